@@ -1,0 +1,3 @@
+//! Scenes handed over by a DCC host.
+
+pub(crate) const CODES: &[crate::diagnostic::Code] = &[];

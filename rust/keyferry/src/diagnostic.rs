@@ -1,0 +1,214 @@
+//! Everything Keyferry has to say about a file: what it refused, repaired, approximated or dropped.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+/// How much a diagnostic matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Worth knowing; nothing needs doing.
+    Note,
+    /// The result differs from the source, or may not play as meant.
+    Warning,
+    /// Nothing is written.
+    Error,
+}
+
+/// A kind of problem, with the page that `keyferry explain` shows for it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Code {
+    /// Stable, lower case with hyphens.
+    pub name: Cow<'static, str>,
+    /// What diagnostics of this code usually are.
+    pub severity: Severity,
+    /// Markdown; its first sentence is a summary. Each line starts with a space.
+    pub explanation: Cow<'static, str>,
+}
+
+impl Code {
+    /// A diagnostic of this code.
+    pub fn with(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(self.name.clone(), self.severity, message)
+    }
+}
+
+/// Declares codes, with their doc comments as explanations, and `CODES`, which lists them.
+macro_rules! codes {
+    ($($(#[doc = $line:literal])+ $constant:ident = $severity:ident $name:literal;)+) => {
+        $(
+            $(#[doc = $line])+
+            pub(crate) const $constant: $crate::diagnostic::Code = $crate::diagnostic::Code {
+                name: ::std::borrow::Cow::Borrowed($name),
+                severity: $crate::diagnostic::Severity::$severity,
+                explanation: ::std::borrow::Cow::Borrowed(concat!($($line, "\n"),+)),
+            };
+        )+
+        pub(crate) const CODES: &[$crate::diagnostic::Code] = &[$($constant),+];
+    };
+}
+pub(crate) use codes;
+
+/// One problem: what was found, where, and what to do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// The name of its [`Code`].
+    pub code: String,
+    /// How much it matters.
+    pub severity: Severity,
+    /// What was found. It stands alone, naming the object and the time.
+    pub message: String,
+    /// What to do about it; may be empty.
+    #[serde(default)]
+    pub help: String,
+    /// The node concerned, for selecting it in an editor.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub object: Option<String>,
+    /// The clip concerned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clip: Option<String>,
+    /// Seconds into that clip.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<f64>,
+    /// The size of the error or change, in metres.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub distance: Option<f64>,
+    /// The place in a text file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Box<Location>>,
+}
+
+/// A place in a text file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Location {
+    /// Relative to the root of the input or output.
+    pub file: String,
+    /// From 1.
+    pub line: usize,
+    /// From 1, in characters.
+    pub column: usize,
+    /// Characters concerned.
+    pub length: usize,
+    /// The line itself; empty if it is too long to show.
+    pub excerpt: String,
+}
+
+impl Diagnostic {
+    /// A diagnostic with no help or place yet.
+    pub fn new(code: impl Into<String>, severity: Severity, message: impl Into<String>) -> Self {
+        Self {
+            code: code.into(),
+            severity,
+            message: message.into(),
+            help: String::new(),
+            object: None,
+            clip: None,
+            time: None,
+            distance: None,
+            location: None,
+        }
+    }
+
+    /// Says what to do.
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+
+    pub(crate) fn severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    pub(crate) fn object(self, name: impl Into<String>) -> Self {
+        Self { object: Some(name.into()), ..self }
+    }
+
+    pub(crate) fn clip(self, name: impl Into<String>) -> Self {
+        Self { clip: Some(name.into()), ..self }
+    }
+
+    pub(crate) fn time(self, seconds: f64) -> Self {
+        Self { time: Some(seconds), ..self }
+    }
+
+    pub(crate) fn distance(self, metres: f64) -> Self {
+        Self { distance: Some(metres), ..self }
+    }
+
+    pub(crate) fn at(self, location: Location) -> Self {
+        Self { location: Some(Box::new(location)), ..self }
+    }
+}
+
+/// Work stopped, and the reason is among the [`Diagnostics`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("refused; the diagnostics say why")]
+pub struct Refused(());
+
+/// The diagnostics of one input, in the order they were found.
+#[derive(Clone, Debug, Default)]
+pub struct Diagnostics {
+    kept: Vec<Diagnostic>,
+    counts: HashMap<(String, Severity), usize>,
+}
+
+/// A damaged file can have a fault on every line; more than this of one kind help nobody.
+const MOST_OF_A_KIND: usize = 200;
+
+impl Diagnostics {
+    /// Records a diagnostic and carries on.
+    pub fn push(&mut self, diagnostic: Diagnostic) {
+        let count = self.counts.entry((diagnostic.code.clone(), diagnostic.severity)).or_default();
+        *count += 1;
+        if *count <= MOST_OF_A_KIND {
+            self.kept.push(diagnostic);
+        } else if *count == MOST_OF_A_KIND + 1 {
+            let message = format!("there are more than {MOST_OF_A_KIND} of these; the rest are not listed");
+            self.kept.push(Diagnostic::new(diagnostic.code, diagnostic.severity, message));
+        }
+    }
+
+    /// Records a diagnostic as an error that stops the work.
+    pub fn refuse(&mut self, diagnostic: Diagnostic) -> Refused {
+        self.push(diagnostic.severity(Severity::Error));
+        Refused(())
+    }
+
+    /// Records each of `faults` as an error, and stops the work if there was one.
+    pub(crate) fn refuse_all(&mut self, faults: impl IntoIterator<Item = Diagnostic>) -> Result<(), Refused> {
+        faults.into_iter().map(|fault| self.refuse(fault)).last().map_or(Ok(()), Err)
+    }
+
+    /// Stops the work if any error has been recorded.
+    pub fn stop_on_error(&self) -> Result<(), Refused> {
+        if self.kept.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
+            Err(Refused(()))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// What has been recorded.
+    pub fn as_slice(&self) -> &[Diagnostic] {
+        &self.kept
+    }
+}
+
+impl Extend<Diagnostic> for Diagnostics {
+    fn extend<I: IntoIterator<Item = Diagnostic>>(&mut self, diagnostics: I) {
+        diagnostics.into_iter().for_each(|diagnostic| self.push(diagnostic));
+    }
+}
+
+impl IntoIterator for Diagnostics {
+    type Item = Diagnostic;
+    type IntoIter = std::vec::IntoIter<Diagnostic>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.kept.into_iter()
+    }
+}

@@ -1,0 +1,144 @@
+//! How formats see files: through a resolver, inside a root, never the disk itself.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use bytes::Bytes;
+
+use crate::diagnostic::{Diagnostics, Refused, codes};
+
+codes! {
+    /// A file names another one outside its own folder, by an absolute path or by a URL. Keyferry
+    /// does not follow such references, so that a model from a stranger cannot pull private files
+    /// into an export. If you trust the file, widen the folder with `--root DIR`.
+    OUTSIDE_ROOT = Error "outside-root";
+
+    /// A file that the job needs is missing or cannot be opened. The message gives its name and the
+    /// system's reason.
+    UNREADABLE_FILE = Error "unreadable-file";
+}
+
+/// A tree of files: a folder, memory, or a host's callback.
+///
+/// Paths are relative to its root, separated by `/`, and free of `.` and `..`.
+pub trait Resolver: Sync {
+    /// The bytes of a file, or `None` if there is no such file.
+    fn read(&self, path: &str) -> io::Result<Option<Bytes>>;
+
+    /// The names of the files and folders in a folder (`""` is the root); empty if unknown.
+    fn list(&self, _folder: &str) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// Files in memory, by path.
+impl Resolver for BTreeMap<String, Bytes> {
+    fn read(&self, path: &str) -> io::Result<Option<Bytes>> {
+        Ok(self.get(path).cloned())
+    }
+
+    fn list(&self, folder: &str) -> Vec<String> {
+        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let inside = self.keys().filter_map(|path| path.strip_prefix(&prefix)?.split('/').next());
+        let mut names: Vec<String> = inside.map(str::to_owned).collect();
+        names.sort();
+        names.dedup();
+        names
+    }
+}
+
+/// A file that was found.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct File {
+    /// Relative to the root, in the letter case it really has.
+    pub path: String,
+    /// Its content.
+    pub bytes: Bytes,
+}
+
+/// The folder part of a path; empty for a file in the root.
+pub(crate) fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// The last part of a path.
+pub(crate) fn name_of(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// The last part of a path, without its extension.
+pub(crate) fn stem_of(path: &str) -> &str {
+    name_of(path).rsplit_once('.').map_or(name_of(path), |(stem, _)| stem)
+}
+
+/// Follows `reference` from `folder`. `None` if it is absolute, a URL, or climbs out of the root.
+pub(crate) fn join(folder: &str, reference: &str) -> Option<String> {
+    // A colon is a URL scheme, a drive or an NTFS stream.
+    if reference.starts_with(['/', '\\']) || reference.contains([':', '\0']) {
+        return None;
+    }
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(reference.split(['/', '\\'])) {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop()?,
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
+
+/// Reads `reference`, relative to `folder`, in whatever letter case it exists. `None` if it does not.
+pub(crate) fn find(
+    files: &dyn Resolver,
+    folder: &str,
+    reference: &str,
+    log: &mut Diagnostics,
+) -> Result<Option<File>, Refused> {
+    let Some(wanted) = join(folder, reference) else {
+        let problem = OUTSIDE_ROOT.with(format!("{reference:?} lies outside the folder that this job may use"));
+        return Err(log.refuse(problem.help("move the file beside the model, or allow a wider folder with --root DIR")));
+    };
+    let mut read = |path: String| match files.read(&path) {
+        Ok(bytes) => Ok(bytes.map(|bytes| File { path, bytes })),
+        Err(error) => Err(log.refuse(UNREADABLE_FILE.with(format!("{path:?} cannot be read: {error}")))),
+    };
+    match read(wanted.clone())? {
+        None => Some(respell(files, &wanted)).filter(|path| *path != wanted).map_or(Ok(None), read),
+        found => Ok(found),
+    }
+}
+
+/// `path` with each part in the letter case that exists, as Windows would find it. New parts stay as given.
+pub(crate) fn respell(files: &dyn Resolver, path: &str) -> String {
+    path.split('/').fold(String::new(), |folder, part| {
+        let names = files.list(&folder);
+        let alike = names.iter().filter(|name| name.to_lowercase() == part.to_lowercase());
+        let name = alike.min_by_key(|name| (*name != part, *name)).map_or(part, String::as_str);
+        if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn references_stay_inside_the_root() {
+        assert_eq!(join("a/b", "..\\c/./d.bin").as_deref(), Some("a/c/d.bin"));
+        for reference in
+            ["../../x", "/etc/x", "\\\\host\\x", "C:x", "file:///x", "https://example.org/x", "b/../../../x"]
+        {
+            assert_eq!(join("a", reference), None, "{reference}");
+        }
+    }
+
+    #[test]
+    fn files_are_found_in_any_letter_case() {
+        let files = BTreeMap::from([("Custom/MILL.M".to_owned(), Bytes::from("mesh"))]);
+        let found = find(&files, "custom", "mill.m", &mut Diagnostics::default());
+        assert_eq!(found.unwrap().unwrap().path, "Custom/MILL.M");
+        assert_eq!(respell(&files, "custom/new.m"), "Custom/new.m");
+    }
+}

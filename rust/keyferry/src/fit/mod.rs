@@ -1,0 +1,1 @@
+//! Keyframes that all parts share.

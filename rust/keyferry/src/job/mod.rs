@@ -1,0 +1,1 @@
+//! Converting, checking and comparing files.

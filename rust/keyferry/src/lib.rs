@@ -1,0 +1,54 @@
+//! Converts animation between glTF and the formats of games that people still mod, and says how far
+//! each result is from its source.
+
+#![forbid(unsafe_code)]
+
+mod bake;
+pub mod builder;
+mod diagnostic;
+mod files;
+mod fit;
+mod format;
+mod formats;
+mod job;
+mod length;
+mod limits;
+mod measure;
+mod names;
+mod options;
+mod reduce;
+mod rig;
+pub mod rules;
+pub mod scene;
+mod schedule;
+mod text;
+mod texture;
+pub mod timeline;
+pub mod tokens;
+
+pub use bytes::Bytes;
+pub use glam;
+
+pub use self::diagnostic::{Code, Diagnostic, Diagnostics, Location, Refused, Severity};
+pub use self::files::{File, Resolver};
+pub use self::format::{Budget, ClipReport, Context, Description, Format, Output, Written};
+pub use self::job::*;
+pub use self::length::{Length, ParseLengthError};
+pub use self::options::Options;
+pub use self::scene::Scene;
+
+/// The codes that belong to no one format or job.
+const SHARED_CODES: &[&[Code]] = &[
+    builder::CODES,
+    files::CODES,
+    format::CODES,
+    limits::CODES,
+    measure::CODES,
+    options::CODES,
+    reduce::CODES,
+    rig::CODES,
+    rules::CODES,
+    scene::validate::CODES,
+    texture::CODES,
+    timeline::CODES,
+];

@@ -1,0 +1,3 @@
+//! Key reduction.
+
+pub(crate) const CODES: &[crate::diagnostic::Code] = &[];

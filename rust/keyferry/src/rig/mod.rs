@@ -1,0 +1,3 @@
+//! A clip as rigid parts.
+
+pub(crate) const CODES: &[crate::diagnostic::Code] = &[];

@@ -1,0 +1,3 @@
+//! Export rules.
+
+pub(crate) const CODES: &[crate::diagnostic::Code] = &[];

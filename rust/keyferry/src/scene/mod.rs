@@ -1,0 +1,157 @@
+//! The scene model: plain data in glTF's axes (right-handed, +Y up) and in metres.
+//!
+//! Every reader produces a [`Scene`] and every writer consumes one. It is validated once, on the
+//! way in ([`Scene::validate`]); later code trusts its indices and numbers.
+
+mod array;
+pub(crate) mod axes;
+pub(crate) mod body;
+mod clip;
+mod geometry;
+mod pose;
+mod transform;
+pub(crate) mod tree;
+pub(crate) mod validate;
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use glam::DAffine3;
+
+pub use self::array::Array;
+pub use self::clip::{Clip, ClipRange, Easing, Interpolation, Property, Segment, Timeline, Track};
+pub use self::geometry::{Alpha, Image, Influences, Material, Mesh, Primitive, Skin};
+pub(crate) use self::pose::Playback;
+pub use self::pose::{Player, Pose};
+pub use self::transform::Transform;
+pub(crate) use self::transform::angle_between;
+
+/// What glTF cannot say: the content of `extras.keyferry`, one key per format or subject.
+pub type Extras = serde_json::Map<String, serde_json::Value>;
+
+/// Nodes, what they show, and how they move.
+#[derive(Clone, Debug, Default)]
+pub struct Scene {
+    /// A forest, in any order.
+    pub nodes: Vec<Node>,
+    /// Geometry, shared between nodes.
+    pub meshes: Vec<Mesh>,
+    /// Surfaces, shared between primitives.
+    pub materials: Vec<Material>,
+    /// Pictures, shared between materials.
+    pub images: Vec<Image>,
+    /// Joint lists of skinned meshes.
+    pub skins: Vec<Skin>,
+    /// Animations, each on its own clock.
+    pub clips: Vec<Clip>,
+    /// Named ranges of the first clip, when several clips were laid end to end in it.
+    pub timeline: Option<Timeline>,
+    /// The glTF document this scene was read from, so that unknown data passes through.
+    ///
+    /// Nodes, clips and tracks remember their place in it by `origin`. Meshes, materials, images
+    /// and skins do so by index: edit or append them, but never remove or reorder them.
+    pub(crate) source: Option<Arc<crate::formats::gltf::Source>>,
+}
+
+/// A place in the hierarchy.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    /// May be empty, and need not be unique. [`Scene::label`] gives a name fit for messages.
+    pub name: String,
+    /// `None` for the root of a tree.
+    pub parent: Option<NodeId>,
+    /// Pose in the parent's space wherever no track replaces it.
+    pub rest: Transform,
+    /// A local matrix that `rest` cannot rebuild (it shears). It replaces `rest` while no track moves the node.
+    pub matrix: Option<DAffine3>,
+    /// `false` hides the descendants too. Default: `true`.
+    pub visible: bool,
+    /// The geometry shown here.
+    pub mesh: Option<MeshId>,
+    /// With a skin the mesh follows the joints, and this node's own pose is ignored.
+    pub skin: Option<SkinId>,
+    /// Rest weights of the mesh's morph targets; missing ones are 0.
+    pub weights: Vec<f32>,
+    /// Format settings that ride on this node.
+    pub extras: Extras,
+    /// Holds a camera, a light or other data that only passes through, so it must not be collapsed.
+    pub(crate) has_payload: bool,
+    /// Key reduction spends a tenth of the tolerance here. Set by the rule on `foot` chains.
+    pub(crate) protected: bool,
+    /// Index among the nodes of [`Scene::source`].
+    pub(crate) origin: Option<usize>,
+}
+
+impl Node {
+    /// A visible, empty node at its parent's origin.
+    pub fn new(name: impl Into<String>, parent: Option<NodeId>) -> Self {
+        Self {
+            name: name.into(),
+            parent,
+            rest: Transform::IDENTITY,
+            matrix: None,
+            visible: true,
+            mesh: None,
+            skin: None,
+            weights: Vec::new(),
+            extras: Extras::new(),
+            has_payload: false,
+            protected: false,
+            origin: None,
+        }
+    }
+}
+
+macro_rules! ids {
+    ($($id:ident indexes $field:ident: $item:ident, added by $add:ident;)*) => {$(
+        #[doc = concat!("Index into [`Scene::", stringify!($field), "`].")]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $id(pub usize);
+
+        impl Index<$id> for Scene {
+            type Output = $item;
+            fn index(&self, id: $id) -> &$item {
+                &self.$field[id.0]
+            }
+        }
+
+        impl IndexMut<$id> for Scene {
+            fn index_mut(&mut self, id: $id) -> &mut $item {
+                &mut self.$field[id.0]
+            }
+        }
+
+        impl Scene {
+            #[doc = concat!("Appends to [`Scene::", stringify!($field), "`].")]
+            pub fn $add(&mut self, item: $item) -> $id {
+                self.$field.push(item);
+                $id(self.$field.len() - 1)
+            }
+        }
+    )*};
+}
+
+ids! {
+    NodeId indexes nodes: Node, added by add_node;
+    MeshId indexes meshes: Mesh, added by add_mesh;
+    MaterialId indexes materials: Material, added by add_material;
+    ImageId indexes images: Image, added by add_image;
+    SkinId indexes skins: Skin, added by add_skin;
+}
+
+impl Scene {
+    /// Every node's id, in storage order.
+    pub fn node_ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+        (0..self.nodes.len()).map(NodeId)
+    }
+
+    /// What to call a node in a message: its name, else its mesh's, else `node 7`.
+    pub fn label(&self, id: NodeId) -> String {
+        let node = &self[id];
+        let mesh = node.mesh.and_then(|mesh| self.meshes.get(mesh.0)).map_or("", |mesh| &mesh.name);
+        [node.name.as_str(), mesh]
+            .into_iter()
+            .find(|name| !name.is_empty())
+            .map_or_else(|| format!("node {}", id.0), str::to_owned)
+    }
+}

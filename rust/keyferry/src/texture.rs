@@ -1,0 +1,87 @@
+//! Pictures in and out of the encodings that games use.
+
+use std::io::Cursor;
+
+use bytes::Bytes;
+use image::{DynamicImage, ImageFormat, ImageReader, RgbaImage};
+
+use crate::diagnostic::{Diagnostics, codes};
+use crate::limits;
+use crate::scene::Image;
+
+codes! {
+    /// A texture is missing, damaged, or of a kind that Keyferry cannot decode. The surface keeps
+    /// its plain colour. Put the picture beside the model as PNG, JPEG, BMP, TGA, DDS or WebP.
+    UNREADABLE_TEXTURE = Warning "unreadable-texture";
+}
+
+/// Decodes a picture by its content, since games keep any format under any extension.
+pub(crate) fn decode(bytes: &[u8]) -> Result<RgbaImage, String> {
+    if bytes.is_empty() {
+        return Err("its file is missing".to_owned());
+    }
+    // TGA alone has no signature.
+    let mut reader =
+        ImageReader::with_format(Cursor::new(bytes), image::guess_format(bytes).unwrap_or(ImageFormat::Tga));
+    let mut bounds = image::Limits::default();
+    (bounds.max_image_width, bounds.max_image_height) = (Some(limits::IMAGE_SIDE), Some(limits::IMAGE_SIDE));
+    reader.limits(bounds);
+    let pixels = reader.decode().map_err(|error| error.to_string())?.into_rgba8();
+    if pixels.is_empty() { Err("it has no pixels".to_owned()) } else { Ok(pixels) }
+}
+
+/// The pixels of a scene's image, or a warning.
+pub(crate) fn pixels(image: &Image, log: &mut Diagnostics) -> Option<RgbaImage> {
+    let warn = |cause| {
+        let problem = UNREADABLE_TEXTURE.with(format!("the texture {:?} cannot be used: {cause}", image.name));
+        log.push(problem.help("its surfaces keep their plain colour; save the picture as PNG or JPEG"));
+    };
+    decode(&image.bytes).map_err(warn).ok()
+}
+
+/// Encodes as PNG, BMP or TGA, with alpha only if some pixel needs it.
+pub(crate) fn encode(pixels: RgbaImage, format: ImageFormat) -> Bytes {
+    let opaque = is_opaque(&pixels);
+    let picture = DynamicImage::from(pixels);
+    let mut file = Cursor::new(Vec::new());
+    let picture = if opaque { picture.into_rgb8().into() } else { picture };
+    picture
+        .write_to(&mut file, format)
+        .expect("these formats take any 8-bit picture, and memory cannot fail to be written");
+    file.into_inner().into()
+}
+
+pub(crate) fn is_opaque(pixels: &RgbaImage) -> bool {
+    pixels.pixels().all(|pixel| pixel[3] == u8::MAX)
+}
+
+/// Resamples to a size, if it has another.
+pub(crate) fn resized(pixels: RgbaImage, width: u32, height: u32) -> RgbaImage {
+    if pixels.dimensions() == (width, height) {
+        return pixels;
+    }
+    image::imageops::resize(&pixels, width, height, image::imageops::FilterType::Triangle)
+}
+
+/// A linear colour channel as the sRGB byte that games without colour management expect.
+pub(crate) fn srgb_from_linear(linear: f32) -> u8 {
+    let encoded = if linear <= 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 };
+    (encoded * 255.0).round() as u8
+}
+
+/// The inverse of [`srgb_from_linear`].
+pub(crate) fn linear_from_srgb(byte: u8) -> f32 {
+    let encoded = f32::from(byte) / 255.0;
+    if encoded <= 0.040_45 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_srgb_byte_survives_and_mid_grey_is_188() {
+        assert!((0..=255).all(|byte| srgb_from_linear(linear_from_srgb(byte)) == byte));
+        assert_eq!(srgb_from_linear(0.5), 188);
+    }
+}
