@@ -1,13 +1,98 @@
-//! The gltf format.
+//! glTF 2.0, as `.gltf` and `.glb`.
+//!
+//! Reading gives a [`Scene`] that keeps its document as a [`Source`]. Writing edits that document
+//! where the scene differs from the one read, so what Keyferry does not understand passes through.
+//! A scene from another format is the same edit, made to an empty document.
+
+mod container;
+mod extensions;
+mod extras;
+mod read;
+mod rope;
+mod schema;
+mod write;
 
 use std::sync::Arc;
 
-use crate::format::Format;
+use bytes::Bytes;
+
+use self::extras::Notes;
+use self::rope::Rope;
+use crate::diagnostic::{Diagnostics, Refused, codes};
+use crate::format::{Context, Description, Format, Written};
+use crate::scene::Scene;
+
+codes! {
+    /// The file is not valid glTF 2.0: it is cut short, its JSON is broken, or one part refers to
+    /// another that is missing or of the wrong shape. The message names the place. Export or
+    /// download the model again.
+    MALFORMED = Error "gltf-malformed";
+
+    /// The file uses a glTF extension that Keyferry does not know. glTF output keeps its data as it
+    /// is, and other formats ignore it. This is reported where that may matter: when the file
+    /// declares that it cannot be shown without the extension, or when nodes or clips that the
+    /// extension might refer to by number were renumbered.
+    UNKNOWN_EXTENSION = Warning "gltf-unknown-extension";
+
+    /// The settings under `extras.keyferry` are damaged, or come from a newer Keyferry, so they are
+    /// ignored. The motion itself is read as usual. Update Keyferry, or delete the custom property.
+    BAD_EXTRAS = Warning "gltf-bad-extras";
+
+    /// The file holds objects that are not part of its default scene, such as other scenes or levels
+    /// of detail. Those that no clip moves count as hidden. glTF output keeps them as they are.
+    OFF_SCENE = Note "gltf-off-scene";
+}
 
 pub(crate) fn formats() -> Vec<Arc<dyn Format>> {
-    Vec::new()
+    vec![Arc::new(Gltf::Binary), Arc::new(Gltf::Text)]
+}
+
+/// The two containers. Either reads both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Gltf {
+    Text,
+    Binary,
+}
+
+impl Format for Gltf {
+    fn describe(&self) -> Description {
+        let (name, title, codes) = match self {
+            Self::Text => ("gltf", "glTF 2.0", CODES),
+            Self::Binary => ("glb", "glTF 2.0, binary", &[][..]),
+        };
+        Description {
+            name: name.into(),
+            title: title.into(),
+            extensions: vec![name.into()],
+            codes: codes.to_vec(),
+            ..Description::default()
+        }
+    }
+
+    fn sniff(&self, name: &str, bytes: &[u8]) -> bool {
+        container::sniff(name, bytes) == Some(*self)
+    }
+
+    fn read(&self, bytes: &Bytes, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Scene, Refused> {
+        read::read(container::open(bytes, cx.path, log)?, cx, log)
+    }
+
+    fn write(&self, scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
+        write::write(scene, *self, cx, log)
+    }
 }
 
 /// The document that a scene was read from.
-#[derive(Debug)]
-pub(crate) struct Source;
+#[derive(Debug, Default)]
+pub(crate) struct Source {
+    /// UTF-8.
+    json: Bytes,
+    /// `None` for a buffer that only stands in for compressed data.
+    buffers: Vec<Option<Rope>>,
+    /// Whether the buffers were all data URIs.
+    inline: bool,
+    /// The scene as read, to tell what has changed since.
+    scene: Scene,
+    /// The clip settings and the timeline, by the node that held them.
+    notes: Notes,
+}

@@ -1,0 +1,108 @@
+//! From a scene to a document: the source's, edited where the scene differs from the one read.
+
+mod clips;
+mod files;
+mod json;
+mod legal;
+mod materials;
+mod meshes;
+mod nodes;
+mod pack;
+mod store;
+
+use self::json::Json;
+use self::store::Store;
+use super::{Gltf, Source, UNKNOWN_EXTENSION, extensions};
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::format::{ClipReport, Context, Written};
+use crate::scene::{NodeId, Scene};
+
+/// What a scene from another format is written into.
+const EMPTY_DOCUMENT: &str = r#"{"asset":{"version":"2.0","generator":"Keyferry"},"scene":0,"scenes":[{}]}"#;
+
+pub(super) fn write(scene: &Scene, kind: Gltf, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
+    let empty = Source { json: EMPTY_DOCUMENT.into(), ..Source::default() };
+    let source = scene.source.as_deref().unwrap_or(&empty);
+    let files = document(scene, source, kind, cx, log)?.files;
+    Ok(Written { files, clips: scene.clips.iter().map(ClipReport::new).collect(), ..Written::default() })
+}
+
+fn document(
+    scene: &Scene,
+    source: &Source,
+    kind: Gltf,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<files::Finished, Refused> {
+    let scene = legal::scene(scene, &source.scene);
+    let mut editor = Editor::new(&scene, source);
+    let mut side = files::SideFiles::new(kind, cx);
+    let images = editor.images(&mut side, log);
+    editor.materials(&images);
+    let meshes = editor.meshes();
+    editor.skins();
+    editor.nodes(&meshes);
+    editor.clips(log);
+    editor.warn_of_renumbering(log);
+    let binary = pack::pack(&mut editor.json, editor.store, source, editor.unknown.is_empty(), log)?;
+    side.finish(editor.json, binary, source.inline, log)
+}
+
+/// A document on its way from the source to the scene.
+struct Editor<'a> {
+    json: Json<'a>,
+    store: Store,
+    scene: &'a Scene,
+    source: &'a Source,
+    /// What became of each of the source's nodes.
+    heirs: Vec<Option<NodeId>>,
+    /// The extensions in use that may refer to anything by number.
+    unknown: Vec<String>,
+}
+
+impl<'a> Editor<'a> {
+    fn new(scene: &'a Scene, source: &'a Source) -> Self {
+        let mut json = Json::raw(str::from_utf8(&source.json).unwrap_or(EMPTY_DOCUMENT));
+        let used = json.list("extensionsUsed").iter().filter_map(Json::string);
+        let unknown = used.filter(|name| !extensions::is_known(name)).collect();
+        let mut heirs = vec![None; source.scene.nodes.len()];
+        for id in scene.node_ids().rev() {
+            scene[id].origin.and_then(|origin| heirs.get_mut(origin)).into_iter().for_each(|heir| *heir = Some(id));
+        }
+        Self { store: Store::new(&mut json), json, scene, source, heirs, unknown }
+    }
+
+    /// Lists an extension as used.
+    fn declare(&mut self, extension: &str) {
+        if !self.json.list("extensionsUsed").iter().any(|known| known.string().is_some_and(|known| known == extension))
+        {
+            self.json.push("extensionsUsed", Json::of(extension));
+        }
+    }
+
+    fn renumbers_nodes(&self) -> bool {
+        self.heirs.iter().enumerate().any(|(origin, heir)| *heir != Some(NodeId(origin)))
+    }
+
+    fn warn_of_renumbering(&self, log: &mut Diagnostics) {
+        let origin = |index: usize| self.scene.clips.get(index).and_then(|clip| clip.origin);
+        let what = match (self.renumbers_nodes(), (0..self.source.scene.clips.len()).any(|i| origin(i) != Some(i))) {
+            (false, false) => return,
+            (true, false) => "nodes",
+            (false, true) => "clips",
+            (true, true) => "nodes and clips",
+        };
+        for name in &self.unknown {
+            let message =
+                format!("{what} were removed or reordered, and the unknown extension {name:?} may refer to them");
+            log.push(UNKNOWN_EXTENSION.with(message).help("its data is unchanged; check that it still fits"));
+        }
+    }
+}
+
+/// Sets a name that has changed. An empty one is left out.
+fn rename(json: &mut Json<'_>, name: &str, before: &str) {
+    if name != before {
+        json.put(&["name"], (!name.is_empty()).then(|| Json::of(name)));
+    }
+}
