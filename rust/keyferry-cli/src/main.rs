@@ -1,2 +1,89 @@
-//! x
-fn main() {}
+//! The `keyferry` command. It parses flags, calls the library and prints; it converts nothing itself.
+
+mod args;
+mod catalogue;
+mod console;
+mod diagnostics;
+mod host;
+mod side_files;
+mod summary;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use keyferry::{Input, Registry, Report, Target, UsageError};
+
+use crate::args::{Cli, Command};
+
+const REFUSED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+/// What shells report for a program ended by Ctrl-C.
+const INTERRUPTED: u8 = 130;
+
+fn main() -> ExitCode {
+    let Cli { command, json, plugins } = Cli::parse();
+    let outcome = host::registry(&plugins).and_then(|registry| run(command, &registry, json));
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        console::say(&diagnostics::render(error.diagnostic(), None));
+        if json {
+            console::print(&Report::from(error).to_json());
+        }
+        WRONG_USAGE
+    }))
+}
+
+/// Returns the exit status.
+fn run(command: Command, registry: &Registry, json: bool) -> Result<u8, UsageError> {
+    let (report, side_files_written) = match command {
+        Command::Convert { inputs, output, export, read, dry_run, incremental, depfile } => {
+            let mut settings = export.settings(read);
+            (settings.dry_run, settings.incremental) = (dry_run, incremental);
+            let report = host::work(registry, &settings, |job| job.convert(&paths(&inputs), Target::Path(&output)))?;
+            summary::converted(&report, dry_run, json);
+            let written = export.report.is_none_or(|path| side_files::report(&path, &report))
+                & depfile.is_none_or(|path| side_files::depfile(&path, &report));
+            (report, written)
+        }
+        Command::Check { inputs, export, read } => {
+            let report = host::work(registry, &export.settings(read), |job| job.check(&paths(&inputs)))?;
+            summary::checked(&report, json);
+            let written = export.report.is_none_or(|path| side_files::report(&path, &report));
+            (report, written)
+        }
+        Command::Info { input, to, read } => {
+            let mut settings = read.settings();
+            settings.to = to;
+            let report = host::work(registry, &settings, |job| job.info(Input::Path(&input)))?;
+            summary::described(&report, json);
+            (report, true)
+        }
+        Command::Formats { format } => return catalogue::formats(registry, format.as_deref(), json).map(|()| 0),
+        Command::Explain { code } => return catalogue::explain(registry, code.as_deref(), json).map(|()| 0),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "keyferry", &mut script);
+            console::print(&String::from_utf8_lossy(&script));
+            return Ok(0);
+        }
+    };
+    if json {
+        console::print(&report.to_json());
+    }
+    Ok(exit_status(&report).max(if side_files_written { 0 } else { REFUSED }))
+}
+
+fn paths(inputs: &[PathBuf]) -> Vec<Input<'_>> {
+    inputs.iter().map(|path| Input::Path(path)).collect()
+}
+
+fn exit_status(report: &Report) -> u8 {
+    let has = |code: &str| report.files.iter().flat_map(|file| &file.diagnostics).any(|found| found.code == code);
+    match report.succeeded() {
+        true => 0,
+        false if has("cancelled") => INTERRUPTED,
+        // Only a format can tell that a value does not suit its option, and only once it is at work.
+        false if has("bad-option") => WRONG_USAGE,
+        false => REFUSED,
+    }
+}

@@ -1,0 +1,161 @@
+//! The commands and flags, and how they become the library's settings.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueHint};
+use keyferry::{Length, Settings};
+
+const EXAMPLES: &str = "\
+Examples:
+  keyferry convert windmill.glb --to rvgl -o levels/mytrack
+  keyferry convert levels/mytrack -o track.glb
+  keyferry convert models --to glb -o small --tolerance 1mm
+  keyferry check hero.glb --rules sc2
+
+Exit status: 0 done, perhaps with warnings; 1 an input was refused; 2 wrong usage.";
+
+/// Converts animation between glTF and game formats, and says how far the result is from the source.
+#[derive(Parser)]
+#[command(name = "keyferry", version, after_help = EXAMPLES, max_term_width = 110)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print the result as JSON on standard output
+    #[arg(long, global = true, display_order = 100)]
+    pub(crate) json: bool,
+    /// Load the formats of a plug-in, which is a program: use only those you trust
+    #[arg(long = "plugin", value_name = "LIBRARY", global = true, display_order = 101)]
+    pub(crate) plugins: Vec<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Convert files, or folders of them, and report the error of each clip
+    Convert {
+        /// Files, folders or wildcards
+        #[arg(value_name = "INPUT", required = true)]
+        inputs: Vec<PathBuf>,
+        /// The file to write; a folder for several inputs, and for an RVGL track
+        #[arg(short, long, value_name = "PATH")]
+        output: PathBuf,
+        #[command(flatten)]
+        export: ExportFlags,
+        #[command(flatten)]
+        read: ReadFlags,
+        /// Do everything but change the output
+        #[arg(long)]
+        dry_run: bool,
+        /// Skip inputs whose outputs are up to date
+        #[arg(long)]
+        incremental: bool,
+        /// List the files that each output was made from, for Ninja or Make
+        #[arg(long, value_name = "FILE", conflicts_with = "dry_run")]
+        depfile: Option<PathBuf>,
+    },
+    /// Report what an export would object to; writes nothing
+    Check {
+        /// Files, folders or wildcards
+        #[arg(value_name = "INPUT", required = true)]
+        inputs: Vec<PathBuf>,
+        #[command(flatten)]
+        export: ExportFlags,
+        #[command(flatten)]
+        read: ReadFlags,
+    },
+    /// Show a file's tree, clips, lengths, keys and budgets
+    Info {
+        /// A file, or an RVGL track's folder
+        input: PathBuf,
+        /// Show the budgets of this format instead of the input's own
+        #[arg(long, value_name = "FORMAT")]
+        to: Option<String>,
+        #[command(flatten)]
+        read: ReadFlags,
+    },
+    /// List the formats and the rules, with their options
+    Formats {
+        /// Only this one, with the whole text of its options
+        format: Option<String>,
+    },
+    /// Explain a diagnostic's code, or list all codes
+    Explain {
+        /// As it stands in square brackets: open-loop
+        code: Option<String>,
+    },
+    /// Print the script that completes commands in a shell
+    Completions {
+        /// The shell that it is for
+        shell: clap_complete::Shell,
+    },
+}
+
+/// How inputs are read.
+#[derive(Args)]
+pub(crate) struct ReadFlags {
+    /// The format to read, where the content does not tell it
+    #[arg(long, value_name = "FORMAT")]
+    from: Option<String>,
+    /// Only this clip, by name or by number from 0; may be repeated
+    #[arg(long = "clip", value_name = "NAME_OR_INDEX")]
+    clips: Vec<String>,
+    /// An option of a format or of the rules; `keyferry formats` lists them
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = key_and_value)]
+    options: Vec<(String, String)>,
+    /// A wider folder that files may refer into
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    root: Option<PathBuf>,
+    /// Threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<usize>,
+}
+
+/// What is made of them.
+#[derive(Args)]
+pub(crate) struct ExportFlags {
+    /// The format to export to, where the output's extension does not tell it
+    #[arg(long, value_name = "FORMAT")]
+    to: Option<String>,
+    /// How far any vertex may stray: 0.002 (metres), 0.5mm, 2cm or 0.1% [default: 0.1%; glTF keeps every key]
+    #[arg(long, value_name = "LENGTH", allow_hyphen_values = true)]
+    tolerance: Option<Length>,
+    /// The export rules to apply [default: those of the output's format]
+    #[arg(long, value_name = "PROFILE")]
+    rules: Option<String>,
+    /// Leave one rule out; may be repeated
+    #[arg(long = "skip-rule", value_name = "CODE")]
+    skip_rules: Vec<String>,
+    /// Let a warning fail its input, before anything is written
+    #[arg(long)]
+    strict: bool,
+    /// Also write the report to a .json or .html file
+    #[arg(long, value_name = "FILE", value_parser = report_path)]
+    pub(crate) report: Option<PathBuf>,
+}
+
+impl ReadFlags {
+    pub(crate) fn settings(self) -> Settings {
+        let mut settings = Settings::default();
+        (settings.from, settings.clips, settings.root, settings.jobs) = (self.from, self.clips, self.root, self.jobs);
+        settings.options.0.extend(self.options.into_iter().map(|(key, value)| (key, value.into())));
+        settings
+    }
+}
+
+impl ExportFlags {
+    pub(crate) fn settings(&self, read: ReadFlags) -> Settings {
+        let mut settings = read.settings();
+        (settings.to, settings.tolerance, settings.strict) = (self.to.clone(), self.tolerance, self.strict);
+        (settings.rules, settings.skip_rules) = (self.rules.clone(), self.skip_rules.clone());
+        settings
+    }
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), String> {
+    let (key, value) = text.split_once('=').ok_or_else(|| format!("write a name and a value, as in {text}=true"))?;
+    Ok((key.trim().to_owned(), value.to_owned()))
+}
+
+fn report_path(text: &str) -> Result<PathBuf, &'static str> {
+    let is_known = [".json", ".html", ".htm"].iter().any(|extension| text.to_lowercase().ends_with(extension));
+    is_known.then(|| text.into()).ok_or("the name must end in .json or .html")
+}

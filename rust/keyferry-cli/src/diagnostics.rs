@@ -1,0 +1,61 @@
+//! Diagnostics as people read them, with the line they concern.
+
+use std::collections::HashMap;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use keyferry::{Diagnostic, FileReport, Location, Severity};
+
+use crate::console::{self, printable};
+
+/// Of one code in one file, no more than this many are shown; reports have them all.
+const SHOWN_OF_A_KIND: usize = 8;
+
+/// Prints a file's diagnostics, naming the file if there are others.
+pub(crate) fn show(file: &FileReport, among_others: bool) {
+    let mut counts: HashMap<(&str, Severity), usize> = HashMap::new();
+    for found in &file.diagnostics {
+        let count = counts.entry((&found.code, found.severity)).or_default();
+        *count += 1;
+        if *count <= SHOWN_OF_A_KIND {
+            console::say(&render(found, among_others.then_some(&file.input)));
+        } else if *count == SHOWN_OF_A_KIND + 1 {
+            let all = file.diagnostics.iter().filter(|other| other.code == found.code).count();
+            let code = printable(&found.code);
+            console::say(&format!("  ... {all} of [{code}] in all; --json and --report list them"));
+        }
+    }
+}
+
+pub(crate) fn render(found: &Diagnostic, input: Option<&str>) -> String {
+    let level = match found.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
+    let mut group = Group::with_title(level.primary_title(&found.message).id(printable(&found.code)));
+    if let Some(input) = input {
+        group = group.element(Origin::path(printable(input)));
+    }
+    match found.location.as_deref() {
+        Some(place) if place.excerpt.is_empty() => {
+            group = group.element(Origin::path(printable(&place.file)).line(place.line).char_column(place.column));
+        }
+        Some(place) => {
+            let excerpt = Snippet::source(&place.excerpt).path(printable(&place.file)).line_start(place.line);
+            group = group.element(excerpt.annotation(AnnotationKind::Primary.span(span_of(place))));
+        }
+        None => {}
+    }
+    let mut text = Renderer::styled().render(&[group]);
+    if !found.help.is_empty() {
+        text += &format!("\n  {0}help{0:#}: {1}", console::BOLD, printable(&found.help));
+    }
+    text
+}
+
+/// The bytes of the excerpt that a location means.
+fn span_of(place: &Location) -> std::ops::Range<usize> {
+    let byte = |character: usize| place.excerpt.char_indices().nth(character).map_or(place.excerpt.len(), |(at, _)| at);
+    let start = place.column.saturating_sub(1);
+    byte(start)..byte(start.saturating_add(place.length))
+}

@@ -1,0 +1,86 @@
+//! One scene through the rules and a writer, and the commands that stop there: `check`.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+
+use super::load::{Loaded, Reading, Scrutiny};
+use super::registry::{Entry, option_names};
+use super::{Input, Job, Report, UNUSED_OPTION, UsageError};
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::format::{Context, Written};
+
+impl Job<'_> {
+    /// Reports what the game would object to in each input, what the rules of [`Settings::rules`] find, and,
+    /// with [`Settings::to`], all that such an export would say. Writes nothing.
+    ///
+    /// [`Settings::rules`]: super::Settings::rules
+    /// [`Settings::to`]: super::Settings::to
+    pub fn check(&self, inputs: &[Input<'_>]) -> Result<Report, UsageError> {
+        let writer = self.writer()?;
+        self.vet(writer)?;
+        let sources = self.sources(inputs, None)?.list;
+        let check = |index: usize| {
+            let reading = Reading::new(self, &sources[index]);
+            self.attempt(&reading.source.label, |report, log| {
+                let loaded = reading.load(writer, Scrutiny::Check, report, log)?;
+                report.clips = loaded.clip_reports();
+                match writer {
+                    Some(writer) => report.clips = reading.rehearse(loaded, writer, log)?.clips,
+                    None => reading.check_rules(loaded, log)?,
+                }
+                Ok(())
+            })
+        };
+        let finish = |_, (report, _)| report;
+        self.in_pool(|| Report::new(self.run_batch(sources.len(), self.lanes(&sources), check, finish)))
+    }
+}
+
+impl Reading<'_> {
+    fn check_rules(&self, loaded: Loaded<'_>, log: &mut Diagnostics) -> Result<(), Refused> {
+        Ok(())
+    }
+
+    /// Applies the rules and writes. `cx` tells where to.
+    pub(super) fn export(
+        &self,
+        loaded: Loaded<'_>,
+        writer: &Entry,
+        cx: Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Written, Refused> {
+        let Loaded { mut scene, clip_names, .. } = loaded;
+        let cx = Context { name: &self.source.name, named_files: self, ..cx };
+        let mut written = writer.format.write(&scene, &cx, log)?;
+        for (index, clip) in written.clips.iter_mut().enumerate().filter(|(_, clip)| clip.name.is_empty()) {
+            clip.name = clip_names.get(index).cloned().unwrap_or_else(|| format!("clip {index}"));
+        }
+        Ok(written)
+    }
+
+    /// Exports into an empty folder that does not exist.
+    pub(super) fn rehearse(
+        &self,
+        loaded: Loaded<'_>,
+        writer: &Entry,
+        log: &mut Diagnostics,
+    ) -> Result<Written, Refused> {
+        let name = &self.source.name;
+        let path = writer.description.main_file.clone().unwrap_or_else(|| format!("{name}.{}", writer.extension()));
+        let nothing = BTreeMap::<String, Bytes>::new();
+        self.export(loaded, writer, Context { folder_name: name, ..self.job.context(&path, &nothing) }, log)
+    }
+
+    /// Warns of options that are those of some reader, but not of this one.
+    pub(super) fn report_unused_options(&self, reader: Option<&Entry>, writer: &Entry, log: &mut Diagnostics) {
+        let schemas = [&writer.description.write_options, self.job.registry.rule_options()];
+        let schemas = schemas.into_iter().chain(reader.map(|reader| &reader.description.read_options));
+        let used: Vec<&str> = schemas.flat_map(option_names).collect();
+        for key in self.job.settings.options.0.keys().filter(|key| !used.contains(&key.as_str())) {
+            let problem =
+                UNUSED_OPTION.with(format!("the option {key} is for reading another format, and was not used"));
+            log.push(problem.help("leave it out"));
+        }
+    }
+}

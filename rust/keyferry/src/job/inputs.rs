@@ -1,0 +1,187 @@
+//! From what the user named to a list of models: folders are searched and wildcards expanded.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::folder::{name_of, read_file, real_path};
+use super::registry::{Entry, extension_of};
+use super::{Input, Job, NO_INPUT, UsageError};
+use crate::diagnostic::Diagnostic;
+use crate::files::{self, Resolver, UNREADABLE_FILE};
+use crate::scene::Scene;
+
+/// One model to read.
+pub(super) struct Source<'a> {
+    /// What the report calls it.
+    pub(super) label: String,
+    /// What its export is called: its stem, or the name of the folder it lives in.
+    pub(super) name: String,
+    pub(super) origin: Origin<'a>,
+}
+
+pub(super) enum Origin<'a> {
+    Disk {
+        file: PathBuf,
+        /// The folder that it was found by searching; `None` if the user named it.
+        searched: Option<PathBuf>,
+    },
+    Memory {
+        path: &'a str,
+        files: &'a dyn Resolver,
+    },
+    Scene(&'a Scene),
+    /// There is nothing to read, for this reason.
+    Nothing(Diagnostic),
+}
+
+/// The models of a job.
+#[derive(Default)]
+pub(super) struct Sources<'a> {
+    pub(super) list: Vec<Source<'a>>,
+    /// Whether the user asked for any number of them, even if just one was found.
+    pub(super) is_batch: bool,
+}
+
+impl Source<'_> {
+    pub(super) fn file(&self) -> Option<&Path> {
+        if let Origin::Disk { file, .. } = &self.origin { Some(file) } else { None }
+    }
+
+    fn nothing(path: &Path, problem: Diagnostic) -> Self {
+        Self { label: path.to_string_lossy().into_owned(), name: String::new(), origin: Origin::Nothing(problem) }
+    }
+}
+
+impl Job<'_> {
+    /// Every model in `inputs`, each once. Searches leave out the folder `output`, a real path.
+    pub(super) fn sources<'i>(&self, inputs: &[Input<'i>], output: Option<&Path>) -> Result<Sources<'i>, UsageError> {
+        if inputs.is_empty() {
+            return Err(UsageError::new("there is no input", "name a file or a folder"));
+        }
+        let mut sources = Sources { list: Vec::new(), is_batch: inputs.len() > 1 };
+        for &input in inputs {
+            match input {
+                Input::Path(path) if is_wildcard(path) => self.add_matches(path, output, &mut sources),
+                Input::Path(path) => self.add_path(path, output, &mut sources),
+                Input::Memory { path, files } => {
+                    let folder = files::name_of(files::folder_of(path));
+                    let name = self.export_name(files::name_of(path), || folder.to_owned());
+                    sources.list.push(Source { label: path.to_owned(), name, origin: Origin::Memory { path, files } });
+                }
+                Input::Scene { name, scene } => {
+                    let (label, name) = (name.to_owned(), files::name_of(name).to_owned());
+                    sources.list.push(Source { label, name, origin: Origin::Scene(scene) });
+                }
+            }
+        }
+        let mut seen = HashSet::new();
+        let mut is_new = |file: &Path| seen.insert(std::path::absolute(file).unwrap_or_else(|_| file.to_owned()));
+        sources.list.retain(|source| source.file().is_none_or(&mut is_new));
+        Ok(sources)
+    }
+
+    /// The one model that `input` stands for.
+    pub(super) fn only_source<'i>(&self, input: Input<'i>) -> Result<Source<'i>, UsageError> {
+        <[Source<'i>; 1]>::try_from(self.sources(&[input], None)?.list).map(|[only]| only).map_err(|list| {
+            let message = format!("this takes one model, and {} were found", list.len());
+            UsageError::new(message, format!("name one of them, such as {}", list[0].label))
+        })
+    }
+
+    /// Windows shells leave wildcards to the program.
+    fn add_matches(&self, pattern: &Path, output: Option<&Path>, sources: &mut Sources<'_>) {
+        let options =
+            glob::MatchOptions { case_sensitive: false, require_literal_leading_dot: true, ..Default::default() };
+        let matches: Vec<PathBuf> =
+            glob::glob_with(&pattern.to_string_lossy(), options).into_iter().flatten().flatten().collect();
+        sources.is_batch = true;
+        if matches.is_empty() {
+            sources
+                .list
+                .push(Source::nothing(pattern, NO_INPUT.with(format!("nothing matches {}", pattern.display()))));
+        }
+        matches.iter().for_each(|path| self.add_path(path, output, sources));
+    }
+
+    fn add_path(&self, path: &Path, output: Option<&Path>, sources: &mut Sources<'_>) {
+        if !path.is_dir() {
+            return sources.list.push(self.on_disk(path.to_owned(), None));
+        }
+        if let Some(main) = self.main_file_in(path) {
+            return sources
+                .list
+                .push(Source { label: path.to_string_lossy().into_owned(), ..self.on_disk(main, None) });
+        }
+        sources.is_batch = true;
+        let found = self.search(path, output);
+        if found.is_empty() {
+            let problem = NO_INPUT.with(format!("there is no model in the folder {}", path.display()));
+            sources.list.push(Source::nothing(path, problem.help("`keyferry formats` lists what is looked for")));
+        }
+        sources.list.extend(found);
+    }
+
+    /// The formats that inputs may be in.
+    pub(super) fn readers(&self) -> &[Entry] {
+        self.reader().map_or(self.registry.entries(), std::slice::from_ref)
+    }
+
+    fn main_file_in(&self, folder: &Path) -> Option<PathBuf> {
+        let paths = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
+        paths.filter(|path| self.readers().iter().any(|reader| reader.is_main_file(&name_of(path)))).max()
+    }
+
+    fn search(&self, folder: &Path, output: Option<&Path>) -> Vec<Source<'static>> {
+        let is_wanted = |entry: &walkdir::DirEntry| {
+            let is_output = || entry.file_type().is_dir() && real_path(entry.path()).ok().as_deref() == output;
+            entry.depth() == 0 || !(name_of(entry.path()).starts_with('.') || is_output())
+        };
+        let entries = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_wanted);
+        let source = |entry: Result<walkdir::DirEntry, walkdir::Error>| match entry {
+            Ok(entry) if entry.file_type().is_dir() || !self.is_model(entry.path()) => None,
+            Ok(entry) => Some(self.on_disk(entry.into_path(), Some(folder))),
+            Err(error) => {
+                let problem = UNREADABLE_FILE.with(format!("the folder cannot be searched: {error}"));
+                Some(Source::nothing(error.path().unwrap_or(folder), problem))
+            }
+        };
+        entries.filter_map(source).collect()
+    }
+
+    /// Only the extension that a format writes counts: its others are parts of a model, such as a `.mdl`'s `.ani`.
+    fn is_model(&self, path: &Path) -> bool {
+        let name = name_of(path);
+        let is_in = |reader: &Entry| {
+            let content = || read_file(path, self.map_file).ok().flatten();
+            reader.is_main_file(&name)
+                || (reader.extension() == extension_of(&name)
+                    && (reader.owns(&name) || content().is_some_and(|bytes| reader.format.sniff(&name, &bytes))))
+        };
+        self.readers().iter().any(is_in)
+    }
+
+    fn on_disk(&self, file: PathBuf, searched: Option<&Path>) -> Source<'static> {
+        let folder = || file.parent().and_then(|folder| real_path(folder).ok()).map(|real| name_of(&real));
+        let name = self.export_name(&name_of(&file), || folder().unwrap_or_default());
+        let label = file.to_string_lossy().into_owned();
+        Source { label, name, origin: Origin::Disk { file, searched: searched.map(Path::to_owned) } }
+    }
+
+    fn export_name(&self, file: &str, folder: impl FnOnce() -> String) -> String {
+        let folder = self.is_main_file(file).then(folder).filter(|folder| !folder.is_empty());
+        folder.unwrap_or_else(|| files::stem_of(file).to_owned())
+    }
+
+    /// Whether a file of this name stands for the folder it is in.
+    pub(super) fn is_main_file(&self, name: &str) -> bool {
+        self.registry.entries().iter().any(|entry| entry.is_main_file(name))
+    }
+}
+
+/// A file that really has such a name is no wildcard.
+fn is_wildcard(path: &Path) -> bool {
+    path.to_str().is_some_and(|text| text.contains(['*', '?', '['])) && !path.exists()
+}

@@ -1,0 +1,327 @@
+//! From a source to a valid scene that holds the clips asked for.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use bytes::Bytes;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::folder::{Folder, read_file, real_path};
+use super::inputs::{Origin, Source};
+use super::registry::Entry;
+use super::settings::suggestion;
+use super::{FileReport, Input, Job, Report, UNKNOWN_CLIP, UNKNOWN_FORMAT, UsageError};
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::files::{self, Resolver, UNREADABLE_FILE};
+use crate::format::{ClipReport, Context};
+use crate::scene::Scene;
+use crate::text::counted;
+
+/// Reads for one source, and remembers what was asked for.
+pub(super) struct Reading<'a> {
+    pub(super) job: &'a Job<'a>,
+    pub(super) source: &'a Source<'a>,
+    seen: Mutex<Vec<Seen>>,
+}
+
+/// A file that was looked for.
+#[derive(Clone)]
+pub(super) struct Seen {
+    shown: String,
+    /// `None` in memory.
+    pub(super) place: Option<PathBuf>,
+    /// `None` if it was not there.
+    size: Option<usize>,
+    /// Only taken for incremental jobs.
+    pub(super) hash: Option<u128>,
+}
+
+/// A source's scene.
+pub(super) struct Loaded<'a> {
+    pub(super) scene: Scene,
+    /// The format that it came from, if it came from a file.
+    pub(super) reader: Option<&'a Entry>,
+    /// What reports call each clip.
+    pub(super) clip_names: Vec<String>,
+}
+
+/// How closely a file is looked at.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Scrutiny {
+    Read,
+    /// Also by [`Format::check`](crate::Format::check).
+    Check,
+}
+
+impl Job<'_> {
+    /// Reads one input, with the clips that the settings select. There is no scene if the input was refused.
+    pub fn load(&self, input: Input<'_>) -> Result<(Option<Scene>, Report), UsageError> {
+        self.vet(None)?;
+        let source = self.only_source(input)?;
+        let (report, scene) = self.in_pool(|| {
+            self.attempt(&source.label, |report, log| {
+                let loaded = Reading::new(self, &source).load(None, Scrutiny::Read, report, log)?;
+                report.clips = loaded.clip_reports();
+                Ok(loaded.scene)
+            })
+        })?;
+        Ok((scene, Report::new(vec![report])))
+    }
+
+    /// The real path of `--root`.
+    pub(super) fn wider_root(&self) -> Option<PathBuf> {
+        real_path(self.settings.root.as_deref()?).ok()
+    }
+}
+
+impl<'a> Reading<'a> {
+    pub(super) fn new(job: &'a Job<'a>, source: &'a Source<'a>) -> Self {
+        Self { job, source, seen: Mutex::default() }
+    }
+
+    /// The scene with the selected clips, as `writer` should get it.
+    pub(super) fn load(
+        &self,
+        writer: Option<&Entry>,
+        scrutiny: Scrutiny,
+        report: &mut FileReport,
+        log: &mut Diagnostics,
+    ) -> Result<Loaded<'a>, Refused> {
+        let mut loaded = self.load_whole(scrutiny, report, log)?;
+        let selected = loaded.find_clips(&self.job.settings.clips, log)?;
+        loaded.keep_clips(&selected, writer.is_some_and(|writer| !writer.is_gltf()));
+        Ok(loaded)
+    }
+
+    /// The scene with all its clips.
+    pub(super) fn load_whole(
+        &self,
+        scrutiny: Scrutiny,
+        report: &mut FileReport,
+        log: &mut Diagnostics,
+    ) -> Result<Loaded<'a>, Refused> {
+        let read = match &self.source.origin {
+            Origin::Nothing(problem) => Err(log.refuse(problem.clone())),
+            Origin::Scene(scene) => Ok(((*scene).clone(), None)),
+            Origin::Memory { path, files } => self.read_memory(path, *files, scrutiny, log),
+            Origin::Disk { file, searched } => self.read_disk(file, searched.as_deref(), scrutiny, log),
+        };
+        self.account(report);
+        let (scene, reader) = read?;
+        report.format = reader.map(|reader| reader.description.name.clone());
+        scene.validate(log)?;
+        self.job.checkpoint(log)?;
+        let name = |(index, clip): (usize, &crate::scene::Clip)| match clip.name.is_empty() {
+            true => format!("clip {index}"),
+            false => clip.name.clone(),
+        };
+        Ok(Loaded { clip_names: scene.clips.iter().enumerate().map(name).collect(), scene, reader })
+    }
+
+    fn read_memory(
+        &self,
+        path: &str,
+        files: &dyn Resolver,
+        scrutiny: Scrutiny,
+        log: &mut Diagnostics,
+    ) -> Result<(Scene, Option<&'a Entry>), Refused> {
+        let files = Watched { reading: self, files, folder: None };
+        let (bytes, reader) = self.identify(path, &files, log)?;
+        self.parse(reader, &bytes, self.job.context(path, &files), scrutiny, log)
+    }
+
+    fn read_disk(
+        &self,
+        file: &Path,
+        searched: Option<&Path>,
+        scrutiny: Scrutiny,
+        log: &mut Diagnostics,
+    ) -> Result<(Scene, Option<&'a Entry>), Refused> {
+        let folder = Folder::around(file, searched.is_none()).map_err(|error| self.unreadable(&error, log))?;
+        let mut folder = folder.mapped_with(self.job.map_file);
+        let wider = self.job.wider_root();
+        let searched = searched.and_then(|searched| real_path(searched).ok());
+        wider.iter().chain(&searched).for_each(|wider| folder.allow_links_into(wider));
+        let (bytes, reader) = self.identify(&folder.main, &Watched::on_disk(self, &folder), log)?;
+        folder.rise_to_named(&reader.description.root_folders);
+        wider.inspect(|wider| folder.rise_to(wider));
+        let (files, folder_name) = (Watched::on_disk(self, &folder), folder.folder_name());
+        let cx = Context { folder_name: &folder_name, ..self.job.context(&folder.main, &files) };
+        self.parse(reader, &bytes, cx, scrutiny, log)
+    }
+
+    /// The main file and its format.
+    fn identify(&self, path: &str, files: &dyn Resolver, log: &mut Diagnostics) -> Result<(Bytes, &'a Entry), Refused> {
+        let bytes = files.read(path).and_then(|found| found.ok_or_else(|| io::Error::other("there is no such file")));
+        let bytes = bytes.map_err(|error| self.unreadable(&error, log))?;
+        let name = files::name_of(path);
+        let Some(reader) = self.job.reader().or_else(|| self.job.registry.for_input(name, &bytes)) else {
+            let what = if bytes.is_empty() { "is empty" } else { "is in no format that Keyferry knows" };
+            let help = match name.to_lowercase().ends_with(".blend") {
+                true => "export it from Blender with the Keyferry add-on, or as glTF".to_owned(),
+                false => {
+                    format!("it reads {}; --from FORMAT makes one try", self.job.registry.format_names().join(", "))
+                }
+            };
+            return Err(log.refuse(UNKNOWN_FORMAT.with(format!("{name:?} {what}")).help(help)));
+        };
+        Ok((bytes, reader))
+    }
+
+    fn parse(
+        &self,
+        reader: &'a Entry,
+        bytes: &Bytes,
+        cx: Context<'_>,
+        scrutiny: Scrutiny,
+        log: &mut Diagnostics,
+    ) -> Result<(Scene, Option<&'a Entry>), Refused> {
+        let cx = Context { name: &self.source.name, named_files: self, ..cx };
+        let scene = reader.format.read(bytes, &cx, log)?;
+        if scrutiny == Scrutiny::Check {
+            // What it objects to is in the log, and the rules still have their say.
+            _ = reader.format.check(bytes, &cx, log);
+        }
+        Ok((scene, Some(reader)))
+    }
+
+    fn unreadable(&self, cause: &io::Error, log: &mut Diagnostics) -> Refused {
+        log.refuse(UNREADABLE_FILE.with(format!("{} cannot be read: {cause}", self.source.label)))
+    }
+
+    fn note(&self, shown: String, place: Option<PathBuf>, bytes: Option<&Bytes>) {
+        let hash = bytes.filter(|_| self.job.settings.incremental).map(|bytes| xxh3_128(bytes));
+        let seen = Seen { shown, place, size: bytes.map(Bytes::len), hash };
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner).push(seen);
+    }
+
+    /// Each file once: the main one, then the others by name, since threads may ask in any order.
+    pub(super) fn seen(&self) -> Vec<Seen> {
+        let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let by_name = seen.iter().map(|file| ((file.shown != seen[0].shown, &file.shown), file.clone()));
+        by_name.collect::<BTreeMap<_, _>>().into_values().collect()
+    }
+
+    /// Enters what has been read so far in the report.
+    pub(super) fn account(&self, report: &mut FileReport) {
+        let seen = self.seen();
+        report.bytes_in = seen.iter().filter_map(|file| file.size).map(|size| size as u64).sum();
+        let on_disk = seen.into_iter().filter(|file| file.place.is_some() && file.size.is_some());
+        report.dependencies = on_disk.map(|file| file.shown).collect();
+    }
+}
+
+/// The files that the user named in options: among the caller's for an input in memory, else on disk.
+impl Resolver for Reading<'_> {
+    fn read(&self, path: &str) -> io::Result<Option<Bytes>> {
+        if let Origin::Memory { files, .. } = self.source.origin {
+            return Watched { reading: self, files, folder: None }.read(path);
+        }
+        let bytes = read_file(Path::new(path), None)?;
+        self.note(path.to_owned(), Some(std::path::absolute(path)?), bytes.as_ref());
+        Ok(bytes)
+    }
+}
+
+/// A resolver whose reads are remembered.
+struct Watched<'a> {
+    reading: &'a Reading<'a>,
+    files: &'a dyn Resolver,
+    folder: Option<&'a Folder>,
+}
+
+impl<'a> Watched<'a> {
+    fn on_disk(reading: &'a Reading<'a>, folder: &'a Folder) -> Self {
+        Self { reading, files: folder, folder: Some(folder) }
+    }
+}
+
+impl Resolver for Watched<'_> {
+    fn read(&self, path: &str) -> io::Result<Option<Bytes>> {
+        let bytes = self.files.read(path)?;
+        let shown = self.folder.map_or_else(|| path.to_owned(), |folder| folder.shown(path));
+        self.reading.note(shown, self.folder.map(|folder| folder.place(path)), bytes.as_ref());
+        Ok(bytes)
+    }
+
+    fn list(&self, folder: &str) -> Vec<String> {
+        self.files.list(folder)
+    }
+}
+
+impl Loaded<'_> {
+    /// The clips as they were read.
+    pub(super) fn clip_reports(&self) -> Vec<ClipReport> {
+        let named = self.scene.clips.iter().zip(&self.clip_names);
+        named.map(|(clip, name)| ClipReport { name: name.clone(), ..ClipReport::new(clip) }).collect()
+    }
+
+    /// The clips that `wish` stands for: by name, else by number, else by name in another letter case.
+    pub(super) fn clips_called(&self, wish: &str) -> Vec<usize> {
+        let tests: [&dyn Fn(usize) -> bool; 3] =
+            [&|index| self.clip_names[index] == wish, &|index| wish.parse() == Ok(index), &|index| {
+                self.clip_names[index].to_lowercase() == wish.to_lowercase()
+            }];
+        let found = tests.map(|test| (0..self.clip_names.len()).filter(|&index| test(index)).collect::<Vec<_>>());
+        found.into_iter().find(|clips| !clips.is_empty()).unwrap_or_default()
+    }
+
+    /// For each clip, whether it is among `wishes`. No wishes means all.
+    pub(super) fn find_clips(&self, wishes: &[String], log: &mut Diagnostics) -> Result<Vec<bool>, Refused> {
+        let mut selected = vec![wishes.is_empty(); self.clip_names.len()];
+        let names: Vec<&str> = self.clip_names.iter().map(String::as_str).collect();
+        let mut faults = Vec::new();
+        for wish in wishes {
+            let found = self.clips_called(wish);
+            if found.is_empty() {
+                let message = format!("there is no clip {wish:?} among the {}", counted(names.len(), "clip"));
+                faults.push(UNKNOWN_CLIP.with(message).help(suggestion(wish, &names, "keyferry info")));
+            }
+            found.into_iter().for_each(|index| selected[index] = true);
+        }
+        log.refuse_all(faults).map(|()| selected)
+    }
+
+    /// Drops the other clips. For a game their trees go too, since they would pass for scenery that no clip moves.
+    fn keep_clips(&mut self, selected: &[bool], for_game: bool) {
+        let scene = &mut self.scene;
+        if selected.contains(&false) {
+            let moved_by_any = scene.animated_trees(&scene.clips);
+            retain(&mut scene.clips, selected);
+            retain(&mut self.clip_names, selected);
+            scene.timeline.take_if(|_| !selected[0]);
+            if for_game {
+                drop_idle_trees(scene, &moved_by_any);
+            }
+        }
+        // Games and their messages need a name, whereas glTF output must not gain one.
+        if for_game {
+            scene.clips.iter_mut().zip(&self.clip_names).for_each(|(clip, name)| clip.name.clone_from(name));
+        }
+    }
+}
+
+fn retain<T>(items: &mut Vec<T>, keep: &[bool]) {
+    let mut verdicts = keep.iter();
+    items.retain(|_| verdicts.next() == Some(&true));
+}
+
+/// Removes the trees that `moved_before` marks and that no remaining clip animates, unless a remaining skin needs them.
+fn drop_idle_trees(scene: &mut Scene, moved_before: &[bool]) {
+    let (moved, roots) = (scene.animated_trees(&scene.clips), scene.roots());
+    let mut kept: Vec<bool> = moved.iter().zip(moved_before).map(|(&now, &before)| now || !before).collect();
+    let mut used = vec![false; scene.skins.len()];
+    let unseen_skin = |kept: &[bool], used: &[bool]| {
+        scene.node_ids().filter(|id| kept[roots[id.0].0]).filter_map(|id| scene[id].skin).find(|skin| !used[skin.0])
+    };
+    while let Some(skin) = unseen_skin(&kept, &used) {
+        used[skin.0] = true;
+        scene[skin].joints.iter().for_each(|joint| kept[roots[joint.0].0] = true);
+    }
+    for (skin, _) in scene.skins.iter_mut().zip(used).filter(|(_, used)| !used) {
+        (skin.joints, skin.inverse_binds) = (Vec::new(), Vec::new());
+    }
+    scene.retain_nodes(&roots.iter().map(|root| kept[root.0]).collect::<Vec<_>>());
+}

@@ -1,0 +1,127 @@
+//! What a job did, for programs and for people.
+
+use serde::{Deserialize, Serialize};
+
+use super::{INTERNAL_ERROR, SceneInfo, UsageError};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::format::{ClipReport, Output};
+
+/// The version of the report's layout. Fields may be added without raising it.
+pub(super) const SCHEMA: u32 = 1;
+
+/// The result of a job.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of this layout: 1.
+    pub schema: u32,
+    /// One for each input, in their order.
+    pub files: Vec<FileReport>,
+}
+
+/// What became of one input.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct FileReport {
+    /// As the caller named it.
+    pub input: String,
+    /// Whether it worked.
+    pub status: Status,
+    /// The format it was read as.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<String>,
+    /// Every file of the export, the main one first, whether or not it had to be changed.
+    pub outputs: Vec<String>,
+    /// Those of `outputs` that already held the right bytes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unchanged: Vec<String>,
+    /// Files of an earlier export that this one no longer needs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub removed: Vec<String>,
+    /// The `.bak` files that were made.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub backups: Vec<String>,
+    /// The files on disk that were read for it, the main one first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<String>,
+    /// The size of all that was read for it.
+    pub bytes_in: u64,
+    /// The size of all `outputs`.
+    pub bytes_out: u64,
+    /// How each clip came out.
+    pub clips: Vec<ClipReport>,
+    /// What was refused, repaired, approximated or dropped.
+    pub diagnostics: Vec<Diagnostic>,
+    /// What it holds; only from [`Job::info`](super::Job::info).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scene: Option<SceneInfo>,
+    /// The content of `outputs`; only for [`Target::Memory`](super::Target::Memory).
+    #[serde(skip)]
+    pub contents: Vec<Output>,
+}
+
+/// Whether an input was dealt with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// Done, perhaps with warnings.
+    #[default]
+    Ok,
+    /// Nothing was written for it, and its diagnostics say why.
+    Failed,
+    /// Its outputs were up to date.
+    Skipped,
+}
+
+impl Report {
+    pub(super) fn new(files: Vec<FileReport>) -> Self {
+        Self { schema: SCHEMA, files }
+    }
+
+    /// Whether no input failed.
+    pub fn succeeded(&self) -> bool {
+        self.files.iter().all(|file| file.status != Status::Failed)
+    }
+
+    /// As `--json` prints it.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a report is plain data with text for keys")
+    }
+}
+
+/// The report of a job that failed before it came to any input.
+impl From<Diagnostic> for Report {
+    fn from(problem: Diagnostic) -> Self {
+        let mut file = FileReport::default();
+        file.refuse(problem);
+        Self::new(vec![file])
+    }
+}
+
+impl From<UsageError> for Report {
+    fn from(error: UsageError) -> Self {
+        error.diagnostic().clone().into()
+    }
+}
+
+impl FileReport {
+    pub(super) fn new(input: &str) -> Self {
+        Self { input: input.to_owned(), ..Self::default() }
+    }
+
+    /// Marks it as failed for this reason.
+    pub(super) fn refuse(&mut self, problem: Diagnostic) {
+        self.diagnostics.push(problem.severity(Severity::Error));
+        self.fail();
+    }
+
+    /// Marks it as failed, and takes back all that it says was written.
+    pub(super) fn fail(&mut self) {
+        (self.status, self.bytes_out, self.contents) = (Status::Failed, 0, Vec::new());
+        [&mut self.outputs, &mut self.unchanged, &mut self.removed, &mut self.backups].into_iter().for_each(Vec::clear);
+        if self.diagnostics.iter().all(|found| found.severity != Severity::Error) {
+            self.diagnostics.push(INTERNAL_ERROR.with("the format refused the file without giving a reason"));
+        }
+    }
+}
