@@ -1,0 +1,137 @@
+//! Lays clips end to end in one clip, with the rest pose at frame 0.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use super::keys::{Keys, Straightener, Stretch, rest_value};
+use super::split::RESAMPLING_SHARE;
+use super::{TIMELINE_CHANGED, TimelineOptions, report_other_channels, split};
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::limits::{self, Limit};
+use crate::scene::{Clip, ClipRange, Interpolation, NodeId, Property, Scene, Timeline, Track};
+use crate::text::counted;
+use crate::tokens::Properties;
+
+/// What the joined clip is called.
+pub(super) const NAME: &str = "Timeline";
+/// Later than this, single-precision key times are over a quarter of a millisecond apart.
+const LENGTH: Limit = Limit { what: "seconds on one timeline", most: 4096 };
+
+/// Replaces all clips by one and a timeline. A scene that has a timeline is laid out again.
+pub(crate) fn join(scene: &mut Scene, options: &TimelineOptions, log: &mut Diagnostics) -> Result<(), Refused> {
+    let fps = options.fps(scene);
+    split(scene, log)?;
+    if scene.clips.is_empty() {
+        return Ok(());
+    }
+    let ranges = lay_out(scene, fps, options.gap.into());
+    let duration = ranges[ranges.len() - 1].end / fps;
+    LENGTH.check(duration as usize, log)?;
+
+    let mut channels: BTreeMap<(NodeId, Property), BTreeMap<usize, &Track>> = BTreeMap::new();
+    for (index, clip) in scene.clips.iter().enumerate() {
+        report_other_channels(clip, log);
+        for track in &clip.tracks {
+            channels.entry((track.node, track.property)).or_default().insert(index, track);
+        }
+    }
+    limits::BAKED_KEYS.check(channels.len().saturating_mul(2 * ranges.len()), log)?;
+    let mut joiner = Joiner { scene, ranges: &ranges, fps, straightener: Straightener::new(), resampled: 0 };
+    let tracks = channels.iter().map(|(&(node, property), tracks)| joiner.track(node, property, tracks)).collect();
+    if joiner.resampled > 0 {
+        let count = counted(joiner.resampled, "stepped or cubic track");
+        log.push(TIMELINE_CHANGED.with(format!("made {count} linear, since other clips blend the same channels")));
+    }
+
+    let bake_error = scene.clips.iter().map(|clip| clip.bake_error).fold(0.0, f64::max);
+    scene.clips = vec![Clip { duration, bake_error, ..Clip::new(NAME, tracks) }];
+    scene.timeline = Some(Timeline { fps, clips: ranges });
+    Ok(())
+}
+
+fn lay_out(scene: &Scene, fps: f64, gap: f64) -> Vec<ClipRange> {
+    let mut end = 0.0;
+    let place = |clip: &Clip| {
+        let start = end + gap;
+        end = start + (clip.duration * fps - Stretch::SLACK).ceil().max(1.0);
+        let mut clip = clip.clone();
+        Properties::pin_track_sets(scene, &mut clip);
+        // A range stores its extras beside these fields.
+        clip.extras.retain(|key, _| !["name", "start", "end"].contains(&key.as_str()));
+        ClipRange { name: clip.name, start, end, extras: clip.extras }
+    };
+    scene.clips.iter().map(place).collect()
+}
+
+struct Joiner<'a> {
+    scene: &'a Scene,
+    ranges: &'a [ClipRange],
+    fps: f64,
+    straightener: Straightener,
+    resampled: usize,
+}
+
+impl Joiner<'_> {
+    /// One channel over the whole timeline, from its track in each clip that has one.
+    fn track(&mut self, node: NodeId, property: Property, tracks: &BTreeMap<usize, &Track>) -> Track {
+        let width = tracks.values().map(|track| track.width()).max().unwrap_or(0);
+        let (rest, interpolation) = (rest_value(&self.scene[node], property, width), shared_interpolation(tracks));
+        let mut keys = Keys::new(interpolation);
+        keys.push(0.0, &rest);
+        // Every clip is keyed at both ends, or its neighbours' poses would leak into it.
+        for (index, range) in self.ranges.iter().enumerate() {
+            let (start, end) = (range.start / self.fps, range.end / self.fps);
+            let Some(&track) = tracks.get(&index) else {
+                keys.hold(start, end, &rest);
+                continue;
+            };
+            let mut track = widened(track, width);
+            if track.interpolation != interpolation && !track.is_constant() {
+                self.resampled += 1;
+                track = Cow::Owned(self.straightener.straighten(&track, RESAMPLING_SHARE));
+            }
+            keys.copy(&track, Stretch { start: 0.0, end: end - start, to: start, fps: self.fps });
+        }
+        keys.into_track(node, property)
+    }
+}
+
+/// That of all the tracks that move, or linear if they differ.
+fn shared_interpolation(tracks: &BTreeMap<usize, &Track>) -> Interpolation {
+    let mut moving = tracks.values().filter(|track| !track.is_constant()).peekable();
+    let first = moving.peek().copied().or(tracks.values().next()).map(|track| track.interpolation);
+    first.filter(|&first| moving.all(|track| track.interpolation == first)).unwrap_or(Interpolation::Linear)
+}
+
+/// A track of morph weights, with zeros for the targets that it lacks.
+fn widened(track: &Track, width: usize) -> Cow<'_, Track> {
+    let own = track.width();
+    if own == width {
+        return Cow::Borrowed(track);
+    }
+    let value = |i: usize| if i % width < own { track.values[i / width * own + i % width] } else { 0.0 };
+    let values = (0..track.times.len() * track.values_per_key() * width).map(value).collect();
+    Cow::Owned(Track { values, ..track.clone() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::keys::value_at;
+    use super::*;
+    use crate::scene::Node;
+
+    #[test]
+    fn clips_get_whole_frames_and_no_pose_leaks() {
+        let mut scene = Scene::default();
+        let nodes = ["A", "B", "C"].map(|name| scene.add_node(Node::new(name, None)));
+        for (node, seconds) in nodes.into_iter().zip([1.0, 0.5, 0.0]) {
+            let track = Track::new(node, Property::Translation, Interpolation::Linear, vec![seconds], vec![7.0; 3]);
+            scene.clips.push(Clip::new("", vec![track]));
+        }
+        join(&mut scene, &TimelineOptions::default(), &mut Diagnostics::default()).unwrap();
+        let ranges: Vec<_> = scene.timeline.unwrap().clips.iter().map(|range| (range.start, range.end)).collect();
+        assert_eq!(ranges, [(10.0, 40.0), (50.0, 65.0), (75.0, 76.0)]);
+        let second = [0.0, 39.9, 50.1, 64.9, 75.1].map(|frame| value_at(&scene.clips[0].tracks[1], frame / 30.0)[0]);
+        assert_eq!(second, [0.0, 0.0, 7.0, 7.0, 0.0]);
+    }
+}
