@@ -57,6 +57,8 @@ pub struct Description {
     pub main_file: Option<String>,
     /// The nearest folder of one of these names around a file is its root, instead of its own folder.
     pub root_folders: Vec<String>,
+    /// Name endings, in lower case, of further files that [`Format::check`] takes unread and that converting a folder passes over.
+    pub companions: Vec<String>,
     /// The rule profile applied by default when writing.
     pub rules: Option<String>,
     /// JSON Schema of the options for reading; `null` for none.

@@ -37,7 +37,7 @@ pub(crate) const TEXT: Limit = Limit { what: "bytes of text", most: 32 << 20 };
 /// Keys that a reader may generate from procedural or eased motion.
 pub(crate) const BAKED_KEYS: Limit = Limit { what: "generated keys", most: 8_000_000 };
 /// Times multiplied by parts, held at once while fitting.
-pub(crate) const SAMPLES: Limit = Limit { what: "sampled poses", most: 4_000_000 };
+pub(crate) const SAMPLES: Limit = Limit { what: "sampled poses", most: 2_500_000 };
 /// The longest clip, in seconds. Released RVGL tracks have keyframes of a day.
 pub(crate) const SECONDS: f64 = 1e8;
 /// Width and height of a texture, in pixels.

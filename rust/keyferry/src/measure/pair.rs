@@ -64,8 +64,11 @@ impl Pair {
             (true, false, _) => radius(&self.source, source),
             (false, true, _) => radius(&self.result, result),
             (true, true, Some(rigid)) => {
-                let world = &result.world[self.result.anchor];
-                let difference = difference(&(*world * rigid.result_from_source), &source.world[self.source.anchor]);
+                let world = &(result.world[self.result.anchor] * self.result.bind);
+                let difference = difference(
+                    &(*world * rigid.result_from_source),
+                    &(source.world[self.source.anchor] * self.source.bind),
+                );
                 Residual::Affine(difference, rigid.rounding * stretch(&world.matrix3))
             }
             (true, true, None) => {

@@ -1,6 +1,6 @@
 //! The points that errors are measured on, and how they follow a pose.
 
-use glam::{DAffine3, DVec3, Vec3};
+use glam::{DAffine3, DMat4, DVec3, Vec3};
 
 use super::{NodeId, Player, Pose, Primitive, Scene};
 
@@ -16,6 +16,8 @@ pub(crate) struct Body {
     pub(crate) node: usize,
     /// The pose entry whose matrix moves the points that have no skin weights.
     pub(crate) anchor: usize,
+    /// Applied to those points before that matrix.
+    pub(crate) bind: DAffine3,
     pub(crate) points: Vec<DVec3>,
     /// Offsets of every point, per morph target.
     pub(crate) morphs: Vec<Vec<DVec3>>,
@@ -81,6 +83,17 @@ impl Body {
         self.morphs.is_empty() && self.influences.is_empty()
     }
 
+    /// The matrix that takes one point to the world.
+    pub(crate) fn matrix(&self, point: usize, pose: &Pose) -> DAffine3 {
+        let weighted = |&(joint, weight): &(usize, f64)| {
+            let (entry, bind) = self.joints[joint];
+            DMat4::from(pose.world[entry] * bind) * weight
+        };
+        let blend =
+            self.influences.get(point).and_then(|influences| influences.iter().map(weighted).reduce(|a, b| a + b));
+        blend.map_or(pose.world[self.anchor] * self.bind, DAffine3::from_mat4)
+    }
+
     /// Overwrites `out` with the points' world positions.
     pub(crate) fn place(&self, pose: &Pose, out: &mut Vec<DVec3>) {
         out.clone_from(&self.points);
@@ -89,12 +102,13 @@ impl Body {
             out.iter_mut().zip(offsets).for_each(|(point, offset)| *point += *offset * weight);
         }
         let palette: Vec<DAffine3> = self.joints.iter().map(|(joint, bind)| pose.world[*joint] * *bind).collect();
+        let unskinned = pose.world[self.anchor] * self.bind;
         for (i, point) in out.iter_mut().enumerate() {
             *point = match self.influences.get(i).filter(|influences| !influences.is_empty()) {
                 Some(influences) => {
                     influences.iter().map(|&(j, weight)| palette[j].transform_point3(*point) * weight).sum()
                 }
-                None => pose.world[self.anchor].transform_point3(*point),
+                None => unskinned.transform_point3(*point),
             };
         }
     }

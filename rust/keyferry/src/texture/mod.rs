@@ -1,5 +1,7 @@
 //! Pictures in and out of the encodings that games use.
 
+pub(crate) mod dds;
+
 use std::io::Cursor;
 
 use bytes::Bytes;
