@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
+use keyferry::tokens::{Mode, Request};
 use keyferry::{Length, Settings};
 
 const EXAMPLES: &str = "\
@@ -72,6 +73,32 @@ pub(crate) enum Command {
         #[command(flatten)]
         read: ReadFlags,
     },
+    /// Measure how far apart two files play, in any two formats
+    Diff {
+        /// The file to measure from
+        #[arg(value_name = "A")]
+        first: PathBuf,
+        /// The file to compare with it
+        #[arg(value_name = "B")]
+        second: PathBuf,
+        /// How far apart they may be: 0.002 (metres), 0.5mm, 2cm or 0.1% [default: 0.1%]
+        #[arg(long, value_name = "LENGTH", allow_hyphen_values = true)]
+        tolerance: Option<Length>,
+        /// Draw the distance over time
+        #[arg(long, value_name = "FILE.svg", value_parser = ending_in(&[".svg"]))]
+        plot: Option<PathBuf>,
+        #[command(flatten)]
+        read: ReadFlags,
+    },
+    /// Say which clip StarCraft II would play for a request, and why
+    Match {
+        /// A file with token-named clips
+        input: PathBuf,
+        #[command(flatten)]
+        request: RequestFlags,
+        #[command(flatten)]
+        read: ReadFlags,
+    },
     /// List the formats and the rules, with their options
     Formats {
         /// Only this one, with the whole text of its options
@@ -128,8 +155,36 @@ pub(crate) struct ExportFlags {
     #[arg(long)]
     strict: bool,
     /// Also write the report to a .json or .html file
-    #[arg(long, value_name = "FILE", value_parser = report_path)]
+    #[arg(long, value_name = "FILE", value_parser = ending_in(&[".json", ".html"]))]
     pub(crate) report: Option<PathBuf>,
+}
+
+/// What the game is asked to play.
+#[derive(Args)]
+pub(crate) struct RequestFlags {
+    /// Tokens, as in "Attack Left"
+    request: String,
+    /// How closely a clip must fit: best, full, no-extra or variation
+    #[arg(long, default_value_t = Mode::Best)]
+    mode: Mode,
+    /// A token that the unit adds to every request, such as Fly; may be repeated
+    #[arg(long = "state", value_name = "TOKEN")]
+    states: Vec<String>,
+    /// The throw of the dice that picks among variations, from 0 to below 1
+    #[arg(long, value_name = "NUMBER", default_value_t = 0.0, value_parser = share)]
+    roll: f64,
+    /// Also find the opening, content and closing clips of a bracket
+    #[arg(long)]
+    bracket: bool,
+}
+
+impl RequestFlags {
+    pub(crate) fn request(self) -> Request {
+        let mut request = Request::new(self.request);
+        (request.mode, request.states, request.roll, request.bracket) =
+            (self.mode, self.states, self.roll, self.bracket);
+        request
+    }
 }
 
 impl ReadFlags {
@@ -155,7 +210,14 @@ fn key_and_value(text: &str) -> Result<(String, String), String> {
     Ok((key.trim().to_owned(), value.to_owned()))
 }
 
-fn report_path(text: &str) -> Result<PathBuf, &'static str> {
-    let is_known = [".json", ".html", ".htm"].iter().any(|extension| text.to_lowercase().ends_with(extension));
-    is_known.then(|| text.into()).ok_or("the name must end in .json or .html")
+fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|share| (0.0..1.0).contains(share)).ok_or("write a number from 0 to below 1")
+}
+
+/// Also keeps a slip of the hand from writing a report over a model.
+fn ending_in(extensions: &'static [&str]) -> impl Fn(&str) -> Result<PathBuf, String> + Clone + use<> {
+    move |text| match extensions.iter().any(|extension| text.to_lowercase().ends_with(extension)) {
+        true => Ok(text.into()),
+        false => Err(format!("the name must end in {}", extensions.join(" or "))),
+    }
 }

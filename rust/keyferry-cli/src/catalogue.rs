@@ -13,13 +13,7 @@ pub(crate) fn formats(registry: &Registry, only: Option<&str>, json: bool) -> Re
         (None, true) => format!("{all:#}"),
         (None, false) => {
             let formats: String = registry.formats().map(|format| section(format, first_sentence) + "\n").collect();
-            let profiles = all["rules"]["profiles"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(Value::as_str)
-                .collect::<Vec<_>>()
-                .join(", ");
+            let profiles = keyferry::rules::profiles().join(", ");
             let options = table(option_rows(&all["rules"]["options"], "", first_sentence));
             format!("{formats}{BOLD}Rules{BOLD:#} (--rules {profiles}), and options for every format\n{options}")
         }

@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use keyferry::tokens::{self, Candidate};
 use keyferry::{Input, Registry, Report, Target, UsageError};
 
 use crate::args::{Cli, Command};
@@ -56,6 +57,25 @@ fn run(command: Command, registry: &Registry, json: bool) -> Result<u8, UsageErr
             settings.to = to;
             let report = host::work(registry, &settings, |job| job.info(Input::Path(&input)))?;
             summary::described(&report, json);
+            (report, true)
+        }
+        Command::Diff { first, second, tolerance, plot, read } => {
+            let mut settings = read.settings();
+            settings.tolerance = tolerance;
+            let report = host::work(registry, &settings, |job| job.diff(Input::Path(&first), Input::Path(&second)))?;
+            summary::compared(&report, json);
+            let was_measured = report.files.iter().any(|file| !file.clips.is_empty());
+            let written = plot.filter(|_| was_measured).is_none_or(|path| side_files::write(&path, &report.to_svg()));
+            (report, written)
+        }
+        Command::Match { input, request, read } => {
+            let (scene, report) = host::work(registry, &read.settings(), |job| job.load(Input::Path(&input)))?;
+            summary::show_diagnostics(&report, json);
+            if let Some(scene) = scene {
+                let found = tokens::find(&Candidate::all(&scene), &request.request());
+                console::print(&if json { format!("{:#}", serde_json::json!(found)) } else { found.to_string() });
+                return Ok(0);
+            }
             (report, true)
         }
         Command::Formats { format } => return catalogue::formats(registry, format.as_deref(), json).map(|()| 0),

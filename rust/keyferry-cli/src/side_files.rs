@@ -12,7 +12,7 @@ use crate::{console, diagnostics};
 /// The report as JSON or as a page, by the extension of `path`.
 pub(crate) fn report(path: &Path, report: &Report) -> bool {
     let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-    write(path, &(report.to_json() + "\n"))
+    write(path, &if is_json { report.to_json() + "\n" } else { report.to_html() })
 }
 
 /// One rule in Make's syntax for each main output.

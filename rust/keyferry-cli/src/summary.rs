@@ -36,6 +36,25 @@ pub(crate) fn checked(report: &Report, json: bool) {
     });
 }
 
+pub(crate) fn compared(report: &Report, json: bool) {
+    let (true, [file @ FileReport { compared_with: Some(other), .. }]) =
+        (show_diagnostics(report, json), &*report.files)
+    else {
+        return;
+    };
+    let row = |clip: &ClipReport| {
+        let (apart, allowed) = (Length::Metres(clip.max_error), Length::Metres(clip.tolerance));
+        vec![clip.name.clone(), seconds(clip.duration), format!("{apart} apart"), format!("{allowed} allowed")]
+    };
+    let (style, verdict) = match file.status {
+        Status::Failed if file.clips.is_empty() => (BAD, "Not compared"),
+        Status::Failed => (BAD, "Different"),
+        _ => (GOOD, "Alike"),
+    };
+    let clips = table(shortened(&file.clips, LISTED_CLIPS, "clip", row));
+    console::say(&format!("{style}{verdict}{style:#}: {} and {}\n{clips}", printable(&file.input), printable(other)));
+}
+
 pub(crate) fn described(report: &Report, json: bool) {
     if let (true, [file @ FileReport { scene: Some(scene), .. }]) = (show_diagnostics(report, json), &*report.files) {
         console::print(&description_of(file, scene));
@@ -43,7 +62,7 @@ pub(crate) fn described(report: &Report, json: bool) {
 }
 
 /// Returns whether a summary should follow.
-fn show_diagnostics(report: &Report, json: bool) -> bool {
+pub(crate) fn show_diagnostics(report: &Report, json: bool) -> bool {
     let worth_showing = |file: &&FileReport| file.status != Status::Skipped && !was_cancelled(file);
     report.files.iter().filter(worth_showing).for_each(|file| diagnostics::show(file, report.files.len() > 1));
     !json

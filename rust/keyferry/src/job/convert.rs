@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::destination::{Destination, Overlay, View, collision, refuse_collisions, unwritable};
 use super::folder::{Folder, is_plain, real_path};
 use super::incremental::Stamp;
-use super::inputs::Sources;
+use super::inputs::{Search, Sources};
 use super::load::{Reading, Scrutiny};
 use super::registry::Entry;
 use super::stage::{Effect, Stage, Workspace};
@@ -23,7 +23,7 @@ impl Job<'_> {
     /// and changes nothing.
     pub fn convert(&self, inputs: &[Input<'_>], target: Target<'_>) -> Result<Report, UsageError> {
         let output = if let Target::Path(path) = target { real_path(path).ok() } else { None };
-        let sources = self.sources(inputs, output.as_deref())?;
+        let sources = self.sources(inputs, Search { output: output.as_deref(), ..Search::default() })?;
         let writer = self.writer_for(target, sources.is_batch)?;
         self.vet(Some(writer))?;
         let merges = writer.description.main_file.is_some();

@@ -1,14 +1,12 @@
-//! One scene through the rules and a writer, and the commands that stop there: `check`.
+//! One scene through the rules and a writer, and `check`, which stops short of the disk.
 
-use std::collections::BTreeMap;
-
-use bytes::Bytes;
-
-use super::load::{Loaded, Reading, Scrutiny};
+use super::inputs::Search;
+use super::load::{Loaded, NoFiles, Reading, Scrutiny};
 use super::registry::{Entry, option_names};
 use super::{Input, Job, Report, UNUSED_OPTION, UsageError};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::{Context, Written};
+use crate::rules;
 
 impl Job<'_> {
     /// Reports what the game would object to in each input, what the rules of [`Settings::rules`] find, and,
@@ -19,15 +17,16 @@ impl Job<'_> {
     pub fn check(&self, inputs: &[Input<'_>]) -> Result<Report, UsageError> {
         let writer = self.writer()?;
         self.vet(writer)?;
-        let sources = self.sources(inputs, None)?.list;
+        let sources = self.sources(inputs, Search { with_companions: true, ..Search::default() })?.list;
         let check = |index: usize| {
             let reading = Reading::new(self, &sources[index]);
             self.attempt(&reading.source.label, |report, log| {
                 let loaded = reading.load(writer, Scrutiny::Check, report, log)?;
                 report.clips = loaded.clip_reports();
                 match writer {
+                    _ if self.companion_reader(&reading.source.label).is_some() => {}
                     Some(writer) => report.clips = reading.rehearse(loaded, writer, log)?.clips,
-                    None => reading.check_rules(loaded, log)?,
+                    None => rules::check(&loaded.scene, &self.rules_for(None, log)?, &reading.context(), log)?,
                 }
                 Ok(())
             })
@@ -38,10 +37,6 @@ impl Job<'_> {
 }
 
 impl Reading<'_> {
-    fn check_rules(&self, loaded: Loaded<'_>, log: &mut Diagnostics) -> Result<(), Refused> {
-        Ok(())
-    }
-
     /// Applies the rules and writes. `cx` tells where to.
     pub(super) fn export(
         &self,
@@ -52,6 +47,7 @@ impl Reading<'_> {
     ) -> Result<Written, Refused> {
         let Loaded { mut scene, clip_names, .. } = loaded;
         let cx = Context { name: &self.source.name, named_files: self, ..cx };
+        rules::fix(&mut scene, &self.job.rules_for(Some(writer), log)?, &self.context(), log)?;
         let mut written = writer.format.write(&scene, &cx, log)?;
         for (index, clip) in written.clips.iter_mut().enumerate().filter(|(_, clip)| clip.name.is_empty()) {
             clip.name = clip_names.get(index).cloned().unwrap_or_else(|| format!("clip {index}"));
@@ -68,8 +64,8 @@ impl Reading<'_> {
     ) -> Result<Written, Refused> {
         let name = &self.source.name;
         let path = writer.description.main_file.clone().unwrap_or_else(|| format!("{name}.{}", writer.extension()));
-        let nothing = BTreeMap::<String, Bytes>::new();
-        self.export(loaded, writer, Context { folder_name: name, ..self.job.context(&path, &nothing) }, log)
+
+        self.export(loaded, writer, Context { folder_name: name, ..self.job.context(&path, &NoFiles) }, log)
     }
 
     /// Warns of options that are those of some reader, but not of this one.

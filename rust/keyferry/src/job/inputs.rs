@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::folder::{name_of, read_file, real_path};
-use super::registry::{Entry, extension_of};
+use super::registry::Entry;
 use super::{Input, Job, NO_INPUT, UsageError};
 use crate::diagnostic::Diagnostic;
 use crate::files::{self, Resolver, UNREADABLE_FILE};
@@ -45,6 +45,15 @@ pub(super) struct Sources<'a> {
     pub(super) is_batch: bool,
 }
 
+/// What to find in folders.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Search<'a> {
+    /// The real path of a folder to leave out.
+    pub(super) output: Option<&'a Path>,
+    /// Also the files that are no models, but can be checked.
+    pub(super) with_companions: bool,
+}
+
 impl Source<'_> {
     pub(super) fn file(&self) -> Option<&Path> {
         if let Origin::Disk { file, .. } = &self.origin { Some(file) } else { None }
@@ -56,16 +65,16 @@ impl Source<'_> {
 }
 
 impl Job<'_> {
-    /// Every model in `inputs`, each once. Searches leave out the folder `output`, a real path.
-    pub(super) fn sources<'i>(&self, inputs: &[Input<'i>], output: Option<&Path>) -> Result<Sources<'i>, UsageError> {
+    /// Every model in `inputs`, each once.
+    pub(super) fn sources<'i>(&self, inputs: &[Input<'i>], search: Search<'_>) -> Result<Sources<'i>, UsageError> {
         if inputs.is_empty() {
             return Err(UsageError::new("there is no input", "name a file or a folder"));
         }
         let mut sources = Sources { list: Vec::new(), is_batch: inputs.len() > 1 };
         for &input in inputs {
             match input {
-                Input::Path(path) if is_wildcard(path) => self.add_matches(path, output, &mut sources),
-                Input::Path(path) => self.add_path(path, output, &mut sources),
+                Input::Path(path) if is_wildcard(path) => self.add_matches(path, search, &mut sources),
+                Input::Path(path) => self.add_path(path, search, &mut sources),
                 Input::Memory { path, files } => {
                     let folder = files::name_of(files::folder_of(path));
                     let name = self.export_name(files::name_of(path), || folder.to_owned());
@@ -85,14 +94,16 @@ impl Job<'_> {
 
     /// The one model that `input` stands for.
     pub(super) fn only_source<'i>(&self, input: Input<'i>) -> Result<Source<'i>, UsageError> {
-        <[Source<'i>; 1]>::try_from(self.sources(&[input], None)?.list).map(|[only]| only).map_err(|list| {
-            let message = format!("this takes one model, and {} were found", list.len());
-            UsageError::new(message, format!("name one of them, such as {}", list[0].label))
-        })
+        <[Source<'i>; 1]>::try_from(self.sources(&[input], Search::default())?.list).map(|[only]| only).map_err(
+            |list| {
+                let message = format!("this takes one model, and {} were found", list.len());
+                UsageError::new(message, format!("name one of them, such as {}", list[0].label))
+            },
+        )
     }
 
     /// Windows shells leave wildcards to the program.
-    fn add_matches(&self, pattern: &Path, output: Option<&Path>, sources: &mut Sources<'_>) {
+    fn add_matches(&self, pattern: &Path, search: Search<'_>, sources: &mut Sources<'_>) {
         let options =
             glob::MatchOptions { case_sensitive: false, require_literal_leading_dot: true, ..Default::default() };
         let matches: Vec<PathBuf> =
@@ -103,10 +114,10 @@ impl Job<'_> {
                 .list
                 .push(Source::nothing(pattern, NO_INPUT.with(format!("nothing matches {}", pattern.display()))));
         }
-        matches.iter().for_each(|path| self.add_path(path, output, sources));
+        matches.iter().for_each(|path| self.add_path(path, search, sources));
     }
 
-    fn add_path(&self, path: &Path, output: Option<&Path>, sources: &mut Sources<'_>) {
+    fn add_path(&self, path: &Path, search: Search<'_>, sources: &mut Sources<'_>) {
         if !path.is_dir() {
             return sources.list.push(self.on_disk(path.to_owned(), None));
         }
@@ -116,7 +127,7 @@ impl Job<'_> {
                 .push(Source { label: path.to_string_lossy().into_owned(), ..self.on_disk(main, None) });
         }
         sources.is_batch = true;
-        let found = self.search(path, output);
+        let found = self.search(path, search);
         if found.is_empty() {
             let problem = NO_INPUT.with(format!("there is no model in the folder {}", path.display()));
             sources.list.push(Source::nothing(path, problem.help("`keyferry formats` lists what is looked for")));
@@ -134,14 +145,14 @@ impl Job<'_> {
         paths.filter(|path| self.readers().iter().any(|reader| reader.is_main_file(&name_of(path)))).max()
     }
 
-    fn search(&self, folder: &Path, output: Option<&Path>) -> Vec<Source<'static>> {
+    fn search(&self, folder: &Path, search: Search<'_>) -> Vec<Source<'static>> {
         let is_wanted = |entry: &walkdir::DirEntry| {
-            let is_output = || entry.file_type().is_dir() && real_path(entry.path()).ok().as_deref() == output;
+            let is_output = || entry.file_type().is_dir() && real_path(entry.path()).ok().as_deref() == search.output;
             entry.depth() == 0 || !(name_of(entry.path()).starts_with('.') || is_output())
         };
         let entries = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_wanted);
         let source = |entry: Result<walkdir::DirEntry, walkdir::Error>| match entry {
-            Ok(entry) if entry.file_type().is_dir() || !self.is_model(entry.path()) => None,
+            Ok(entry) if entry.file_type().is_dir() || !self.is_sought(entry.path(), search) => None,
             Ok(entry) => Some(self.on_disk(entry.into_path(), Some(folder))),
             Err(error) => {
                 let problem = UNREADABLE_FILE.with(format!("the folder cannot be searched: {error}"));
@@ -151,14 +162,20 @@ impl Job<'_> {
         entries.filter_map(source).collect()
     }
 
-    /// Only the extension that a format writes counts: its others are parts of a model, such as a `.mdl`'s `.ani`.
-    fn is_model(&self, path: &Path) -> bool {
+    /// The format that checks a file of this name without reading it.
+    pub(super) fn companion_reader(&self, name: &str) -> Option<&Entry> {
+        self.readers().iter().find(|reader| reader.is_companion(name))
+    }
+
+    fn is_sought(&self, path: &Path, search: Search<'_>) -> bool {
         let name = name_of(path);
+        if self.companion_reader(&name).is_some() {
+            return search.with_companions;
+        }
         let is_in = |reader: &Entry| {
             let content = || read_file(path, self.map_file).ok().flatten();
-            reader.is_main_file(&name)
-                || (reader.extension() == extension_of(&name)
-                    && (reader.owns(&name) || content().is_some_and(|bytes| reader.format.sniff(&name, &bytes))))
+            reader.owns(&name)
+                || (reader.claims(&name) && content().is_some_and(|bytes| reader.format.sniff(&name, &bytes)))
         };
         self.readers().iter().any(is_in)
     }

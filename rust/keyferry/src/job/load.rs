@@ -16,8 +16,9 @@ use super::{FileReport, Input, Job, Report, UNKNOWN_CLIP, UNKNOWN_FORMAT, UsageE
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::{self, Resolver, UNREADABLE_FILE};
 use crate::format::{ClipReport, Context};
-use crate::scene::Scene;
+use crate::scene::{Clip, Scene};
 use crate::text::counted;
+use crate::{rules, timeline};
 
 /// Reads for one source, and remembers what was asked for.
 pub(super) struct Reading<'a> {
@@ -81,6 +82,11 @@ impl<'a> Reading<'a> {
         Self { job, source, seen: Mutex::default() }
     }
 
+    /// For rules and timelines, which see only the files that options name.
+    pub(super) fn context(&self) -> Context<'_> {
+        Context { name: &self.source.name, named_files: self, ..self.job.context(&self.source.label, &NoFiles) }
+    }
+
     /// The scene with the selected clips, as `writer` should get it.
     pub(super) fn load(
         &self,
@@ -89,15 +95,17 @@ impl<'a> Reading<'a> {
         report: &mut FileReport,
         log: &mut Diagnostics,
     ) -> Result<Loaded<'a>, Refused> {
-        let mut loaded = self.load_whole(scrutiny, report, log)?;
+        let for_game = writer.is_some_and(|writer| !writer.is_gltf());
+        let mut loaded = self.load_whole(for_game || !self.job.settings.clips.is_empty(), scrutiny, report, log)?;
         let selected = loaded.find_clips(&self.job.settings.clips, log)?;
-        loaded.keep_clips(&selected, writer.is_some_and(|writer| !writer.is_gltf()));
+        loaded.keep_clips(&selected, for_game);
         Ok(loaded)
     }
 
-    /// The scene with all its clips.
+    /// The scene with all its clips. A timeline is cut into them if the caller `needs_clips`.
     pub(super) fn load_whole(
         &self,
+        needs_clips: bool,
         scrutiny: Scrutiny,
         report: &mut FileReport,
         log: &mut Diagnostics,
@@ -109,11 +117,14 @@ impl<'a> Reading<'a> {
             Origin::Disk { file, searched } => self.read_disk(file, searched.as_deref(), scrutiny, log),
         };
         self.account(report);
-        let (scene, reader) = read?;
+        let (mut scene, reader) = read?;
         report.format = reader.map(|reader| reader.description.name.clone());
         scene.validate(log)?;
+        let profile = reader.and_then(|reader| reader.description.rules.as_deref());
+        rules::after_read(&mut scene, profile, &self.context(), log)?;
+        timeline::split_if_due(&mut scene, needs_clips, &self.context(), log)?;
         self.job.checkpoint(log)?;
-        let name = |(index, clip): (usize, &crate::scene::Clip)| match clip.name.is_empty() {
+        let name = |(index, clip): (usize, &Clip)| match clip.name.is_empty() {
             true => format!("clip {index}"),
             false => clip.name.clone(),
         };
@@ -157,7 +168,8 @@ impl<'a> Reading<'a> {
         let bytes = files.read(path).and_then(|found| found.ok_or_else(|| io::Error::other("there is no such file")));
         let bytes = bytes.map_err(|error| self.unreadable(&error, log))?;
         let name = files::name_of(path);
-        let Some(reader) = self.job.reader().or_else(|| self.job.registry.for_input(name, &bytes)) else {
+        let by_name = self.job.reader().or_else(|| self.job.companion_reader(name));
+        let Some(reader) = by_name.or_else(|| self.job.registry.for_input(name, &bytes)) else {
             let what = if bytes.is_empty() { "is empty" } else { "is in no format that Keyferry knows" };
             let help = match name.to_lowercase().ends_with(".blend") {
                 true => "export it from Blender with the Keyferry add-on, or as glTF".to_owned(),
@@ -179,7 +191,8 @@ impl<'a> Reading<'a> {
         log: &mut Diagnostics,
     ) -> Result<(Scene, Option<&'a Entry>), Refused> {
         let cx = Context { name: &self.source.name, named_files: self, ..cx };
-        let scene = reader.format.read(bytes, &cx, log)?;
+        let is_unread = scrutiny == Scrutiny::Check && reader.is_companion(cx.path);
+        let scene = if is_unread { Scene::default() } else { reader.format.read(bytes, &cx, log)? };
         if scrutiny == Scrutiny::Check {
             // What it objects to is in the log, and the rules still have their say.
             _ = reader.format.check(bytes, &cx, log);
@@ -222,6 +235,15 @@ impl Resolver for Reading<'_> {
         let bytes = read_file(Path::new(path), None)?;
         self.note(path.to_owned(), Some(std::path::absolute(path)?), bytes.as_ref());
         Ok(bytes)
+    }
+}
+
+/// A folder with nothing in it.
+pub(super) struct NoFiles;
+
+impl Resolver for NoFiles {
+    fn read(&self, _path: &str) -> io::Result<Option<Bytes>> {
+        Ok(None)
     }
 }
 

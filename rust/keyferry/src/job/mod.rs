@@ -6,12 +6,15 @@
 mod batch;
 mod convert;
 mod destination;
+mod diff;
 mod export;
 mod folder;
 mod incremental;
 mod info;
 mod inputs;
 mod load;
+mod page;
+mod plot;
 mod registry;
 mod report;
 mod settings;

@@ -48,6 +48,11 @@ impl Entry {
         self.description.main_file.as_ref().is_some_and(|main| main.eq_ignore_ascii_case(name))
     }
 
+    /// Whether a file of this name is no model, but one that it can check.
+    pub(super) fn is_companion(&self, name: &str) -> bool {
+        self.description.companions.iter().any(|ending| name.to_lowercase().ends_with(ending))
+    }
+
     /// Whether its files are called like this.
     pub(super) fn claims(&self, name: &str) -> bool {
         match self.description.main_file {
@@ -63,7 +68,7 @@ impl Entry {
 }
 
 /// In lower case, without the dot; empty if there is none.
-pub(super) fn extension_of(path: &str) -> String {
+fn extension_of(path: &str) -> String {
     name_of(path).rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).unwrap_or_default()
 }
 
@@ -81,20 +86,20 @@ impl Default for Registry {
 impl Registry {
     /// The built-in formats.
     pub fn new() -> Self {
-        Self { entries: formats::built_in().into_iter().map(Entry::new).collect(), rule_options: Value::Null }
+        Self {
+            entries: formats::built_in().into_iter().map(Entry::new).collect(),
+            rule_options: rules::options_schema(),
+        }
     }
 
     /// Adds a format, which is asked last whether it knows a file. Its name must be new.
     pub fn add(&mut self, format: Arc<dyn Format>) -> Result<(), UsageError> {
         let entry = Entry::new(format);
-        let Description { name, rules, .. } = &entry.description;
+        let name = &entry.description.name;
         if name.is_empty() || self.named(name).is_ok() {
             return Err(UsageError::new(format!("the format name {name:?} is empty or already taken"), ""));
         }
-        let profiles = Self::profile_names();
-        if let Some(profile) = rules.as_deref().filter(|profile| !profiles.contains(profile)) {
-            return Err(UsageError::unknown("rule profile", profile, &profiles));
-        }
+
         self.entries.push(entry);
         Ok(())
     }
@@ -117,27 +122,19 @@ impl Registry {
         })
     }
 
-    /// The formats with their option schemas, the rule profiles with theirs, and all codes by name.
+    /// The formats with their option schemas, the rules with theirs, and all codes by name.
     pub fn to_json(&self) -> Value {
         let mut codes: Vec<&Code> = self.codes().collect();
         codes.sort_by_key(|code| &code.name);
         codes.dedup();
         let formats: Vec<&Description> = self.formats().collect();
-        let rules = json!({"profiles": Self::profile_names(), "options": self.rule_options});
+        let rules = json!({"profiles": rules::profiles(), "list": rules::list(), "options": self.rule_options});
         json!({"schema": SCHEMA, "formats": formats, "rules": rules, "codes": codes})
     }
 
     fn codes(&self) -> impl Iterator<Item = &Code> {
-        let shared = crate::SHARED_CODES.iter().copied().flatten().chain(super::CODES);
+        let shared = crate::SHARED_CODES.iter().copied().flatten().chain(super::CODES).chain(super::diff::CODES);
         shared.chain(self.formats().flat_map(|format| &format.codes))
-    }
-
-    pub(super) fn profile_names() -> Vec<&'static str> {
-        Vec::new()
-    }
-
-    pub(super) fn rule_names() -> Vec<&'static str> {
-        Vec::new()
     }
 
     pub(super) fn rule_options(&self) -> &Value {

@@ -26,6 +26,9 @@ pub struct Report {
 pub struct FileReport {
     /// As the caller named it.
     pub input: String,
+    /// The second input of a [`Job::diff`](super::Job::diff).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compared_with: Option<String>,
     /// Whether it worked.
     pub status: Status,
     /// The format it was read as.

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use super::registry::{Entry, Registry, option_names};
+use super::registry::{Entry, option_names};
 use super::{Job, WRONG_USAGE};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Refused};
 use crate::length::Length;
 use crate::names::nearest;
 use crate::options::{BAD_OPTION, Options};
-use crate::rules;
+use crate::rules::Selection;
 
 /// More threads than this only cost memory.
 const MOST_THREADS: usize = 256;
@@ -137,17 +137,19 @@ impl Job<'_> {
         self.registry.named(self.settings.from.as_deref()?).ok()
     }
 
+    /// The rules that apply when writing with `writer`.
+    pub(super) fn rules_for(&self, writer: Option<&Entry>, log: &mut Diagnostics) -> Result<Selection, Refused> {
+        let default = writer.and_then(|writer| writer.description.rules.as_deref());
+        Selection::new(self.settings.rules.as_deref(), default, &self.settings.skip_rules, log)
+    }
+
     /// Checks every name in the settings, for a job that writes with `writer`.
     pub(super) fn vet(&self, writer: Option<&Entry>) -> Result<(), UsageError> {
         let settings = self.settings;
         settings.from.as_deref().map(|name| self.registry.named(name)).transpose()?;
-        let (profiles, rules) = (Registry::profile_names(), Registry::rule_names());
-        if let Some(profile) = settings.rules.as_deref().filter(|profile| !profiles.contains(profile)) {
-            return Err(UsageError::unknown("rule profile", profile, &profiles));
-        }
-        if let Some(rule) = settings.skip_rules.iter().find(|rule| !rules.contains(&rule.as_str())) {
-            return Err(UsageError::unknown("rule", rule, &rules));
-        }
+        let mut log = Diagnostics::default();
+        _ = self.rules_for(writer, &mut log);
+        log.into_iter().next().map_or(Ok(()), |fault| Err(UsageError(Box::new(fault))))?;
         if let Some(root) = settings.root.as_deref().filter(|root| !root.is_dir()) {
             return Err(UsageError::new(format!("the root {} is not a folder", root.display()), ""));
         }
@@ -155,10 +157,9 @@ impl Job<'_> {
     }
 
     fn vet_option(&self, key: &str, writer: Option<&Entry>) -> Result<(), UsageError> {
-        let readers = self.reader().map_or(self.registry.entries(), std::slice::from_ref);
         let writers = writer.map_or(self.registry.entries(), std::slice::from_ref);
         let schemas = (writers.iter().map(|entry| &entry.description.write_options))
-            .chain(readers.iter().map(|entry| &entry.description.read_options))
+            .chain(self.readers().iter().map(|entry| &entry.description.read_options))
             .chain([self.registry.rule_options()]);
         let mut known: Vec<&str> = schemas.flat_map(option_names).collect();
         if known.contains(&key) {
