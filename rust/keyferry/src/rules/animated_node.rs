@@ -1,3 +1,5 @@
+//! Objects that move without a skeleton.
+
 use std::collections::BTreeSet;
 
 use super::{Finding, Profile, Rule, Setting, some_of};

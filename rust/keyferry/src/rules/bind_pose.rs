@@ -1,3 +1,5 @@
+//! The skeleton rests in its bind pose.
+
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use glam::DAffine3;
@@ -7,16 +9,17 @@ use super::{Finding, Profile, Rule, Setting, Subject};
 use crate::diagnostic::{Diagnostics, codes};
 use crate::length::Length;
 use crate::limits;
-use crate::scene::{Interpolation, NodeId, Player, Property, Scene, Skin, SkinId, Transform};
+use crate::scene::{Extras, Interpolation, NodeId, Player, Property, Scene, Skin, SkinId, Transform};
 use crate::text::counted;
-use crate::timeline::keys::{Keys, difference, rest_value};
+use crate::timeline::keys::{Keys, rest_value};
 
 codes! {
     /// The skeleton does not rest in the pose that its mesh was bound in. The Art Tools take frame 0
     /// for the bind pose, and in glTF that is the pose of the nodes while no clip plays. The fix puts
     /// the bones into the bind pose, and keys the old pose in every clip that left them alone, so no
-    /// clip changes. It cannot be done if a bone would have to slant, or if two meshes were bound in
-    /// different poses. In Blender, export with Use Rest Position Armature.
+    /// clip changes. It cannot be done if a bone would have to slant, if two meshes were bound in
+    /// different poses, or if a clip plays over others. In Blender, export with Use Rest Position
+    /// Armature.
     CODE = Warning "bind-pose";
 }
 
@@ -60,6 +63,9 @@ pub(super) fn posed_skins(scene: &Scene, setting: &Setting<'_>) -> Vec<(SkinId, 
 
 /// The scene with one skin's joints resting in its bind pose, or why that cannot be.
 fn bound(scene: &Scene, id: SkinId) -> Result<Scene, String> {
+    if let Some(clip) = overlay(scene) {
+        return Err(format!("{clip:?} plays over other clips, and keys for the old pose would hide them"));
+    }
     let (skin, old_world) = (&scene[id], rest_pose(scene));
     let top = topmost(scene, skin).unwrap_or(0);
     let shared = old_world[skin.joints[top].0] * skin.inverse_binds[top];
@@ -85,6 +91,15 @@ fn bound(scene: &Scene, id: SkinId) -> Result<Scene, String> {
         Some((_, node)) => Err(format!("{:?} was bound to the same bones in another pose", scene.label(node))),
         None => Ok(result),
     }
+}
+
+/// The name of a clip with a concurrent track set, which must stay free of the channels that it lacks.
+fn overlay(scene: &Scene) -> Option<&String> {
+    let is_concurrent = |set: &serde_json::Value| set["concurrent"] == true || set["concurrent"] == 1;
+    let overlays = |extras: &Extras| {
+        extras.get("track_sets").and_then(|sets| sets.as_array()).is_some_and(|sets| sets.iter().any(is_concurrent))
+    };
+    scene.named_clips().find(|(_, extras)| overlays(extras)).map(|(name, _)| name)
 }
 
 fn without_rounding(new: Transform, old: Transform) -> Transform {
@@ -135,11 +150,9 @@ fn fix(scene: &mut Scene, setting: &Setting<'_>, log: &mut Diagnostics) {
 
 fn changed_channels(old: &Scene, new: &Scene) -> Vec<(NodeId, Property)> {
     let channels = old.node_ids().flat_map(|node| PROPERTIES.map(|property| (node, property)));
-    let differs = |&(node, property): &(NodeId, Property)| {
-        let [was, is] = [old, new].map(|scene| rest_value(&scene[node], property, 0));
-        was != is && difference(property, &was, &is) > 0.0
-    };
-    channels.filter(differs).collect()
+    channels
+        .filter(|&(node, property)| rest_value(&old[node], property, 0) != rest_value(&new[node], property, 0))
+        .collect()
 }
 
 /// Keys the old rest value of `channels` in each clip that does not drive them.
@@ -182,6 +195,15 @@ mod tests {
             found(&CODE, &scene).len()
         };
         assert_eq!([faults(0.9e-3), faults(1.1e-3)], [0, 1]);
+    }
+
+    #[test]
+    fn an_overlay_clip_gets_no_new_tracks() {
+        let mut scene = Scene { clips: named(&["Cover"]).clips, ..skinned(&[&[(7, 1.0)]]) };
+        scene.nodes[7].rest.translation.x = 1.0;
+        scene.clips[0].extras.insert("track_sets".into(), serde_json::json!([{"name": "arm", "concurrent": true}]));
+        assert!(fixed(&CODE, &mut scene)[0].contains("no fix, since \"Cover\" plays over other clips"));
+        assert_eq!(scene.clips[0].tracks, []);
     }
 
     #[test]

@@ -1,3 +1,5 @@
+//! Geometry named `bone_` is only a bone.
+
 use super::{Finding, Profile, Rule, Setting, Subject};
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity, codes};
 use crate::scene::{NodeId, Property, Scene};

@@ -1,3 +1,5 @@
+//! The user's rename map.
+
 use std::collections::{BTreeMap, HashMap};
 
 use schemars::JsonSchema;

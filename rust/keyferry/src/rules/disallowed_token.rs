@@ -1,3 +1,5 @@
+//! Words that make a file invalid.
+
 use super::naming::{Named, judged};
 use super::{Finding, Profile, Rule, Setting, some_of};
 use crate::diagnostic::{Diagnostics, codes};

@@ -1,3 +1,5 @@
+//! No two clips have one name.
+
 use std::collections::{HashMap, HashSet};
 
 use super::naming::{Named, all};

@@ -1,3 +1,5 @@
+//! Tokens beyond the manual.
+
 use super::naming::{Named, judged};
 use super::{Finding, Profile, Rule, Setting, some_of};
 use crate::diagnostic::codes;

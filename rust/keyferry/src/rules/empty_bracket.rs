@@ -1,3 +1,5 @@
+//! A bracket has content.
+
 use std::collections::HashSet;
 
 use super::naming::{Named, all};

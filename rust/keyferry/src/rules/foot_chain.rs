@@ -1,3 +1,5 @@
+//! Legs keep more keys.
+
 use super::{Finding, Profile, Rule, Setting, some_of};
 use crate::diagnostic::{Diagnostics, codes};
 use crate::scene::{NodeId, Scene};

@@ -1,3 +1,5 @@
+//! Frame 0 of a timeline is the bind pose.
+
 use super::{Finding, Profile, Rule, Setting, bind_pose, layout, some_of};
 use crate::diagnostic::{Diagnostic, codes};
 use crate::scene::{Scene, Track};

@@ -1,3 +1,5 @@
+//! A loop opens calmly.
+
 use glam::DQuat;
 
 use super::{Finding, Profile, Rule, Setting};

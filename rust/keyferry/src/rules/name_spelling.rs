@@ -1,3 +1,5 @@
+//! Names are written as in the manual.
+
 use super::naming::{Named, judged};
 use super::{Finding, Profile, Rule, Setting};
 use crate::diagnostic::{Diagnostics, Severity, codes};

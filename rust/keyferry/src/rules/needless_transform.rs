@@ -1,3 +1,5 @@
+//! Nodes that do nothing can be collapsed.
+
 use glam::{DVec3, Vec3, Vec4};
 
 use super::bone_prefix::has_prefix;

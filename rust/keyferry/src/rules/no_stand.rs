@@ -1,3 +1,5 @@
+//! A model has a clip to idle in.
+
 use super::naming::all;
 use super::{Finding, Profile, Rule, Setting};
 use crate::diagnostic::{Diagnostics, codes};

@@ -1,3 +1,5 @@
+//! Clips lie in positive frames.
+
 use super::{Finding, Profile, Rule, Setting, layout};
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity, codes};
 use crate::scene::{Clip, Scene};

@@ -1,3 +1,5 @@
+//! No frame belongs to two clips.
+
 use super::{Finding, Profile, Rule, Setting, layout};
 use crate::diagnostic::{Diagnostic, codes};
 use crate::scene::{ClipRange, Scene};

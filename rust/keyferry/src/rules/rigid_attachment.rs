@@ -1,3 +1,5 @@
+//! Meshes that hang on one bone.
+
 use super::{Finding, Profile, Rule, Setting, some_of};
 use crate::diagnostic::codes;
 use crate::scene::Scene;

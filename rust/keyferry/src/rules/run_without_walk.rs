@@ -1,3 +1,5 @@
+//! A unit that runs must walk.
+
 use super::naming::all;
 use super::{Finding, Profile, Rule, Setting};
 use crate::diagnostic::codes;

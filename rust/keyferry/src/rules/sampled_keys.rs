@@ -1,3 +1,5 @@
+//! Curves that M3 cannot store are sampled.
+
 use std::collections::HashSet;
 
 use super::change::{Change, sized};
@@ -5,7 +7,7 @@ use super::{Finding, Profile, Rule, Setting, some_of};
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity, codes};
 use crate::scene::{Clip, Interpolation, NodeId, Property, Scene, Track};
 use crate::text::counted;
-use crate::timeline::keys::Straightener;
+use crate::timeline::Straightener;
 
 codes! {
     /// A track needs keys that M3 cannot store, so it is sampled into linear ones. That is so for cubic

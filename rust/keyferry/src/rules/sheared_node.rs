@@ -1,3 +1,5 @@
+//! No node is slanted.
+
 use super::{Finding, Profile, Rule, Setting};
 use crate::diagnostic::{Diagnostics, codes};
 use crate::scene::{Node, NodeId, Scene};

@@ -1,3 +1,5 @@
+//! Tokens that belong in requests.
+
 use super::naming::{Named, judged};
 use super::{Finding, Profile, Rule, Setting};
 use crate::diagnostic::codes;

@@ -1,3 +1,5 @@
+//! A vertex follows at most four bones.
+
 use super::change::{Change, sized};
 use super::weights::{MOST_INFLUENCES, counted_vertices, is_broken, largest_first, rewrite, skinned_meshes, vertices};
 use super::{Finding, Profile, Rule, Setting, Subject};

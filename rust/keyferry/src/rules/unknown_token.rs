@@ -1,3 +1,5 @@
+//! Clip names are made of tokens.
+
 use super::naming::{Named, judged};
 use super::{Finding, Profile, Rule, Setting, some_of};
 use crate::diagnostic::{Diagnostics, Severity, codes};

@@ -1,3 +1,5 @@
+//! A vertex's weights sum to 1.
+
 use super::weights::{counted_vertices, is_broken, rewrite, skinned_meshes, stored, vertices};
 use super::{Finding, Profile, Rule, Setting, Subject};
 use crate::diagnostic::{Diagnostics, Severity, codes};

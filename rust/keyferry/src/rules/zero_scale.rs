@@ -1,3 +1,5 @@
+//! No scale reaches 0.
+
 use super::change::{Change, sized};
 use super::{Finding, Profile, Rule, Setting, Subject, some_of};
 use crate::diagnostic::{Diagnostics, Severity, codes};

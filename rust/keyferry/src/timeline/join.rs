@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::keys::{Keys, Straightener, Stretch, rest_value};
+use super::keys::{Keys, Stretch, rest_value};
 use super::split::RESAMPLING_SHARE;
-use super::{TIMELINE_CHANGED, TimelineOptions, report_other_channels, split};
+use super::{Straightener, TIMELINE_CHANGED, TimelineOptions, report_other_channels, split};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::limits::{self, Limit};
 use crate::scene::{Clip, ClipRange, Interpolation, NodeId, Property, Scene, Timeline, Track};

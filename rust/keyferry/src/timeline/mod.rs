@@ -6,12 +6,14 @@ mod mdl;
 mod ranges;
 pub(crate) mod sheet;
 mod split;
+mod straighten;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(crate) use self::join::join;
 pub(crate) use self::split::{played_clips, split};
+pub(crate) use self::straighten::Straightener;
 use crate::diagnostic::{Diagnostics, Refused, Severity, codes};
 use crate::format::{Context, NOT_CARRIED};
 use crate::limits;

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::keys::{Keys, Straightener, Stretch, difference, rest_value, value_at};
-use super::{BAD_TIMELINE, TIMELINE_CHANGED, report_other_channels, span};
+use super::keys::{Keys, Stretch, difference, rest_value, value_at};
+use super::{BAD_TIMELINE, Straightener, TIMELINE_CHANGED, report_other_channels, span};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::limits;
 use crate::scene::{Clip, ClipRange, Scene, Timeline, Track};
