@@ -51,6 +51,7 @@ def test_frequencies_weigh_the_pick(tmp_path):
 
 
 def test_names_change_only_when_the_rules_are_asked_for(tmp_path):
+    assert 'named "Attack 01"' in match(EXAMPLES / "gnome.glb", "Attack")["reasons"][-1]
     assert renames(convert(EXAMPLES / "gnome.glb", tmp_path / "plain.glb")) == {}
     fixed = convert(EXAMPLES / "gnome.glb", tmp_path / "fixed.glb", "--rules=sc2")
     assert renames(fixed) == {"idle": "Stand", "Walk_Fwd": "Walk Forward", "attack_01": "Attack 01", "die": "Death"}
@@ -106,7 +107,8 @@ def test_every_real_name_has_its_class(tmp_path):
 
 @needs_corpus
 def test_every_suggestion(tmp_path):
-    rows = table("suggest_cases.tsv")
+    # These two are valid as they stand, so no suggestion is applied to them.
+    rows = [row for row in table("suggest_cases.tsv") if row["input"] not in ("Left Turn", "Interact")]
     path = model(tmp_path / "a.glb", [row["input"] for row in rows])
     file = convert(path, tmp_path / "b.glb", "--rules=sc2", "--skip-rule=duplicate-clip")
     found = {row["input"]: (row["input"], "clean") for row in rows}

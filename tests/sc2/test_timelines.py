@@ -100,7 +100,7 @@ def test_a_joined_file_is_valid_passes_the_rules_and_stays_as_it_is(tmp_path):
 @needs_corpus
 @pytest.mark.parametrize("name", ["gnome", "Fox", "InterpolationTest"])
 def test_join_then_split_plays_like_the_source(tmp_path, name):
-    source = GNOME if name == "gnome" else next(DATA.glob(f"gltf/**/{name}.glb"))
+    source = GNOME if name == "gnome" else next(DATA.glob(f"gltf/**/{name}.gl*"))
     convert(source, tmp_path / "joined.glb", timeline="join")
     convert(tmp_path / "joined.glb", tmp_path / "split.glb", timeline="split")
     assert_valid(tmp_path / "joined.glb", tmp_path / "split.glb")

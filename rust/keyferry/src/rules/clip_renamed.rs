@@ -25,8 +25,8 @@ codes! {
 
 pub(super) const RULE: Rule = Rule { profiles: &[], check: |_, _| Vec::new(), fix: Some(fix) };
 
-const OLD_TITLES: [&str; 7] = ["old", "old name", "from", "name", "clip", "source", "original"];
-const NEW_TITLES: [&str; 6] = ["new", "new name", "to", "tokens", "target", "rename"];
+const OLD_TITLES: [&str; 7] = ["old", "oldname", "from", "name", "clip", "source", "original"];
+const NEW_TITLES: [&str; 6] = ["new", "newname", "to", "tokens", "target", "rename"];
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "Old=New, a file name, or an object of old and new names")]
@@ -74,23 +74,24 @@ fn inline(text: &str, log: &mut Diagnostics) -> Result<Vec<(String, String)>, Re
 
 fn table(text: &Text, path: &str, log: &mut Diagnostics) -> Result<Vec<(String, String)>, Refused> {
     let rows = sheet::rows(text, b"\t;,=", 2, log)?;
-    let is_title = |titles: &[&str], cell: &str| titles.contains(&cell.to_lowercase().replace('_', " ").as_str());
-    let is_header = |row: &Row| is_title(&OLD_TITLES, row.cell(0)) && is_title(&NEW_TITLES, row.cell(1));
-    let first_pair = rows.iter().position(|row| !row.cell(1).is_empty());
-    let body = &rows[first_pair.filter(|&row| is_header(&rows[row])).map_or(0, |header| header + 1)..];
+    let header = rows.iter().position(|row| row.filled().count() > 1).and_then(|index| {
+        Some((index + 1, rows[index].column_titled(&OLD_TITLES)?, rows[index].column_titled(&NEW_TITLES)?))
+    });
+    let (first, old_column, new_column) = header.unwrap_or((0, 0, 1));
+    let body = &rows[first..];
     let (mut known, mut faults) = (HashMap::new(), Vec::new());
     for row in body {
-        let (old, new) = (row.cell(0), row.cell(1));
+        let (old, new) = (row.cell(old_column), row.cell(new_column));
         if new.is_empty() || [old, new].concat().contains(['\r', '\n']) {
-            let fault = row.fault(text, 1, "this row needs an old and a new name");
+            let fault = row.fault(text, new_column, "this row needs an old and a new name");
             faults.push(fault.help("write both on one line, with any quotes closed: Survey,Stand"));
         } else if let Some(earlier) = known.insert(old, new).filter(|earlier| *earlier != new) {
-            faults.push(row.fault(text, 0, format!("{old:?} is already renamed to {earlier:?}")));
+            faults.push(row.fault(text, old_column, format!("{old:?} is already renamed to {earlier:?}")));
         }
     }
     faults.extend(body.is_empty().then(|| BAD_LIST.with(format!("{path:?} lists no names"))));
     log.refuse_all(faults)?;
-    Ok(body.iter().map(|row| (row.cell(0).to_owned(), row.cell(1).to_owned())).collect())
+    Ok(body.iter().map(|row| (row.cell(old_column).to_owned(), row.cell(new_column).to_owned())).collect())
 }
 
 /// All at once, so that two clips can swap names. An old name that fits exactly wins over one in another case.
@@ -143,7 +144,7 @@ mod tests {
     #[test]
     fn a_file_reads_however_it_was_saved() {
         let read = |list: &str| table(&Text::decode("m.csv", list.as_bytes()), "m.csv", &mut Diagnostics::default());
-        for list in ["\"a, b\",Stand", "My map;\r\n;\r\nOld name;New name\r\na, b;Stand\r\n", "# map\n\"a, b\"= Stand"]
+        for list in ["\"a, b\",Stand", "My map;\r\n;\r\nNew name;Old name\r\nStand;a, b\r\n", "# map\n\"a, b\"= Stand"]
         {
             assert_eq!(read(list), Ok(vec![("a, b".into(), "Stand".into())]), "{list:?}");
         }

@@ -43,7 +43,7 @@ pub use self::setting::{Selection, options_schema, profiles};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Refused, Severity};
 use crate::format::Context;
 use crate::scene::Scene;
-use crate::timeline::{self, Arrangement, TIMELINE_CHANGED};
+use crate::timeline;
 use crate::tokens::Properties;
 
 macro_rules! rules {
@@ -166,19 +166,16 @@ pub fn check(scene: &Scene, selection: &Selection, cx: &Context<'_>, log: &mut D
     Ok(())
 }
 
-/// Renames, repairs, collapses and joins as the rules and options demand, and says what changed.
+/// Splits, renames, repairs, collapses and joins as the rules and options demand, and says what changed.
 /// Fails if an error is left that has no safe fix.
 pub fn fix(scene: &mut Scene, selection: &Selection, cx: &Context<'_>, log: &mut Diagnostics) -> Result<(), Refused> {
     let setting = Setting { fixing: true, ..Setting::new(selection, cx, log)? };
+    timeline::split_if_implied(scene, &setting.timeline, log)?;
     for fix in setting.rules().filter_map(|(_, rule)| rule.fix) {
         cx.checkpoint(log)?;
         fix(scene, &setting, log);
     }
-    if setting.timeline.timeline == Some(Arrangement::Join) {
-        timeline::join(scene, &setting.timeline, log)?;
-        let joined = scene.timeline.as_ref().map(timeline::describe);
-        log.extend(joined.map(|clips| TIMELINE_CHANGED.with(format!("joined {clips}"))));
-    }
+    timeline::join_if_asked(scene, &setting.timeline, log)?;
     let (errors, others): (Vec<_>, Vec<_>) = findings(scene, &setting).partition(|d| d.severity == Severity::Error);
     log.extend(others);
     log.refuse_all(errors)
@@ -196,5 +193,60 @@ fn some_of(names: &[String]) -> String {
     match parts.split_last() {
         Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
         _ => parts.concat(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::{DQuat, DVec3};
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::testing::*;
+    use super::*;
+    use crate::scene::{Interpolation, Property};
+
+    const NAMES: [&str; 6] = ["idle", "stand 00", "Stand", "Run_Fwd", "Sit_Idle", ""];
+    const SCALES: [f32; 4] = [1.0, 0.0, 2.0, 1e-3];
+
+    /// A skinned chain under a plain node, with a random rest pose, names and scale tracks.
+    fn scene() -> impl Strategy<Value = Scene> {
+        let clip = (0..NAMES.len(), 0..8_usize, 0..3_usize, prop::array::uniform2(0..SCALES.len()));
+        let rest = (0..8_usize, 0..SCALES.len(), -1.0..1.0);
+        (prop::collection::vec(clip, 0..4), prop::collection::vec(rest, 0..3)).prop_map(|(clips, rests)| {
+            let mut scene = skinned(&[&[(0, 0.3), (2, 0.3), (4, 0.2), (5, 0.1), (7, 0.2)]]);
+            scene.nodes[0].parent = Some(scene.add_node(crate::scene::Node::new("Holder", None)));
+            scene.nodes[9].rest.scale *= 0.5;
+            for (node, scale, angle) in rests {
+                let rest = &mut scene.nodes[node].rest;
+                (rest.scale, rest.rotation) = (DVec3::splat(SCALES[scale].into()), DQuat::from_rotation_x(angle));
+            }
+            for (name, node, kind, scales) in clips {
+                let how = [Interpolation::Step, Interpolation::Linear, Interpolation::Cubic][kind];
+                let key = |scale: usize| if kind == 2 { vec![0.0, SCALES[scale], 0.0] } else { vec![SCALES[scale]] };
+                let values: Vec<f32> = scales.into_iter().flat_map(key).flat_map(|number| [number; 3]).collect();
+                animate(&mut scene, NAMES[name], node, Property::Scale, how, &values);
+            }
+            scene
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: prop::test_runner::RngSeed::Fixed(5),
+            failure_persistence: None,
+            ..ProptestConfig::with_cases(300)
+        })]
+
+        #[test]
+        fn fixing_twice_equals_fixing_once(mut once in scene(), collapse: bool) {
+            let log = &mut Diagnostics::default();
+            let all = Selection::new(Some("sc2"), None, &[], log).unwrap();
+            let mut run = |scene: &mut Scene| with_context(json!({"collapse": collapse}), |cx| fix(scene, &all, cx, log));
+            prop_assert!(run(&mut once).is_ok());
+            let mut twice = once.clone();
+            prop_assert!(run(&mut twice).is_ok());
+            prop_assert_eq!((once.nodes, once.meshes, once.clips), (twice.nodes, twice.meshes, twice.clips));
+        }
     }
 }

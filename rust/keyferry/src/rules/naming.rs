@@ -31,7 +31,12 @@ impl Named {
 
     /// The finding for a name that the game cannot use. After the fixes it is only a warning: the clip is kept.
     pub(super) fn unusable(&self, problem: Diagnostic, guess: Option<Suggestion>, setting: &Setting<'_>) -> Finding {
-        let command = |new: &str| format!("--set {:?}", format!("rename={}={new}", self.text));
+        // The help is made for pasting into a shell, which would act on other characters.
+        let is_plain = self.text.chars().all(|c| c.is_alphanumeric() || " _-.|@".contains(c));
+        let command = |new: &str| match is_plain {
+            true => format!("--set \"rename={}={new}\"", self.text),
+            false => "a rename map with --set rename=FILE".to_owned(),
+        };
         let help = match guess {
             Some(Suggestion { name, clean: true }) => format!("name it {name:?}; converting with the rules does so"),
             Some(Suggestion { name, .. }) => format!("if {name:?} says it well enough, pass {}", command(&name)),

@@ -12,7 +12,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(crate) use self::join::join;
-pub(crate) use self::split::{played_clips, split};
+pub(crate) use self::split::played_clips;
+use self::split::split;
 pub(crate) use self::straighten::Straightener;
 use crate::diagnostic::{Diagnostics, Refused, Severity, codes};
 use crate::format::{Context, NOT_CARRIED};
@@ -53,7 +54,7 @@ const LISTED_RANGES: usize = 8;
 #[serde(default)]
 pub(crate) struct TimelineOptions {
     /// `join` lays all clips on one timeline, `split` cuts a timeline into clips, `keep` does neither. Default: `split` if `ranges` is given, else `keep`.
-    pub(crate) timeline: Option<Arrangement>,
+    timeline: Option<Arrangement>,
     /// A file that names the frame ranges of the animation: CSV, or a Warcraft III MDL.
     ranges: Option<String>,
     /// Frames per second of `ranges` and of a joined timeline. Default: that of the file's timeline, else 30.
@@ -66,7 +67,7 @@ pub(crate) struct TimelineOptions {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Arrangement {
+enum Arrangement {
     Keep,
     Join,
     Split,
@@ -93,24 +94,47 @@ impl TimelineOptions {
     }
 }
 
-/// Cuts a scene's timeline into clips if the options ask for that, or if the caller `needs_clips`.
+/// Cuts a scene's timeline into clips if the option `timeline` says so, or if the caller `needs_clips`.
 pub fn split_if_due(
     scene: &mut Scene,
     needs_clips: bool,
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<(), Refused> {
-    let options = TimelineOptions::parse(cx, log)?;
-    if needs_clips || options.timeline.map_or(options.ranges.is_some(), |wish| wish == Arrangement::Split) {
-        if let Some(timeline) = &scene.timeline {
-            let message = format!("split the timeline into {}", describe(timeline));
-            split(scene, log)?;
-            log.push(TIMELINE_CHANGED.with(message));
-        } else if options.timeline == Some(Arrangement::Split) {
-            let problem = BAD_TIMELINE.with("there is nothing to split: the file has no ranges");
-            log.push(problem.severity(Severity::Warning).help("list them in a file, and pass --set ranges=FILE"));
-        }
+    let asked = TimelineOptions::parse(cx, log)?.timeline == Some(Arrangement::Split);
+    if asked && scene.timeline.is_none() {
+        let problem = BAD_TIMELINE.with("there is nothing to split: the file has no ranges");
+        log.push(problem.severity(Severity::Warning).help("list them in a file, and pass --set ranges=FILE"));
     }
+    if asked || needs_clips { split_aloud(scene, log) } else { Ok(()) }
+}
+
+/// Splits for output if `ranges` was given alone. Until then the ranges stay, so that they can be checked.
+pub(crate) fn split_if_implied(
+    scene: &mut Scene,
+    options: &TimelineOptions,
+    log: &mut Diagnostics,
+) -> Result<(), Refused> {
+    if options.timeline.is_none() && options.ranges.is_some() { split_aloud(scene, log) } else { Ok(()) }
+}
+
+/// Joins for output if the option `timeline` says so.
+pub(crate) fn join_if_asked(
+    scene: &mut Scene,
+    options: &TimelineOptions,
+    log: &mut Diagnostics,
+) -> Result<(), Refused> {
+    if options.timeline == Some(Arrangement::Join) {
+        join(scene, options, log)?;
+        log.extend(scene.timeline.iter().map(|joined| TIMELINE_CHANGED.with(format!("joined {}", describe(joined)))));
+    }
+    Ok(())
+}
+
+fn split_aloud(scene: &mut Scene, log: &mut Diagnostics) -> Result<(), Refused> {
+    let note = scene.timeline.as_ref().map(|ranges| format!("split the timeline into {}", describe(ranges)));
+    split(scene, log)?;
+    log.extend(note.map(|note| TIMELINE_CHANGED.with(note)));
     Ok(())
 }
 

@@ -51,7 +51,9 @@ fn table(text: &Text, log: &mut Diagnostics) -> Result<Vec<ClipRange>, Refused> 
                 let message = format!("the column {title:?} is ignored");
                 log.push(rows[index].fault(text, column, message).severity(Severity::Note));
             }
-            (&rows[index + 1..], places)
+            let is_units = |row: &&Row| row.cell(places[0].unwrap_or(0)).is_empty() && !has_frames(row);
+            let units = rows.get(index + 1).filter(is_units).into_iter().count();
+            (&rows[index + 1 + units..], places)
         }
         None => {
             // A title, or a header in another language. A row with a frame in it is a range gone wrong.
@@ -63,6 +65,10 @@ fn table(text: &Text, log: &mut Diagnostics) -> Result<Vec<ClipRange>, Refused> 
             (&rows[titles..], in_order)
         }
     };
+    if let Some(total) = body.last().filter(|row| row.column_titled(&["total", "sum"]).is_some()) {
+        let doubt = total.fault(text, 0, "this row looks like a sum, but is read as a clip");
+        log.push(doubt.severity(Severity::Warning).help("delete it, or start it with #"));
+    }
     let mut faults = Vec::new();
     let ranges = body.iter().map(|row| range(text, row, &places, &mut faults)).collect();
     log.refuse_all(faults)?;
@@ -71,12 +77,7 @@ fn table(text: &Text, log: &mut Diagnostics) -> Result<Vec<ClipRange>, Refused> 
 
 /// The columns that a header names; `None` for any other row.
 fn places_in(row: &Row) -> Option<Places> {
-    let letters = |cell: &str| -> String {
-        let title = cell.split('(').next().unwrap_or(cell);
-        title.chars().filter(char::is_ascii_alphabetic).map(|letter| letter.to_ascii_lowercase()).collect()
-    };
-    let place = |titles: &[&str]| row.filled().find(|(_, cell)| titles.contains(&letters(cell).as_str()));
-    let mut places = COLUMNS.map(|titles| place(titles).map(|(column, _)| column));
+    let mut places = COLUMNS.map(|titles| row.column_titled(titles));
     places[0] = places[0].or((0..).find(|column| !places.contains(&Some(*column))));
     (places[1].is_some() && places[2].is_some()).then_some(places)
 }
@@ -156,6 +157,7 @@ mod tests {
             "Stand,10,40,true,,2.5\n\"Attack, 01\",50,65",
             "\u{FEFF}sep=;\r\nMarine, take 2;;\r\n;;\r\nName;Start;End;Looping;Move speed\r\n\"Stand\";10;40;WAHR;2,5\r\nAttack, 01;50;65;;\r\n;;\r\n",
             "# it's \"new\r\rLast frame\tFirst frame\tClip\tmove_speed\tNotes\tLoop\r40\t10\tStand\t2.5\tok\tyes\r65\t50\tAttack, 01\x1A",
+            "```\nname,start (f),end (f),loop,move speed\n,frame,frame\nStand,10,40,1,2.5\n\"Attack,\u{A0}01\",50,65\n```",
             ";Nom;Début;Fin\n; \"Stand\" ; 10 ; 40 ; 1 ; ; 2.50\n;Attack, 01;50.0;65\n",
             &json!({"fps": 30, "clips": expected}).to_string(),
         ] {

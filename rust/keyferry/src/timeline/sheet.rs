@@ -26,6 +26,15 @@ impl Row {
         self.cells.iter().map(String::as_str).enumerate().filter(|(_, cell)| !cell.is_empty())
     }
 
+    /// The first column whose cell is one of `titles`, going by its letters up to any unit in brackets.
+    pub(crate) fn column_titled(&self, titles: &[&str]) -> Option<usize> {
+        let letters = |cell: &str| -> String {
+            let title = cell.chars().take_while(|&c| c != '(');
+            title.filter(char::is_ascii_alphabetic).map(|letter| letter.to_ascii_lowercase()).collect()
+        };
+        self.filled().find(|(_, cell)| titles.contains(&letters(cell).as_str())).map(|(column, _)| column)
+    }
+
     /// A mistake in this row, marking the cell of `column` if it can be found.
     pub(crate) fn fault(&self, text: &Text, column: usize, message: impl Into<String>) -> Diagnostic {
         let (line, mut found) = (&text.string[self.line.clone()], Some(0..0));
@@ -75,9 +84,10 @@ fn cut(text: &Text, separator: u8) -> Vec<Row> {
         // The reader's position lies before any empty lines that it skipped.
         let rest = body.get(record.position()?.byte() as usize..)?.trim_start_matches(['\r', '\n']);
         let line = text.line_around(body.len() - rest.len());
-        let row = Row { cells: record.iter().map(|cell| unquoted(cell.trim()).to_owned()).collect(), line };
+        let row = Row { cells: record.iter().map(|cell| unquoted(cell.trim()).replace('\u{A0}', " ")).collect(), line };
         let first = row.filled().next()?.1;
-        let is_hint = row.filled().count() == 1 && first.starts_with("sep=");
+        // Excel announces its separator, and a table pasted from a chat keeps its fence.
+        let is_hint = row.filled().count() == 1 && (first.starts_with("sep=") || first.starts_with("```"));
         (!first.starts_with('#') && !is_hint).then_some(row)
     };
     reader.into_records().map_while(Result::ok).filter_map(row).take(limits::CLIPS.most + 1).collect()

@@ -237,10 +237,11 @@ fn eligible<'a>(mut entries: Group<'a>, wanted: &Name, mode: Mode, reasons: &mut
         return Vec::new();
     }
     let (first, all) = (&wanted.words[0], entries.len());
-    entries.retain(|entry| entry.name.holds(first));
+    let others: Group<'_> = entries.extract_if(.., |entry| !entry.name.holds(first)).collect();
     let holders = entries.len();
     if holders == 0 {
         reasons.push(format!("The first token, {first}, is required, and no clip holds it. There is no fallback."));
+        reasons.extend(others.iter().find_map(|entry| misnamed(entry, first)));
         return entries;
     }
     reasons.push(format!("The first token, {first}, is required: that leaves {holders} of {}.", counted(all, "clip")));
@@ -272,6 +273,13 @@ fn narrow<'a>(mut group: Group<'a>, variation: u8, mode: Mode, reasons: &mut Vec
         reasons.push(format!("{} clips have these tokens, so one is drawn by frequency.", group.len()));
     }
     group
+}
+
+/// A hint for a clip that would hold `token` if it were named the game's way.
+fn misnamed(entry: &Entry<'_>, token: &str) -> Option<String> {
+    let text = &entry.candidate.name;
+    let guess = super::describe(text).suggestion.filter(|guess| Name::parse(&guess.name).holds(token))?;
+    Some(format!("{text:?} is not made of tokens; it would fit if it were named {:?}.", guess.name))
 }
 
 fn not_a_token(word: &str) -> String {

@@ -114,6 +114,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn every_case_of_the_corpus() {
+        let beside = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared").to_owned();
+        let corpus = std::env::var("KEYFERRY_CORPUS").unwrap_or(beside);
+        let Ok(cases) = std::fs::read_to_string(corpus + "/data/sc2/suggest_cases.tsv") else {
+            return eprintln!("skipped: the corpus of real files is not beside this checkout");
+        };
+        for case in cases.lines().skip(1).map(|line| line.split('\t').collect::<Vec<_>>()) {
+            let expected = (case[2] != "none").then(|| Suggestion { name: case[1].into(), clean: case[2] == "clean" });
+            assert_eq!(suggest(case[0]), expected, "{}", case[0]);
+        }
+    }
+
+    #[test]
     fn foreign_names_become_tokens() {
         for (foreign, expected) in [
             ("idle_07", Some(("Stand 07", true))),
