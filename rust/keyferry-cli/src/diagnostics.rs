@@ -5,37 +5,42 @@ use std::collections::HashMap;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use keyferry::{Diagnostic, FileReport, Location, Severity};
 
-use crate::console::{self, printable};
+use crate::console::{self, BOLD, printable};
 
 /// Of one code in one file, no more than this many are shown; reports have them all.
 const SHOWN_OF_A_KIND: usize = 8;
 
-/// Prints a file's diagnostics, naming the file if there are others.
+/// Prints a file's diagnostics, under its name if there are others.
 pub(crate) fn show(file: &FileReport, among_others: bool) {
+    let is_headed = among_others && !file.diagnostics.is_empty();
+    if is_headed {
+        console::say(&format!("{BOLD}{}{BOLD:#}", printable(&file.input)));
+    }
     let mut counts: HashMap<(&str, Severity), usize> = HashMap::new();
     for found in &file.diagnostics {
         let count = counts.entry((&found.code, found.severity)).or_default();
         *count += 1;
         if *count <= SHOWN_OF_A_KIND {
-            console::say(&render(found, among_others.then_some(&file.input)));
+            console::say(&render(found));
         } else if *count == SHOWN_OF_A_KIND + 1 {
             let all = file.diagnostics.iter().filter(|other| other.code == found.code).count();
             let code = printable(&found.code);
             console::say(&format!("  ... {all} of [{code}] in all; --json and --report list them"));
         }
     }
+    if is_headed {
+        console::say("");
+    }
 }
 
-pub(crate) fn render(found: &Diagnostic, input: Option<&str>) -> String {
+pub(crate) fn render(found: &Diagnostic) -> String {
     let level = match found.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
     let mut group = Group::with_title(level.primary_title(&found.message).id(printable(&found.code)));
-    if let Some(input) = input {
-        group = group.element(Origin::path(printable(input)));
-    }
+
     match found.location.as_deref() {
         Some(place) if place.excerpt.is_empty() => {
             group = group.element(Origin::path(printable(&place.file)).line(place.line).char_column(place.column));
@@ -48,7 +53,7 @@ pub(crate) fn render(found: &Diagnostic, input: Option<&str>) -> String {
     }
     let mut text = Renderer::styled().render(&[group]);
     if !found.help.is_empty() {
-        text += &format!("\n  {0}help{0:#}: {1}", console::BOLD, printable(&found.help));
+        text += &format!("\n  {BOLD}help{BOLD:#}: {}", printable(&found.help));
     }
     text
 }

@@ -26,7 +26,7 @@ fn main() -> ExitCode {
     let Cli { command, json, plugins } = Cli::parse();
     let outcome = host::registry(&plugins).and_then(|registry| run(command, &registry, json));
     ExitCode::from(outcome.unwrap_or_else(|error| {
-        console::say(&diagnostics::render(error.diagnostic(), None));
+        console::say(&diagnostics::render(error.diagnostic()));
         if json {
             console::print(&Report::from(error).to_json());
         }

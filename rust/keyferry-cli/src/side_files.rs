@@ -50,6 +50,6 @@ pub(crate) fn write(path: &Path, text: &str) -> bool {
     let Err(error) = put_in_place() else { return true };
     _ = fs::remove_file(&staged);
     let message = format!("{} cannot be written: {error}", path.display());
-    console::say(&diagnostics::render(&Diagnostic::new("unwritable-file", Severity::Error, message), None));
+    console::say(&diagnostics::render(&Diagnostic::new("unwritable-file", Severity::Error, message)));
     false
 }

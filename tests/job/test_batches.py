@@ -1,0 +1,157 @@
+"""Folders, wildcards and many inputs."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+from job.scenes import codes, files, loose, slider, wobbler
+from support import CLI, report, run, snapshot
+
+
+def test_the_output_mirrors_the_folder_and_leaves_out_what_is_no_model(tmp_path):
+    for name in ["b.glb", "a/z.GLB", "a/deep/v1.2.glb", ".hidden/x.glb", "._b.glb"]:
+        slider(tmp_path / "in" / name)
+    (tmp_path / "in/readme.txt").write_text("Dear Sir")
+    for _ in range(2):
+        reports = files("convert", "in", "--to=glb", "-o", "in/out", cwd=tmp_path)
+        assert [file["input"] for file in reports] == ["in/a/deep/v1.2.glb", "in/a/z.GLB", "in/b.glb"]
+    assert sorted(snapshot(tmp_path / "in/out")) == ["a/deep/v1.2.glb", "a/z.glb", "b.glb"]
+
+
+def test_wildcards_are_expanded_unless_a_file_has_that_name(tmp_path):
+    for name in ["a/x.glb", "b/x.GLB", "b/y.glb", "[x].glb"]:
+        slider(tmp_path / name)
+    run("convert", "*/x.glb", "a/x.glb", "--to=glb", "-o", "out", cwd=tmp_path)
+    assert sorted(snapshot(tmp_path / "out")) == ["a/x.glb", "b/x.glb"]
+    assert report("check", "[x].glb", cwd=tmp_path)["input"] == "[x].glb"
+    assert codes(report("check", "*.m3", cwd=tmp_path, status=1)) == ["no-input"]
+
+
+def test_one_bad_file_fails_alone_and_the_order_holds(tmp_path):
+    inputs = [
+        wobbler(tmp_path / "slow.glb", keys=20_000),
+        tmp_path / "bad.glb",
+        tmp_path / "gone.glb",
+        slider(tmp_path / "a.glb"),
+    ]
+    inputs[1].write_bytes(inputs[3].read_bytes()[:100])
+    reports = files("convert", *inputs, "--to=glb", "-o", tmp_path / "out", "--tolerance=1mm", "--jobs=4", status=1)
+    assert [file["input"] for file in reports] == list(map(str, inputs))
+    assert [file["status"] for file in reports] == ["ok", "failed", "failed", "ok"]
+    assert sorted(snapshot(tmp_path / "out")) == ["a.glb", "slow.glb"]
+
+
+def test_inputs_that_would_share_an_output_are_both_refused(tmp_path):
+    slider(tmp_path / "in/Door.glb"), slider(tmp_path / "in/lift.glb")
+    (tmp_path / "in/data.bin").write_bytes(loose(tmp_path / "in/door.gltf"))
+    reports = files("convert", tmp_path / "in", "--to=glb", "-o", tmp_path / "out", status=1)
+    assert [codes(file) for file in reports] == [["output-collision"], ["output-collision"], []]
+    assert list(snapshot(tmp_path / "out")) == ["lift.glb"]
+
+
+def test_an_output_may_not_overwrite_another_input(tmp_path):
+    slider(tmp_path / "x.glb"), slider(tmp_path / "out/x.glb", to=2)
+    before = (tmp_path / "out/x.glb").read_bytes()
+    reports = files("convert", "x.glb", "out/x.glb", "--to=glb", "-o", "out", cwd=tmp_path, status=1)
+    assert codes(reports[0]) == ["output-collision"]
+    assert (tmp_path / "out/x.glb").read_bytes() == before
+
+
+@pytest.mark.parametrize("format", ["gltf", "rvgl", "groove", "m3", "tpf"])
+def test_any_number_of_threads_gives_the_same_bytes_and_report(tmp_path, format):
+    for seed in range(8):
+        wobbler(tmp_path / f"in/{seed}.glb", keys=240 - 25 * seed, seed=seed)
+    results = []
+    for jobs in (1, 5):
+        reports = files(
+            "convert", "in", "--to", format, "-o", "res", "--tolerance=5mm", "--jobs", jobs, cwd=tmp_path, status=None
+        )
+        results.append((reports, snapshot(tmp_path / "res")))
+        shutil.rmtree(tmp_path / "res")
+    assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_batch_leaves_whole_files_and_running_it_again_finishes(tmp_path, stop):
+    for seed in range(40):
+        wobbler(tmp_path / f"in/{seed:02}.glb", keys=3000, seed=seed)
+    command = ["convert", tmp_path / "in", "--to=glb", "--tolerance=1mm", "--jobs=2", "-o"]
+    run(*command, tmp_path / "whole")
+    whole = snapshot(tmp_path / "whole")
+
+    with subprocess.Popen([CLI, *command, tmp_path / "out"], stderr=subprocess.DEVNULL) as process:
+        while not (tmp_path / "out/00.glb").exists() and process.poll() is None:
+            time.sleep(0.001)
+        process.send_signal(stop)
+    assert process.returncode == (130 if stop == signal.SIGINT else -stop)
+    left = snapshot(tmp_path / "out")
+    if stop == signal.SIGKILL:
+        left = {name: content for name, content in left.items() if not name.startswith(".keyferry-")}
+    assert 0 < len(left) < len(whole)
+    assert left.items() <= whole.items()
+
+    run(*command, tmp_path / "out")
+    assert snapshot(tmp_path / "out") == whole
+
+
+def test_incremental_redoes_what_changed_and_nothing_else(tmp_path):
+    def statuses(*flags):
+        reports = files("convert", "in", "--to=glb", "-o", "out", "--incremental", *flags, cwd=tmp_path)
+        assert all(file["clips"] and file["outputs"] for file in reports)
+        return [file["status"] for file in reports]
+
+    slider(tmp_path / "in/a.glb")
+    (tmp_path / "in/data.bin").write_bytes(loose(tmp_path / "in/b.gltf"))
+    assert statuses() == ["ok", "ok"]
+    os.utime(tmp_path / "in/a.glb", (2e9, 2e9))
+    assert statuses("--jobs=1") == ["skipped", "skipped"]
+    (tmp_path / "in/data.bin").write_bytes(loose(tmp_path / "other.gltf", to=2))
+    assert statuses() == ["skipped", "ok"]
+    (tmp_path / "out/a.glb").write_bytes(b"edited")
+    assert statuses() == ["ok", "skipped"]
+    (tmp_path / "out/b.glb").unlink()
+    assert statuses() == ["skipped", "ok"]
+    assert statuses("--tolerance=1mm") == ["ok", "ok"]
+
+    (tmp_path / "names.csv").write_text("Slide,Glide\n")
+    assert [statuses("--set=rename=names.csv") for _ in range(2)] == [["ok", "ok"], ["skipped", "skipped"]]
+    (tmp_path / "names.csv").write_text("Slide,Skid\n")
+    assert statuses("--set=rename=names.csv") == ["ok", "ok"]
+
+
+BUILDS = {
+    "ninja": (
+        "build.ninja",
+        "rule convert\n  command = {cli} convert $in -o $out --depfile $out.d && echo >> runs\n  depfile = $out.d\n"
+        "  deps = gcc\nbuild out.glb: convert a.gltf\n",
+    ),
+    "make": (
+        "Makefile",
+        "out.glb: a.gltf\n\t{cli} convert $< -o $@ --depfile $@.d && echo >> runs\n-include out.glb.d\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("tool", BUILDS)
+def test_a_build_tool_runs_again_only_when_a_side_file_changes(tmp_path, tool):
+    def runs():
+        subprocess.run([tool], cwd=tmp_path, check=True, capture_output=True)
+        return len((tmp_path / "runs").read_text())
+
+    side = tmp_path / "my $1 #data.bin"
+    side.write_bytes(loose(tmp_path / "a.gltf", "my%20$1%20%23data.bin"))
+    (tmp_path / BUILDS[tool][0]).write_text(BUILDS[tool][1].format(cli=CLI))
+    assert [runs(), runs()] == [1, 1]
+    time.sleep(0.05)
+    side.touch()
+    assert [runs(), runs()] == [2, 2]
+
+
+def test_the_report_file_holds_what_json_prints(tmp_path):
+    printed = run("check", slider(tmp_path / "a.glb"), "--json", "--report", tmp_path / "new/report.json").stdout
+    assert (tmp_path / "new/report.json").read_text() == printed
+    assert json.loads(printed)["schema"] == 1
