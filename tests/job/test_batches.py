@@ -25,7 +25,7 @@ def test_the_output_mirrors_the_folder_and_leaves_out_what_is_no_model(tmp_path)
 def test_wildcards_are_expanded_unless_a_file_has_that_name(tmp_path):
     for name in ["a/x.glb", "b/x.GLB", "b/y.glb", "[x].glb"]:
         slider(tmp_path / name)
-    run("convert", "*/x.glb", "a/x.glb", "--to=glb", "-o", "out", cwd=tmp_path)
+    run("convert", "*/x*.glb", "a/x.glb", "--to=glb", "-o", "out", cwd=tmp_path)
     assert sorted(snapshot(tmp_path / "out")) == ["a/x.glb", "b/x.glb"]
     assert report("check", "[x].glb", cwd=tmp_path)["input"] == "[x].glb"
     assert codes(report("check", "*.m3", cwd=tmp_path, status=1)) == ["no-input"]

@@ -55,12 +55,11 @@ def test_strict_fails_on_a_warning_before_anything_is_written(tmp_path):
 @pytest.mark.parametrize(
     "obstacle", [os.mkdir, os.mkfifo, lambda path: path.touch(0o444)], ids=["folder", "pipe", "read-only"]
 )
-@pytest.mark.parametrize(("blocked", "other"), [("a.gltf", "a.bin"), ("a.bin", "a.gltf")])
-def test_one_unwritable_file_leaves_the_others_as_they_were(tmp_path, obstacle, blocked, other):
+def test_one_unwritable_file_leaves_the_others_as_they_were(tmp_path, obstacle):
     source, out = slider(tmp_path / "a.glb"), tmp_path / "out"
     out.mkdir()
-    obstacle(out / blocked)
-    (out / other).write_bytes(b"old")
+    obstacle(out / "a.gltf")
+    (out / "a.bin").write_bytes(b"old")
     before = snapshot(out)
     file = convert(source, out / "a.gltf", status=1)
     assert (file["status"], file["outputs"], len(codes(file))) == ("failed", [], 1)

@@ -71,18 +71,20 @@ impl<'a> Target<'a> {
             Self::Memory { path, .. } => Path::new(path),
         }
     }
-
-    fn is_folder(self) -> bool {
-        let text = self.path().to_string_lossy();
-        text.is_empty() || text.ends_with(is_separator) || matches!(self, Self::Path(path) if path.is_dir())
-    }
 }
 
 impl Job<'_> {
+    /// Without `--to` the output's name decides the format, so it is meant as a file whatever stands in its place.
+    fn means_folder(&self, target: Target<'_>) -> bool {
+        let text = target.path().to_string_lossy();
+        let is_folder = matches!(target, Target::Path(path) if path.is_dir());
+        text.is_empty() || text.ends_with(is_separator) || (is_folder && self.settings.to.is_some())
+    }
+
     /// The format to write: the one asked for, else the one that the output's name stands for.
     pub(super) fn writer_for(&self, target: Target<'_>, is_batch: bool) -> Result<&Entry, UsageError> {
         let shown = target.path().display();
-        let by_name = self.registry.for_output(&name_of(target.path())).filter(|_| !target.is_folder());
+        let by_name = self.registry.for_output(&name_of(target.path())).filter(|_| !self.means_folder(target));
         let Some(writer) = self.writer()?.or(by_name) else {
             let help = format!("add --to FORMAT, one of {}", self.registry.format_names().join(", "));
             return Err(UsageError::new(format!("the output {shown} does not tell which format to write"), help));
@@ -114,7 +116,7 @@ impl Job<'_> {
         let mains: Vec<PathBuf> = match &writer.description.main_file {
             Some(_) if writer.is_main_file(&name_of(out)) => vec![out.to_owned(); count],
             Some(main) => vec![out.join(main); count],
-            None if sources.is_batch || target.is_folder() => {
+            None if sources.is_batch || self.means_folder(target) => {
                 let named = sources.list.iter().zip(self.subfolders(&sources.list));
                 named
                     .map(|(source, sub)| out.join(sub).join(format!("{}.{}", source.name, writer.extension())))

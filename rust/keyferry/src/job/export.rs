@@ -1,7 +1,8 @@
 //! One scene through the rules and a writer, and `check`, which stops short of the disk.
 
+use super::clips::Loaded;
 use super::inputs::Search;
-use super::load::{Loaded, NoFiles, Reading, Scrutiny};
+use super::load::{NoFiles, Reading, Scrutiny};
 use super::registry::{Entry, option_names};
 use super::{Input, Job, Report, UNUSED_OPTION, UsageError};
 use crate::diagnostic::{Diagnostics, Refused};

@@ -4,6 +4,7 @@
 //! add-on all come through [`Job`], and so get the same results and the same [`Report`].
 
 mod batch;
+mod clips;
 mod convert;
 mod destination;
 mod diff;

@@ -11,8 +11,8 @@ use kdtree::KdTree;
 use kdtree::distance::squared_euclidean;
 use rayon::prelude::*;
 
-use super::super::load::Loaded;
 use super::shapes::steady_times;
+use crate::job::clips::Loaded;
 use crate::measure::Pair;
 use crate::scene::body::{Body, Size};
 use crate::scene::{Clip, NodeId, Player, Pose, Scene};

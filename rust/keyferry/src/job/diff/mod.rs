@@ -6,7 +6,8 @@ mod shapes;
 use rayon::prelude::*;
 
 use self::matching::Side;
-use super::load::{Loaded, Reading, Scrutiny};
+use super::clips::Loaded;
+use super::load::{Reading, Scrutiny};
 use super::{FileReport, Input, Job, Report, Settings, UsageError};
 use crate::diagnostic::{Diagnostics, Refused, codes};
 use crate::format::ClipReport;

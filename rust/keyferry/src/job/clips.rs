@@ -1,0 +1,101 @@
+//! What the clips of a scene are called, and which of them `--clip` selects.
+
+use super::UNKNOWN_CLIP;
+use super::registry::Entry;
+use super::settings::suggestion;
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::format::ClipReport;
+use crate::scene::{Clip, Scene};
+use crate::text::counted;
+
+/// A source's scene.
+pub(super) struct Loaded<'a> {
+    pub(super) scene: Scene,
+    /// The format that it came from, if it came from a file.
+    pub(super) reader: Option<&'a Entry>,
+    /// What reports call each clip.
+    pub(super) clip_names: Vec<String>,
+}
+
+impl<'a> Loaded<'a> {
+    pub(super) fn new(scene: Scene, reader: Option<&'a Entry>) -> Self {
+        let name = |(index, clip): (usize, &Clip)| match clip.name.is_empty() {
+            true => format!("clip {index}"),
+            false => clip.name.clone(),
+        };
+        Self { clip_names: scene.clips.iter().enumerate().map(name).collect(), scene, reader }
+    }
+
+    /// The clips as they were read.
+    pub(super) fn clip_reports(&self) -> Vec<ClipReport> {
+        let named = self.scene.clips.iter().zip(&self.clip_names);
+        named.map(|(clip, name)| ClipReport { name: name.clone(), ..ClipReport::new(clip) }).collect()
+    }
+
+    /// The clips that `wish` stands for: by name, else by number, else by name in another letter case.
+    fn clips_called(&self, wish: &str) -> Vec<usize> {
+        let tests: [&dyn Fn(usize) -> bool; 3] =
+            [&|index| self.clip_names[index] == wish, &|index| wish.parse() == Ok(index), &|index| {
+                self.clip_names[index].to_lowercase() == wish.to_lowercase()
+            }];
+        let found = tests.map(|test| (0..self.clip_names.len()).filter(|&index| test(index)).collect::<Vec<_>>());
+        found.into_iter().find(|clips| !clips.is_empty()).unwrap_or_default()
+    }
+
+    /// For each clip, whether it is among `wishes`. No wishes means all.
+    pub(super) fn find_clips(&self, wishes: &[String], log: &mut Diagnostics) -> Result<Vec<bool>, Refused> {
+        let mut selected = vec![wishes.is_empty(); self.clip_names.len()];
+        let names: Vec<&str> = self.clip_names.iter().map(String::as_str).collect();
+        let mut faults = Vec::new();
+        for wish in wishes {
+            let found = self.clips_called(wish);
+            if found.is_empty() {
+                let message = format!("there is no clip {wish:?} among the {}", counted(names.len(), "clip"));
+                faults.push(UNKNOWN_CLIP.with(message).help(suggestion(wish, &names, "keyferry info")));
+            }
+            found.into_iter().for_each(|index| selected[index] = true);
+        }
+        log.refuse_all(faults).map(|()| selected)
+    }
+
+    /// Drops the other clips. For a game their trees go too, since they would pass for scenery that no clip moves.
+    pub(super) fn keep_clips(&mut self, selected: &[bool], for_game: bool) {
+        let scene = &mut self.scene;
+        if selected.contains(&false) {
+            let moved_by_any = scene.animated_trees(&scene.clips);
+            retain(&mut scene.clips, selected);
+            retain(&mut self.clip_names, selected);
+            scene.timeline.take_if(|_| !selected[0]);
+            if for_game {
+                drop_idle_trees(scene, &moved_by_any);
+            }
+        }
+        // Games and their messages need a name, whereas glTF output must not gain one.
+        if for_game {
+            scene.clips.iter_mut().zip(&self.clip_names).for_each(|(clip, name)| clip.name.clone_from(name));
+        }
+    }
+}
+
+fn retain<T>(items: &mut Vec<T>, keep: &[bool]) {
+    let mut verdicts = keep.iter();
+    items.retain(|_| verdicts.next() == Some(&true));
+}
+
+/// Removes the trees that `moved_before` marks and that no remaining clip animates, unless a remaining skin needs them.
+fn drop_idle_trees(scene: &mut Scene, moved_before: &[bool]) {
+    let (moved, roots) = (scene.animated_trees(&scene.clips), scene.roots());
+    let mut kept: Vec<bool> = moved.iter().zip(moved_before).map(|(&now, &before)| now || !before).collect();
+    let mut used = vec![false; scene.skins.len()];
+    let unseen_skin = |kept: &[bool], used: &[bool]| {
+        scene.node_ids().filter(|id| kept[roots[id.0].0]).filter_map(|id| scene[id].skin).find(|skin| !used[skin.0])
+    };
+    while let Some(skin) = unseen_skin(&kept, &used) {
+        used[skin.0] = true;
+        scene[skin].joints.iter().for_each(|joint| kept[roots[joint.0].0] = true);
+    }
+    for (skin, _) in scene.skins.iter_mut().zip(used).filter(|(_, used)| !used) {
+        (skin.joints, skin.inverse_binds) = (Vec::new(), Vec::new());
+    }
+    scene.retain_nodes(&roots.iter().map(|root| kept[root.0]).collect::<Vec<_>>());
+}
