@@ -25,7 +25,7 @@ pub(super) fn scene(scene: &Scene, before: &Scene) -> Scene {
         if original.is_none_or(|original| original.tracks != clip.tracks || original.duration != clip.duration) {
             clip.tracks.iter_mut().for_each(track);
             // Channels that are no tracks may be what makes the clip so long.
-            let outlasted = |old: &Clip| end(old) < old.duration as f32 && old.duration == clip.duration;
+            let outlasted = |old: &Clip| old.last_key() < old.duration as f32 && old.duration == clip.duration;
             if !original.is_some_and(outlasted) {
                 keep_length(&mut clip, &scene);
             }
@@ -93,30 +93,15 @@ fn rising(times: &[f32]) -> Vec<f32> {
     times
 }
 
-fn end(clip: &Clip) -> f32 {
-    clip.tracks.iter().map(|track| track.times[track.times.len() - 1]).fold(f32::NEG_INFINITY, f32::max)
-}
-
 /// An animation lasts until its last key and needs a channel, so one that holds still gets a key at its end.
 fn keep_length(clip: &mut Clip, scene: &Scene) {
-    let duration = clip.duration as f32;
     if clip.tracks.is_empty() {
         clip.tracks.extend(own_node(clip, scene).map(|node| {
             let place = scene[node].rest.translation.as_vec3().to_array();
             Track::new(node, Property::Translation, Interpolation::Linear, vec![0.0], place.to_vec())
         }));
     }
-    let short = end(clip) < duration;
-    let Some(track) = clip.tracks.iter_mut().min_by_key(|track| track.values.len()).filter(|_| short) else { return };
-    let (last, mut values) = (track.key(track.times.len() - 1), track.values.to_vec());
-    if track.interpolation == Interpolation::Cubic {
-        let flat = &vec![0.0; last.len()][..];
-        values.truncate(values.len() - last.len());
-        values.extend([flat, flat, last, flat].concat());
-    } else {
-        values.extend(last);
-    }
-    (track.times, track.values) = ([&track.times[..], &[duration]].concat().into(), values.into());
+    clip.hold_until(clip.duration as f32);
 }
 
 /// The node that a clip without tracks is about. Failing a sign of it, one that is animated anyway:

@@ -8,6 +8,7 @@ mod materials;
 mod meshes;
 mod nodes;
 mod pack;
+mod reduced;
 mod store;
 
 use self::json::Json;
@@ -23,8 +24,13 @@ const EMPTY_DOCUMENT: &str = r#"{"asset":{"version":"2.0","generator":"Keyferry"
 pub(super) fn write(scene: &Scene, kind: Gltf, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
     let empty = Source { json: EMPTY_DOCUMENT.into(), ..Source::default() };
     let source = scene.source.as_deref().unwrap_or(&empty);
-    let files = document(scene, source, kind, cx, log)?.files;
-    Ok(Written { files, clips: scene.clips.iter().map(ClipReport::new).collect(), ..Written::default() })
+    let scene = legal::scene(scene, &source.scene);
+    let finish = |scene: &Scene, log: &mut Diagnostics| document(scene, source, kind, cx, log);
+    let (finished, clips) = match cx.tolerance {
+        Some(_) if !scene.clips.is_empty() => reduced::write(&scene, source, finish, cx, log)?,
+        _ => (finish(&scene, log)?, scene.clips.iter().map(ClipReport::new).collect()),
+    };
+    Ok(Written { files: finished.files, clips, ..Written::default() })
 }
 
 fn document(
@@ -34,8 +40,7 @@ fn document(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<files::Finished, Refused> {
-    let scene = legal::scene(scene, &source.scene);
-    let mut editor = Editor::new(&scene, source);
+    let mut editor = Editor::new(scene, source);
     let mut side = files::SideFiles::new(kind, cx);
     let images = editor.images(&mut side, log);
     editor.materials(&images);

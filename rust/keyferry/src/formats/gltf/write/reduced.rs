@@ -1,0 +1,69 @@
+//! Writing with a tolerance: fewer keys, and a report made from the written bytes.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+
+use super::files::Finished;
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::format::{ClipReport, Context};
+use crate::formats::gltf::{Rope, Source, read};
+use crate::reduce::{Goal, NOT_REDUCED, Reducer};
+use crate::scene::{Clip, Scene};
+
+/// `finish` makes the document of a scene.
+pub(super) fn write(
+    scene: &Scene,
+    source: &Source,
+    finish: impl Fn(&Scene, &mut Diagnostics) -> Result<Finished, Refused>,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<(Finished, Vec<ClipReport>), Refused> {
+    let reducer = Reducer::new(scene);
+    let tolerance = cx.tolerance_for(reducer.diagonal());
+    let reduce = |clip: &Clip| {
+        cx.checkpoint(&mut Diagnostics::default()).ok()?;
+        Some(reducer.reduce_and_measure(clip, Goal::within((tolerance - clip.bake_error).max(0.0))))
+    };
+    let (clips, deviations): (Vec<_>, Vec<_>) = scene.clips.par_iter().with_max_len(1).filter_map(reduce).unzip();
+    cx.checkpoint(log)?;
+    let reduced = Scene { clips, ..scene.clone() };
+    let mut finished = finish(&reduced, log)?;
+
+    if size(&finished) >= source.json.len() + source.buffers.iter().flatten().map(Rope::len).sum::<usize>()
+        || source.inline
+    {
+        let whole = finish(scene, &mut Diagnostics::default())?;
+        if size(&whole) < size(&finished) {
+            let note = NOT_REDUCED.with("all keys are kept, since the file would be larger with fewer");
+            log.push(note.help("a larger --tolerance may remove enough to make it smaller"));
+            finished = whole;
+        }
+    }
+
+    let written = read::clips_of(&finished.json, &finished.binary, log)?;
+    let (mut reports, mut faults) = (Vec::new(), Vec::new());
+    for (((clip, written), planned), deviation) in scene.clips.iter().zip(&written).zip(&reduced.clips).zip(deviations)
+    {
+        // The reducer has played its result already, and the same keys play the same.
+        let deviation = if same_keys(written, planned) { deviation } else { reducer.deviation(clip, written) };
+        if deviation.total(clip) > tolerance {
+            faults.push(deviation.too_far(clip, tolerance, "leave the tolerance out to keep every key"));
+        }
+        reports.push(deviation.report(clip, tolerance, written.key_count()));
+    }
+    log.refuse_all(faults)?;
+    Ok((finished, reports))
+}
+
+fn size(document: &Finished) -> usize {
+    document.files.iter().flat_map(|file| &file.chunks).map(|chunk| chunk.len()).sum()
+}
+
+fn same_keys(a: &Clip, b: &Clip) -> bool {
+    fn keys(clip: &Clip) -> impl PartialEq {
+        let all = clip.tracks.iter().map(|t| ((t.node, t.property), (t.interpolation, &t.times, &t.values)));
+        all.collect::<HashMap<_, _>>()
+    }
+    keys(a) == keys(b)
+}
