@@ -2,8 +2,8 @@
 
 use super::{Finding, Profile, Rule, Setting, bind_pose, layout, some_of};
 use crate::diagnostic::{Diagnostic, codes};
-use crate::scene::{Scene, Track};
-use crate::timeline::keys::{difference, rest_value, tolerance_of, value_at};
+use crate::scene::Scene;
+use crate::timeline::starts_at_rest;
 
 codes! {
     /// Frame 0 of a timeline does not show the bind pose. The Art Tools take that frame for the pose
@@ -16,14 +16,9 @@ pub(super) const RULE: Rule = Rule { profiles: &[Profile::Sc2], check, fix: Some
 
 /// One breach if any node is away from its rest pose at frame 0.
 pub(super) fn moved_nodes(scene: &Scene) -> Vec<Diagnostic> {
-    let is_away = |track: &&Track| {
-        let rest = rest_value(&scene[track.node], track.property, track.width());
-        // Far from the origin, single precision alone is coarser than the tolerance.
-        let stored: Vec<f64> = rest.into_iter().map(|number| f64::from(number as f32)).collect();
-        difference(track.property, &stored, &value_at(track, 0.0)) > tolerance_of(track.property)
-    };
     let tracks = scene.clips.iter().take(scene.timeline.iter().len()).flat_map(|whole| &whole.tracks);
-    let mut names: Vec<String> = tracks.filter(is_away).map(|track| scene.label(track.node)).collect();
+    let mut names: Vec<String> =
+        tracks.filter(|track| !starts_at_rest(scene, track)).map(|track| scene.label(track.node)).collect();
     names.dedup();
     let breach = |first: &String| {
         let problem = CODE.with(format!("frame 0 of the timeline is not the rest pose of {}", some_of(&names)));

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::keys::{Keys, Stretch, rest_value};
+use super::keys::{Keys, Stretch, difference, rest_value, tolerance_of, value_at};
 use super::split::RESAMPLING_SHARE;
 use super::{Straightener, TIMELINE_CHANGED, TimelineOptions, report_other_channels, split};
 use crate::diagnostic::{Diagnostics, Refused};
@@ -47,6 +47,26 @@ pub(crate) fn join(scene: &mut Scene, options: &TimelineOptions, log: &mut Diagn
     scene.clips = vec![Clip { duration, bake_error, ..Clip::new(NAME, tracks) }];
     scene.timeline = Some(Timeline { fps, clips: ranges });
     Ok(())
+}
+
+/// Whether [`join`] would change nothing but the rounding of key times.
+pub(super) fn is_joined(scene: &Scene, options: &TimelineOptions) -> bool {
+    let (Some(timeline), [whole]) = (&scene.timeline, scene.clips.as_slice()) else { return false };
+    let ends = [0.0].into_iter().chain(timeline.clips.iter().map(|range| range.end));
+    let follows = |(range, previous): (&ClipRange, f64)| {
+        range.start == previous + f64::from(options.gap) && range.end > range.start && range.end.fract() == 0.0
+    };
+    timeline.fps == options.fps(scene)
+        && timeline.clips.iter().zip(ends).all(follows)
+        && whole.tracks.iter().all(|track| starts_at_rest(scene, track))
+}
+
+/// Whether a track gives its node's rest value at frame 0.
+pub(crate) fn starts_at_rest(scene: &Scene, track: &Track) -> bool {
+    let rest = rest_value(&scene[track.node], track.property, track.width());
+    // Far from the origin, single precision alone is coarser than the tolerance.
+    let stored: Vec<f64> = rest.into_iter().map(|number| f64::from(number as f32)).collect();
+    difference(track.property, &stored, &value_at(track, 0.0)) <= tolerance_of(track.property)
 }
 
 fn lay_out(scene: &Scene, fps: f64, gap: f64) -> Vec<ClipRange> {
@@ -116,7 +136,6 @@ fn widened(track: &Track, width: usize) -> Cow<'_, Track> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::keys::value_at;
     use super::*;
     use crate::scene::Node;
 

@@ -5,19 +5,19 @@ use glam::DQuat;
 use crate::scene::{Interpolation, Node, NodeId, Property, Track, angle_between};
 
 /// How far two values of a channel may differ and count as equal: radians for rotations, else its own unit.
-pub(crate) fn tolerance_of(property: Property) -> f64 {
+pub(super) fn tolerance_of(property: Property) -> f64 {
     if property == Property::Rotation { 2e-4 } else { 5e-4 }
 }
 
 /// The difference between two values, in the unit of [`tolerance_of`].
-pub(crate) fn difference(property: Property, a: &[f64], b: &[f64]) -> f64 {
+pub(super) fn difference(property: Property, a: &[f64], b: &[f64]) -> f64 {
     match property {
         Property::Rotation => angle_between(DQuat::from_slice(a), DQuat::from_slice(b)),
         _ => a.iter().zip(b).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max),
     }
 }
 
-pub(crate) fn value_at(track: &Track, time: f64) -> Vec<f64> {
+pub(super) fn value_at(track: &Track, time: f64) -> Vec<f64> {
     let mut value = vec![0.0; track.width()];
     track.sample(time, &mut value);
     value

@@ -11,7 +11,7 @@ mod straighten;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub(crate) use self::join::join;
+pub(crate) use self::join::{join, starts_at_rest};
 pub(crate) use self::split::played_clips;
 use self::split::split;
 pub(crate) use self::straighten::Straightener;
@@ -124,7 +124,7 @@ pub(crate) fn join_if_asked(
     options: &TimelineOptions,
     log: &mut Diagnostics,
 ) -> Result<(), Refused> {
-    if options.timeline == Some(Arrangement::Join) {
+    if options.timeline == Some(Arrangement::Join) && !join::is_joined(scene, options) {
         join(scene, options, log)?;
         log.extend(scene.timeline.iter().map(|joined| TIMELINE_CHANGED.with(format!("joined {}", describe(joined)))));
     }
