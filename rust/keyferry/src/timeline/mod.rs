@@ -56,6 +56,7 @@ pub(crate) struct TimelineOptions {
     /// `join` lays all clips on one timeline, `split` cuts a timeline into clips, `keep` does neither. Default: `split` if `ranges` is given, else `keep`.
     timeline: Option<Arrangement>,
     /// A file that names the frame ranges of the animation: CSV, or a Warcraft III MDL.
+    #[schemars(extend("format" = "path"))]
     ranges: Option<String>,
     /// Frames per second of `ranges` and of a joined timeline. Default: that of the file's timeline, else 30.
     #[schemars(range(min = 1, max = 1000))]
