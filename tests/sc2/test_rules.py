@@ -126,6 +126,17 @@ def test_an_error_without_a_fix_stops_the_write(tmp_path):
     assert not (tmp_path / "out.glb").exists()
 
 
+def test_a_foot_keeps_more_keys_than_a_hand(tmp_path):
+    def error(name):
+        glb, times = Glb(), np.linspace(0, 2, 241)
+        swing = turn([0, 0, 1], 40 * np.sin(3 * times))
+        glb.clip("Walk", glb.track(glb.node(name, mesh=glb.box()), "rotation", times, swing))
+        file = convert(glb.save(tmp_path / "a.glb"), tmp_path / f"{name}.glb", "--rules=sc2", "--tolerance=1cm")
+        return file["clips"][0]["max_error"]
+
+    assert error("Foot") <= 0.001 < error("Hand") <= 0.01
+
+
 def test_every_finding_can_be_explained():
     for problem in report("check", EXAMPLES / "gnome.glb", "--rules=sc2", status=1)["diagnostics"]:
         assert len(run("explain", problem["code"]).stdout) > 100

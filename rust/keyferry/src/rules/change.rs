@@ -1,6 +1,7 @@
 //! How far a fix moved the geometry.
 
 use glam::DAffine3;
+use rayon::prelude::*;
 
 use crate::diagnostic::Diagnostic;
 use crate::length::Length;
@@ -47,7 +48,8 @@ impl<'a> Change<'a> {
 
     /// The farthest a vertex moved at rest or in any clip, in metres.
     pub(super) fn anywhere(&self) -> f64 {
-        (0..self.before.clips.len()).map(|index| self.in_clip(index)).fold(self.at_rest(), f64::max)
+        let clips = (0..self.before.clips.len()).into_par_iter();
+        clips.map(|index| self.in_clip(index)).reduce(|| 0.0, f64::max).max(self.at_rest())
     }
 
     fn between(&self, old: &Clip, new: &Clip) -> f64 {

@@ -14,7 +14,7 @@ use crate::options::BAD_OPTION;
 use crate::scene::Scene;
 use crate::text::Text;
 use crate::timeline::BAD_LIST;
-use crate::timeline::sheet::{self, Row};
+use crate::timeline::sheet;
 
 codes! {
     /// The option `rename` gave a clip a new name, or names a clip that is not there. Write
