@@ -28,7 +28,8 @@ def test_merged_and_renamed_nodes_are_matched_by_their_paths(tmp_path, gap):
     hub = apart.node("Hub", mesh=apart.box())
     apart.node("Arm", hub, mesh=apart.box(), translation=[3, gap, 0])
     apart.clip("Spin", apart.track(hub, **spin))
-    boxes = [merged.json["meshes"][merged.box(at=at)]["primitives"][0] for at in [(3.2, 0.1, 0), (0.2, 0.1, 0)]]
+    merged.box(at=(3.2, 0.1, 0)), merged.box()
+    boxes = [mesh["primitives"][0] for mesh in merged.json["meshes"]]
     merged.clip("slot 0", merged.track(merged.node("part", mesh=merged.mesh(*boxes)), **spin))
     a, b = apart.save(tmp_path / "a.glb"), merged.save(tmp_path / "b.glb")
     assert [distance(a, b, "--tolerance=1m"), distance(b, a, "--tolerance=1m")] == pytest.approx([gap, gap], abs=1e-5)

@@ -7,17 +7,19 @@ use crate::console::{self, BOLD, table};
 
 pub(crate) fn formats(registry: &Registry, only: Option<&str>, json: bool) -> Result<(), UsageError> {
     let all = registry.to_json();
-    console::print(&match (only.map(|name| registry.describe(name)).transpose()?, json) {
-        (Some(format), true) => format!("{:#}", serde_json::json!(format)),
-        (Some(format), false) => section(format, unwrapped),
-        (None, true) => format!("{all:#}"),
-        (None, false) => {
-            let formats: String = registry.formats().map(|format| section(format, first_sentence) + "\n").collect();
-            let profiles = keyferry::rules::profiles().join(", ");
-            let options = table(option_rows(&all["rules"]["options"], "", first_sentence));
-            format!("{formats}{BOLD}Rules{BOLD:#} (--rules {profiles}), and options for every format\n{options}")
-        }
-    });
+    console::print(
+        &match (only.map(|name| registry.format(name).map(|format| format.describe())).transpose()?, json) {
+            (Some(format), true) => format!("{:#}", serde_json::json!(format)),
+            (Some(format), false) => section(&format, unwrapped),
+            (None, true) => format!("{all:#}"),
+            (None, false) => {
+                let formats: String = registry.formats().map(|format| section(format, first_sentence) + "\n").collect();
+                let profiles = keyferry::rules::profiles().join(", ");
+                let options = table(option_rows(&all["rules"]["options"], "", first_sentence));
+                format!("{formats}{BOLD}Rules{BOLD:#} (--rules {profiles}), and options for every format\n{options}")
+            }
+        },
+    );
     Ok(())
 }
 

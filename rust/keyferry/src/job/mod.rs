@@ -20,6 +20,8 @@ mod registry;
 mod report;
 mod settings;
 mod stage;
+#[cfg(test)]
+mod tests;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;

@@ -110,8 +110,8 @@ impl Registry {
     }
 
     /// The format of this name.
-    pub fn describe(&self, name: &str) -> Result<&Description, UsageError> {
-        self.named(name).map(|entry| &entry.description)
+    pub fn format(&self, name: &str) -> Result<Arc<dyn Format>, UsageError> {
+        self.named(name).map(|entry| Arc::clone(&entry.format))
     }
 
     /// The code of this name, with its explanation.
