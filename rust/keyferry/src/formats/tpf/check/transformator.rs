@@ -1,0 +1,177 @@
+//! Whether anything fires the model's events.
+
+use super::{Checker, warning};
+use crate::files::File;
+use crate::formats::tpf::codes::{LOD_NOT_ANIMATED, TRANSFORMATOR, UNKNOWN_EVENT};
+use crate::formats::tpf::events::{self, STOCK, Stock};
+use crate::formats::tpf::lua::{Document, Value, quote};
+use crate::formats::tpf::model::Model;
+use crate::formats::tpf::references::{Game, Kind, Target};
+use crate::formats::tpf::resources::Link;
+use crate::names::nearest;
+use crate::text::Text;
+
+const SCRIPTS: [&str; 4] = ["updateScript", "updateParticleSystemScript", EMITTABLE, EMITTED];
+const EMITTABLE: &str = "getEmittableModelsScript";
+const EMITTED: &str = "computeEmittedModelsScript";
+
+/// What fires a model's events.
+enum Firing {
+    /// The engine, or a transformator that is not at hand: any event that the game knows.
+    Unknown,
+    Stock(&'static Stock),
+    /// The text of the script, or its reference if it is the base game's.
+    Script(String),
+}
+
+impl Checker<'_> {
+    pub(super) fn transformator(&mut self, model: &Model) {
+        let config = &model.metadata()["transformatorConfig"];
+        // Unset, only the nearest level moves. Base files use -1, presumably for never.
+        let skip_from = match config["skipFromLod"].number() {
+            _ if self.game == Game::Tf2 => usize::MAX,
+            Some(level) => {
+                if level < 0.0 {
+                    usize::MAX
+                } else {
+                    level as usize
+                }
+            }
+            None => 1,
+        };
+        let animated = |lod: &usize| model.lods[*lod].parts.iter().any(|part| !part.entries.is_empty());
+        if self.game == Game::Tf3 && config.is_nil() && !model.events().is_empty() {
+            let problem = LOD_NOT_ANIMATED.with("the model has animations but no transformatorConfig, so none plays");
+            let problem =
+                problem.help("name a transformator in its metadata; an export does, given --set carrier=KIND");
+            self.report_in(problem, &model.document.value, "metadata");
+        } else if let Some(last) = (skip_from.min(model.lods.len())..model.lods.len()).rfind(animated) {
+            let problem = LOD_NOT_ANIMATED
+                .with(format!("level of detail {last} has animations, but none plays from level {skip_from} on"));
+            self.report_in(
+                problem.help(format!("set skipFromLod = {} in transformatorConfig", last + 1)),
+                config,
+                "skipFromLod",
+            );
+        }
+        self.levels(model, skip_from);
+        let firing = if self.game == Game::Tf3 && !config.is_nil() { self.firing(config) } else { Firing::Unknown };
+        self.unknown_events(model, &firing);
+    }
+
+    fn firing(&mut self, config: &Value) -> Firing {
+        let table = &config["transformator"];
+        let Some(name) = table["name"].text().filter(|name| name.ends_with(".trf")) else {
+            let problem = TRANSFORMATOR.with("transformator.name does not name a .trf");
+            self.report_in(
+                problem.help("write transformator = { name = \"x.trf\" } for the file x.trf.lua"),
+                config,
+                "transformator",
+            );
+            return Firing::Unknown;
+        };
+        let link = self.link(Kind::Script, &format!("{name}.lua"));
+        let file = self.reference(&link, table.at(), "name").then(|| self.resources.document(&link, self.log));
+        match (Stock::named(name), file) {
+            (Some(stock), _) => Firing::Stock(stock),
+            (_, Some(Ok(Some(file)))) => self.transformator_file(&file).map_or(Firing::Unknown, Firing::Script),
+            _ => Firing::Unknown,
+        }
+    }
+
+    /// Checks a `.trf.lua`, and returns the text of its `updateScript` if that can be had.
+    pub(super) fn transformator_file(&mut self, file: &Document) -> Option<String> {
+        let (mut problems, mut update) = (Vec::new(), Some(String::new()));
+        for (key, entry) in file.value.fields() {
+            if !SCRIPTS.contains(&key) {
+                let help = nearest(key, SCRIPTS).map_or_else(
+                    || format!("its keys are {}", SCRIPTS.join(", ")),
+                    |near| format!("did you mean {near}?"),
+                );
+                problems
+                    .push((TRANSFORMATOR.with(format!("{:?} has the unknown key {key:?}", file.path)).help(help), key));
+                continue;
+            }
+            let script = self.script(file, entry["fileName"].text().unwrap_or_default());
+            if let Err((fault, help)) = &script {
+                problems.push((TRANSFORMATOR.with(format!("{key} in {:?} {fault}", file.path)).help(help), key));
+            }
+            if key == SCRIPTS[0] {
+                update = script.ok().flatten();
+            }
+        }
+        if !file.value[EMITTED].is_nil() && file.value[EMITTABLE].is_nil() {
+            let problem = TRANSFORMATOR.with(format!("{:?} has {EMITTED} but no {EMITTABLE}", file.path));
+            problems.push((warning(problem).help("add it, so that the game loads the models to emit"), EMITTED));
+        }
+        self.log.extend(problems.into_iter().map(|(problem, key)| problem.at(file.locate(file.value.at(), key))));
+        update
+    }
+
+    /// The text behind `x.script@table.function`; otherwise what is wrong, and what to do.
+    fn script(&self, file: &Document, name: &str) -> Result<Option<String>, (String, String)> {
+        let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let parts =
+            name.split_once('@').filter(|(script, key)| script.ends_with(".script") && key.split('.').all(is_word));
+        let Some((script, _)) = parts else {
+            return Err((format!("has the fileName {name:?}"), "write it as \"x.script@table.function\"".to_owned()));
+        };
+        let link = Link::new(Game::Tf3, Kind::Script, &file.path, script);
+        let exact = |ending: &str| {
+            let is_exact =
+                |file: &File| self.resources.target(&link.extended(ending)) == Target::Here(file.path.clone());
+            self.resources.peek(&link.extended(ending)).filter(is_exact).filter(|_| !script.contains(".."))
+        };
+        match exact(".lua").or_else(|| exact(".tl")) {
+            Some(file) => Ok(Some(Text::decode("", &file.bytes).string)),
+            None if script.contains("::") => Ok(STOCK.iter().map(Stock::script).find(|stock| stock == script)),
+            None => {
+                let help = match script.starts_with("/vehicle/") {
+                    true => format!("for the base game's script, write \"::{name}\""),
+                    false => format!("add {script}.lua or {script}.tl, in that letter case and without .."),
+                };
+                Err((format!("names the script {script:?}, which is not in this mod"), help))
+            }
+        }
+    }
+
+    fn unknown_events(&mut self, model: &Model, firing: &Firing) {
+        let (mut fired, by) = match firing {
+            Firing::Unknown => (events::fired(None), format!("Transport Fever {}", self.game.number())),
+            Firing::Stock(stock) => {
+                (events::fired(Some(stock.carrier)), format!("the stock {} transformator", stock.word))
+            }
+            Firing::Script(text) => {
+                let called = STOCK.iter().filter(|stock| text.contains(&format!("transformator_{}.", stock.word)));
+                (called.flat_map(|stock| events::fired(Some(stock.carrier))).collect(), "the model's script".to_owned())
+            }
+        };
+        // Before Transport Fever 3, states are lists in the metadata.
+        fired.retain(|event| self.game == Game::Tf3 || events::switch(event).is_none());
+        for (part, event) in model.parts().flat_map(|part| part.entries.keys().map(move |event| (part, event))) {
+            // A script may put `_on` and `_off` together.
+            let spelled = quote(events::switch(event).map_or(event, |(name, _)| name));
+            if fired.contains(event)
+                || matches!(firing, Firing::Script(text) if text.contains(&spelled[1..spelled.len() - 1]))
+            {
+                continue;
+            }
+            let help = match (nearest(event, fired.iter().map(String::as_str)), events::clock(event), firing) {
+                (_, Some(_), Firing::Script(_)) => {
+                    "a script replaces the stock transformator, so it must call that too".to_owned()
+                }
+                (_, Some(_), Firing::Stock(_)) => {
+                    "the event belongs to another kind of model; --set carrier=KIND picks that".to_owned()
+                }
+                (Some(near), ..) => format!("did you mean {near:?}?"),
+                _ if self.game == Game::Tf2 => "use one of the game's event names, such as forever".to_owned(),
+                _ => format!("export with --set drivers={event}:time to have a script play it"),
+            };
+            self.report_on(
+                UNKNOWN_EVENT.with(format!("{by} never fires {event:?}")).clip(event).help(help),
+                part,
+                "animations",
+            );
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Changes a model's text in place. Nothing is kept unless running the new text gives just the intended table.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::ops::Range;
+
+use super::entries::{Entries, Place};
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::files::{File, Resolver};
+use crate::formats::tpf::codes::NOT_EDITABLE;
+use crate::formats::tpf::lua::{self, Document, Value, outline, table};
+use crate::formats::tpf::model::Model;
+use crate::formats::tpf::resources::Resources;
+use crate::text::Text;
+
+/// Bytes of the text, and what takes their place.
+type Splice = (Range<usize>, String);
+
+/// What one table constructor gets.
+#[derive(Default)]
+struct Change {
+    splices: Vec<Splice>,
+    entries: Entries,
+}
+
+/// The model's bytes with `entries` in them, and those entries that have no place in the text.
+pub(super) fn add_entries(model: &Model, entries: Entries, files: &dyn Resolver) -> (Vec<u8>, Entries) {
+    let (changes, mut unplaced) = changes(model, entries);
+    let bytes_with = |changes: &[&Change]| {
+        spliced(&model.document.text, changes.iter().flat_map(|change| change.splices.clone()).collect())
+    };
+    let works = |changes: &[&Change]| {
+        let expected =
+            with_entries(model, model.document.value.clone(), changes.iter().flat_map(|change| &change.entries));
+        let file = File { path: model.document.path.clone(), bytes: bytes_with(changes).into() };
+        Resources::new(files, &file.path)
+            .evaluate(&file, &mut Diagnostics::default())
+            .is_ok_and(|edited| edited.value == expected)
+    };
+    // A constructor in a function or a loop may serve other nodes too, or be copied and changed later.
+    let mut good: Vec<&Change> = changes.iter().collect();
+    if !works(&good) {
+        good.clear();
+        for change in &changes {
+            good.push(change);
+            if !works(&good) {
+                good.pop();
+                unplaced.extend(change.entries.clone());
+            }
+        }
+    }
+    (bytes_with(&good), unplaced)
+}
+
+/// `value`, which has the shape of the model's document, with `entries` on its nodes.
+pub(super) fn with_entries<'a>(
+    model: &Model,
+    mut value: Value,
+    entries: impl IntoIterator<Item = (&'a Place, &'a Value)>,
+) -> Value {
+    for ((lod, part, event), entry) in entries {
+        *model.table_in(&mut value, *lod, *part).slot("animations").slot(event) = entry.clone();
+    }
+    value
+}
+
+fn changes(model: &Model, entries: Entries) -> (Vec<Change>, Entries) {
+    let (text, mut value) = (&model.document.text, model.document.value.clone());
+    let mut by_part: BTreeMap<(usize, usize), Entries> = BTreeMap::new();
+    for (place, entry) in entries {
+        if model.table_in(&mut value, place.0, place.1)["animations"][&place.2] != entry {
+            by_part.entry((place.0, place.1)).or_default().insert(place, entry);
+        }
+    }
+    let (mut changes, mut unplaced) = (BTreeMap::<usize, Change>::new(), Entries::new());
+    for ((lod, part), entries) in by_part {
+        let node = model.table_in(&mut value, lod, part);
+        let is_first = node["animations"].is_nil();
+        let Some(at) = (if is_first { node.at() } else { node["animations"].at() }) else {
+            unplaced.extend(entries);
+            continue;
+        };
+        let mut new = table! {};
+        entries.iter().for_each(|((.., event), entry)| *new.slot(event) = entry.clone());
+        let fields = if is_first {
+            table! { "animations" => new }
+        } else {
+            new
+        };
+        let change = changes.entry(at).or_default();
+        change.splices = fields.fields().map(|(key, value)| set_field(text, at, key, value)).collect();
+        change.entries.extend(entries);
+    }
+    (changes.into_values().collect(), unplaced)
+}
+
+/// An earlier export that the user has edited, with the nodes and bounding box of `new`.
+pub(super) fn replace_geometry(edited: &Document, new: &Value, log: &mut Diagnostics) -> Result<Vec<u8>, Refused> {
+    let Some(at) = edited.value.at().filter(|&at| outline::field(&edited.text.string, at, "lods").is_some()) else {
+        let problem = NOT_EDITABLE.with(format!("{:?} has been edited so that its lods are computed", edited.path));
+        return Err(log
+            .refuse(problem.help("use --set mode=add to add only the clips, or --set mode=replace to write it anew")));
+    };
+    Ok(spliced(&edited.text, ["boundingInfo", "lods"].map(|key| set_field(&edited.text, at, key, &new[key])).into()))
+}
+
+/// Replaces the field `key` of the constructor at `at`, or puts it first, where no comma can be missing.
+fn set_field(text: &Text, at: usize, key: &str, value: &Value) -> Splice {
+    let (source, field) = (&text.string, ascii(&lua::field(key, value)));
+    let indent_at = |at: usize| {
+        let line = &source[text.line_around(at)];
+        &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+    };
+    let newline = text.newline().unwrap_or("\n");
+    let laid_out = |indent: &str| {
+        let step = if indent.starts_with(' ') { "    " } else { "\t" };
+        field.replace('\t', step).replace('\n', &format!("{newline}{indent}"))
+    };
+    if let Some(old) = outline::field(source, at, key) {
+        return (old.whole.clone(), laid_out(indent_at(old.whole.start)));
+    }
+    let (line, first) = (text.line_around(at), outline::tokens(source, at + 1).next().map_or(at, |token| token.start));
+    // A line comment may follow the brace, but a long one could go on below.
+    if first < line.end || source[at..line.end].contains("--[") {
+        return (at + 1..at + 1, format!(" {},", field.replace('\t', "").replace('\n', " ")));
+    }
+    let indent = format!("{}{}", indent_at(first), if source[first..].starts_with('}') { "\t" } else { "" });
+    (line.end..line.end, format!("{newline}{indent}{},", laid_out(&indent)))
+}
+
+/// The game reads UTF-8 whatever the file is saved as, so other characters are spelled byte by byte.
+fn ascii(literals: &str) -> String {
+    literals.bytes().fold(String::new(), |mut out, byte| {
+        _ = if byte.is_ascii() { out.write_char(byte.into()) } else { write!(out, "\\{byte}") };
+        out
+    })
+}
+
+fn spliced(text: &Text, mut splices: Vec<Splice>) -> Vec<u8> {
+    splices.sort_by_key(|(range, _)| (range.start, range.end));
+    let (mut edited, mut copied) = (String::new(), 0);
+    // One that lies inside another is dropped, and the comparison of the tables then fails.
+    for (range, new) in splices {
+        if range.start >= copied {
+            edited.extend([&text.string[copied..range.start], &new]);
+            copied = range.end;
+        }
+    }
+    text.encode(&(edited + &text.string[copied..]))
+}

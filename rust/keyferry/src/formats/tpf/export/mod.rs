@@ -1,0 +1,124 @@
+//! From a scene to a model: either a whole new one, or clips added to the text of an existing one.
+//!
+//! Both ways first get a [`Model`] to put the motion on, and match the scene's nodes to its parts.
+//! [`animation`] then fits the keys, and [`judge`] measures them again once the written files are read back.
+
+mod add;
+mod animation;
+mod driver;
+mod edit;
+mod entries;
+mod geometry;
+mod judge;
+mod keys;
+mod metadata;
+mod new;
+mod offset;
+mod outputs;
+mod rest;
+mod surfaces;
+mod tree;
+mod wishes;
+
+use self::outputs::Outputs;
+use self::wishes::Wishes;
+use super::check;
+use super::codes::NOT_EDITABLE;
+use super::lua::Value;
+use super::mesh::Meshes;
+use super::model::Model;
+use super::playback::Shapes;
+use super::resources::Resources;
+use super::settings::{Mode, WriteOptions};
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
+use crate::files::{self, File, Resolver};
+use crate::format::{Context, Written};
+use crate::scene::Scene;
+use crate::scene::axes::Axes;
+
+/// What every step of an export goes by.
+struct Export<'a> {
+    scene: &'a Scene,
+    options: &'a WriteOptions,
+    wishes: &'a Wishes,
+    /// From the game's axes to glTF's.
+    axes: Axes,
+    cx: &'a Context<'a>,
+}
+
+pub(super) fn write(
+    scene: &Scene,
+    options: &WriteOptions,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<Written, Refused> {
+    crate::format::report_not_carried(scene, super::TITLE, false, log);
+    let export =
+        Export { scene, options, wishes: &Wishes::of(scene, options, cx, log)?, axes: options.front.axes(), cx };
+    let existing = files::find(cx.files, "", cx.path, log)?.filter(|file| !file.bytes.is_empty());
+    let is_ours = existing.as_ref().is_some_and(|file| outputs::is_export_of(cx.name, &file.bytes));
+    match (options.mode, existing) {
+        (Mode::Add, None) => {
+            let problem = NOT_EDITABLE.with(format!("there is no model {:?} to add the clips to", cx.path));
+            Err(log.refuse(problem.help("name an existing .mdl with -o, or leave out --set mode=add")))
+        }
+        (Mode::Add, Some(file)) => add::write(&export, &file, log),
+        (Mode::Auto, Some(file)) if !is_ours => add::write(&export, &file, log),
+        (Mode::Auto, earlier) => new::write(&export, earlier.as_ref(), log),
+        (Mode::Replace, _) => new::write(&export, None, log),
+    }
+}
+
+impl Export<'_> {
+    /// Reads a model from `files`. Only errors are reported; [`Export::review`] finds the rest.
+    fn load(&self, file: &File, files: &dyn Resolver, log: &mut Diagnostics) -> Result<Model, Refused> {
+        let resources = Resources::new(files, self.cx.path);
+        only_errors(log, |log| Model::read(resources.evaluate(file, log)?, &resources, log))
+    }
+
+    /// The geometry of each level of detail.
+    fn shapes(
+        &self,
+        model: &Model,
+        files: &dyn Resolver,
+        shell: f64,
+        log: &mut Diagnostics,
+    ) -> Result<Vec<Shapes>, Refused> {
+        let (resources, mut meshes) = (Resources::new(files, self.cx.path), Meshes::new(self.axes));
+        only_errors(log, |log| {
+            model.lods.iter().map(|lod| Shapes::of(lod, &mut meshes, &resources, &self.axes, shell, log)).collect()
+        })
+    }
+
+    /// Reads back the written model, and warns of what the checker finds in it that it did not in `before`.
+    fn review(&self, before: Option<&File>, outputs: &Outputs<'_>, log: &mut Diagnostics) -> Result<Model, Refused> {
+        let findings = |file: &File, files: &dyn Resolver| {
+            let mut found = Diagnostics::default();
+            _ = check::file(file, files, &mut found);
+            found
+        };
+        let old = before.map(|file| findings(file, self.cx.files)).unwrap_or_default();
+        for problem in findings(outputs.main(), outputs) {
+            let same = |other: &Diagnostic| other.message == problem.message;
+            if !old.as_slice().iter().chain(log.as_slice()).any(same) {
+                let severity = problem.severity.min(Severity::Warning);
+                log.push(problem.severity(severity));
+            }
+        }
+        self.load(outputs.main(), outputs, log)
+    }
+}
+
+/// Runs `work`, and passes on only the errors that it reports.
+fn only_errors<T>(log: &mut Diagnostics, work: impl FnOnce(&mut Diagnostics) -> T) -> T {
+    let mut all = Diagnostics::default();
+    let result = work(&mut all);
+    log.extend(all.into_iter().filter(|problem| problem.severity == Severity::Error));
+    result
+}
+
+/// The table in the Lua text that an import left in extras. It is as untrusted as any file.
+fn kept_table(text: &str, owner: &str, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Value, Refused> {
+    let file = File { path: format!("the custom properties of {owner}"), bytes: text.to_owned().into() };
+    Ok(Resources::new(cx.files, cx.path).evaluate(&file, log)?.value)
+}

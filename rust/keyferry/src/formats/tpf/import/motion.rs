@@ -1,0 +1,180 @@
+//! A part's matrices as translation, rotation and scale, on as few nodes as can carry them.
+
+use glam::{DAffine3, DQuat};
+
+use crate::bake::{LARGEST_KNOT_TURN, Motion};
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::formats::tpf::model::Lod;
+use crate::formats::tpf::playback::{self, Shapes, largest_scale};
+use crate::formats::tpf::track::{Keys, gap};
+use crate::limits;
+use crate::measure::{Pair, measure};
+use crate::scene::axes::Axes;
+use crate::scene::body::Body;
+use crate::scene::{Clip, Interpolation, Node, NodeId, Player, Property, Scene, Track, Transform};
+use crate::schedule::{Schedule, inner_times};
+
+/// The share of the tolerance that sampling may use up.
+const BAKE_SHARE: f64 = 0.1;
+/// Shear is dropped if it moves no vertex by more than this share of the tolerance. Rounded rotations have some.
+const SHEAR_SHARE: f64 = 0.5;
+
+/// A pose, and the turn inside it that lets it shear.
+type Split = (Transform, DQuat);
+
+/// The nodes that stand for one part.
+pub(super) struct Carrier {
+    /// The innermost, which has the part's name, mesh and children.
+    pub(super) node: NodeId,
+    /// The node above it that takes the outer pose, if the motion shears.
+    outer: Option<NodeId>,
+    /// What the offset is multiplied by: the rest pose, or nothing if other nodes hold that.
+    base: DAffine3,
+    axes: Axes,
+    /// In the part's own units.
+    reach: f64,
+    /// In the units of the space that it moves in.
+    tolerance: f64,
+}
+
+impl Carrier {
+    /// Adds `node` to the scene, under helper nodes where its matrices shear.
+    pub(super) fn new(
+        lod: &Lod,
+        number: usize,
+        mut node: Node,
+        reach: f64,
+        tolerance: f64,
+        axes: Axes,
+        scene: &mut Scene,
+    ) -> Self {
+        let part = &lod.parts[number];
+        let tracks = || part.entries.values().filter_map(|entry| entry.keys.as_deref());
+        let above = part.parent.map_or(DAffine3::IDENTITY, |parent| lod.parts[parent].world);
+        let shears = |base: DAffine3, space: &DAffine3, tracks: &mut dyn Iterator<Item = &Keys>| {
+            let offsets = tracks.flat_map(|keys| probes(keys).map(|time| keys.at(time)));
+            let lost = |matrix: DAffine3| gap(&matrix, &Transform::from_affine(&matrix).to_affine(), reach);
+            let mut poses = offsets.map(|offset| base * offset).chain([base]);
+            poses.any(|pose| lost(axes.matrix(&pose)) * largest_scale(space) > tolerance * SHEAR_SHARE)
+        };
+        let mut helper = |role: &str, rest: Transform| {
+            let id = scene.add_node(Node { rest, ..Node::new(format!("{} {role}", node.name), node.parent) });
+            node.parent = Some(id);
+            id
+        };
+        let (mut base, mut space, mut outer) = (part.transf, above, None);
+        if shears(part.transf, &above, &mut tracks()) {
+            let (pose, turn) = split(&axes.matrix(&part.transf), &Split::default(), true);
+            helper("rest", pose);
+            if turn != DQuat::IDENTITY {
+                helper("slant", Transform { rotation: turn, ..Transform::IDENTITY });
+            }
+            (base, space) = (DAffine3::IDENTITY, part.world);
+            outer = shears(base, &space, &mut tracks()).then(|| helper("stretch", Transform::IDENTITY));
+        }
+        node.rest = split(&axes.matrix(&base), &Split::default(), false).0;
+        let tolerance = tolerance * BAKE_SHARE / largest_scale(&space).max(1e-9);
+        Self { node: scene.add_node(node), outer, base, axes, reach, tolerance }
+    }
+
+    fn tracks(&self, keys: &Keys, scene: &Scene, log: &mut Diagnostics) -> Result<Vec<Track>, Refused> {
+        let knots = knots(keys, log)?;
+        // The nudge makes up for the rounding from milliseconds to seconds and back, which could undo a jump.
+        let matrix = |time: f64| self.axes.matrix(&(self.base * keys.at(time * 1000.0 * (1.0 + 1e-15))));
+        // Each pose is split to continue from the knot before it, so that signs and hidden axes do not flip.
+        let mut last = (scene[self.node].rest, DQuat::IDENTITY);
+        let mut anchors = Vec::new();
+        for &time in &knots {
+            last = split(&matrix(time), &last, self.outer.is_some());
+            anchors.push(last);
+        }
+        let pose = |time: f64| {
+            let next = knots.partition_point(|&knot| knot <= time);
+            let mut anchor = anchors[next.saturating_sub(1)];
+            // A hidden part already faces the way it will when it shows.
+            if let Some(later) = anchors.get(next).filter(|_| anchor.0.scale == glam::DVec3::ZERO) {
+                anchor.0.rotation = later.0.rotation;
+            }
+            split(&matrix(time), &anchor, self.outer.is_some())
+        };
+        let (outer, inner) = (|time| pose(time).0, |time| Transform { rotation: pose(time).1, ..Transform::IDENTITY });
+        let mut motions: Vec<(NodeId, &dyn Fn(f64) -> Transform)> = vec![(self.outer.unwrap_or(self.node), &outer)];
+        if self.outer.is_some() {
+            motions.push((self.node, &inner));
+        }
+        let jumps: Vec<f64> = keys.times.windows(2).filter(|w| w[0] == w[1]).map(|w| w[0] / 1000.0).collect();
+        let mut tracks = Vec::new();
+        for (node, pose) in motions {
+            let (rest, knots, jumps) = (scene[node].rest, knots.clone(), jumps.clone());
+            tracks
+                .extend(Motion { node, rest, pose, knots, jumps, reach: self.reach }.bake(self.tolerance, log)?.tracks);
+        }
+        if tracks.is_empty() {
+            // An entry that holds the rest pose still says that the part takes part, as in a state's `_on`.
+            let mut times = vec![0.0, (keys.length() / 1000.0) as f32];
+            times.dedup();
+            let scale = scene[self.node].rest.scale.as_vec3().to_array().repeat(times.len());
+            tracks.push(Track::new(self.node, Property::Scale, Interpolation::Linear, times, scale));
+        }
+        Ok(tracks)
+    }
+}
+
+/// One event of one level, with the distance from the game's own playback as its `bake_error`.
+pub(super) fn clip(
+    lod: &Lod,
+    event: &str,
+    carriers: &[Carrier],
+    shapes: &Shapes,
+    scene: &Scene,
+    log: &mut Diagnostics,
+) -> Result<Option<Clip>, Refused> {
+    let (mut tracks, mut moved, mut keys_made) = (Vec::new(), vec![false; carriers.len()], 0);
+    for (number, part) in lod.parts.iter().enumerate() {
+        moved[number] = part.keys(event).is_some() || part.parent.is_some_and(|parent| moved[parent]);
+        let Some(keys) = part.keys(event) else { continue };
+        let new = carriers[number].tracks(keys, scene, log)?;
+        keys_made += new.iter().map(|track| track.times.len()).sum::<usize>();
+        limits::SAMPLES.check(keys_made, log)?;
+        tracks.extend(new);
+    }
+    if tracks.is_empty() {
+        return Ok(None);
+    }
+    let (mut clip, axes) = (Clip::new(event, tracks), carriers[0].axes);
+    let pair = |number: usize| {
+        let ours = shapes.probe(lod, number);
+        let theirs = Body::rigid(carriers[number].node.0, ours.points.clone());
+        Pair::rigid(&lod.parts[number].label, ours, &theirs, DAffine3::IDENTITY)
+    };
+    let pairs: Vec<Pair> = (0..carriers.len()).filter(|&number| moved[number]).map(pair).collect();
+    let mut schedule = Schedule::of(&clip);
+    schedule.add(playback::key_times(lod.parts.iter().filter_map(|part| part.keys(event))));
+    let played = Player::new(scene, Some(&clip));
+    clip.bake_error = measure(&playback::event(lod, event, axes), &played, &pairs, &schedule).distance;
+    Ok(Some(clip))
+}
+
+fn split(matrix: &DAffine3, previous: &Split, sheared: bool) -> Split {
+    if sheared {
+        return Transform::from_sheared(matrix, previous);
+    }
+    (Transform::from_affine_near(matrix, &previous.0), DQuat::IDENTITY)
+}
+
+/// The milliseconds of the keys and of the middles between them.
+fn probes(keys: &Keys) -> impl Iterator<Item = f64> {
+    keys.times.iter().copied().chain(keys.times.windows(2).map(|pair| f64::midpoint(pair[0], pair[1])))
+}
+
+/// The seconds that must be keys: the track's own, and enough more to show which way it turns.
+fn knots(keys: &Keys, log: &mut Diagnostics) -> Result<Vec<f64>, Refused> {
+    let mut knots = vec![0.0, keys.times[0]];
+    for (key, pair) in keys.times.windows(2).enumerate() {
+        let pieces = (keys.turn_after(key) / LARGEST_KNOT_TURN).ceil() as usize;
+        limits::SAMPLES.check(pieces.saturating_add(knots.len()), log)?;
+        knots.extend(inner_times(pair[0], pair[1], pieces).chain([pair[1]]));
+    }
+    knots.dedup();
+    Ok(knots.into_iter().map(|time| time / 1000.0).collect())
+}
