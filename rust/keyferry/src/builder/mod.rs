@@ -1,3 +1,259 @@
-//! Scenes handed over by a DCC host.
+//! Scenes handed over by a DCC host, in its own axes and as it evaluates them.
+//!
+//! A host knows where its objects are at any time, but not as glTF tracks. So it gives world
+//! matrices, and the builder asks for more of them ([`refine`]) until the motion between them is
+//! known ([`strain`]), finds a hierarchy that carries them ([`layout`]) and writes the keys ([`keys`]).
 
-pub(crate) const CODES: &[crate::diagnostic::Code] = &[];
+mod keys;
+mod layout;
+mod mesh;
+mod refine;
+mod space;
+mod strain;
+mod take;
+#[cfg(test)]
+mod tests;
+mod visibility;
+
+use glam::DAffine3;
+use image::{ImageFormat, RgbaImage};
+
+use self::layout::Layout;
+pub use self::mesh::MeshArrays;
+pub use self::space::{Space, Up};
+use self::take::Take;
+use crate::diagnostic::{Diagnostics, Refused, codes};
+use crate::length::Length;
+use crate::scene::validate::INVALID_SCENE;
+use crate::scene::{
+    Clip, Image, ImageId, Material, MaterialId, MeshId, Node, NodeId, Scene, Skin, SkinId, Timeline, Track, Transform,
+};
+use crate::{limits, texture};
+
+codes! {
+    /// An object's motion could not be pinned down by sampling it: it shakes faster than it can be
+    /// followed, differs each time it is evaluated, or lies so far from the origin that its position is
+    /// too coarse. The distance is counted in the error of every export. Bake the simulation or driver
+    /// to keys, move the object nearer the origin, or accept a larger tolerance.
+    UNSTEADY_MOTION = Warning "unsteady-motion";
+}
+
+/// A scene under construction. A call that is refused changes nothing.
+///
+/// A node's visibility is its own, as in DCC tools: a hidden parent does not hide its children.
+#[derive(Debug)]
+pub struct Builder {
+    space: Space,
+    tolerance: Length,
+    /// In glTF's axes and the host's hierarchy. Sampled clips have no tracks yet.
+    scene: Scene,
+    rests: Vec<Rest>,
+    /// The last one is open while it wants samples.
+    takes: Vec<Take>,
+}
+
+/// Where the host put a node.
+#[derive(Clone, Copy, Debug)]
+struct Rest {
+    world: DAffine3,
+    local: DAffine3,
+    /// It came as translation, rotation and scale, which say more than a matrix where scale is 0 or below.
+    stated: bool,
+}
+
+impl Builder {
+    /// An empty scene. Sampled motion is followed to a tenth of `tolerance`, which should be the export's.
+    pub fn new(space: Space, tolerance: Option<Length>) -> Self {
+        let tolerance = tolerance.unwrap_or(Length::DEFAULT_TOLERANCE);
+        Self { space, tolerance, scene: Scene::default(), rests: Vec::new(), takes: Vec::new() }
+    }
+
+    /// Adds a picture as its file holds it.
+    pub fn add_image(&mut self, image: Image) -> ImageId {
+        self.scene.add_image(image)
+    }
+
+    /// Adds a picture of sRGB bytes R, G, B, A, top row first.
+    pub fn add_pixels(
+        &mut self,
+        name: &str,
+        [width, height]: [u32; 2],
+        rgba: &[u8],
+        log: &mut Diagnostics,
+    ) -> Result<ImageId, Refused> {
+        let sides = 1..=limits::IMAGE_SIDE;
+        let fault = if !sides.contains(&width) || !sides.contains(&height) {
+            format!("is {width} by {height} pixels, and each side must be from 1 to {}", limits::IMAGE_SIDE)
+        } else if let Some(pixels) = RgbaImage::from_raw(width, height, rgba.to_vec())
+            && rgba.len() == 4 * (width * height) as usize
+        {
+            return Ok(self.add_image(Image { name: name.into(), bytes: texture::encode(pixels, ImageFormat::Png) }));
+        } else {
+            format!("has {} bytes, but {width} by {height} pixels need {}", rgba.len(), 4 * width * height)
+        };
+        Err(log.refuse(INVALID_SCENE.with(format!("the image {name:?} {fault}"))))
+    }
+
+    /// Adds a material.
+    pub fn add_material(&mut self, material: Material) -> MaterialId {
+        self.scene.add_material(material)
+    }
+
+    /// Adds a mesh, welded and split by material.
+    pub fn add_mesh(&mut self, arrays: &MeshArrays<'_>, log: &mut Diagnostics) -> Result<MeshId, Refused> {
+        let refusal = |cause| INVALID_SCENE.with(format!("the mesh {:?} {cause}", arrays.name));
+        let mut mesh = arrays.to_mesh().map_err(|cause| log.refuse(refusal(cause)))?;
+        space::convert_mesh(&mut mesh, &self.space.to_gltf());
+        Ok(self.scene.add_mesh(mesh))
+    }
+
+    /// Adds a skin, whose joints may be nodes that are added later.
+    pub fn add_skin(&mut self, mut skin: Skin) -> SkinId {
+        space::convert_skin(&mut skin, &self.space.to_gltf());
+        self.scene.add_skin(skin)
+    }
+
+    /// Adds a node after its parent. `world`, if given, places it instead of its own rest pose.
+    pub fn add_node(
+        &mut self,
+        mut node: Node,
+        world: Option<DAffine3>,
+        log: &mut Diagnostics,
+    ) -> Result<NodeId, Refused> {
+        limits::NODES.check(self.rests.len() + 1, log)?;
+        let axes = self.space.to_gltf();
+        space::convert_node(&mut node, &axes);
+        let mut refuse =
+            |cause: &str| log.refuse(INVALID_SCENE.with(format!("{:?} {cause}", node.name)).object(&node.name));
+        let above = match node.parent {
+            Some(parent) => {
+                self.rests.get(parent.0).ok_or_else(|| refuse("has a parent that was not added before it"))?.world
+            }
+            None => DAffine3::IDENTITY,
+        };
+        let rest = match world.map(|world| axes.matrix(&world)) {
+            Some(world) => {
+                let local = Some(above.inverse() * world).filter(DAffine3::is_finite).unwrap_or(DAffine3::IDENTITY);
+                Rest { world, local, stated: false }
+            }
+            None => {
+                node.rest.rotation = node.rest.rotation.normalize();
+                let local = node.matrix.unwrap_or_else(|| node.rest.to_affine());
+                Rest { world: above * local, local, stated: node.matrix.is_none() }
+            }
+        };
+        if !rest.world.is_finite() {
+            return Err(refuse("has a pose that is not finite, or a rotation of length 0"));
+        }
+        if !rest.stated {
+            (node.rest, node.matrix) = (Transform::IDENTITY, Some(rest.local));
+        }
+        self.rests.push(rest);
+        Ok(self.scene.add_node(node))
+    }
+
+    /// Adds a clip of keyed tracks.
+    pub fn add_clip(&mut self, mut clip: Clip) {
+        space::convert_clip(&mut clip, &self.space.to_gltf());
+        self.scene.clips.push(clip);
+    }
+
+    /// Adds a track to the last clip, which then lasts at least until the track's last key.
+    pub fn add_track(&mut self, mut track: Track, log: &mut Diagnostics) -> Result<(), Refused> {
+        let is_sampled = self.takes.last().is_some_and(|take| take.clip + 1 == self.scene.clips.len());
+        let Some(clip) = self.scene.clips.last_mut().filter(|_| !is_sampled) else {
+            return Err(
+                log.refuse(INVALID_SCENE.with("a track was given, but the last clip is not one of keyed tracks"))
+            );
+        };
+        space::convert_track(&mut track, &self.space.to_gltf());
+        clip.duration = clip.duration.max(track.times.last().map_or(0.0, |&end| end.into()));
+        clip.tracks.push(track);
+        Ok(())
+    }
+
+    /// Adds `clip`, with tracks to be made from samples of `nodes`; the others keep their place in their parents.
+    ///
+    /// `hints` are the times of the host's keys, in seconds. Everything that these nodes show must
+    /// have been added. Call [`Builder::add_samples`] until [`Builder::wanted_times`] is empty.
+    pub fn begin_clip(
+        &mut self,
+        clip: Clip,
+        nodes: &[NodeId],
+        hints: &[f64],
+        fps: f64,
+        log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
+        self.expect_no_open_clip(log)?;
+        self.scene.validate(log)?;
+        let take = Take::new(&self.scene, &clip, nodes, hints, fps, log)?;
+        self.scene.clips.push(Clip { duration: take.duration(), tracks: Vec::new(), ..clip });
+        self.takes.push(take);
+        Ok(())
+    }
+
+    /// The times at which the clip last begun needs samples, rising, in seconds. Empty when it is complete.
+    pub fn wanted_times(&self) -> Vec<f64> {
+        self.takes.last().map_or_else(Vec::new, Take::wanted_times)
+    }
+
+    /// Gives the samples for all of [`Builder::wanted_times`], time after time and within that node after node.
+    ///
+    /// `world` holds column-major 4 × 4 matrices. `visible` holds a flag a node and `weights` as many
+    /// numbers as each node has rest weights; if empty, those keep their rest values.
+    pub fn add_samples(
+        &mut self,
+        world: &[f32],
+        visible: &[u8],
+        weights: &[f32],
+        log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
+        let Some(take) = self.takes.last_mut().filter(|take| take.is_open()) else {
+            return Err(log.refuse(INVALID_SCENE.with("samples were given, but no clip wants any")));
+        };
+        take.receive(&self.scene, &self.space.to_gltf(), world, visible, weights, log)?;
+        take.measure_size(&self.scene, self.tolerance);
+        let layout = Layout::new(&self.scene, &self.rests, std::slice::from_ref(take));
+        refine::plan(take, &layout);
+        Ok(())
+    }
+
+    /// Names ranges of the first clip.
+    pub fn set_timeline(&mut self, timeline: Option<Timeline>) {
+        self.scene.timeline = timeline;
+    }
+
+    /// The valid scene, in glTF's axes. The host's nodes keep their ids; helper nodes of the same
+    /// names follow them where one glTF node cannot do what one of the host's does.
+    pub fn finish(&self, log: &mut Diagnostics) -> Result<Scene, Refused> {
+        self.expect_no_open_clip(log)?;
+        self.scene.validate(log)?;
+        let layout = Layout::new(&self.scene, &self.rests, &self.takes);
+        let mut scene = Scene { nodes: layout.nodes.clone(), ..self.scene.clone() };
+        for track in scene.clips.iter_mut().flat_map(|clip| &mut clip.tracks) {
+            track.node = layout.carrier(track.node, track.property);
+        }
+        for (index, take) in self.takes.iter().enumerate() {
+            let motion = layout.motion(index, take);
+            scene.clips[take.clip].tracks = keys::tracks(&motion);
+            let (error, node) = motion.error(&scene, &scene.clips[take.clip]);
+            scene.clips[take.clip].bake_error = error;
+            if error > take.tolerance / 2.0 {
+                let (name, clip, error_text) = (scene.label(node), &scene.clips[take.clip].name, Length::Metres(error));
+                let problem =
+                    UNSTEADY_MOTION.with(format!("{name:?} could be followed only to {error_text} in {clip:?}"));
+                let help = "bake its motion to keys, move it nearer the origin, or accept a larger tolerance";
+                log.push(problem.help(help).object(name).clip(clip).distance(error));
+            }
+        }
+        visibility::spare_children(&mut scene);
+        keys::cast_resting_trees(&mut scene, &self.takes);
+        scene.validate(log)?;
+        Ok(scene)
+    }
+
+    fn expect_no_open_clip(&self, log: &mut Diagnostics) -> Result<(), Refused> {
+        let open = self.takes.last().filter(|take| take.is_open()).map(|take| &self.scene.clips[take.clip].name);
+        log.refuse_all(open.map(|name| INVALID_SCENE.with(format!("the clip {name:?} still wants samples")).clip(name)))
+    }
+}

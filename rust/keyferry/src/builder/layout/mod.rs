@@ -1,0 +1,215 @@
+//! A hierarchy of translations, rotations and scales that gives the host's world matrices.
+//!
+//! Most nodes simply hang from their parents. But a rigid child of a stretched parent shears in that
+//! parent's space, and would wobble between keys if it were carried there. It hangs from the parent's
+//! unscaled frame instead: a helper node that takes over the parent's translation and rotation.
+//! Only what shears in every frame above it is carried as a shear, by a helper and the node together.
+
+mod local;
+
+use std::ops::Range;
+
+use glam::{DAffine3, DVec3};
+
+pub(super) use self::local::Local;
+use self::local::{Fit, Problem};
+use super::Rest;
+use super::strain::Motion;
+use super::take::Take;
+use crate::scene::{Node, NodeId, Property, Scene, Transform};
+
+/// How many frames above a node are tried before the world's.
+const FRAMES_TRIED: usize = 8;
+
+/// What a node can hang from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Frame {
+    World,
+    Node(NodeId),
+    Unscaled(NodeId),
+}
+
+/// How one of the host's nodes is carried. Lists hold the rest pose, then every sample if the node moves.
+struct Hung {
+    from: Frame,
+    fit: Fit,
+    world: Vec<DAffine3>,
+    /// Empty unless it has children and no shear.
+    unscaled: Vec<DAffine3>,
+}
+
+pub(super) struct Layout<'a> {
+    pub(super) host: &'a Scene,
+    /// The host's nodes, then the helpers.
+    pub(super) nodes: Vec<Node>,
+    /// Of each of `nodes`: the rest pose, then every sample of every take if it moves.
+    locals: Vec<Vec<Local>>,
+    /// Of each of the host's nodes: the helper above it, and whether that carries the scale too.
+    helpers: Vec<Option<(NodeId, bool)>>,
+    /// The place of the rest pose, then of each take, in `locals`.
+    runs: Vec<Range<usize>>,
+}
+
+impl<'a> Layout<'a> {
+    pub(super) fn new(host: &'a Scene, rests: &[Rest], takes: &[Take]) -> Self {
+        let lengths = std::iter::once(1).chain(takes.iter().map(|take| take.samples.len()));
+        let runs: Vec<_> = lengths.scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end)).collect();
+        let (children, pinned) = (host.children(), pinned(host));
+        let size = takes.iter().map(|take| take.diagonal).fold(0.0, f64::max);
+        let slots: Vec<Vec<Option<usize>>> = takes.iter().map(|take| slots(host, take)).collect();
+        let mut hung: Vec<Hung> = Vec::with_capacity(rests.len());
+        for (id, rest) in host.node_ids().zip(rests) {
+            let above = host[id].parent.map_or(Frame::World, Frame::Node);
+            let world = world_matrices(rest, above.matrices(&hung), takes.iter().zip(slots.iter().map(|of| of[id.0])));
+            let stated = rest.stated.then_some(host[id].rest);
+            let problem = Problem { world: &world, runs: &runs, guess: rest.local, stated, size };
+            let (from, mut fit) = hang(&problem, above, pinned[id.0], &hung);
+            if let Some(stated) = stated.filter(|_| from == above && fit.inner.is_empty()) {
+                fit.outer[0].pose = stated;
+            }
+            let frames = from.matrices(&hung);
+            let rigid = |(moment, local): (usize, &Local)| {
+                *at(frames, moment) * DAffine3::from_rotation_translation(local.pose.rotation, local.pose.translation)
+            };
+            let is_useful = fit.inner.is_empty() && !children[id.0].is_empty();
+            let unscaled = if is_useful { fit.outer.iter().enumerate().map(rigid).collect() } else { Vec::new() };
+            hung.push(Hung { from, fit, world, unscaled });
+        }
+        Self::assemble(host, hung, runs)
+    }
+
+    fn assemble(host: &'a Scene, hung: Vec<Hung>, runs: Vec<Range<usize>>) -> Self {
+        let mut needs_helper: Vec<bool> = hung.iter().map(|hung| !hung.fit.inner.is_empty()).collect();
+        for hung in &hung {
+            if let Frame::Unscaled(node) = hung.from {
+                needs_helper[node.0] = true;
+            }
+        }
+        let (mut nodes, mut locals, mut helpers) = (host.nodes.clone(), vec![Vec::new(); hung.len()], Vec::new());
+        for (index, Hung { from, fit: Fit { mut outer, inner }, .. }) in hung.into_iter().enumerate() {
+            nodes[index].parent = match from {
+                Frame::World => None,
+                Frame::Node(node) => Some(node),
+                Frame::Unscaled(node) => Option::map(helpers[node.0], |(helper, _)| helper),
+            };
+            helpers.push(needs_helper[index].then_some((NodeId(nodes.len()), !inner.is_empty())));
+            let Some((helper, sheared)) = helpers[index] else {
+                locals[index] = outer;
+                continue;
+            };
+            let below = |(moment, local): (usize, &mut Local)| {
+                let mut pose = Transform::IDENTITY;
+                match sheared {
+                    true => pose.rotation = inner[moment],
+                    false => pose.scale = std::mem::replace(&mut local.pose.scale, DVec3::ONE),
+                }
+                Local { pose, ..*local }
+            };
+            locals[index] = outer.iter_mut().enumerate().map(below).collect();
+            locals.push(outer);
+            let parent = nodes[index].parent.replace(helper);
+            nodes.push(Node::new(host.label(NodeId(index)), parent));
+        }
+        for (node, locals) in nodes.iter_mut().zip(&locals) {
+            (node.rest, node.matrix) = (locals[0].pose, None);
+        }
+        Self { host, nodes, locals, helpers, runs }
+    }
+
+    /// The node that carries a property of one of the host's.
+    pub(super) fn carrier(&self, node: NodeId, property: Property) -> NodeId {
+        match (self.helpers[node.0], property) {
+            (Some((helper, _)), Property::Translation | Property::Rotation) => helper,
+            (Some((helper, true)), Property::Scale) => helper,
+            _ => node,
+        }
+    }
+
+    /// The motion of `take`, the layout's `index`th.
+    pub(super) fn motion<'b>(&'b self, index: usize, take: &'b Take) -> Motion<'b> {
+        let run = self.runs[index + 1].clone();
+        Motion::new(self, take, self.locals.iter().map(|all| all.get(run.clone()).unwrap_or(&[])).collect())
+    }
+}
+
+impl Frame {
+    fn matrices(self, hung: &[Hung]) -> &[DAffine3] {
+        match self {
+            Self::World => &[DAffine3::IDENTITY],
+            Self::Node(node) => &hung[node.0].world,
+            Self::Unscaled(node) => &hung[node.0].unscaled,
+        }
+    }
+
+    fn above(self, hung: &[Hung]) -> Option<Self> {
+        match self {
+            Self::World => None,
+            Self::Node(node) if !hung[node.0].unscaled.is_empty() => Some(Self::Unscaled(node)),
+            Self::Node(node) | Self::Unscaled(node) => Some(hung[node.0].from),
+        }
+    }
+}
+
+/// The entry for a moment in a list that has only the rest pose if nothing moves.
+fn at<T>(list: &[T], moment: usize) -> &T {
+    list.get(moment).unwrap_or(&list[0])
+}
+
+/// Picks the nearest frame that carries a node without shear, else the nearest that carries it at all.
+fn hang(problem: &Problem<'_>, parent: Frame, pinned: bool, hung: &[Hung]) -> (Frame, Fit) {
+    let reach = if pinned { 1 } else { FRAMES_TRIED };
+    let mut frames: Vec<Frame> = std::iter::successors(Some(parent), |frame| frame.above(hung)).take(reach).collect();
+    if !pinned && !frames.contains(&Frame::World) {
+        frames.push(Frame::World);
+    }
+    let attempt = |frame: Frame, shear: bool| Some((frame, problem.solve(frame.matrices(hung), shear)?));
+    match frames.iter().find_map(|&frame| attempt(frame, false)) {
+        // A scale that only undoes the parent's would not do so between keys.
+        Some((frame, fit)) if frame == parent && !fit.keeps_scale() => {
+            let unscaled = frames.get(1).filter(|frame| matches!(frame, Frame::Unscaled(_)));
+            let steady = unscaled.and_then(|&frame| attempt(frame, false)).filter(|(_, fit)| fit.keeps_scale());
+            steady.unwrap_or((frame, fit))
+        }
+        Some(plain) => plain,
+        None => frames.iter().find_map(|&frame| attempt(frame, true)).unwrap_or_else(|| {
+            let last = frames[frames.len() - 1];
+            (last, problem.approximate(last.matrices(hung)))
+        }),
+    }
+}
+
+/// Nodes that keyed tracks move. Those tracks are in the host's hierarchy, so the nodes must stay in it.
+fn pinned(host: &Scene) -> Vec<bool> {
+    let mut pinned = vec![false; host.nodes.len()];
+    for track in host.clips.iter().flat_map(|clip| &clip.tracks) {
+        pinned[track.node.0] |= !matches!(track.property, Property::Visibility | Property::Weights);
+    }
+    for id in host.node_ids() {
+        pinned[id.0] |= host[id].parent.is_some_and(|parent| pinned[parent.0]);
+    }
+    pinned
+}
+
+/// The place of each node in a take's samples.
+fn slots(host: &Scene, take: &Take) -> Vec<Option<usize>> {
+    let mut slots = vec![None; host.nodes.len()];
+    take.nodes.iter().enumerate().for_each(|(slot, node)| slots[node.0] = Some(slot));
+    slots
+}
+
+fn world_matrices<'a>(
+    rest: &Rest,
+    parent: &[DAffine3],
+    takes: impl Iterator<Item = (&'a Take, Option<usize>)> + Clone,
+) -> Vec<DAffine3> {
+    let mut world = vec![rest.world];
+    if parent.len() > 1 || takes.clone().any(|(_, slot)| slot.is_some()) {
+        for (sample, slot) in takes.flat_map(|(take, slot)| take.samples.iter().map(move |sample| (sample, slot))) {
+            world.push(slot.map_or_else(|| *at(parent, world.len()) * rest.local, |slot| sample.world[slot]));
+        }
+    }
+    if parent.len() == 1 && world.iter().all(|matrix| *matrix == rest.world) {
+        world.truncate(1);
+    }
+    world
+}

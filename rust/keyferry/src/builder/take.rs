@@ -1,0 +1,247 @@
+//! The samples of one clip: those asked for, and those received.
+
+use std::collections::HashSet;
+
+use glam::{DAffine3, Mat4};
+
+use super::strain::Extent;
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::length::Length;
+use crate::limits;
+use crate::scene::axes::Axes;
+use crate::scene::validate::INVALID_SCENE;
+use crate::scene::{Clip, Interpolation, NodeId, Property, Scene, Track};
+use crate::text::decimal;
+
+/// Seconds between a probe and its frame: well inside what a jump may take, yet thousandths of a
+/// frame, which hosts tell apart. A spin of 8640° a second turns 2° in it.
+pub(super) const PROBE_STEP: f32 = 1.0 / 4096.0;
+/// Every so many frames get a probe without a hint, since a driver can spin an object too.
+const FRAMES_PER_PROBE: usize = 8;
+/// Clips of more frames than this are first sampled less often.
+const MOST_FRAMES: f64 = 20_000.0;
+
+/// A time that is asked for. It is exact in `f32`, as the times of tracks are.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Moment {
+    pub(super) time: f32,
+    /// When a jump that arrives here is keyed. A frame is sampled at the `f32` above it, to be sure
+    /// of the new state, and keyed at the one below, so that playing the frame shows that state.
+    pub(super) stamp: f32,
+    pub(super) role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Role {
+    /// A key from which the motion leaps to the next one.
+    Leap,
+    /// A key on a frame or a hint, where a step is likely to land.
+    Frame,
+    /// A key between frames.
+    Key,
+    /// No key: it only tests the keys around it.
+    Probe,
+}
+
+impl Moment {
+    pub(super) fn new(time: f32, role: Role) -> Self {
+        Self { time, stamp: time, role }
+    }
+
+    fn frame(exact: f64) -> Self {
+        let nearest = exact as f32;
+        let time = if f64::from(nearest) < exact { nearest.next_up() } else { nearest };
+        Self { time, stamp: if f64::from(time) > exact { time.next_down() } else { time }, role: Role::Frame }
+    }
+}
+
+/// The time of the probe for a key at `time`.
+pub(super) fn just_before(time: f32) -> f32 {
+    (time - PROBE_STEP).min(time.next_down())
+}
+
+/// The state of a take's nodes at one moment, in glTF's axes.
+#[derive(Clone, Debug)]
+pub(super) struct Sample {
+    pub(super) at: Moment,
+    pub(super) world: Vec<DAffine3>,
+    pub(super) visible: Vec<bool>,
+    pub(super) weights: Vec<f32>,
+    /// On a probed frame, once judged: the longest stretch between keys that is safe around here, in seconds.
+    pub(super) pace: Option<f64>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Take {
+    /// Its place among the scene's clips.
+    pub(super) clip: usize,
+    pub(super) nodes: Vec<NodeId>,
+    /// Rising in time.
+    pub(super) samples: Vec<Sample>,
+    pub(super) wanted: Vec<Moment>,
+    pub(super) rounds: usize,
+    /// Something steps so regularly that it looked smooth, so no frame can be trusted without a probe.
+    pub(super) hides_steps: bool,
+    /// The export's, in metres. It and the next two are known after the first round, which shows what moves.
+    pub(super) tolerance: f64,
+    /// Of the trees that move, in metres.
+    pub(super) diagonal: f64,
+    /// What each of the host's nodes carries.
+    pub(super) extents: Vec<Extent>,
+}
+
+impl Take {
+    pub(super) fn new(
+        scene: &Scene,
+        clip: &Clip,
+        nodes: &[NodeId],
+        hints: &[f64],
+        fps: f64,
+        log: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
+        let mut listed = HashSet::new();
+        let fault = if !(0.0..=limits::SECONDS).contains(&clip.duration) {
+            format!("lasts {} s, and must last from 0 to {} s", clip.duration, limits::SECONDS)
+        } else if !(fps > 0.0 && fps.is_finite()) {
+            format!("has {fps} frames a second")
+        } else if let Some(node) = nodes.iter().find(|node| node.0 >= scene.nodes.len()) {
+            format!("samples node {}, but there are only {}", node.0, scene.nodes.len())
+        } else if let Some(&node) = nodes.iter().find(|&&node| !listed.insert(node)) {
+            format!("samples {:?} twice", scene.label(node))
+        } else {
+            let wanted = first_moments(clip.duration, hints, fps);
+            limits::SAMPLES.check(wanted.len().saturating_mul(nodes.len()), log)?;
+            return Ok(Self { clip: scene.clips.len(), nodes: nodes.to_vec(), wanted, ..Self::default() });
+        };
+        Err(log.refuse(INVALID_SCENE.with(format!("the clip {:?} {fault}", clip.name)).clip(&clip.name)))
+    }
+
+    /// Before the first round, the time of the last sample.
+    pub(super) fn duration(&self) -> f64 {
+        self.wanted.last().map_or(0.0, |last| last.time.into())
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        !self.wanted.is_empty()
+    }
+
+    pub(super) fn wanted_times(&self) -> Vec<f64> {
+        self.wanted.iter().map(|moment| moment.time.into()).collect()
+    }
+
+    pub(super) fn time(&self, sample: usize) -> f64 {
+        self.samples[sample].at.time.into()
+    }
+
+    pub(super) fn find(&self, time: f32) -> Option<usize> {
+        self.samples.binary_search_by(|sample| sample.at.time.total_cmp(&time)).ok()
+    }
+
+    /// The samples that are keys.
+    pub(super) fn keys(&self) -> Vec<usize> {
+        (0..self.samples.len()).filter(|&sample| self.samples[sample].at.role != Role::Probe).collect()
+    }
+
+    /// Files the samples for all wanted moments.
+    pub(super) fn receive(
+        &mut self,
+        scene: &Scene,
+        axes: &Axes,
+        world: &[f32],
+        visible: &[u8],
+        weights: &[f32],
+        log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
+        let (clip, count) = (&scene.clips[self.clip].name, self.nodes.len());
+        let rest_weights: Vec<f32> = self.nodes.iter().flat_map(|&node| &scene[node].weights).copied().collect();
+        let width = rest_weights.len();
+        let arrays =
+            [("world", world.len(), 16 * count), ("visible", visible.len(), count), ("weights", weights.len(), width)];
+        log.refuse_all(arrays.into_iter().filter_map(|(what, length, each)| {
+            let (times, due) = (self.wanted.len(), each * self.wanted.len());
+            let message = format!("{what} has {length} numbers, but {times} samples of {clip:?} need {due}");
+            (length != due && (length > 0 || what == "world")).then(|| INVALID_SCENE.with(message).clip(clip))
+        }))?;
+
+        let sample = |(index, &at): (usize, &Moment)| {
+            let matrices = world[16 * count * index..][..16 * count].as_chunks().0.iter();
+            let shown = |slot: usize| visible.get(count * index + slot).map(|&flag| flag != 0);
+            Sample {
+                at,
+                world: matrices
+                    .map(|m| axes.matrix(&DAffine3::from_mat4(Mat4::from_cols_array(m).as_dmat4())))
+                    .collect(),
+                visible: (0..count).map(|slot| shown(slot).unwrap_or(scene[self.nodes[slot]].visible)).collect(),
+                weights: weights.get(width * index..width * (index + 1)).unwrap_or(&rest_weights).to_vec(),
+                pace: None,
+            }
+        };
+        let fresh: Vec<Sample> = self.wanted.iter().enumerate().map(sample).collect();
+        log.refuse_all(self.weight_ranges(scene).enumerate().filter_map(|(slot, (node, range))| {
+            let finite =
+                |s: &Sample| s.world[slot].is_finite() && s.weights[range.clone()].iter().all(|w| w.is_finite());
+            let (time, name) = (f64::from(fresh.iter().find(|sample| !finite(sample))?.at.time), scene.label(node));
+            let message = format!("{name:?} has a pose that is not finite at {} s of {clip:?}", decimal(time, 3));
+            let help = "look for a driver or constraint that divides by 0";
+            Some(INVALID_SCENE.with(message).help(help).object(name).clip(clip).time(time))
+        }))?;
+
+        self.samples.extend(fresh);
+        self.samples.sort_by(|a, b| a.at.time.total_cmp(&b.at.time).then(a.at.role.cmp(&b.at.role)));
+        self.samples.dedup_by_key(|sample| sample.at.time);
+        self.wanted.clear();
+        self.rounds += 1;
+        Ok(())
+    }
+
+    /// Each node, and its place in [`Sample::weights`].
+    pub(super) fn weight_ranges(&self, scene: &Scene) -> impl Iterator<Item = (NodeId, std::ops::Range<usize>)> {
+        self.nodes.iter().scan(0, |end, &node| {
+            let start = std::mem::replace(end, *end + scene[node].weights.len());
+            Some((node, start..*end))
+        })
+    }
+
+    /// Works out, once, how large the moving part is and so what `tolerance` comes to.
+    pub(super) fn measure_size(&mut self, scene: &Scene, tolerance: Length) {
+        if self.rounds > 1 {
+            return;
+        }
+        let first = &self.samples[0];
+        let changing = self.weight_ranges(scene).enumerate().filter(|(slot, (_, range))| {
+            self.samples.iter().any(|sample| {
+                sample.world[*slot] != first.world[*slot]
+                    || sample.visible[*slot] != first.visible[*slot]
+                    || sample.weights[range.clone()] != first.weights[range.clone()]
+            })
+        });
+        let mark = |(_, (node, _))| Track::new(node, Property::Visibility, Interpolation::Step, vec![0.0], vec![1.0]);
+        let size = scene.size([&Clip::new("", changing.map(mark).collect())]);
+        (self.tolerance, self.diagonal) = (tolerance.metres(size.diagonal), size.diagonal);
+        self.extents = Extent::of_all(scene, size.shell);
+    }
+}
+
+/// Every frame and hint, and a probe before each hint and some frames.
+fn first_moments(duration: f64, hints: &[f64], fps: f64) -> Vec<Moment> {
+    let room = 4.0 * f64::from(PROBE_STEP);
+    let mut hints: Vec<f64> = hints.iter().copied().filter(|&hint| hint > 1e-6 && hint < duration - 1e-6).collect();
+    hints.extend([0.0, duration]);
+    hints.sort_by(f64::total_cmp);
+    hints.dedup_by(|later, earlier| *later - *earlier < 1e-6);
+
+    let rate = fps / (duration * fps / MOST_FRAMES).ceil().max(1.0);
+    let mut moments = vec![Moment::frame(0.0)];
+    for (&start, &end) in hints.iter().zip(&hints[1..]) {
+        let frames = ((start + room) * rate).ceil() as usize..((end - room) * rate).ceil().max(0.0) as usize;
+        let frames = frames.map(|frame| (frame as f64 / rate, frame % FRAMES_PER_PROBE == 1));
+        for (time, probed) in frames.chain([(end, true)]) {
+            let (previous, frame) = (moments[moments.len() - 1].time, Moment::frame(time));
+            if probed && just_before(just_before(frame.time)) > previous {
+                moments.push(Moment::new(just_before(frame.time), Role::Probe));
+            }
+            moments.extend((frame.time > previous).then_some(frame));
+        }
+    }
+    moments
+}
