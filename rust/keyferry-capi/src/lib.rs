@@ -1,1 +1,16 @@
-//! x
+//! The C ABI. `include/keyferry.h` is generated from this crate, so its doc comments are written for C.
+//!
+//! Every export passes [`result::call`], the one panic barrier, and reads its arguments through
+//! [`pointers`]. The contract that makes those reads sound is stated once, at the top of the header.
+
+#![allow(non_camel_case_types, reason = "the types bear their C names")]
+#![allow(clippy::missing_safety_doc, reason = "the header states one contract for all")]
+
+pub mod builder;
+pub mod catalog;
+pub mod context;
+pub mod jobs;
+mod pointers;
+pub mod result;
+pub mod scene;
+pub mod types;

@@ -1,0 +1,306 @@
+//! The scene builder.
+
+mod parts;
+
+use std::ffi::c_char;
+
+use keyferry::builder::{Builder, Space};
+use keyferry::scene::Image;
+use keyferry::{Bytes, Diagnostics, Length};
+
+use self::parts::{name, node_ids};
+use crate::pointers::{hand_over, json, load, offer, optional_text, present, slice};
+use crate::result::{call, free, invalid, kf_result, kf_status, logged};
+use crate::scene::kf_scene;
+use crate::types::*;
+
+/// A scene under construction. It copies all that it is given, and a call that fails changes nothing.
+/// Each kind of part is numbered from 0 in the order in which it is added; `index_out` may be NULL.
+pub struct kf_builder {
+    builder: Builder,
+    space: Space,
+    /// Lent to C.
+    times: Vec<f64>,
+}
+
+/// Makes a builder that takes everything in your axes and unit.
+///
+/// `tolerance` is the one you will export with, such as "1mm"; NULL is the default, "0.1%".
+/// Sampled motion is followed to about a tenth of it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_new(
+    up: kf_up,
+    metres_per_unit: f64,
+    tolerance: *const c_char,
+    builder_out: *mut *mut kf_builder,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            let (give, space) = (hand_over(builder_out, "builder_out")?, space(up, metres_per_unit)?);
+            let tolerance = optional_text(tolerance, "tolerance")?.map(str::parse::<Length>).transpose();
+            let tolerance = tolerance.map_err(|error| invalid(format!("the tolerance {error}")))?;
+            give(kf_builder { builder: Builder::new(space, tolerance), space, times: Vec::new() });
+            Ok(())
+        })
+    }
+}
+
+/// Adds a picture: a file's bytes, or raw pixels.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_add_image(
+    builder: Option<&mut kf_builder>,
+    image: *const kf_image,
+    index_out: *mut i32,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            let (builder, image) = (&mut present(builder, "builder")?.builder, load(image)?);
+            let (name, bytes) = (name(image.name)?, slice(image.bytes, image.bytes_len, "bytes")?);
+            let id = match [image.width, image.height] {
+                [0, 0] => {
+                    let mut encoded = Image::default();
+                    (encoded.name, encoded.bytes) = (name, Bytes::copy_from_slice(bytes));
+                    builder.add_image(encoded)
+                }
+                sides => logged(|log| builder.add_pixels(&name, sides, bytes, log))?,
+            };
+            offer(index_out, id.0 as i32);
+            Ok(())
+        })
+    }
+}
+
+/// Adds a material.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_add_material(
+    builder: Option<&mut kf_builder>,
+    material: *const kf_material,
+    index_out: *mut i32,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            let (builder, material) = (&mut present(builder, "builder")?.builder, load(material)?);
+            let id = builder.add_material(material.read()?);
+            offer(index_out, id.0 as i32);
+            Ok(())
+        })
+    }
+}
+
+/// Adds a mesh. Equal corners are welded, and the triangles are split by material.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_add_mesh(
+    builder: Option<&mut kf_builder>,
+    name: *const c_char,
+    geometry: *const kf_geometry,
+    index_out: *mut i32,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            let (builder, geometry) = (&mut present(builder, "builder")?.builder, load(geometry)?);
+            let arrays = geometry.read(optional_text(name, "name")?.unwrap_or_default())?;
+            let id = logged(|log| builder.add_mesh(&arrays, log))?;
+            offer(index_out, id.0 as i32);
+            Ok(())
+        })
+    }
+}
+
+/// Adds a skin, whose joints may be nodes that are added later.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_add_skin(
+    builder: Option<&mut kf_builder>,
+    skin: *const kf_skin,
+    index_out: *mut i32,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            let (builder, skin) = (&mut present(builder, "builder")?.builder, load(skin)?);
+            let id = builder.add_skin(skin.read()?);
+            offer(index_out, id.0 as i32);
+            Ok(())
+        })
+    }
+}
+
+/// Adds a node, after its parent.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_add_node(
+    builder: Option<&mut kf_builder>,
+    node: *const kf_node,
+    index_out: *mut i32,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            let (builder, node) = (&mut present(builder, "builder")?.builder, load(node)?);
+            let (node, world) = node.read()?;
+            let id = logged(|log| builder.add_node(node, world, log))?;
+            offer(index_out, id.0 as i32);
+            Ok(())
+        })
+    }
+}
+
+/// Adds a clip that `kf_builder_add_track` fills. It lasts at least until its last key.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_add_clip(
+    builder: Option<&mut kf_builder>,
+    clip: *const kf_clip,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            present(builder, "builder")?.builder.add_clip(load(clip)?.read()?);
+            Ok(())
+        })
+    }
+}
+
+/// Adds a track to the last clip, which must come from `kf_builder_add_clip`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_add_track(
+    builder: Option<&mut kf_builder>,
+    track: *const kf_track,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            let (builder, track) = (&mut present(builder, "builder")?.builder, load(track)?.read()?);
+            logged(|log| builder.add_track(track, log))
+        })
+    }
+}
+
+/// Adds a clip whose tracks are made from your samples of `nodes`; other nodes keep their place in their parents.
+///
+/// `hints` are the times of your keys in seconds, in any order, and `fps` your frame rate. Add all nodes, and all that
+/// they show, first. Then alternate `kf_builder_times` and `kf_builder_add_samples` until no time is wanted.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_add_sampled_clip(
+    builder: Option<&mut kf_builder>,
+    clip: *const kf_clip,
+    nodes: *const i32,
+    nodes_len: usize,
+    hints: *const f64,
+    hints_len: usize,
+    fps: f64,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            let (builder, clip) = (&mut present(builder, "builder")?.builder, load(clip)?.read()?);
+            let (nodes, hints) = (node_ids(slice(nodes, nodes_len, "nodes")?)?, slice(hints, hints_len, "hints")?);
+            logged(|log| builder.begin_clip(clip, &nodes, hints, fps, log))
+        })
+    }
+}
+
+/// The times at which the last sampled clip needs samples, in seconds, rising; none once it is complete.
+/// They last until the next call on the builder.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_times(
+    builder: Option<&mut kf_builder>,
+    times_out: *mut *const f64,
+    len_out: *mut usize,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            offer(len_out, 0);
+            let handle = present(builder, "builder")?;
+            present(times_out.as_mut().and(len_out.as_mut()), "times_out or len_out")?;
+            handle.times = handle.builder.wanted_times();
+            offer(times_out, handle.times.as_ptr());
+            offer(len_out, handle.times.len());
+            Ok(())
+        })
+    }
+}
+
+/// Gives the samples for all wanted times: time after time, and within each time node after node.
+///
+/// `world` holds a column-major matrix (16 numbers) for each, `visible` 1 or 0, and `weights` as many morph weights as
+/// the node's `weights_len`. With length 0, visibility or weights keep their rest values.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_add_samples(
+    builder: Option<&mut kf_builder>,
+    world: *const f32,
+    world_len: usize,
+    visible: *const u8,
+    visible_len: usize,
+    weights: *const f32,
+    weights_len: usize,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            let (builder, world) = (&mut present(builder, "builder")?.builder, slice(world, world_len, "world")?);
+            let (visible, weights) = (slice(visible, visible_len, "visible")?, slice(weights, weights_len, "weights")?);
+            logged(|log| builder.add_samples(world, visible, weights, log))
+        })
+    }
+}
+
+/// Names ranges of the first clip, in frames, both ends included:
+/// `{"fps": 30, "clips": [{"name": "Walk", "start": 1, "end": 30}]}`. NULL removes them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_set_timeline(
+    builder: Option<&mut kf_builder>,
+    timeline: *const c_char,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            present(builder, "builder")?.builder.set_timeline(json(timeline, "timeline")?);
+            Ok(())
+        })
+    }
+}
+
+/// Checks all that was added and makes a scene of it. The builder stays as it is. Always gives a result.
+///
+/// Your nodes keep their indices. Helper nodes of the same names follow them where glTF needs two nodes for one of
+/// yours: for shear, for a rigid child of a stretched parent, and for a shown child of a hidden parent.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_finish(
+    builder: Option<&kf_builder>,
+    scene_out: *mut *mut kf_scene,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            let (give, handle) = (hand_over(scene_out, "scene_out")?, present(builder, "builder")?);
+            let mut log = Diagnostics::default();
+            if let Ok(scene) = handle.builder.finish(&mut log) {
+                give(kf_scene::new("scene", scene, handle.space));
+            }
+            Ok(Some(kf_result::of_log(log)))
+        })
+    }
+}
+
+/// Frees a builder.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_free(builder: *mut kf_builder) {
+    // SAFETY: the header's contract.
+    unsafe { free(builder) }
+}
