@@ -1,0 +1,104 @@
+"""The commands of the command line.
+
+Their keywords are its flags: `to`, `from_`, `clips`, `tolerance`, `rules`, `skip_rules`, `root`, `jobs`, `dry_run`,
+`strict`, `incremental` and `plugins`; and `progress`. Any other keyword is an option of a format, as with `--set`.
+"""
+
+import ctypes
+import os
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import Any
+
+from ._context import Files, paths, run
+from ._library import StrPath
+from ._report import Cancelled, Error, Json, Report
+from ._values import text
+
+Inputs = StrPath | Iterable[StrPath]
+
+
+def _inputs(inputs: Inputs) -> tuple[Any, int]:
+    encoded = paths(inputs)
+    return (ctypes.c_char_p * len(encoded))(*encoded), len(encoded)
+
+
+def convert(inputs: Inputs, output: StrPath, **settings: Any) -> Report:
+    """Converts a file, or several files, folders and wildcards. Raises `Error` if any of them fails."""
+    return run("kf_convert", (*_inputs(inputs), text(output)), settings).report()
+
+
+def convert_bytes(files: Files, input: str, output: str, **settings: Any) -> Report:
+    """Converts `files[input]` without touching the disk, into the report's `contents`.
+
+    `files` also holds the input's side files, and any that the output should merge into.
+    """
+    return run("kf_convert", (*_inputs(input), text(output)), settings, files).report()
+
+
+def check(inputs: Inputs, **settings: Any) -> Report:
+    """What a game, the profile `rules` or an export `to` a format would object to. Findings do not raise: see `ok`."""
+    return run("kf_check", _inputs(inputs), settings).report(findings_raise=False)
+
+
+def diff(first: StrPath, second: StrPath, **settings: Any) -> Report:
+    """How far apart two files of any formats play. A difference does not raise: see `ok`."""
+    return run("kf_diff", (text(first), text(second)), settings).report(findings_raise=False)
+
+
+def convert_many(
+    pairs: Mapping[Any, Any] | Iterable[tuple[StrPath, StrPath]], executor: Executor | None = None, **settings: Any
+) -> Report:
+    """Converts each input to its own output on any executor: threads (the default), processes or a cluster.
+
+    Workers must see the same paths. Inputs that share an output, such as an RVGL track, run in order in one task.
+    The report is in input order. One bad input fails alone, and `Error` is raised when all have finished.
+    """
+    if executor is None:
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            return convert_many(pairs, threads, **settings)
+    progress = settings.pop("progress", None)
+    listed = [(os.fspath(a), os.fspath(b)) for a, b in (pairs.items() if isinstance(pairs, Mapping) else pairs)]
+    groups: dict[str, list[int]] = {}
+    for place, (_, output) in enumerate(listed):
+        groups.setdefault(os.path.abspath(output).casefold(), []).append(place)
+    # The executor supplies the parallelism.
+    settings = {"jobs": 1} | settings
+    tasks = [executor.submit(_convert_group, [listed[i] for i in group], settings) for group in groups.values()]
+    reports: dict[int, list[Json]] = {}
+    try:
+        for group, task in zip(groups.values(), tasks, strict=True):
+            if progress and progress(len(reports) / len(listed)) is False:
+                for waiting in tasks:
+                    waiting.cancel()
+            files = [[_refused(listed[i][0], "cancelled", "the job was cancelled")] for i in group]
+            reports.update(zip(group, files if task.cancelled() else task.result(), strict=True))
+    finally:
+        for task in tasks:
+            task.cancel()
+    return _verdict(Report({"schema": 1, "files": [file for place in sorted(reports) for file in reports[place]]}))
+
+
+def _convert_group(pairs: list[tuple[str, str]], settings: dict[str, Any]) -> list[list[Json]]:
+    """The file reports of each pair. All have one output, so that only one of them works on it at a time."""
+    reports: list[list[Json]] = []
+    for source, output in pairs:
+        if reports and os.path.isfile(output) and any(file["status"] != "failed" for r in reports for file in r):
+            reports.append([_refused(source, "output-collision", f"an earlier input was written to {output}")])
+        else:
+            result = run("kf_convert", (*_inputs(source), text(output)), settings)
+            reports.append(result.report(findings_raise=False).json["files"])
+    return reports
+
+
+def _refused(source: str, code: str, message: str) -> Json:
+    problem = {"code": code, "severity": "error", "message": message, "help": ""}
+    return {"input": source, "status": "failed", "outputs": [], "clips": [], "diagnostics": [problem]}
+
+
+def _verdict(report: Report) -> Report:
+    errors = [(file.input, found) for file in report.files for found in file.diagnostics if found.severity == "error"]
+    if not errors:
+        return report
+    kind = Cancelled if any(found.code == "cancelled" for _, found in errors) else Error
+    raise kind("\n".join(f"{source}: {found}" for source, found in errors), report)
