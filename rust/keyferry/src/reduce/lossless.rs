@@ -7,7 +7,7 @@ use glam::DQuat;
 use super::curve::value;
 use super::reach::Reach;
 use super::spans;
-use crate::scene::{Clip, Interpolation, NodeId, Property, Scene, Track, angle_between};
+use crate::scene::{Clip, Interpolation, NodeId, Property, Track, angle_between};
 use crate::schedule::inner_times;
 
 /// [`Track::is_constant`] at the speed of memory, which is what most baked tracks deserve.
@@ -85,17 +85,6 @@ impl Anchors {
 
     pub(super) fn holds(&self, track: &Track) -> bool {
         self.0.contains(&(track.node, track.property))
-    }
-}
-
-/// Whether a track of visibility or weights says only what its node says.
-pub(super) fn repeats_rest(track: &Track, scene: &Scene) -> bool {
-    let (node, key) = (&scene[track.node], track.key(0));
-    match track.property {
-        _ if track.times.len() > 1 => false,
-        Property::Visibility => (key[0] != 0.0) == node.visible,
-        Property::Weights => key.iter().enumerate().all(|(i, weight)| weight == node.weights.get(i).unwrap_or(&0.0)),
-        _ => false,
     }
 }
 

@@ -29,8 +29,9 @@ use crate::measure::Deviation;
 use crate::scene::{Clip, Property, Scene, Track};
 
 codes! {
-    /// Removing keys would not have made the file smaller, so all are kept. Each thinned track needs
-    /// its own list of times, which can cost more than a few keys save. Try a larger `--tolerance`.
+    /// Keys that the tolerance would allow to go were kept. Usually the file would have grown: each
+    /// thinned track needs its own list of times, which can cost more than a few keys save. Try a
+    /// larger `--tolerance`. Clips that move GPU instances keep their keys at any tolerance.
     NOT_REDUCED = Note "not-reduced";
 }
 
@@ -50,12 +51,14 @@ pub(crate) struct Goal {
     pub(crate) tolerance: f64,
     /// Radians between neighbouring linear rotation keys. Up to 90°, larger steps of the source are split as well.
     pub(crate) largest_turn: f64,
+    /// Whether a track that only repeats the rest pose keeps one key, instead of going.
+    pub(crate) keeps_tracks: bool,
 }
 
 impl Goal {
     /// Keys stay well short of half a turn apart, where a spin would lose its direction.
     pub(crate) fn within(tolerance: f64) -> Self {
-        Self { tolerance, largest_turn: 150.0_f64.to_radians() }
+        Self { tolerance, largest_turn: 150.0_f64.to_radians(), keeps_tracks: false }
     }
 }
 
@@ -87,8 +90,7 @@ impl<'a> Reducer<'a> {
         let anchors = Anchors::of(&self.reach, &tracks);
         let job = Job { source: &source, tidy: &tidy, anchors: &anchors, goal, duration: clip.duration };
         let (changes, deviations): (Vec<_>, Vec<_>) = limbs.par_iter().map(|limb| job.reduce(limb)).unzip();
-        let needed = |track: &&Track| anchors.holds(track) || !lossless::repeats_rest(track, self.reach.scene);
-        let mut kept: Vec<Option<Track>> = tracks.iter().map(|track| Some(track).filter(needed).cloned()).collect();
+        let mut kept: Vec<Option<Track>> = tracks.iter().cloned().map(Some).collect();
         changes.into_iter().flatten().for_each(|change| kept[tidy.index(change.track)] = change.thinned);
         let mut reduced = Clip { tracks: kept.into_iter().flatten().collect(), ..clip.clone() };
         reduced.hold_until(clip.last_key());

@@ -94,7 +94,7 @@ pub(super) fn plan<'a>(limb: &Limb, job: &Job<'a>, grid: &Grid, room: &[f32]) ->
             let Some(track) = curves.track(part.node, property) else { continue };
             let limit = share * goal.tolerance as f32;
             let mut trial = Trial { track, times, wanted, moments: &mut moments, room, limit };
-            let droppable = curves.scene[part.node].matrix.is_none() && !job.anchors.holds(track);
+            let droppable = curves.scene[part.node].matrix.is_none() && !goal.keeps_tracks && !job.anchors.holds(track);
             let rest = droppable.then(|| curves.rest(part.node, property).as_vec4());
             changes.extend(trial.decide(rest, goal.largest_turn).map(|thinned| Change { track, thinned }));
         }

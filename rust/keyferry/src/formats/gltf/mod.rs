@@ -10,6 +10,8 @@ mod extras;
 mod read;
 mod rope;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::sync::Arc;
@@ -95,4 +97,8 @@ pub(crate) struct Source {
     scene: Scene,
     /// The clip settings and the timeline, by the node that held them.
     notes: Notes,
+    /// For each animation, whether a channel or sampler has extras or extensions.
+    annotated: Vec<bool>,
+    /// The nodes that show their mesh many times over.
+    instanced: Vec<usize>,
 }

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use gltf_json::animation::Interpolation;
 use gltf_json::validation::Checked;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
@@ -83,6 +84,8 @@ pub(super) struct Animation {
 pub(super) struct Channel {
     pub(super) sampler: usize,
     pub(super) target: Target,
+    extras: Option<IgnoredAny>,
+    extensions: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -90,6 +93,7 @@ pub(super) struct Target {
     pub(super) node: Option<usize>,
     pub(super) path: String,
     pub(super) extensions: Option<Box<Value>>,
+    extras: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -98,6 +102,17 @@ pub(super) struct Sampler {
     pub(super) output: usize,
     #[serde(default)]
     pub(super) interpolation: Checked<Interpolation>,
+    extras: Option<IgnoredAny>,
+    extensions: Option<IgnoredAny>,
+}
+
+impl Animation {
+    /// Whether a channel or sampler has extras or extensions.
+    pub(super) fn is_annotated(&self) -> bool {
+        let channel =
+            |c: &Channel| c.extras.or(c.extensions).or(c.target.extras).is_some() || c.target.extensions.is_some();
+        self.channels.iter().any(channel) || self.samplers.iter().any(|s| s.extras.or(s.extensions).is_some())
+    }
 }
 
 pub(super) fn parse(json: &[u8], path: &str, log: &mut Diagnostics) -> Result<Root, Refused> {

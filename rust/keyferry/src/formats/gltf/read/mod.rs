@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use self::accessors::Data;
 use super::container::Content;
+use super::extensions::INSTANCING;
 use super::schema::{self, Root};
 use super::{MALFORMED, Rope, Source, UNKNOWN_EXTENSION, extensions, extras};
 use crate::diagnostic::{Diagnostics, Refused};
@@ -94,8 +95,15 @@ pub(super) fn read(content: Content, cx: &Context<'_>, log: &mut Diagnostics) ->
     let notes = extras::take_notes(&mut scene, log);
 
     let is_inline = |buffer: &gltf_json::Buffer| buffer.uri.as_deref().is_some_and(uri::is_inline);
-    let inline = !root.buffers.is_empty() && root.buffers.iter().all(is_inline);
-    scene.source = Some(Arc::new(Source { json: content.json, buffers, inline, scene: scene.clone(), notes }));
+    scene.source = Some(Arc::new(Source {
+        json: content.json,
+        buffers,
+        inline: !root.buffers.is_empty() && root.buffers.iter().all(is_inline),
+        scene: scene.clone(),
+        notes,
+        annotated: root.animations.iter().map(schema::Animation::is_annotated).collect(),
+        instanced: (0..root.nodes.len()).filter(|&node| root.nodes[node].extensions.contains_key(INSTANCING)).collect(),
+    }));
     Ok(scene)
 }
 

@@ -24,12 +24,13 @@ const EMPTY_DOCUMENT: &str = r#"{"asset":{"version":"2.0","generator":"Keyferry"
 pub(super) fn write(scene: &Scene, kind: Gltf, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
     let empty = Source { json: EMPTY_DOCUMENT.into(), ..Source::default() };
     let source = scene.source.as_deref().unwrap_or(&empty);
-    let scene = legal::scene(scene, &source.scene);
+    let legal = legal::scene(scene, &source.scene);
     let finish = |scene: &Scene, log: &mut Diagnostics| document(scene, source, kind, cx, log);
-    let (finished, clips) = match cx.tolerance {
-        Some(_) if !scene.clips.is_empty() => reduced::write(&scene, source, finish, cx, log)?,
-        _ => (finish(&scene, log)?, scene.clips.iter().map(ClipReport::new).collect()),
+    let (finished, mut clips) = match cx.tolerance {
+        Some(_) if !scene.clips.is_empty() => reduced::write(&legal, source, finish, cx, log)?,
+        _ => (finish(&legal, log)?, legal.clips.iter().map(ClipReport::new).collect()),
     };
+    clips.iter_mut().zip(&scene.clips).for_each(|(report, clip)| report.keys_in = clip.key_count());
     Ok(Written { files: finished.files, clips, ..Written::default() })
 }
 

@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::{ClipReport, Context};
 use crate::formats::gltf::{Rope, Source, read};
 use crate::reduce::{Goal, NOT_REDUCED, Reducer};
-use crate::scene::{Clip, Scene};
+use crate::scene::{Clip, NodeId, Scene};
 
 /// `finish` makes the document of a scene.
 pub(super) fn write(
@@ -21,9 +21,20 @@ pub(super) fn write(
 ) -> Result<(Finished, Vec<ClipReport>), Refused> {
     let reducer = Reducer::new(scene);
     let tolerance = cx.tolerance_for(reducer.diagonal());
+    let above_instances = above_instances(scene, source);
+    let moves_instances = |clip: &Clip| clip.tracks.iter().any(|track| above_instances[track.node.0]);
+    for clip in scene.clips.iter().filter(|clip| moves_instances(clip)) {
+        let message = format!(
+            "{:?} moves GPU instances, whose error is not measured, so it loses only keys that change nothing",
+            clip.name
+        );
+        log.push(NOT_REDUCED.with(message).clip(&clip.name).help("export the instances as nodes of their own"));
+    }
     let reduce = |clip: &Clip| {
         cx.checkpoint(&mut Diagnostics::default()).ok()?;
-        Some(reducer.reduce_and_measure(clip, Goal::within((tolerance - clip.bake_error).max(0.0))))
+        let room = if moves_instances(clip) { 0.0 } else { (tolerance - clip.bake_error).max(0.0) };
+        let keeps_tracks = clip.origin.is_some_and(|origin| source.annotated.get(origin) == Some(&true));
+        Some(reducer.reduce_and_measure(clip, Goal { keeps_tracks, ..Goal::within(room) }))
     };
     let (clips, deviations): (Vec<_>, Vec<_>) = scene.clips.par_iter().with_max_len(1).filter_map(reduce).unzip();
     cx.checkpoint(log)?;
@@ -54,6 +65,15 @@ pub(super) fn write(
     }
     log.refuse_all(faults)?;
     Ok((finished, reports))
+}
+
+/// For each node, whether it is or carries one with instances, which a scene does not hold.
+fn above_instances(scene: &Scene, source: &Source) -> Vec<bool> {
+    let mut above = vec![false; scene.nodes.len()];
+    let instanced =
+        |id: &NodeId| scene[*id].origin.is_some_and(|origin| source.instanced.binary_search(&origin).is_ok());
+    scene.node_ids().filter(instanced).flat_map(|id| scene.lineage(id)).for_each(|id| above[id.0] = true);
+    above
 }
 
 fn size(document: &Finished) -> usize {
