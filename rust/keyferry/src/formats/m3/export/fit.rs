@@ -1,0 +1,158 @@
+//! Clips as sequences. The file is written and read back until every clip in it is within the tolerance.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+
+use super::bounds::Extent;
+use super::judge::Judge;
+use super::keys::{Clock, Grid};
+use super::take::Take;
+use super::{main_file, within_limit};
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
+use crate::format::{ClipReport, Context, Written};
+use crate::formats::m3::model::{CHANNELS, Model, Sequence, slot_of};
+use crate::formats::m3::{BETWEEN_MILLISECONDS, binary, import};
+use crate::length::Length;
+use crate::limits;
+use crate::measure::Deviation;
+use crate::reduce::Reducer;
+use crate::scene::{Clip, Interpolation, Property, Scene, Track};
+use crate::text::decimal;
+
+/// How many times the default tolerance the file's clock may cost a clip.
+const WIDEST: f64 = 10.0;
+
+pub(super) struct Fit<'a> {
+    /// As the user gave it, for the report.
+    pub(super) source: &'a Scene,
+    pub(super) scene: &'a Scene,
+    /// The bone of each node.
+    pub(super) bones: &'a [Option<usize>],
+    pub(super) has_base: bool,
+    pub(super) cx: &'a Context<'a>,
+}
+
+impl<'a> Fit<'a> {
+    /// Adds the clips to `model`, and writes it. `judge` is given the model as it reads back.
+    pub(super) fn run(
+        &self,
+        mut model: Model,
+        judge: impl Fn(&Model) -> Judge,
+        log: &mut Diagnostics,
+    ) -> Result<Written, Refused> {
+        let tolerance = self.cx.tolerance_for(self.scene.size(&self.scene.clips).diagonal);
+        let mut takes = self.begin(&mut model, log)?;
+        let reducer = Reducer::new(self.scene);
+        let mut judged = None;
+        loop {
+            self.cx.checkpoint(log)?;
+            let Model { sequences, bones, .. } = &mut model;
+            let channel_of = |track: &Track| Some(bones[self.bones[track.node.0]?].channels[slot_of(track.property)?]);
+            (takes.par_iter().zip(sequences).filter(|(take, _)| take.pending))
+                .for_each(|(take, sequence)| take.fill(sequence, self.scene, &reducer, tolerance, &channel_of));
+            limits::BAKED_KEYS.check(model.sequences.iter().map(key_count).sum(), log)?;
+
+            let bytes = binary::write(&model);
+            let written = binary::read(&model.file, &bytes, log)?;
+            let played = import::replay(&written, log)?;
+            let judge = &*judged.get_or_insert_with(|| judge(&written));
+            let measure = |source: &Clip, result: &Clip| judge.deviation(self.scene, source, &played, result);
+            takes.par_iter_mut().zip(&played.clips).for_each(|(take, clip)| take.review(clip, tolerance, measure));
+            if !takes.iter().any(|take| take.pending) {
+                let clips = self.reports(&takes, &written, tolerance, measure, log)?;
+                return Ok(Written { files: vec![main_file(bytes, self.cx)], clips, ..Written::default() });
+            }
+        }
+    }
+
+    /// Gives the model everything about its clips but their keys.
+    fn begin(&self, model: &mut Model, log: &mut Diagnostics) -> Result<Vec<Take<'a>>, Refused> {
+        let extent = Extent::of(self.scene);
+        model.bounds = extent.around(self.scene, None);
+        let mut takes = Vec::new();
+        for clip in &self.scene.clips {
+            let length = Clock::new(clip.duration, Grid::Leaning).length as usize;
+            within_limit(&format!("milliseconds in {:?}", clip.name), length, i32::MAX as usize, log)?;
+            let (take, sequence) = Take::new(self.scene, clip, self.cx.tolerance.is_some(), log);
+            model.sequences.push(Sequence { bounds: extent.around(self.scene, Some(clip)), ..sequence });
+            takes.push(take);
+        }
+        within_limit("track sets", model.sequences.iter().map(|clip| clip.sets.len()).sum(), u16::MAX.into(), log)?;
+        self.choose_interpolation(model);
+        Ok(takes)
+    }
+
+    /// A channel has one interpolation for all clips. It is stepped only if none of them needs more.
+    fn choose_interpolation(&self, model: &mut Model) {
+        let mut steps: HashMap<(usize, usize), (bool, bool)> = HashMap::new();
+        for track in self.scene.clips.iter().flat_map(|clip| &clip.tracks) {
+            if let Some(place) = self.bones[track.node.0].zip(slot_of(track.property)) {
+                let (some_step, some_glide) = steps.entry(place).or_default();
+                *some_step |= track.interpolation == Interpolation::Step;
+                *some_glide |= track.interpolation != Interpolation::Step && !track.is_constant();
+            }
+        }
+        for (index, bone) in model.bones.iter_mut().enumerate() {
+            for (slot, channel) in bone.channels.iter_mut().enumerate() {
+                channel.stepped =
+                    CHANNELS[slot] == Property::Visibility || steps.get(&(index, slot)) == Some(&(true, false));
+            }
+        }
+    }
+
+    fn reports(
+        &self,
+        takes: &[Take<'_>],
+        written: &Model,
+        tolerance: f64,
+        measure: impl Fn(&Clip, &Clip) -> Deviation,
+        log: &mut Diagnostics,
+    ) -> Result<Vec<ClipReport>, Refused> {
+        let otherwise = match self.has_base {
+            true => "give each bone the parent that it has in the base model, and slow down the sharpest moves",
+            false => "soften the move: M3 has keys only at whole milliseconds, and 255 steps of weight on 4 bones",
+        };
+        let (mut reports, mut faults) = (Vec::new(), Vec::new());
+        for ((take, sequence), clip) in takes.iter().zip(&written.sequences).zip(&self.source.clips) {
+            let (result, deviation) = take.measured.as_ref().expect("every round measures every clip");
+            let (error, mut allowed) = (deviation.total(clip), tolerance);
+            if error > tolerance {
+                // Game characters often snap harder than whole milliseconds can follow, and no artist can
+                // be asked to mend that. Only the default gives way, and only if nothing else is to blame.
+                let may_widen = self.cx.tolerance.is_none() && error <= WIDEST * tolerance;
+                if may_widen && measure(&take.on_the_clock(), result).total(clip) <= tolerance {
+                    log.push(between_milliseconds(clip, deviation, tolerance));
+                    allowed = error;
+                } else {
+                    faults.push(deviation.too_far(clip, tolerance, otherwise));
+                }
+            }
+            reports.push(deviation.report(clip, allowed, key_count(sequence)));
+        }
+        log.refuse_all(faults).map(|()| reports)
+    }
+}
+
+fn between_milliseconds(clip: &Clip, deviation: &Deviation, tolerance: f64) -> Diagnostic {
+    let Deviation { part, time, .. } = deviation;
+    let (error, default) = (Length::Metres(deviation.total(clip)), Length::Metres(tolerance));
+    let message = format!(
+        "{part:?} strays {error} for a moment at {} s of {:?}, more than the default tolerance of {default}",
+        decimal(*time, 3),
+        clip.name
+    );
+    BETWEEN_MILLISECONDS
+        .with(message)
+        .help(
+            "M3 keys lie on whole milliseconds, so no file can follow that turn closer; give --tolerance to refuse it",
+        )
+        .object(part)
+        .clip(&clip.name)
+        .time(*time)
+        .distance(deviation.total(clip))
+}
+
+fn key_count(sequence: &Sequence) -> usize {
+    sequence.sets.iter().flat_map(|set| &set.tracks).map(|keys| keys.times.len()).sum()
+}

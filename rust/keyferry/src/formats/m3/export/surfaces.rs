@@ -1,0 +1,104 @@
+//! Materials as plain surfaces, and their pictures as DDS files.
+
+use std::collections::HashMap;
+
+use image::RgbaImage;
+
+use crate::diagnostic::Diagnostics;
+use crate::files::{self, stem_of};
+use crate::format::{Context, NOT_CARRIED, Output};
+use crate::formats::m3::hints::{self, MaterialHint};
+use crate::formats::m3::model::Surface;
+use crate::names::{UniqueNames, slug};
+use crate::scene::{Alpha, ImageId, Material, MaterialId, Scene};
+use crate::texture::{self, dds, linear_from_srgb, srgb_from_linear};
+
+/// Where the game looks for textures, from the root of a map or mod.
+const TEXTURE_FOLDER: &str = "Assets/Textures";
+
+/// The surfaces that the meshes have asked for so far.
+pub(super) struct Palette<'a> {
+    pub(super) surfaces: Vec<Surface>,
+    pub(super) textures: Vec<Output>,
+    scene: &'a Scene,
+    cx: &'a Context<'a>,
+    of_material: HashMap<Option<MaterialId>, usize>,
+    /// The game path of each picture, by its tint and whether its alpha counts; `None` if it is unreadable.
+    paths: HashMap<(ImageId, [u8; 4], bool), Option<String>>,
+    names: UniqueNames,
+}
+
+impl<'a> Palette<'a> {
+    pub(super) fn new(scene: &'a Scene, cx: &'a Context<'a>) -> Self {
+        let (surfaces, textures, of_material, paths, names) = Default::default();
+        Self { surfaces, textures, scene, cx, of_material, paths, names }
+    }
+
+    pub(super) fn surface_of(&mut self, material: Option<MaterialId>, log: &mut Diagnostics) -> usize {
+        if let Some(&known) = self.of_material.get(&material) {
+            return known;
+        }
+        let surface = self.surface(material.map_or(&Material::default(), |id| &self.scene[id]), log);
+        self.surfaces.push(surface);
+        *self.of_material.entry(material).or_insert(self.surfaces.len() - 1)
+    }
+
+    fn surface(&mut self, material: &Material, log: &mut Diagnostics) -> Surface {
+        let name =
+            if material.name.is_empty() { format!("Material {}", self.surfaces.len()) } else { material.name.clone() };
+        if material.normal_texture.is_some() {
+            let problem = NOT_CARRIED.with(format!("the normal map of {name:?} is left out"));
+            log.push(problem.help("only a material's colour and colour texture are exported"));
+        }
+        let hint: MaterialHint = hints::load(&material.extras, &name, log).unwrap_or_default();
+        let [red, green, blue, alpha] = material.color;
+        let color = [srgb_from_linear(red), srgb_from_linear(green), srgb_from_linear(blue), byte(alpha)];
+        let picture =
+            material.texture.and_then(|image| self.texture(image, color, material.alpha != Alpha::Opaque, log));
+        Surface {
+            name,
+            texture: picture.unwrap_or(hint.texture),
+            color,
+            blend: if material.alpha == Alpha::Blend { hint.blend.max(1).into() } else { 0 },
+            cutout: if let Alpha::Mask(cutoff) = material.alpha { byte(cutoff) } else { 0 },
+            two_sided: material.double_sided,
+            unshaded: material.unlit,
+        }
+    }
+
+    /// Writes a picture, and returns its path in the game.
+    fn texture(&mut self, image: ImageId, tint: [u8; 4], has_alpha: bool, log: &mut Diagnostics) -> Option<String> {
+        let Self { scene, cx, paths, names, textures, .. } = self;
+        let write = || {
+            let pixels = tinted(texture::pixels(&scene[image], log)?, tint, has_alpha);
+            // All models of a mod share the folder, so the model's name comes first.
+            let (model, picture) = (slug(stem_of(cx.path), 40), stem_of(&scene[image].name));
+            let own = slug(if picture.is_empty() { "diffuse" } else { picture }, 80);
+            let wish = if own.starts_with(&format!("{model}_")) { own } else { format!("{model}_{own}") };
+            let path = format!("{TEXTURE_FOLDER}/{}.dds", names.claim(&wish, 100));
+            let on_disk = files::respell(cx.files, &files::join(files::folder_of(cx.path), &path)?);
+            textures.push(Output::new(on_disk, dds::encode(pixels)));
+            Some(path)
+        };
+        paths.entry((image, tint, has_alpha)).or_insert_with(write).clone()
+    }
+}
+
+fn byte(share: f32) -> u8 {
+    (share * 255.0).round() as u8
+}
+
+/// A layer has a texture or a colour, where glTF multiplies the two.
+fn tinted(mut pixels: RgbaImage, tint: [u8; 4], has_alpha: bool) -> RgbaImage {
+    let product = |channel: usize, value: u8| match channel {
+        3 if has_alpha => byte(f32::from(value) * f32::from(tint[3]) / (255.0 * 255.0)),
+        3 => u8::MAX,
+        _ => srgb_from_linear(linear_from_srgb(value) * linear_from_srgb(tint[channel])),
+    };
+    let tables: [[u8; 256]; 4] =
+        std::array::from_fn(|channel| std::array::from_fn(|value| product(channel, value as u8)));
+    for pixel in pixels.pixels_mut() {
+        pixel.0 = std::array::from_fn(|channel| tables[channel][usize::from(pixel[channel])]);
+    }
+    pixels
+}
