@@ -1,1 +1,132 @@
-//! Keyframes that all parts share.
+//! Finds few keyframes for rigid bones that must all share their key times.
+//!
+//! Within a keyframe each bone slides along a line and turns about one axis, by any number of turns,
+//! at a pace that the keyframe's easing sets. Greedy fitting does badly here: with easing, a long
+//! keyframe can fit where a shorter one does not. So the search is breadth first, one layer per
+//! keyframe, and keeps the few ends that reach farthest.
+
+mod motion;
+mod trial;
+
+use std::cmp::Reverse;
+
+pub(crate) use self::motion::{Bone, Motion};
+use self::trial::Trial;
+use crate::scene::Easing;
+
+/// Ends kept per layer. On the motions in the tests, 8 come within 5 % of trying everything.
+const BEAM: usize = 8;
+
+/// One keyframe: from one sample to a later one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Span {
+    pub(crate) from: usize,
+    pub(crate) to: usize,
+    pub(crate) easing: Easing,
+}
+
+/// What a fit must achieve, and with what.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Goal<'a> {
+    /// How far a bone's vertices may stray at any sample, in metres.
+    pub(crate) tolerance: f64,
+    /// Easings that may be used besides linear.
+    pub(crate) easings: &'a [Easing],
+    /// The most keyframes there may be.
+    pub(crate) most: usize,
+}
+
+/// Keyframes from the first sample to the last, or `None` if too many are needed.
+pub(crate) fn fit(motion: &Motion, goal: Goal<'_>) -> Option<Vec<Span>> {
+    let mut trial = Trial::new(motion, goal);
+    let mut spans = Vec::new();
+    for stretch in motion.knots.windows(2) {
+        let mut found = search(&mut trial, stretch[0], stretch[1], goal.most.checked_sub(spans.len())?)?;
+        settle(&mut trial, &mut found);
+        spans.append(&mut found);
+    }
+    Some(spans)
+}
+
+/// For a goal that cannot be met: the keyframes that come closest, to within a few percent.
+pub(crate) fn closest_fit(motion: &Motion, goal: Goal<'_>) -> Option<Vec<Span>> {
+    let within = |tolerance: f64| fit(motion, Goal { tolerance, ..goal });
+    let looser = (1..=24).map(|step| goal.tolerance * 4.0_f64.powi(step));
+    let (mut enough, mut best) = looser.into_iter().find_map(|tolerance| Some((tolerance, within(tolerance)?)))?;
+    let mut too_tight = enough / 4.0;
+    for _ in 0..5 {
+        let middle = (too_tight * enough).sqrt();
+        match within(middle) {
+            Some(spans) => (enough, best) = (middle, spans),
+            None => too_tight = middle,
+        }
+    }
+    Some(best)
+}
+
+fn search(trial: &mut Trial<'_>, start: usize, end: usize, most: usize) -> Option<Vec<Span>> {
+    // Each layer lists the last keyframe of its best paths, farthest first.
+    let mut layers = vec![vec![Span { from: start, to: start, easing: Easing::Linear }]];
+    while let Some(beam) = layers.last().filter(|beam| beam[0].to < end) {
+        if layers.len() > most {
+            return None;
+        }
+        layers.push(extend(trial, beam, end));
+    }
+    let mut to = end;
+    let trace = |layer: &Vec<Span>| layer.iter().find(|span| span.to == to).copied().inspect(|span| to = span.from);
+    let mut spans: Vec<Span> = layers[1..].iter().rev().filter_map(trace).collect();
+    spans.reverse();
+    Some(spans)
+}
+
+/// The farthest ends that one more keyframe reaches from any of `beam`'s.
+fn extend(trial: &mut Trial<'_>, beam: &[Span], end: usize) -> Vec<Span> {
+    let mut next: Vec<Span> = Vec::with_capacity(BEAM + 1);
+    for from in beam.iter().map(|span| span.to) {
+        for to in (from + 1..=trial.horizon(from, end)).rev() {
+            if next.len() == BEAM && to <= next[BEAM - 1].to {
+                break;
+            }
+            if beam.iter().chain(&next).any(|span| span.to == to) {
+                continue;
+            }
+            if let Some(span) = trial.feasible(from, to) {
+                if to == end {
+                    return vec![span];
+                }
+                next.push(span);
+                next.sort_by_key(|span| Reverse(span.to));
+                next.truncate(BEAM);
+            }
+        }
+    }
+    next
+}
+
+/// The search leaves each knot as late as it can be. This slides it to where the error is least,
+/// which for authored motion is the author's own key.
+fn settle(trial: &mut Trial<'_>, spans: &mut [Span]) {
+    for i in 1..spans.len() {
+        let (from, to) = (spans[i - 1].from, spans[i].to);
+        let mut cost = |knot: usize| f64::max(trial.estimate(from, knot), trial.estimate(knot, to));
+        let (mut knot, mut stride) = (spans[i].from, 1);
+        let mut least = cost(knot);
+        while stride > 0 {
+            let places =
+                [knot.saturating_sub(stride), knot + stride].into_iter().filter(|&place| from < place && place < to);
+            match places.map(|place| (place, cost(place))).find(|&(_, cost)| cost < least) {
+                Some(better) => ((knot, least), stride) = (better, stride * 2),
+                None => stride /= 2,
+            }
+        }
+        if knot != spans[i].from
+            && let (Some(before), Some(after)) = (trial.feasible(from, knot), trial.feasible(knot, to))
+        {
+            (spans[i - 1], spans[i]) = (before, after);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,151 @@
+//! Tries one keyframe against the samples. The search spends its time here, so it gives up early.
+
+use glam::{DQuat, DVec3};
+
+use super::{Goal, Motion, Span};
+use crate::rig::Isometry;
+use crate::scene::Easing;
+
+/// Where in a keyframe to look first. Irrational shares cannot fall in step with a periodic motion.
+const PROBES: [f64; 3] = [0.382, 0.236, 0.764];
+
+/// One bone's part in the keyframe on trial.
+#[derive(Clone, Copy)]
+struct Step {
+    start: Isometry,
+    slide: DVec3,
+    axis: DVec3,
+    half_angle: f64,
+}
+
+pub(super) struct Trial<'a> {
+    motion: &'a Motion,
+    goal: Goal<'a>,
+    from: usize,
+    to: usize,
+    /// Of the first bones only: most trials fail before the later ones are needed.
+    steps: Vec<Step>,
+    posed: Vec<Isometry>,
+    /// The sample at which a trial last failed after passing its probes. Its neighbours tend to fail there too.
+    witness: usize,
+}
+
+impl<'a> Trial<'a> {
+    pub(super) fn new(motion: &'a Motion, goal: Goal<'a>) -> Self {
+        Self {
+            motion,
+            goal,
+            from: 0,
+            to: 0,
+            steps: Vec::new(),
+            posed: vec![Isometry::IDENTITY; motion.bones.len()],
+            witness: 0,
+        }
+    }
+
+    /// A keyframe between two samples that keeps every sample within the tolerance, linear if possible.
+    pub(super) fn feasible(&mut self, from: usize, to: usize) -> Option<Span> {
+        self.select(from, to);
+        let (tolerance, easings) = (self.goal.tolerance, self.goal.easings);
+        let easing = [Easing::Linear].iter().chain(easings).copied().find(|&easing| {
+            let mut fails = |sample: usize| self.error(sample, easing, tolerance) > tolerance;
+            // Neighbouring samples are joined whatever the error: nothing finer is known.
+            to == from + 1 || !suspects(from, to, None).any(&mut fails) && self.passes_everywhere(easing)
+        });
+        easing.map(|easing| Span { from, to, easing })
+    }
+
+    fn passes_everywhere(&mut self, easing: Easing) -> bool {
+        let (inside, tolerance) = (self.from + 1..=self.to, self.goal.tolerance);
+        let mut samples = Some(self.witness).filter(|witness| inside.contains(witness)).into_iter().chain(inside);
+        let failure = samples.find(|&sample| self.error(sample, easing, tolerance) > tolerance);
+        self.witness = failure.unwrap_or(self.witness);
+        failure.is_none()
+    }
+
+    /// The error at the probes of the best keyframe between two samples.
+    pub(super) fn estimate(&mut self, from: usize, to: usize) -> f64 {
+        self.select(from, to);
+        [Easing::Linear].iter().chain(self.goal.easings).fold(f64::INFINITY, |least, &easing| {
+            suspects(from, to, None).map(|sample| self.error(sample, easing, least)).fold(0.0, f64::max).min(least)
+        })
+    }
+
+    /// A sample, up to `end`, beyond which no keyframe from `from` can reach.
+    pub(super) fn horizon(&mut self, from: usize, end: usize) -> usize {
+        let mut length = 2;
+        while from + length < end && !self.hopeless(from, from + length) {
+            length += 1 + length / 6;
+        }
+        end.min(from + length)
+    }
+
+    /// Whether the samples up to `to` already rule out every keyframe that goes on past it.
+    fn hopeless(&mut self, from: usize, to: usize) -> bool {
+        let mut samples = suspects(from, to, Some(self.witness));
+        if self.goal.easings.is_empty() {
+            // Were they all within the tolerance of some longer line, they would be within twice that of their own chord.
+            let limit = 2.0 * self.goal.tolerance;
+            self.select(from, to);
+            return samples.any(|sample| self.error(sample, Easing::Linear, limit) > limit);
+        }
+        // Whatever its pace, a keyframe goes straight, so a detour rules it out; only an overshoot makes one.
+        if self.goal.easings.contains(&Easing::Overshoot) {
+            return false;
+        }
+        let (motion, limit) = (self.motion, 8.0 * self.goal.tolerance);
+        let detour = |[a, b, c]: [DVec3; 3]| a.distance(b) + b.distance(c) - a.distance(c);
+        samples.any(|sample| {
+            motion.bones.iter().enumerate().filter(|(_, bone)| bone.visible[from]).any(|(index, bone)| {
+                let states = [from, sample, to].map(|sample| motion.state(index, sample));
+                detour(states.map(|state| state.local.translation))
+                    .max(detour(states.map(|state| state.turned)) * bone.radius)
+                    > limit
+            })
+        })
+    }
+
+    fn select(&mut self, from: usize, to: usize) {
+        (self.from, self.to) = (from, to);
+        self.steps.clear();
+    }
+
+    /// The worst bone's error at a sample, or the first one above `limit`.
+    fn error(&mut self, sample: usize, easing: Easing, limit: f64) -> f64 {
+        let Motion { times, bones, .. } = self.motion;
+        let share = easing.apply((times[sample] - times[self.from]) / (times[self.to] - times[self.from]));
+        let mut worst = 0.0;
+        for (index, bone) in bones.iter().enumerate() {
+            if index == self.steps.len() {
+                self.steps.push(self.step(index));
+            }
+            let Step { start, slide, axis, half_angle } = self.steps[index];
+            let mut local = Isometry { translation: start.translation + slide * share, ..start };
+            if half_angle != 0.0 {
+                let (sine, cosine) = (half_angle * share).sin_cos();
+                local.rotation *= DQuat::from_vec4((axis * sine).extend(cosine));
+            }
+            self.posed[index] = bone.parent.map_or(local, |parent| self.posed[parent] * local);
+            if bone.visible[self.from] {
+                worst = self.posed[index].distance(&bone.world[sample], bone.radius).max(worst);
+            }
+            if worst > limit {
+                break;
+            }
+        }
+        worst
+    }
+
+    fn step(&self, bone: usize) -> Step {
+        let (start, end) = (self.motion.local(bone, self.from), self.motion.local(bone, self.to));
+        let turn = self.motion.turn(bone, start.rotation, self.from, self.to, self.goal.tolerance / 20.0);
+        let (axis, angle) = turn.normalize_and_length();
+        Step { start, slide: end.translation - start.translation, axis, half_angle: angle / 2.0 }
+    }
+}
+
+/// The few samples of a keyframe most likely to show an error.
+fn suspects(from: usize, to: usize, witness: Option<usize>) -> impl Iterator<Item = usize> {
+    let probes = PROBES.into_iter().map(move |share| from + ((to - from) as f64 * share).round() as usize);
+    probes.chain(witness.filter(|&witness| from < witness && witness < to))
+}
