@@ -15,6 +15,8 @@ pub(crate) struct Pair {
     result: Body,
     /// Present when both sides are rigid, so that one matrix holds the error of every point.
     rigid: Option<Rigid>,
+    /// The points only stand for a node without geometry, so there is nothing to show or hide.
+    is_shell: bool,
 }
 
 struct Rigid {
@@ -42,13 +44,18 @@ impl Pair {
             source.points.iter().zip(&result.points).map(|(p, q)| result_from_source.transform_point3(*p).distance(*q));
         let rigid =
             Rigid { result_from_source, rounding: gaps.fold(0.0, f64::max), cloud: Cloud::new(source.points.clone()) };
-        Self { name: name.into(), source, result: result.clone(), rigid: Some(rigid) }
+        Self { name: name.into(), source, result: result.clone(), rigid: Some(rigid), is_shell: false }
     }
 
     /// Any two bodies with the same points in the same order, compared point by point.
     pub(crate) fn deforming(name: impl Into<String>, source: Body, result: Body) -> Self {
         debug_assert_eq!(source.points.len(), result.points.len());
-        Self { name: name.into(), source, result, rigid: None }
+        Self { name: name.into(), source, result, rigid: None, is_shell: false }
+    }
+
+    /// Marks the points as a shell: it is judged while the source shows, whether or not the result does.
+    pub(crate) fn into_shell(self) -> Self {
+        Self { is_shell: true, ..self }
     }
 
     pub(super) fn residual(&self, source: &Pose, result: &Pose) -> Residual {
@@ -59,7 +66,9 @@ impl Pair {
         };
         // Hiding is shrinking to a point, so a part that shows on one side only is off by its radius.
         let radius = |body: &Body, pose: &Pose| Residual::Hidden(Bounds::of(placed(body, pose)).diagonal() / 2.0);
-        match (source.visible[self.source.node], result.visible[self.result.node], &self.rigid) {
+        let wanted = source.visible[self.source.node];
+        let shown = if self.is_shell { wanted } else { result.visible[self.result.node] };
+        match (wanted, shown, &self.rigid) {
             (false, false, _) => Residual::Hidden(0.0),
             (true, false, _) => radius(&self.source, source),
             (false, true, _) => radius(&self.result, result),

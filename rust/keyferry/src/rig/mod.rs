@@ -22,6 +22,8 @@ use crate::schedule::Schedule;
 
 /// Share of the tolerance below which a relative motion counts as none.
 const NEGLIGIBLE: f64 = 0.02;
+/// Strain that single-precision keys cause by themselves.
+const NOISE: f64 = 1e-5;
 
 /// What to make a rig of.
 #[derive(Clone, Copy)]
@@ -102,11 +104,13 @@ pub(crate) struct Part {
     /// Whether it shows from each sample to the next.
     pub(crate) visible: Series<bool>,
     pub(crate) pieces: Vec<Piece>,
+    /// Whether its node's scale or shear changes, so that the frame is not all of its motion.
+    pub(crate) is_strained: bool,
 }
 
 impl Part {
     fn new(node: Option<NodeId>, parent: Option<usize>, world: Series<Isometry>) -> Self {
-        Self { node, parent, world, visible: Series::constant(true), pieces: Vec::new() }
+        Self { node, parent, world, visible: Series::constant(true), pieces: Vec::new(), is_strained: false }
     }
 
     /// How far its farthest vertex lies from its origin, in metres; `None` without geometry.
@@ -270,7 +274,8 @@ impl<'a> Builder<'a> {
         let mut candidates =
             [parent].into_iter().chain(0..self.parts.len()).filter(|_| !self.request.own_parts.contains(&node));
         self.carriers[node.0] = candidates.find(moves_with).unwrap_or_else(|| {
-            self.parts.push(Part::new(Some(node), Some(parent), frames.clone()));
+            let is_strained = self.factored(node).strain > NOISE;
+            self.parts.push(Part { is_strained, ..Part::new(Some(node), Some(parent), frames.clone()) });
             self.parts.len() - 1
         });
     }
@@ -297,6 +302,6 @@ impl<'a> Builder<'a> {
         let piece = cut.bake(scene, self.pose(anchor.reference), &part_from_world);
         self.parts[part].pieces.push(piece);
         self.parts[part].visible = shown_by.visible.clone();
-        Some((part, !cut.body.is_rigid() || anchor.strain > 1e-5))
+        Some((part, !cut.body.is_rigid() || anchor.strain > NOISE))
     }
 }

@@ -68,6 +68,10 @@ pub(super) fn choose(request: &Request<'_>, player: &Player<'_>) -> Vec<Sample> 
                 Sample::at(stop),
             ]);
             ramps.push(start..stop);
+        } else if jump.end > end - JUMP_SECONDS && end > JUMP_SECONDS {
+            // Visibility changes as a keyframe begins, so a change at the very end needs a last, brief one.
+            knots.push(Sample { across: Some(end), ..Sample::at(end - JUMP_SECONDS) });
+            ramps.push(end - JUMP_SECONDS..end);
         } else {
             knots.push(Sample { across: Some(before), ..Sample::at(jump.end) });
         }

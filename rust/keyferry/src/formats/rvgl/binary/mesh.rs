@@ -1,0 +1,151 @@
+//! `.m` and `.prm`: one rigid mesh, whose origin is its bone's pivot.
+
+use bytes::{Buf, BufMut};
+use glam::Vec3;
+
+use super::{get_floats, put_floats, take};
+
+/// Of polygons, and of vertices: the engine reads indices as signed.
+pub(in super::super) const LARGEST: usize = i16::MAX as usize;
+
+pub(in super::super) const QUAD: u16 = 0x001;
+pub(in super::super) const DOUBLE_SIDED: u16 = 0x002;
+pub(in super::super) const TRANSLUCENT: u16 = 0x004;
+/// Whether animated models are shiny by default is unknown, so matte ones say so.
+pub(in super::super) const NO_ENVIRONMENT_MAP: u16 = 0x400;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(in super::super) struct Mesh {
+    pub(in super::super) polygons: Vec<Polygon>,
+    /// Position and outward normal.
+    pub(in super::super) vertices: Vec<[Vec3; 2]>,
+}
+
+/// A triangle ignores its fourth corner. Front faces are clockwise.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(in super::super) struct Polygon {
+    pub(in super::super) flags: u16,
+    /// One of the track's texture pages; -1 for none.
+    pub(in super::super) page: i16,
+    pub(in super::super) vertices: [u16; 4],
+    /// Blue, green, red, alpha. Alpha counts only on translucent polygons.
+    pub(in super::super) colors: [[u8; 4]; 4],
+    pub(in super::super) uvs: [[f32; 2]; 4],
+}
+
+impl Polygon {
+    pub(in super::super) fn corner_count(&self) -> usize {
+        if self.flags & QUAD == 0 { 3 } else { 4 }
+    }
+
+    /// Its corners as one or two clockwise triangles.
+    pub(in super::super) fn triangles(&self) -> &'static [[usize; 3]] {
+        &[[0, 1, 2], [0, 2, 3]][..self.corner_count() - 2]
+    }
+}
+
+impl Mesh {
+    /// Reads the first mesh. Lower levels of detail may follow, but level objects do not use them.
+    pub(in super::super) fn parse(mut bytes: &[u8]) -> Result<Self, String> {
+        let mut header = take(&mut bytes, 2, 2, "counts")?;
+        let (polygons, vertices) = (header.get_u16_le().into(), header.get_u16_le().into());
+        let polygon = |mut b: &[u8]| Polygon {
+            flags: b.get_u16_le(),
+            page: b.get_i16_le(),
+            vertices: std::array::from_fn(|_| b.get_u16_le()),
+            colors: std::array::from_fn(|_| b.get_u32_le().to_le_bytes()),
+            uvs: std::array::from_fn(|_| get_floats(&mut b)),
+        };
+        let vertex = |mut b: &[u8]| std::array::from_fn(|_| get_floats(&mut b).into());
+        let mesh = Self {
+            polygons: take(&mut bytes, polygons, 60, "polygons")?.chunks(60).map(polygon).collect(),
+            vertices: take(&mut bytes, vertices, 24, "vertices")?.chunks(24).map(vertex).collect(),
+        };
+        let strays =
+            |polygon: &Polygon| polygon.vertices[..polygon.corner_count()].iter().any(|&v| usize::from(v) >= vertices);
+        if let Some(index) = mesh.polygons.iter().position(strays) {
+            return Err(format!("has only {vertices} vertices, but polygon {index} uses a later one"));
+        }
+        match mesh.vertices.iter().position(|[position, _]| !position.is_finite()) {
+            Some(index) => Err(format!("has a position that is not a number, at vertex {index}")),
+            None => Ok(mesh),
+        }
+    }
+
+    pub(in super::super) fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(4 + 60 * self.polygons.len() + 24 * self.vertices.len());
+        bytes.put_u16_le(self.polygons.len() as u16);
+        bytes.put_u16_le(self.vertices.len() as u16);
+        for polygon in &self.polygons {
+            bytes.put_u16_le(polygon.flags);
+            bytes.put_i16_le(polygon.page);
+            polygon.vertices.iter().for_each(|&vertex| bytes.put_u16_le(vertex));
+            bytes.put_slice(polygon.colors.as_flattened());
+            put_floats(&mut bytes, polygon.uvs.as_flattened());
+        }
+        self.vertices.iter().flatten().for_each(|vector| put_floats(&mut bytes, vector.as_ref()));
+        bytes
+    }
+
+    pub(in super::super) fn position(&self, polygon: &Polygon, corner: usize) -> Vec3 {
+        self.vertices[usize::from(polygon.vertices[corner])][0]
+    }
+
+    /// If the two have the same triangles, in any order and each corner within `slack` units: the largest gap.
+    pub(in super::super) fn gap_to(&self, other: &Self, slack: f32) -> Option<f32> {
+        let (ours, mut theirs) = (self.faces(), other.faces());
+        if ours.len() != theirs.len() {
+            return None;
+        }
+        theirs.sort_by(|a, b| a.rank().total_cmp(&b.rank()));
+        let ranks: Vec<f32> = theirs.iter().map(Face::rank).collect();
+        let mut matched = vec![false; theirs.len()];
+        ours.iter().try_fold(0.0, |largest: f32, face| {
+            let (rank, window) = (face.rank(), slack + face.rank().abs() * 1e-6);
+            let near = ranks.partition_point(|&r| r < rank - window)..ranks.partition_point(|&r| r <= rank + window);
+            let (index, gap) =
+                near.filter(|&i| !matched[i]).find_map(|i| Some((i, face.gap_to(&theirs[i], slack)?)))?;
+            matched[index] = true;
+            Some(largest.max(gap))
+        })
+    }
+
+    fn faces(&self) -> Vec<Face<'_>> {
+        let face = |polygon, corners: [usize; 3]| Face {
+            polygon,
+            corners,
+            positions: corners.map(|corner| self.position(polygon, corner)),
+        };
+        self.polygons
+            .iter()
+            .flat_map(|polygon| polygon.triangles().iter().map(move |&corners| face(polygon, corners)))
+            .collect()
+    }
+}
+
+/// One triangle of a polygon.
+struct Face<'a> {
+    polygon: &'a Polygon,
+    corners: [usize; 3],
+    positions: [Vec3; 3],
+}
+
+impl Face<'_> {
+    /// Its centre's height along a direction that no model is aligned with.
+    fn rank(&self) -> f32 {
+        (self.positions.iter().sum::<Vec3>() / 3.0).dot(Vec3::new(0.36, 0.57, 0.73))
+    }
+
+    fn gap_to(&self, other: &Self, slack: f32) -> Option<f32> {
+        let (a, b) = (self.polygon, other.polygon);
+        let channels = if a.flags & TRANSLUCENT == 0 { 3 } else { 4 };
+        let corner = |ours: usize, theirs: usize| {
+            let (i, j) = (self.corners[ours], other.corners[theirs]);
+            let color = (0..channels).all(|channel| a.colors[i][channel].abs_diff(b.colors[j][channel]) <= 1);
+            let uv = a.page < 0 || (0..2).all(|axis| (a.uvs[i][axis] - b.uvs[j][axis]).abs() < 1e-4);
+            Some(self.positions[ours].distance(other.positions[theirs])).filter(|&gap| color && uv && gap <= slack)
+        };
+        let rotated = |by: usize| (0..3).try_fold(0.0, |largest: f32, i| Some(largest.max(corner(i, (i + by) % 3)?)));
+        (0..3).find_map(rotated).filter(|_| (a.flags | QUAD, a.page.max(-1)) == (b.flags | QUAD, b.page.max(-1)))
+    }
+}

@@ -1,0 +1,230 @@
+//! A clip as RVGL bones, each with at most one model, and how they are shared out over slots.
+
+use std::ops::Range;
+
+use super::super::animation::MOST_BONES;
+use super::super::binary::mesh;
+use super::super::codes::TRACK_NOTE;
+use super::super::options::Deform;
+use super::brief::Brief;
+use super::flipbook::Flipbook;
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
+use crate::rig::{Deformation, Isometry, Piece, Request, Rig, Sample, Series};
+use crate::scene::NodeId;
+use crate::schedule::{JUMP_SECONDS, Schedule};
+use crate::text::counted;
+
+/// A mesh that departs from rigid by more than this share of the tolerance leaves too little for the keyframes.
+const RIGID_ENOUGH: f64 = 0.8;
+
+/// What becomes one bone.
+#[derive(Clone, Debug)]
+pub(super) struct Member {
+    /// The node whose frame it has, if it has that of one.
+    pub(super) node: Option<NodeId>,
+    /// An earlier member; `None` for the first alone.
+    pub(super) parent: Option<usize>,
+    pub(super) world: Series<Isometry>,
+    pub(super) visible: Series<bool>,
+    /// Together they fit into one model.
+    pub(super) pieces: Vec<Piece>,
+    /// For a page of a flipbook, the seconds during which it stands for the mesh.
+    pub(super) window: Option<Range<f64>>,
+    /// Whether its node's scale or shear changes.
+    pub(super) is_strained: bool,
+}
+
+impl Member {
+    /// A bone that stays with `parent`, whose world poses these are, to show more geometry.
+    pub(super) fn fixed_to(parent: usize, world: &Series<Isometry>, visible: Series<bool>, pieces: Vec<Piece>) -> Self {
+        Self {
+            node: None,
+            parent: Some(parent),
+            world: world.clone(),
+            visible,
+            pieces,
+            window: None,
+            is_strained: false,
+        }
+    }
+}
+
+pub(super) struct Cast {
+    pub(super) samples: Vec<Sample>,
+    /// Parents first.
+    pub(super) members: Vec<Member>,
+    /// Nodes whose meshes are only approximated.
+    pub(super) approximated: Vec<NodeId>,
+    /// How far from rigid the other meshes are, in metres.
+    pub(super) strain: f64,
+    /// To be reported if this cast is used.
+    pub(super) notes: Vec<Diagnostic>,
+}
+
+impl Cast {
+    /// `free_models` limits the pages of a flipbook.
+    pub(super) fn new(
+        brief: &Brief<'_>,
+        schedule: &Schedule,
+        free_models: usize,
+        log: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
+        let (scene, clip) = (brief.scene, brief.clip);
+        let imported = brief.import.iter().flat_map(|import| &import.bones).map(|(node, _)| *node);
+        let mut own_parts: Vec<NodeId> = imported.chain(brief.effects.iter().map(|effect| effect.node)).collect();
+        let mut knots: Vec<f64> =
+            brief.effects.iter().map(|effect| effect.time.min(clip.duration - JUMP_SECONDS)).collect();
+        let whole = Request {
+            largest_piece: mesh::LARGEST,
+            waits: brief.needs_trigger(),
+            ..Request::new(scene, clip, &brief.cast, schedule, brief.tolerance, brief.shell)
+        };
+        let (mut rig, mut notes) = lean_rig(&Request { own_parts: &own_parts, knots: &knots, ..whole }, log)?;
+
+        let (bending, nearly_rigid): (Vec<Deformation>, Vec<Deformation>) = rig
+            .deformations
+            .iter()
+            .cloned()
+            .partition(|deformation| deformation.distance > RIGID_ENOUGH * brief.tolerance);
+        let approximated: Vec<NodeId> = bending.iter().map(|deformation| deformation.node).collect();
+        let mut flipbook = None;
+        match brief.options.deform {
+            Deform::Refuse => {
+                let help = "approximate it with --set deform=rigid or --set deform=flipbook; to hide a part, step its scale to 0 with constant keys";
+                log.refuse_all(bending.iter().map(|deformation| deformation.refusal(scene, clip, "RVGL").help(help)))?;
+            }
+            Deform::Flipbook if !approximated.is_empty() => {
+                let others = rig
+                    .parts
+                    .iter()
+                    .filter(|part| part.pieces.iter().any(|piece| !approximated.contains(&piece.node)))
+                    .count();
+                let book = flipbook.insert(Flipbook::plan(brief, &approximated, free_models.saturating_sub(others)));
+                own_parts.extend(book.carrier);
+                knots.extend(&book.turns);
+                (rig, notes) = lean_rig(
+                    &Request {
+                        own_parts: &own_parts,
+                        knots: &knots,
+                        without_geometry: &approximated,
+                        keep_bare: false,
+                        ..whole
+                    },
+                    log,
+                )?;
+            }
+            _ => {}
+        }
+        for name in rig.never_seen.iter().map(|&node| scene.label(node)) {
+            notes.push(
+                TRACK_NOTE
+                    .with(format!("{name:?} is hidden throughout {:?}, and is left out", clip.name))
+                    .object(name)
+                    .clip(&clip.name),
+            );
+        }
+        let mut members = members(brief, &rig);
+        if let Some(book) = flipbook {
+            members.extend(book.pages(brief, &rig));
+        }
+        let strain = nearly_rigid.iter().map(|deformation| deformation.distance).fold(0.0, f64::max);
+        Ok(Self { samples: rig.samples, members: rooted(members), approximated, strain, notes })
+    }
+
+    /// The members of each slot, parents first, with whether the slot shows them or only hangs others on them.
+    pub(super) fn slots(&self) -> Vec<Vec<(usize, bool)>> {
+        let lineage = |member: usize| std::iter::successors(Some(member), |&member| self.members[member].parent);
+        let mut paths: Vec<Vec<usize>> = (0..self.members.len()).map(|member| lineage(member).collect()).collect();
+        paths.iter_mut().for_each(|path| path.reverse());
+        // Depth first, so that a slot's members share most of their ancestors.
+        paths.sort();
+        let mut slots: Vec<Vec<(usize, bool)>> = Vec::new();
+        for path in paths {
+            let missing = |slot: &[(usize, bool)]| -> Vec<(usize, bool)> {
+                let absent = path.iter().filter(|&&member| slot.iter().all(|&(held, _)| held != member));
+                absent.map(|member| (*member, Some(member) == path.last())).collect()
+            };
+            match slots.last_mut().map(|slot| (missing(slot), slot)) {
+                Some((more, slot)) if slot.len() + more.len() <= MOST_BONES => slot.extend(more),
+                _ => slots.push(missing(&[])),
+            }
+        }
+        slots
+    }
+}
+
+/// The rig, without the moving nodes that show nothing if those would cost a slot.
+fn lean_rig(request: &Request<'_>, log: &mut Diagnostics) -> Result<(Rig, Vec<Diagnostic>), Refused> {
+    let rig = Rig::new(request, log)?;
+    let ground = usize::from(
+        rig.parts[0].pieces.is_empty() && rig.parts.iter().filter(|part| part.parent == Some(0)).count() == 1,
+    );
+    if rig.parts.len() - ground <= MOST_BONES
+        || !request.keep_bare
+        || rig.parts.iter().all(|part| part.pieces.is_empty())
+    {
+        return Ok((rig, Vec::new()));
+    }
+    let lean = Rig::new(&Request { keep_bare: false, ..*request }, log)?;
+    let dropped = rig.parts.len().saturating_sub(lean.parts.len());
+    let note = TRACK_NOTE.with(format!(
+        "{:?} leaves out {} that nothing visible follows",
+        request.clip.name,
+        counted(dropped, "bone")
+    ));
+    Ok((lean, Vec::from_iter((dropped > 0).then(|| note.clip(&request.clip.name)))))
+}
+
+/// The rig's parts in order, then a bone for each further model that a part needs.
+fn members(brief: &Brief<'_>, rig: &Rig) -> Vec<Member> {
+    let (mut members, mut overflow) = (Vec::new(), Vec::new());
+    for (index, part) in rig.parts.iter().enumerate() {
+        let mut models = into_models(brief, part.pieces.clone()).into_iter();
+        let (world, visible, pieces) = (part.world.clone(), part.visible.clone(), models.next().unwrap_or_default());
+        members.push(Member {
+            node: part.node,
+            parent: part.parent,
+            world,
+            visible,
+            pieces,
+            window: None,
+            is_strained: part.is_strained,
+        });
+        overflow.extend(models.map(|pieces| Member::fixed_to(index, &part.world, part.visible.clone(), pieces)));
+    }
+    members.extend(overflow);
+    members
+}
+
+/// Groups pieces so that each group fits into a model. A placeholder stays alone, since it is never written.
+pub(super) fn into_models(brief: &Brief<'_>, pieces: Vec<Piece>) -> Vec<Vec<Piece>> {
+    let size = |piece: &Piece| match brief.notes[piece.node.0].extras.placeholder {
+        Some(true) => mesh::LARGEST,
+        _ => piece.source.points.len().max(piece.primitives.iter().map(|primitive| primitive.triangles.len()).sum()),
+    };
+    let mut models: Vec<(usize, Vec<Piece>)> = Vec::new();
+    for piece in pieces {
+        match models.iter_mut().find(|(used, _)| used + size(&piece) <= mesh::LARGEST) {
+            Some((used, pieces)) => {
+                *used += size(&piece);
+                pieces.push(piece);
+            }
+            None => models.push((size(&piece), vec![piece])),
+        }
+    }
+    models.into_iter().map(|(_, pieces)| pieces).collect()
+}
+
+/// Drops the ground where it would only be an empty bone 0, and hangs what is nested too deep for a slot on the root.
+fn rooted(mut members: Vec<Member>) -> Vec<Member> {
+    if members[0].pieces.is_empty() && members.iter().filter(|member| member.parent == Some(0)).count() == 1 {
+        members.remove(0);
+        members.iter_mut().for_each(|member| member.parent = member.parent.and_then(|parent| parent.checked_sub(1)));
+    }
+    let mut depths: Vec<usize> = Vec::new();
+    for member in &mut members {
+        member.parent = member.parent.map(|parent| if depths[parent] + 1 < MOST_BONES { parent } else { 0 });
+        depths.push(member.parent.map_or(0, |parent| depths[parent] + 1));
+    }
+    members
+}

@@ -1,0 +1,69 @@
+//! Deforming meshes as a series of still ones, switched by `Visible`, the way artists fake a flag.
+
+use super::super::binary::mesh;
+use super::brief::Brief;
+use super::cast::{Member, into_models};
+use crate::rig::{Cut, Rig};
+use crate::scene::{NodeId, Player};
+use crate::schedule::inner_times;
+
+const DEFAULT_RATE: u8 = 12;
+
+pub(super) struct Flipbook {
+    cuts: Vec<Cut>,
+    /// The deepest node that all of it moves with. The pages ride on it, so that only the deformation is stepped.
+    pub(super) carrier: Option<NodeId>,
+    /// When one page gives way to the next, in seconds.
+    pub(super) turns: Vec<f64>,
+}
+
+impl Flipbook {
+    /// Plans one book for all of `nodes`, of at most `free_models` models.
+    pub(super) fn plan(brief: &Brief<'_>, nodes: &[NodeId], free_models: usize) -> Self {
+        let (scene, clip) = (brief.scene, brief.clip);
+        let cut =
+            |by_joint: bool| nodes.iter().flat_map(move |&node| Cut::all(scene, clip, node, by_joint, mesh::LARGEST));
+        let shared = |a: Option<NodeId>, b: Option<NodeId>| {
+            scene.lineage(a?).find(|&node| b.is_some_and(|b| scene.lineage(b).any(|other| other == node)))
+        };
+        let carrier = cut(true).map(|cut| Some(cut.anchor)).reduce(shared).flatten();
+
+        let (cuts, start): (Vec<Cut>, _) = (cut(false).collect(), Player::new(scene, Some(clip)).at(0.0));
+        let models_a_page =
+            into_models(brief, cuts.iter().map(|cut| cut.bake(scene, &start, &glam::DAffine3::IDENTITY)).collect())
+                .len();
+        let wanted = (clip.duration * f64::from(brief.options.flipbook_rate.unwrap_or(DEFAULT_RATE))).ceil() as usize;
+        let pages = wanted.min(free_models / models_a_page.max(1)).max(1);
+        Self { cuts, carrier, turns: inner_times(0.0, clip.duration, pages).collect() }
+    }
+
+    /// A bone for each page. `rig` must have the carrier as a part and the turns as knots.
+    pub(super) fn pages(&self, brief: &Brief<'_>, rig: &Rig) -> Vec<Member> {
+        let (player, last) = (Player::new(brief.scene, Some(brief.clip)), rig.samples.len() - 1);
+        let carrier = self.carrier.and_then(|node| rig.part_of(node)).unwrap_or(0);
+        let world = &rig.parts[carrier].world;
+        let sample_at = |time: f64| rig.samples.partition_point(|sample| sample.time < time - 1e-4).min(last);
+        let mut edges: Vec<usize> =
+            [0].into_iter().chain(self.turns.iter().map(|&turn| sample_at(turn))).chain([last]).collect();
+        edges.dedup();
+
+        let mut members = Vec::new();
+        for (from, to) in edges.iter().zip(&edges[1..]).map(|(&from, &to)| (from, to)) {
+            let window = rig.samples[from].time..rig.samples[to].time;
+            // The middle of its time halves the error. A mesh that is hidden then is caught when it shows.
+            let moments =
+                || [sample_at(f64::midpoint(window.start, window.end)).min(to - 1)].into_iter().chain(from..to);
+            let freeze = |cut: &Cut| {
+                let (k, pose) =
+                    moments().map(|k| (k, rig.source_pose(&player, k))).find(|(_, pose)| pose.visible[cut.node.0])?;
+                Some(cut.bake(brief.scene, &pose, &world[k].inverse().to_affine()))
+            };
+            for pieces in into_models(brief, self.cuts.iter().filter_map(freeze).collect()) {
+                let visible = (0..=last).map(|k| (from..to).contains(&k.min(last - 1))).collect();
+                members
+                    .push(Member { window: Some(window.clone()), ..Member::fixed_to(carrier, world, visible, pieces) });
+            }
+        }
+        members
+    }
+}

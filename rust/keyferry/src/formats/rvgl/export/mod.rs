@@ -1,0 +1,78 @@
+//! A scene into a track: each clip becomes an object of one or more slots.
+//!
+//! [`brief`] gathers what was asked for, [`cast`] turns the clip into bones and meshes, [`keyframes`]
+//! makes them move, and [`replay`] measures the result as the game would play it.
+
+mod advice;
+mod brief;
+mod cast;
+mod flipbook;
+mod keyframes;
+mod model;
+mod object;
+mod replay;
+
+use self::brief::Brief;
+use super::animation::{MOST_ASSETS, MOST_BONES, MOST_KEYFRAMES};
+use super::codes::NO_ANIMATION;
+use super::options::{Settings, Units, WriteOptions};
+use super::track::{Mark, Track};
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::format::{self, Budget, ClipReport, Context, Written};
+use crate::names::UniqueNames;
+use crate::scene::Scene;
+
+/// Share of the tolerance by which two meshes may differ and still be one model.
+const MODEL_SHARING: f64 = 0.005;
+
+pub(super) fn write(scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
+    let (options, settings, axes) =
+        (cx.options.parse::<WriteOptions>(log)?, cx.options.parse::<Settings>(log)?, Units::axes(cx, log)?);
+    if scene.clips.is_empty() {
+        let problem = NO_ANIMATION.with("the model has no animation, and an RVGL object is one");
+        return Err(log.refuse(problem.help("export it from your 3D program with its animation included")));
+    }
+    format::report_not_carried(scene, "RVGL", true, log);
+    let briefs = Brief::all(scene, &options, &settings, axes, cx, log)?;
+    let (name, mut clip_names) = (options.name.as_deref().unwrap_or(cx.name), UniqueNames::default());
+    let wishes =
+        briefs.iter().map(|brief| (Mark::new(name, &clip_names.claim(&brief.clip.name, usize::MAX)), brief.wish));
+    let mut track = Track::open(wishes.collect(), axes, cx, log)?;
+
+    // A clip that fails does not stop the others, so that all problems are told at once.
+    let results: Vec<_> = briefs
+        .iter()
+        .enumerate()
+        .map(|(index, brief)| add(brief, index, briefs.len() - index, &mut track, cx, log))
+        .collect();
+    let mut clips = results.into_iter().collect::<Result<Vec<_>, _>>()?;
+    log.stop_on_error()?;
+    let (written, models) = track.finish(log)?;
+    clips.iter_mut().for_each(|clip| clip.budgets.push(budget("models", models, MOST_ASSETS)));
+    Ok(Written { clips, ..written })
+}
+
+/// Exports clip number `index`, which shares the track's remaining room with `remaining` clips, itself included.
+fn add(
+    brief: &Brief<'_>,
+    index: usize,
+    remaining: usize,
+    track: &mut Track<'_>,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<ClipReport, Refused> {
+    cx.checkpoint(log)?;
+    let looks = model::looks(brief, &mut track.pages, cx, log)?;
+    let (object, mut deviation) = object::make(brief, &looks, track.free_models() / remaining, cx, log)?;
+    let (bones, keyframes): (Vec<usize>, Vec<usize>) =
+        object.slots.iter().map(|slot| (slot.bones.len(), slot.keyframes.len())).unzip();
+    deviation.distance += track.add(index, object, MODEL_SHARING * brief.tolerance, log)?;
+    let most = |counts: &[usize]| counts.iter().copied().max().unwrap_or(0);
+    let budgets =
+        vec![budget("bones", most(&bones), MOST_BONES), budget("keyframes", most(&keyframes), MOST_KEYFRAMES)];
+    Ok(ClipReport { budgets, ..deviation.report(brief.clip, brief.tolerance, keyframes.iter().sum()) })
+}
+
+fn budget(name: &str, used: usize, limit: usize) -> Budget {
+    Budget { name: name.to_owned(), used, limit }
+}

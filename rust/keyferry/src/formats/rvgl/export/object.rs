@@ -1,0 +1,204 @@
+//! Finds keyframes for one clip that a replay confirms: the imported ones if they still fit, else new ones.
+
+use rayon::prelude::*;
+
+use super::super::animation::{Kind, MOST_KEYFRAMES, Mode};
+use super::super::codes::TRACK_FULL;
+use super::super::import::cues;
+use super::super::options::Origin;
+use super::super::track::{Model, Object};
+use super::brief::Brief;
+use super::cast::Cast;
+use super::keyframes::{Slot, Take};
+use super::model::{Looks, model};
+use super::replay::{Verdict, replay};
+use super::{MODEL_SHARING, advice};
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::fit::{self, Goal};
+use crate::format::Context;
+use crate::limits;
+use crate::measure::Deviation;
+use crate::schedule::{JUMP_SECONDS, Schedule, inner_times};
+
+/// Share of the tolerance that the first search may use. The rest is for what happens between its samples.
+const FIRST_AIM: f64 = 0.9;
+const ATTEMPTS: usize = 5;
+
+/// Keyframes for a cast, and how they did.
+pub(super) struct Attempt {
+    pub(super) cast: Cast,
+    /// Of each member.
+    models: Vec<Option<Model>>,
+    pub(super) takes: Vec<Take>,
+    pub(super) verdict: Verdict,
+    /// The keyframes are those that the clip was imported with.
+    pub(super) is_verbatim: bool,
+}
+
+/// The object for a clip, and how far it strays.
+pub(super) fn make(
+    brief: &Brief<'_>,
+    looks: &Looks,
+    free_models: usize,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<(Object, Deviation), Refused> {
+    let mut sounds: Vec<String> = brief
+        .effects
+        .iter()
+        .filter_map(|effect| effect.effects.sound.as_ref()?.name.clone())
+        .filter(|name| !name.is_empty())
+        .collect();
+    sounds.sort();
+    sounds.dedup();
+    let attempt = search(brief, looks, &sounds, free_models, cx, log)?;
+    advice::give(brief, &attempt, log);
+    let Attempt { models, takes, verdict, .. } = attempt;
+
+    let numbers: Vec<usize> = models
+        .iter()
+        .scan(0, |count, model| Some(std::mem::replace(count, *count + usize::from(model.is_some()))))
+        .collect();
+    let finish = |Take { mut animation, is_unfolded, .. }: Take| {
+        animation
+            .references()
+            .filter(|(kind, _)| *kind == Kind::Model)
+            .for_each(|(_, member)| *member = numbers[*member]);
+        animation.name =
+            brief.import.as_ref().map_or_else(|| Some(title(&brief.clip.name)), |import| import.animation.name.clone());
+        animation.mode = if is_unfolded { Mode::Loop } else { brief.mode() };
+        animation.needs_trigger = brief.needs_trigger();
+        animation.trigger_once = brief.settings.trigger_once.unwrap_or(false);
+        animation.pre_countdown = brief.settings.pre_countdown.unwrap_or(false);
+        animation
+    };
+    let object = Object {
+        slots: takes.into_iter().map(finish).collect(),
+        models: models.into_iter().flatten().collect(),
+        sounds,
+        known_assets: brief.import.as_ref().map(|import| import.assets.clone()).unwrap_or_default(),
+        placement: (brief.options.placement != Origin::None).then_some(brief.placement),
+        trigger_id: brief.settings.trigger_id,
+        triggers: brief.triggers.clone(),
+    };
+    Ok((object, verdict.exact.max(verdict.approximate)))
+}
+
+fn search(
+    brief: &Brief<'_>,
+    looks: &Looks,
+    sounds: &[String],
+    free_models: usize,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<Attempt, Refused> {
+    let allowed = brief.tolerance * (1.0 - MODEL_SHARING) - brief.clip.bake_error;
+    let (watched, mut aim) = (Schedule::of(brief.clip), FIRST_AIM);
+    let (mut sampled, mut closest) = (watched.clone(), None::<Deviation>);
+    let mut remedy = "simplify the motion".to_owned();
+    for round in 0..ATTEMPTS {
+        cx.checkpoint(log)?;
+        let cast = Cast::new(brief, &sampled, free_models, log)?;
+        let models: Vec<_> = cast.members.par_iter().map(|member| model(brief, &member.pieces, looks)).collect();
+        if let Some(takes) = verbatim(brief, &cast, sounds).filter(|_| round == 0).map(|take| vec![take]) {
+            let verdict = replay(brief, &cast, &takes, &models, &watched, log)?;
+            if verdict.exact.distance <= allowed {
+                return Ok(Attempt { cast, models, takes, verdict, is_verbatim: true });
+            }
+        }
+        let tolerance = aim * (allowed - cast.strain).max(0.05 * brief.tolerance);
+        let (takes, is_crowded) = fitted(brief, &cast, tolerance, sounds, log)?;
+        let verdict = replay(brief, &cast, &takes, &models, &watched, log)?;
+        if verdict.exact.distance <= allowed {
+            return Ok(Attempt { cast, models, takes, verdict, is_verbatim: false });
+        }
+        let miss = verdict.exact.distance / allowed;
+        closest = closest.filter(|closest| closest.distance < verdict.exact.distance).or(Some(verdict.exact));
+        if is_crowded {
+            let easing = if brief.options.easing { "" } else { ", or try --set easing=true" };
+            remedy = format!("shorten the clip{easing}: it needs more than the game's {MOST_KEYFRAMES} keyframes");
+        }
+        // A miss means that something happens between the samples: look closer, and leave more room for it.
+        let pieces = (2.0 * miss.sqrt()).clamp(2.0, 8.0) as usize;
+        if is_crowded || allowed <= 0.0 || sampled.times.len() * pieces * brief.clip.tracks.len() > limits::SAMPLES.most
+        {
+            break;
+        }
+        sampled.add(sampled.times.windows(2).flat_map(|gap| inner_times(gap[0], gap[1], pieces)).collect::<Vec<_>>());
+        aim *= 0.9;
+    }
+    Err(log.refuse(closest.unwrap_or_default().too_far(brief.clip, brief.tolerance, &remedy)))
+}
+
+/// Fits each slot alone, since only its own bones share key times. Says whether one ran out of keyframes.
+fn fitted(
+    brief: &Brief<'_>,
+    cast: &Cast,
+    tolerance: f64,
+    sounds: &[String],
+    log: &mut Diagnostics,
+) -> Result<(Vec<Take>, bool), Refused> {
+    let easings = brief.easings();
+    let goal = Goal { tolerance, easings: &easings, most: MOST_KEYFRAMES };
+    let fit = |members: &Vec<(usize, bool)>| {
+        let slot = Slot::new(brief, cast, members);
+        let within = fit::fit(&slot.motion, goal).map(|spans| (spans, false));
+        let (spans, is_crowded) = within.or_else(|| Some((fit::closest_fit(&slot.motion, goal)?, true)))?;
+        Some((slot.write(&spans, sounds), is_crowded))
+    };
+    let Some(fits) = cast.slots().par_iter().map(fit).collect::<Option<Vec<_>>>() else {
+        let name = &brief.clip.name;
+        let problem = TRACK_FULL.with(format!(
+            "the jumps, changes of visibility and effects of {name:?} alone need more than {MOST_KEYFRAMES} keyframes"
+        ));
+        return Err(log.refuse(
+            problem.clip(name).help("shorten the clip, or use fewer constant keys: each takes two keyframes"),
+        ));
+    };
+    let is_crowded = fits.iter().any(|(_, is_crowded)| *is_crowded);
+    Ok((fits.into_iter().map(|(take, _)| take).collect(), is_crowded))
+}
+
+/// The imported animation on today's members, if bones, length and effects are still its own.
+/// Whether the motion is, only a replay can tell.
+fn verbatim(brief: &Brief<'_>, cast: &Cast, sounds: &[String]) -> Option<Take> {
+    let import = brief.import.as_ref().filter(|import| import.animation.bones.len() == cast.members.len())?;
+    let mut animation = import.animation.clone();
+    let is_near = |a: f64, b: f64| (a - b).abs() <= JUMP_SECONDS + 2e-7 * a;
+    let mut shown = Vec::new();
+    for bone in &mut animation.bones {
+        let &(node, _) = import.bones.iter().find(|(_, id)| *id == bone.id)?;
+        let member = cast.members.iter().position(|member| member.node == Some(node))?;
+        let (before, now) = (
+            cues(&import.animation, bone.id, &import.assets),
+            brief.effects.iter().filter(|effect| effect.node == node),
+        );
+        if before.len() != now.clone().count()
+            || !before.iter().zip(now).all(|(a, b)| is_near(a.time, b.time) && a.effects == b.effects)
+        {
+            return None;
+        }
+        bone.model = (!cast.members[member].pieces.is_empty()).then_some(member);
+        shown.push((member, bone.id));
+    }
+    for sound in animation
+        .keyframes
+        .iter_mut()
+        .flat_map(|keyframe| &mut keyframe.steps)
+        .filter_map(|step| step.effects.sound.as_mut()?.name.as_mut())
+    {
+        *sound =
+            sound.and_then(|id| sounds.iter().position(|name| Some(name) == import.assets.get(&(Kind::Sound, id))));
+    }
+    is_near(*animation.key_times().last()?, brief.clip.duration).then_some(Take {
+        animation,
+        shown,
+        combined: Vec::new(),
+        is_unfolded: false,
+    })
+}
+
+/// A clip's name as it may stand in the game's text.
+fn title(name: &str) -> String {
+    name.chars().map(|c| if c.is_ascii_alphanumeric() || " _-.()|".contains(c) { c } else { '_' }).take(31).collect()
+}

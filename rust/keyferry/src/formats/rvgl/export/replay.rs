@@ -1,0 +1,143 @@
+//! Measures an export by printing it, reading it back, and playing it by the game's rules.
+
+use glam::DAffine3;
+
+use super::super::binary::mesh::Mesh;
+use super::super::binary::records::Placement;
+use super::super::playback::{Performance, Placed};
+use super::super::syntax::{self, print};
+use super::super::track::Model;
+use super::brief::Brief;
+use super::cast::{Cast, Member};
+use super::keyframes::Take;
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::measure::{CURVE_POINTS, Deviation, Pair, measure};
+use crate::rig::Piece;
+use crate::scene::body::Body;
+use crate::scene::{Playback, Player, Pose};
+use crate::schedule::{JUMP_SECONDS, Jump, Schedule, inner_times};
+use crate::text::Text;
+
+/// How far an export is from its source.
+#[derive(Default)]
+pub(super) struct Verdict {
+    /// Of all that must keep the tolerance.
+    pub(super) exact: Deviation,
+    /// Of the meshes that the user let be approximated.
+    pub(super) approximate: Deviation,
+}
+
+/// `models` holds each member's.
+pub(super) fn replay(
+    brief: &Brief<'_>,
+    cast: &Cast,
+    takes: &[Take],
+    models: &[Option<Model>],
+    schedule: &Schedule,
+    log: &mut Diagnostics,
+) -> Result<Verdict, Refused> {
+    let source = Player::new(brief.scene, Some(brief.clip));
+    let record = Placement::new(0, brief.placement, &brief.axes).to_bytes();
+    let placement = Placement::parse(&record).map_or(brief.placement, |placed| placed.pose(&brief.axes));
+    let mut verdict = Verdict::default();
+    for take in takes {
+        // The track gives models their numbers later, which moves nothing.
+        let mut animation = take.animation.clone();
+        animation.references().for_each(|(_, id)| *id = 0);
+        let document = syntax::parse(&Text::decode("the export", print::block(&animation, &[]).as_bytes()), log)?;
+        let performance = Performance::new(&document.animations[0].value, &brief.axes);
+        let schedule = with_keyframes(schedule, &performance, brief.needs_trigger());
+        let result = Placed { performance, placement };
+        let judge = |pairs: &[Pair], schedule: &Schedule| match pairs {
+            [] => Deviation::default(),
+            _ if take.is_unfolded => {
+                measure(&source, &result, pairs, schedule).max(measure(&source, &Backwards(&result), pairs, schedule))
+            }
+            _ => measure(&source, &result, pairs, schedule),
+        };
+
+        let (mut exact, mut approximate) = (Vec::new(), Vec::new());
+        for &(index, id) in &take.shown {
+            let (member, bone) =
+                (&cast.members[index], animation.bones.iter().position(|bone| bone.id == id).unwrap_or(0));
+            let pairs = pairs(brief, member, bone, models[index].as_ref());
+            if let Some(window) = &member.window {
+                let page = judge(&pairs, &schedule.between(window.start + 1e-5, window.end - 1e-5));
+                verdict.approximate = verdict.approximate.max(spread(page, window, brief.clip.duration));
+                continue;
+            }
+            for (piece, pair) in member.pieces.iter().zip(pairs) {
+                if cast.approximated.contains(&piece.node) { &mut approximate } else { &mut exact }.push(pair);
+            }
+            exact.extend(shell(brief, &source, member, bone));
+        }
+        verdict = Verdict {
+            exact: verdict.exact.max(judge(&exact, &schedule)),
+            approximate: verdict.approximate.max(judge(&approximate, &schedule)),
+        };
+    }
+    Ok(verdict)
+}
+
+/// One for each of a member's pieces, on the vertices that the model's bytes give.
+fn pairs(brief: &Brief<'_>, member: &Member, bone: usize, model: Option<&Model>) -> Vec<Pair> {
+    let written = model.and_then(|model| Mesh::parse(&model.mesh.as_ref()?.to_bytes()).ok());
+    let points: Vec<_> = match written {
+        Some(mesh) => mesh.vertices.iter().map(|[position, _]| brief.axes.point(position.as_dvec3())).collect(),
+        None => member.pieces.iter().flat_map(|placeholder| placeholder.points()).collect(),
+    };
+    let mut points = points.into_iter();
+    let pair = |piece: &Piece| {
+        piece.pair(brief.scene, Body::rigid(bone, points.by_ref().take(piece.source.points.len()).collect()))
+    };
+    member.pieces.iter().map(pair).collect()
+}
+
+/// For a member without geometry, if its node is rigid and shows at the start.
+fn shell(brief: &Brief<'_>, source: &Player<'_>, member: &Member, bone: usize) -> Option<Pair> {
+    let node = member.node.filter(|_| member.pieces.is_empty() && !member.is_strained)?;
+    let world = Some(source.at(0.0)).filter(|start| start.visible[node.0])?.world[node.0];
+    let (shell, bone_from_node): (_, DAffine3) =
+        (Body::shell(node.0, &world, brief.shell), member.world[0].inverse().to_affine() * world);
+    let carried = Body::rigid(bone, shell.points.iter().map(|&point| bone_from_node.transform_point3(point)).collect());
+    Some(Pair::rigid(brief.scene.label(node), shell, &carried, bone_from_node).into_shell())
+}
+
+/// The source's schedule, with the times that the result needs watching at.
+fn with_keyframes(source: &Schedule, result: &Performance, waits: bool) -> Schedule {
+    let mut schedule = source.clone();
+    let end = source.times[source.times.len() - 1];
+    let mut times = result.key_times.clone();
+    for (leg, span) in result.key_times.windows(2).enumerate().filter(|(_, span)| span[0] < end) {
+        // An imported spin that the curves no longer follow must not hide between their samples.
+        let radians = result.legs.iter().map(|legs| legs[leg].radians.abs()).fold(0.0, f64::max);
+        let watched = source.times.partition_point(|&time| time <= span[1])
+            - source.times.partition_point(|&time| time < span[0]);
+        let needed = (radians / std::f64::consts::FRAC_PI_2).min(1e6) as usize;
+        times.extend(inner_times(span[0], span[1], if needed > watched { needed } else { 0 }));
+    }
+    schedule.add(times);
+    if waits {
+        schedule.jumps.insert(0, Jump { start: 0.0, end: JUMP_SECONDS });
+    }
+    schedule
+}
+
+/// A flipbook page's deviation, with its curve put on the whole clip's time.
+fn spread(page: Deviation, window: &std::ops::Range<f64>, duration: f64) -> Deviation {
+    let point = |index: usize| {
+        let share =
+            ((index as f64 + 0.5) / CURVE_POINTS as f64 * duration - window.start) / (window.end - window.start);
+        page.curve.get((share * CURVE_POINTS as f64) as usize).filter(|_| share >= 0.0).copied().unwrap_or(0.0)
+    };
+    Deviation { curve: (0..CURVE_POINTS).map(point).collect(), ..page }
+}
+
+/// The second half of an unfolded swing, played against the first half's clock.
+struct Backwards<'a>(&'a Placed);
+
+impl Playback for Backwards<'_> {
+    fn pose(&self, time: f64, pose: &mut Pose) {
+        self.0.pose(self.0.performance.duration() - time, pose);
+    }
+}

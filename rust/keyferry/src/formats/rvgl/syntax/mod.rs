@@ -1,0 +1,47 @@
+//! The text of `custom_animations.txt`.
+
+mod blocks;
+mod parse;
+pub(super) mod print;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+pub(super) use self::blocks::opens_an_animation;
+pub(super) use self::parse::parse;
+use super::animation::{Animation, Assets, Kind};
+
+/// Something in a file, and which bytes of the decoded text say it.
+#[derive(Clone, Debug)]
+pub(super) struct Placed<T> {
+    pub(super) value: T,
+    pub(super) span: Range<usize>,
+}
+
+/// A parsed file, in its own order and with its duplicates, so that it can be edited in place.
+#[derive(Clone, Debug)]
+pub(super) struct Document {
+    pub(super) assets: Vec<Placed<((Kind, usize), String)>>,
+    pub(super) animations: Vec<Placed<Animation>>,
+    /// Just past the brace that opens the file.
+    pub(super) opening: Option<usize>,
+    /// At the brace that closes the file.
+    pub(super) closing: Option<usize>,
+    /// Whether it needed no repair.
+    pub(super) is_sound: bool,
+}
+
+impl Document {
+    /// The models and sounds that count.
+    pub(super) fn names(&self) -> Assets {
+        self.assets.iter().map(|asset| asset.value.clone()).collect()
+    }
+
+    /// The animations that count, by slot.
+    pub(super) fn slots(&self) -> BTreeMap<usize, &Animation> {
+        self.animations.iter().map(|animation| (animation.value.slot, &animation.value)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,304 @@
+//! A track's folder: where its files are, and how exported objects join what is already there.
+
+mod catalog;
+mod mark;
+mod pages;
+mod placing;
+mod sheet;
+mod slots;
+
+use std::collections::BTreeSet;
+
+use self::catalog::Catalog;
+pub(super) use self::catalog::Model;
+pub(super) use self::mark::Mark;
+use self::mark::checksum;
+pub(super) use self::pages::{Pages, decode_page, page_name};
+pub(super) use self::placing::RecordFile;
+use self::sheet::{Entry, Sheet};
+use self::slots::Slots;
+pub(super) use self::slots::Wish;
+use super::animation::{Animation, Assets, Kind, MOST_ASSETS};
+use super::binary::records::{OBJECT_SIZE, Placement, TRIGGER_SIZE, Trigger};
+use super::codes::{MISSING_SOUND, TRACK_CONFLICT, TRACK_NOTE, UNCONFIRMED};
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::files::{self, File};
+use crate::format::{Context, Written};
+use crate::rig::Isometry;
+use crate::scene::axes::Axes;
+
+pub(super) const MAIN_FILE: &str = "custom_animations.txt";
+/// The reversed race may have its own animations, objects and triggers here.
+const REVERSED: &str = "reversed/";
+
+/// The game names a track's files after its folder.
+pub(super) fn name<'a>(cx: &Context<'a>) -> &'a str {
+    if cx.folder_name.is_empty() { "track" } else { cx.folder_name }
+}
+
+pub(super) fn model_path(name: &str, extension: &str) -> String {
+    format!("custom/{name}.{extension}")
+}
+
+/// Where to write a file of the track: in the letter case that it, and its folders, already have.
+fn path_of(cx: &Context<'_>, file: &str) -> String {
+    files::respell(cx.files, &files::join(files::folder_of(cx.path), file).unwrap_or_default())
+}
+
+/// The copy of a file that the game uses: one in `custom` wins. `folder` is empty or ends in a slash.
+pub(super) fn find_winner(
+    cx: &Context<'_>,
+    folder: &str,
+    file: &str,
+    log: &mut Diagnostics,
+) -> Result<Option<File>, Refused> {
+    match cx.find(&format!("custom/{folder}{file}"), log)? {
+        None => cx.find(&format!("{folder}{file}"), log),
+        found => Ok(found),
+    }
+}
+
+/// One clip, ready for a track.
+pub(super) struct Object {
+    /// They play together. Their model numbers are indices into `models`, and their sound numbers into `sounds`.
+    pub(super) slots: Vec<Animation>,
+    pub(super) models: Vec<Model>,
+    pub(super) sounds: Vec<String>,
+    /// The numbers that its models and sounds had when it was imported.
+    pub(super) known_assets: Assets,
+    /// `None` leaves the placing to the artist.
+    pub(super) placement: Option<Isometry>,
+    pub(super) trigger_id: Option<u8>,
+    pub(super) triggers: Vec<Trigger>,
+}
+
+/// The object and trigger files of one direction of the race.
+struct Race {
+    objects: RecordFile,
+    triggers: RecordFile,
+}
+
+/// A track while an export is merged into it.
+pub(super) struct Track<'a> {
+    cx: &'a Context<'a>,
+    axes: Axes,
+    /// The forward race's, then the reversed one's if it has its own.
+    sheets: Vec<Sheet>,
+    races: Vec<Race>,
+    slots: Slots,
+    catalog: Catalog,
+    pub(super) pages: Pages,
+    /// Checksums of what the exports that stay wrote.
+    others: BTreeSet<u32>,
+    entries: Vec<Entry>,
+}
+
+impl<'a> Track<'a> {
+    /// Reads what is there, and sets aside what the clips will replace.
+    pub(super) fn open(
+        wishes: Vec<(Mark, Wish)>,
+        axes: Axes,
+        cx: &'a Context<'a>,
+        log: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
+        let main = cx.find(files::name_of(cx.path), log)?;
+        if main.is_none() && cx.find(&format!("{}.inf", name(cx)), log)?.is_none() {
+            let note = TRACK_NOTE.with(format!("the folder has no {}.inf, so it does not look like a track", name(cx)));
+            log.push(note.help("export into the track's own folder under levels: its name and its texture pages decide what is written"));
+        }
+        let mut sheets = vec![Sheet::open(cx.path, main, log)?];
+        if let Some(file) = cx.find(&format!("{REVERSED}{MAIN_FILE}"), log)? {
+            sheets.push(Sheet::open("", Some(file), log)?);
+        }
+        let slots = Slots::claim(wishes, &mut sheets, log);
+
+        let owned = |released: bool| -> BTreeSet<u32> {
+            let marks = sheets.iter().flat_map(|sheet| {
+                sheet.marks.iter().filter(move |(slot, _)| sheet.released.contains(slot) == released)
+            });
+            marks.flat_map(|(_, mark)| mark.owns.iter().copied()).collect()
+        };
+        let (others, released) = (owned(false), &owned(true) - &owned(false));
+        let mut races = Vec::new();
+        for folder in ["", REVERSED] {
+            let mut race = Race {
+                objects: RecordFile::open(cx, folder, "fob", OBJECT_SIZE, log)?,
+                triggers: RecordFile::open(cx, folder, "tri", TRIGGER_SIZE, log)?,
+            };
+            race.objects.release(&released);
+            race.triggers.release(&released);
+            races.push(race);
+        }
+        let (spare, kept): (Vec<Assets>, Vec<Assets>) = sheets.iter().map(Sheet::assets).unzip();
+        let catalog = Catalog::open(cx, spare.iter().flat_map(models), kept.iter().flat_map(models));
+        Ok(Self {
+            cx,
+            axes,
+            sheets,
+            races,
+            slots,
+            catalog,
+            pages: Pages::open(cx, &released, log)?,
+            others,
+            entries: Vec::new(),
+        })
+    }
+
+    /// How many more models there is room for.
+    pub(super) fn free_models(&self) -> usize {
+        let used = self.sheets.iter().map(|sheet| models(&sheet.assets().1).count()).max().unwrap_or(0);
+        MOST_ASSETS.saturating_sub(used + self.catalog.len())
+    }
+
+    /// Adds the object made of clip number `clip`. A model within `slack` metres of an existing one
+    /// shares its file; returns by how much that moves a vertex.
+    pub(super) fn add(
+        &mut self,
+        clip: usize,
+        mut object: Object,
+        slack: f64,
+        log: &mut Diagnostics,
+    ) -> Result<f64, Refused> {
+        let slots = self.slots.assign(clip, object.slots.len(), log)?;
+        let claim = self.slots.claims[clip].clone();
+        let (mut names, mut gap) = (Vec::new(), 0.0_f32);
+        for model in &object.models {
+            let (name, off) =
+                self.catalog.add(model, &claim.mark.name, (slack / self.axes.unit) as f32, self.cx, log)?;
+            gap = gap.max(off);
+            names.push(name);
+        }
+        for sound in &object.sounds {
+            let path = format!("custom/{sound}.wav");
+            if self.cx.find(&path, log)?.is_none() && !object.known_assets.values().any(|known| known == sound) {
+                log.push(
+                    MISSING_SOUND
+                        .with(format!("the track has no {path}"))
+                        .clip(&claim.mark.clip)
+                        .help("copy the sound there"),
+                );
+            }
+        }
+        let polygons = object.models.iter().filter_map(|model| model.mesh.as_ref()).flat_map(|mesh| &mesh.polygons);
+        let mut shared = self
+            .pages
+            .checksums(&polygons.filter_map(|polygon| u8::try_from(polygon.page).ok()).collect(), &self.others);
+        shared.extend(self.add_triggers(&object, &claim.mark.clip, log));
+
+        for (mut animation, slot) in std::mem::take(&mut object.slots).into_iter().zip(slots) {
+            animation.slot = slot;
+            let mut assets = Assets::new();
+            for (kind, id) in animation.references() {
+                let name = if kind == Kind::Model { &names[*id] } else { &object.sounds[*id] };
+                let known = object.known_assets.iter().find(|(key, known)| key.0 == kind && *known == name);
+                *id = known.map_or(MOST_ASSETS + *id, |(key, _)| key.1);
+                assets.insert((kind, *id), name.clone());
+            }
+            let is_homecoming = claim.wish == Wish::Home(slot);
+            let mut mark = Mark { owns: shared.clone(), ..claim.mark.clone() };
+            mark.owns.extend(self.place(slot, &object, is_homecoming, &mark.clip, log));
+            self.entries.push(Entry { animation, assets, mark, is_homecoming });
+        }
+        Ok(f64::from(gap) * self.axes.unit)
+    }
+
+    /// Puts a slot into each race. Returns the checksum of the record, if it is ours.
+    fn place(
+        &mut self,
+        slot: usize,
+        object: &Object,
+        is_homecoming: bool,
+        clip: &str,
+        log: &mut Diagnostics,
+    ) -> Option<u32> {
+        let (pose, axes) = (object.placement?, self.axes);
+        let mut record = Placement::new(slot, pose, &axes);
+        *record.trigger_id() = object.trigger_id.unwrap_or(0).into();
+        let mut is_ours = false;
+        for (index, file) in
+            self.races.iter_mut().map(|race| &mut race.objects).enumerate().filter(|(i, file)| *i == 0 || file.exists())
+        {
+            let by_hand = file.edit_placed(slot, |placed| {
+                // An import shows the forward race's first copy, so moving the import moves that one.
+                if is_homecoming
+                    && index == 0
+                    && placed.pose(&axes).distance(&pose, 1.0) > 1e-4 * (1.0 + pose.translation.length())
+                {
+                    placed.set_pose(pose, &axes);
+                }
+                *placed.trigger_id() =
+                    object.trigger_id.filter(|_| index == 0 || !is_homecoming).map_or(*placed.trigger_id(), i32::from);
+            });
+            if !by_hand {
+                file.want(record.to_bytes());
+                is_ours = true;
+            } else if !is_homecoming {
+                log.push(
+                    TRACK_NOTE
+                        .with(format!("{} already places slot {slot}, so {clip:?} appears there", file.path))
+                        .clip(clip),
+                );
+            }
+        }
+        is_ours.then(|| checksum(&record.to_bytes()))
+    }
+
+    /// Returns the checksums of the boxes.
+    fn add_triggers(&mut self, object: &Object, clip: &str, log: &mut Diagnostics) -> Vec<u32> {
+        let (records, id): (Vec<_>, _) = (
+            object.triggers.iter().map(|trigger| trigger.to_bytes(&self.axes)).collect(),
+            object.trigger_id.unwrap_or(0),
+        );
+        let (waits, is_new) =
+            (object.slots.iter().any(|animation| animation.needs_trigger), object.known_assets.is_empty());
+        for (index, race) in self.races.iter_mut().enumerate() {
+            if index == 0 || race.triggers.exists() {
+                records.iter().for_each(|record| race.triggers.want(record.clone()));
+            }
+            if waits
+                && is_new
+                && (index == 0 || race.objects.exists())
+                && !race.triggers.staying().any(|record| Trigger::starts(record, id))
+            {
+                let problem = TRACK_CONFLICT
+                    .with(format!("{clip:?} waits for trigger {id}, but {} has no such box", race.triggers.path));
+                log.push(problem.clip(clip).help("add a trigger box to the export, or in the game's editor"));
+            }
+        }
+        if id != 0 && is_new {
+            let doubt = UNCONFIRMED.with(format!(
+                "sources disagree on which of an object's flags is its trigger id; {clip:?} has {id} in the last"
+            ));
+            log.push(
+                doubt.clip(clip).help("check it in the game's editor (MAKEITGOOD, Objects); id 0 is right either way"),
+            );
+        }
+        records.iter().map(|record| checksum(record)).collect()
+    }
+
+    /// All files, and how many models the track then has.
+    pub(super) fn finish(self, log: &mut Diagnostics) -> Result<(Written, usize), Refused> {
+        let (mut written, mut named, mut model_count) = (Written::default(), Vec::new(), 0);
+        let mut ours = BTreeSet::new();
+        for sheet in &self.sheets {
+            let has_room =
+                |entry: &&Entry| sheet.released.contains(&entry.animation.slot) || !sheet.has(entry.animation.slot);
+            let (file, assets) =
+                sheet.merged(&self.entries.iter().filter(has_room).cloned().collect::<Vec<_>>(), log)?;
+            written.files.push(file);
+            model_count = model_count.max(models(&assets).count());
+            named.extend(models(&assets).map(str::to_owned));
+            ours.extend(sheet.marks.values().flat_map(|mark| &mark.owns));
+        }
+        let (meshes, removed) = self.catalog.finish(&named, self.cx, log)?;
+        let records =
+            self.races.into_iter().flat_map(|race| [race.objects, race.triggers]).filter_map(|file| file.finish(&ours));
+        written.files.extend(meshes.into_iter().chain(self.pages.into_outputs()).chain(records));
+        written.removed = removed;
+        Ok((written, model_count))
+    }
+}
+
+fn models(assets: &Assets) -> impl Iterator<Item = &str> {
+    assets.iter().filter(|(key, _)| key.0 == Kind::Model).map(|(_, name)| name.as_str())
+}

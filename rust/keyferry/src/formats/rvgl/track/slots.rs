@@ -1,0 +1,132 @@
+//! Decides which slots each clip replaces and takes.
+
+use std::collections::BTreeSet;
+
+use super::super::animation::{Animation, MOST_SLOTS};
+use super::super::codes::{TRACK_CONFLICT, TRACK_FULL, TRACK_NOTE};
+use super::mark::Mark;
+use super::sheet::Sheet;
+use crate::diagnostic::{Diagnostics, Refused};
+
+/// Where a clip would like to go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in super::super) enum Wish {
+    /// Where it was before, else the lowest free slot from this one on.
+    From(usize),
+    /// Here, whatever is there.
+    Outright(usize),
+    /// Back to the slot of this track that it was imported from.
+    Home(usize),
+    /// The number it had in another track, if that is free.
+    IfFree(usize),
+}
+
+/// A clip's hold on the track.
+#[derive(Clone, Debug)]
+pub(super) struct Claim {
+    pub(super) mark: Mark,
+    pub(super) wish: Wish,
+    /// Slots set aside for it, in the order it is to fill them.
+    slots: Vec<usize>,
+}
+
+pub(super) struct Slots {
+    pub(super) claims: Vec<Claim>,
+    /// Not to be given to a clip that has no claim on them.
+    taken: BTreeSet<usize>,
+}
+
+impl Slots {
+    /// Releases, in each sheet, the blocks that the clips replace. The first sheet is the forward race's.
+    pub(super) fn claim(wishes: Vec<(Mark, Wish)>, sheets: &mut [Sheet], log: &mut Diagnostics) -> Self {
+        let mut claimed = BTreeSet::new();
+        let mut claims: Vec<Claim> =
+            wishes.into_iter().map(|(mark, wish)| Claim { mark, wish, slots: Vec::new() }).collect();
+        for claim in &mut claims {
+            match claim.wish {
+                Wish::Outright(slot) | Wish::Home(slot) if claimed.insert(slot) => claim.take_over(slot, sheets, log),
+                Wish::Outright(slot) | Wish::Home(slot) => claim.wish = Wish::From(slot),
+                _ => {}
+            }
+        }
+        for claim in &mut claims {
+            // A slot that came home is one part of its export; the other parts stay.
+            if !matches!(claim.wish, Wish::Home(_)) {
+                let lowest = if let Wish::From(lowest) = claim.wish { lowest } else { 0 };
+                claim.slots.extend(
+                    sheets[0].slots_of(&claim.mark).into_iter().filter(|&slot| slot >= lowest && claimed.insert(slot)),
+                );
+                sheets.iter_mut().for_each(|sheet| sheet.released.extend(sheet.slots_of(&claim.mark)));
+            }
+        }
+        let occupied = sheets
+            .iter()
+            .flat_map(|sheet| sheet.document.slots().into_keys().filter(|slot| !sheet.released.contains(slot)));
+        claimed.extend(occupied);
+        for claim in claims.iter_mut().filter(|claim| claim.slots.is_empty()) {
+            claim.slots.extend(if let Wish::IfFree(slot) = claim.wish {
+                claimed.insert(slot).then_some(slot)
+            } else {
+                None
+            });
+        }
+        note_leftovers(&claims, &sheets[0], log);
+        Self { claims, taken: claimed }
+    }
+
+    /// The numbers of a clip's `count` slots.
+    pub(super) fn assign(&mut self, clip: usize, count: usize, log: &mut Diagnostics) -> Result<Vec<usize>, Refused> {
+        let claim = &self.claims[clip];
+        let lowest = if let Wish::From(slot) | Wish::Outright(slot) = claim.wish { slot } else { 0 };
+        let free = (lowest..MOST_SLOTS).chain(0..lowest).filter(|slot| !self.taken.contains(slot));
+        let slots: Vec<usize> = claim.slots.iter().copied().chain(free).take(count).collect();
+        if slots.len() < count {
+            let problem = TRACK_FULL
+                .with(format!("{:?} would give the track more than {MOST_SLOTS} animations", claim.mark.clip));
+            return Err(log.refuse(problem.clip(&claim.mark.clip).help("export fewer clips with --clip")));
+        }
+        self.taken.extend(&slots);
+        Ok(slots)
+    }
+}
+
+impl Claim {
+    fn take_over(&mut self, slot: usize, sheets: &mut [Sheet], log: &mut Diagnostics) {
+        self.slots.push(slot);
+        let (replaced, known) = (sheets[0].document.slots().get(&slot).copied().cloned(), sheets[0].marks.get(&slot));
+        match (self.wish, known) {
+            (Wish::Home(_), Some(known)) => self.mark = Mark::new(&known.name, &known.clip),
+            (Wish::Outright(_), known)
+                if replaced.is_some() && !known.is_some_and(|known| known.matches(&self.mark)) =>
+            {
+                let name = replaced.as_ref().and_then(|animation| animation.name.as_deref()).unwrap_or("an animation");
+                let problem = TRACK_CONFLICT.with(format!("{:?} replaces {name:?} in slot {slot}", self.mark.clip));
+                log.push(problem.clip(&self.mark.clip).help("leave the slot unset to take a free one"));
+            }
+            _ => {}
+        }
+        for sheet in sheets {
+            let alike = |theirs: &&Animation| replaced.as_ref().is_some_and(|ours| ours.keyframes == theirs.keyframes);
+            if sheet.document.slots().get(&slot).is_none_or(alike) {
+                sheet.released.insert(slot);
+            } else {
+                let problem = TRACK_CONFLICT
+                    .with(format!("{} has an animation of its own in slot {slot}, which stays", sheet.path));
+                log.push(problem.clip(&self.mark.clip).help("choose a slot that is free in both directions"));
+            }
+        }
+    }
+}
+
+/// A renamed clip is a new export, and the old one would play on unnoticed.
+fn note_leftovers(claims: &[Claim], sheet: &Sheet, log: &mut Diagnostics) {
+    let is_ours =
+        |mark: &Mark| claims.iter().any(|claim| claim.mark.name == mark.name && !matches!(claim.wish, Wish::Home(_)));
+    for (slot, mark) in sheet.marks.iter().filter(|(slot, mark)| is_ours(mark) && !sheet.released.contains(slot)) {
+        let note = TRACK_NOTE.with(format!(
+            "slot {slot} still holds the clip {:?} from an earlier export of {:?}",
+            mark.clip, mark.name
+        ));
+        log.push(note.help(format!("if that clip was renamed, replace it with --set slot={slot}")));
+    }
+}
