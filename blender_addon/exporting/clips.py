@@ -1,0 +1,223 @@
+"""The clips of an export, from the scene's range, its actions, its NLA tracks or its markers."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+import numpy as np
+
+from .. import curves, records
+from ..clock import LAST_FRAME, Clock, last_whole_frame
+from ..problems import Refusal
+from ..records import ClipRecord, Extras
+from .parts import Part
+from .scope import root_of
+
+END_MARKER = "end"
+_STASH = "[Action Stash]"
+
+
+@dataclass
+class Clip:
+    name: str
+    start: float
+    end: float
+    """The last frame, which is played too."""
+    parts: list[Part]
+    """Those that it is about. The other parts keep their rest pose, or belong to another clip."""
+    extras: Extras = field(default_factory=dict)
+    seconds: float | None = None
+    """The exact length of an imported clip; frames have too few digits for it."""
+    root: Any = None
+    """The object at the top of a separate animation."""
+    actions: list[tuple[Any, Any, Any]] = field(default_factory=list)
+    """What plays instead of the timeline: a data block, its action, and the action's slot."""
+    tracks: list[Any] = field(default_factory=list)
+    """What plays instead of the timeline: NLA tracks."""
+
+    def restore(self, record: ClipRecord | None, clock: Clock) -> "Clip":
+        """Takes back what an import kept. The length holds only while the clip still ends where it did."""
+        if record:
+            self.extras = record.extras
+            if math.isclose(self.start + record.seconds * clock.fps, self.end, rel_tol=2e-7, abs_tol=1e-6):
+                self.seconds = record.seconds
+        return self
+
+
+def clips_of(scene: Any, parts: list[Part], source: str) -> list[Clip]:
+    find: Callable[[Any, list[Part]], list[Clip]]
+    find, missing = {
+        "SCENE": (_from_scene, ""),
+        "ACTIONS": (_from_actions, "actions"),
+        "NLA": (_from_tracks, "NLA tracks"),
+        "MARKERS": (_from_markers, "timeline markers"),
+    }[source]
+    clips = find(scene, parts)
+    if not clips and any(part.may_move for part in parts):
+        raise Refusal(f"There are no {missing} to export. Add some, or set Animation to Scene Range")
+    if late := next((clip for clip in clips if clip.end > LAST_FRAME), None):
+        raise Refusal(f'"{late.name}" has keys past frame {LAST_FRAME}, where Blender stops. Use a lower frame rate')
+    return clips
+
+
+def blocks_of(parts: list[Part]) -> list[Any]:
+    """The objects and shape keys among these parts that have animation."""
+    objects = dict.fromkeys(part.object for part in parts if part.may_move)
+    return list(dict.fromkeys(block for obj in objects for block in curves.animated_blocks(obj)))
+
+
+def key_frames(parts: list[Part]) -> set[float]:
+    return set().union(*map(curves.key_frames, blocks_of(parts)))
+
+
+def _from_scene(scene: Any, parts: list[Part]) -> list[Clip]:
+    trees: dict[Any, list[Part]] = {}
+    for part in parts:
+        root = root_of(part.in_scene)
+        trees.setdefault(root if root.keyferry_tree.own_clip else None, []).append(part)
+    others = trees.pop(None, [])
+    clips = [_separate(scene, root, own) for root, own in trees.items()]
+    # Empties that only stand around, such as trigger boxes, are not worth a clip beside the separate ones.
+    if not clips or any(part.object.type != "EMPTY" for part in others):
+        clips.append(_scene_range(scene, others))
+    return clips
+
+
+def _separate(scene: Any, root: Any, parts: list[Part]) -> Clip:
+    clock, record = Clock.of(scene, root.keyferry_tree.frame_start), ClipRecord.of(root)
+    end = max(key_frames(parts), default=clock.frame(record.seconds) if record else scene.frame_end)
+    name = record.name if record else records.name_of(root)
+    return Clip(name, clock.start, max(end, clock.start), parts, root=root).restore(record, clock)
+
+
+def _scene_range(scene: Any, parts: list[Part]) -> Clip:
+    clock, record, end = Clock.of(scene), ClipRecord.of(scene), scene.frame_end
+    if record and last_whole_frame(clock, record.seconds) == end:
+        end = float(np.float32(clock.frame(record.seconds)))
+    first = next((part for part in parts if part.may_move), parts[0])
+    name = scene.keyferry.clip_name or records.name_of(root_of(first.in_scene))
+    return Clip(name, clock.start, end, parts).restore(record, clock)
+
+
+def _from_markers(scene: Any, parts: list[Part]) -> list[Clip]:
+    markers = [marker for marker in scene.timeline_markers if not marker.camera]
+    frames = sorted(key_frames(parts))
+    clips = []
+    for marker in sorted(markers, key=lambda marker: marker.frame):
+        if marker.name.strip().lower() == END_MARKER:
+            continue
+        later = [other for other in markers if other.frame > marker.frame]
+        end = min((other.frame for other in later), default=max(scene.frame_end, marker.frame))
+        if not any(other.frame == end and other.name.strip().lower() == END_MARKER for other in later):
+            last_key = max((frame for frame in frames if marker.frame < frame < end), default=end)
+            end = last_key if _is_still(parts, last_key, end) else end
+        clips.append(Clip(marker.name, marker.frame, end, parts))
+    return clips
+
+
+def _is_still(parts: list[Part], start: float, end: float) -> bool:
+    """Whether a stretch is only the gap that artists leave between two clips."""
+    blocks = blocks_of(parts)
+    if any(block.animation_data.drivers or any(curves.strips_of(block)) for block in blocks):
+        return False
+    frames = np.linspace(start, end, 7, endpoint=False).tolist()
+    played = ([curve.evaluate(frame) for frame in frames] for block in blocks for curve in curves.active_curves(block))
+    return all(max(values) - min(values) < 1e-6 for values in played)
+
+
+def _from_actions(scene: Any, parts: list[Part]) -> list[Clip]:
+    clips: dict[str, Clip] = {}
+    for block, action, slot in _action_users(parts):
+        record, (start, end) = ClipRecord.of(action), action.frame_range
+        name = record.name if record and not records.is_renamed(action) else action.name
+        clip = clips.setdefault(name, Clip(name, start, end, parts))
+        clip.start, clip.end = min(clip.start, start), max(clip.end, end)
+        clip.actions.append((block, action, slot))
+        clip.restore(record, Clock.of(scene))
+    return list(clips.values())
+
+
+def _action_users(parts: list[Part]) -> list[tuple[Any, Any, Any]]:
+    users = []
+    for block in blocks_of(parts):
+        players = [block.animation_data, *(strip for _, strip in curves.strips_of(block))]
+        users += [(block, player.action, curves.slot_of(player)) for player in players if player.action]
+    # Artists keep a character's other actions unassigned, with a fake user.
+    used = {action for _, action, _ in users}
+    for armature in dict.fromkeys(part.object for part in parts if part.bone and part.object.animation_data):
+        for action in (action for action in bpy.data.actions if action not in used):
+            slots = action.slots if curves.HAS_SLOTS else [None]
+            users += [(armature, action, slot) for slot in slots if _poses(armature, curves.curves_of(action, slot))][
+                :1
+            ]
+    return list(dict.fromkeys(users))
+
+
+def _poses(armature: Any, found: list[Any]) -> bool:
+    """Whether curves move bones, and only such as this armature has."""
+    posing = [curve for curve in found if curve.data_path.startswith("pose.bones")]
+    return bool(posing) and len(list(curves.channels(armature, posing))) == len(posing)
+
+
+def _from_tracks(scene: Any, parts: list[Part]) -> list[Clip]:
+    clips: dict[str, Clip] = {}
+    for block in blocks_of(parts):
+        for track, strip in curves.strips_of(block):
+            name = strip.action.name if track.name.startswith(_STASH) else track.name
+            clip = clips.setdefault(name, Clip(name, strip.frame_start, strip.frame_end, parts))
+            clip.start, clip.end = min(clip.start, strip.frame_start), max(clip.end, strip.frame_end)
+            clip.tracks.append(track)
+            clip.restore(ClipRecord.of(strip.action), Clock.of(scene))
+    return list(clips.values())
+
+
+@contextmanager
+def playing(clip: Clip | None, clips: list[Clip]) -> Iterator[None]:
+    """Has the objects play one clip alone, or with `None` stand at rest, and afterwards puts everything back."""
+    with ExitStack() as undo:
+        if any(other.actions or other.tracks for other in clips):
+            for block in blocks_of(clips[0].parts):
+                _silence(undo, block, clips)
+            for block, action, slot in clip.actions if clip else ():
+                curves.assign(block, action, slot)
+            for track in clip.tracks if clip else ():
+                track.mute = False
+        yield
+
+
+def _change(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
+    if getattr(owner, name) != value:
+        undo.callback(setattr, owner, name, getattr(owner, name))
+        setattr(owner, name, value)
+
+
+def _silence(undo: ExitStack, block: Any, clips: list[Clip]) -> None:
+    animation = block.animation_data
+    _change(undo, animation, "use_tweak_mode", False)
+    loose = (curves.curves_of(action, slot) for clip in clips for user, action, slot in clip.actions if user == block)
+    keyed = curves.keyed_curves(block) + [curve for found in loose for curve in found]
+    # A channel that a clip leaves alone would keep whatever the current frame gave it.
+    imported = records.rest_values(block)
+    for channel, curve in reversed(list(curves.channels(block, keyed))):
+        present = channel.get()
+        if not isinstance(present, str):
+            undo.callback(channel.set, present)
+            channel.set(type(present)(imported.get(curves.address(curve), _rest_value(channel, curve))))
+    undo.callback(curves.assign, block, animation.action, curves.slot_of(animation))
+    animation.action = None
+    _change(undo, animation, "use_nla", True)
+    for track in animation.nla_tracks:
+        _change(undo, track, "is_solo", False)
+        undo.callback(setattr, track, "mute", track.mute)
+        track.mute = True
+
+
+def _rest_value(channel: curves.Channel, curve: Any) -> Any:
+    """A bone rests in its rest pose, and anything else as its first action starts."""
+    if isinstance(channel.holder, bpy.types.PoseBone) and not channel.custom:
+        definition = channel.holder.bl_rna.properties[channel.name]
+        return definition.default if channel.index is None else definition.default_array[channel.index]
+    return curve.evaluate(curve.range()[0])

@@ -1,0 +1,245 @@
+"""Hands the parts' geometry to the builder, with modifiers applied, and their skins and shape keys."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import records
+from ..library import keyferry
+from ..problems import Problem
+from .materials import Materials
+from .parts import Part
+from .scope import armature_of
+from .stage import Stage
+
+_GEOMETRY = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
+
+
+@dataclass
+class Surface:
+    """A mesh as arrays. Normals, UVs and colours are per corner."""
+
+    positions: NDArray[np.float32]
+    corners: NDArray[np.int32]
+    triangles: NDArray[np.int32]
+    materials: NDArray[np.int32]
+    normals: NDArray[np.float32]
+    uvs: NDArray[np.float32] | None
+    colors: NDArray[np.float32] | None
+    joints: NDArray[np.uint16] | None = None
+    weights: NDArray[np.float32] | None = None
+    morphs: NDArray[np.float32] | None = None
+
+
+class Meshes:
+    """The geometry of some parts. Make it before the stage goes to the frame at which they rest."""
+
+    def __init__(self, builder: keyferry.Builder, stage: Stage, parts: list[Part], problems: list[Problem]) -> None:
+        self._builder, self._stage, self._problems = builder, stage, problems
+        self._materials = Materials(builder, problems)
+        self._parts = {(part.instancer, part.object, part.bone): part for part in parts}
+        self._added: dict[Any, int | None] = {}
+        shown = {part.object: part for part in parts if part.object.type in _GEOMETRY and self._is_rendered(part)}
+        self._sources = {obj: self._source(part) for obj, part in shown.items()}
+        stage.show(source for source in self._sources.values() if not _is_plain(source))
+
+    def _is_rendered(self, part: Part) -> bool:
+        if not part.object.hide_render or part.hiding_flags:
+            return True
+        message = f'"{part.object.name}" is disabled in renders, so its mesh is left out'
+        self._problems.append(Problem("not-rendered", "note", message, "", part.in_scene.name))
+        return False
+
+    def _source(self, part: Part) -> Any:
+        """The object, or a copy of it that is visible and shows its mesh before bones and shape keys move it."""
+        obj = part.object
+        if obj.mode == "EDIT":
+            obj.update_from_editmode()
+        is_hidden = obj.hide_viewport or "hide_viewport" in part.hiding_flags
+        if _is_plain(obj) or not (is_hidden or part.shape_keys or armature_of(obj)):
+            return obj
+        copy = self._stage.temporary(obj.copy())
+        if is_hidden:
+            copy.animation_data_clear()
+            copy.hide_viewport = False
+        for modifier in [modifier for modifier in copy.modifiers if modifier.type == "ARMATURE"][:1]:
+            copy.modifiers.remove(modifier)
+        if part.shape_keys:
+            copy.data = self._stage.temporary(obj.data.copy())
+            copy.show_only_shape_key = False
+            copy.data.shape_keys.animation_data_clear()
+            for key in copy.data.shape_keys.key_blocks:
+                key.slider_min, key.slider_max, key.value = 0, 1, 0
+        return copy
+
+    def _warn(self, obj: Any, message: str, help_text: str) -> None:
+        self._problems.append(Problem("not-carried", "warning", f'"{obj.name}" {message}', help_text, obj.name))
+
+    @contextmanager
+    def _evaluated(self, source: Any) -> Iterator[Any]:
+        if _is_plain(source):
+            yield source.data
+            return
+        depsgraph = self._stage.depsgraph
+        evaluated = source.evaluated_get(depsgraph)
+        try:
+            yield evaluated.to_mesh(preserve_all_data_layers=True, depsgraph=depsgraph)
+        finally:
+            evaluated.to_mesh_clear()
+
+    def _positions(self, source: Any) -> NDArray[np.float32]:
+        with self._evaluated(source) as mesh:
+            return _read(mesh.vertices if mesh else [], "co", np.float32, 3)
+
+    def mesh(self, part: Part) -> int | None:
+        """The builder's number for the part's mesh, if it shows one."""
+        source = None if part.bone else self._sources.get(part.object)
+        if source is None:
+            return None
+        key = (source.data, *(slot.material for slot in source.material_slots)) if _is_plain(source) else source
+        if key not in self._added:
+            self._added[key] = self._add(part, source)
+        return self._added[key]
+
+    def _add(self, part: Part, source: Any) -> int | None:
+        obj = part.object
+        with self._evaluated(source) as mesh:
+            if not mesh or not mesh.polygons:
+                return None
+            slots = [slot.material for slot in obj.material_slots] if _is_plain(source) else _originals(mesh, obj)
+            surface = _surface(mesh, [self._materials.index(material, obj) for material in slots])
+            if armature_of(obj):
+                surface.joints, surface.weights = self._influences(part, mesh)
+        if part.shape_keys:
+            surface.morphs = self._morphs(obj, source, surface.positions)
+        return self._builder.add_mesh(records.name_of(obj.data), **vars(surface))
+
+    def _morphs(self, obj: Any, source: Any, rest: NDArray[np.float32]) -> NDArray[np.float32]:
+        morphs = []
+        for key in source.data.shape_keys.key_blocks[1:]:
+            key.value = 1
+            self._stage.update()
+            shaped = self._positions(source)
+            key.value = 0
+            if shaped.shape != rest.shape:
+                self._warn(obj, f'gains or loses vertices in the shape key "{key.name}"', "apply its modifiers")
+            morphs.append(shaped - rest if shaped.shape == rest.shape else np.zeros_like(rest))
+        self._stage.update()
+        return np.array(morphs)
+
+    def _joints(self, part: Part) -> list[Part]:
+        """The bones that may deform a part, and last the armature itself, which holds vertices without weights."""
+        armature = armature_of(part.object)
+        names = [bone.name for bone in armature.data.bones if bone.use_deform] + [None]
+        return [self._parts[key] for name in names if (key := (part.instancer, armature, name)) in self._parts]
+
+    def _influences(self, part: Part, mesh: Any) -> tuple[NDArray[np.uint16], NDArray[np.float32]]:
+        joints = self._joints(part)
+        numbers = {joint.bone: number for number, joint in enumerate(joints)}
+        by_group = {group.index: numbers[group.name] for group in part.object.vertex_groups if group.name in numbers}
+        found = [
+            [
+                (by_group[entry.group], entry.weight)
+                for entry in vertex.groups
+                if entry.group in by_group and entry.weight
+            ]
+            for vertex in mesh.vertices
+        ]
+        if not all(found) and None not in numbers:
+            self._warn(part.object, "has vertices that no bone moves", "give every vertex a weight")
+        width = max(1, *map(len, found))
+        table = np.array([(own or [(len(joints) - 1, 1)]) + [(0, 0)] * (width - (len(own) or 1)) for own in found])
+        weights = table[..., 1] / table[..., 1].sum(axis=1, keepdims=True)
+        return table[..., 0].astype(np.uint16), weights.astype(np.float32)
+
+    def skin(self, part: Part) -> int | None:
+        armature = armature_of(part.object)
+        if not armature or self.mesh(part) is None or not (joints := self._joints(part)):
+            return None
+        modifier = next(modifier for modifier in part.object.modifiers if modifier.type == "ARMATURE")
+        is_bendy = any(bone.use_deform and bone.bbone_segments > 1 for bone in armature.data.bones)
+        if is_bendy or modifier.use_deform_preserve_volume or modifier.use_bone_envelopes:
+            message = "is deformed with bendy bones, envelopes or Preserve Volume, which games cannot play"
+            self._warn(part.object, message, "it follows its vertex groups plainly; turn these off to see how")
+        depsgraph = self._stage.depsgraph
+        place, source = armature.evaluated_get(depsgraph), self._sources[part.object].evaluated_get(depsgraph)
+        into_armature = place.matrix_world.inverted_safe() @ source.matrix_world
+        binds = [
+            armature.data.bones[joint.bone].matrix_local.inverted() @ into_armature if joint.bone else into_armature
+            for joint in joints
+        ]
+        columns = np.array([bind.transposed() for bind in binds], np.float64)
+        return self._builder.add_skin(records.name_of(armature), [joint.index for joint in joints], columns)
+
+    def warn_of_lost_geometry(self, frames: list[float]) -> None:
+        """Names what modifiers do that one mesh cannot hold. It leaves the stage on another frame."""
+        modified = {obj: source for obj, source in self._sources.items() if source.modifiers or source.is_instancer}
+        if not modified:
+            return
+        instances = self._stage.depsgraph.object_instances
+        instancers = {entry.parent.original for entry in instances if _is_instance_of_other(entry)}
+        for obj in (obj for obj, source in modified.items() if source in instancers):
+            help_text = "add a Realize Instances node, or use Object > Apply > Make Instances Real"
+            self._warn(obj, "scatters instances, which are left out", help_text)
+        rests = {obj: self._positions(source) for obj, source in modified.items()}
+        for frame in frames:
+            self._stage.go_to(frame)
+            for obj, rest in list(rests.items()):
+                later = self._positions(modified[obj])
+                if later.shape != rest.shape or not np.allclose(later, rest, atol=1e-4):
+                    help_text = "it is exported in its first shape; animate it with bones or shape keys instead"
+                    self._warn(obj, "changes shape through a modifier", help_text)
+                    del rests[obj]
+
+
+def _is_instance_of_other(entry: Any) -> bool:
+    """Blender also lists the surface of a curve or a text as an instance, of the object itself."""
+    if not entry.is_instance:
+        return False
+    return bool(entry.parent.type == "MESH" or entry.object.original != entry.parent.original)
+
+
+def _is_plain(obj: Any) -> bool:
+    return obj.type == "MESH" and not obj.modifiers and not obj.data.shape_keys
+
+
+def _originals(mesh: Any, obj: Any) -> list[Any]:
+    """The materials of an evaluated mesh. Modifiers can add some, and an object's slot can override one."""
+    materials = [material and material.original for material in mesh.materials]
+    for number, slot in enumerate(obj.material_slots[: len(materials)]):
+        if slot.link == "OBJECT":
+            materials[number] = slot.material
+    return materials
+
+
+def _read(items: Any, name: str, kind: type, width: int = 1) -> Any:
+    values: Any = np.empty((len(items), width), kind)
+    if len(items):
+        items.foreach_get(name, values.ravel())
+    return values if width > 1 else values.ravel()
+
+
+def _surface(mesh: Any, materials: list[int]) -> Surface:
+    corners = _read(mesh.loops, "vertex_index", np.int32)
+    slots = _read(mesh.loop_triangles, "material_index", np.int32)
+    uvs = colors = None
+    if layer := next((layer for layer in mesh.uv_layers if layer.active_render), None):
+        uvs = _read(layer.uv, "vector", np.float32, 2)
+        uvs[:, 1] = 1 - uvs[:, 1]
+    if mesh.color_attributes:
+        attribute = mesh.color_attributes[max(mesh.color_attributes.render_color_index, 0)]
+        colors = _read(attribute.data, "color", np.float32, 4)
+        colors = colors[corners] if attribute.domain == "POINT" else colors
+    return Surface(
+        _read(mesh.vertices, "co", np.float32, 3),
+        corners,
+        _read(mesh.loop_triangles, "loops", np.int32, 3),
+        np.array(materials or [-1], np.int32).take(slots, mode="clip"),
+        _read(mesh.corner_normals, "vector", np.float32, 3),
+        uvs,
+        colors,
+    )

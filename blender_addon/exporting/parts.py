@@ -1,0 +1,101 @@
+"""The nodes of an export: objects, bones, and the objects that collection instances show."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from .. import curves, records
+from .scope import Motion, instanced_by
+
+
+@dataclass(eq=False)
+class Part:
+    index: int
+    """Its node in the builder."""
+    object: Any
+    bone: str | None
+    parent: "Part | None"
+    instancer: "Part | None"
+    """The collection instance that shows it, if it is seen through one."""
+    may_move: bool
+
+    @property
+    def owner(self) -> Any:
+        """The object or pose bone that holds its settings."""
+        return self.object.pose.bones[self.bone] if self.bone else self.object
+
+    @cached_property
+    def name(self) -> str:
+        name = records.name_of(self.owner)
+        return f"{self.instancer.name}/{name}" if self.instancer else name
+
+    @property
+    def in_scene(self) -> Any:
+        """The object that the artist can click on."""
+        return self.instancer.in_scene if self.instancer else self.object
+
+    @cached_property
+    def hiding_flags(self) -> list[str]:
+        return hiding_flags(self.object) if not self.bone else []
+
+    @cached_property
+    def shape_keys(self) -> Any:
+        """Its shape keys if they are animated. Still ones are simply part of its shape."""
+        keys = self.object.data.shape_keys if self.object.type == "MESH" else None
+        is_animated = keys and keys.use_relative and len(keys.key_blocks) > 1 and curves.all_curves(keys)
+        return keys if is_animated else None
+
+
+def hiding_flags(obj: Any) -> list[str]:
+    """The visibility switches that are animated. The others say how the artist works, not what the game shows."""
+    animated = {curve.data_path for curve in curves.all_curves(obj)}
+    return [flag for flag in curves.VISIBILITY if flag in animated]
+
+
+def parts_of(objects: list[Any], motion: Motion) -> list[Part]:
+    """Parents come before their children."""
+    parts: list[Part] = []
+    _add_objects(parts, objects, None, motion)
+    return parts
+
+
+def _add_objects(parts: list[Part], objects: list[Any], instancer: Part | None, motion: Motion) -> None:
+    made: dict[tuple[Any, str | None], Part] = {}
+
+    def add(obj: Any, bone: str | None, parent: Part | None) -> Part:
+        moves = motion.may_move(obj) or bool(instancer and instancer.may_move)
+        part = made[obj, bone] = Part(len(parts), obj, bone, parent, instancer, moves)
+        parts.append(part)
+        return part
+
+    for obj in _parents_first(objects):
+        above = next((made[place] for place in _places_above(obj) if place in made), instancer)
+        own = above if obj.get(records.HOLDER) else add(obj, None, above)
+        for bone in _parents_first(list(obj.data.bones)) if obj.type == "ARMATURE" else ():
+            add(obj, bone.name, made[obj, bone.parent.name] if bone.parent else own)
+        if sources := instanced_by(obj):
+            _add_objects(parts, sources, own, motion)
+
+
+def _places_above(obj: Any) -> Iterator[tuple[Any, str | None]]:
+    while obj.parent:
+        if obj.parent_type == "BONE":
+            yield obj.parent, obj.parent_bone
+        obj = obj.parent
+        yield obj, None
+
+
+def _parents_first(items: list[Any]) -> Iterator[Any]:
+    """Depth first. An item whose parent is missing goes under its nearest ancestor that is not."""
+    present, children = set(items), defaultdict(list)
+    for item in items:
+        parent = item.parent
+        while parent and parent not in present:
+            parent = parent.parent
+        children[parent].append(item)
+    pending = children[None][::-1]
+    while pending:
+        yield (item := pending.pop())
+        pending += reversed(children[item])

@@ -1,0 +1,131 @@
+"""What a format needs beyond the generic import and export: one module here, with a `GAME` in it.
+
+A format without a module still gets its operators, dialog and sidebar from the library's registry.
+"""
+
+import importlib
+import pkgutil
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import bpy
+
+from ..clock import Clock
+from ..library import Format, formats
+from ..problems import Fix, Problem
+from ..records import ClipRecord, Extras
+from ..registration import add_classes, add_settings
+
+if TYPE_CHECKING:
+    from ..exporting.clips import Clip
+
+
+class Game:
+    """The hooks of one game. `extras` is always the whole content of `extras.keyferry`, edited in place."""
+
+    formats: tuple[str, ...] = ()
+    """Their names in the library's registry."""
+    classes: tuple[type, ...] = ()
+    """Property groups, operators and panels, in the order to register them."""
+    settings: Mapping[str, type] = {}
+    """Groups among `classes`, by the Blender type that gets them as `keyferry_<module>`: `{"Object": PartSettings}`."""
+    hidden_options: frozenset[str] = frozenset()
+    """Write options that only scripts see, because a panel offers the same."""
+    fixes: Mapping[str, Fix] = {}
+    """By diagnostic code."""
+    folder_hint = "Open the folder to export into"
+    """Shown in the dialog of a format that lives in a folder."""
+    usual_folder = ""
+    """Folders that the game wants around a file, as `res/models/model`. The preview writes under them."""
+    clip_per_tree = False
+    """Each imported clip plays a tree of its own, at the same time as the others."""
+
+    def clip_source(self, scene: Any) -> str:
+        """Where clips come from until the artist chooses: `SCENE`, `ACTIONS`, `NLA` or `MARKERS`."""
+        return "SCENE"
+
+    def companions(self, scene: Any, objects: list[Any]) -> Iterable[Any]:
+        """Further objects that an export of these needs."""
+        return ()
+
+    def export_clips(self, scene: Any, clips: list["Clip"]) -> list["Clip"]:
+        """Edits or replaces the clips found in the scene, before they are sampled."""
+        return clips
+
+    def exported_name(self, clip_name: str) -> str:
+        """What the game's rules rename a clip to, so that later diagnostics are traced back to it."""
+        return clip_name
+
+    def export_options(self, scene: Any, options: dict[str, Any]) -> None:
+        """Adds write options that come from the game's panels."""
+
+    def check(self, scene: Any, objects: list[Any]) -> Iterable[Problem]:
+        """Problems that only Blender can see."""
+        return ()
+
+    def import_clip(self, scene: Any, clip: ClipRecord, actions: list[Any]) -> None:
+        """Runs once a clip's actions are made, before the record is kept on them."""
+
+    def repeat(self, clip: ClipRecord, root: Extras) -> str | None:
+        """How an imported clip goes on after its end: `REPEAT`, `MIRROR` or not at all."""
+        return None
+
+    # The hooks below run for every format, so that one game's settings ride along in a glTF file.
+
+    def export_node(self, owner: Any, extras: Extras, clock: Clock) -> None:
+        """Puts the settings of an object or a pose bone into its extras."""
+
+    def import_node(self, owner: Any, extras: Extras, clock: Clock) -> None:
+        """Moves extras into the settings of an object or a pose bone. What is left is kept for the next export."""
+
+    def export_material(self, material: Any, extras: Extras) -> None:
+        """As `export_node`."""
+
+    def import_material(self, material: Any, extras: Extras) -> None:
+        """As `import_node`."""
+
+
+@cache
+def _by_module() -> dict[str, Game]:
+    names = sorted(module.name for module in pkgutil.iter_modules(__path__))
+    found = {name: importlib.import_module(f".{name}", __name__).GAME for name in names}
+    return {name: game for name, game in found.items() if formats().keys() & set(game.formats)}
+
+
+def every() -> Iterable[Game]:
+    return _by_module().values()
+
+
+def of(target: Format) -> Game:
+    return next((game for game in every() if target.name in game.formats), Game())
+
+
+def _accept_error(context: Any, problem: Problem) -> None:
+    # A little room, since the next fit takes another path.
+    saved_settings(context).tolerance = float(f"{1.25 * (problem.distance or 0):.2g}")
+
+
+_SHARED_FIXES = {
+    "tolerance-exceeded": Fix("Raise Tolerance", _accept_error, lambda _context, problem: bool(problem.distance)),
+}
+
+
+def saved_settings(context: Any) -> Any:
+    """The export settings of the sidebar's format. Each write option is a property of it."""
+    return getattr(context.scene, f"keyferry_export_{context.scene.keyferry.format}")
+
+
+def fix_for(context: Any, problem: Problem) -> Fix | None:
+    """The fix that the sidebar's format offers for a problem."""
+    fixes = {**_SHARED_FIXES, **of(formats()[context.scene.keyferry.format]).fixes}
+    fix = fixes.get(problem.code)
+    return fix if fix and fix.offered(context, problem) else None
+
+
+def register(stack: ExitStack) -> None:
+    for name, game in _by_module().items():
+        add_classes(stack, *game.classes)
+        for owner, group in game.settings.items():
+            add_settings(stack, getattr(bpy.types, owner), f"keyferry_{name}", group)

@@ -1,0 +1,128 @@
+"""Makes objects, meshes and editable curves from a scene that the library has read."""
+
+from typing import Any
+
+import bpy
+
+from .. import games, records, settings
+from ..clock import LAST_FRAME, Clock, last_whole_frame
+from ..library import Format, keyferry
+from ..problems import Problem
+from ..records import ClipRecord
+from .actions import Actions, playing_by_node
+from .armatures import lineage
+from .materials import make_image, make_material
+from .motion import Playing
+from .objects import Objects
+
+
+class Model:
+    """The objects of a scene, in a new collection, playing its clips from the frames in `starts`."""
+
+    def __init__(
+        self, context: Any, name: str, scene: keyferry.Scene, source: Format, materials: list[Any], starts: list[float]
+    ) -> None:
+        self._scene, self._game = scene, games.of(source)
+        self.collection = bpy.data.collections.new(name)
+        context.scene.collection.children.link(self.collection)
+        self.clocks = [Clock.of(context.scene, start) for start in starts]
+        self.records = [ClipRecord(clip.name, clip.duration, dict(clip.extras)) for clip in scene.clips]
+        self.roots = [list(lineage(scene, node))[-1] for node in range(len(scene.nodes))]
+
+        by_node: list[list[Playing]] = [[] for _ in scene.nodes]
+        self.casts: list[set[int]] = []
+        """For each clip, the roots of the trees that it is about."""
+        for clip, clock in zip(scene.clips, self.clocks, strict=True):
+            playing = playing_by_node(clip, clock)
+            self.casts.append({self.roots[node] for node in playing})
+            for node, own in playing.items():
+                by_node[node].append(own)
+        objects = Objects(context, self.collection, scene, materials)
+        objects.arrange(by_node)
+        self.places, self.problems = objects.places, objects.problems
+        self.is_stacked = len(scene.clips) > 1 and not self._game.clip_per_tree
+        """Whether the clips are NLA tracks."""
+        self.actions = self._animate(by_node, in_turn=len(set(starts)) > 1)
+
+    def _animate(self, by_node: list[list[Playing]], in_turn: bool) -> list[list[Any]]:
+        scene = self._scene
+        hidden = {index for index, node in enumerate(scene.nodes) if not node.visible}
+        blinking = hidden | {node for node, own in enumerate(by_node) if any("visibility" in one.tracks for one in own)}
+        for index, place in enumerate(self.places):
+            if place.body and hidden.intersection(lineage(scene, index)):
+                place.body.hide_render = place.body.hide_viewport = True
+        made = []
+        for number, (clip, cast) in enumerate(zip(scene.clips, self.casts, strict=True)):
+            actions = Actions(scene, self.places, clip, self.clocks[number])
+            nodes = [node for node, root in enumerate(self.roots) if root in cast or not self._game.clip_per_tree]
+            root_extras = scene.nodes[min(cast)].extras if cast else {}
+            actions.make(nodes, blinking, self._game.repeat(self.records[number], root_extras))
+            if self.is_stacked:
+                actions.stack(_track_name(scene, number), is_muted=number > 0 and not in_turn)
+            made.append(list(actions.made.values()))
+        return made
+
+
+def _track_name(scene: keyferry.Scene, number: int) -> str:
+    """Tracks of one name are exported as one clip, so namesakes are numbered."""
+    name = scene.clips[number].name
+    earlier = sum(clip.name == name for clip in scene.clips[:number])
+    return f"{name or 'Clip'} {earlier + 1}" if earlier or not name else name
+
+
+def import_scene(context: Any, name: str, scene: keyferry.Scene, source: Format) -> list[Problem]:
+    """Adds a scene to the artist's, with all that an export needs to give it back."""
+    is_first = not any(obj.animation_data for obj in context.scene.objects)
+    starts = [context.scene.frame_start] * len(scene.clips)
+    model = Model(context, name, scene, source, _materials(scene), starts)
+    for node, place in zip(scene.nodes, model.places, strict=True):
+        extras = dict(node.extras)
+        for game in games.every():
+            game.import_node(place.owner, extras, Clock.of(context.scene))
+        records.keep_extras(place.owner, extras)
+    _keep_clips(context.scene, model, source)
+    _fit_range(context.scene, model, is_first)
+    context.scene.keyferry.format = source.name
+    for obj in context.view_layer.objects:
+        obj.select_set(model.collection in obj.users_collection)
+    context.view_layer.objects.active = model.places[model.roots[0]].object if model.places else None
+    context.view_layer.update()
+    return model.problems
+
+
+def _materials(scene: keyferry.Scene) -> list[Any]:
+    images = [make_image(image) for image in scene.images]
+    painted = {one.material for mesh in scene.meshes for one in mesh.primitives if len(one.colors)}
+    return [make_material(material, images, index in painted) for index, material in enumerate(scene.materials)]
+
+
+def _keep_clips(scene: Any, model: Model, source: Format) -> None:
+    game = games.of(source)
+    for record, actions, cast in zip(model.records, model.actions, model.casts, strict=True):
+        game.import_clip(scene, record, actions)
+        for action in actions:
+            record.keep(action)
+        if game.clip_per_tree:
+            for root in (model.places[root].object for root in cast):
+                root.keyferry_tree.own_clip = True
+                record.keep(root)
+        elif not model.is_stacked:
+            record.keep(scene)
+            scene.keyferry.clip_name = record.name
+    if model.is_stacked:
+        settings.saved(scene, source).clips = "NLA"
+
+
+def _fit_range(scene: Any, model: Model, is_first: bool) -> None:
+    """Makes the timeline as long as the clips; beside other animation, it only ever grows."""
+    longest = max(model.records, key=lambda record: record.seconds, default=None)
+    if not longest or not longest.seconds:
+        return
+    end = last_whole_frame(Clock.of(scene), longest.seconds)
+    scene.frame_end = min(end if is_first else max(end, scene.frame_end), LAST_FRAME)
+    if end > LAST_FRAME:
+        message = (
+            f'"{longest.name}" lasts {longest.seconds:.0f} s, more than Blender\'s timeline holds at this frame rate'
+        )
+        help_text = "lower the frame rate and import it again"
+        model.problems.append(Problem("too-long", "warning", message, help_text, clip=longest.name))

@@ -1,0 +1,103 @@
+"""A scene's clips as actions."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+
+from .. import curves, records
+from ..clock import Clock
+from ..library import keyferry
+from .armatures import lineage
+from .keys import Keys
+from .motion import Playing
+from .objects import Place
+
+
+def playing_by_node(clip: keyferry.Clip, clock: Clock) -> dict[int, Playing]:
+    playing = {move.node: Playing(clock, clip.duration) for move in (*clip.tracks, *clip.segments)}
+    for track in clip.tracks:
+        playing[track.node].tracks[track.property] = track
+    for segment in sorted(clip.segments, key=lambda segment: segment.start):
+        playing[segment.node].segments.append(segment)
+    return playing
+
+
+class Actions:
+    """Makes the actions of one clip, one for each object that it moves, and leaves them assigned."""
+
+    def __init__(self, scene: keyferry.Scene, places: list[Place], clip: keyferry.Clip, clock: Clock) -> None:
+        self._scene, self._places, self._clip, self._clock = scene, places, clip, clock
+        self._playing = playing_by_node(clip, clock)
+        self.made: dict[Any, Any] = {}
+        """By the object or the shape keys that play them."""
+        self._rests: dict[Any, dict[str, float]] = {}
+
+    def make(self, nodes: list[int], blinking: set[int], repeat: str | None) -> None:
+        """Keys `nodes`. Those in `blinking` are hidden at rest or in some clip."""
+        for node in nodes:
+            for block, path, index, keys, channel, rest in self._channels(node, blinking):
+                curve = keys.write(self._with_action(block), path, index, channel)
+                self._rests.setdefault(block, {})[curves.address(curve)] = rest
+                if repeat:
+                    cycles = curve.modifiers.new("CYCLES")
+                    cycles.mode_before, cycles.mode_after = "NONE", repeat
+
+    def _with_action(self, block: Any) -> Any:
+        if block not in self.made:
+            name = self._clip.name or "Action"
+            self.made[block] = bpy.data.actions.new(f"{name} ({block.name})")
+            records.keep_name(self.made[block], name)
+            curves.assign(block, self.made[block])
+        return block
+
+    def _channels(self, node: int, blinking: set[int]) -> Iterator[tuple[Any, str, int, Keys, int, float]]:
+        """For each curve: its owner, path and index, its keys and their column, and its value at rest."""
+        place, playing = self._places[node], self._playing.get(node)
+        for name, keys in place.basis.channels(playing) if playing and not place.is_fixed else ():
+            rests = list(getattr(place.owner, name))
+            moving = [channel for channel, rest in enumerate(rests) if keys.changes(channel, rest)]
+            # Blender normalises a quaternion as a whole when it blends strips, so all four belong together.
+            for channel in range(4) if moving and name == "rotation_quaternion" else moving:
+                yield place.object, place.owner.path_from_id(name), channel, keys, channel, rests[channel]
+        shapes = place.body.data.shape_keys if place.body else None
+        if shapes and playing and (weights := playing.keys("weights")):
+            for channel, key in enumerate(shapes.key_blocks[1 : 1 + weights.values.shape[1]]):
+                key.slider_min = min(0, weights.values[:, channel].min())
+                key.slider_max = max(1, weights.values[:, channel].max())
+                yield shapes, key.path_from_id("value"), 0, weights, channel, key.value
+        shown = place.body or (place.object if node in blinking and not place.bone else None)
+        if shown and blinking.intersection(line := list(lineage(self._scene, node))):
+            hidden, rest = self._hidden(line), not all(self._scene.nodes[above].visible for above in line)
+            yield from ((shown, flag, 0, hidden, 0, rest) for flag in curves.VISIBILITY)
+
+    def _hidden(self, line: list[int]) -> Keys:
+        """In the library a hidden node hides its descendants; in Blender each object hides only itself."""
+        tracks = {node: self._playing[node].tracks.get("visibility") for node in line if node in self._playing}
+        times = np.unique(np.concatenate([[0.0], *(track.times for track in tracks.values() if track)]))
+        hidden = np.zeros(len(times), bool)
+        for node in line:
+            if track := tracks.get(node):
+                hidden |= np.asarray(track.values)[(np.searchsorted(track.times, times, "right") - 1).clip(0)] == 0
+            else:
+                hidden |= not self._scene.nodes[node].visible
+        changes = np.r_[True, hidden[1:] != hidden[:-1]]
+        keys = Keys.of_track(times[changes], hidden[changes, None].astype(np.float64), "step", self._clock)
+        return keys.spanning(self._clock.start, self._clock.frame(self._clip.duration))
+
+    def stack(self, name: str, is_muted: bool) -> None:
+        """Moves the actions into NLA tracks, so that the objects can take the next clip's."""
+        start, end = self._clock.start, self._clock.frame(self._clip.duration)
+        for block, action in self.made.items():
+            records.keep_rest_values(block, self._rests[block] | records.rest_values(block))
+            animation = block.animation_data
+            slot, animation.action = curves.slot_of(animation), None
+            track = animation.nla_tracks.new()
+            track.name, track.mute = name, is_muted
+            strip = track.strips.new(name, int(start), action)
+            if slot:
+                strip.action_slot = slot
+            strip.extrapolation = "HOLD_FORWARD"
+            if end > start:
+                strip.action_frame_start, strip.action_frame_end = start, end

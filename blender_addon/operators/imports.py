@@ -1,0 +1,89 @@
+"""`import_scene.keyferry`, for every format."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import CollectionProperty, StringProperty
+
+from .. import options
+from ..clock import metres_per_unit
+from ..importing import import_scene
+from ..library import Format, formats, keyferry
+from ..problems import Outcome, Problem, Refusal, counted
+from .base import Guarded, leave_edit_modes
+
+_HIDDEN = {"HIDDEN", "SKIP_SAVE"}
+
+
+def _read_options(sources: list[Format]) -> list[options.Option]:
+    return options.options_of({name: schema for source in sources for name, schema in source.read_options.items()})
+
+
+class _ImportOperator(Guarded):
+    def invoke(self, context: Any, _event: Any) -> set[str]:
+        if self.properties.is_property_set("filepath"):
+            return self.execute(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def draw(self, _context: Any) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        extension = Path(self.properties.filepath).suffix[1:].lower()
+        for option in _read_options([source for source in formats().values() if extension in source.extensions]):
+            option.draw(self.layout, self.properties)
+
+    def _paths(self) -> list[Path]:
+        own = self.properties
+        paths = [str(Path(own.directory, file.name)) for file in own.files if file.name] or [
+            own.filepath or own.directory
+        ]
+        if not paths[0]:
+            raise Refusal("Choose the file to import")
+        return [Path(bpy.path.abspath(path)) for path in paths]
+
+    def run(self, context: Any) -> bool:
+        paths, outcome, imported = self._paths(), Outcome("import", ""), 0
+        leave_edit_modes(context)
+        for path in paths:
+            imported += self._import(context, path, outcome)
+        self.conclude(context, outcome, f"Imported {paths[0].name if len(paths) == 1 else counted(len(paths), 'file')}")
+        return imported > 0
+
+    def _import(self, context: Any, path: Path, outcome: Outcome) -> bool:
+        chosen = options.values(_read_options(list(formats().values())), self.properties)
+        try:
+            scene = keyferry.Scene.load(path, up="z", unit=metres_per_unit(context.scene), options=chosen)
+        except keyferry.Error as error:
+            outcome.problems += map(Problem.of, error.report.diagnostics)
+            return False
+        with scene:
+            source = formats()[str(scene.report.files[0].format)]
+            name = path.parent.name if path.name.lower() == source.main_file else path.stem
+            outcome.format = source.name
+            outcome.problems += map(Problem.of, scene.report.diagnostics)
+            outcome.problems += import_scene(context, name, scene, source)
+        return True
+
+
+def operator() -> type:
+    extensions = dict.fromkeys(extension for source in formats().values() for extension in source.extensions)
+    properties = {
+        "filepath": StringProperty(name="File", subtype="FILE_PATH", options=_HIDDEN),
+        "directory": StringProperty(subtype="DIR_PATH", options=_HIDDEN),
+        "files": CollectionProperty(type=bpy.types.OperatorFileListElement, options=_HIDDEN),
+        "filter_glob": StringProperty(default=";".join(f"*.{one}" for one in extensions), options={"HIDDEN"}),
+    }
+    for option in _read_options(list(formats().values())):
+        properties |= option.properties({"SKIP_SAVE"})
+    return type(
+        "IMPORT_SCENE_OT_keyferry",
+        (_ImportOperator, bpy.types.Operator),
+        {
+            "bl_idname": "import_scene.keyferry",
+            "bl_label": "Import Game Animation",
+            "bl_description": "Import a game's models with their animation, as curves that you can edit",
+            "bl_options": {"UNDO"},
+            "__annotations__": properties,
+        },
+    )

@@ -1,0 +1,136 @@
+"""A format's options as Blender properties, made from the library's JSON Schema."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from .clock import typed
+from .problems import Refusal
+
+_UNSET = "AUTOMATIC"
+_LARGEST_INTEGER = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Option:
+    """One option. It is passed on only once the artist has set it, so the library's defaults and extras apply."""
+
+    name: str
+    schema: dict[str, Any]
+
+    @property
+    def label(self) -> str:
+        return str(self.schema.get("title") or _title(self.name))
+
+    @property
+    def switch(self) -> str | None:
+        """The checkbox beside a number or flag that has no default, and so cannot show that it is unset."""
+        has_no_blank = self._kind in ("boolean", "integer", "number")
+        return f"use_{self.name}" if has_no_blank and self.schema.get("default") is None else None
+
+    def properties(self, flags: set[str]) -> dict[str, Any]:
+        common = {"name": self.label, "description": _tooltip(self.schema), "options": flags}
+        made = {self.name: self._property(common)}
+        return made | ({self.switch: bpy.props.BoolProperty(**common)} if self.switch else {})
+
+    def value(self, owner: Any) -> Any:
+        """What to pass to the library; `None` for nothing."""
+        switch = self.switch
+        if not (
+            getattr(owner, switch) if switch and owner.is_property_set(switch) else owner.is_property_set(self.name)
+        ):
+            return None
+        value = getattr(owner, self.name)
+        if isinstance(value, float):
+            return typed(value)
+        if value in ("", _UNSET) or (not switch and value == self.schema.get("default")):
+            return None
+        if self._is_path:
+            return bpy.path.abspath(value)
+        return self._parsed(value) if self._kind in ("array", "object") and value.lstrip()[:1] in "[{" else value
+
+    def draw(self, layout: Any, owner: Any) -> None:
+        if not self.switch:
+            layout.prop(owner, self.name)
+            return
+        row = layout.row(heading=self.label, align=True)
+        row.prop(owner, self.switch, text="")
+        field = row.row(align=True)
+        field.enabled = getattr(owner, self.switch)
+        word = ("Yes" if getattr(owner, self.name) else "No") if self._kind == "boolean" else ""
+        field.prop(owner, self.name, text=word, toggle=1)
+
+    def _parsed(self, text: str) -> Any:
+        try:
+            return json.loads(text)
+        except ValueError as error:
+            raise Refusal(f"The option {self.label} cannot be read: {error}") from error
+
+    @property
+    def _is_path(self) -> bool:
+        return self.schema.get("format") == "path"
+
+    @property
+    def _kind(self) -> str:
+        """The one JSON type that it takes. Text stands for any mixture, since the library parses text."""
+        kinds = {kind for form in _forms(self.schema) for kind in _listed(form.get("type", []))} - {"null"}
+        return kinds.pop() if len(kinds) == 1 else "string"
+
+    @property
+    def choices(self) -> list[tuple[str, str, str]]:
+        """The items of an enumeration; empty for other options."""
+        forms = [form for form in _forms(self.schema) if "string" in _listed(form.get("type", []))]
+        named = [(form.get("enum") or _listed(form.get("const", [])), form) for form in forms]
+        if not all(names for names, _ in named):
+            return []
+        return [(name, _title(name), _tooltip(form)) for names, form in named for name in names if name]
+
+    def _property(self, common: dict[str, Any]) -> Any:
+        default, kind = self.schema.get("default"), self._kind
+        if choices := self.choices:
+            blank = [] if default else [(_UNSET, "Automatic", "As set on the objects, or else the usual choice")]
+            return bpy.props.EnumProperty(items=blank + choices, default=default or _UNSET, **common)
+        if kind == "boolean":
+            return bpy.props.BoolProperty(default=bool(default), **common)
+        if kind not in ("integer", "number"):
+            subtype = "FILE_PATH" if self._is_path else "NONE"
+            return bpy.props.StringProperty(
+                default=default if isinstance(default, str) else "", subtype=subtype, **common
+            )
+        bounds = {key: form[name] for form in _forms(self.schema) for key, name in _BOUNDS if name in form}
+        if kind == "number":
+            return bpy.props.FloatProperty(default=default or 0.0, precision=4, **bounds, **common)
+        bounds = {key: min(int(bound), _LARGEST_INTEGER) for key, bound in bounds.items()}
+        return bpy.props.IntProperty(default=default or 0, **bounds, **common)
+
+
+_BOUNDS = (("min", "minimum"), ("max", "maximum"))
+
+
+def options_of(schemas: dict[str, Any]) -> list[Option]:
+    return [Option(name, schema) for name, schema in schemas.items()]
+
+
+def values(options: list[Option], owner: Any) -> dict[str, Any]:
+    return {option.name: value for option in options if (value := option.value(owner)) is not None}
+
+
+def _forms(schema: dict[str, Any]) -> list[dict[str, Any]]:
+    alternatives = schema.get("anyOf", []) + schema.get("oneOf", [])
+    return [form for alternative in alternatives for form in _forms(alternative)] or [schema]
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _title(name: str) -> str:
+    return name.replace("_", " ").title()
+
+
+def _tooltip(schema: dict[str, Any]) -> str:
+    """Blender shows a tooltip as plain text, and adds the last full stop itself."""
+    return re.sub(r"\s+", " ", schema.get("description", "").replace("`", "")).strip().removesuffix(".")

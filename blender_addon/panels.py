@@ -1,0 +1,175 @@
+"""The sidebar's Keyferry tab, and the settings that it shares with the export dialogs."""
+
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+import blf
+import bpy
+
+from . import games, preview, settings
+from .library import Format
+from .problems import SEVERITIES, Outcome, Problem, counted, distance_text, last_outcome, sentence
+from .registration import add_classes
+
+_ICONS = {"error": "CANCEL", "warning": "ERROR", "note": "INFO"}
+_MOST_LISTED = 100
+
+
+class Sidebar:
+    """Mix it into a panel of the Keyferry tab. Games' panels take `bl_order` 10 and up."""
+
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Keyferry"
+    formats: tuple[str, ...] = ()
+    """The panel shows only while the sidebar is set to one of these; empty for always."""
+    if TYPE_CHECKING:
+        layout: Any
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return not cls.formats or context.scene.keyferry.format in cls.formats
+
+    def form(self) -> Any:
+        """The layout, with labels on the left and fields on the right."""
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        return self.layout
+
+
+def paragraph(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
+    """Text over as many lines as it needs; Blender's labels would cut it short."""
+    scale = context.preferences.system.ui_scale or 1
+    blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
+    room = context.region.width - (68 if icon == "NONE" else 90) * scale
+    lines: list[str] = []
+    for word in text.split():
+        if lines and blf.dimensions(0, f"{lines[-1]} {word}")[0] <= room:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for number, line in enumerate(lines):
+        column.label(text=line, icon="BLANK1" if number and icon != "NONE" else icon, translate=False)
+
+
+def draw_export_settings(layout: Any, owner: Any, with_scope: bool = True) -> None:
+    if with_scope:
+        layout.prop(owner, "scope")
+    if with_scope and owner.scope == "COLLECTION":
+        layout.prop_search(owner, "collection", bpy.data, "collections")
+    if owner.scope == "SELECTION" and hasattr(owner, "selection"):
+        text = f"{counted(len(settings.remembered_selection(owner)), 'object')}: Use Current Selection"
+        layout.operator("keyferry.use_selection", text=text, icon="RESTRICT_SELECT_OFF")
+    layout.prop(owner, "clips")
+    layout.prop(owner, "tolerance", text="Tolerance (m)" if owner.tolerance else "Tolerance: Auto")
+
+
+def draw_options(layout: Any, owner: Any, target: Format) -> None:
+    for option in settings.write_options(target):
+        if option.name not in games.of(target).hidden_options:
+            option.draw(layout, owner)
+
+
+class KEYFERRY_PT_export(Sidebar, bpy.types.Panel):
+    bl_label = "Export"
+
+    def draw(self, context: Any) -> None:
+        layout, target = self.form(), settings.current_format(context.scene)
+        saved, place = settings.saved(context.scene, target), settings.destination_property(target)
+        layout.prop(context.scene.keyferry, "format")
+        layout.prop(saved, place)
+        draw_export_settings(layout, saved)
+
+        buttons = layout.column(align=True)
+        row = buttons.row(align=True)
+        row.operator("keyferry.check", icon="CHECKMARK")
+        row.operator("keyferry.preview", icon="GHOST_ENABLED")
+        if preview.ghost_in(context.scene):
+            row.operator("keyferry.remove_preview", text="", icon="X")
+        row = buttons.row(align=True)
+        row.scale_y = 1.5
+        row.operator("keyferry.export_again", text="Export" if getattr(saved, place) else "Export...", icon="EXPORT")
+        if ghost := preview.ghost_in(context.scene):
+            layout.prop(ghost, "location", index=0, text="Ghost Offset")
+
+
+class KEYFERRY_PT_options(Sidebar, bpy.types.Panel):
+    bl_label = "Options"
+    bl_parent_id = "KEYFERRY_PT_export"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        layout, target = self.form(), settings.current_format(context.scene)
+        layout.prop(context.scene.keyferry, "clip_name", text="Animation Name", placeholder="Automatic")
+        draw_options(layout, settings.saved(context.scene, target), target)
+
+
+class KEYFERRY_PT_budgets(Sidebar, bpy.types.Panel):
+    bl_label = "Budgets"
+    bl_order = 1
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        outcome = last_outcome(context)
+        return bool(outcome and outcome.clips)
+
+    def draw(self, context: Any) -> None:
+        outcome = last_outcome(context)
+        for clip in outcome.clips[:_MOST_LISTED] if outcome else ():
+            column = self.layout.column(align=True)
+            column.label(text=f"{clip['name']}, {clip['duration']:.4g} s", icon="ACTION", translate=False)
+            for budget in clip["budgets"]:
+                text = f"{sentence(budget['name'])}: {budget['used']} of {budget['limit']}"
+                column.progress(factor=min(budget["used"] / (budget["limit"] or 1), 1), text=text)
+            if not clip["budgets"]:
+                column.label(text=counted(clip["keys_out"], "key"))
+            error, allowed = clip["max_error"], clip["tolerance"]
+            text = f"Worst error: {distance_text(error)}" + (f" of {distance_text(allowed)}" if allowed else "")
+            column.progress(factor=min(error / allowed, 1) if allowed else 0, text=text)
+
+
+class KEYFERRY_PT_problems(Sidebar, bpy.types.Panel):
+    bl_label = "Problems"
+    bl_order = 2
+
+    def draw(self, context: Any) -> None:
+        layout, outcome = self.layout, last_outcome(context)
+        if not outcome:
+            paragraph(layout, context, "Click Check to see problems and budgets.")
+            return
+        paragraph(layout, context, _summary(outcome), "CANCEL" if outcome.with_severity("error") else "CHECKMARK")
+        for index, problem in enumerate(outcome.problems[:_MOST_LISTED]):
+            _draw_problem(layout.box(), context, index, problem)
+        if len(outcome.problems) > _MOST_LISTED:
+            layout.label(text=f"and {len(outcome.problems) - _MOST_LISTED} more")
+
+
+def _summary(outcome: Outcome) -> str:
+    found = ((severity, len(outcome.with_severity(severity))) for severity in SEVERITIES)
+    counts = ", ".join(counted(count, severity) for severity, count in found if count) or "no problems"
+    failed = {"export": "Not exported", "import": "Not imported"}.get(outcome.action, "Cannot export")
+    passed = {"export": "Exported", "import": "Imported"}.get(outcome.action, "Ready to export")
+    return f"{failed if outcome.with_severity('error') else passed}: {counts}"
+
+
+def _draw_problem(box: Any, context: Any, index: int, problem: Problem) -> None:
+    paragraph(box, context, sentence(problem.message), _ICONS[problem.severity])
+    if problem.help:
+        paragraph(box, context, sentence(problem.help), "FORWARD")
+    place = [problem.bone or problem.object, None if problem.frame is None else f"frame {round(problem.frame, 1):g}"]
+    fix = games.fix_for(context, problem)
+    if not (any(place) or fix):
+        return
+    column = box.column(align=True)
+    if any(place):
+        row = column.row(align=True)
+        text = ", ".join(filter(None, place))
+        row.operator("keyferry.show_problem", text=text, icon="RESTRICT_SELECT_OFF", translate=False).index = index
+        row.operator("keyferry.explain", text="", icon="QUESTION").index = index
+    if fix:
+        column.operator("keyferry.fix", text=f"Fix: {fix.label}", icon="MODIFIER").index = index
+
+
+def register(stack: ExitStack) -> None:
+    add_classes(stack, KEYFERRY_PT_export, KEYFERRY_PT_options, KEYFERRY_PT_budgets, KEYFERRY_PT_problems)

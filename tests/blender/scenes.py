@@ -1,0 +1,162 @@
+"""Scenes that take the ways in which artists animate. Each function builds one in Blender."""
+
+
+def windmill(kit):
+    import bpy
+
+    bpy.context.scene.frame_end = 96
+    kit.spin(kit.box("Sails", (0, -1, 3), kit.box("Tower")), 1, {0: 0, 96: 3600})
+
+
+def aliasing_fans(kit):
+    for place, degrees in enumerate((4320, 7200, -8640)):
+        kit.spin(kit.box(f"Fan {place}", (2 * place, 0, 0)), 2, {0: 0, 24: degrees})
+
+
+def drivers(kit):
+    import bpy
+
+    leader, follower = kit.box("Leader"), kit.box("Follower", (2, 0, 0))
+    leader.driver_add("rotation_euler", 2).driver.expression = "frame * 0.1"
+    driver = follower.driver_add("location", 2).driver
+    variable = driver.variables.new()
+    variable.targets[0].id_type, variable.targets[0].id = "SCENE", bpy.context.scene
+    variable.targets[0].data_path, driver.expression = "frame_float", "sin(var / 4)"
+
+
+def path_and_constraint(kit):
+    import bpy
+
+    bpy.ops.curve.primitive_bezier_circle_add(radius=3)
+    follow = (cart := kit.box("Cart")).constraints.new("FOLLOW_PATH")
+    follow.target, follow.use_curve_follow, follow.use_fixed_location = bpy.context.object, True, True
+    kit.key(follow, "offset_factor", None, {0: 0, 24: 0.5})
+    kit.box("Watcher", (0, 0, 2)).constraints.new("TRACK_TO").target = cart
+
+
+def modifiers_and_steps(kit):
+    kit.key(kit.box("Piston"), "location", 2, {0: 0, 3: 1, 6: 0}, "BEZIER").modifiers.new("CYCLES")
+    kit.spin(kit.box("Hand", (3, 0, 0)), 1, {0: 0, 7.5: 90, 16: 180}, "CONSTANT")
+
+
+def inverse_kinematics(kit):
+    bones = {"Upper": ((0, 0, 0), (0, 0.2, 1), None), "Lower": ((0, 0.2, 1), (0, 0, 2), "Upper")}
+    arm, target = kit.armature("Arm", bones), kit.empty("Target", (0, -1, 1))
+    kit.key(target, "location", 0, {0: -1, 24: 1}, "BEZIER")
+    arm.pose.bones["Lower"].constraints.new("IK").target = target
+    for name in bones:
+        shell = kit.box(f"{name} shell", parent=arm)
+        shell.parent_type, shell.parent_bone = "BONE", name
+
+
+def rigid_skin(kit):
+    bones = {"Base": ((0, 0, 0), (0, 0, 1), None), "Tip": ((0, 0, 1), (1, 0, 2), "Base")}
+    arm, mesh = kit.armature("Arm", bones), kit.box("Body", (0.5, 0, 1))
+    kit.spin(arm.pose.bones["Base"], 1, {0: 20, 24: 200})
+    kit.key(arm, "location", 0, {0: 1, 24: 2})
+    mesh.parent, mesh.modifiers.new("Armature", "ARMATURE").object = arm, arm
+    mesh.vertex_groups.new(name="Tip").add(range(8), 0.5, "REPLACE")
+
+
+def nla_strips(kit):
+    lift = kit.box("Lift")
+    kit.spin(lift, 2, {0: 0, 4: 360})
+    action, lift.animation_data.action = lift.animation_data.action, None
+    strip = lift.animation_data.nla_tracks.new().strips.new("Spin", 3, action)
+    strip.scale, strip.repeat = 1.5, 3
+
+
+def blinking(kit):
+    for place, flag in enumerate(("hide_render", "hide_viewport")):
+        parent = kit.box(flag, (0, 3 * place, 0))
+        parent.modifiers.new("Bevel", "BEVEL")
+        kit.key(parent, "location", 0, {0: 0, 24: 6})
+        kit.key(parent, flag, None, {0: place == 1, 8: place == 0, 16: place == 1}, "CONSTANT")
+        kit.box(f"Child of {flag}", (0, 0, 1), parent)
+
+
+def parent_inverses(kit):
+    import bpy
+
+    base = kit.box("Base", (1, 2, 0))
+    base.scale, base.rotation_euler.z = (3, 1, -1), 0.5
+    bpy.context.view_layer.update()
+    arm = kit.box("Arm", (0, 0, 2), base)
+    arm.matrix_parent_inverse = base.matrix_world.inverted()
+    kit.spin(arm, 2, {0: 0, 24: 720})
+
+
+def instances(kit):
+    import bpy
+
+    source = bpy.data.collections.new("Fan")
+    source.instance_offset = (0, 0, 1)
+    blade = kit.box("Blade", (0, 0, 2), stand := kit.box("Stand", (0, 0, 1)))
+    kit.spin(blade, 2, {0: 0, 24: 1080})
+    for obj in (stand, blade):
+        bpy.context.scene.collection.objects.unlink(obj)
+        source.objects.link(obj)
+    for place in (0, 3):
+        instance = kit.empty(f"Fan {place}", (place, 0, 0))
+        instance.instance_type, instance.instance_collection = "COLLECTION", source
+    kit.key(instance, "location", 1, {0: 0, 24: 2})
+
+
+def falling_body(kit):
+    import bpy
+
+    kit.select(kit.box("Crate", (0, 0, 3)))
+    bpy.ops.rigidbody.object_add()
+    bpy.context.scene.frame_start = 1
+
+
+def centimetres_at_ntsc(kit):
+    import bpy
+
+    scene = bpy.context.scene
+    scene.unit_settings.scale_length, scene.render.fps, scene.render.fps_base = 0.01, 30, 1.001
+    scene.frame_start, scene.frame_end = 1, 31
+    kit.key(kit.box("Slider", size=(100, 60, 30)), "location", 0, {1: 0, 31: 200})
+
+
+RIGID = [
+    windmill,
+    aliasing_fans,
+    drivers,
+    path_and_constraint,
+    modifiers_and_steps,
+    inverse_kinematics,
+    rigid_skin,
+    nla_strips,
+    blinking,
+    parent_inverses,
+    instances,
+    falling_body,
+    centimetres_at_ntsc,
+]
+
+
+def bending_skin(kit):
+    bones = {"Base": ((0, 0, 0), (0, 0, 1), None), "Tip": ((0, 0, 1), (1, 0, 2), "Base")}
+    arm, mesh = kit.armature("Arm", bones), kit.box("Body", (0.5, 0, 1))
+    arm.scale = (0.5, 0.5, 0.5)
+    kit.spin(arm.pose.bones["Tip"], 0, {0: 10, 24: 80}, "BEZIER")
+    mesh.parent, mesh.modifiers.new("Armature", "ARMATURE").object = arm, arm
+    mesh.vertex_groups.new(name="Base").add(range(5), 0.7, "REPLACE")
+    mesh.vertex_groups.new(name="Tip").add(range(2, 7), 0.6, "REPLACE")
+
+
+def shape_keys(kit):
+    blob = kit.box("Blob")
+    blob.shape_key_add(name="Basis")
+    pulled = blob.shape_key_add(name="Pulled")
+    pulled.data[0].co.z -= 1
+    blob.modifiers.new("Mirror", "MIRROR").use_mirror_merge = False
+    kit.key(pulled, "value", None, {0: 0.2, 12: 1, 24: 0}, "BEZIER")
+
+
+def swelling(kit):
+    kit.key(kit.box("Balloon"), "scale", 0, {0: 1, 12: 2, 24: 1})
+
+
+DEFORMING = [bending_skin, shape_keys, swelling]

@@ -1,0 +1,37 @@
+"""The corpus's artist scenes, judged by the independent player."""
+
+import pytest
+from blender.harness import distance, problems
+from support import corpus, oracle
+
+CANNOT_PLAY = {"messy_transforms": "Sheared", "marker_clips": "bone_Root"}
+TURNS = {"windmill": [3600], "fast_fans": [2400, 4320, 7200, 8640]}
+
+
+def export(kit, blend, folder, left_out):
+    import bpy
+
+    bpy.ops.wm.open_mainfile(filepath=blend)
+    if left_out == "Sheared":
+        bpy.data.objects.remove(bpy.data.objects[left_out])
+    elif left_out:
+        bpy.context.scene.frame_end = 105
+    return kit.call("export_scene.keyferry_rvgl", directory=folder), kit.play()
+
+
+@pytest.mark.parametrize("blend", corpus("blender/*.blend"))
+def test_an_artists_scene_plays_within_tolerance(blender, tmp_path, blend):
+    outcome, played = blender(export, blend, tmp_path, None)
+    if culprit := CANNOT_PLAY.get(blend.stem):
+        assert outcome["error"]
+        assert culprit in [problem["object"] for problem in problems(outcome, "not-rigid")]
+        outcome, played = blender(export, blend, tmp_path, culprit)
+    assert not outcome["error"]
+    track, (clip,) = oracle("rvgl_player").Rvgl(tmp_path / "custom_animations.txt"), outcome["clips"]
+    measured = distance(played, lambda times: track.vertices(0, times))
+    print(f"{blend.stem}: {clip['keys_out']} keyframes, {measured:.6f} m of {clip['tolerance']:.6f}")
+    assert measured <= clip["tolerance"]
+    if turns := TURNS.get(blend.stem):
+        (keyframe,) = track.slots[0].all("KEYFRAME")
+        amounts = sorted(abs(bone.number("rotationamount", 0)) for bone in keyframe.all("BONE"))
+        assert amounts == pytest.approx(turns, abs=0.01)

@@ -1,0 +1,209 @@
+"""Check, Fix, Preview and Export again, and that none of them disturbs the artist's work."""
+
+import pytest
+from blender import scenes
+from blender.harness import distance_between, problems
+from support import snapshot
+
+
+def check(kit):
+    return kit.succeed("keyferry.check"), kit.sidebar()
+
+
+def test_check_shows_budgets_and_writes_nothing(blender, tmp_path):
+    def aim(kit, folder):
+        import bpy
+
+        bpy.context.scene.keyferry_export_rvgl.directory = folder
+
+    blender(scenes.windmill)
+    blender(aim, tmp_path)
+    _, sidebar = blender(check)
+    assert sidebar["Budgets"][:4] == ["Tower, 4 s", "Bones: 2 of 16", "Keyframes: 1 of 256", "Models: 2 of 64"]
+    assert sidebar["Budgets"][4].startswith("Worst error: 0.0")
+    assert sidebar["Problems"][0].startswith("Ready to export")
+    assert not snapshot(tmp_path)
+
+
+def test_every_problem_is_listed_with_its_object_and_frame(blender):
+    def troubled(kit):
+        import bpy
+
+        bpy.context.scene.frame_start = 4
+        for name, peak in (("Balloon", 12), ("Bubble", 20)):
+            kit.key(kit.box(name), "scale", 0, {4: 1, peak - 2: 1, peak: 2, peak + 2: 1})
+
+    def show(kit, index):
+        import bpy
+
+        kit.succeed("keyferry.show_problem", index=index)
+        return [obj.name for obj in bpy.context.selected_objects], bpy.context.scene.frame_float
+
+    blender(troubled)
+    outcome, sidebar = blender(check)
+    found = {problem["object"]: round(problem["frame"], 2) for problem in problems(outcome, "not-rigid")}
+    assert found == {"Balloon": 12, "Bubble": 20}
+    assert "Bubble, frame 20" in sidebar["Problems"]
+    index = [problem["object"] for problem in outcome["problems"]].index("Bubble")
+    assert blender(show, index) == [["Bubble"], 20]
+
+
+def open_loop(kit):
+    kit.key(kit.box("Door"), "location", 0, {0: 0, 24: 1})
+
+
+@pytest.mark.parametrize(("scene", "code"), [(open_loop, "open-loop"), (scenes.swelling, "not-rigid")])
+def test_a_fix_removes_its_problem_and_can_be_undone(blender, scene, code):
+    def fix_and_undo(kit, index):
+        import bpy
+
+        bpy.ops.ed.undo_push(message="Before")
+        fixed = kit.succeed("keyferry.fix", index=index)
+        bpy.ops.ed.undo()
+        return fixed, kit.succeed("keyferry.check")
+
+    blender(scene)
+    outcome, _ = blender(check)
+    fixed, undone = blender(fix_and_undo, outcome["problems"].index(problems(outcome, code)[0]))
+    assert not problems(fixed, code)
+    assert all(problem["severity"] != "error" for problem in fixed["problems"])
+    assert problems(undone, code)
+
+
+def state(kit):
+    import bpy
+
+    def animation(obj):
+        data = obj.animation_data
+        return data and (data.action and data.action.name, [(t.mute, t.is_solo) for t in data.nla_tracks])
+
+    bpy.context.view_layer.update()
+    kinds = ("objects", "meshes", "shape_keys", "actions", "materials", "scenes", "collections", "armatures")
+    return {
+        "frame": bpy.context.scene.frame_float,
+        "selection": [obj.name for obj in bpy.context.selected_objects],
+        "active": bpy.context.object.name,
+        "blocks": [(block.name, block.users) for kind in kinds for block in getattr(bpy.data, kind)],
+        "objects": [([*map(list, obj.matrix_world)], obj.hide_viewport, animation(obj)) for obj in bpy.data.objects],
+    }
+
+
+def mid_edit(kit):
+    import bpy
+
+    bpy.context.scene.frame_set(5, subframe=0.5)
+    kit.select(*bpy.data.objects)
+    kit.key(bpy.context.object, "location", 2, {0: 0, 24: 1})
+    bpy.context.object.location.z = 7
+
+
+@pytest.mark.parametrize("clips", ["SCENE", "ACTIONS"])
+@pytest.mark.parametrize("in_own_scene", [False, True])
+def test_export_leaves_everything_as_it_was(blender, tmp_path, clips, in_own_scene):
+    def export(kit, path, clips):
+        kit.succeed("export_scene.keyferry_glb", filepath=path, clips=clips)
+
+    for scene in [scenes.blinking, scenes.nla_strips, scenes.shape_keys, scenes.bending_skin]:
+        blender(scene)
+    if in_own_scene:
+        blender(scenes.drivers)
+    blender(mid_edit)
+    before = blender(state)
+    blender(export, tmp_path / "scene.glb", clips)
+    assert blender(state) == before
+
+
+def test_the_ghost_plays_the_export_beside_the_model_and_goes_without_trace(blender):
+    def ghost(kit):
+        import bpy
+
+        model = set(bpy.data.objects)
+        for _ in range(2):
+            kit.succeed("keyferry.preview")
+        anchor = bpy.data.objects["Keyferry Preview"]
+        offset, anchor.location.x = anchor.location.x, 0
+        played = kit.play(model, step=1), kit.play(set(bpy.data.objects) - model, step=1)
+        budgets = kit.succeed("keyferry.check")["clips"][0]["budgets"]
+        assert "Ghost Offset" in kit.sidebar()["Export"]
+        kit.succeed("keyferry.remove_preview")
+        bpy.context.scene.frame_set(0)
+        return offset, budgets[0]["used"], *played
+
+    blender(scenes.windmill)
+    blender(_select_tower)
+    before = blender(state)
+    offset, bones, model, played = blender(ghost)
+    assert offset > 1
+    assert bones == 2, "the ghost itself must not be exported"
+    assert distance_between(model, played) <= 0.001
+    assert blender(state) == before
+
+
+def _select_tower(kit):
+    import bpy
+
+    kit.select(bpy.data.objects["Tower"])
+
+
+def test_export_again_remembers_the_settings_and_the_selection_in_the_blend(blender, tmp_path):
+    def twice(kit, folder, blend):
+        import bpy
+
+        kit.spin(other := kit.box("Other"), 2, {0: 0, 96: 360})
+        kit.succeed("export_scene.keyferry_rvgl", directory=folder, scope="SELECTION", tolerance=0.02, slot=7)
+        kit.select(other)
+        bpy.ops.wm.save_as_mainfile(filepath=blend)
+        kit.clear()
+        bpy.ops.wm.open_mainfile(filepath=blend)
+        kit.spin(bpy.data.objects["Sails"], 1, {96: 720})
+        return kit.succeed("keyferry.export_again")
+
+    blender(scenes.windmill)
+    blender(_select_tower)
+    outcome = blender(twice, tmp_path / "track", tmp_path / "mill.blend")
+    assert [(clip["name"], clip["tolerance"]) for clip in outcome["clips"]] == [("Tower", 0.02)]
+    text = (tmp_path / "track/custom_animations.txt").read_text()
+    assert (text.count("ANIMATION"), text.count("Slot 7"), text.count("720")) == (1, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("operator", "properties", "message"),
+    [
+        ("export_scene.keyferry_rvgl", {}, "Choose the folder"),
+        ("export_scene.keyferry_rvgl", {"directory": "{}/file.txt/track"}, "file.txt"),
+        ("export_scene.keyferry_rvgl", {"directory": "{}", "scope": "SELECTION"}, "Nothing is selected"),
+        ("export_scene.keyferry_rvgl", {"directory": "{}", "collection": "Gone"}, 'no collection called "Gone"'),
+        ("export_scene.keyferry_rvgl", {"directory": "{}", "effects": "[oops"}, "Effects cannot be read"),
+        ("import_scene.keyferry", {}, "Choose the file"),
+        ("import_scene.keyferry", {"filepath": "{}/gone.glb"}, "gone.glb"),
+        ("import_scene.keyferry", {"filepath": "{}/file.txt"}, "file.txt"),
+        ("keyferry.export_again", {}, "Choose the folder"),
+    ],
+)
+def test_a_mistake_gets_a_message(blender, tmp_path, operator, properties, message):
+    def call(kit, operator, properties):
+        return kit.call(operator, **properties)["error"]
+
+    (tmp_path / "file.txt").write_text("A shopping list\n")
+    blender(scenes.windmill)
+    assert message in blender(call, operator, {key: value.format(tmp_path) for key, value in properties.items()})
+    assert list(snapshot(tmp_path)) == ["file.txt"]
+
+
+def test_every_format_has_an_operator_and_a_sidebar(blender):
+    def each(kit):
+        import bpy
+
+        kit.select(kit.box("Crate"))
+        drawn = {}
+        for name in kit.addon("library").formats():
+            bpy.context.scene.keyferry.format = name
+            operator = getattr(bpy.ops.export_scene, f"keyferry_{name}").get_rna_type()
+            drawn[name] = list(kit.sidebar()), [own.identifier for own in operator.properties if not own.description]
+        return drawn
+
+    drawn = blender(each)
+    assert {"rvgl", "glb"} <= drawn.keys()
+    assert [name for name, (panels, _) in drawn.items() if "RVGL Part" in panels] == ["rvgl"]
+    without_tooltip = {name for _, names in drawn.values() for name in names}
+    assert without_tooltip <= {"filepath", "directory", "filter_glob", "check_existing"}
