@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 
 from .clock import typed
-from .problems import Refusal
+from .problems import Refusal, title
 
 _UNSET = "AUTOMATIC"
 _LARGEST_INTEGER = 2**31 - 1
@@ -23,7 +23,7 @@ class Option:
 
     @property
     def label(self) -> str:
-        return str(self.schema.get("title") or _title(self.name))
+        return str(self.schema.get("title") or title(self.name))
 
     @property
     def switch(self) -> str | None:
@@ -86,7 +86,7 @@ class Option:
         named = [(form.get("enum") or _listed(form.get("const", [])), form) for form in forms]
         if not all(names for names, _ in named):
             return []
-        return [(name, _title(name), _tooltip(form)) for names, form in named for name in names if name]
+        return [(name, title(name), _tooltip(form)) for names, form in named for name in names if name]
 
     def _property(self, common: dict[str, Any]) -> Any:
         default, kind = self.schema.get("default"), self._kind
@@ -125,10 +125,6 @@ def _forms(schema: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
-
-
-def _title(name: str) -> str:
-    return name.replace("_", " ").title()
 
 
 def _tooltip(schema: dict[str, Any]) -> str:

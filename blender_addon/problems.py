@@ -1,6 +1,7 @@
 """What the last export, check or import found, kept for the sidebar and for scripts."""
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
@@ -42,7 +43,7 @@ class Problem:
             diagnostic.code,
             diagnostic.severity,
             message,
-            diagnostic.help,
+            in_dialog_words(diagnostic.help),
             clip=diagnostic.clip,
             distance=diagnostic.distance,
         )
@@ -95,6 +96,25 @@ def last_outcome(context: Any) -> Outcome | None:
 def _parsed(text: str) -> Outcome:
     fields = json.loads(text)
     return Outcome(**fields | {"problems": [Problem(**problem) for problem in fields["problems"]]})
+
+
+def in_dialog_words(text: str) -> str:
+    """The library's advice names command-line flags; an artist has the same options under their labels."""
+
+    def option(match: re.Match[str]) -> str:
+        name, value = title(match[1]), match[2]
+        if value in ("true", "false"):
+            return f"{name} {'on' if value == 'true' else 'off'}"
+        return f"the option {name}" if value.isupper() else f"{name}: {title(value) if value.islower() else value}"
+
+    text = re.sub(r"--set (\w+)=([^\s,;)]*[^\s,;.)])", option, text.replace("`", ""))
+    text = re.sub(r"--tolerance (\d\S*[\w%])", r"a Tolerance of \1", text)
+    return text.replace("--tolerance", "Tolerance").replace("--clip", "the Export and Animation settings")
+
+
+def title(name: str) -> str:
+    """An option or one of its values, as its label."""
+    return name.replace("_", " ").title()
 
 
 def sentence(text: str) -> str:

@@ -11,7 +11,7 @@ from bpy.props import IntProperty
 from .. import games, preview, settings
 from ..exporting import Export
 from ..library import explanations
-from ..problems import Outcome, Problem, Refusal, counted, last_outcome
+from ..problems import Outcome, Problem, Refusal, counted, in_dialog_words, last_outcome
 from ..settings import Request
 from .base import Guarded, leave_edit_modes
 from .exports import export
@@ -144,7 +144,7 @@ class KEYFERRY_OT_explain(_OnProblem, bpy.types.Operator):
         outcome = last_outcome(context)
         listed = outcome.problems[properties.index :] if outcome else []
         text = explanations().get(listed[0].code, listed[0].message) if listed else ""
-        return " ".join(text.replace("`", "").split()).removesuffix(".")
+        return " ".join(in_dialog_words(text).split()).removesuffix(".")
 
     def run(self, context: Any) -> bool:
         self.report({"INFO"}, self.description(context, self.properties))

@@ -15,7 +15,8 @@ from support import BUILD, ROOT, TOOLS
 
 VERSION = os.environ.get("KEYFERRY_BLENDER", "4.5")
 PYTHON = TOOLS / f"bpy-{VERSION}/bin/python"
-LIBRARY = BUILD / {"win32": "keyferry.dll", "darwin": "libkeyferry.dylib"}.get(sys.platform, "libkeyferry.so")
+_LIBRARY_NAME = {"win32": "keyferry.dll", "darwin": "libkeyferry.dylib"}.get(sys.platform, "libkeyferry.so")
+LIBRARY = Path(os.environ.get("KEYFERRY_LIBRARY", BUILD / _LIBRARY_NAME))
 PATIENCE = 240
 
 
