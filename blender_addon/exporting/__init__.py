@@ -106,7 +106,11 @@ class Export:
     def _add_parts(self, builder: keyferry.Builder, stage: Stage) -> None:
         scene = self._scene
         watch, meshes = Watch(stage, self._parts), Meshes(builder, stage, self._parts, self._problems)
-        clocks = {part: Clock.of(scene, clip.start) for clip in reversed(self.clips) for part in clip.parts}
+        clocks: dict[Part, dict[str, Clock]] = {}
+        for clip in self.clips:
+            clock = Clock.of(scene, clip.start)
+            for part in clip.parts:
+                clocks.setdefault(part, {})[clip.name] = clock
         stage.simulate_until(scene.frame_start)
         stage.go_to(scene.frame_start)
         world, visible, all_weights = watch.world(), watch.visible(), watch.weights()
@@ -114,7 +118,7 @@ class Export:
         for part in self._parts:
             extras = records.extras_of(part.owner)
             for game in games.every():
-                game.export_node(part.owner, extras, clocks.get(part) or Clock.of(scene))
+                game.export_node(part.owner, extras, clocks.get(part) or {"": Clock.of(scene)})
             mesh = meshes.mesh(part)
             count = len(part.shape_keys.key_blocks) - 1 if part.shape_keys else 0
             own_weights, weights = weights[:count], weights[count:]

@@ -74,8 +74,8 @@ class Game:
 
     # The hooks below run for every format, so that one game's settings ride along in a glTF file.
 
-    def export_node(self, owner: Any, extras: Extras, clock: Clock) -> None:
-        """Puts the settings of an object or a pose bone into its extras."""
+    def export_node(self, owner: Any, extras: Extras, clocks: dict[str, Clock]) -> None:
+        """Puts the settings of an object or a pose bone into its extras. `clocks` are its clips', by name."""
 
     def import_node(self, owner: Any, extras: Extras, clock: Clock) -> None:
         """Moves extras into the settings of an object or a pose bone. What is left is kept for the next export."""

@@ -57,7 +57,7 @@ class Rvgl(Game):
         "PoseBone": KeyferryRvglPart,
     }
     hidden_options = frozenset(
-        ("slot", "mode", "needs_trigger", "trigger_once", "pre_countdown", "trigger_id", "triggers", "effects")
+        ("name", "slot", "mode", "needs_trigger", "trigger_once", "pre_countdown", "trigger_id", "triggers", "effects")
     )
     fixes = {
         "open-loop": Fix("Play Back and Forth", _set_mode),
@@ -89,9 +89,9 @@ class Rvgl(Game):
         mode = (_fields(root) | _fields(clip.extras)).get("mode", "loop")
         return "REPEAT" if mode == "loop" else "MIRROR" if mode == "ping_pong" else None
 
-    def export_node(self, owner: Any, extras: Extras, clock: Clock) -> None:
+    def export_node(self, owner: Any, extras: Extras, clocks: dict[str, Clock]) -> None:
         part = owner.keyferry_rvgl
-        if fields := slot_fields(part.animation) | part_fields(part, clock):
+        if fields := slot_fields(part.animation) | part_fields(part, clocks):
             extras[_KEY] = _fields(extras) | fields
 
     def import_node(self, owner: Any, extras: Extras, clock: Clock) -> None:

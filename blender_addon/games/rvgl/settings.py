@@ -150,7 +150,14 @@ def take_slot_fields(settings: Any, fields: Fields) -> None:
     _take(settings, _same_names("slot", *SLOT_FIELDS), fields)
 
 
-def part_fields(part: Any, clock: Clock) -> Fields:
+def _moment(frame: float, clocks: dict[str, Clock]) -> Fields:
+    """Where clips follow one another on the timeline, an effect belongs to the one that its frame lies in."""
+    ordered = sorted(clocks.items(), key=lambda entry: entry[1].start)
+    name, clock = next((entry for entry in reversed(ordered) if entry[1].start <= frame), ordered[0])
+    return {"time": clock.seconds(frame)} | ({"clip": name} if ordered[0][1] != ordered[-1][1] else {})
+
+
+def part_fields(part: Any, clocks: dict[str, Clock]) -> Fields:
     fields = _given(part, _same_names("collision", "surface"))
     if part.is_trigger_box:
         fields["trigger_box"] = {"id": part.box_id, "lap": part.box_lap}
@@ -158,7 +165,7 @@ def part_fields(part: Any, clock: Clock) -> Fields:
     for effect in sorted(part.effects, key=lambda effect: effect.frame):
         given = _given(effect, EFFECT_FIELDS[effect.kind])
         given |= {"type": int(given["type"])} if "type" in given else {}
-        effects.setdefault(effect.frame, {"time": clock.seconds(effect.frame)})[effect.kind] = given
+        effects.setdefault(effect.frame, _moment(effect.frame, clocks))[effect.kind] = given
     return fields | ({"effects": list(effects.values())} if effects else {})
 
 
@@ -180,6 +187,7 @@ def _is_effect_list(value: Any) -> bool:
     return isinstance(value, list) and all(
         isinstance(entry, dict)
         and isinstance(entry.get("time"), (int, float))
+        and entry.keys() <= {"time", *EFFECT_FIELDS}
         and all(isinstance(entry.get(kind, {}), dict) for kind in EFFECT_FIELDS)
         for entry in value
     )
