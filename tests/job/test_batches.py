@@ -116,6 +116,7 @@ def test_incremental_redoes_what_changed_and_nothing_else(tmp_path):
     (tmp_path / "out/b.glb").unlink()
     assert statuses() == ["skipped", "ok"]
     assert statuses("--tolerance=1mm") == ["ok", "ok"]
+    assert [path.read_bytes() for path in (tmp_path / "out").glob("*.bak")] == [b"edited"]
 
     (tmp_path / "names.csv").write_text("Slide,Glide\n")
     assert [statuses("--set=rename=names.csv") for _ in range(2)] == [["ok", "ok"], ["skipped", "skipped"]]

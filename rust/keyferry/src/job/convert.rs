@@ -142,6 +142,7 @@ impl Conversion<'_> {
         report.outputs = written.files.iter().map(|file| destination.shown(&file.path)).collect();
         report.removed = written.removed.iter().map(|path| destination.shown(path)).collect();
         report.bytes_out = written.files.iter().flat_map(|file| &file.chunks).map(|chunk| chunk.len() as u64).sum();
+        stamp.as_ref().filter(|_| !self.merges).inspect(|stamp| stamp.recognise_ours(&mut written));
         export.stamp = stamp.map(|stamp| stamp.describing(reading, &written, report, log));
         self.stage(&written, destination, view, &mut export, report).map_err(|problem| log.refuse(problem))?;
         if matches!(destination, Destination::Memory { .. }) || (self.merges && self.job.settings.dry_run) {

@@ -73,6 +73,15 @@ impl Stamp {
         is_fresh.then(|| (report, outputs.into_iter().map(|(path, _)| path).collect()))
     }
 
+    /// Marks the files that replace nothing but what the earlier export left, which not every format can tell.
+    pub(super) fn recognise_ours(&self, written: &mut Written) {
+        for (path, hash) in self.saved().into_iter().flat_map(|record| record.outputs) {
+            if let Some(file) = written.files.iter_mut().find(|file| file.path == path && !file.replaces_ours) {
+                file.replaces_ours = self.hash_of_output(&path) == hash;
+            }
+        }
+    }
+
     /// The saved stamp, to be saved again once other inputs have merged into its files.
     pub(super) fn renewed(self) -> Option<Self> {
         Some(Self { record: self.saved()?, ..self })

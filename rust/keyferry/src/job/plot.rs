@@ -16,7 +16,7 @@ const COLOURS: [RGBColor; 6] = [
     RGBColor(86, 180, 233),
     RGBColor(60, 60, 60),
 ];
-const LIMIT_COLOUR: RGBColor = RGBColor(213, 94, 0);
+const LIMIT_COLOUR: RGBColor = RGBColor(200, 0, 0);
 const MOST_PANELS: usize = 8;
 const WIDTH: u32 = 860;
 const LEGEND_WIDTH: u32 = 190;
@@ -90,7 +90,7 @@ fn draw_chart(area: &Area<'_>, clips: &[&ClipReport]) -> Drawn {
     let mut limits: Vec<f64> = clips.iter().map(|clip| clip.tolerance).filter(|&limit| limit > 0.0).collect();
     limits.dedup();
     for limit in limits.into_iter().map(|limit| limit.min(highest) * per_metre) {
-        chart.draw_series(LineSeries::new([(0.0, limit), (duration, limit)], LIMIT_COLOUR))?;
+        chart.draw_series(DashedLineSeries::new([(0.0, limit), (duration, limit)], 8, 5, LIMIT_COLOUR.into()))?;
     }
     for (clip, colour) in clips.iter().zip(COLOURS) {
         let step = clip.duration / clip.error_curve.len() as f64;

@@ -1,0 +1,5 @@
+//! GROOVE files, with those beside them.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| keyferry_fuzz::round_trip("groove", data));

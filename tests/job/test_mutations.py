@@ -1,0 +1,67 @@
+"""Damaged copies of a file of every format get a diagnostic: no crash, no hang, no gigabyte.
+
+`KEYFERRY_MUTANTS` raises the number of copies for a longer search.
+"""
+
+import json
+import os
+import random
+import re
+import struct
+
+import pytest
+from support import run
+
+from job import samples
+from job.scenes import capped, codes
+
+MUTANTS = int(os.environ.get("KEYFERRY_MUTANTS", 150))
+NUMBERS = [b"-1", b"0", b"1e-40", b"255", b"65536", b"4294967295", b"1e38", b"1e400", b"nan", b"9" * 30, b"[]", b'""']
+WORDS = [struct.pack("<I", word) for word in (0, 1, 0xFFFF, 0x7FFFFFFF, 0xFFFFFFFF, 0x7F7FFFFF, 0x7FC00000, 0x01000000)]
+
+
+def truncate(content, dice):
+    return content[: dice.randrange(len(content))]
+
+
+def overwrite_word(content, dice):
+    at = dice.randrange(len(content)) // 4 * 4
+    return content[:at] + dice.choice([*WORDS, dice.randbytes(4)]) + content[at + 4 :]
+
+
+def replace_number(content, dice):
+    numbers = list(re.finditer(rb"-?\d+\.?\d*", content))
+    if not numbers:
+        return overwrite_word(content, dice)
+    number = dice.choice(numbers)
+    return content[: number.start()] + dice.choice(NUMBERS) + content[number.end() :]
+
+
+def drop_or_repeat(content, dice):
+    start = dice.randrange(len(content))
+    end = start + dice.randrange(1, 80)
+    return content[:start] + content[start:end] * dice.choice([0, 2, 50]) + content[end:]
+
+
+def write_mutant(files, folder, dice):
+    """Damages the main file half of the time, and else any."""
+    victim = dice.choice([next(iter(files)), dice.choice([path for path in files if files[path]])])
+    mutate = dice.choice([truncate, overwrite_word, overwrite_word, replace_number, replace_number, drop_or_repeat])
+    for path, content in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(mutate(content, dice) if path == victim else content)
+    return folder / next(iter(files))
+
+
+def test_every_format_has_a_sample():
+    assert {format["name"] for format in json.loads(run("formats", "--json").stdout)["formats"]} == set(samples.SAMPLES)
+
+
+@pytest.mark.parametrize("format", samples.SAMPLES)
+def test_damaged_copies_are_read_or_refused(format, tmp_path):
+    files, dice = samples.make(format, tmp_path), random.Random(format)
+    mutants = [write_mutant(files, tmp_path / f"mutants/{index}", dice) for index in range(MUTANTS)]
+    for to in dict.fromkeys(["glb", format]):
+        reports = capped("check", *mutants, "--from", format, "--to", to, seconds=60 + MUTANTS)
+        assert [(file["input"], file["diagnostics"][-1]) for file in reports if "internal-error" in codes(file)] == []
+        assert {file["status"] for file in reports} == {"ok", "failed"}
