@@ -16,6 +16,10 @@ static CANCELLED: AtomicBool = AtomicBool::new(false);
 /// The built-in formats and those of `plugins`.
 pub(crate) fn registry(plugins: &[PathBuf]) -> Result<Registry, UsageError> {
     let mut registry = Registry::new();
+    for path in plugins {
+        // SAFETY: loading a library runs its code, and the user vouched for this one by naming it.
+        registry.add(unsafe { keyferry_plugin::load(path) }?)?;
+    }
     Ok(registry)
 }
 
