@@ -30,6 +30,8 @@ pub(crate) const CURVE_POINTS: usize = 200;
 const CHUNK: usize = 128;
 /// How often a stretch may be cut in three; each time divides its margin by 9.
 const REFINEMENTS: usize = 3;
+/// Metres by which another player's rounding may differ from ours, even where we find no error at all.
+const ARITHMETIC: f64 = 1e-9;
 
 /// The worst that a result does.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -61,7 +63,7 @@ impl Deviation {
     /// The report of a clip that was written with `keys_out` keys.
     pub(crate) fn report(&self, clip: &Clip, tolerance: f64, keys_out: usize) -> ClipReport {
         // Whole micrometres, rounded up, unless that alone would cross the tolerance.
-        let (exact, rounded) = (self.total(clip), (self.total(clip) * 1e6).ceil() / 1e6);
+        let (exact, rounded) = (self.total(clip), ((self.total(clip) + ARITHMETIC) * 1e6).ceil() / 1e6);
         let max_error = if exact <= tolerance && rounded > tolerance { exact } else { rounded.max(exact) };
         ClipReport { keys_out, tolerance, max_error, error_curve: self.curve.clone(), ..ClipReport::new(clip) }
     }

@@ -1,0 +1,133 @@
+"""Released tracks and published models, judged by the independent players and the Khronos validator."""
+
+import shutil
+
+import pytest
+from support import (
+    DATA,
+    EXAMPLES,
+    assert_valid,
+    convert,
+    corpus,
+    diagnostics,
+    edit,
+    needs_corpus,
+    oracle,
+    rvgl,
+    snapshot,
+)
+
+MAIN = rvgl.MAIN
+TRACKS = corpus("rvgl/official_template.txt", "rvgl/real/*.txt")
+# The independent player reads no compressed file, and no count written as 2.0.
+UNREADABLE = ("draco_eb.glb", "-draco.glb", "meshopt-ext.glb", "meshopt-khr.glb", "integer-as-float.gltf")
+REFUSALS = {"not-rigid", "no-animation"}
+
+
+def install(text, tmp_path):
+    track = tmp_path / "levels/real"
+    track.mkdir(parents=True)
+    shutil.copyfile(text, track / MAIN)
+    rvgl.give_stand_ins(track)
+    return track
+
+
+def keyframes(track):
+    """What the independent reader finds in each slot, with defaults filled in and idle steps left out."""
+    game = oracle("rvgl_player").Rvgl(track / MAIN)
+
+    def move(block, prefix):
+        amount = block.number(f"{prefix}rotationamount", 0)
+        axis = block.vector(f"{prefix}rotationaxis", (0, -1, 0)).tolist()
+        return block.vector(f"{prefix}translation", (0, 0, 0)).tolist(), amount, axis
+
+    def words(fields):
+        return {
+            key: [word.lower() if word.isalpha() else float(word) for word in value] for key, value in fields.items()
+        }
+
+    def step(block):
+        visible = words(block.fields).get("visible")
+        return (
+            block.number("boneid", 0),
+            move(block, ""),
+            visible,
+            sorted((b.kind, str(sorted(words(b.fields).items()))) for b in block.blocks),
+        )
+
+    def slot(block):
+        bones = [
+            (b.number("boneid", 0), game.models.get(b.number("modelid", -1)), move(b, "offset"))
+            for b in block.all("BONE")
+        ]
+        frames = [
+            (k.number("time", 1), k.number("type", 0), sorted(map(step, k.all("BONE")))) for k in block.all("KEYFRAME")
+        ]
+        return block.number("mode", 0), bones, frames
+
+    return {number: slot(block) for number, block in game.slots.items()}
+
+
+@pytest.mark.parametrize("text", TRACKS)
+def test_a_released_track_opens_plays_right_and_comes_back(text, tmp_path):
+    track, opened = install(text, tmp_path), tmp_path / "opened.glb"
+    file = convert(track, opened)
+    assert_valid(opened)
+    assert all(found["location"]["line"] > 0 for found in diagnostics(file, "rvgl-repaired"))
+    for (index, clip), slot in zip(enumerate(file["clips"]), sorted(keyframes(track)), strict=True):
+        # Single precision holds a position 100 m away to 0.01 mm.
+        assert rvgl.distance(opened, track, [slot], index) <= clip["max_error"] + 5e-5, clip["name"]
+    convert(opened, tmp_path / "again", "--to", "rvgl")
+    assert keyframes(tmp_path / "again") == keyframes(track)
+    convert(opened, track, "--to", "rvgl")
+    assert (track / MAIN).read_bytes() == text.read_bytes()
+
+
+@pytest.mark.parametrize("text", TRACKS)
+def test_merging_into_a_released_track_keeps_all_its_lines(text, tmp_path):
+    track = install(text, tmp_path)
+    theirs = keyframes(track)
+    file = convert(EXAMPLES / "windmill.glb", track, "--to", "rvgl")
+    merged, lines = keyframes(track), iter((track / MAIN).read_bytes().splitlines())
+    (slot,) = merged.keys() - theirs.keys()
+    assert all(line in lines for line in text.read_bytes().splitlines()) and theirs.items() <= merged.items()
+    assert rvgl.distance(EXAMPLES / "windmill.glb", track, [slot]) <= file["clips"][0]["max_error"]
+    before = snapshot(track)
+    convert(EXAMPLES / "windmill.glb", track, "--to", "rvgl")
+    assert snapshot(track) == before
+
+
+@needs_corpus
+def test_the_template_refits_from_its_curves_alone(tmp_path):
+    convert(install(DATA / "rvgl/official_template.txt", tmp_path), tmp_path / "opened.glb")
+    plain = edit.strip_extras(tmp_path / "opened.glb")
+    file = convert(plain, tmp_path / "refit", "--to", "rvgl", "--tolerance", "1cm", easing=True)
+    *exact, robot = (clip["keys_out"] for clip in file["clips"])
+    assert exact == [1, 1, 4, 1, 1] and robot <= 12
+
+
+@pytest.mark.parametrize("model", corpus("gltf/**/*.gltf", "gltf/**/*.glb"))
+def test_a_published_model_exports_within_its_reported_error_or_is_told_why_not(model, tmp_path):
+    file = convert(model, tmp_path / "track", "--to", "rvgl", status=None)
+    if file["status"] == "failed":
+        assert {found["code"] for found in file["diagnostics"] if found["severity"] == "error"} <= REFUSALS
+        assert not (tmp_path / "track").exists()
+        return
+    slots = rvgl.slots(tmp_path / "track")
+    marks = [
+        line.strip() for line in (tmp_path / "track" / MAIN).read_text().splitlines() if "; keyferry export" in line
+    ]
+    for (index, clip), mark in zip(enumerate(file["clips"]), dict.fromkeys(marks), strict=True):
+        assert clip["max_error"] <= clip["tolerance"]
+        if not model.name.endswith(UNREADABLE):
+            own = [slot for slot, found in zip(slots, marks, strict=True) if found == mark]
+            assert rvgl.distance(model, tmp_path / "track", own, index) <= clip["max_error"], clip["name"]
+
+
+@needs_corpus
+@pytest.mark.parametrize("deform", ["rigid", "flipbook"])
+def test_the_fox_converts_with_each_approximation(deform, tmp_path):
+    fox = DATA / "gltf/khronos/Fox.glb"
+    assert len(diagnostics(convert(fox, tmp_path / "all", "--to", "rvgl", deform=deform), "approximated")) == 3
+    (clip,) = convert(fox, tmp_path / "walk", "--to", "rvgl", "--clip", "Walk", deform=deform)["clips"]
+    assert rvgl.distance(fox, tmp_path / "walk", rvgl.slots(tmp_path / "walk"), "Walk") <= clip["max_error"]
