@@ -15,6 +15,9 @@ use crate::schedule::{JUMP_SECONDS, inner_times};
 const SHARE: f64 = 0.1;
 /// Motion that has not settled by then never will; its error is reported.
 const MOST_ROUNDS: usize = 16;
+/// Samples that are always allowed, and those that each frame adds. Without a bound, a driver that gives random
+/// numbers would keep the host evaluating for hours.
+const SAMPLE_BUDGET: (usize, usize) = (2_000, 48);
 const MOST_PIECES: f64 = 24.0;
 /// Pieces to cut a stretch into when looking for a corner or a jump in it.
 const SEARCH_PIECES: usize = 4;
@@ -46,8 +49,9 @@ pub(super) fn plan(take: &mut Take, layout: &Layout<'_>) {
         }
     };
     wanted.dedup_by_key(|moment| moment.time);
-    let poses = (take.samples.len() + wanted.len()) * take.nodes.len();
-    if take.rounds < MOST_ROUNDS && poses <= limits::SAMPLES.most {
+    let frames = take.samples.iter().filter(|sample| sample.at.role == Role::Frame).count();
+    let most = (SAMPLE_BUDGET.0 + SAMPLE_BUDGET.1 * frames).min(limits::SAMPLES.most / take.nodes.len().max(1));
+    if take.rounds < MOST_ROUNDS && take.samples.len() + wanted.len() <= most {
         take.wanted = wanted;
     }
 }
