@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
-use std::{io, panic, ptr, thread};
+use std::{fs, io, panic, ptr, thread};
 
 use keyferry::{Bytes, Input, Job, Progress, Registry, Resolver, Settings, Target, UsageError};
 
@@ -102,7 +102,7 @@ impl kf_context {
         let context = context.or(plain.as_ref()).expect("there is one or the other");
         let (host, questions) = mpsc::channel();
         let (places, is_watched) = (Places { memory: context.memory.as_ref(), host }, context.progress.is_some());
-        let job = Job::new(&context.registry, &settings).cancelled_by(&context.cancelled);
+        let job = Job::new(&context.registry, &settings).cancelled_by(&context.cancelled).map_files_with(map);
         let worker = move || {
             let tell = |Progress { done, total, input, .. }: Progress<'_>| {
                 if is_watched {
@@ -154,6 +154,11 @@ impl kf_context {
             }
         }
     }
+}
+
+fn map(file: &fs::File) -> io::Result<Bytes> {
+    // SAFETY: the header asks that no program write into an input while a job reads it.
+    unsafe { memmap2::Mmap::map(file) }.map(Bytes::from_owner)
 }
 
 /// Makes a context with the built-in formats, which works on disk.

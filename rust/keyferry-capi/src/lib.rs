@@ -6,11 +6,20 @@
 #![allow(non_camel_case_types, reason = "the types bear their C names")]
 #![allow(clippy::missing_safety_doc, reason = "the header states one contract for all")]
 
-pub mod builder;
+mod pointers;
+
+// The header lists the functions in this order.
+pub mod jobs;
+pub mod result;
+pub mod types;
+
 pub mod catalog;
 pub mod context;
-pub mod jobs;
-mod pointers;
-pub mod result;
 pub mod scene;
-pub mod types;
+
+pub mod builder;
+
+// mlua builds Lua but leaves it out of static libraries, whose users could not know where to find it.
+#[cfg(feature = "tpf")]
+#[link(name = "lua5.2", kind = "static", modifiers = "+bundle")]
+unsafe extern "C" {}

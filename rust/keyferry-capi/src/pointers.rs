@@ -1,6 +1,7 @@
 //! The few ways in which pointers from C are read and written. All that can be checked is checked here.
 
 use std::ffi::{CStr, CString, c_char};
+use std::fmt::Display;
 use std::ptr;
 
 use serde::de::DeserializeOwned;
@@ -11,9 +12,9 @@ pub(crate) fn present<T>(handle: Option<T>, name: &str) -> Fallible<T> {
     handle.ok_or_else(|| invalid(format!("{name} is NULL")))
 }
 
-pub(crate) fn item<'a, T>(items: &'a [T], index: impl TryInto<usize>, kind: &str) -> Fallible<&'a T> {
-    let index = index.try_into().unwrap_or(usize::MAX);
-    items.get(index).ok_or_else(|| invalid(format!("there is no {kind} {index}, only {}", items.len())))
+pub(crate) fn item<'a, T>(items: &'a [T], index: impl TryInto<usize> + Display + Copy, kind: &str) -> Fallible<&'a T> {
+    let found = index.try_into().ok().and_then(|index| items.get(index));
+    found.ok_or_else(|| invalid(format!("there is no {kind} {index}, only {}", items.len())))
 }
 
 /// C strings end at a zero byte, so one inside a name is replaced.

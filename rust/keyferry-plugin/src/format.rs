@@ -81,13 +81,9 @@ impl Plugin {
             log.extend(its_log);
             refused
         })?;
-        let mut source = scene.clone();
-        if again.nodes.iter().all(|node| node.mesh.is_none()) {
-            source.nodes.iter_mut().for_each(|node| (node.mesh, node.skin) = (None, None));
-        }
         let mut settings = Settings::default();
         settings.tolerance = cx.tolerance;
-        let [source, again] = [&source, &again].map(|scene| Input::Scene { name: cx.name, scene });
+        let [source, again] = [scene, &again].map(|scene| Input::Scene { name: cx.name, scene });
         let report = Job::new(&Registry::new(), &settings).diff(source, again);
         let file = report.map_err(|error| log.refuse(error.diagnostic().clone()))?.files.swap_remove(0);
         log.extend(file.diagnostics.into_iter().map(|mut found| {
