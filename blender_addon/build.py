@@ -44,7 +44,7 @@ CROSS = {
 
 
 def version() -> str:
-    return re.findall(r'^version = "(.+)"', (ROOT / "Cargo.toml").read_text("utf-8"), re.MULTILINE)[0]
+    return str(re.findall(r'^version = "(.+)"', (ROOT / "Cargo.toml").read_text("utf-8"), re.MULTILINE)[0])
 
 
 def this_platform() -> str:

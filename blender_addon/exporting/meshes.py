@@ -93,7 +93,7 @@ class Meshes:
 
     def _positions(self, source: Any) -> NDArray[np.float32]:
         with self._evaluated(source) as mesh:
-            return _read(mesh.vertices if mesh else [], "co", np.float32, 3)
+            return np.asarray(_read(mesh.vertices if mesh else [], "co", np.float32, 3))
 
     def mesh(self, part: Part) -> int | None:
         """The builder's number for the part's mesh, if it shows one."""

@@ -16,7 +16,8 @@ from .objects import Place
 
 
 def playing_by_node(clip: keyferry.Clip, clock: Clock) -> dict[int, Playing]:
-    playing = {move.node: Playing(clock, clip.duration) for move in (*clip.tracks, *clip.segments)}
+    nodes = {track.node for track in clip.tracks} | {segment.node for segment in clip.segments}
+    playing = {node: Playing(clock, clip.duration) for node in sorted(nodes)}
     for track in clip.tracks:
         playing[track.node].tracks[track.property] = track
     for segment in sorted(clip.segments, key=lambda segment: segment.start):

@@ -24,11 +24,11 @@ def unit(quaternions: Vector) -> Vector:
 def product(left: Vector, right: Vector) -> Vector:
     """`left` is one quaternion; `right` may be many."""
     w, x, y, z = left
-    return right @ np.array([[w, x, y, z], [-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w]])
+    return np.asarray(right @ np.array([[w, x, y, z], [-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w]]))
 
 
 def inverse(quaternion: Vector) -> Vector:
-    return quaternion * np.array([1, -1, -1, -1])
+    return np.array([quaternion[0], *-quaternion[1:]])
 
 
 def about(axis: Vector, angle: float) -> Vector:
