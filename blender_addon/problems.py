@@ -109,7 +109,7 @@ def in_dialog_words(text: str) -> str:
 
     text = re.sub(r"--set (\w+)=([^\s,;)]*[^\s,;.)])", option, text.replace("`", ""))
     text = re.sub(r"--tolerance (\d\S*[\w%])", r"a Tolerance of \1", text)
-    return text.replace("--tolerance", "Tolerance").replace("--clip", "the Export and Animation settings")
+    return text.replace("--tolerance", "Tolerance").replace("--clip", "the Objects and Animation settings")
 
 
 def title(name: str) -> str:

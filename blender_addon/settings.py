@@ -21,6 +21,7 @@ _SCOPES = [
     ("COLLECTION", "Collection", "The objects of one collection"),
     ("SCENE", "Whole Scene", "Every object, moving or not"),
 ]
+_SCOPE = {"name": "Objects", "description": "Which objects to export", "items": _SCOPES}
 _CLIP_SOURCES = [
     ("SCENE", "Scene Range", "One animation: what plays from the scene's first frame to its last"),
     ("ACTIONS", "Actions", "One animation for each action of the objects"),
@@ -40,7 +41,7 @@ def destination_property(target: Format) -> str:
 
 def export_properties(target: Format, flags: set[str], scope: str) -> dict[str, Any]:
     made = {
-        "scope": EnumProperty(name="Export", items=_SCOPES, default=scope, options=flags),
+        "scope": EnumProperty(**_SCOPE, default=scope, options=flags),
         "collection": StringProperty(name="Collection", description="The collection to export", options=flags),
         "clips": EnumProperty(
             name="Animation", description="Where the animations come from", items=_CLIP_SOURCES, options=flags
@@ -128,7 +129,7 @@ def _saved_group(target: Format) -> type:
     }
     properties = export_properties(target, set(), "MOVING") | {
         destination_property(target): StringProperty(**place, options=_RELATIVE),
-        "scope": EnumProperty(name="Export", items=_SCOPES, options=set(), update=_scope_changed),
+        "scope": EnumProperty(**_SCOPE, options=set(), update=_scope_changed),
         "selection": StringProperty(options={"HIDDEN"}),
     }
     return type(f"KeyferryExport_{target.name}", (bpy.types.PropertyGroup,), {"__annotations__": properties})

@@ -13,8 +13,8 @@ from ..settings import Request
 
 _SELF_MOVING_CONSTRAINTS = {"FOLLOW_PATH", "TRANSFORM_CACHE", "ACTION", "FOLLOW_TRACK", "OBJECT_SOLVER"}
 _NOTHING = {
-    "MOVING": "Nothing in this scene moves. Add keyframes, or set Export to Selection or Whole Scene",
-    "SELECTION": "Nothing is selected that can be exported. Select the objects, or set Export to What Moves",
+    "MOVING": "Nothing in this scene moves. Add keyframes, or set Objects to Selection or Whole Scene",
+    "SELECTION": "Nothing is selected that can be exported. Select the objects, or set Objects to What Moves",
     "COLLECTION": "The collection holds nothing that can be exported",
     "SCENE": "The scene holds nothing that can be exported",
 }

@@ -134,7 +134,7 @@ class Watch:
     def _stand_in(self, obj: Any) -> Any:
         """An empty that follows the object where reading the object itself would fail or be slow.
 
-        Blender does not evaluate a hidden object unless something visible depends on it, and it would
+        Of a hidden object, Blender evaluates only what something visible depends on, and it would
         evaluate a visible one's modifiers on every sample.
         """
         if not (obj.hide_viewport or obj.modifiers or hiding_flags(obj)):
@@ -144,6 +144,10 @@ class Watch:
             follower = probe.constraints.new("COPY_LOCATION")
             follower.target, follower.subtarget = obj, bone.name
         probe.constraints.new("COPY_TRANSFORMS").target = obj
+        for flag in hiding_flags(obj):
+            driver = probe.driver_add("empty_display_size").driver
+            driver.type, source = "SUM", driver.variables.new().targets[0]
+            source.id, source.data_path = obj, flag
         return probe
 
     def _bones_by_armature(self) -> list[tuple[Any, list[int], list[int]]]:

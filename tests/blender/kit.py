@@ -117,6 +117,8 @@ def play(objects=None, start=None, end=None, step=0.25):
     start, end = scene.frame_start if start is None else start, scene.frame_end if end is None else end
     frames = np.arange(start + 0.0625, end, step)
     vertices = []
+    for frame in range(start, end + 1) if scene.rigidbody_world else ():
+        scene.frame_set(frame)
     for frame in frames:
         scene.frame_set(math.floor(frame), subframe=frame % 1)
         vertices.append(_vertices(objects)[:, [0, 2, 1]] * (1, 1, -1) * scene.unit_settings.scale_length)

@@ -73,6 +73,7 @@ def blinking(kit):
         kit.key(parent, "location", 0, {0: 0, 24: 6})
         kit.key(parent, flag, None, {0: place == 1, 8: place == 0, 16: place == 1}, "CONSTANT")
         kit.box(f"Child of {flag}", (0, 0, 1), parent)
+        kit.key(kit.box(f"Lamp {place}", (0, 3 * place, 4)), flag, None, {0: True, 5: False}, "CONSTANT")
 
 
 def parent_inverses(kit):

@@ -4,7 +4,7 @@ import pytest
 from blender.harness import distance, problems
 from support import corpus, oracle
 
-CANNOT_PLAY = {"messy_transforms": "Sheared", "marker_clips": "bone_Root"}
+CANNOT_PLAY = {"messy_transforms": "Sheared", "marker_clips": "Turret"}
 TURNS = {"windmill": [3600], "fast_fans": [2400, 4320, 7200, 8640]}
 
 

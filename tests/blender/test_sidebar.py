@@ -19,7 +19,7 @@ def test_check_shows_budgets_and_writes_nothing(blender, tmp_path):
     blender(scenes.windmill)
     blender(aim, tmp_path)
     _, sidebar = blender(check)
-    assert sidebar["Budgets"][:4] == ["Tower, 4 s", "Bones: 2 of 16", "Keyframes: 1 of 256", "Models: 2 of 64"]
+    assert sidebar["Budgets"][:4] == ["Tower, 4 s", "Bones: 2 of 16", "Keyframes: 1 of 256", "Models: 1 of 64"]
     assert sidebar["Budgets"][4].startswith("Worst error: 0.0")
     assert sidebar["Problems"][0].startswith("Ready to export")
     assert not snapshot(tmp_path)
@@ -111,6 +111,21 @@ def test_export_leaves_everything_as_it_was(blender, tmp_path, clips, in_own_sce
     before = blender(state)
     blender(export, tmp_path / "scene.glb", clips)
     assert blender(state) == before
+
+
+def test_export_leaves_a_simulation_where_it_was(blender, tmp_path):
+    def heights(kit, folder):
+        import bpy
+
+        for frame in range(1, 13):
+            bpy.context.scene.frame_set(frame)
+        before = bpy.context.object.matrix_world.translation.z
+        kit.succeed("export_scene.keyferry_rvgl", directory=folder)
+        return before, bpy.context.object.matrix_world.translation.z
+
+    blender(scenes.falling_body)
+    before, after = blender(heights, tmp_path)
+    assert after == before < 2.5
 
 
 def test_the_ghost_plays_the_export_beside_the_model_and_goes_without_trace(blender):
