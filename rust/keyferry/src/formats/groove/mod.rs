@@ -1,9 +1,79 @@
-//! The groove format.
+//! Carmageddon 1 and 2 GROOVEs, with the actors, models and materials that they move.
+//!
+//! A groove is a procedural loop: no keys, no phase, no start and no end. Reading plays grooves and
+//! bakes the result ([`import`]). Writing searches sampled motion for their waves ([`fit`]), then edits
+//! the text and the ACT in place and plays them again to measure the error ([`export`]).
+//! Everything between the two ends is in game units.
+
+mod archive;
+mod assembly;
+mod brender;
+mod check;
+mod codes;
+mod definition;
+mod export;
+mod fit;
+mod hint;
+mod import;
+mod load;
+mod options;
+mod playback;
+mod stage;
+mod text;
+mod timing;
 
 use std::sync::Arc;
 
-use crate::format::Format;
+use bytes::Bytes;
+
+use self::load::Loaded;
+use self::options::{ReadOptions, WriteOptions};
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::format::{Context, Description, Format, Written};
+
+use crate::options::schema;
+use crate::scene::Scene;
+
+const NAME: &str = "groove";
 
 pub(crate) fn formats() -> Vec<Arc<dyn Format>> {
-    Vec::new()
+    vec![Arc::new(GrooveFormat)]
+}
+
+struct GrooveFormat;
+
+impl Format for GrooveFormat {
+    fn describe(&self) -> Description {
+        Description {
+            name: NAME.to_owned(),
+            title: "Carmageddon GROOVEs".to_owned(),
+            extensions: vec!["txt".to_owned(), "twt".to_owned()],
+            rules: Some(NAME.to_owned()),
+            read_options: schema::<ReadOptions>(),
+            write_options: schema::<WriteOptions>(),
+            codes: codes::CODES.to_vec(),
+            ..Description::default()
+        }
+    }
+
+    fn sniff(&self, name: &str, bytes: &[u8]) -> bool {
+        archive::is_archive(name, bytes) || text::has_section(bytes)
+    }
+
+    fn read(&self, bytes: &Bytes, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Scene, Refused> {
+        let options = ReadOptions::of(cx, log)?;
+        import::scene(Loaded::read(bytes, &options, cx, log)?, &options, cx, log)
+    }
+
+    fn check(&self, bytes: &Bytes, cx: &Context<'_>, log: &mut Diagnostics) -> Result<(), Refused> {
+        // Reading has said all that there is to say about loading.
+        let Loaded { file, assembly, .. } =
+            Loaded::read(bytes, &ReadOptions::of(cx, log)?, cx, &mut Diagnostics::default())?;
+        log.extend(check::objections(&file, &assembly));
+        log.stop_on_error()
+    }
+
+    fn write(&self, scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
+        export::write(scene, &WriteOptions::of(cx, log)?, cx, log)
+    }
 }

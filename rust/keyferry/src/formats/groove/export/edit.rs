@@ -1,0 +1,284 @@
+//! Makes the actors and grooves of a plan, in the target's hierarchy.
+
+use std::collections::{HashMap, HashSet};
+
+use glam::{DAffine3, DVec3};
+
+use super::models::Models;
+use super::naming::{self, Names};
+use super::plan::{Part, Plan};
+use super::source::Source;
+use super::target::Target;
+use super::tree::Tree;
+use super::{mesh, slots};
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::formats::groove::assembly::Assembly;
+use crate::formats::groove::brender::{Actor, ActorId};
+use crate::formats::groove::codes::{PLACEHOLDER, UNFIT_PART};
+use crate::formats::groove::definition::{Groove, Trigger};
+use crate::formats::groove::fit::{Chain, Link, SIZER, Step};
+use crate::formats::groove::hint::{Origin, StoredGroove};
+use crate::formats::groove::options::Game;
+use crate::formats::groove::playback::Moment;
+use crate::formats::groove::text::{Host, Marker};
+use crate::names::nearest;
+use crate::options::BAD_OPTION;
+use crate::scene::NodeId;
+
+/// The kinds of actor that need no chunks beyond those of [`Actor`]: groups, models and bounds.
+const PLAIN_KINDS: [u8; 4] = [0, 1, 5, 6];
+
+/// The target after the export.
+pub(super) struct Edit {
+    pub(super) assembly: Assembly,
+    /// The names of the actors whose grooves are now `grooves`.
+    pub(super) grooved: HashSet<String>,
+    pub(super) grooves: Vec<Groove>,
+    pub(super) marker: Marker,
+    /// For each part, its actors, outermost first.
+    pub(super) actors: Vec<Vec<ActorId>>,
+}
+
+pub(super) struct Editor<'a> {
+    source: &'a Source<'a>,
+    target: &'a Target,
+    tree: Tree,
+    names: Names,
+    models: Models<'a>,
+    /// The actor that the user chose to hold the export.
+    chosen_parent: Option<ActorId>,
+    is_car: bool,
+    /// Whether the text holds grooves that the scene was imported with.
+    returns_home: bool,
+    /// The actor that has each node's space.
+    holders: HashMap<NodeId, ActorId>,
+    grooves: Vec<StoredGroove>,
+    grooved: HashSet<String>,
+}
+
+impl<'a> Editor<'a> {
+    pub(super) fn new(source: &'a Source<'a>, target: &'a Target, log: &mut Diagnostics) -> Result<Self, Refused> {
+        let existing = target.assembly.by_name();
+        let mut theirs: Vec<&str> =
+            existing.keys().filter(|it| !target.earlier.actors.contains(it)).map(String::as_str).collect();
+        theirs.sort_unstable();
+        let find = |name: &String| {
+            existing.get(name).copied().filter(|_| theirs.contains(&name.as_str())).ok_or_else(|| {
+                let help =
+                    nearest(name, theirs.iter().copied()).map_or(String::new(), |it| format!("did you mean {it:?}?"));
+                log.refuse(BAD_OPTION.with(format!("the option parent: the ACT has no actor {name:?}")).help(help))
+            })
+        };
+        let imported: HashSet<&str> =
+            source.hints.iter().flat_map(|hint| &hint.actor).map(|it| it.name.as_str()).collect();
+        let (at_home, strangers): (Vec<&str>, Vec<&str>) =
+            target.file.grooves().map(|groove| groove.actor.as_str()).partition(|name| imported.contains(name));
+        // A groove without an actor must not come to move one of ours.
+        let spoken_for = theirs.iter().copied().chain(strangers);
+        Ok(Self {
+            source,
+            target,
+            tree: Tree::new(target),
+            names: Names::new(".ACT", spoken_for, &target.earlier.actors),
+            models: Models::new(source, target),
+            chosen_parent: source.options.parent.as_ref().map(find).transpose()?,
+            is_car: target.file.header().is_some() || source.hints.iter().any(|hint| hint.binds_slots()),
+            returns_home: at_home.iter().any(|name| target.earlier.actors.iter().all(|ours| ours != name)),
+            holders: HashMap::new(),
+            grooves: Vec::new(),
+            grooved: HashSet::new(),
+        })
+    }
+
+    pub(super) fn apply(mut self, plan: &Plan, log: &mut Diagnostics) -> Edit {
+        let actors = plan.parts.iter().map(|part| self.place(part, log)).collect();
+        self.grooved.extend(self.tree.remove_leftovers());
+        let mut assembly = self.tree.assembly;
+        self.models.sweep(&mut assembly);
+        if self.target.lacks_act() && assembly.actors.in_file_order().iter().any(|&id| !assembly.actors[id].placeholder)
+        {
+            let problem = PLACEHOLDER
+                .with(format!("{:?} has no ACT beside it, so the actors go into a new one", self.target.path));
+            log.push(problem.help("to add them to the game's own, put that beside it or name it with --set act=FILE"));
+        }
+        let mut marker = Marker {
+            name: self.target.earlier.name.clone(),
+            clips: Vec::new(),
+            actors: self.names.into_ours(self.returns_home),
+            models: self.models.model_names.into_ours(self.returns_home),
+            materials: self.models.material_names.into_ours(self.returns_home),
+        };
+        // The root outlasts any export, since others may come to hang from it.
+        marker
+            .actors
+            .retain(|name| assembly.actors.children(None).iter().all(|&root| assembly.actors[root].name != *name));
+        if !marker.is_empty() || plan.clocks.iter().any(|&clock| clock != self.target.file.clock()) {
+            let names = self.source.loops.iter().map(|it| naming::label(&it.clip.name));
+            marker.clips = names.zip(plan.clocks.iter().copied()).collect();
+        }
+        self.grooves.sort_by_key(|stored| stored.order);
+        let grooves = self.grooves.into_iter().map(|stored| stored.groove).collect();
+        Edit { assembly, grooved: self.grooved, grooves, marker, actors }
+    }
+
+    fn place(&mut self, part: &Part, log: &mut Diagnostics) -> Vec<ActorId> {
+        let (node, origin) = (part.node(), self.source.origin(part.node()));
+        let above = self.source.scene[part.nodes[0]].parent.map(|parent| self.holders[&parent]);
+        let is_placeholder = origin.is_some_and(|origin| origin.placeholder);
+        let existing = origin.filter(|_| !is_placeholder).and_then(|origin| self.tree.claim(&origin.name, above));
+        let mut parent = if is_placeholder { above } else { self.parent_for(part, existing, above) };
+        let from_above = if parent == above {
+            DAffine3::IDENTITY
+        } else {
+            self.tree.world(parent).inverse() * self.tree.world(above)
+        };
+        let mut links = self.links(part, from_above);
+        let last = links.pop().unwrap_or_default();
+
+        let under_placeholder = above.is_some_and(|above| self.tree.assembly.actors[above].placeholder);
+        if under_placeholder
+            || (is_placeholder
+                && (above.is_some() || !links.is_empty() || !last.matrix.abs_diff_eq(DAffine3::IDENTITY, 1e-6)))
+        {
+            let name = self.source.scene.label(node);
+            let problem = UNFIT_PART
+                .with(format!("the new place or motion of {name:?} needs a change to an ACT that was not imported"));
+            log.push(problem.object(name).help("import the file again with --set act=FILE, and edit that"));
+        }
+        let mut actors = Vec::new();
+        for link in links {
+            let name =
+                self.names.make(self.prefix(), &format!("{}_dummy", self.names.stem(&self.source.scene.label(node))));
+            let dummy = *parent.insert(self.tree.add(name, parent));
+            if link.sized {
+                let model = Some(self.models.add_sizer(&mut self.tree.assembly));
+                self.tree.assembly.actors[dummy] =
+                    Actor { kind: Actor::MODEL, model, ..self.tree.assembly.actors[dummy].clone() };
+            }
+            self.animate(dummy, link, node, &[]);
+            actors.push(dummy);
+        }
+        let holder = match (existing, origin) {
+            (Some(id), _) => id,
+            (_, Some(origin)) if is_placeholder => self.tree.assembly.add_placeholder(&origin.name),
+            _ => self.new_holder(part, parent, last.groove.is_some()),
+        };
+        self.tree.attach(holder, parent);
+        self.animate(holder, last, node, origin.filter(|_| part.kept).map_or(&[], |origin| &origin.grooves));
+        self.dress(holder, node, log);
+        self.holders.insert(node, holder);
+        actors.push(holder);
+        actors
+    }
+
+    /// `above` is the actor of the part's parent in the scene.
+    fn parent_for(&mut self, part: &Part, existing: Option<ActorId>, above: Option<ActorId>) -> Option<ActorId> {
+        if let Some(present) = existing.map(|id| self.tree.true_parent(id)) {
+            // Someone else's actor changes its parent only where that changes how it moves.
+            let must_move = above.is_some() && (self.tree.moves(above) || self.tree.moves(present));
+            return if must_move { above } else { present };
+        }
+        let is_imported_root = self.source.origin(part.node()).is_some_and(|origin| origin.order == 0);
+        if above.is_some() || self.chosen_parent.is_some() || (is_imported_root && self.tree.roots().is_empty()) {
+            return above.or(self.chosen_parent);
+        }
+        let position = part.nodes.iter().map(|&node| self.source.rest(node)).fold(DAffine3::IDENTITY, |a, b| a * b);
+        let column = self.tree.nearest_column(self.source.in_units(position).translation);
+        let root = column.or_else(|| self.tree.steady_root());
+        Some(
+            root.unwrap_or_else(|| {
+                self.tree.add_root(self.names.make("", &format!("{}_root", self.target.earlier.name)))
+            }),
+        )
+    }
+
+    fn links(&self, part: &Part, from_above: DAffine3) -> Vec<Link> {
+        let (start, for_dethrace) = ([Step::Still(from_above)], self.source.game == Some(Game::C1));
+        match self.source.origin(part.node()).filter(|_| part.kept) {
+            Some(Origin { matrix, grooves, .. }) => Chain::new(start.iter().chain(&part.fit.steps), part.slack)
+                .finish_with(DAffine3::from_cols_array(matrix), grooves.is_empty(), for_dethrace),
+            None => {
+                let (before, after) = slots::steps(&self.source.hints[part.node().0]);
+                Chain::new(start.iter().chain(&before).chain(&part.fit.steps).chain(&after), part.slack)
+                    .finish(for_dethrace)
+            }
+        }
+    }
+
+    /// On a track, only actors whose names begin with `&` collide where they have moved to.
+    fn prefix(&self) -> &'static str {
+        if self.is_car { "" } else { "&" }
+    }
+
+    fn new_holder(&mut self, part: &Part, parent: Option<ActorId>, has_new_groove: bool) -> ActorId {
+        let (label, origin) = (self.source.scene.label(part.node()), self.source.origin(part.node()));
+        let wish = origin
+            .map(|origin| &origin.name)
+            .or(Some(&label).filter(|label| label.to_ascii_uppercase().ends_with(".ACT")));
+        let name = match wish.and_then(|wish| self.names.keep(wish)) {
+            Some(name) => name,
+            // The actors of a track repeat names, have none, or hold its grid in them.
+            None => match origin
+                .filter(|it| !has_new_groove && it.grooves.is_empty() && self.target.assembly.actors.count() == 0)
+            {
+                Some(origin) => origin.name.clone(),
+                None => self.names.make(self.prefix(), &label),
+            },
+        };
+        let id = self.tree.add(name, parent);
+        if let Some(Origin { kind, style, model, material, bounds, .. }) = origin.cloned() {
+            let (actor, kind) =
+                (&mut self.tree.assembly.actors[id], if PLAIN_KINDS.contains(&kind) { kind } else { Actor::GROUP });
+            *actor = Actor { kind, style, model, material, bounds, ..actor.clone() };
+        }
+        id
+    }
+
+    /// Gives an actor its matrix, and the groove of its link or those that were `kept`.
+    fn animate(&mut self, id: ActorId, link: Link, node: NodeId, kept: &[StoredGroove]) {
+        let (hint, origin) = (&self.source.hints[node.0], self.source.origin(node));
+        let imported = origin.and_then(Origin::groove).map(|groove| groove.trigger);
+        let usual = if self.is_car && !matches!(self.target.file.host, Host::Race) {
+            Trigger::Constant
+        } else {
+            Trigger::Distance
+        };
+        let trigger = hint.trigger.or(imported).or(self.source.options.trigger).unwrap_or(usual);
+        let order = origin.and_then(|origin| origin.grooves.first()).map_or(u32::MAX, |stored| stored.order);
+        let mut grooves = kept.to_vec();
+        grooves.extend(link.groove.map(|groove| StoredGroove { order, groove }));
+        if !grooves.is_empty() && kept.is_empty() && !self.tree.can_take_groove(id) {
+            self.tree.assembly.actors[id].name = self.names.make(self.prefix(), &self.source.scene.label(node));
+        }
+        let name = self.tree.assembly.actors[id].name.clone();
+        for StoredGroove { groove, .. } in &mut grooves {
+            groove.actor.clone_from(&name);
+            if kept.is_empty() || Some(trigger) != imported {
+                groove.trigger = trigger;
+            }
+        }
+        let merged = grooves.iter().map(|stored| stored.groove.clone()).reduce(Groove::then);
+        self.tree.pose(id, link.matrix, merged.map(|groove| groove.play(&link.matrix, DVec3::ZERO, Moment::default())));
+        if self.tree.answers_to_name(id) || !grooves.is_empty() {
+            self.grooved.insert(name);
+        }
+        self.grooves.extend(grooves);
+    }
+
+    /// Gives an actor its node's model and visibility. A node without a mesh leaves the model as it is.
+    fn dress(&mut self, id: ActorId, node: NodeId, log: &mut Diagnostics) {
+        let assembly = &mut self.tree.assembly;
+        if let Some(mesh) = mesh::real(&self.source.scene, node).filter(|_| !assembly.actors[id].placeholder) {
+            let model = self.models.store(node, mesh, id, assembly, log);
+            if assembly.shown_model(id) != Some(&model) || self.source.origin(node).is_none() {
+                (assembly.actors[id].kind, assembly.actors[id].model) = (Actor::MODEL, Some(model));
+            }
+        } else if assembly.actors[id].model.as_deref() == Some(SIZER) {
+            self.models.add_sizer(assembly);
+        }
+        // Editors drop visibility more often than artists mean to reveal a hidden actor.
+        if !self.source.scene[node].visible {
+            assembly.actors[id].style = Actor::HIDDEN;
+        }
+    }
+}

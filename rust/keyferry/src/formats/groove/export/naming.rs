@@ -1,0 +1,80 @@
+//! Names for what an export adds.
+
+use std::collections::HashSet;
+
+use crate::formats::groove::text::is_usable_name;
+use crate::names::{UniqueNames, slug};
+
+const LONGEST_LABEL: usize = 40;
+const LONGEST_STEM: usize = 28;
+
+/// A name fit for a marker comment. Names that differ only in letters outside ASCII stay different.
+pub(super) fn label(name: &str) -> String {
+    let slug = slug(name, LONGEST_LABEL);
+    if name.is_ascii() { slug } else { format!("{slug}_{:08x}", crc32fast::hash(name.as_bytes())) }
+}
+
+/// The names of one kind of thing: actors, models or materials.
+pub(super) struct Names {
+    /// With its dot, in capitals.
+    extension: &'static str,
+    /// Stems of all names in use.
+    stems: UniqueNames,
+    /// Whole names in use, in capitals.
+    taken: HashSet<String>,
+    /// The names that this export has given out.
+    given: Vec<String>,
+    /// Those of them that it made up, or that our earlier export gave out.
+    own: HashSet<String>,
+}
+
+impl Names {
+    /// The names of our `earlier` export are free again.
+    pub(super) fn new<'a>(
+        extension: &'static str,
+        existing: impl Iterator<Item = &'a str>,
+        earlier: &[String],
+    ) -> Self {
+        let (stems, taken, given) = Default::default();
+        let mut names = Self { extension, stems, taken, given, own: earlier.iter().cloned().collect() };
+        let earlier: HashSet<&str> = earlier.iter().map(String::as_str).collect();
+        existing.filter(|name| !earlier.contains(name)).for_each(|name| _ = names.reserve(name));
+        names
+    }
+
+    /// Takes exactly this name, if it is free and the games can read it.
+    pub(super) fn keep(&mut self, name: &str) -> Option<String> {
+        let kept = (is_usable_name(name) && self.reserve(name)).then(|| name.to_owned())?;
+        self.given.push(kept.clone());
+        Some(kept)
+    }
+
+    /// A free name in the games' style: `prefix`, then `wish` in capitals, then the extension.
+    pub(super) fn make(&mut self, prefix: &str, wish: &str) -> String {
+        let wish = slug(self.stem(&wish.to_ascii_uppercase()), LONGEST_STEM).to_ascii_uppercase();
+        // On a track, & and a digit mark a noncar.
+        let letter = if prefix == "&" && wish.starts_with(|first: char| first.is_ascii_digit()) { "A" } else { "" };
+        let name = self.stems.claim(&format!("{prefix}{letter}{wish}"), LONGEST_STEM) + self.extension;
+        self.reserve(&name);
+        self.given.push(name.clone());
+        self.own.insert(name.clone());
+        name
+    }
+
+    /// The names to mark as ours. An import that `returns_home` keeps its names for those who made it.
+    pub(super) fn into_ours(mut self, returns_home: bool) -> Vec<String> {
+        self.given.retain(|name| !returns_home || self.own.contains(name));
+        self.given
+    }
+
+    /// `name` without the extension, if it has it in capitals.
+    pub(super) fn stem<'a>(&self, name: &'a str) -> &'a str {
+        name.strip_suffix(self.extension).unwrap_or(name)
+    }
+
+    fn reserve(&mut self, name: &str) -> bool {
+        let upper = name.to_ascii_uppercase();
+        self.stems.reserve(upper.strip_suffix(self.extension).unwrap_or(&upper));
+        self.taken.insert(upper)
+    }
+}

@@ -1,0 +1,127 @@
+//! Tells the artist where a loop of grooves differs from a clip.
+
+use glam::DVec3;
+
+use super::plan::{Part, Plan};
+use super::source::Source;
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::format::NOT_CARRIED;
+use crate::formats::groove::brender::ActorId;
+use crate::formats::groove::codes::{CLOCK_SHIFT, ONE_SHOT, SEAM, TICKING};
+use crate::formats::groove::definition::{Action, Groove};
+use crate::formats::groove::fit::Step;
+use crate::formats::groove::hint::Origin;
+use crate::formats::groove::playback::Moment;
+use crate::formats::groove::stage::Stage;
+use crate::length::Length;
+use crate::scene::NodeId;
+use crate::text::decimal;
+
+/// The most that the games' sine table and 16-bit angles take off a turn, in degrees.
+const LARGEST_TICK: f64 = 1.0 + 360.0 / 65536.0;
+
+impl Part {
+    /// Whether it ends elsewhere than it began, in a way that no groove repeats.
+    pub(super) fn is_one_shot(&self, source: &Source<'_>) -> bool {
+        self.misses() && self.gap > self.budget && !source.options.open_loops
+    }
+
+    /// The node to name in a message: the outermost that moves, whose keys the artist must look at.
+    pub(super) fn culprit(&self, source: &Source<'_>) -> NodeId {
+        let mut moving = self.nodes.iter().copied().filter(|node| source.owners[node.0].is_some());
+        if let (Some(only), None) = (moving.next(), moving.next()) { only } else { self.node() }
+    }
+}
+
+pub(super) fn endings(source: &Source<'_>, plan: &Plan, log: &mut Diagnostics) {
+    log.extend(plan.parts.iter().filter(|part| !part.kept).filter_map(|part| ending(source, part)));
+}
+
+pub(super) fn clocks(source: &Source<'_>, plan: &Plan, log: &mut Diagnostics) {
+    for (it, &clock) in source.loops.iter().zip(&plan.clocks).filter(|(_, clock)| **clock != 0.0) {
+        let message = format!(
+            "{:?} begins {} s into the game's clock, as grooves have no phase",
+            it.clip.name,
+            decimal(clock, 3)
+        );
+        log.push(
+            CLOCK_SHIFT
+                .with(message)
+                .clip(&it.clip.name)
+                .help("it looks the same in the game, whose clock never restarts"),
+        );
+    }
+}
+
+/// What there is to say about how a part's clip ends.
+fn ending(source: &Source<'_>, part: &Part) -> Option<Diagnostic> {
+    let name = source.scene.label(part.culprit(source));
+    let rates = |groove: &Groove| {
+        groove.parameters().iter().filter_map(|it| it.wave()).map(|(_, rate)| rate).collect::<Vec<_>>()
+    };
+    let Some(owner) = part.owner.map(|owner| &source.loops[owner]) else {
+        let had_waves =
+            source.origin(part.node()).and_then(Origin::groove).is_some_and(|groove| !rates(&groove).is_empty());
+        let problem =
+            NOT_CARRIED.with(format!("no clip moves {name:?} any more, so it loses the timed groove that it had"));
+        return had_waves.then(|| problem.object(name).help("if that is not meant, export it with its animation"));
+    };
+    let (clip, length) = (&owner.clip, owner.clip.duration - owner.start);
+    let grooves = part
+        .fit
+        .steps
+        .iter()
+        .filter_map(|step| if let Step::Moving(it) | Step::Sized(it) = step { Some(it) } else { None });
+    let in_mid_cycle = grooves.flat_map(rates).any(|rate| (rate * length - (rate * length).round()).abs() > 1e-3);
+    let gap = part.gap * source.options.unit;
+    let ends = format!("{name:?} ends {:?} {} from where it began", clip.name, Length::Metres(gap));
+    let problem = if part.is_one_shot(source) {
+        let help = "key it back to its first pose on the last frame; or, with --set open_loops=true, a steady turn goes on and a steady slide snaps back";
+        ONE_SHOT.with(format!("{ends}, and a groove cannot play a move once: it repeats for ever")).help(help)
+    } else if part.misses() {
+        return None;
+    } else if in_mid_cycle {
+        SEAM.with(format!(
+            "{name:?} ends {:?} in mid-cycle; in the game it carries on from there, and does not start over",
+            clip.name
+        ))
+        .help("if it should start over, make the clip a whole number of its cycles long")
+    } else if part.gap > part.budget {
+        SEAM.with(format!("{ends}, so it snaps back each time"))
+            .help("key it back to its first pose, if it should return smoothly")
+    } else {
+        return None;
+    };
+    Some(problem.object(name).clip(&clip.name).time(clip.duration).distance(gap))
+}
+
+/// How far the games' whole degrees move the points of some actors, which are in game units and named.
+pub(super) fn ticking<'a>(
+    stage: &Stage<'_>,
+    parts: impl Iterator<Item = (ActorId, &'a str, &'a [DVec3])>,
+    unit: f64,
+) -> Option<Diagnostic> {
+    let still = Moment::default();
+    let tick = |(actor, name, points): (ActorId, &'a str, &[DVec3])| {
+        let radius = |turning: ActorId| {
+            let groove = &stage.mover(turning)?.groove;
+            let Action::Turn { axis: Some(axis), .. } = groove.action()? else { return None };
+            let (own, pivot) = (stage.world(actor, still), stage.world(turning, still));
+            let (centre, axis) = (pivot.transform_point3(groove.pivot()), pivot.matrix3.col(*axis).normalize_or_zero());
+            points.iter().map(|&point| axis.cross(own.transform_point3(point) - centre).length()).reduce(f64::max)
+        };
+        (stage.assembly.actors.lineage(actor).filter_map(radius).sum::<f64>() * LARGEST_TICK.to_radians() * unit, name)
+    };
+    let (distance, name) =
+        parts.map(tick).max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(distance, _)| *distance > 0.0)?;
+    let problem = TICKING.with(format!(
+        "the game turns in whole degrees, which adds about {} to the error of {name:?}",
+        Length::Metres(distance)
+    ));
+    Some(
+        problem
+            .object(name)
+            .distance(distance)
+            .help("slow turns tick visibly; import with --set exact=true to see how"),
+    )
+}

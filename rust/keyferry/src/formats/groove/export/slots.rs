@@ -1,0 +1,35 @@
+//! The steps of a part that no curve shows: what slots drive, and lollipops.
+
+use glam::DVec3;
+
+use crate::formats::groove::definition::{Action, Course, Drive, Groove, Path};
+use crate::formats::groove::fit::Step;
+use crate::formats::groove::hint::{Lollipop, NodeHint, Origin};
+
+/// The steps that go before those of the fit, and those that go after them. All rest at no effect.
+pub(super) fn steps(hint: &NodeHint) -> (Vec<Step>, Vec<Step>) {
+    let imported = hint.actor.as_ref().and_then(Origin::groove).unwrap_or_default();
+    let (path, mut after) = if hint.binds_slots() {
+        let course = Course::Straight { distance: DVec3::Y };
+        let path =
+            hint.suspension_slot.map(|slot| Path { centre: DVec3::ZERO, drive: Drive::Absolute(slot.into()), course });
+        let steering = hint.steering_slot.map(|slot| Action::Turn {
+            drive: Drive::Absolute(slot.into()),
+            axis: Some(1),
+            degrees: Some(0.0),
+        });
+        let spin = hint.spin_slot.map(|slot| Action::Turn {
+            drive: Drive::Controlled(slot.into()),
+            axis: Some(0),
+            degrees: None,
+        });
+        (path, steering.into_iter().chain(spin).map(Step::animation).collect())
+    } else {
+        let path = imported.path.filter(|path| !path.drive.is_timed()).map(|path| Path { centre: DVec3::ZERO, ..path });
+        let animation = imported.animation.filter(|animation| !animation.action.drives()[0].is_timed());
+        (path, Vec::from_iter(animation.map(|it| Step::Moving(Groove { animation: Some(it), ..Groove::default() }))))
+    };
+    let lollipop = hint.lollipop.map_or(imported.lollipop, Lollipop::axis);
+    after.extend(lollipop.map(|_| Step::Moving(Groove { lollipop, ..Groove::default() })));
+    (path.map(Step::path).into_iter().collect(), after)
+}

@@ -1,0 +1,224 @@
+//! The scene as the export needs it: rigid meshes, and each moving node in one loop.
+
+use std::collections::HashMap;
+
+use glam::{DAffine3, DMat3, DQuat, DVec3};
+
+use super::presets;
+use super::target::Target;
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::format::{Context, NOT_CARRIED, report_not_carried};
+use crate::formats::groove::hint::{self, NodeHint, Origin};
+use crate::formats::groove::options::{Game, WriteOptions};
+use crate::formats::groove::timing::Sweep;
+use crate::rig::Cut;
+use crate::scene::body::{Body, Size};
+use crate::scene::{Clip, Mesh, Node, NodeId, Player, Property, Scene, Track, Transform};
+use crate::schedule::JUMP_SECONDS;
+
+/// The indices of a face have 16 bits.
+const MOST_VERTICES: usize = 65_535;
+
+pub(super) struct Source<'a> {
+    /// Without clips. A node that a loop moves rests as it is at [`Loop::parked`].
+    pub(super) scene: Scene,
+    /// Of each node.
+    pub(super) hints: Vec<NodeHint>,
+    /// The rotation and scale of each node before any clip posed it.
+    pub(super) unposed: Vec<DMat3>,
+    pub(super) loops: Vec<Loop>,
+    /// The loop that moves each node.
+    pub(super) owners: Vec<Option<usize>>,
+    /// The clips of an import that show what a slot drives, with that slot.
+    pub(super) sweeps: Vec<(i32, Clip)>,
+    /// For each piece of a skin: its vertices as they really move.
+    pub(super) skins: HashMap<NodeId, Body>,
+    pub(super) size: Size,
+    /// In metres.
+    pub(super) tolerance: f64,
+    /// Whether the user chose it.
+    pub(super) tolerance_given: bool,
+    pub(super) game: Option<Game>,
+    pub(super) options: &'a WriteOptions,
+}
+
+/// A clip that is to repeat for ever. All loops play at once.
+pub(super) struct Loop {
+    /// With only the tracks that it alone has, and that change.
+    pub(super) clip: Clip,
+    /// Keys of the clip as it came.
+    pub(super) keys: usize,
+    /// The time of its first key. Blender's scenes begin at frame 1, and the wait until then is no part of the loop.
+    pub(super) start: f64,
+}
+
+impl Loop {
+    /// Where it stands while another is measured: just clear of any leap at its start.
+    pub(super) fn parked(&self) -> f64 {
+        (self.start + 3.0 * JUMP_SECONDS).min(self.clip.duration)
+    }
+}
+
+pub(super) fn hints(scene: &Scene, log: &mut Diagnostics) -> Vec<NodeHint> {
+    scene.node_ids().map(|id| hint::read(&scene[id].extras, &scene.label(id), log).unwrap_or_default()).collect()
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn new(
+        scene: &Scene,
+        hints: Vec<NodeHint>,
+        target: &Target,
+        options: &'a WriteOptions,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
+        report_not_carried(scene, "a groove", false, log);
+        let size = scene.size(&scene.clips);
+        let (unposed, loops, sweeps, skins, owners) = Default::default();
+        let (tolerance, tolerance_given) = (cx.tolerance_for(size.diagonal), cx.tolerance.is_some());
+        let (scene, game) = (scene.clone(), target.file.game);
+        let mut source = Self {
+            scene,
+            hints,
+            unposed,
+            loops,
+            owners,
+            sweeps,
+            skins,
+            size,
+            tolerance,
+            tolerance_given,
+            game,
+            options,
+        };
+        source.adopt(target);
+        presets::bind_wheels(&mut source, target, log)?;
+        source.adopt(target);
+        source.unposed = source.scene.node_ids().map(|node| source.rest(node).matrix3).collect();
+        source.sort_clips(log);
+        source.cut_meshes();
+        source.owners.resize(source.scene.nodes.len(), None);
+        source.unposed.resize(source.scene.nodes.len(), DMat3::IDENTITY);
+        Ok(source)
+    }
+
+    pub(super) fn add_node(&mut self, node: Node, hint: NodeHint) -> NodeId {
+        self.hints.push(hint);
+        self.scene.add_node(node)
+    }
+
+    pub(super) fn origin(&self, node: NodeId) -> Option<&Origin> {
+        self.hints[node.0].actor.as_ref()
+    }
+
+    /// A node's matrix in its parent's space when it does not move, in metres.
+    pub(super) fn rest(&self, node: NodeId) -> DAffine3 {
+        self.scene[node].matrix.unwrap_or_else(|| self.scene[node].rest.to_affine())
+    }
+
+    pub(super) fn in_units(&self, matrix: DAffine3) -> DAffine3 {
+        DAffine3 { translation: matrix.translation / self.options.unit, ..matrix }
+    }
+
+    /// A node without extras that has the very name of one of the target's actors stands for that actor.
+    fn adopt(&mut self, target: &Target) {
+        let stage = target.stage();
+        let origins = Origin::of_all(&stage, &target.file);
+        for (node, hint) in self.scene.nodes.iter().zip(&mut self.hints).filter(|(_, hint)| hint.actor.is_none()) {
+            let is_ours = target.earlier.actors.contains(&node.name);
+            let actor = stage.by_name.get(&node.name).filter(|_| !node.name.is_empty() && !is_ours);
+            hint.actor = actor.map(|id| origins[id.0].clone());
+        }
+    }
+
+    fn sort_clips(&mut self, log: &mut Diagnostics) {
+        self.owners = vec![None; self.scene.nodes.len()];
+        let mut clips = Vec::new();
+        for clip in std::mem::take(&mut self.scene.clips) {
+            match Sweep::slot_of(&clip.name) {
+                Some(slot) => self.sweeps.push((slot, clip)),
+                None => clips.push(clip),
+            }
+        }
+        let mut posed = vec![false; self.scene.nodes.len()];
+        for clip in clips {
+            let changing = || clip.tracks.iter().filter(|track| !track.is_constant());
+            let start = changing().map(|track| f64::from(track.times[0])).fold(clip.duration, f64::min).max(0.0);
+            let start = if start < clip.duration { start } else { 0.0 };
+            for track in changing().filter(|track| track.property == Property::Visibility) {
+                let name = self.scene.label(track.node);
+                let problem =
+                    NOT_CARRIED.with(format!("a groove cannot show and hide {name:?} as {:?} does", clip.name));
+                log.push(problem.object(name).clip(&clip.name).help("it stays as it is at rest"));
+            }
+            let is_motion = |track: &&Track| !matches!(track.property, Property::Visibility | Property::Weights);
+            let (own, taken): (Vec<&Track>, Vec<&Track>) =
+                changing().filter(is_motion).partition(|it| self.owners[it.node.0].is_none());
+            if let Some((node, first)) = taken.first().and_then(|track| Some((track.node, self.owners[track.node.0]?)))
+            {
+                let (name, first) = (self.scene.label(node), &self.loops[first].clip.name);
+                let problem = NOT_CARRIED
+                    .with(format!("{:?} is left out: {name:?} can play one loop only, and plays {first:?}", clip.name));
+                log.push(problem.object(name).clip(&clip.name).help("choose the clip with --clip NAME"));
+                continue;
+            }
+            own.iter().for_each(|track| self.owners[track.node.0] = Some(self.loops.len()));
+            let kept = Clip { tracks: own.into_iter().cloned().collect(), ..clip.clone() };
+            let added = Loop { clip: kept, keys: clip.key_count(), start };
+            let player = Player::new(&self.scene, Some(&clip));
+            let wins = |node: &NodeId| !posed[node.0] || self.owners[node.0] == Some(self.loops.len());
+            let nodes = clip.tracks.iter().filter(is_motion).map(|track| track.node).filter(wins);
+            for (node, pose) in nodes.map(|node| (node, player.local(node, added.parked()))).collect::<Vec<_>>() {
+                (self.scene[node].rest, self.scene[node].matrix, posed[node.0]) = (pose, None, true);
+            }
+            self.loops.push(added);
+        }
+    }
+
+    /// Replaces each mesh that has a skin, morph targets or too many vertices by plain pieces, each on the node it follows.
+    fn cut_meshes(&mut self) {
+        let rest = Player::new(&self.scene, None).at(0.0);
+        for node in self.scene.node_ids() {
+            let Some(mesh) = self.scene[node].mesh.map(|mesh| &self.scene[mesh]) else { continue };
+            let is_morphed = self.scene[node].weights.iter().any(|&weight| weight != 0.0);
+            let vertices: usize = mesh.primitives.iter().map(|primitive| primitive.positions.len()).sum();
+            if self.scene[node].skin.is_none() && !is_morphed && vertices <= MOST_VERTICES {
+                continue;
+            }
+            let name = self.scene.label(node);
+            for cut in Cut::all(&self.scene, &Clip::default(), node, true, MOST_VERTICES) {
+                // Posed with its anchor at the origin, so that an anchor scaled to 0 need not be inverted.
+                let (mut pose, mut anchor_from_world) = (rest.clone(), rest.world[cut.anchor.0].inverse());
+                if cut.body.is_rigid() {
+                    (pose.world[cut.anchor.0], anchor_from_world) = (DAffine3::IDENTITY, DAffine3::IDENTITY);
+                }
+                let primitives = cut.bake(&self.scene, &pose, &anchor_from_world).primitives;
+                let mesh = Some(self.scene.add_mesh(Mesh { name: name.clone(), primitives }));
+                let piece = Node { mesh, visible: self.scene[node].visible, ..Node::new(&name, Some(cut.anchor)) };
+                let piece = self.add_node(piece, NodeHint::default());
+                self.skins.extend((!cut.body.is_rigid()).then_some((piece, cut.body)));
+            }
+            (self.scene[node].mesh, self.scene[node].skin) = (None, None);
+        }
+    }
+
+    /// Gives a node the world's axes and an origin at `centre`, and moves its mesh and children to make up for it.
+    pub(super) fn straighten(&mut self, node: NodeId, centre: DVec3) {
+        let rest = Player::new(&self.scene, None).at(0.0);
+        let from_world = DAffine3::from_translation(-centre);
+        let cuts = Cut::all(&self.scene, &Clip::default(), node, false, usize::MAX);
+        let primitives: Vec<_> =
+            cuts.iter().flat_map(|cut| cut.bake(&self.scene, &rest, &from_world).primitives).collect();
+        let mesh =
+            (!primitives.is_empty()).then(|| self.scene.add_mesh(Mesh { name: self.scene.label(node), primitives }));
+        let children = std::mem::take(&mut self.scene.children()[node.0]);
+        if !children.is_empty() {
+            let old_space =
+                Node { matrix: Some(from_world * rest.world[node.0]), ..Node::new(self.scene.label(node), Some(node)) };
+            let old_space = self.add_node(old_space, NodeHint::default());
+            children.into_iter().for_each(|child| self.scene[child].parent = Some(old_space));
+        }
+        self.scene[node] =
+            Node { mesh, rest: Transform::rigid(centre, DQuat::IDENTITY), ..Node::new(&self.scene[node].name, None) };
+    }
+}

@@ -1,0 +1,286 @@
+//! Plays the written files by the games' rules, and measures them against the scene.
+
+use std::collections::{HashMap, HashSet};
+
+use glam::{DAffine3, DVec3};
+
+use super::edit::Edit;
+use super::mesh::{self, Nearby};
+use super::plan::{Part, Plan};
+use super::report;
+use super::source::Source;
+use super::target::ReadBack;
+use crate::diagnostic::{Diagnostics, Refused};
+use crate::format::{ClipReport, NOT_CARRIED};
+use crate::formats::groove::brender::{ActorId, Model};
+use crate::formats::groove::check;
+use crate::formats::groove::playback::Moment;
+use crate::formats::groove::stage::Stage;
+use crate::formats::groove::timing::{Knots, Sweep};
+use crate::measure::{self, Deviation, Pair};
+use crate::scene::body::{Body, Bounds};
+use crate::scene::{Clip, NodeId, Playback, Player, Pose};
+use crate::schedule::{Jump, Schedule};
+
+const UNLIKE_A_WAVE: &str = "key it as a steady spin, or as a swing that takes as long each way and does not pause; \
+                             parts of one clip must pass their middles or ends together";
+const BENDS: &str = "weight each vertex to one bone, since an actor cannot bend";
+
+/// A report for each clip. What strays too far is an error in `log`.
+pub(super) fn measure(
+    source: &Source<'_>,
+    plan: &Plan,
+    edit: &Edit,
+    written: &ReadBack,
+    log: &mut Diagnostics,
+) -> Result<Vec<ClipReport>, Refused> {
+    let stage = Stage::new(&written.assembly, written.file.grooves());
+    let actors: Vec<Vec<ActorId>> =
+        edit.actors.iter().map(|actors| actors.iter().map(|id| written.ids[id]).collect()).collect();
+    let (rest, children) = (Player::new(&source.scene, None).at(0.0), source.scene.children());
+    let shown = |(part, actors): (&Part, &Vec<ActorId>)| {
+        let is_seen = source.scene[part.node()].mesh.is_some() || children[part.node().0].is_empty();
+        is_seen.then(|| Shown::new(source, &rest, part.node(), actors[actors.len() - 1], &stage))
+    };
+    let shown = plan.parts.iter().zip(&actors).filter_map(shown).collect();
+    let judge = Judge { source, plan, stage: &stage, actors, shown };
+
+    let mut reports = Vec::new();
+    for index in 0..source.loops.len() {
+        reports.push(judge.timed(index, log)?);
+    }
+    if source.loops.is_empty() {
+        let still = Clip::new("the rest pose", Vec::new());
+        let deviation = judge.run(&still, &judge.replay(None), &Schedule::of(&still), |_| true);
+        log.extend(
+            (deviation.distance > source.tolerance)
+                .then(|| deviation.too_far(&still, source.tolerance, "apply its transform")),
+        );
+    }
+    for (slot, clip) in &source.sweeps {
+        reports.extend(judge.sweep(*slot, clip, log)?);
+    }
+    let fitted = plan.parts.iter().zip(&judge.actors).filter(|(part, _)| !part.kept).flat_map(|(_, actors)| actors);
+    let fitted: HashSet<&String> = fitted.map(|&id| &written.assembly.actors[id].name).collect();
+    let objections = check::objections(&written.file, &written.assembly).into_iter();
+    log.extend(objections.filter(|objection| objection.object.as_ref().is_some_and(|name| fitted.contains(name))));
+    if log.stop_on_error().is_ok() {
+        let parts = judge.shown.iter().map(|shown| (shown.actor, shown.name.as_str(), &shown.points[..]));
+        log.extend(report::ticking(&stage, parts, source.options.unit));
+    }
+    Ok(reports)
+}
+
+/// A node's vertices, or a shell for a bare leaf, and what became of them.
+struct Shown {
+    node: NodeId,
+    actor: ActorId,
+    name: String,
+    /// As the scene plays them.
+    source: Body,
+    /// By how much the game has moved them within the actor, in metres.
+    shift: DVec3,
+    /// In the actor's space and in game units.
+    points: Vec<DVec3>,
+}
+
+impl Shown {
+    fn new(source: &Source<'_>, rest: &Pose, node: NodeId, actor: ActorId, stage: &Stage<'_>) -> Self {
+        let (scene, unit, name) = (&source.scene, source.options.unit, source.scene.label(node));
+        let (mut drawn, mut first) = (Vec::new(), 0);
+        for primitive in scene[node].mesh.iter().flat_map(|&mesh| &scene[mesh].primitives) {
+            drawn.extend(primitive.triangles.as_flattened().iter().map(|&vertex| first + vertex as usize));
+            first += primitive.positions.len();
+        }
+        drawn.sort_unstable();
+        drawn.dedup();
+        let body = match drawn.is_empty() {
+            true => Body::shell(node.0, &rest.world[node.0], source.size.shell),
+            false => Body::rigid(node.0, Body::of(scene, node).select(&drawn).points),
+        };
+        let given: Vec<DVec3> = body.points.iter().map(|point| *point / unit).collect();
+        let model = stage.assembly.shown_model(actor).and_then(|name| stage.assembly.models.get(name));
+        let (points, shift) = match model.filter(|_| mesh::real(scene, node).is_some()) {
+            Some(model) => counterparts(&given, model),
+            None => (given, DVec3::ZERO),
+        };
+        let source = source.skins.get(&node).map_or(body, |skin| skin.select(&drawn));
+        Self { node, actor, name, source, shift: shift * unit, points }
+    }
+
+    fn pair(&self, unit: f64) -> Pair {
+        let (source, result) =
+            (self.source.clone(), Body::rigid(self.actor.0, self.points.iter().map(|it| *it * unit).collect()));
+        match source.is_rigid() {
+            true => Pair::rigid(&self.name, source, &result, DAffine3::from_translation(self.shift)),
+            false => Pair::deforming(&self.name, source, result),
+        }
+    }
+}
+
+/// The vertex of `model` for each of `points`, and by how much the game has moved them all, as it does a wheel's.
+fn counterparts(points: &[DVec3], model: &Model) -> (Vec<DVec3>, DVec3) {
+    let stored = Nearby::new(model.positions.iter().map(|&point| (glam::Vec3::from(point).as_dvec3(), ())));
+    let nearest = |point: DVec3| {
+        stored.around(point).map(|(near, ())| near).min_by(|a, b| a.distance(point).total_cmp(&b.distance(point)))
+    };
+    let unmoved = points.iter().all(|&point| nearest(point).is_some());
+    let shift =
+        if unmoved { DVec3::ZERO } else { model.bounds().centre() - Bounds::of(points.iter().copied()).centre() };
+    // A vertex that went missing shows as a gap the size of the model.
+    (points.iter().map(|&point| nearest(point + shift).unwrap_or(model.bounds().centre())).collect(), shift)
+}
+
+/// The written files, playing one clip.
+#[derive(Clone)]
+struct Replay<'a> {
+    stage: &'a Stage<'a>,
+    /// The actors to pose, parents first.
+    order: Vec<ActorId>,
+    /// The game's clock for each of our actors: its time at the clip's 0, and whether it runs. Other people's grooves rest.
+    clocks: HashMap<ActorId, (f64, bool)>,
+    sweep: Option<Sweep>,
+    unit: f64,
+}
+
+impl Playback for Replay<'_> {
+    fn pose(&self, time: f64, pose: &mut Pose) {
+        let actors = &self.stage.assembly.actors;
+        pose.world.resize(actors.count(), DAffine3::IDENTITY);
+        pose.visible.resize(actors.count(), true);
+        let input = self.sweep.as_ref().map(|sweep| sweep.input(time));
+        for &id in &self.order {
+            let time = self.clocks.get(&id).map(|&(start, runs)| if runs { start + time } else { start });
+            let mut local =
+                self.stage.local(id, Moment { time, inputs: input.as_ref().map_or(&[], |it| it), exact: false });
+            local.translation *= self.unit;
+            pose.world[id.0] = actors.parent(id).map_or(local, |parent| pose.world[parent.0] * local);
+        }
+    }
+}
+
+/// The scene, playing one clip. Nothing counts as hidden, since an actor that is must still be in its place.
+struct Revealed<'a>(Player<'a>);
+
+impl Playback for Revealed<'_> {
+    fn pose(&self, time: f64, pose: &mut Pose) {
+        self.0.sample(time, pose);
+        pose.visible.fill(true);
+    }
+}
+
+struct Judge<'a> {
+    source: &'a Source<'a>,
+    plan: &'a Plan,
+    stage: &'a Stage<'a>,
+    /// Of each part.
+    actors: Vec<Vec<ActorId>>,
+    shown: Vec<Shown>,
+}
+
+impl Judge<'_> {
+    fn timed(&self, index: usize, log: &mut Diagnostics) -> Result<ClipReport, Refused> {
+        let (source, it) = (self.source, &self.source.loops[index]);
+        let own = || self.plan.parts.iter().zip(&self.actors).filter(|(part, _)| part.owner == Some(index));
+        let movers: Vec<_> = own().flat_map(|(_, actors)| actors).filter_map(|&id| self.stage.mover(id)).collect();
+        let mut schedule = Schedule::of(&it.clip).between(it.start, it.clip.duration);
+        for mover in &movers {
+            let knots = Knots::of(&mover.groove, self.plan.clocks[index], it.clip.duration - it.start, log)?;
+            schedule.add(knots.times.iter().chain(&knots.jumps).map(|time| time + it.start));
+        }
+        // A loop leaps from its end to its start, and a wave that leaps there shows its other side at either.
+        if movers.iter().any(|mover| mover.groove.parameters().iter().any(|parameter| parameter.jumps())) {
+            schedule.jumps.insert(0, Jump { start: it.start, end: it.start });
+            schedule.jumps.push(Jump { start: it.clip.duration, end: it.clip.duration });
+        }
+        let replay = self.replay(Some(index));
+        let moves = |shown: &Shown| self.follows(shown, |node| source.owners[node.0] == Some(index));
+        let once = schedule.between(it.parked(), it.parked());
+        let still = self.run(&it.clip, &replay, &Schedule { jumps: Vec::new(), ..once }, |shown| !moves(shown));
+        let deviation = self.run(&it.clip, &replay, &schedule, moves).max(still);
+
+        if deviation.total(&it.clip) > source.tolerance {
+            let is_at_fault = |part: &Part| part.misses() && part.fit.error * source.options.unit > source.tolerance;
+            let suspects = own().map(|(part, _)| part).filter(|part| is_at_fault(part) && !part.is_one_shot(source));
+            let mut faults: Vec<Deviation> = suspects
+                .map(|part| {
+                    let own =
+                        self.run(&it.clip, &replay, &schedule, |shown| self.follows(shown, |node| node == part.node()));
+                    Deviation { part: source.scene.label(part.culprit(source)), ..own }
+                })
+                .filter(|fault| fault.total(&it.clip) > source.tolerance)
+                .collect();
+            if faults.is_empty() && !own().any(|(part, _)| part.is_one_shot(source)) {
+                faults.push(deviation.clone());
+            }
+            let bends = |fault: &Deviation| source.skins.keys().any(|&piece| source.scene.label(piece) == fault.part);
+            log.extend(faults.iter().map(|fault| {
+                fault.too_far(&it.clip, source.tolerance, if bends(fault) { BENDS } else { UNLIKE_A_WAVE })
+            }));
+        }
+        Ok(ClipReport { keys_in: it.keys, ..deviation.report(&it.clip, source.tolerance, movers.len()) })
+    }
+
+    /// A sweep only shows what a slot drives, so it is reported if it still does, and is no error if not.
+    fn sweep(&self, slot: i32, clip: &Clip, log: &mut Diagnostics) -> Result<Option<ClipReport>, Refused> {
+        let movers = self.actors.iter().flatten().filter_map(|&id| self.stage.mover(id));
+        let sweep =
+            movers.flat_map(|it| it.groove.parameters()).filter_map(|it| Sweep::of(&it)).find(|it| it.slot == slot);
+        let mut schedule = Schedule::of(clip);
+        schedule.add(sweep.as_ref().map(|sweep| sweep.knots(log)).transpose()?.unwrap_or_default().times);
+        let moves = |shown: &Shown| self.follows(shown, |node| clip.tracks.iter().any(|track| track.node == node));
+        let deviation = self.run(clip, &Replay { sweep, ..self.replay(None) }, &schedule, moves);
+        if deviation.total(clip) <= self.source.tolerance {
+            return Ok(Some(deviation.report(clip, self.source.tolerance, 1)));
+        }
+        let problem = NOT_CARRIED.with(format!(
+            "{:?} is only a preview of slot {slot}, which does not move {:?} that way",
+            clip.name, deviation.part
+        ));
+        log.push(
+            problem
+                .object(&deviation.part)
+                .clip(&clip.name)
+                .help("its keys are not exported; bind a slot in the object's groove settings"),
+        );
+        Ok(None)
+    }
+
+    /// Whether one of the nodes that carry `shown` passes the test.
+    fn follows(&self, shown: &Shown, test: impl Fn(NodeId) -> bool) -> bool {
+        let joints =
+            self.source.skins.get(&shown.node).into_iter().flat_map(|skin| &skin.joints).map(|joint| NodeId(joint.0));
+        joints.chain([shown.node]).any(|node| self.source.scene.lineage(node).any(&test))
+    }
+
+    fn replay(&self, running: Option<usize>) -> Replay<'_> {
+        let clock = |part: &Part| match part.owner.map(|owner| (&self.source.loops[owner], self.plan.clocks[owner])) {
+            Some((it, clock)) if part.owner == running => (clock - it.start, true),
+            Some((it, clock)) => (clock - it.start + it.parked(), false),
+            None => (0.0, false),
+        };
+        let clocks = self
+            .plan
+            .parts
+            .iter()
+            .zip(&self.actors)
+            .flat_map(|(part, actors)| actors.iter().map(move |&id| (id, clock(part))));
+        let order = self.stage.assembly.actors.in_file_order();
+        Replay { stage: self.stage, order, clocks: clocks.collect(), sweep: None, unit: self.source.options.unit }
+    }
+
+    /// Measures what is `chosen`, and poses no more than that needs.
+    fn run(&self, clip: &Clip, replay: &Replay<'_>, schedule: &Schedule, chosen: impl Fn(&Shown) -> bool) -> Deviation {
+        let (scene, actors) = (&self.source.scene, &self.stage.assembly.actors);
+        let shown: Vec<&Shown> = self.shown.iter().filter(|shown| chosen(shown)).collect();
+        let needed: HashSet<ActorId> = shown.iter().flat_map(|shown| actors.lineage(shown.actor)).collect();
+        let mut replay = replay.clone();
+        replay.order.retain(|id| needed.contains(id));
+        let mut player = Player::new(scene, Some(clip));
+        if self.source.skins.is_empty() {
+            player = player.only(&shown.iter().flat_map(|shown| scene.lineage(shown.node)).collect::<Vec<_>>());
+        }
+        let pairs: Vec<Pair> = shown.iter().map(|shown| shown.pair(replay.unit)).collect();
+        measure::measure(&Revealed(player), &replay, &pairs, schedule)
+    }
+}

@@ -1,0 +1,91 @@
+//! The comments by which an export knows its own work again.
+//!
+//! ```text
+//! // keyferry mill: clip turning from 0.25 s
+//! // keyferry mill: actors &TOWER.ACT &SAILS.ACT
+//! // keyferry mill: models TOWER.DAT SAILS.DAT
+//! ```
+
+use super::GrooveFile;
+use crate::formats::groove::timing::CLOCKS;
+use crate::text::decimal;
+
+const PREFIX: &str = "// keyferry ";
+const LINE_WIDTH: usize = 110;
+
+/// What one export added to a car or track. No name in it holds a space.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Marker {
+    pub(crate) name: String,
+    /// Each clip's name, and the time on the game's clock at which it begins, in seconds.
+    pub(crate) clips: Vec<(String, f64)>,
+    pub(crate) actors: Vec<String>,
+    pub(crate) models: Vec<String>,
+    pub(crate) materials: Vec<String>,
+}
+
+impl Marker {
+    /// Whether the export added nothing.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.actors.is_empty() && self.models.is_empty() && self.materials.is_empty()
+    }
+
+    pub(super) fn lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for (clip, clock) in &self.clips {
+            let from = if *clock > 0.0 { format!(" from {} s", decimal(*clock, 6)) } else { String::new() };
+            lines.push(format!("{PREFIX}{}: clip {clip}{from}", self.name));
+        }
+        for (kind, names) in [("actors", &self.actors), ("models", &self.models), ("materials", &self.materials)] {
+            let first = lines.len();
+            for name in names {
+                match lines[first..].last_mut().filter(|line| line.len() + name.len() < LINE_WIDTH) {
+                    Some(line) => line.extend([" ", name]),
+                    None => lines.push(format!("{PREFIX}{}: {kind} {name}", self.name)),
+                }
+            }
+        }
+        lines
+    }
+}
+
+impl GrooveFile {
+    /// What the export of this name added; nothing if there was none.
+    pub(crate) fn marker(&self, name: &str) -> Marker {
+        let mut marker = Marker { name: name.to_owned(), ..Marker::default() };
+        for (_, _, words) in self.marker_lines().filter(|(_, owner, _)| *owner == name) {
+            let (list, names) = match words.split_first() {
+                Some((&"actors", names)) => (&mut marker.actors, names),
+                Some((&"models", names)) => (&mut marker.models, names),
+                Some((&"materials", names)) => (&mut marker.materials, names),
+                _ => continue,
+            };
+            list.extend(names.iter().copied().map(str::to_owned));
+        }
+        marker
+    }
+
+    /// The name of each exported clip, and the time on the game's clock at which it begins.
+    pub(crate) fn clips(&self) -> Vec<(&str, f64)> {
+        let clips = self.marker_lines().filter_map(|(_, _, words)| match words[..] {
+            ["clip", name, "from", seconds, "s"] => Some((name, seconds.parse().ok()?)),
+            ["clip", name] => Some((name, 0.0)),
+            _ => None,
+        });
+        clips.filter(|(_, clock)| CLOCKS.contains(clock)).collect()
+    }
+
+    /// The time at which the exported clips begin, if they agree on it; otherwise 0.
+    pub(crate) fn clock(&self) -> f64 {
+        let mut clocks = self.clips().into_iter().map(|(_, clock)| clock);
+        clocks.next().filter(|first| clocks.all(|other| other == *first)).unwrap_or(0.0)
+    }
+
+    /// The number of each marker line, the name of its export, and its words.
+    pub(super) fn marker_lines(&self) -> impl Iterator<Item = (usize, &str, Vec<&str>)> {
+        (self.start..self.end).filter_map(|index| {
+            let (owner, words) = self.document.lines[index].content().strip_prefix(PREFIX)?.split_once(": ")?;
+            Some((index, owner, words.split_ascii_whitespace().collect()))
+        })
+    }
+}
