@@ -141,6 +141,10 @@ codes! {
     /// distance or speed, and a transformator that runs the script. Choose with `--set drivers=EVENT:HOW`.
     DRIVER = Note "tpf-driver";
 
+    /// The output is a model that somebody else, or another input, made. The clips were added to it, and
+    /// its meshes, nodes and metadata are as they were. `--set mode=replace` writes a new model instead.
+    ADDED = Note "tpf-added";
+
     /// The model needs a change that Keyferry leaves to you, because the place is computed by Lua
     /// code or lies in the metadata. The help holds the text to paste; the files it names are written.
     PASTE = Warning "tpf-paste";

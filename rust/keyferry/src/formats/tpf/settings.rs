@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::codes::BAD_SETTING;
-use super::events::Carrier;
+use super::events::{self, Carrier, STATES, State};
 use super::references::Game;
 use crate::diagnostic::Diagnostics;
 use crate::scene::Extras;
@@ -42,10 +42,12 @@ pub(super) struct WriteOptions {
     /// The kind of vehicle, which picks the stock transformator. Default: guessed from the events and the path.
     pub(super) carrier: Option<Carrier>,
     /// How custom events are played, each as `EVENT:time`, `EVENT:distance`, `EVENT:speed` or `EVENT:none`. Default: by time.
+    #[schemars(extend("x-events" = events::fired(None)))]
     pub(super) drivers: Vec<String>,
     /// The speed at which an event driven by speed reaches its end, in km/h. Default: 100.
     pub(super) top_speed: Option<f64>,
     /// Nodes that show only in one place of a train, each as `NODE:CASE`, such as `Lamp:front_forward`.
+    #[schemars(extend("x-cases" = STATES.each_ref().map(State::short_name)))]
     pub(super) positions: Vec<String>,
     /// The glTF axis that a vehicle's front points along. With `x`, Blender shows the game's own coordinates.
     pub(super) front: Front,

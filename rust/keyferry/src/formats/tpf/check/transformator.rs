@@ -17,8 +17,8 @@ const EMITTED: &str = "computeEmittedModelsScript";
 
 /// What fires a model's events.
 enum Firing {
-    /// The engine, or a transformator that is not at hand: any event that the game knows.
-    Unknown,
+    /// No transformator: any event that the game knows.
+    Engine,
     Stock(&'static Stock),
     /// The text of the script, or its reference if it is the base game's.
     Script(String),
@@ -55,11 +55,13 @@ impl Checker<'_> {
             );
         }
         self.levels(model, skip_from);
-        let firing = if self.game == Game::Tf3 && !config.is_nil() { self.firing(config) } else { Firing::Unknown };
-        self.unknown_events(model, &firing);
+        let firing =
+            if self.game == Game::Tf3 && !config.is_nil() { self.firing(config) } else { Some(Firing::Engine) };
+        firing.inspect(|firing| self.unknown_events(model, firing));
     }
 
-    fn firing(&mut self, config: &Value) -> Firing {
+    /// `None` if the transformator is not at hand, so that nothing can be said of the events.
+    fn firing(&mut self, config: &Value) -> Option<Firing> {
         let table = &config["transformator"];
         let Some(name) = table["name"].text().filter(|name| name.ends_with(".trf")) else {
             let problem = TRANSFORMATOR.with("transformator.name does not name a .trf");
@@ -68,14 +70,14 @@ impl Checker<'_> {
                 config,
                 "transformator",
             );
-            return Firing::Unknown;
+            return None;
         };
         let link = self.link(Kind::Script, &format!("{name}.lua"));
         let file = self.reference(&link, table.at(), "name").then(|| self.resources.document(&link, self.log));
         match (Stock::named(name), file) {
-            (Some(stock), _) => Firing::Stock(stock),
-            (_, Some(Ok(Some(file)))) => self.transformator_file(&file).map_or(Firing::Unknown, Firing::Script),
-            _ => Firing::Unknown,
+            (Some(stock), _) => Some(Firing::Stock(stock)),
+            (_, Some(Ok(Some(file)))) => self.transformator_file(&file).map(Firing::Script),
+            _ => None,
         }
     }
 
@@ -137,7 +139,7 @@ impl Checker<'_> {
 
     fn unknown_events(&mut self, model: &Model, firing: &Firing) {
         let (mut fired, by) = match firing {
-            Firing::Unknown => (events::fired(None), format!("Transport Fever {}", self.game.number())),
+            Firing::Engine => (events::fired(None), format!("Transport Fever {}", self.game.number())),
             Firing::Stock(stock) => {
                 (events::fired(Some(stock.carrier)), format!("the stock {} transformator", stock.word))
             }

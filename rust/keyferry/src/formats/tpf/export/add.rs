@@ -14,12 +14,13 @@ use super::{Export, driver, edit, only_errors};
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::files::File;
 use crate::format::Written;
-use crate::formats::tpf::codes::{NOT_EDITABLE, PASTE, REST_POSE, TWO_POSITIONS, UNKNOWN_NODE};
+use crate::formats::tpf::codes::{ADDED, NOT_EDITABLE, PASTE, REST_POSE, TWO_POSITIONS, UNKNOWN_NODE};
 use crate::formats::tpf::lua::{self, Document, Value, table};
 use crate::formats::tpf::model::{Lod, Model, split_lod};
 use crate::formats::tpf::playback::{SHELL, corners, inverse};
 use crate::formats::tpf::references::Game;
 use crate::formats::tpf::resources::Resources;
+use crate::formats::tpf::settings::Mode;
 use crate::formats::tpf::track::gap;
 use crate::length::Length;
 use crate::scene::body::Bounds;
@@ -71,6 +72,11 @@ pub(super) fn write(export: &Export<'_>, file: &File, log: &mut Diagnostics) -> 
         written = only_errors(log, |log| Model::read(Document { value, ..written.document }, &resources, log))?;
     }
     let clips = stage.reports(&takes, &written, log)?;
+    if export.options.mode == Mode::Auto && !scene.meshes.is_empty() {
+        let note =
+            ADDED.with(format!("{:?} is not this input's own export, so only the clips were put into it", cx.path));
+        log.push(note.help("to write the meshes and nodes too, use --set mode=replace"));
+    }
     Ok(outputs.finish(clips, Vec::new()))
 }
 

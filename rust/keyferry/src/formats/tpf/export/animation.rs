@@ -121,7 +121,7 @@ impl<'a> Stage<'a> {
                 };
                 if self.is_generated(role, event, &keys) {
                     take.unjudged.insert(role.part);
-                } else if times.is_some() || !is_still(&keys, &fit) {
+                } else if times.is_some() || self.rest.woken[node] || !is_still(&keys, &fit) {
                     take.unchanged.extend(present.map(|_| role.part));
                     take.keys.insert(role.part, keys);
                 }

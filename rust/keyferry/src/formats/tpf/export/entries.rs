@@ -45,6 +45,15 @@ impl Stage<'_> {
             }
         }
         self.complete_pairs(&mut tracks, &entries, log);
+        for (lod, level) in self.model.lods.iter().enumerate() {
+            let all = level
+                .parts
+                .iter()
+                .enumerate()
+                .flat_map(|(index, part)| part.entries.iter().map(move |entry| (index, entry)));
+            let staying = all.filter(|(part, (event, _))| !tracks.contains_key(&(lod, *part, event.to_string())));
+            staying.filter_map(|(_, (_, entry))| entry.file.as_ref()).for_each(|link| outputs.spare(&link.reference));
+        }
         for (place, keys) in tracks {
             let label = &self.model.lods[place.0].parts[place.1].label;
             let reference =

@@ -61,12 +61,12 @@ pub(super) fn write(source: &Export<'_>, earlier: Option<&File>, log: &mut Diagn
         tolerances: scene.clips.iter().map(|clip| cx.tolerance_for(scene.size([clip]).diagonal)).collect(),
     };
     let takes = stage.fit(&outputs, log)?;
-    let mut entries = stage.entries(&takes, &mut outputs, log)?;
+
     let edited = earlier.filter(|file| !outputs::is_untouched(&file.bytes));
     let edited = edited.map(|file| export.load(file, cx.files, log)).transpose()?.filter(|edited| edited.game == game);
-    if let Some(edited) = &edited {
-        keep_foreign_entries(export, edited, &model, &mut entries);
-    }
+    let mut entries = edited.as_ref().map(|edited| foreign_entries(export, edited, &model)).unwrap_or_default();
+    entries.values().filter_map(|entry| entry["params"]["id"].text()).for_each(|reference| outputs.spare(reference));
+    entries.extend(stage.entries(&takes, &mut outputs, log)?);
     let mut document = edit::with_entries(&model, document, &entries);
     metadata::set_bounds(&mut document, stage.swept(&takes), export);
     finish_text(export, document, &model, edited.as_ref(), &entries, &mut outputs, log)?;
@@ -136,7 +136,8 @@ fn casts(export: &Export<'_>, trees: &[Tree], model: &Model, rest: &Rest) -> Vec
 }
 
 /// Entries that the user, or the export of another input, has added to our model.
-fn keep_foreign_entries(export: &Export<'_>, edited: &Model, model: &Model, entries: &mut Entries) {
+fn foreign_entries(export: &Export<'_>, edited: &Model, model: &Model) -> Entries {
+    let mut entries = Entries::new();
     let (resources, mut old) = (Resources::new(export.cx.files, export.cx.path), edited.document.value.clone());
     for (lod, (before, after)) in edited.lods.iter().zip(&model.lods).enumerate() {
         for (index, part) in before.parts.iter().enumerate() {
@@ -149,11 +150,12 @@ fn keep_foreign_entries(export: &Export<'_>, edited: &Model, model: &Model, entr
                 });
                 if !is_ours {
                     let table = edited.table_in(&mut old, lod, index)["animations"][event].clone();
-                    entries.entry((lod, same, event.clone())).or_insert(table);
+                    entries.insert((lod, same, event.clone()), table);
                 }
             }
         }
     }
+    entries
 }
 
 /// Makes the tables of the nodes, and writes the files that they show.

@@ -22,8 +22,8 @@ pub(super) struct Outputs<'a> {
     pub(super) game: Game,
     main: File,
     others: BTreeMap<String, Output>,
-    /// Taken references, without their extensions.
-    names: UniqueNames,
+    /// For each extension, the references that are taken, without it.
+    names: BTreeMap<&'static str, UniqueNames>,
     /// The references of the text files so far, by content.
     known: BTreeMap<String, String>,
 }
@@ -46,7 +46,7 @@ fn checksum(body: &str) -> String {
 impl<'a> Outputs<'a> {
     pub(super) fn new(cx: &'a Context<'a>, game: Game) -> Self {
         let main = File { path: cx.path.to_owned(), bytes: Bytes::new() };
-        Self { cx, game, main, others: BTreeMap::new(), names: UniqueNames::default(), known: BTreeMap::new() }
+        Self { cx, game, main, others: BTreeMap::new(), names: BTreeMap::new(), known: BTreeMap::new() }
     }
 
     pub(super) fn main(&self) -> &File {
@@ -111,17 +111,20 @@ impl<'a> Outputs<'a> {
     }
 
     /// A reference named after `wish` that is free, or held by an earlier export for this model.
-    pub(super) fn reserve(&mut self, kind: Kind, wish: &str, extension: &str) -> String {
+    pub(super) fn reserve(&mut self, kind: Kind, wish: &str, extension: &'static str) -> String {
         let wish = format!("{}{}", self.prefix(kind), slug(wish, LONGEST_NAME));
         loop {
-            let reference = self.names.claim(&format!("{wish}\0{extension}"), usize::MAX);
-            // The number of a namesake comes after the extension, which keeps the kinds apart until here.
-            let reference = format!("{}{extension}", reference.replace(&format!("\0{extension}"), ""));
-            let path = self.path(kind, &reference);
-            if !self.others.contains_key(&path) && self.existing(&path).is_none_or(|bytes| self.belongs_here(&bytes)) {
+            let reference = format!("{}{extension}", self.names.entry(extension).or_default().claim(&wish, usize::MAX));
+            let is_free = self.existing(&self.path(kind, &reference)).is_none_or(|bytes| self.belongs_here(&bytes));
+            if is_free {
                 return reference;
             }
         }
+    }
+
+    /// Keeps an `.ani` that the model still plays from being written over by one whose name comes out the same.
+    pub(super) fn spare(&mut self, reference: &str) {
+        self.names.entry(".ani").or_default().reserve(reference.trim_end_matches(".ani"));
     }
 
     /// Writes a Lua file at a reserved reference.

@@ -1,6 +1,7 @@
 //! From a model to a scene: one clip for each event.
 
 mod motion;
+mod shear;
 mod surfaces;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -61,7 +62,8 @@ fn chosen_lods(model: &Model, options: &ReadOptions, log: &mut Diagnostics) -> R
     let number = match &options.lod {
         None => {
             if count > 1 {
-                let note = OTHER_LODS.with(format!("the model has {count} levels of detail, and the nearest was read"));
+                let note = OTHER_LODS
+                    .with(format!("the model has {count} levels of detail, and converting takes the nearest"));
                 log.push(note.help("--set lod=all reads every level"));
             }
             return Ok(Vec::from_iter(model.nearest_lod()));

@@ -1,7 +1,8 @@
 //! A part's matrices as translation, rotation and scale, on as few nodes as can carry them.
 
-use glam::{DAffine3, DQuat};
+use glam::{DAffine3, DQuat, DVec3};
 
+use super::shear::{Sheared, nearest_pose};
 use crate::bake::{LARGEST_KNOT_TURN, Motion};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::formats::tpf::model::Lod;
@@ -18,9 +19,6 @@ use crate::schedule::{Schedule, inner_times};
 const BAKE_SHARE: f64 = 0.1;
 /// Shear is dropped if it moves no vertex by more than this share of the tolerance. Rounded rotations have some.
 const SHEAR_SHARE: f64 = 0.5;
-
-/// A pose, and the turn inside it that lets it shear.
-type Split = (Transform, DQuat);
 
 /// The nodes that stand for one part.
 pub(super) struct Carrier {
@@ -53,7 +51,7 @@ impl Carrier {
         let above = part.parent.map_or(DAffine3::IDENTITY, |parent| lod.parts[parent].world);
         let shears = |base: DAffine3, space: &DAffine3, tracks: &mut dyn Iterator<Item = &Keys>| {
             let offsets = tracks.flat_map(|keys| probes(keys).map(|time| keys.at(time)));
-            let lost = |matrix: DAffine3| gap(&matrix, &Transform::from_affine(&matrix).to_affine(), reach);
+            let lost = |matrix: DAffine3| gap(&matrix, &nearest_pose(&matrix, &Transform::IDENTITY).to_affine(), reach);
             let mut poses = offsets.map(|offset| base * offset).chain([base]);
             poses.any(|pose| lost(axes.matrix(&pose)) * largest_scale(space) > tolerance * SHEAR_SHARE)
         };
@@ -64,7 +62,7 @@ impl Carrier {
         };
         let (mut base, mut space, mut outer) = (part.transf, above, None);
         if shears(part.transf, &above, &mut tracks()) {
-            let (pose, turn) = split(&axes.matrix(&part.transf), &Split::default(), true);
+            let (pose, turn) = Transform::from_sheared(&axes.matrix(&part.transf), &Default::default());
             helper("rest", pose);
             if turn != DQuat::IDENTITY {
                 helper("slant", Transform { rotation: turn, ..Transform::IDENTITY });
@@ -72,43 +70,33 @@ impl Carrier {
             (base, space) = (DAffine3::IDENTITY, part.world);
             outer = shears(base, &space, &mut tracks()).then(|| helper("stretch", Transform::IDENTITY));
         }
-        node.rest = split(&axes.matrix(&base), &Split::default(), false).0;
+        node.rest = nearest_pose(&axes.matrix(&base), &Transform::IDENTITY);
         let tolerance = tolerance * BAKE_SHARE / largest_scale(&space).max(1e-9);
         Self { node: scene.add_node(node), outer, base, axes, reach, tolerance }
     }
 
     fn tracks(&self, keys: &Keys, scene: &Scene, log: &mut Diagnostics) -> Result<Vec<Track>, Refused> {
-        let knots = knots(keys, log)?;
-        // The nudge makes up for the rounding from milliseconds to seconds and back, which could undo a jump.
-        let matrix = |time: f64| self.axes.matrix(&(self.base * keys.at(time * 1000.0 * (1.0 + 1e-15))));
-        // Each pose is split to continue from the knot before it, so that signs and hidden axes do not flip.
-        let mut last = (scene[self.node].rest, DQuat::IDENTITY);
-        let mut anchors = Vec::new();
-        for &time in &knots {
-            last = split(&matrix(time), &last, self.outer.is_some());
-            anchors.push(last);
-        }
-        let pose = |time: f64| {
-            let next = knots.partition_point(|&knot| knot <= time);
-            let mut anchor = anchors[next.saturating_sub(1)];
-            // A hidden part already faces the way it will when it shows.
-            if let Some(later) = anchors.get(next).filter(|_| anchor.0.scale == glam::DVec3::ZERO) {
-                anchor.0.rotation = later.0.rotation;
-            }
-            split(&matrix(time), &anchor, self.outer.is_some())
-        };
-        let (outer, inner) = (|time| pose(time).0, |time| Transform { rotation: pose(time).1, ..Transform::IDENTITY });
-        let mut motions: Vec<(NodeId, &dyn Fn(f64) -> Transform)> = vec![(self.outer.unwrap_or(self.node), &outer)];
-        if self.outer.is_some() {
-            motions.push((self.node, &inner));
-        }
+        let (knots, rest) = (knots(keys, log)?, scene[self.node].rest);
         let jumps: Vec<f64> = keys.times.windows(2).filter(|w| w[0] == w[1]).map(|w| w[0] / 1000.0).collect();
-        let mut tracks = Vec::new();
-        for (node, pose) in motions {
-            let (rest, knots, jumps) = (scene[node].rest, knots.clone(), jumps.clone());
-            tracks
-                .extend(Motion { node, rest, pose, knots, jumps, reach: self.reach }.bake(self.tolerance, log)?.tracks);
-        }
+        // glTF's times are single precision. A key must keep its very pose there, or what is hidden would not quite be.
+        let matrix = |time: f64| {
+            let key = keys.times.get(keys.times.partition_point(|key| ((key / 1000.0) as f32) < time as f32));
+            let exact = key.filter(|key| (*key / 1000.0) as f32 == time as f32);
+            self.axes.matrix(&(self.base * keys.at(exact.map_or(time * 1000.0, |key| *key))))
+        };
+        let mut tracks = match self.outer {
+            Some(outer) => {
+                let nodes = [outer, self.node];
+                Sheared { nodes, matrix: &matrix, reach: self.reach, tolerance: self.tolerance }
+                    .bake(knots, &jumps, log)?
+            }
+            None => {
+                let pose = continuous(&matrix, &knots, rest);
+                let motion =
+                    Motion { node: self.node, rest, pose: &pose, knots: knots.clone(), jumps, reach: self.reach };
+                motion.bake(self.tolerance, log)?.tracks
+            }
+        };
         if tracks.is_empty() {
             // An entry that holds the rest pose still says that the part takes part, as in a state's `_on`.
             let mut times = vec![0.0, (keys.length() / 1000.0) as f32];
@@ -155,11 +143,22 @@ pub(super) fn clip(
     Ok(Some(clip))
 }
 
-fn split(matrix: &DAffine3, previous: &Split, sheared: bool) -> Split {
-    if sheared {
-        return Transform::from_sheared(matrix, previous);
+/// Splits each pose to continue from the knot before it, so that signs and hidden axes do not flip.
+fn continuous(matrix: &dyn Fn(f64) -> DAffine3, knots: &[f64], rest: Transform) -> impl Fn(f64) -> Transform {
+    let follow = |last: &mut Transform, &time: &f64| {
+        *last = nearest_pose(&matrix(time), last);
+        Some(*last)
+    };
+    let anchors: Vec<Transform> = knots.iter().scan(rest, follow).collect();
+    move |time| {
+        let next = knots.partition_point(|&knot| knot as f32 <= time as f32);
+        let mut anchor = anchors[next.saturating_sub(1)];
+        // A hidden part already faces the way it will when it shows.
+        if let Some(later) = anchors.get(next).filter(|_| anchor.scale == DVec3::ZERO) {
+            anchor.rotation = later.rotation;
+        }
+        nearest_pose(&matrix(time), &anchor)
     }
-    (Transform::from_affine_near(matrix, &previous.0), DQuat::IDENTITY)
 }
 
 /// The milliseconds of the keys and of the middles between them.

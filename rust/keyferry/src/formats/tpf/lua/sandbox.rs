@@ -29,7 +29,7 @@ const LAST_RESORT: Duration = Duration::from_secs(5);
 /// Lua compiles chains of `or`, `elseif` and `goto` in quadratic time, before any instruction is counted.
 const BRANCHES: usize = 10_000;
 /// Values in a result, beside one for each byte of the file. A table that is shared counts each time.
-const VALUES: usize = 1_000_000;
+const VALUES: usize = 250_000;
 /// As deep as Lua's own parser lets constructors nest.
 const DEPTH: usize = 200;
 /// The hidden field in which a table holds the byte of its constructor, or a stand-in its module's name.

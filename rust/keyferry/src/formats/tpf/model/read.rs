@@ -14,7 +14,11 @@ use crate::formats::tpf::lua::{Document, Value};
 use crate::formats::tpf::references::{Game, Kind};
 use crate::formats::tpf::resources::{Link, Resources};
 use crate::formats::tpf::track::Keys;
-use crate::limits;
+use crate::limits::{self, Limit};
+
+/// A few lines of Lua can make any number of these, and the work grows with their product.
+const PARTS: Limit = Limit { what: "nodes in all levels of detail", most: 10_000 };
+const EVENTS: Limit = Limit { what: "events", most: 1_000 };
 
 pub(super) struct Reader<'a> {
     pub(super) resources: &'a Resources<'a>,
@@ -61,7 +65,8 @@ impl Model {
             }
             levels.push(Lod::new(std::mem::take(&mut reader.parts), lod));
         }
-        reader.failed.map_or(Ok(Self { document, game, lods: levels }), Err)
+        let model = reader.failed.map_or(Ok(Self { document, game, lods: levels }), Err)?;
+        EVENTS.check(model.events().len(), log).map(|()| model)
     }
 
     /// Whether it was read from a lone `.ani`.
@@ -103,7 +108,7 @@ impl Reader<'_> {
 
     pub(super) fn add(&mut self, part: Part) -> Result<usize, Refused> {
         self.made.0 += 1;
-        limits::NODES.check(self.made.0, self.log)?;
+        PARTS.check(self.made.0, self.log)?;
         self.parts.push(part);
         Ok(self.parts.len() - 1)
     }
