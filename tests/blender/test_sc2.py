@@ -3,8 +3,8 @@
 import json
 
 import pytest
-
 from blender.harness import distance, problems
+from glb import Glb
 from support import DATA, EXAMPLES, convert, needs_corpus, oracle, report, run
 
 
@@ -145,7 +145,7 @@ def test_fix_buttons_show_a_skinned_mesh_limit_its_weights_and_collapse(blender)
 def round_trip(kit, source, result):
     import bpy
 
-    kit.succeed("import_scene.keyferry_m3", filepath=source)
+    kit.succeed("import_scene.keyferry", filepath=source)
     listed = [entry.name for entry in bpy.context.scene.keyferry_sc2.clips]
     return listed, kit.succeed("export_scene.keyferry_m3", filepath=result)
 
@@ -157,6 +157,18 @@ def test_a_model_goes_through_blender_with_its_clips(blender, tmp_path):
     assert listed == ["Stand", "Walk Forward", "Attack 01", "Death"]
     assert lengths(result) == lengths(source)
     run("diff", source, result, "--tolerance=0.2%")
+
+
+@pytest.mark.parametrize("lift", [0, 1])
+def test_a_clip_that_moves_nothing_survives_blender(blender, tmp_path, lift):
+    glb = Glb()
+    node = glb.node("Glow", mesh=glb.box())
+    for name, seconds, height in [("Birth", 0.5, 0), ("Stand", 1, lift)]:
+        glb.clip(name, glb.track(node, "translation", [0, seconds], [[0, 0, 0], [0, height, 0]]))
+    convert(glb.save(tmp_path / "glow.glb"), tmp_path / "glow.m3")
+    blender(round_trip, tmp_path / "glow.m3", tmp_path / "again.m3")
+    assert lengths(tmp_path / "again.m3") == {"Birth": 0.5, "Stand": 1}
+    run("diff", tmp_path / "glow.m3", tmp_path / "again.m3")
 
 
 @needs_corpus
@@ -182,3 +194,18 @@ def test_marker_clips_exports_four_named_clips_with_its_zero_scale_fixed(blender
         measured = distance(own, lambda times, clip=clip: gltf.vertices(clip, times))
         assert measured <= written["tolerance"] + problem["distance"]
     assert not problems(blender(press_fix, "zero-scale"), "zero-scale")
+
+
+@needs_corpus
+def test_a_real_model_keeps_its_names_settings_and_motion(blender, tmp_path):
+    def settings(path):
+        nodes = as_gltf(path)["nodes"]
+        (clips,) = filter(None, (node.get("extras", {}).get("keyferry", {}).get("clips") for node in nodes))
+        return {name: [clip[key] for key in ("looping", "frequency", "move_speed")] for name, clip in clips.items()}
+
+    source, result = tmp_path / "source.m3", tmp_path / "result.m3"
+    source.write_bytes((DATA / "sc2/m3/ValkyrieSCBW.m3").read_bytes())
+    _, outcome = blender(round_trip, source, result)
+    assert [problem for problem in outcome["problems"] if problem["distance"]] == []
+    assert settings(result) == settings(source)
+    run("diff", source, result, "--tolerance=0.2%")

@@ -15,7 +15,7 @@ _ATTACHMENTS = ("ref_", "vol_")
 class StarCraft(Game):
     formats = panels.FORMATS
     classes = (clip_list.KeyferrySc2Clip, clip_list.KeyferrySc2Scene, *panels.CLASSES)
-    settings = {"Scene": clip_list.KeyferrySc2Scene}  # noqa: RUF012
+    settings = {"Scene": clip_list.KeyferrySc2Scene}
     fixes = fixes.FIXES
 
     def clip_source(self, scene: Any) -> str:
@@ -23,7 +23,8 @@ class StarCraft(Game):
             return "MARKERS"
         animated = [obj for obj in scene.objects if obj.animation_data]
         # Tracks that are all switched on make one animation together; a stack of clips has the others muted.
-        if any(track.mute for obj in animated for track, _ in curves.strips_of(obj)):
+        is_stack = any(track.mute for obj in animated for track, _ in curves.strips_of(obj))
+        if is_stack or (clip_list.still_clips(scene) and not ClipRecord.of(scene)):
             return "NLA"
         is_character = any(obj.type == "ARMATURE" and obj.animation_data.action for obj in animated)
         return "ACTIONS" if is_character and not ClipRecord.of(scene) else "SCENE"
@@ -45,7 +46,7 @@ class StarCraft(Game):
             options["collapse"] = True
 
     def import_clip(self, scene: Any, clip: ClipRecord, actions: list[Any]) -> None:
-        clip_list.add_entry(scene, clip.name, clip.extras)
+        clip_list.add_imported(scene, clip, has_actions=bool(actions))
 
 
 GAME = StarCraft()

@@ -10,12 +10,12 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
-from ...clock import typed
+from ...clock import Clock, typed
 from ...exporting.clips import Clip, clips_of
 from ...exporting.parts import parts_of
 from ...exporting.scope import Motion, objects_in
 from ...problems import Refusal
-from ...records import Extras
+from ...records import ClipRecord, Extras
 from ...settings import Request
 from . import names
 
@@ -76,7 +76,7 @@ def game_name(entry: Any) -> str:
     return str(entry.tokens.strip() or entry.name.rsplit(" #", 1)[0])
 
 
-def add_entry(scene: Any, key: str, extras: Extras) -> None:
+def add_entry(scene: Any, key: str, extras: Extras) -> Any:
     """Lists a clip with the settings in its extras, in place of any entry of that name."""
     listed = scene.keyferry_sc2.clips
     if key in listed:
@@ -89,12 +89,25 @@ def add_entry(scene: Any, key: str, extras: Extras) -> None:
         entry.frequency = max(0, min(extras["frequency"], _LARGEST_FREQUENCY))
     if isinstance(extras.get("move_speed"), int | float):
         entry.move_speed = extras["move_speed"]
+    return entry
+
+
+def add_imported(scene: Any, record: ClipRecord, has_actions: bool) -> None:
+    """A clip that moves no bone has no action, so its entry is all that Blender holds of it."""
+    entry = add_entry(scene, record.name, record.extras)
+    if not has_actions:
+        record.keep(entry)
+
+
+def still_clips(scene: Any) -> list[Clip]:
+    clock, records = Clock.of(scene), filter(None, map(ClipRecord.of, scene.keyferry_sc2.clips))
+    return [Clip(one.name, clock.start, clock.frame(one.seconds), [], one.extras, one.seconds) for one in records]
 
 
 def found_clips(context: Any) -> list[Clip]:
     """What the sidebar's export would find, before the list has its say."""
     scene, request, motion = context.scene, Request.of_sidebar(context), Motion()
-    return _paired(scene, clips_of(scene, parts_of(objects_in(scene, request, motion), motion), request.clips))
+    return _completed(scene, clips_of(scene, parts_of(objects_in(scene, request, motion), motion), request.clips))
 
 
 def refresh(context: Any) -> None:
@@ -112,7 +125,7 @@ def refresh(context: Any) -> None:
 def as_listed(scene: Any, found: list[Clip]) -> list[Clip]:
     """The clips that the list exports, with its names and settings."""
     kept = []
-    for key, clip in list(_keyed(_paired(scene, found))):
+    for key, clip in list(_keyed(_completed(scene, found))):
         entry = scene.keyferry_sc2.clips.get(key)
         if entry:
             _apply(entry, clip)
@@ -139,6 +152,11 @@ def _keyed(clips: list[Clip]) -> Iterator[tuple[str, Clip]]:
     for clip in clips:
         seen[clip.name] += 1
         yield clip.name + (f" #{seen[clip.name]}" if seen[clip.name] > 1 else ""), clip
+
+
+def _completed(scene: Any, clips: list[Clip]) -> list[Clip]:
+    taken = {clip.name for clip in clips}
+    return _paired(scene, clips) + [clip for clip in still_clips(scene) if clip.name not in taken]
 
 
 def _paired(scene: Any, clips: list[Clip]) -> list[Clip]:

@@ -12,7 +12,7 @@ codes! {
     CODE = Note "foot-chain";
 }
 
-pub(super) const RULE: Rule = Rule { profiles: &[Profile::Sc2], check, fix: Some(fix) };
+pub(super) const RULE: Rule = Rule { profiles: &[Profile::Sc2, Profile::Tpf], check, fix: Some(fix) };
 
 fn feet(scene: &Scene) -> impl Iterator<Item = NodeId> {
     scene.node_ids().filter(|&id| scene[id].name.to_ascii_lowercase().contains("foot"))

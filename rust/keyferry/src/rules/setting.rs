@@ -213,7 +213,7 @@ mod tests {
             rules.filter(|rule| rule.profiles.contains(&game)).map(|rule| rule.code).collect()
         };
         assert_eq!([fixes("rvgl"), fixes("groove")], [["bone-prefix"]; 2]);
-        assert_eq!(fixes("tpf"), ["bone-prefix", "too-many-influences", "weight-sum"]);
+        assert_eq!(fixes("tpf"), ["bone-prefix", "foot-chain", "too-many-influences", "weight-sum"]);
     }
 
     #[test]

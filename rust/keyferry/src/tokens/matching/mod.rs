@@ -1,16 +1,18 @@
 //! Which clip a request plays, and why.
 
+mod wording;
+
 use std::cmp::Reverse;
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use self::wording::{misnamed, not_a_token, why_it_loses, why_it_wins};
 use super::name::{Name, Vocabulary};
 use super::properties::{DEFAULT_FREQUENCY, frequency_in};
-use crate::names::nearest;
 use crate::scene::Scene;
-use crate::text::{counted, decimal};
+use crate::text::counted;
 
 /// Losers that the reasons name before they only count the rest.
 const NAMED_LOSERS: usize = 5;
@@ -275,46 +277,6 @@ fn narrow<'a>(mut group: Group<'a>, variation: u8, mode: Mode, reasons: &mut Vec
     group
 }
 
-/// A hint for a clip that would hold `token` if it were named the game's way.
-fn misnamed(entry: &Entry<'_>, token: &str) -> Option<String> {
-    let text = &entry.candidate.name;
-    let guess = super::describe(text).suggestion.filter(|guess| Name::parse(&guess.name).holds(token))?;
-    Some(format!("{text:?} is not made of tokens; it would fit if it were named {:?}.", guess.name))
-}
-
-fn not_a_token(word: &str) -> String {
-    let tokens = super::all();
-    let near = nearest(word, tokens.iter().map(|token| token.name));
-    format!("{word:?} is not a token.{}", near.map(|near| format!(" Did you mean {near}?")).unwrap_or_default())
-}
-
-fn why_it_wins(winner: &Entry<'_>, wanted: &Name) -> String {
-    let beyond = |of: &Name, other: &Name| {
-        of.words.iter().filter(|word| !other.holds(word)).cloned().collect::<Vec<_>>().join(", ")
-    };
-    let fit = match (beyond(wanted, &winner.name).as_str(), beyond(&winner.name, wanted).as_str()) {
-        ("", "") => "has exactly the requested tokens".to_owned(),
-        (lacks, "") => format!("is closest: it lacks {lacks}"),
-        ("", adds) => format!("is closest: it adds {adds}"),
-        (lacks, adds) => format!("is closest: it lacks {lacks} and adds {adds}"),
-    };
-    format!("{:?} {fit}.", winner.candidate.name)
-}
-
-fn why_it_loses(loser: &Entry<'_>, winner: &Entry<'_>, wanted: &Name) -> String {
-    let (theirs, best) = (loser.rank(wanted), winner.rank(wanted));
-    let cause = if theirs.shared != best.shared {
-        "it holds fewer of the requested tokens".to_owned()
-    } else if theirs.extra != best.extra {
-        "it holds more tokens that were not requested".to_owned()
-    } else if let Some(word) = theirs.lacks.iter().zip(&best.lacks).position(|(a, b)| a != b) {
-        format!("it lacks {}, which is requested earlier (how the game breaks ties is a guess)", wanted.words[word])
-    } else {
-        "it fits as well, but comes later in the file (how the game breaks ties is a guess)".to_owned()
-    };
-    format!("{:?} loses: {cause}.", loser.candidate.name)
-}
-
 fn names_of(group: &[&Entry<'_>]) -> Vec<String> {
     group.iter().map(|entry| entry.candidate.name.clone()).collect()
 }
@@ -344,27 +306,6 @@ fn bracket(entries: &[Entry<'_>], wanted: &Name) -> Bracket {
     let inner = entries.iter().filter(|entry| !entry.name.holds("Start") && !entry.name.holds("End")).collect();
     let content = names_of(&choose(inner, wanted, Mode::Best, &mut Vec::new()));
     Bracket { opening: edge("Start"), content, closing: edge("End") }
-}
-
-impl fmt::Display for Match {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let chance = |(name, odds): (&String, &f64)| format!("{name:?} ({} %)", decimal(100.0 * odds, 1));
-        match (self.clips.as_slice(), &self.picked) {
-            ([only], _) => write!(f, "{:?} plays {only:?}", self.request)?,
-            (group, Some(picked)) => {
-                let group: Vec<String> = group.iter().zip(&self.odds).map(chance).collect();
-                write!(f, "{:?} plays one of {}; this roll picks {picked:?}", self.request, group.join(", "))?;
-            }
-            (_, None) => write!(f, "{:?} has no match", self.request)?,
-        }
-        self.reasons.iter().try_for_each(|reason| write!(f, "\n  {reason}"))?;
-        if let Some(Bracket { opening, content, closing }) = &self.bracket {
-            for (part, group) in [("opening", opening), ("content", content), ("closing", closing)] {
-                write!(f, "\n{part}: {}", if group.is_empty() { "none".into() } else { group.join(", ") })?;
-            }
-        }
-        Ok(())
-    }
 }
 
 #[cfg(test)]
