@@ -11,7 +11,8 @@ from support import DATA, EXAMPLES, assert_valid, convert, diagnostics, needs_co
 GNOME = EXAMPLES / "gnome.glb"
 LISTS = {
     "plain.csv": b"Stand,10,40\nAttack 01,50,65,false,25\n",
-    "excel.csv": '\ufeffTank;;\r\n;;\r\nName;Start;End;Frequency\r\n"Stand";10;40;\r\nAttack 01;50;65;25\r\n;;;\r\n'.encode(),
+    "excel.csv": b"\xef\xbb\xbfTank;;\r\n;;\r\nName;Start;End;Frequency\r\n"
+    b'"Stand";10;40;\r\nAttack 01;50;65;25\r\n;;;\r\n',
     "unicode.txt": "Stand\t10\t40\r\nAttack 01\t50\t65\r\n".encode("utf-16"),
     "tank.mdl": b"""Sequences 2 {
         Anim "Stand" { Interval { 333, 1333 }, }

@@ -12,6 +12,7 @@ use crate::limits;
 use crate::scene::{Extras, Interpolation, NodeId, Player, Property, Scene, Skin, SkinId, Transform};
 use crate::text::counted;
 use crate::timeline::keys::{Keys, rest_value};
+use crate::tokens::Name;
 
 codes! {
     /// The skeleton does not rest in the pose that its mesh was bound in. The Art Tools take frame 0
@@ -93,13 +94,15 @@ fn bound(scene: &Scene, id: SkinId) -> Result<Scene, String> {
     }
 }
 
-/// The name of a clip with a concurrent track set, which must stay free of the channels that it lacks.
+/// The name of a clip that plays over others, and so must stay free of the channels that it lacks.
 fn overlay(scene: &Scene) -> Option<&String> {
     let is_concurrent = |set: &serde_json::Value| set["concurrent"] == true || set["concurrent"] == 1;
-    let overlays = |extras: &Extras| {
-        extras.get("track_sets").and_then(|sets| sets.as_array()).is_some_and(|sets| sets.iter().any(is_concurrent))
+    let overlays = |(name, extras): &(&String, &Extras)| match extras.get("track_sets").and_then(|sets| sets.as_array())
+    {
+        Some(sets) => sets.iter().any(is_concurrent),
+        None => Name::parse(name).is_global_loop(),
     };
-    scene.named_clips().find(|(_, extras)| overlays(extras)).map(|(name, _)| name)
+    scene.named_clips().find(overlays).map(|(name, _)| name)
 }
 
 fn without_rounding(new: Transform, old: Transform) -> Transform {
@@ -203,6 +206,8 @@ mod tests {
         scene.nodes[7].rest.translation.x = 1.0;
         scene.clips[0].extras.insert("track_sets".into(), serde_json::json!([{"name": "arm", "concurrent": true}]));
         assert!(fixed(&CODE, &mut scene)[0].contains("no fix, since \"Cover\" plays over other clips"));
+        scene.clips = named(&["GLStand"]).clips;
+        fixed(&CODE, &mut scene);
         assert_eq!(scene.clips[0].tracks, []);
     }
 

@@ -5,9 +5,11 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::scene::Scene;
 use crate::timeline::{self, TIMELINE_CHANGED};
 
+type Breaches = fn(&Scene) -> Vec<Diagnostic>;
+
 /// Lays the timeline out again if it breaks a rule, and reports each breach that this mends.
 pub(super) fn fix(scene: &mut Scene, setting: &Setting<'_>, log: &mut Diagnostics) {
-    let rules: [(_, fn(&Scene) -> Vec<Diagnostic>); 3] = [
+    let rules: [(_, Breaches); 3] = [
         (&non_positive_range::CODE, non_positive_range::early_ranges),
         (&overlapping_ranges::CODE, overlapping_ranges::overlaps),
         (&frame_zero::CODE, frame_zero::moved_nodes),

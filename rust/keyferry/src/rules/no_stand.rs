@@ -8,8 +8,8 @@ use crate::tokens::suggest;
 
 codes! {
     /// No clip answers a request for `Stand`, which is what the game plays when nothing else is asked
-    /// for. A model without one rests in its default pose. That is fine for an .m3a that only adds
-    /// clips. The fix names a lone clip `Stand` if its name says nothing, as the Art Tools do.
+    /// for. A model without one rests in its default pose. An .m3a that adds clips to a `base` model
+    /// needs none. The fix names a lone clip `Stand` if its name says nothing, as the Art Tools do.
     CODE = Warning "no-stand";
 }
 
@@ -17,7 +17,7 @@ pub(super) const RULE: Rule = Rule { profiles: &[Profile::Sc2], check, fix: Some
 
 fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
     let clips = all(scene, setting, &CODE);
-    let stands = clips.iter().any(|clip| clip.name.holds("Stand"));
+    let stands = setting.adds_clips || clips.iter().any(|clip| clip.name.holds("Stand"));
     let Some(first) = clips.first().filter(|first| !stands && !first.spared) else { return Vec::new() };
     let problem = CODE.with("no clip is named Stand, so the model does not move while it is idle");
     let mut finding = first.finding(problem.help("name the idle clip Stand"));
@@ -27,7 +27,7 @@ fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
 
 fn fix(scene: &mut Scene, setting: &Setting<'_>, log: &mut Diagnostics) {
     if let [only] = all(scene, setting, &CODE).as_slice()
-        && !(only.spared || only.name.is_usable() || suggest(&only.text).is_some())
+        && !(setting.adds_clips || only.spared || only.name.is_usable() || suggest(&only.text).is_some())
     {
         only.rename(scene, "Stand", &CODE, "since it is the only clip", log);
     }
@@ -48,5 +48,6 @@ mod tests {
         }
         assert_eq!(found(&CODE, &named(&["Walk", "Fly stand 02"])), NOTHING);
         assert_eq!(found(&CODE, &named(&[])), NOTHING);
+        assert_eq!(fixed_with(&CODE, &mut named(&["Take 001"]), serde_json::json!({"base": "a.m3"})), NOTHING);
     }
 }

@@ -14,6 +14,9 @@ codes! {
 pub(super) const RULE: Rule = Rule { profiles: &[Profile::Sc2], check, fix: None };
 
 fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
+    if setting.adds_clips {
+        return Vec::new();
+    }
     let clips = all(scene, setting, &CODE);
     let holder = |token: &str| clips.iter().filter(|clip| clip.name.holds(token)).min_by_key(|c| c.name.words.len());
     let (Some(run), None) = (holder("Run"), holder("Walk")) else { return Vec::new() };

@@ -107,6 +107,8 @@ pub(super) struct Setting<'a> {
     pub(super) stem: &'a str,
     /// The fixes run, so what a check finds is what they could not repair.
     pub(super) fixing: bool,
+    /// The clips join those of another model, as an .m3a's do, so they need not be a whole set.
+    pub(super) adds_clips: bool,
     pub(super) collapse: bool,
     /// Old and new names.
     pub(super) renames: Vec<(String, String)>,
@@ -118,12 +120,13 @@ impl<'a> Setting<'a> {
         let RuleOptions { rename, collapse } = cx.options.parse(log)?;
         let renames = rename.map_or(Ok(Vec::new()), |map| map.read(cx, log))?;
         let timeline = TimelineOptions::parse(cx, log)?;
-        Ok(Self { collapse, renames, timeline, ..Self::without_options(selection, cx.name) })
+        let adds_clips = cx.options.0.contains_key("base");
+        Ok(Self { adds_clips, collapse, renames, timeline, ..Self::without_options(selection, cx.name) })
     }
 
     pub(super) fn without_options(selection: &'a Selection, stem: &'a str) -> Self {
         let timeline = TimelineOptions::default();
-        Self { selection, stem, fixing: false, collapse: false, renames: Vec::new(), timeline }
+        Self { selection, stem, fixing: false, adds_clips: false, collapse: false, renames: Vec::new(), timeline }
     }
 
     pub(super) fn is_for(&self, profile: Profile) -> bool {

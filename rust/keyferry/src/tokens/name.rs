@@ -90,6 +90,11 @@ impl Name {
         self.vocabulary() <= Vocabulary::Engine
     }
 
+    /// Whether a clip of this name plays beside all others, as `GLStand` does.
+    pub(crate) fn is_global_loop(&self) -> bool {
+        self.words.iter().filter_map(|word| lookup(word)).any(|token| token.category == Category::GlobalLoop)
+    }
+
     /// Whether a clip of this name loops by default. A guess that is close to what real models store.
     pub(crate) fn loops(&self) -> bool {
         !ONE_SHOTS.split(' ').any(|token| self.holds(token)) && self.words != ["Burrow"]
