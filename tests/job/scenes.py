@@ -20,10 +20,10 @@ def slider(path, to=1.0, clip="Slide", node="Box"):
 
 
 def wobbler(path, keys=200, seed=0, clip="Wobble", node="Box"):
-    """A box that rocks, baked densely enough to give the key reduction some work."""
+    """A box that rocks once a second, baked densely enough to give the key reduction some work."""
     glb, times = Glb(), np.arange(keys) / 60
     box = glb.node(node, mesh=glb.box())
-    glb.clip(clip, glb.track(box, "rotation", times, turn([0, 1, seed], 40 * np.sin(times * 2 + seed))))
+    glb.clip(clip, glb.track(box, "rotation", times, turn([0, 1, seed], 40 * np.sin(times * 2 * np.pi + seed))))
     return glb.save(path)
 
 

@@ -63,13 +63,11 @@ def test_an_output_may_not_overwrite_another_input(tmp_path):
 
 @pytest.mark.parametrize("format", ["gltf", "rvgl", "groove", "m3", "tpf"])
 def test_any_number_of_threads_gives_the_same_bytes_and_report(tmp_path, format):
-    for seed in range(8):
-        wobbler(tmp_path / f"in/{seed}.glb", keys=240 - 25 * seed, seed=seed)
+    for seed in range(6):
+        wobbler(tmp_path / f"in/{seed}.glb", keys=1 + 60 * (2 - seed % 2), seed=seed)
     results = []
     for jobs in (1, 5):
-        reports = files(
-            "convert", "in", "--to", format, "-o", "res", "--tolerance=5mm", "--jobs", jobs, cwd=tmp_path, status=None
-        )
+        reports = files("convert", "in", "--to", format, "-o", "res", "--tolerance=5mm", "--jobs", jobs, cwd=tmp_path)
         results.append((reports, snapshot(tmp_path / "res")))
         shutil.rmtree(tmp_path / "res")
     assert results[0] == results[1]

@@ -95,6 +95,16 @@ def test_it_agrees_with_what_an_export_reports(tmp_path, example, output):
     assert distance(source, tmp_path / output, "--tolerance=5mm") == pytest.approx(reported, rel=0.1, abs=2e-4)
 
 
+def test_a_clip_that_was_split_over_two_slots_is_compared_whole(tmp_path):
+    glb = Glb()
+    flags = [glb.node(f"Flag {index}", mesh=glb.box(), translation=[2 * index, 0, 0]) for index in range(20)]
+    glb.clip("Wave", *(glb.track(flag, "rotation", [0, 0.1, 0.2], turn([0, 1, flag], [0, 30, 0])) for flag in flags))
+    source, track = glb.save(tmp_path / "a.glb"), tmp_path / "track"
+    convert(source, track, "--to=rvgl")
+    assert len(report("info", track)["clips"]) == 2
+    assert max(distance(source, track), distance(track, source)) < 0.001
+
+
 def test_the_plot_is_well_formed_whatever_the_clip_is_called(tmp_path):
     name = "</text><b>&\x01"
     a, b = slider(tmp_path / "a.glb", clip=name), slider(tmp_path / "b.glb", to=2)

@@ -69,7 +69,6 @@ def too_long(content):
 REFUSED = {
     **{make.__name__: make for make in (many_nodes, deep_tree, many_clips, long_clip, accessor_of_nothing, huge_file)},
     **{f"long_{format}": text_file(format, too_long) for format in ("rvgl", "groove", "tpf")},
-    "nested_rvgl": text_file("rvgl", lambda content: content + b"BONE {\n" * 200_000),
     "nested_lua": text_file("tpf", lambda content: b"x = " + b"{" * 200_000 + b"}" * 200_000 + b"\n" + content),
     "endless_lua": text_file("tpf", lambda content: b"while true do end\n" + content),
     "greedy_lua": text_file("tpf", lambda content: b"x = 'x' while true do x = x .. x end\n" + content),
@@ -93,6 +92,13 @@ def test_an_input_at_a_limit_converts(nodes, tmp_path):
 def test_deeply_nested_json_does_not_overflow_the_stack(place, tmp_path):
     (tmp_path / "a.gltf").write_text('{"asset": {"version": "2.0"}, ' + place % ("[" * 200_000 + "]" * 200_000) + "}")
     (file,) = capped("convert", tmp_path / "a.gltf", "-o", tmp_path / "out.glb")
+    assert "internal-error" not in codes(file)
+
+
+def test_deeply_nested_blocks_do_not_overflow_the_stack(tmp_path):
+    track = text_file("rvgl", lambda content: content + b"BONE {\n" * 200_000)(tmp_path)
+    (file,) = capped("convert", track, "-o", tmp_path / "out.glb")
+    assert codes(file)
     assert "internal-error" not in codes(file)
 
 

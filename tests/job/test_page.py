@@ -44,7 +44,8 @@ def test_names_that_hold_markup_stay_text_and_the_page_needs_nothing_else(tmp_pa
     shown = Document(subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout)
     assert not {"script", "img", "i", "u"} & set(shown.tags)
     assert shown.links == ["#file-0", "#file-1", "#file-2"]
-    assert (shown.tags.count("section"), shown.tags.count("svg")) >= (3, 1)
+    assert shown.tags.count("section") == 3
+    assert "svg" in shown.tags
     for words in [
         "Keyferry report",
         "in/<i>good.glb",

@@ -122,7 +122,8 @@ def test_a_link_in_the_output_folder_does_not_lead_a_write_outside(tmp_path):
 @pytest.mark.parametrize("format", ["gltf", "rvgl", "groove", "m3", "tpf"])
 def test_no_name_in_an_input_places_an_output_outside(tmp_path, format):
     source = slider(tmp_path / "a.glb", clip="../../../Stand", node="..\\../../x")
-    file = report("convert", source, "--to", format, "-o", f"{tmp_path}/a/b/c/res/", "--skip-rule=unknown-token")
+    flags = ["--skip-rule=unknown-token", *["--set=open_loops=true"] * (format == "groove")]
+    file = report("convert", source, "--to", format, "-o", f"{tmp_path}/a/b/c/res/", *flags)
     assert file["outputs"]
     assert {path for path in snapshot(tmp_path) if not path.startswith("a/b/c/res/")} == {"a.glb"}
 

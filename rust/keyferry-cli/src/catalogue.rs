@@ -5,6 +5,9 @@ use serde_json::Value;
 
 use crate::console::{self, BOLD, table};
 
+/// More choices than this would push their column wide.
+const LISTED_CHOICES: usize = 6;
+
 pub(crate) fn formats(registry: &Registry, only: Option<&str>, json: bool) -> Result<(), UsageError> {
     let all = registry.to_json();
     console::print(
@@ -46,7 +49,10 @@ fn section(format: &Description, tell: fn(&str) -> String) -> String {
         Some(main) => format!("a folder with {main}"),
         None => format.extensions.iter().map(|extension| format!(".{extension}")).collect::<Vec<_>>().join(", "),
     };
-    let reading = option_rows(&format.read_options, "When reading: ", tell);
+    let only_reads = |row: &Vec<String>| {
+        row[0].split('=').next().is_some_and(|name| format.write_options["properties"][name].is_null())
+    };
+    let reading = option_rows(&format.read_options, "When reading: ", tell).filter(only_reads);
     let options = table(option_rows(&format.write_options, "", tell).chain(reading));
     format!("{BOLD}{}{BOLD:#}: {} ({files})\n{options}", format.name, format.title)
 }
@@ -58,7 +64,11 @@ fn option_rows(schema: &Value, lead: &str, tell: fn(&str) -> String) -> impl Ite
         if matches!(option["default"], Value::Bool(true) | Value::Number(_)) && !text.contains("Default") {
             text += &format!(" Default: {}.", option["default"]);
         }
-        vec![format!("{name}={}", values_of(option).join("|")), text]
+        let values = values_of(option);
+        if values.len() > LISTED_CHOICES {
+            return vec![format!("{name}=CHOICE"), format!("{text} One of {}.", values.join(", "))];
+        }
+        vec![format!("{name}={}", values.join("|")), text]
     })
 }
 

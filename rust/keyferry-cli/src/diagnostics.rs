@@ -17,11 +17,14 @@ pub(crate) fn show(file: &FileReport, among_others: bool) {
         console::say(&format!("{BOLD}{}{BOLD:#}", printable(&file.input)));
     }
     let mut counts: HashMap<(&str, Severity), usize> = HashMap::new();
-    for found in &file.diagnostics {
+    for (index, found) in file.diagnostics.iter().enumerate() {
         let count = counts.entry((&found.code, found.severity)).or_default();
         *count += 1;
         if *count <= SHOWN_OF_A_KIND {
-            console::say(&render(found));
+            // A run of the same advice gives it once, at its end.
+            let next = file.diagnostics.get(index + 1).filter(|_| *count < SHOWN_OF_A_KIND);
+            let is_repeated = next.is_some_and(|next| (&next.code, &next.help) == (&found.code, &found.help));
+            console::say(&if is_repeated { render(&found.clone().help("")) } else { render(found) });
         } else if *count == SHOWN_OF_A_KIND + 1 {
             let all = file.diagnostics.iter().filter(|other| other.code == found.code).count();
             let code = printable(&found.code);

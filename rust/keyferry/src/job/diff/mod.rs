@@ -1,6 +1,7 @@
 //! `diff`: how far apart two files play, whatever their formats and however their nodes were regrouped.
 
 mod matching;
+mod pairing;
 mod shapes;
 
 use rayon::prelude::*;
@@ -13,8 +14,8 @@ use crate::diagnostic::{Diagnostics, Refused, codes};
 use crate::format::ClipReport;
 use crate::length::Length;
 use crate::measure::{Deviation, measure};
+use crate::scene::Clip;
 use crate::scene::body::Size;
-use crate::scene::{Clip, Scene};
 use crate::schedule::{JUMP_SECONDS, Schedule};
 use crate::text::decimal;
 
@@ -41,9 +42,6 @@ codes! {
 /// Readers bake curves to a share of the tolerance, and that share counts against the files.
 const READING_TOLERANCE: f64 = 0.1;
 
-/// A clip of the first file, and the clips of the second that play it together.
-type Pairing = (usize, Vec<usize>);
-
 impl Job<'_> {
     /// Plays both inputs and reports, for each clip of `first`, how far its vertices are from those of `second`.
     /// The report has one file, which fails if that is more than the tolerance.
@@ -67,7 +65,10 @@ impl Job<'_> {
                     found.message = format!("in {}: {}", sources[1].label, found.message);
                     found
                 }));
-                report.clips = self.compare(&first?, &second?, tolerance, log)?;
+                let (mut first, mut second) = (first?, second?);
+                pairing::rejoin(&mut first, &second.clip_names);
+                pairing::rejoin(&mut second, &first.clip_names);
+                report.clips = self.compare(&first, &second, tolerance, log)?;
                 Ok(())
             })
         })?;
@@ -81,11 +82,11 @@ impl Job<'_> {
         tolerance: Length,
         log: &mut Diagnostics,
     ) -> Result<Vec<ClipReport>, Refused> {
-        let pairings = self.chosen_pairings(first, second, log)?;
+        let pairings = pairing::chosen(first, second, &self.settings.clips, log)?;
         let size = first.scene.size(pairings.iter().map(|(clip, _)| &first.scene.clips[*clip]));
         let named = |clip: usize| Clip { name: first.clip_names[clip].clone(), ..first.scene.clips[clip].clone() };
         let mut clips: Vec<[Clip; 2]> =
-            pairings.iter().map(|(clip, others)| [named(*clip), played_together(&second.scene, others)]).collect();
+            pairings.iter().map(|&(clip, other)| [named(clip), second.scene.clips[other].clone()]).collect();
         if first.scene.clips.is_empty() {
             clips.push([Clip::new("rest pose", Vec::new()), Clip::default()]);
         }
@@ -100,62 +101,6 @@ impl Job<'_> {
         log.extend(logs.into_iter().flatten());
         reports.into_iter().collect()
     }
-
-    /// The pairings that `--clip` selects, by the names and numbers of the first file.
-    fn chosen_pairings(
-        &self,
-        first: &Loaded<'_>,
-        second: &Loaded<'_>,
-        log: &mut Diagnostics,
-    ) -> Result<Vec<Pairing>, Refused> {
-        let selected = first.find_clips(&self.settings.clips, log)?;
-        let mut pairings = pair_clips(&first.clip_names, &selected, &second.clip_names);
-        for (clip, _) in pairings.extract_if(.., |(_, others)| others.is_empty()) {
-            let name = &first.clip_names[clip];
-            let problem = UNPAIRED_CLIP.with(format!("the second file has no clip for {name:?}")).clip(name);
-            log.push(problem.help("name the clips to compare with --clip"));
-        }
-        let is_paired = |other: usize| pairings.iter().any(|(_, others)| others.contains(&other));
-        let unpaired = second.clip_names.iter().enumerate().filter(|(other, _)| !is_paired(*other));
-        for (_, name) in unpaired.filter(|_| self.settings.clips.is_empty()) {
-            let note = UNPAIRED_CLIP.with(format!("only the second file has {name:?}, so it was not compared"));
-            log.push(note.severity(crate::Severity::Note).clip(name));
-        }
-        Ok(pairings)
-    }
-}
-
-/// By name, and the rest in order. A clip that a format had to split has its name several times over.
-fn pair_clips(first: &[String], selected: &[bool], second: &[String]) -> Vec<Pairing> {
-    // Formats change letter case and separators, and cut long names short.
-    let plain = |name: &String| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-    let (first_plain, second_plain): (Vec<_>, Vec<_>) =
-        (first.iter().map(plain).collect(), second.iter().map(plain).collect());
-    let mut pairings: Vec<Pairing> = (0..first.len()).map(|clip| (clip, Vec::new())).collect();
-    let mut free: Vec<usize> = (0..second.len()).collect();
-    for (ours, theirs) in [(first, second), (&first_plain, &second_plain)] {
-        for (clip, others) in pairings.iter_mut().filter(|(_, others)| others.is_empty()) {
-            others.extend(free.iter().position(|&other| theirs[other] == ours[*clip]).map(|at| free.remove(at)));
-        }
-    }
-    for (clip, others) in &mut pairings {
-        others.extend(free.extract_if(.., |other| second[*other] == first[*clip]));
-    }
-    // With fewer clips on the other side, it was most likely exported with the same selection.
-    let is_complete = free.len() >= pairings.iter().filter(|(_, others)| others.is_empty()).count();
-    let waiting = pairings.iter_mut().filter(|(clip, others)| others.is_empty() && (is_complete || selected[*clip]));
-    waiting.zip(free).for_each(|((_, others), other)| others.push(other));
-    pairings.retain(|(clip, _)| selected[*clip]);
-    pairings
-}
-
-fn played_together(scene: &Scene, clips: &[usize]) -> Clip {
-    let mut all = Clip::default();
-    for clip in clips.iter().map(|&clip| &scene.clips[clip]) {
-        (all.duration, all.bake_error) = (all.duration.max(clip.duration), all.bake_error.max(clip.bake_error));
-        all.tracks.extend(clip.tracks.iter().cloned());
-    }
-    all
 }
 
 fn judge(sides: &[Side<'_>; 2], size: Size, tolerance: f64, log: &mut Diagnostics) -> ClipReport {
@@ -179,9 +124,11 @@ fn judge(sides: &[Side<'_>; 2], size: Size, tolerance: f64, log: &mut Diagnostic
             (shapes::deviation(sides, &schedule), 0.0)
         }
     };
+    let mut report = deviation.report(&Clip { bake_error, ..first.clone() }, tolerance, second.key_count());
     // Files that bake to the very same keys are the same.
-    let bake_error = if deviation.distance > 0.0 { bake_error } else { 0.0 };
-    let report = deviation.report(&Clip { bake_error, ..first.clone() }, tolerance, second.key_count());
+    if deviation.distance == 0.0 {
+        report.max_error = 0.0;
+    }
     if report.max_error > tolerance {
         let Deviation { part, time, .. } = deviation;
         let (apart, allowed) = (Length::Metres(report.max_error), Length::Metres(tolerance));
@@ -194,26 +141,4 @@ fn judge(sides: &[Side<'_>; 2], size: Size, tolerance: f64, log: &mut Diagnostic
         log.push(problem.object(part).clip(&first.name).time(time).distance(report.max_error));
     }
     ClipReport { duration: first.duration.max(second.duration), ..report }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn pairs(first: &[&str], selected: &[bool], second: &[&str]) -> Vec<Pairing> {
-        let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect::<Vec<_>>();
-        pair_clips(&owned(first), selected, &owned(second))
-    }
-
-    #[test]
-    fn clips_pair_by_name_and_then_in_order() {
-        let found = pairs(&["idle", "Walk_Fwd", "Run"], &[true; 3], &["Run", "Stand", "walk fwd", "Run"]);
-        assert_eq!(found, [(0, vec![1]), (1, vec![2]), (2, vec![0, 3])]);
-    }
-
-    #[test]
-    fn a_selected_clip_finds_its_renamed_export_alone_or_among_the_others() {
-        assert_eq!(pairs(&["a", "b"], &[false, true], &["y"]), [(1, vec![0])]);
-        assert_eq!(pairs(&["a", "b"], &[false, true], &["x", "y"]), [(1, vec![1])]);
-    }
 }

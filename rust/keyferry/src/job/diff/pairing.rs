@@ -1,0 +1,98 @@
+//! Which clip of one file is which of the other.
+
+use super::UNPAIRED_CLIP;
+use crate::diagnostic::{Diagnostics, Refused, Severity};
+use crate::job::clips::Loaded;
+use crate::schedule::JUMP_SECONDS;
+
+/// Undoes the split of a clip that had too many parts for one object of a game. `Wave_2` is more of `Wave`
+/// if it is as long and moves other trees, unless the other file, whose clips are `others`, has it too.
+pub(super) fn rejoin(file: &mut Loaded<'_>, others: &[String]) {
+    for part in (0..file.clip_names.len()).rev() {
+        let name = &file.clip_names[part];
+        let stem = name.rsplit_once('_').filter(|(_, number)| number.parse::<u8>().is_ok() && !others.contains(name));
+        let Some(whole) = stem.and_then(|(stem, _)| file.clip_names[..part].iter().position(|name| name == stem))
+        else {
+            continue;
+        };
+        let [ours, theirs] = [whole, part].map(|clip| &file.scene.clips[clip]);
+        let trees = [ours, theirs].map(|clip| file.scene.animated_trees([clip]));
+        let share_a_tree = trees[0].iter().zip(&trees[1]).any(|(&a, &b)| a && b);
+        if !share_a_tree && (ours.duration - theirs.duration).abs() <= JUMP_SECONDS {
+            file.clip_names.remove(part);
+            let part = file.scene.clips.remove(part);
+            let whole = &mut file.scene.clips[whole];
+            whole.bake_error = whole.bake_error.max(part.bake_error);
+            whole.tracks.extend(part.tracks);
+        }
+    }
+}
+
+/// The clips of `first` that `wishes` select, each with its counterpart. Those left over are reported.
+pub(super) fn chosen(
+    first: &Loaded<'_>,
+    second: &Loaded<'_>,
+    wishes: &[String],
+    log: &mut Diagnostics,
+) -> Result<Vec<(usize, usize)>, Refused> {
+    let selected = first.find_clips(wishes, log)?;
+    let partners = partners(&first.clip_names, &selected, &second.clip_names);
+    let mut pairs = Vec::new();
+    for (clip, name) in first.clip_names.iter().enumerate().filter(|(clip, _)| selected[*clip]) {
+        if let Some(other) = partners[clip] {
+            pairs.push((clip, other));
+        } else {
+            let problem = UNPAIRED_CLIP.with(format!("the second file has no clip for {name:?}")).clip(name);
+            log.push(problem.help("name the clips to compare with --clip"));
+        }
+    }
+    let unpaired = second.clip_names.iter().enumerate().filter(|(other, _)| !partners.contains(&Some(*other)));
+    for (_, name) in unpaired.filter(|_| wishes.is_empty()) {
+        let note = UNPAIRED_CLIP.with(format!("only the second file has {name:?}, so it was not compared"));
+        log.push(note.severity(Severity::Note).clip(name));
+    }
+    Ok(pairs)
+}
+
+/// For each of `first`, its place in `second`: by name, and the rest in order.
+fn partners(first: &[String], selected: &[bool], second: &[String]) -> Vec<Option<usize>> {
+    // Formats change letter case and separators.
+    let plain = |names: &[String]| -> Vec<String> {
+        names.iter().map(|name| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")).collect()
+    };
+    let mut partners = vec![None; first.len()];
+    let mut free: Vec<usize> = (0..second.len()).collect();
+    for (ours, theirs) in [(first, second), (&plain(first), &plain(second))] {
+        for (name, partner) in ours.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
+            *partner = free.iter().position(|&other| theirs[other] == *name).map(|at| free.remove(at));
+        }
+    }
+    // With fewer clips on the other side, it was most likely exported with the same selection.
+    let is_complete = free.len() >= partners.iter().filter(|partner| partner.is_none()).count();
+    let waiting = partners
+        .iter_mut()
+        .zip(selected)
+        .filter(|(partner, selected)| partner.is_none() && (is_complete || **selected));
+    waiting.zip(free).for_each(|((partner, _), other)| *partner = Some(other));
+    partners
+}
+
+#[cfg(test)]
+mod tests {
+    fn partners(first: &[&str], selected: &[bool], second: &[&str]) -> Vec<Option<usize>> {
+        let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect::<Vec<_>>();
+        super::partners(&owned(first), selected, &owned(second))
+    }
+
+    #[test]
+    fn clips_pair_by_name_and_then_in_order() {
+        let found = partners(&["idle", "Walk_Fwd", "Run"], &[true; 3], &["Run", "Stand", "walk fwd"]);
+        assert_eq!(found, [Some(1), Some(2), Some(0)]);
+    }
+
+    #[test]
+    fn a_selected_clip_finds_its_renamed_export_alone_or_among_the_others() {
+        assert_eq!(partners(&["a", "b"], &[false, true], &["y"]), [None, Some(0)]);
+        assert_eq!(partners(&["a", "b"], &[false, true], &["x", "y"]), [Some(0), Some(1)]);
+    }
+}
