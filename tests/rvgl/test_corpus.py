@@ -75,8 +75,7 @@ def test_a_released_track_opens_plays_right_and_comes_back(text, tmp_path):
     assert_valid(opened)
     assert all(found["location"]["line"] > 0 for found in diagnostics(file, "rvgl-repaired"))
     for (index, clip), slot in zip(enumerate(file["clips"]), sorted(keyframes(track)), strict=True):
-        # Single precision holds a position 100 m away to 0.01 mm.
-        assert rvgl.distance(opened, track, [slot], index) <= clip["max_error"] + 5e-5, clip["name"]
+        assert rvgl.distance(opened, track, [slot], index) <= clip["max_error"], clip["name"]
     convert(opened, tmp_path / "again", "--to", "rvgl")
     assert keyframes(tmp_path / "again") == keyframes(track)
     convert(opened, track, "--to", "rvgl")
@@ -131,3 +130,23 @@ def test_the_fox_converts_with_each_approximation(deform, tmp_path):
     assert len(diagnostics(convert(fox, tmp_path / "all", "--to", "rvgl", deform=deform), "approximated")) == 3
     (clip,) = convert(fox, tmp_path / "walk", "--to", "rvgl", "--clip", "Walk", deform=deform)["clips"]
     assert rvgl.distance(fox, tmp_path / "walk", rvgl.slots(tmp_path / "walk"), "Walk") <= clip["max_error"]
+
+
+@needs_corpus
+@pytest.mark.parametrize(
+    ("name", "rigid"),
+    [
+        ("khronos/InterpolationTest/InterpolationTest.gltf", 6),
+        ("blender-io/06_*/*.gltf", 4),
+        ("blender-io/03_all_*/*.gltf", 2),
+    ],
+)
+def test_the_rigid_clips_of_a_refused_model_export_alone(name, rigid, tmp_path):
+    (model,) = DATA.glob(f"gltf/{name}")
+    exported = 0
+    for index in range(len(oracle("gltf_player").Gltf(model).clips)):
+        file = convert(model, tmp_path / str(index), "--to", "rvgl", "--clip", index, status=None)
+        for clip in file["clips"] if file["status"] == "ok" else []:
+            assert rvgl.distance(model, tmp_path / str(index), [0], index) <= clip["max_error"] <= clip["tolerance"]
+            exported += 1
+    assert exported == rigid

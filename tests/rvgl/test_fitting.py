@@ -214,6 +214,18 @@ def test_what_the_game_cannot_play_is_refused_by_name(track, model, part, cause)
     assert snapshot(track) == before
 
 
+def test_a_refusal_points_at_the_moment_of_the_change(track):
+    model = one_box(("scale", [0, 1, 1.5, 2], np.outer([1, 1, 2, 1], (1, 1, 1))))
+    assert diagnostics(export(model, track, status=1), "not-rigid")[0]["time"] == 1.5
+
+
+def test_a_mesh_that_bends_in_many_clips_is_named_once(track):
+    model = growing()
+    model.json["animations"] += [model.json["animations"][0] | {"name": name} for name in "ABCDE"]
+    (refusal,) = diagnostics(export(model, track, status=1), "not-rigid")
+    assert refusal["message"].endswith('off (also in "A", "B", "C", 2 more)')
+
+
 @pytest.mark.parametrize("model", [growing(), sheared(), skinned(0.5)])
 def test_both_approximations_state_their_error_and_the_flipbook_is_closer(track, model):
     errors = []
@@ -253,6 +265,16 @@ def test_too_many_keyframes_fail_with_a_tolerance_that_works(track):
     assert refusal["object"] == "Box" and "256 keyframes" in refusal["help"] and 0 <= refusal["time"] <= 20
     suggested = refusal["help"].split("--tolerance ")[1].split(",")[0]
     assert export(model, track, "--tolerance", suggested)["clips"][0]["keys_out"] <= 256
+
+
+def test_every_tolerance_above_the_error_reached_works(track):
+    # Curved between its keys, and too busy for 256 keyframes to follow closely.
+    frames = np.arange(121)
+    values = np.stack([24 * np.cos(frames), np.sin(frames), 24 * np.cos(frames)], axis=1).reshape(-1, 1) * (1, 0, 0)
+    model = one_box(("translation", frames / 24, values, "CUBICSPLINE"))
+    reached = diagnostics(export(model, track, "--tolerance", "1mm", status=1), "tolerance-exceeded")[0]["distance"]
+    for factor in (1.1, 1.3, 2):
+        export(model, track, "--tolerance", reached * factor)
 
 
 def test_an_open_loop_warns_with_the_size_of_the_jump(track):

@@ -84,6 +84,20 @@ def test_an_edit_replaces_that_slot_and_no_other(harbour):
     assert rvgl.read(harbour)["models"] == {0: "crane_base", 1: "crane_jib", 5: "lamp"}
 
 
+def test_a_slot_that_outgrows_itself_is_still_replaced_whole(harbour):
+    model = edit.load(imported(harbour, "--clip", "Crane"))
+    clip, mesh = model.json["animations"][0], model.box()
+    for index in range(16):
+        track = model.track(model.node(f"Gull{index}", 0, mesh=mesh), "translation", [0, 3], [(0, 0, 0), (index, 1, 0)])
+        clip["channels"].append({"sampler": len(clip["samplers"]), "target": track["target"]})
+        clip["samplers"].append(track["sampler"])
+    edited = model.save(harbour.parent / "edited.glb")
+    export(edited, harbour)
+    before = snapshot(harbour)
+    export(edited, harbour)
+    assert sorted(rvgl.slots(harbour)) == [0, 1, 4] and snapshot(harbour) == before
+
+
 def test_elsewhere_a_taken_number_is_not_replaced(harbour, track):
     export(EXAMPLES / "windmill.glb", track)
     export(imported(harbour), track)

@@ -60,7 +60,7 @@ impl Motion<'_> {
         }
         let tracks =
             [Property::Translation, Property::Rotation, Property::Scale].map(|property| self.track(property, &keys));
-        Ok(Baked { tracks: tracks.into_iter().flatten().collect(), error })
+        Ok(Baked { tracks: tracks.into_iter().flatten().collect(), error: error + self.rounding(&keys) })
     }
 
     /// Keys are posed at their single-precision time, not at the one asked for, so that they lie on the motion.
@@ -83,16 +83,37 @@ impl Motion<'_> {
 
     /// How far blending two keys strays from the motion.
     fn gap(&self, from: &Key, to: &Key) -> f64 {
+        let (a, b) = (&from.pose, &to.pose);
         let at = |u: f64| {
-            let true_pose = (self.pose)(f64::from(from.time) + u * (f64::from(to.time) - f64::from(from.time)));
-            let (a, b) = (&from.pose, &to.pose);
-            let turn = angle_between(a.rotation.slerp(b.rotation, u), true_pose.rotation)
-                * true_pose.scale.abs().max_element();
-            let swell = (a.scale.lerp(b.scale, u) - true_pose.scale).abs().max_element();
-            a.translation.lerp(b.translation, u).distance(true_pose.translation) + self.reach * (turn + swell)
+            let (translation, scale) = (a.translation.lerp(b.translation, u), a.scale.lerp(b.scale, u));
+            let blend = Transform { translation, rotation: a.rotation.slerp(b.rotation, u), scale };
+            self.distance(&blend, &(self.pose)(f64::from(from.time) + u * (f64::from(to.time) - f64::from(from.time))))
         };
         // The peak of a cubic lies up to a tenth above the best of three probes.
         1.1 * [0.25, 0.5, 0.75].map(at).into_iter().fold(0.0, f64::max)
+    }
+
+    /// How far two poses can put a vertex apart.
+    fn distance(&self, a: &Transform, b: &Transform) -> f64 {
+        let turn = angle_between(a.rotation, b.rotation) * b.scale.abs().max_element();
+        a.translation.distance(b.translation) + self.reach * (turn + (a.scale - b.scale).abs().max_element())
+    }
+
+    /// What single precision costs: in the stored values, and at corners that fall between two of its times.
+    fn rounding(&self, keys: &[Key]) -> f64 {
+        let size = |key: &Key| key.pose.translation.length() + 2.0 * self.reach * key.pose.scale.abs().max_element();
+        let is_smooth = |&&knot: &&f64| self.jumps.iter().all(|jump| (jump - knot).abs() > JUMP_SECONDS + knot * 1e-7);
+        // The key lies on one side of a corner; mirroring it across the knot gives where that side would have gone on to.
+        let cut = |&knot: &f64| {
+            let slip = f64::from(knot as f32) - knot;
+            let [near, at, far] = [slip, 0.0, -slip].map(|offset| (self.pose)(knot + offset));
+            let (translation, scale) = (2.0 * at.translation - near.translation, 2.0 * at.scale - near.scale);
+            let onward =
+                Transform { translation, rotation: at.rotation * near.rotation.conjugate() * at.rotation, scale };
+            self.distance(&onward, &far)
+        };
+        let corners = self.knots.iter().filter(is_smooth).map(cut).fold(0.0, f64::max);
+        keys.iter().map(size).fold(0.0, f64::max) * f64::from(f32::EPSILON) + corners
     }
 
     fn track(&self, property: Property, keys: &[Key]) -> Option<Track> {

@@ -72,7 +72,7 @@ impl Deviation {
     pub(crate) fn too_far(&self, clip: &Clip, tolerance: f64, otherwise: &str) -> Diagnostic {
         let (reached, time) = (self.total(clip), decimal(self.time, 3));
         let (error, allowed) = (Length::Metres(reached), Length::Metres(tolerance));
-        let enough = Length::Metres(reached * 1.15).to_string().replace(' ', "");
+        let enough = Length::Metres(reached * 1.25).to_string().replace(' ', "");
         TOLERANCE_EXCEEDED
             .with(format!(
                 "{:?} strays {error} at {time} s of {:?}, and the tolerance is {allowed}",

@@ -1,5 +1,7 @@
 //! Finds the meshes that rigid parts cannot follow, and says why.
 
+use glam::DVec3;
+
 use super::{Part, Piece, Sample};
 use crate::diagnostic::{Diagnostic, codes};
 use crate::length::Length;
@@ -22,7 +24,7 @@ pub(crate) struct Deformation {
     pub(crate) node: NodeId,
     /// In metres.
     pub(crate) distance: f64,
-    /// In seconds.
+    /// When it differs most from the shape it first shows, in seconds.
     pub(crate) time: f64,
     /// Completes a sentence that begins with the node's name.
     cause: &'static str,
@@ -33,11 +35,39 @@ impl Deformation {
     pub(crate) fn refusal(&self, scene: &Scene, clip: &Clip, game: &str) -> Diagnostic {
         let (name, distance, time) = (scene.label(self.node), Length::Metres(self.distance), decimal(self.time, 3));
         let message = format!(
-            "{name:?} {}, which {game} cannot play: as a rigid part it is {distance} off at {time} s of {:?}",
+            "{name:?} {} at {time} s of {:?}, which {game} cannot play: as a rigid part it is up to {distance} off",
             self.cause, clip.name
         );
         NOT_RIGID.with(message).object(name).clip(&clip.name).time(self.time).distance(self.distance)
     }
+}
+
+/// Keeps the first refusal of each mesh, and names the further clips in it: a character bends in all of its dozens.
+pub(crate) fn once_per_mesh(diagnostics: Vec<Diagnostic>) -> impl Iterator<Item = Diagnostic> {
+    const NAMED: usize = 3;
+    let mut kept: Vec<(Diagnostic, Vec<String>)> = Vec::new();
+    for diagnostic in diagnostics {
+        let is_first = |first: &Diagnostic| {
+            first.code == NOT_RIGID.name && (&first.code, &first.object) == (&diagnostic.code, &diagnostic.object)
+        };
+        match kept.iter_mut().find(|(first, _)| is_first(first)) {
+            Some((first, clips)) => clips.extend(
+                diagnostic.clip.filter(|clip| first.clip.as_ref() != Some(clip)).map(|clip| format!("{clip:?}")),
+            ),
+            None => kept.push((diagnostic, Vec::new())),
+        }
+    }
+    kept.into_iter().map(|(mut first, mut clips)| {
+        clips.dedup();
+        if clips.len() > NAMED {
+            let more = clips.drain(NAMED..).count();
+            clips.push(format!("{more} more"));
+        }
+        if !clips.is_empty() {
+            first.message += &format!(" (also in {})", clips.join(", "));
+        }
+        first
+    })
 }
 
 /// Plays the `suspects`, given as part and piece, against the source.
@@ -47,48 +77,73 @@ pub(super) fn find(
     parts: &[Part],
     suspects: &[(usize, usize)],
 ) -> Vec<Deformation> {
-    let mut worst = vec![(0.0, 0); suspects.len()];
-    let (mut pose, mut wanted) = (Pose::default(), Vec::new());
+    let watch = |&(part, piece): &(usize, usize)| Watch::new(&parts[part], &parts[part].pieces[piece]);
+    let mut watches: Vec<Watch<'_>> = suspects.iter().map(watch).collect();
+    let (mut pose, mut points) = (Pose::default(), Vec::new());
     for (k, sample) in samples.iter().enumerate().filter(|_| !suspects.is_empty()) {
         sample.read(player, &mut pose);
-        for (&(part, piece), worst) in suspects.iter().zip(&mut worst).filter(|((part, _), _)| parts[*part].visible[k])
-        {
-            let (world, piece) = (parts[part].world[k].to_affine(), &parts[part].pieces[piece]);
-            piece.source.place(&pose, &mut wanted);
-            let gaps = piece
-                .points()
-                .zip(&wanted)
-                .map(|(point, wanted)| world.transform_point3(point).distance_squared(*wanted));
-            let distance = gaps.fold(0.0, f64::max).sqrt();
-            if distance > worst.0 {
-                *worst = (distance, k);
-            }
-        }
+        watches.iter_mut().filter(|watch| watch.part.visible[k]).for_each(|watch| watch.look(k, &pose, &mut points));
     }
-    let describe = |(&(part, piece), (distance, k)): (&(usize, usize), (f64, usize))| {
-        let piece = &parts[part].pieces[piece];
+    let describe = |Watch { piece, distance, most_changed: (_, k), .. }: Watch<'_>| {
+        let time = samples[k].time;
         Deformation {
             node: piece.node,
             distance,
-            time: samples[k].time,
-            cause: cause(piece, &player.at(samples[k].time)),
+            time,
+            cause: cause(piece, &[0.0, time / 2.0, time].map(|time| player.at(time))),
         }
     };
-    let mut found: Vec<Deformation> = suspects.iter().zip(worst).map(describe).collect();
+    let mut found: Vec<Deformation> = watches.into_iter().map(describe).collect();
     found.sort_by(|a, b| a.node.cmp(&b.node).then(b.distance.total_cmp(&a.distance)));
     found.dedup_by_key(|deformation| deformation.node);
     found
 }
 
-fn cause(piece: &Piece, pose: &Pose) -> &'static str {
-    let axes = piece.source.matrix(0, pose).matrix3;
-    let slant =
-        |axis: usize| axes.col(axis).normalize_or_zero().dot(axes.col((axis + 1) % 3).normalize_or_zero()).abs();
+/// What one piece's source has been seen to do, in its part's space.
+struct Watch<'a> {
+    part: &'a Part,
+    piece: &'a Piece,
+    first_shape: Vec<DVec3>,
+    /// The farthest from the baked piece.
+    distance: f64,
+    /// The farthest from the first shape, and at which sample.
+    most_changed: (f64, usize),
+}
+
+impl<'a> Watch<'a> {
+    fn new(part: &'a Part, piece: &'a Piece) -> Self {
+        Self { part, piece, first_shape: Vec::new(), distance: 0.0, most_changed: (0.0, 0) }
+    }
+
+    fn look(&mut self, sample: usize, pose: &Pose, shape: &mut Vec<DVec3>) {
+        let part_from_world = self.part.world[sample].inverse().to_affine();
+        self.piece.source.place(pose, shape);
+        shape.iter_mut().for_each(|point| *point = part_from_world.transform_point3(*point));
+        if self.first_shape.is_empty() {
+            self.first_shape.clone_from(shape);
+        }
+        self.distance = self.distance.max(farthest(shape, self.piece.points()));
+        let change = farthest(shape, self.first_shape.iter().copied());
+        if change > self.most_changed.0 {
+            self.most_changed = (change, sample);
+        }
+    }
+}
+
+fn farthest(points: &[DVec3], others: impl Iterator<Item = DVec3>) -> f64 {
+    points.iter().zip(others).map(|(point, other)| point.distance_squared(other)).fold(0.0, f64::max).sqrt()
+}
+
+fn cause(piece: &Piece, poses: &[Pose]) -> &'static str {
+    let is_slanted = |pose: &Pose| {
+        let axes = [0, 1, 2].map(|axis| piece.source.matrix(0, pose).matrix3.col(axis).normalize_or_zero());
+        (0..3).any(|axis| axes[axis].dot(axes[(axis + 1) % 3]).abs() > 1e-3)
+    };
     if !piece.source.morphs.is_empty() {
         "changes shape through morph targets"
     } else if !piece.source.influences.is_empty() {
         "bends with a blended skin"
-    } else if (0..3).any(|axis| slant(axis) > 1e-3) {
+    } else if poses.iter().any(is_slanted) {
         "shears inside an unevenly scaled parent"
     } else {
         "changes its scale"

@@ -8,22 +8,17 @@ mod deformation;
 mod isometry;
 mod piece;
 mod samples;
+mod sorter;
 
-pub(crate) use self::deformation::{CODES, Deformation};
+pub(crate) use self::deformation::{CODES, Deformation, once_per_mesh};
 pub(crate) use self::isometry::Isometry;
 pub(crate) use self::piece::{Cut, Piece};
-use self::samples::Factored;
 pub(crate) use self::samples::{Sample, Series};
+use self::sorter::Sorter;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::limits;
-use crate::scene::body::Body;
 use crate::scene::{Clip, NodeId, Player, Pose, Property, Scene};
 use crate::schedule::Schedule;
-
-/// Share of the tolerance below which a relative motion counts as none.
-const NEGLIGIBLE: f64 = 0.02;
-/// Strain that single-precision keys cause by themselves.
-const NOISE: f64 = 1e-5;
 
 /// What to make a rig of.
 #[derive(Clone, Copy)]
@@ -112,11 +107,6 @@ impl Part {
     fn new(node: Option<NodeId>, parent: Option<usize>, world: Series<Isometry>) -> Self {
         Self { node, parent, world, visible: Series::constant(true), pieces: Vec::new(), is_strained: false }
     }
-
-    /// How far its farthest vertex lies from its origin, in metres; `None` without geometry.
-    pub(crate) fn radius(&self) -> Option<f64> {
-        self.pieces.iter().flat_map(Piece::points).map(|point| point.length()).reduce(f64::max)
-    }
 }
 
 impl Rig {
@@ -131,30 +121,22 @@ impl Rig {
         limits::SAMPLES.check(samples.len() * changing.len(), log)?;
         let factored = samples::factor(request, &player, &samples, &still, &changing);
 
-        let mut builder = Builder::new(request, &player, &samples, &factored, &cuts);
+        let mut sorter = Sorter::new(request, &player, &samples, &factored, &cuts);
         for &node in still.iter().chain(&changing) {
-            builder.place(node);
+            sorter.place(node);
         }
-        let mut rig = Self { samples: Vec::new(), parts: Vec::new(), deformations: Vec::new(), never_seen: Vec::new() };
-        let mut suspects = Vec::new();
+        let (mut suspects, mut never_seen) = (Vec::new(), Vec::new());
         for cut in &cuts {
-            match builder.attach(cut) {
-                Some((part, true)) => suspects.push((part, builder.parts[part].pieces.len() - 1)),
+            match sorter.attach(cut) {
+                Some((part, true)) => suspects.push((part, sorter.parts[part].pieces.len() - 1)),
                 Some((_, false)) => {}
-                None => rig.never_seen.push(cut.node),
+                None => never_seen.push(cut.node),
             }
         }
-        rig.never_seen.dedup();
-        rig.parts = builder.parts;
-        rig.deformations = deformation::find(&player, &samples, &rig.parts, &suspects);
-        rig.samples = samples;
-        Ok(rig)
-    }
-
-    /// A part's pose in its parent's space at a sample.
-    pub(crate) fn local(&self, part: usize, sample: usize) -> Isometry {
-        let Part { parent, world, .. } = &self.parts[part];
-        parent.map_or(world[sample], |parent| self.parts[parent].world[sample].inverse() * world[sample])
+        never_seen.dedup();
+        let parts = sorter.parts;
+        let deformations = deformation::find(&player, &samples, &parts, &suspects);
+        Ok(Self { samples, parts, deformations, never_seen })
     }
 
     /// The part that has a node's frame.
@@ -199,109 +181,5 @@ impl Selection {
         order.retain(|node| needed[node.0]);
         let (changing, still) = order.into_iter().partition(|node| changes[node.0]);
         Self { still, changing }
-    }
-}
-
-/// Sorts nodes and their geometry into parts.
-struct Builder<'a> {
-    request: &'a Request<'a>,
-    player: &'a Player<'a>,
-    samples: &'a [Sample],
-    factored: &'a [Option<Factored>],
-    /// The source's pose at the reference sample last asked for.
-    pose: (Option<usize>, Pose),
-    /// How far from each node the geometry that follows it lies, in metres.
-    radii: Vec<f64>,
-    /// The part that each node moves with.
-    carriers: Vec<usize>,
-    parts: Vec<Part>,
-}
-
-impl<'a> Builder<'a> {
-    fn new(
-        request: &'a Request<'a>,
-        player: &'a Player<'a>,
-        samples: &'a [Sample],
-        factored: &'a [Option<Factored>],
-        cuts: &[Cut],
-    ) -> Self {
-        // The ground takes the origin of the first thing that stands on it, which keeps that mesh's numbers small.
-        let standing =
-            cuts.iter().filter_map(|cut| factored[cut.anchor.0].as_ref()).find(|anchor| anchor.frames.is_constant());
-        let ground = standing.map_or(Isometry::IDENTITY, |anchor| Isometry::at(anchor.frames[0].translation));
-        let count = request.scene.nodes.len();
-        let (radii, carriers, parts) =
-            (vec![request.shell; count], vec![0; count], vec![Part::new(None, None, Series::constant(ground))]);
-        let mut builder = Self { request, player, samples, factored, pose: Default::default(), radii, carriers, parts };
-        for cut in cuts {
-            let radius = builder.radius(&cut.body, cut.anchor);
-            builder.radii[cut.anchor.0] = builder.radii[cut.anchor.0].max(radius);
-        }
-        builder
-    }
-
-    fn factored(&self, node: NodeId) -> &'a Factored {
-        self.factored[node.0].as_ref().expect("the selection holds every anchor and its ancestors")
-    }
-
-    fn pose(&mut self, sample: usize) -> &Pose {
-        if self.pose.0.replace(sample) != Some(sample) {
-            self.samples[sample].read(self.player, &mut self.pose.1);
-        }
-        &self.pose.1
-    }
-
-    fn radius(&mut self, body: &Body, anchor: NodeId) -> f64 {
-        let (pose, mut points) = (self.pose(self.factored(anchor).reference), Vec::new());
-        body.place(pose, &mut points);
-        points.iter().map(|point| point.distance(pose.world[anchor.0].translation)).fold(0.0, f64::max)
-    }
-
-    /// Finds the part that a node moves with, or makes one.
-    fn place(&mut self, node: NodeId) {
-        let frames = &self.factored(node).frames;
-        let parent = self.request.scene[node].parent.map_or(0, |parent| self.carriers[parent.0]);
-        let moves_with = |part: &usize| {
-            let world = &self.parts[*part].world;
-            let offset = world[0].inverse() * frames[0];
-            let count = if world.is_constant() && frames.is_constant() { 0 } else { self.samples.len() };
-            let close = |k: usize| {
-                (world[k] * offset).distance(&frames[k], self.radii[node.0]) <= NEGLIGIBLE * self.request.tolerance
-            };
-            // Most candidates fail at once a third of the way in, however slowly they start.
-            close(count / 3) && (0..count).all(close)
-        };
-        let mut candidates =
-            [parent].into_iter().chain(0..self.parts.len()).filter(|_| !self.request.own_parts.contains(&node));
-        self.carriers[node.0] = candidates.find(moves_with).unwrap_or_else(|| {
-            let is_strained = self.factored(node).strain > NOISE;
-            self.parts.push(Part { is_strained, ..Part::new(Some(node), Some(parent), frames.clone()) });
-            self.parts.len() - 1
-        });
-    }
-
-    /// Bakes a cut into its part. Returns the part and whether the cut may deform, or `None` if it never shows.
-    fn attach(&mut self, cut: &Cut) -> Option<(usize, bool)> {
-        let (anchor, shown_by) = (self.factored(cut.anchor), self.factored(cut.node));
-        let count = if shown_by.visible.is_constant() { 1 } else { self.samples.len() };
-        (0..count).find(|&k| shown_by.visible[k])?;
-
-        let carrier = self.carriers[cut.anchor.0];
-        let fits = |part: &Part| part.pieces.is_empty() || part.visible == shown_by.visible;
-        let is_twin = |part: &Part| part.parent == Some(carrier) && part.world == self.parts[carrier].world;
-        let found = (carrier..self.parts.len()).find(|&i| {
-            (i == carrier || is_twin(&self.parts[i]) && !self.parts[i].pieces.is_empty()) && fits(&self.parts[i])
-        });
-        let part = found.unwrap_or_else(|| {
-            self.parts.push(Part::new(Some(cut.node), Some(carrier), self.parts[carrier].world.clone()));
-            self.parts.len() - 1
-        });
-
-        let part_from_world = self.parts[part].world[anchor.reference].inverse().to_affine();
-        let scene = self.request.scene;
-        let piece = cut.bake(scene, self.pose(anchor.reference), &part_from_world);
-        self.parts[part].pieces.push(piece);
-        self.parts[part].visible = shown_by.visible.clone();
-        Some((part, !cut.body.is_rigid() || anchor.strain > NOISE))
     }
 }

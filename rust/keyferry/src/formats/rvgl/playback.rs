@@ -138,9 +138,9 @@ impl Playback for Placed {
 
 #[cfg(test)]
 mod tests {
-    use super::super::syntax;
     use super::*;
     use crate::diagnostic::Diagnostics;
+    use crate::formats::rvgl::syntax;
     use crate::text::Text;
 
     /// Worked out by hand: a quarter turn to the right while going forward, then a step along the new heading.

@@ -12,7 +12,7 @@ use crate::scene::body::Bounds;
 /// What a face feels and sounds like. The order is the game's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(in super::super) enum Surface {
+pub(crate) enum Surface {
     #[default]
     Default,
     Marble,
@@ -45,14 +45,14 @@ pub(in super::super) enum Surface {
 
 impl Surface {
     /// That of the first face of a file, if it is a known one.
-    pub(in super::super) fn first_in(file: &[u8]) -> Option<Self> {
+    pub(crate) fn first_in(file: &[u8]) -> Option<Self> {
         let number = file.get(6..10)?.get_u32_le();
         Self::deserialize(serde::de::value::U32Deserializer::<serde::de::value::Error>::new(number)).ok()
     }
 }
 
 /// The collision file of a mesh, without the optional lookup grid. `None` if no polygon has both a surface and an area.
-pub(in super::super) fn of_mesh(mesh: &Mesh, surfaces: &[Option<Surface>]) -> Option<Vec<u8>> {
+pub(crate) fn of_mesh(mesh: &Mesh, surfaces: &[Option<Surface>]) -> Option<Vec<u8>> {
     let faces = mesh.polygons.iter().zip(surfaces).filter_map(|(polygon, surface)| face(mesh, polygon, (*surface)?));
     let faces: Vec<Vec<u8>> = faces.collect();
     (!faces.is_empty()).then(|| [&(faces.len() as u16).to_le_bytes()[..], &faces.concat()].concat())

@@ -6,47 +6,47 @@ use glam::Vec3;
 use super::{get_floats, put_floats, take};
 
 /// Of polygons, and of vertices: the engine reads indices as signed.
-pub(in super::super) const LARGEST: usize = i16::MAX as usize;
+pub(crate) const LARGEST: usize = i16::MAX as usize;
 
-pub(in super::super) const QUAD: u16 = 0x001;
-pub(in super::super) const DOUBLE_SIDED: u16 = 0x002;
-pub(in super::super) const TRANSLUCENT: u16 = 0x004;
+pub(crate) const QUAD: u16 = 0x001;
+pub(crate) const DOUBLE_SIDED: u16 = 0x002;
+pub(crate) const TRANSLUCENT: u16 = 0x004;
 /// Whether animated models are shiny by default is unknown, so matte ones say so.
-pub(in super::super) const NO_ENVIRONMENT_MAP: u16 = 0x400;
+pub(crate) const NO_ENVIRONMENT_MAP: u16 = 0x400;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(in super::super) struct Mesh {
-    pub(in super::super) polygons: Vec<Polygon>,
+pub(crate) struct Mesh {
+    pub(crate) polygons: Vec<Polygon>,
     /// Position and outward normal.
-    pub(in super::super) vertices: Vec<[Vec3; 2]>,
+    pub(crate) vertices: Vec<[Vec3; 2]>,
 }
 
 /// A triangle ignores its fourth corner. Front faces are clockwise.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(in super::super) struct Polygon {
-    pub(in super::super) flags: u16,
+pub(crate) struct Polygon {
+    pub(crate) flags: u16,
     /// One of the track's texture pages; -1 for none.
-    pub(in super::super) page: i16,
-    pub(in super::super) vertices: [u16; 4],
+    pub(crate) page: i16,
+    pub(crate) vertices: [u16; 4],
     /// Blue, green, red, alpha. Alpha counts only on translucent polygons.
-    pub(in super::super) colors: [[u8; 4]; 4],
-    pub(in super::super) uvs: [[f32; 2]; 4],
+    pub(crate) colors: [[u8; 4]; 4],
+    pub(crate) uvs: [[f32; 2]; 4],
 }
 
 impl Polygon {
-    pub(in super::super) fn corner_count(&self) -> usize {
+    pub(crate) fn corner_count(&self) -> usize {
         if self.flags & QUAD == 0 { 3 } else { 4 }
     }
 
     /// Its corners as one or two clockwise triangles.
-    pub(in super::super) fn triangles(&self) -> &'static [[usize; 3]] {
+    pub(crate) fn triangles(&self) -> &'static [[usize; 3]] {
         &[[0, 1, 2], [0, 2, 3]][..self.corner_count() - 2]
     }
 }
 
 impl Mesh {
     /// Reads the first mesh. Lower levels of detail may follow, but level objects do not use them.
-    pub(in super::super) fn parse(mut bytes: &[u8]) -> Result<Self, String> {
+    pub(crate) fn parse(mut bytes: &[u8]) -> Result<Self, String> {
         let mut header = take(&mut bytes, 2, 2, "counts")?;
         let (polygons, vertices) = (header.get_u16_le().into(), header.get_u16_le().into());
         let polygon = |mut b: &[u8]| Polygon {
@@ -72,7 +72,7 @@ impl Mesh {
         }
     }
 
-    pub(in super::super) fn to_bytes(&self) -> Vec<u8> {
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(4 + 60 * self.polygons.len() + 24 * self.vertices.len());
         bytes.put_u16_le(self.polygons.len() as u16);
         bytes.put_u16_le(self.vertices.len() as u16);
@@ -87,12 +87,12 @@ impl Mesh {
         bytes
     }
 
-    pub(in super::super) fn position(&self, polygon: &Polygon, corner: usize) -> Vec3 {
+    pub(crate) fn position(&self, polygon: &Polygon, corner: usize) -> Vec3 {
         self.vertices[usize::from(polygon.vertices[corner])][0]
     }
 
     /// If the two have the same triangles, in any order and each corner within `slack` units: the largest gap.
-    pub(in super::super) fn gap_to(&self, other: &Self, slack: f32) -> Option<f32> {
+    pub(crate) fn gap_to(&self, other: &Self, slack: f32) -> Option<f32> {
         let (ours, mut theirs) = (self.faces(), other.faces());
         if ours.len() != theirs.len() {
             return None;

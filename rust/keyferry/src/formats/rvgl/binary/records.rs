@@ -9,8 +9,8 @@ use crate::rig::Isometry;
 use crate::scene::Transform;
 use crate::scene::axes::Axes;
 
-pub(in super::super) const OBJECT_SIZE: usize = 56;
-pub(in super::super) const TRIGGER_SIZE: usize = 68;
+pub(crate) const OBJECT_SIZE: usize = 56;
+pub(crate) const TRIGGER_SIZE: usize = 68;
 const ANIMATED_OBJECT: i32 = 76;
 const ANIMATION_TRIGGER: i32 = 9;
 /// Which of an object's four flags holds its trigger id. The editors that write the file agree on
@@ -18,13 +18,13 @@ const ANIMATION_TRIGGER: i32 = 9;
 const TRIGGER_FLAG: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(in super::super) struct Records {
-    pub(in super::super) records: Vec<Vec<u8>>,
+pub(crate) struct Records {
+    pub(crate) records: Vec<Vec<u8>>,
     tail: Vec<u8>,
 }
 
 impl Records {
-    pub(in super::super) fn parse(mut bytes: &[u8], size: usize) -> Result<Self, String> {
+    pub(crate) fn parse(mut bytes: &[u8], size: usize) -> Result<Self, String> {
         if bytes.is_empty() {
             return Ok(Self::default());
         }
@@ -33,14 +33,14 @@ impl Records {
         Ok(Self { records, tail: bytes.to_vec() })
     }
 
-    pub(in super::super) fn to_bytes(&self) -> Vec<u8> {
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
         [&(self.records.len() as u32).to_le_bytes()[..], &self.records.concat(), &self.tail].concat()
     }
 }
 
 /// One placed copy of an animation.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in super::super) struct Placement {
+pub(crate) struct Placement {
     /// The slot, then start delay, time-trial switch and trigger id in a disputed order.
     flags: [i32; 4],
     /// Position, +Y axis and +Z axis, in the game's space.
@@ -49,44 +49,44 @@ pub(in super::super) struct Placement {
 
 impl Placement {
     /// `axes` lead from the game's space to glTF's, here and below.
-    pub(in super::super) fn new(slot: usize, pose: Isometry, axes: &Axes) -> Self {
+    pub(crate) fn new(slot: usize, pose: Isometry, axes: &Axes) -> Self {
         let mut placement = Self { flags: [slot as i32, 0, 0, 0], vectors: Default::default() };
         placement.set_pose(pose, axes);
         placement
     }
 
     /// `None` for the track's other objects.
-    pub(in super::super) fn parse(mut record: &[u8]) -> Option<Self> {
+    pub(crate) fn parse(mut record: &[u8]) -> Option<Self> {
         let kind = record.get_i32_le();
         let flags = std::array::from_fn(|_| record.get_i32_le());
         (kind == ANIMATED_OBJECT)
             .then(|| Self { flags, vectors: std::array::from_fn(|_| get_floats(&mut record).into()) })
     }
 
-    pub(in super::super) fn to_bytes(self) -> Vec<u8> {
+    pub(crate) fn to_bytes(self) -> Vec<u8> {
         let mut bytes: Vec<u8> =
             [ANIMATED_OBJECT].iter().chain(&self.flags).flat_map(|word| word.to_le_bytes()).collect();
         self.vectors.iter().for_each(|vector| put_floats(&mut bytes, vector.as_ref()));
         bytes
     }
 
-    pub(in super::super) fn is_of(&self, slot: usize) -> bool {
+    pub(crate) fn is_of(&self, slot: usize) -> bool {
         usize::try_from(self.flags[0]) == Ok(slot)
     }
 
-    pub(in super::super) fn trigger_id(&mut self) -> &mut i32 {
+    pub(crate) fn trigger_id(&mut self) -> &mut i32 {
         &mut self.flags[TRIGGER_FLAG]
     }
 
     /// The origin if the numbers are not finite.
-    pub(in super::super) fn pose(&self, axes: &Axes) -> Isometry {
+    pub(crate) fn pose(&self, axes: &Axes) -> Isometry {
         let [position, up, look] = self.vectors.map(|vector| vector.as_dvec3());
         let matrix =
             axes.matrix(&DAffine3::from_mat3_translation(DMat3::from_cols(up.cross(look), up, look), position));
         if matrix.is_finite() { Transform::from_affine(&matrix).into() } else { Isometry::IDENTITY }
     }
 
-    pub(in super::super) fn set_pose(&mut self, pose: Isometry, axes: &Axes) {
+    pub(crate) fn set_pose(&mut self, pose: Isometry, axes: &Axes) {
         let DAffine3 { matrix3, translation } = axes.inverse().matrix(&pose.to_affine());
         self.vectors = [translation, matrix3.y_axis, matrix3.z_axis].map(|vector| vector.as_vec3() + 0.0);
     }
@@ -94,16 +94,16 @@ impl Placement {
 
 /// A box that starts the objects of a trigger id when a car enters it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in super::super) struct Trigger {
-    pub(in super::super) id: u8,
+pub(crate) struct Trigger {
+    pub(crate) id: u8,
     /// 0 for any, -1 for the last.
-    pub(in super::super) lap: i16,
+    pub(crate) lap: i16,
     /// From the cube -1..1 to glTF's world.
-    pub(in super::super) cube: Transform,
+    pub(crate) cube: Transform,
 }
 
 impl Trigger {
-    pub(in super::super) fn to_bytes(self, axes: &Axes) -> Vec<u8> {
+    pub(crate) fn to_bytes(self, axes: &Axes) -> Vec<u8> {
         let Transform { translation, rotation, scale } = axes.inverse().transform(&self.cube);
         let turn = DMat3::from_quat(rotation);
         let mut bytes = Vec::with_capacity(TRIGGER_SIZE);
@@ -117,7 +117,7 @@ impl Trigger {
     }
 
     /// Whether a record is a box for the objects of this trigger id.
-    pub(in super::super) fn starts(mut record: &[u8], id: u8) -> bool {
+    pub(crate) fn starts(mut record: &[u8], id: u8) -> bool {
         record.get_i32_le() == ANIMATION_TRIGGER && record.get_u16_le() == u16::from(id)
     }
 }

@@ -2,13 +2,13 @@
 
 use glam::DVec3;
 
-use super::super::animation::{EASINGS, Keyframe, MOST_BONES, Mode, doubt};
-use super::super::codes::{APPROXIMATED, OPEN_LOOP, TRACK_NOTE, UNCONFIRMED};
-use super::super::options::Deform;
-use super::super::playback::Performance;
 use super::brief::Brief;
 use super::object::Attempt;
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::formats::rvgl::animation::{EASINGS, Keyframe, MOST_BONES, Mode, doubt};
+use crate::formats::rvgl::codes::{APPROXIMATED, OPEN_LOOP, TRACK_NOTE, UNCONFIRMED};
+use crate::formats::rvgl::options::Deform;
+use crate::formats::rvgl::playback::Performance;
 use crate::length::Length;
 use crate::rig::Piece;
 use crate::scene::Player;

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use glam::{DQuat, DVec3};
 
-use super::super::animation::{Animation, Assets, EASINGS, Mode};
-use super::super::binary::records::Trigger;
-use super::super::codes::{BAD_SETTING, TRACK_NOTE};
-use super::super::effects::Effects;
-use super::super::options::{self, Cue, NodeExtras, Origin, Settings, WriteOptions};
-use super::super::syntax;
-use super::super::track::{self, Wish};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
+use crate::formats::rvgl::animation::{Animation, Assets, EASINGS, Mode};
+use crate::formats::rvgl::binary::records::Trigger;
+use crate::formats::rvgl::codes::{BAD_SETTING, TRACK_NOTE};
+use crate::formats::rvgl::effects::Effects;
+use crate::formats::rvgl::options::{self, Cue, NodeExtras, Origin, Settings, WriteOptions};
+use crate::formats::rvgl::syntax;
+use crate::formats::rvgl::track::{self, Wish};
 use crate::names::{nearest, slug};
 use crate::rig::Isometry;
 use crate::scene::axes::Axes;

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::super::animation::MOST_BONES;
-use super::super::binary::mesh;
-use super::super::codes::TRACK_NOTE;
-use super::super::options::Deform;
 use super::brief::Brief;
 use super::flipbook::Flipbook;
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
+use crate::formats::rvgl::animation::MOST_BONES;
+use crate::formats::rvgl::binary::mesh;
+use crate::formats::rvgl::codes::TRACK_NOTE;
+use crate::formats::rvgl::options::Deform;
 use crate::rig::{Deformation, Isometry, Piece, Request, Rig, Sample, Series};
 use crate::scene::NodeId;
 use crate::schedule::{JUMP_SECONDS, Schedule};

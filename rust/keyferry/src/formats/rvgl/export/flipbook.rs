@@ -1,8 +1,8 @@
 //! Deforming meshes as a series of still ones, switched by `Visible`, the way artists fake a flag.
 
-use super::super::binary::mesh;
 use super::brief::Brief;
 use super::cast::{Member, into_models};
+use crate::formats::rvgl::binary::mesh;
 use crate::rig::{Cut, Rig};
 use crate::scene::{NodeId, Player};
 use crate::schedule::inner_times;

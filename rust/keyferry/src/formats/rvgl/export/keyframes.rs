@@ -2,12 +2,12 @@
 
 use glam::{DQuat, DVec3};
 
-use super::super::animation::{Animation, Bone, EASINGS, Keyframe, MOST_BONES, MOST_KEYFRAMES, Mode, Move};
-use super::super::effects::Effects;
-use super::super::playback::Leg;
 use super::brief::Brief;
 use super::cast::Cast;
 use crate::fit::{self, Motion, Span};
+use crate::formats::rvgl::animation::{Animation, Bone, EASINGS, Keyframe, MOST_BONES, MOST_KEYFRAMES, Mode, Move};
+use crate::formats::rvgl::effects::Effects;
+use crate::formats::rvgl::playback::Leg;
 use crate::rig::{Isometry, Piece, Series};
 use crate::scene::Easing;
 use crate::schedule::JUMP_SECONDS;

@@ -20,6 +20,7 @@ use super::track::{Mark, Track};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::{self, Budget, ClipReport, Context, Written};
 use crate::names::UniqueNames;
+use crate::rig;
 use crate::scene::Scene;
 
 /// Share of the tolerance by which two meshes may differ and still be one model.
@@ -40,11 +41,14 @@ pub(super) fn write(scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> R
     let mut track = Track::open(wishes.collect(), axes, cx, log)?;
 
     // A clip that fails does not stop the others, so that all problems are told at once.
-    let results: Vec<_> = briefs
-        .iter()
-        .enumerate()
-        .map(|(index, brief)| add(brief, index, briefs.len() - index, &mut track, cx, log))
-        .collect();
+    let (mut results, mut found) = (Vec::new(), Vec::new());
+    for (index, brief) in briefs.iter().enumerate() {
+        cx.checkpoint(log)?;
+        let mut own = Diagnostics::default();
+        results.push(add(brief, index, briefs.len() - index, &mut track, cx, &mut own));
+        found.extend(own);
+    }
+    log.extend(rig::once_per_mesh(found));
     let mut clips = results.into_iter().collect::<Result<Vec<_>, _>>()?;
     log.stop_on_error()?;
     let (written, models) = track.finish(log)?;
@@ -61,7 +65,6 @@ fn add(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<ClipReport, Refused> {
-    cx.checkpoint(log)?;
     let looks = model::looks(brief, &mut track.pages, cx, log)?;
     let (object, mut deviation) = object::make(brief, &looks, track.free_models() / remaining, cx, log)?;
     let (bones, keyframes): (Vec<usize>, Vec<usize>) =

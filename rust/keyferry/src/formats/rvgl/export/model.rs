@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use glam::{Vec3, Vec4};
 
-use super::super::binary::mesh::{DOUBLE_SIDED, Mesh, NO_ENVIRONMENT_MAP, Polygon, QUAD, TRANSLUCENT};
-use super::super::options::{self, MaterialExtras};
-use super::super::track::{Model, Pages};
 use super::brief::Brief;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
+use crate::formats::rvgl::binary::mesh::{DOUBLE_SIDED, Mesh, NO_ENVIRONMENT_MAP, Polygon, QUAD, TRANSLUCENT};
+use crate::formats::rvgl::options::{self, MaterialExtras};
+use crate::formats::rvgl::track::{Model, Pages};
 use crate::rig::Piece;
 use crate::scene::axes::Axes;
 use crate::scene::{Alpha, Material, MaterialId, Primitive};

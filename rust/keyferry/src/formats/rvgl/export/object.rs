@@ -2,11 +2,6 @@
 
 use rayon::prelude::*;
 
-use super::super::animation::{Kind, MOST_KEYFRAMES, Mode};
-use super::super::codes::TRACK_FULL;
-use super::super::import::cues;
-use super::super::options::Origin;
-use super::super::track::{Model, Object};
 use super::brief::Brief;
 use super::cast::Cast;
 use super::keyframes::{Slot, Take};
@@ -16,13 +11,22 @@ use super::{MODEL_SHARING, advice};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::fit::{self, Goal};
 use crate::format::Context;
+use crate::formats::rvgl::animation::{Kind, MOST_KEYFRAMES, Mode};
+use crate::formats::rvgl::codes::TRACK_FULL;
+use crate::formats::rvgl::import::cues;
+use crate::formats::rvgl::options::Origin;
+use crate::formats::rvgl::track::{Model, Object};
 use crate::limits;
 use crate::measure::Deviation;
 use crate::schedule::{JUMP_SECONDS, Schedule, inner_times};
 
 /// Share of the tolerance that the first search may use. The rest is for what happens between its samples.
 const FIRST_AIM: f64 = 0.9;
-const ATTEMPTS: usize = 5;
+/// The last search spends all the keyframes there are. It finds what a much tighter tolerance would have
+/// reported as within reach, so the tolerance that a refusal suggests does work.
+const LAST_AIM: f64 = 0.1;
+/// How often the samples may be made denser.
+const REFINEMENTS: usize = 3;
 
 /// Keyframes for a cast, and how they did.
 pub(super) struct Attempt {
@@ -96,7 +100,7 @@ fn search(
     let (watched, mut aim) = (Schedule::of(brief.clip), FIRST_AIM);
     let (mut sampled, mut closest) = (watched.clone(), None::<Deviation>);
     let mut remedy = "simplify the motion".to_owned();
-    for round in 0..ATTEMPTS {
+    for round in 0.. {
         cx.checkpoint(log)?;
         let cast = Cast::new(brief, &sampled, free_models, log)?;
         let models: Vec<_> = cast.members.par_iter().map(|member| model(brief, &member.pieces, looks)).collect();
@@ -120,12 +124,16 @@ fn search(
         }
         // A miss means that something happens between the samples: look closer, and leave more room for it.
         let pieces = (2.0 * miss.sqrt()).clamp(2.0, 8.0) as usize;
-        if is_crowded || allowed <= 0.0 || sampled.times.len() * pieces * brief.clip.tracks.len() > limits::SAMPLES.most
-        {
+        let can_refine = sampled.times.len() * pieces * brief.clip.tracks.len() <= limits::SAMPLES.most;
+        if aim == LAST_AIM || allowed <= 0.0 || (is_crowded && round == 0) {
             break;
+        } else if is_crowded || !can_refine || round == REFINEMENTS {
+            (sampled, aim) = (watched.clone(), LAST_AIM);
+        } else {
+            let finer = sampled.times.windows(2).flat_map(|gap| inner_times(gap[0], gap[1], pieces));
+            sampled.add(finer.collect::<Vec<_>>());
+            aim *= 0.9;
         }
-        sampled.add(sampled.times.windows(2).flat_map(|gap| inner_times(gap[0], gap[1], pieces)).collect::<Vec<_>>());
-        aim *= 0.9;
     }
     Err(log.refuse(closest.unwrap_or_default().too_far(brief.clip, brief.tolerance, &remedy)))
 }

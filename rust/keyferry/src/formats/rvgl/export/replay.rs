@@ -2,15 +2,15 @@
 
 use glam::DAffine3;
 
-use super::super::binary::mesh::Mesh;
-use super::super::binary::records::Placement;
-use super::super::playback::{Performance, Placed};
-use super::super::syntax::{self, print};
-use super::super::track::Model;
 use super::brief::Brief;
 use super::cast::{Cast, Member};
 use super::keyframes::Take;
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::formats::rvgl::binary::mesh::Mesh;
+use crate::formats::rvgl::binary::records::Placement;
+use crate::formats::rvgl::playback::{Performance, Placed};
+use crate::formats::rvgl::syntax::{self, print};
+use crate::formats::rvgl::track::Model;
 use crate::measure::{CURVE_POINTS, Deviation, Pair, measure};
 use crate::rig::Piece;
 use crate::scene::body::Body;

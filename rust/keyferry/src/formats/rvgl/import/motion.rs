@@ -2,11 +2,11 @@
 
 use std::f64::consts::TAU;
 
-use super::super::playback::{Leg, Performance};
 use super::Limb;
 use crate::bake::{LARGEST_KNOT_TURN, Motion};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
+use crate::formats::rvgl::playback::{Leg, Performance};
 use crate::limits;
 use crate::scene::{Clip, Easing, Interpolation, NodeId, Property, Scene, Segment, Track};
 use crate::schedule::inner_times;

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::super::codes::REPAIRED;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::formats::rvgl::codes::REPAIRED;
 use crate::text::Text;
 
 #[derive(Clone, Debug)]
@@ -256,7 +256,7 @@ pub(super) fn at(text: &Text, span: Range<usize>, code: &Code, message: String) 
 }
 
 /// Whether an `ANIMATION` block opens anywhere in a text.
-pub(in super::super) fn opens_an_animation(text: &str) -> bool {
+pub(crate) fn opens_an_animation(text: &str) -> bool {
     let mut after_keyword = false;
     tokens(text).any(|token| {
         std::mem::replace(&mut after_keyword, token.text.eq_ignore_ascii_case(ANIMATION.keyword)) && token.text == "{"

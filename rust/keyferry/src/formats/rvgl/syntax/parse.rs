@@ -5,14 +5,14 @@ use std::ops::{Range, RangeInclusive};
 
 use glam::DVec3;
 
-use super::super::animation::{
-    Animation, Bone, EASINGS, Keyframe, Kind, MOST_ASSETS, MOST_BONES, MOST_KEYFRAMES, MOST_SLOTS, Mode, Move, Step,
-};
-use super::super::codes::SYNTAX;
-use super::super::effects::{Effects, LIGHT_TYPES, Light, SPARK_TYPES, Sound, Spark};
 use super::blocks::{self, Block, Field, Token, at};
 use super::{Document, Placed};
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::formats::rvgl::animation::{
+    Animation, Bone, EASINGS, Keyframe, Kind, MOST_ASSETS, MOST_BONES, MOST_KEYFRAMES, MOST_SLOTS, Mode, Move, Step,
+};
+use crate::formats::rvgl::codes::SYNTAX;
+use crate::formats::rvgl::effects::{Effects, LIGHT_TYPES, Light, SPARK_TYPES, Sound, Spark};
 use crate::limits;
 use crate::text::Text;
 
@@ -20,7 +20,7 @@ use crate::text::Text;
 const LARGEST_NUMBER: f64 = 1e12;
 
 /// Reads a whole file and reports every fault in it.
-pub(in super::super) fn parse(text: &Text, log: &mut Diagnostics) -> Result<Document, Refused> {
+pub(crate) fn parse(text: &Text, log: &mut Diagnostics) -> Result<Document, Refused> {
     limits::TEXT.check(text.string.len(), log)?;
     let mut found = Diagnostics::default();
     let outline = blocks::outline(text, &mut found);

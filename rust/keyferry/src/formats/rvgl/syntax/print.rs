@@ -4,23 +4,23 @@ use std::fmt::Display;
 
 use glam::DVec3;
 
-use super::super::animation::{Animation, Assets, Kind, Move};
-use super::super::effects::Effects;
+use crate::formats::rvgl::animation::{Animation, Assets, Kind, Move};
+use crate::formats::rvgl::effects::Effects;
 
 /// A `MODEL` or `SFX` line, without its line end.
-pub(in super::super) fn asset_line((kind, id): (Kind, usize), name: &str) -> String {
+pub(crate) fn asset_line((kind, id): (Kind, usize), name: &str) -> String {
     format!("{} {id} \"{name}\"", if kind == Kind::Model { "MODEL" } else { "SFX" })
 }
 
 /// An animation after the lines of the assets it uses: all that is needed to read it alone.
-pub(in super::super) fn excerpt(animation: &Animation, assets: &Assets) -> String {
+pub(crate) fn excerpt(animation: &Animation, assets: &Assets) -> String {
     let used = animation.used();
     let lines = assets.iter().filter(|(key, _)| used.contains(key)).map(|(key, name)| asset_line(*key, name) + "\n");
     lines.chain([block(animation, &[])]).collect()
 }
 
 /// An `ANIMATION` block with LF line ends, from its keyword to its closing brace, opening with `comments`.
-pub(in super::super) fn block(animation: &Animation, comments: &[String]) -> String {
+pub(crate) fn block(animation: &Animation, comments: &[String]) -> String {
     let mut printer = Printer::default();
     printer.block("ANIMATION", |p| {
         comments.iter().for_each(|comment| p.field(";", comment));

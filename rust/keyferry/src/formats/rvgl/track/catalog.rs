@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::super::binary::collision::{self, Surface};
-use super::super::binary::mesh::Mesh;
 use super::sheet::same;
 use super::{model_path, path_of};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files;
 use crate::format::{Context, Output};
+use crate::formats::rvgl::binary::collision::{self, Surface};
+use crate::formats::rvgl::binary::mesh::Mesh;
 use crate::names::{UniqueNames, slug};
 
 /// The longest name in the official template; the game's own limit is unknown.
@@ -16,15 +16,15 @@ const LONGEST_NAME: usize = 19;
 
 /// The geometry of one bone.
 #[derive(Clone, Debug)]
-pub(in super::super) struct Model {
+pub(crate) struct Model {
     /// What to name it after.
-    pub(in super::super) label: String,
+    pub(crate) label: String,
     /// The name it had when it was imported.
-    pub(in super::super) known_as: Option<String>,
+    pub(crate) known_as: Option<String>,
     /// `None` for a placeholder, which keeps its name and is not written.
-    pub(in super::super) mesh: Option<Mesh>,
+    pub(crate) mesh: Option<Mesh>,
     /// Of each polygon; `None` where cars pass through.
-    pub(in super::super) surfaces: Vec<Option<Surface>>,
+    pub(crate) surfaces: Vec<Option<Surface>>,
 }
 
 pub(super) struct Catalog {

@@ -19,9 +19,9 @@ const ESCAPED: &AsciiSet = &CONTROLS.add(b'"').add(b'%').add(b';').add(b'{').add
 const SUMS_PER_LINE: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(in super::super) struct Mark {
-    pub(in super::super) name: String,
-    pub(in super::super) clip: String,
+pub(crate) struct Mark {
+    pub(crate) name: String,
+    pub(crate) clip: String,
     pub(super) owns: BTreeSet<u32>,
 }
 
@@ -30,12 +30,12 @@ pub(super) fn checksum(bytes: &[u8]) -> u32 {
 }
 
 impl Mark {
-    pub(in super::super) fn new(name: &str, clip: &str) -> Self {
+    pub(crate) fn new(name: &str, clip: &str) -> Self {
         Self { name: name.to_owned(), clip: clip.to_owned(), owns: BTreeSet::new() }
     }
 
     /// The mark in the text of an `ANIMATION` block.
-    pub(in super::super) fn find(block: &str) -> Option<Self> {
+    pub(crate) fn find(block: &str) -> Option<Self> {
         let comments =
             |prefix: &'static str| block.split(['\n', '\r']).filter_map(move |line| line.trim().strip_prefix(prefix));
         let quoted = comments("; keyferry export ").next()?.split('"').skip(1).step_by(2);

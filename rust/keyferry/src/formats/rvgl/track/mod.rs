@@ -195,8 +195,8 @@ impl<'a> Track<'a> {
                 assets.insert((kind, *id), name.clone());
             }
             let is_homecoming = claim.wish == Wish::Home(slot);
-            let mut mark = Mark { owns: shared.clone(), ..claim.mark.clone() };
-            mark.owns.extend(self.place(slot, &object, is_homecoming, &mark.clip, log));
+            let mut mark = Mark { owns: shared.clone(), ..claim.mark_of(slot) };
+            mark.owns.extend(self.place(slot, &object, is_homecoming, &claim.mark.clip, log));
             self.entries.push(Entry { animation, assets, mark, is_homecoming });
         }
         Ok(f64::from(gap) * self.axes.unit)

@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 
 use image::{ImageFormat, Rgba, RgbaImage};
 
-use super::super::codes::{TRACK_FULL, UNCONFIRMED};
 use super::mark::checksum;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::File;
 use crate::format::{Context, Output};
+use crate::formats::rvgl::codes::{TRACK_FULL, UNCONFIRMED};
 use crate::scene::{Alpha, ImageId, Scene};
 use crate::texture;
 
@@ -19,14 +19,14 @@ const LARGEST_SIDE: u32 = 2048;
 const HOLE: Rgba<u8> = Rgba([0, 0, 0, u8::MAX]);
 
 /// `mytracka.bmp` to `mytrackz.bmp`; after that the first of two letters runs fastest.
-pub(in super::super) fn page_name(cx: &Context<'_>, page: u8) -> String {
+pub(crate) fn page_name(cx: &Context<'_>, page: u8) -> String {
     let letters =
         [Some(page % 26), (page / 26).checked_sub(1)].into_iter().flatten().map(|index| char::from(b'a' + index));
     format!("{}{}.bmp", super::name(cx), String::from_iter(letters))
 }
 
 /// A page's pixels, with its holes transparent.
-pub(in super::super) fn decode_page(bytes: &[u8]) -> Result<RgbaImage, String> {
+pub(crate) fn decode_page(bytes: &[u8]) -> Result<RgbaImage, String> {
     let mut pixels = texture::decode(bytes)?;
     if texture::is_opaque(&pixels) {
         pixels.pixels_mut().filter(|pixel| **pixel == HOLE).for_each(|pixel| pixel[3] = 0);
@@ -51,7 +51,7 @@ fn encode_page(pixels: RgbaImage, alpha: Alpha) -> bytes::Bytes {
 }
 
 /// The track's pages, and those that this export adds.
-pub(in super::super) struct Pages {
+pub(crate) struct Pages {
     /// By number; a page that this export writes replaces the track's.
     files: Vec<Option<File>>,
     /// Pages of the earlier export that nothing needs so far.
@@ -76,7 +76,7 @@ impl Pages {
     }
 
     /// The page that shows an image, added if the track lacks it. `remembered` is the one it was imported from.
-    pub(in super::super) fn page_of(
+    pub(crate) fn page_of(
         &mut self,
         scene: &Scene,
         image: ImageId,

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::super::binary;
-use super::super::binary::records::{Placement, Records};
 use super::mark::checksum;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::{Context, Output};
+use crate::formats::rvgl::binary;
+use crate::formats::rvgl::binary::records::{Placement, Records};
 
 /// A `.fob` or `.tri` file, which need not exist yet.
-pub(in super::super) struct RecordFile {
+pub(crate) struct RecordFile {
     pub(super) path: String,
-    pub(in super::super) content: Records,
+    pub(crate) content: Records,
     /// As found; `None` if it was not.
     original: Option<Records>,
     /// Indices of the earlier export's records that nothing has asked for again.
@@ -21,7 +21,7 @@ pub(in super::super) struct RecordFile {
 
 impl RecordFile {
     /// Opens the track's file of this extension in `folder`, which is empty or ends in a slash.
-    pub(in super::super) fn open(
+    pub(crate) fn open(
         cx: &Context<'_>,
         folder: &str,
         extension: &str,

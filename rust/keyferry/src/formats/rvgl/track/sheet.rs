@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::super::animation::{Animation, Assets, Kind, MOST_ASSETS};
-use super::super::codes::{DAMAGED_FILE, TRACK_FULL, TRACK_NOTE};
-use super::super::syntax::{self, Document, print};
 use super::mark::{Mark, OUR_LINE};
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::files::File;
 use crate::format::Output;
+use crate::formats::rvgl::animation::{Animation, Assets, Kind, MOST_ASSETS};
+use crate::formats::rvgl::codes::{DAMAGED_FILE, TRACK_FULL, TRACK_NOTE};
+use crate::formats::rvgl::syntax::{self, Document, print};
 use crate::text::{Text, counted};
 
 /// What a file starts as. CRLF, since most artists will open it in Notepad.

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::super::animation::{Animation, MOST_SLOTS};
-use super::super::codes::{TRACK_CONFLICT, TRACK_FULL, TRACK_NOTE};
 use super::mark::Mark;
 use super::sheet::Sheet;
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::formats::rvgl::animation::{Animation, MOST_SLOTS};
+use crate::formats::rvgl::codes::{TRACK_CONFLICT, TRACK_FULL, TRACK_NOTE};
 
 /// Where a clip would like to go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in super::super) enum Wish {
+pub(crate) enum Wish {
     /// Where it was before, else the lowest free slot from this one on.
     From(usize),
     /// Here, whatever is there.
@@ -26,6 +26,8 @@ pub(in super::super) enum Wish {
 pub(super) struct Claim {
     pub(super) mark: Mark,
     pub(super) wish: Wish,
+    /// For a clip that came home: the mark of its slot, which may be one of several of another export.
+    home: Option<Mark>,
     /// Slots set aside for it, in the order it is to fill them.
     slots: Vec<usize>,
 }
@@ -41,7 +43,7 @@ impl Slots {
     pub(super) fn claim(wishes: Vec<(Mark, Wish)>, sheets: &mut [Sheet], log: &mut Diagnostics) -> Self {
         let mut claimed = BTreeSet::new();
         let mut claims: Vec<Claim> =
-            wishes.into_iter().map(|(mark, wish)| Claim { mark, wish, slots: Vec::new() }).collect();
+            wishes.into_iter().map(|(mark, wish)| Claim { mark, wish, home: None, slots: Vec::new() }).collect();
         for claim in &mut claims {
             match claim.wish {
                 Wish::Outright(slot) | Wish::Home(slot) if claimed.insert(slot) => claim.take_over(slot, sheets, log),
@@ -50,14 +52,12 @@ impl Slots {
             }
         }
         for claim in &mut claims {
-            // A slot that came home is one part of its export; the other parts stay.
-            if !matches!(claim.wish, Wish::Home(_)) {
-                let lowest = if let Wish::From(lowest) = claim.wish { lowest } else { 0 };
-                claim.slots.extend(
-                    sheets[0].slots_of(&claim.mark).into_iter().filter(|&slot| slot >= lowest && claimed.insert(slot)),
-                );
-                sheets.iter_mut().for_each(|sheet| sheet.released.extend(sheet.slots_of(&claim.mark)));
-            }
+            let lowest = if let Wish::From(lowest) = claim.wish { lowest } else { 0 };
+            let mark = claim.mark_of(MOST_SLOTS);
+            claim
+                .slots
+                .extend(sheets[0].slots_of(&mark).into_iter().filter(|&slot| slot >= lowest && claimed.insert(slot)));
+            sheets.iter_mut().for_each(|sheet| sheet.released.extend(sheet.slots_of(&mark)));
         }
         let occupied = sheets
             .iter()
@@ -91,11 +91,23 @@ impl Slots {
 }
 
 impl Claim {
+    /// The mark for one of its slots. If a clip outgrows the slot it came home to, only the further ones are its own to find again.
+    pub(super) fn mark_of(&self, slot: usize) -> Mark {
+        match &self.home {
+            Some(home) if self.wish == Wish::Home(slot) => home.clone(),
+            Some(_) => Mark::new(&self.mark.name, &format!("{} (continued)", self.mark.clip)),
+            None => self.mark.clone(),
+        }
+    }
+
     fn take_over(&mut self, slot: usize, sheets: &mut [Sheet], log: &mut Diagnostics) {
         self.slots.push(slot);
         let (replaced, known) = (sheets[0].document.slots().get(&slot).copied().cloned(), sheets[0].marks.get(&slot));
         match (self.wish, known) {
-            (Wish::Home(_), Some(known)) => self.mark = Mark::new(&known.name, &known.clip),
+            (Wish::Home(_), known) => {
+                let Mark { name, clip, .. } = known.unwrap_or(&self.mark);
+                self.home = Some(Mark::new(name, clip));
+            }
             (Wish::Outright(_), known)
                 if replaced.is_some() && !known.is_some_and(|known| known.matches(&self.mark)) =>
             {
