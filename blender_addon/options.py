@@ -11,6 +11,7 @@ from .clock import typed
 from .problems import Refusal, title
 
 _UNSET = "AUTOMATIC"
+_BLANK = (_UNSET, "Automatic", "As set on the objects, or else the usual choice")
 _LARGEST_INTEGER = 2**31 - 1
 
 
@@ -26,42 +27,57 @@ class Option:
         return str(self.schema.get("title") or title(self.name))
 
     @property
-    def switch(self) -> str | None:
-        """The checkbox beside a number or flag that has no default, and so cannot show that it is unset."""
+    def _switch(self) -> str | None:
+        """A number or flag without a default cannot show that it is unset, so a second property does."""
         has_no_blank = self._kind in ("boolean", "integer", "number")
         return f"use_{self.name}" if has_no_blank and self.schema.get("default") is None else None
 
     def properties(self, flags: set[str]) -> dict[str, Any]:
         common = {"name": self.label, "description": _tooltip(self.schema), "options": flags}
         made = {self.name: self._property(common)}
-        return made | ({self.switch: bpy.props.BoolProperty(**common)} if self.switch else {})
+        return made | ({self._switch: self._switch_property(common)} if self._switch else {})
+
+    def _switch_property(self, common: dict[str, Any]) -> Any:
+        """It stores nothing. It comes after the option, so that a preset that unsets it has the last word."""
+        name, is_flag = self.name, self._kind == "boolean"
+
+        def get(owner: Any) -> int:
+            is_set = bool(owner.is_property_set(name))
+            return is_set * (1 if getattr(owner, name) else 2) if is_flag else is_set
+
+        def put(owner: Any, state: int) -> None:
+            if state:
+                setattr(owner, name, state == 1 if is_flag else getattr(owner, name))
+            else:
+                owner.property_unset(name)
+
+        if is_flag:
+            return bpy.props.EnumProperty(
+                items=[_BLANK, ("YES", "Yes", ""), ("NO", "No", "")], get=get, set=put, **common
+            )
+        return bpy.props.BoolProperty(get=get, set=put, **common)
 
     def value(self, owner: Any) -> Any:
         """What to pass to the library; `None` for nothing."""
-        switch = self.switch
-        if not (
-            getattr(owner, switch) if switch and owner.is_property_set(switch) else owner.is_property_set(self.name)
-        ):
+        if not owner.is_property_set(self.name):
             return None
         value = getattr(owner, self.name)
         if isinstance(value, float):
             return typed(value)
-        if value in ("", _UNSET) or (not switch and value == self.schema.get("default")):
+        if value in ("", _UNSET) or value == self.schema.get("default"):
             return None
         if self._is_path:
             return bpy.path.abspath(value)
         return self._parsed(value) if self._kind in ("array", "object") and value.lstrip()[:1] in "[{" else value
 
     def draw(self, layout: Any, owner: Any) -> None:
-        if not self.switch:
-            layout.prop(owner, self.name)
+        if not self._switch or self._kind == "boolean":
+            layout.prop(owner, self._switch or self.name)
             return
         row = layout.row(heading=self.label, align=True)
-        row.prop(owner, self.switch, text="")
-        field = row.row(align=True)
-        field.enabled = getattr(owner, self.switch)
-        word = ("Yes" if getattr(owner, self.name) else "No") if self._kind == "boolean" else ""
-        field.prop(owner, self.name, text=word, toggle=1)
+        row.prop(owner, self._switch, text="")
+        if getattr(owner, self._switch):
+            row.prop(owner, self.name, text="")
 
     def _parsed(self, text: str) -> Any:
         try:
@@ -91,7 +107,7 @@ class Option:
     def _property(self, common: dict[str, Any]) -> Any:
         default, kind = self.schema.get("default"), self._kind
         if choices := self.choices:
-            blank = [] if default else [(_UNSET, "Automatic", "As set on the objects, or else the usual choice")]
+            blank = [] if default else [_BLANK]
             return bpy.props.EnumProperty(items=blank + choices, default=default or _UNSET, **common)
         if kind == "boolean":
             return bpy.props.BoolProperty(default=bool(default), **common)
@@ -102,9 +118,11 @@ class Option:
             )
         bounds = {key: form[name] for form in _forms(self.schema) for key, name in _BOUNDS if name in form}
         if kind == "number":
-            return bpy.props.FloatProperty(default=default or 0.0, precision=4, **bounds, **common)
+            return bpy.props.FloatProperty(
+                default=default or max(bounds.get("min", 0), 0), precision=4, **bounds, **common
+            )
         bounds = {key: min(int(bound), _LARGEST_INTEGER) for key, bound in bounds.items()}
-        return bpy.props.IntProperty(default=default or 0, **bounds, **common)
+        return bpy.props.IntProperty(default=default or max(bounds.get("min", 0), 0), **bounds, **common)
 
 
 _BOUNDS = (("min", "minimum"), ("max", "maximum"))

@@ -53,15 +53,37 @@ def paragraph(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
         column.label(text=line, icon="BLANK1" if number and icon != "NONE" else icon, translate=False)
 
 
-def draw_export_settings(layout: Any, owner: Any, with_scope: bool = True) -> None:
+def _labelled(layout: Any, label: str) -> Any:
+    """A row that lines up with the fields around it."""
+    split = layout.split(factor=0.4)
+    left = split.row()
+    left.alignment = "RIGHT"
+    left.label(text=label)
+    return split.row(align=True)
+
+
+def _draw_selection(layout: Any, context: Any, owner: Any) -> None:
+    """Names what is selected, since it is easy to have only the last part that was keyed."""
+    is_remembered = hasattr(owner, "selection")
+    names = settings.remembered_selection(owner) if is_remembered else [obj.name for obj in context.selected_objects]
+    row = _labelled(layout, "")
+    row.label(text=names[0] if len(names) == 1 else counted(len(names), "object"), translate=False)
+    if is_remembered:
+        row.operator("keyferry.use_selection", text="", icon="FILE_REFRESH")
+
+
+def draw_export_settings(layout: Any, context: Any, owner: Any, target: Format, with_scope: bool = True) -> None:
     if with_scope:
         layout.prop(owner, "scope")
     if with_scope and owner.scope == "COLLECTION":
         layout.prop_search(owner, "collection", bpy.data, "collections")
-    if owner.scope == "SELECTION" and hasattr(owner, "selection"):
-        text = f"{counted(len(settings.remembered_selection(owner)), 'object')}: Use Current Selection"
-        layout.operator("keyferry.use_selection", text=text, icon="RESTRICT_SELECT_OFF")
-    layout.prop(owner, "clips")
+    if with_scope and owner.scope == "SELECTION":
+        _draw_selection(layout, context, owner)
+    usual = games.of(target).clip_source(context.scene)
+    if owner.is_property_set("clips") or usual == owner.clips:
+        layout.prop(owner, "clips")
+    else:
+        _labelled(layout, "Animation").prop_menu_enum(owner, "clips", text=layout.enum_item_name(owner, "clips", usual))
     layout.prop(owner, "tolerance", text="Tolerance (m)" if owner.tolerance else "Tolerance: Auto")
 
 
@@ -77,9 +99,9 @@ class KEYFERRY_PT_export(Sidebar, bpy.types.Panel):
     def draw(self, context: Any) -> None:
         layout, target = self.form(), settings.current_format(context.scene)
         saved, place = settings.saved(context.scene, target), settings.destination_property(target)
-        layout.prop(context.scene.keyferry, "format")
+        layout.prop(context.scene.keyferry, "format", text="")
         layout.prop(saved, place)
-        draw_export_settings(layout, saved)
+        draw_export_settings(layout, context, saved, target)
 
         buttons = layout.column(align=True)
         row = buttons.row(align=True)

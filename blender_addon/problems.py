@@ -107,7 +107,7 @@ def in_dialog_words(text: str) -> str:
             return f"{name} {'on' if value == 'true' else 'off'}"
         return f"the option {name}" if value.isupper() else f"{name}: {title(value) if value.islower() else value}"
 
-    text = re.sub(r"--set (\w+)=([^\s,;)]*[^\s,;.)])", option, text.replace("`", ""))
+    text = re.sub(r"--set (\w+)=([^\s,;)]*[^\s,;:.)])", option, text.replace("`", ""))
     text = re.sub(r"--tolerance (\d\S*[\w%])", r"a Tolerance of \1", text)
     return text.replace("--tolerance", "Tolerance").replace("--clip", "the Objects and Animation settings")
 

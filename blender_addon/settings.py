@@ -40,9 +40,11 @@ def destination_property(target: Format) -> str:
 
 
 def export_properties(target: Format, flags: set[str], scope: str) -> dict[str, Any]:
+    # Presets leave these out.
+    of_this_file = flags | {"SKIP_SAVE"}
     made = {
-        "scope": EnumProperty(**_SCOPE, default=scope, options=flags),
-        "collection": StringProperty(name="Collection", description="The collection to export", options=flags),
+        "scope": EnumProperty(**_SCOPE, default=scope, options=of_this_file),
+        "collection": StringProperty(name="Collection", description="The collection to export", options=of_this_file),
         "clips": EnumProperty(
             name="Animation", description="Where the animations come from", items=_CLIP_SOURCES, options=flags
         ),

@@ -47,7 +47,9 @@ class Export:
         """A place under `folder` that is laid out as the format wants, for exports that are not kept."""
         target = self.request.target
         name = Path(self.request.destination).name or ("track" if target.main_file else target.file_name)
-        return str(folder.joinpath(*self._game.usual_folder.split("/"), name))
+        scratch = folder.joinpath(*self._game.usual_folder.split("/"), name)
+        self._game.furnish(scratch, self.request.destination)
+        return str(scratch)
 
     def write(self, action: str, destination: str) -> Outcome:
         """Exports to `destination`. The action `check` does all of that but the writing."""

@@ -32,6 +32,11 @@ class Part:
         return f"{self.instancer.name}/{name}" if self.instancer else name
 
     @property
+    def instancers(self) -> "list[Part]":
+        """Innermost first."""
+        return [self.instancer, *self.instancer.instancers] if self.instancer else []
+
+    @property
     def in_scene(self) -> Any:
         """The object that the artist can click on."""
         return self.instancer.in_scene if self.instancer else self.object

@@ -115,11 +115,8 @@ class Watch:
 
     def __init__(self, stage: Stage, parts: list[Part]) -> None:
         self._stage = stage
-        self._parts = list(parts)
         # A part seen through an instance needs that instance's place too.
-        for part in self._parts:
-            if part.instancer and part.instancer not in self._parts:
-                self._parts.append(part.instancer)
+        self._parts = list(dict.fromkeys([*parts, *(instancer for part in parts for instancer in part.instancers)]))
         self._count = len(parts)
         rows = {obj: row for row, obj in enumerate(dict.fromkeys(part.object for part in self._parts))}
         self._collection = stage.show([self._stand_in(obj) for obj in rows])
@@ -127,7 +124,10 @@ class Watch:
         self._rows = np.array([rows[part.object] for part in self._parts], np.intp)
         self._armatures = self._bones_by_armature()
         self._instanced = self._instances()
-        self._blinking = [(row, part) for row, part in enumerate(parts) if _blinks(part)]
+        switches = [
+            [(own.object, flag) for own in (part, *part.instancers) for flag in own.hiding_flags] for part in parts
+        ]
+        self._switches = [(row, own) for row, own in enumerate(switches) if own]
         self._shape_keys = [part.shape_keys for part in parts if part.shape_keys]
         stage.show(self._stage.temporary(bpy.data.objects.new(_NAME, keys.user)) for keys in set(self._shape_keys))
 
@@ -164,9 +164,10 @@ class Watch:
         for row, part in enumerate(self._parts):
             if part.instancer:
                 rows.setdefault(part.instancer, []).append(row)
+        own_rows = {part: row for row, part in enumerate(self._parts)}
         offsets = {part: Matrix.Translation(-part.object.instance_collection.instance_offset) for part in rows}
         return [
-            (rows[part], self._parts.index(part), np.array(offsets[part].transposed(), np.float32))
+            (rows[part], own_rows[part], np.array(offsets[part].transposed(), np.float32))
             for part in sorted(rows, key=lambda part: part.index)
         ]
 
@@ -186,20 +187,11 @@ class Watch:
 
     def visible(self) -> NDArray[np.uint8]:
         visible = np.ones(self._count, np.uint8)
-        for row, part in self._blinking:
-            visible[row] = not self._is_hidden(part)
+        for row, switches in self._switches:
+            visible[row] = not any(getattr(obj.evaluated_get(self._stage.depsgraph), flag) for obj, flag in switches)
         return visible
-
-    def _is_hidden(self, part: Part) -> bool:
-        evaluated = part.object.evaluated_get(self._stage.depsgraph)
-        is_hidden = any(getattr(evaluated, flag) for flag in part.hiding_flags)
-        return is_hidden or bool(part.instancer and self._is_hidden(part.instancer))
 
     def weights(self) -> NDArray[np.float32] | None:
         """The values of the parts' shape keys, end to end."""
         blocks = [keys.evaluated_get(self._stage.depsgraph).key_blocks[1:] for keys in self._shape_keys]
         return np.array([block.value for own in blocks for block in own], np.float32) if blocks else None
-
-
-def _blinks(part: Part) -> bool:
-    return bool(part.hiding_flags or (part.instancer and _blinks(part.instancer)))

@@ -8,6 +8,7 @@ import pkgutil
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -45,6 +46,9 @@ class Game:
     def clip_source(self, scene: Any) -> str:
         """Where clips come from until the artist chooses: `SCENE`, `ACTIONS`, `NLA` or `MARKERS`."""
         return "SCENE"
+
+    def furnish(self, scratch: Path, destination: str) -> None:
+        """Makes the place of a preview look enough like the artist's `destination` to get the same advice."""
 
     def companions(self, scene: Any, objects: list[Any]) -> Iterable[Any]:
         """Further objects that an export of these needs."""
@@ -104,7 +108,7 @@ def of(target: Format) -> Game:
 
 def _accept_error(context: Any, problem: Problem) -> None:
     # A little room, since the next fit takes another path.
-    saved_settings(context).tolerance = float(f"{1.25 * (problem.distance or 0):.2g}")
+    saved_settings(context).tolerance = float(f"{1.5 * (problem.distance or 0):.2g}")
 
 
 _SHARED_FIXES = {

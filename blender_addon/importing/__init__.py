@@ -83,10 +83,11 @@ def import_scene(context: Any, name: str, scene: keyferry.Scene, source: Format)
     _keep_clips(context.scene, model, source)
     _fit_range(context.scene, model, is_first)
     context.scene.keyferry.format = source.name
-    for obj in context.view_layer.objects:
-        obj.select_set(model.collection in obj.users_collection)
-    context.view_layer.objects.active = model.places[model.roots[0]].object if model.places else None
+    imported = set(model.collection.objects)
     context.view_layer.update()
+    for obj in context.view_layer.objects:
+        obj.select_set(obj in imported)
+    context.view_layer.objects.active = model.places[model.roots[0]].object if model.places else None
     return model.problems
 
 

@@ -90,7 +90,7 @@ class _ExportOperator(Guarded):
         in_dialog = context.space_data.type == "FILE_BROWSER"
         if in_dialog and self.target.main_file:
             layout.label(text=games.of(self.target).folder_hint, icon="INFO")
-        draw_export_settings(layout, self.properties, with_scope=in_dialog)
+        draw_export_settings(layout, context, self.properties, self.target, with_scope=in_dialog)
         header, body = layout.panel(f"keyferry_{self.target.name}_options")
         header.label(text="Options")
         if body:

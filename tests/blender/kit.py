@@ -160,7 +160,10 @@ class Layout:
     def prop(self, owner, name, *_source, text=None, **details):
         self.label(owner.bl_rna.properties[name].name if text is None else text, **details)
 
-    prop_search = prop
+    prop_search = prop_menu_enum = prop
+
+    def enum_item_name(self, owner, name, identifier):
+        return owner.bl_rna.properties[name].enum_items[identifier].name
 
     def operator(self, name, *_property, text=None, **details):
         group, verb = name.split(".")

@@ -15,7 +15,8 @@ def export(kit, blend, folder, left_out):
     if left_out == "Sheared":
         bpy.data.objects.remove(bpy.data.objects[left_out])
     elif left_out:
-        bpy.context.scene.frame_end = 105
+        # It ends before the shrinking. The prefix would have the rules drop this object's mesh.
+        bpy.context.scene.frame_end, bpy.data.objects["bone_Root"].name = 105, "Root"
     return kit.call("export_scene.keyferry_rvgl", directory=folder), kit.play()
 
 

@@ -23,6 +23,27 @@ def test_check_shows_budgets_and_writes_nothing(blender, tmp_path):
     assert sidebar["Budgets"][4].startswith("Worst error: 0.0")
     assert sidebar["Problems"][0].startswith("Ready to export")
     assert not snapshot(tmp_path)
+    blender(aim, "")
+    assert blender(check)[1]["Problems"] == ["Ready to export: no problems"]
+
+
+def test_an_option_without_a_default_is_passed_only_while_it_is_set(blender):
+    def states(kit):
+        import bpy
+
+        saved = bpy.context.scene.keyferry_export_rvgl
+        found = []
+        for name, value in [
+            ("use_collision", "NO"),
+            ("use_slot", True),
+            ("use_collision", "AUTOMATIC"),
+            ("use_slot", 0),
+        ]:
+            setattr(saved, name, value)
+            found.append(kit.addon("settings").Request.of_sidebar(bpy.context).options)
+        return found
+
+    assert blender(states) == [{"collision": False}, {"collision": False, "slot": 0}, {"slot": 0}, {}]
 
 
 def test_every_problem_is_listed_with_its_object_and_frame(blender):
@@ -52,7 +73,16 @@ def open_loop(kit):
     kit.key(kit.box("Door"), "location", 0, {0: 0, 24: 1})
 
 
-@pytest.mark.parametrize(("scene", "code"), [(open_loop, "open-loop"), (scenes.swelling, "not-rigid")])
+def too_fine(kit):
+    import bpy
+
+    bpy.context.scene.frame_end, bpy.context.scene.keyferry_export_rvgl.tolerance = 120, 0.001
+    kit.box("Shaker").driver_add("location", 0).driver.expression = "sin(frame)"
+
+
+@pytest.mark.parametrize(
+    ("scene", "code"), [(open_loop, "open-loop"), (scenes.swelling, "not-rigid"), (too_fine, "tolerance-exceeded")]
+)
 def test_a_fix_removes_its_problem_and_can_be_undone(blender, scene, code):
     def fix_and_undo(kit, index):
         import bpy

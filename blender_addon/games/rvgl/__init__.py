@@ -1,6 +1,7 @@
 """RVGL: a slot for each animation, with triggers, collision and effects."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -67,6 +68,12 @@ class Rvgl(Game):
     folder_hint = "Open your track's folder, in levels"
     clip_per_tree = True
 
+    def furnish(self, scratch: Path, destination: str) -> None:
+        (scratch / "custom").mkdir(parents=True)
+        (scratch / f"{scratch.name}.inf").touch()
+        for sound in Path(destination).glob("custom/*.[wW][aA][vV]") if destination else ():
+            (scratch / "custom" / sound.name).touch()
+
     def companions(self, scene: Any, objects: list[Any]) -> Iterable[Any]:
         slots = [panels.slot_settings(scene, obj) for obj in objects]
         awaited = {slot.trigger_id for slot in slots if slot.needs_trigger}
@@ -77,6 +84,10 @@ class Rvgl(Game):
         for number, clip in enumerate(clip for clip in clips if fields and not clip.root):
             own = fields | ({"slot": fields["slot"] + number} if "slot" in fields else {})
             clip.extras[_KEY] = _fields(clip.extras) | own
+        # To the library a trigger box means waiting, but here a checkbox shows whether a slot waits.
+        for clip in clips if _boxes(scene.objects) else ():
+            waits = any(panels.slot_settings(scene, part.in_scene).needs_trigger for part in clip.parts)
+            clip.extras[_KEY] = _fields(clip.extras) | {"needs_trigger": waits}
         return clips
 
     def check(self, scene: Any, objects: list[Any]) -> Iterable[Problem]:

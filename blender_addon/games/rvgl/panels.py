@@ -118,12 +118,9 @@ class KEYFERRY_PT_rvgl_slot(_RvglPanel, bpy.types.Panel):
             layout.prop(root.keyferry_tree, "own_clip", text="Separate Slot")
         if root and root.keyferry_tree.own_clip:
             layout.prop(root.keyferry_tree, "frame_start")
-        row = layout.row(heading="Slot", align=True)
-        row.prop(slot, "use_slot", text="")
+        layout.prop(slot, "use_slot")
         if slot.use_slot:
-            row.prop(slot, "slot", text="")
-        else:
-            row.label(text="Automatic")
+            layout.prop(slot, "slot")
         layout.prop(slot, "mode")
         column = layout.column(align=True)
         column.prop(slot, "pre_countdown")

@@ -77,7 +77,7 @@ class KeyferryRvglSlot(bpy.types.PropertyGroup):
             max=255,
             update=lambda settings, _context: setattr(settings, "use_slot", True),
         ),
-        "use_slot": _fixed(BoolProperty, "Choose Slot", "Otherwise it keeps its slot, or takes the first free one"),
+        "use_slot": _fixed(BoolProperty, "Choose Number", "Otherwise it keeps its slot, or takes the first free one"),
         "mode": _fixed(EnumProperty, "Mode", "What happens at the end", items=_MODES),
         "needs_trigger": _fixed(BoolProperty, "Wait for Trigger", "Stand still until a car drives into a trigger box"),
         "trigger_id": _fixed(IntProperty, "Trigger ID", "The trigger boxes of this ID start it", min=0, max=255),
