@@ -45,7 +45,7 @@ codes! {
     TRAP = Warning "groove-trap";
 
     /// dethrace, the open rebuild of Carmageddon 1, plays this groove differently from the rules that
-    /// Keyferry follows. Exports made with `game=c1` avoid the paths that it gets wrong.
+    /// Keyferry follows. Exports made with `carmageddon=c1` avoid the paths that it gets wrong.
     DETHRACE = Warning "groove-dethrace";
 
     /// A clip and its grooves do not repeat together. Grooves run for ever, and a clip ends: either the

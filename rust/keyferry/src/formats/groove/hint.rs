@@ -138,6 +138,12 @@ impl Origin {
         origins
     }
 
+    /// Whether an import could have made it. Its name goes into the game's text only if the parser has read it there.
+    pub(super) fn is_consistent(&self) -> bool {
+        self.grooves.iter().all(|stored| stored.groove.actor == self.name)
+            && !(self.placeholder && self.grooves.is_empty())
+    }
+
     /// Its grooves as one.
     pub(super) fn groove(&self) -> Option<Groove> {
         self.grooves.iter().map(|stored| stored.groove.clone()).reduce(Groove::then)

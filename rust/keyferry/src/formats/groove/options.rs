@@ -34,6 +34,7 @@ pub(super) struct ReadOptions {
     #[schemars(extend("format" = "path"))]
     pub(super) mat: Option<String>,
     /// The game that the file is for. By default, a car or race file tells.
+    #[serde(rename = "carmageddon")]
     pub(super) game: Option<Game>,
     /// Metres in one game unit.
     pub(super) unit: f64,
@@ -112,6 +113,7 @@ pub(super) struct WriteOptions {
     /// The actor to put new ones under. By default, the root, or the nearest column of a track.
     pub(super) parent: Option<String>,
     /// The game that the file is for. By default, a car or race file tells.
+    #[serde(rename = "carmageddon")]
     pub(super) game: Option<Game>,
     /// Metres in one game unit.
     pub(super) unit: f64,

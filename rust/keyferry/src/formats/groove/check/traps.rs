@@ -229,7 +229,7 @@ impl Review<'_> {
         let severity = if self.file.game.is_some() { Severity::Warning } else { Severity::Note };
         for (field, finding) in [(Field::Path(0), path), (Field::Animation(0), animation)] {
             if let Some(finding) = finding {
-                let help = "this concerns Carmageddon 1 only; an export with --set game=c1 avoids such paths";
+                let help = "this concerns Carmageddon 1 only; an export with --set carmageddon=c1 avoids such paths";
                 self.report(&DETHRACE, severity, field, &format!("{finding} in dethrace"), help);
             }
         }

@@ -183,7 +183,8 @@ impl<'a> Editor<'a> {
             return above.or(self.chosen_parent);
         }
         let position = part.nodes.iter().map(|&node| self.source.rest(node)).fold(DAffine3::IDENTITY, |a, b| a * b);
-        let column = self.tree.nearest_column(self.source.in_units(position).translation);
+        let is_track = matches!(self.target.file.host, Host::Race);
+        let column = is_track.then(|| self.tree.nearest_column(self.source.in_units(position).translation)).flatten();
         let root = column.or_else(|| self.tree.steady_root());
         Some(
             root.unwrap_or_else(|| {

@@ -74,15 +74,15 @@ fn ending(source: &Source<'_>, part: &Part) -> Option<Diagnostic> {
         .filter_map(|step| if let Step::Moving(it) | Step::Sized(it) = step { Some(it) } else { None });
     let in_mid_cycle = grooves.flat_map(rates).any(|rate| (rate * length - (rate * length).round()).abs() > 1e-3);
     let gap = part.gap * source.options.unit;
-    let ends = format!("{name:?} ends {:?} {} from where it began", clip.name, Length::Metres(gap));
+    let ends = format!("when the clip {:?} ends, {name:?} is {} from where it began", clip.name, Length::Metres(gap));
     let problem = if part.is_one_shot(source) {
         let help = "key it back to its first pose on the last frame; or, with --set open_loops=true, a steady turn goes on and a steady slide snaps back";
-        ONE_SHOT.with(format!("{ends}, and a groove cannot play a move once: it repeats for ever")).help(help)
+        ONE_SHOT.with(format!("{ends}, but a groove repeats for ever and cannot play a move once")).help(help)
     } else if part.misses() {
         return None;
     } else if in_mid_cycle {
         SEAM.with(format!(
-            "{name:?} ends {:?} in mid-cycle; in the game it carries on from there, and does not start over",
+            "{name:?} is in mid-cycle when the clip {:?} ends; in the game it carries on from there, and does not start over",
             clip.name
         ))
         .help("if it should start over, make the clip a whole number of its cycles long")

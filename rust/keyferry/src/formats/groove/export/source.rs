@@ -60,7 +60,12 @@ impl Loop {
 }
 
 pub(super) fn hints(scene: &Scene, log: &mut Diagnostics) -> Vec<NodeHint> {
-    scene.node_ids().map(|id| hint::read(&scene[id].extras, &scene.label(id), log).unwrap_or_default()).collect()
+    let read = |id: NodeId| {
+        let mut hint: NodeHint = hint::read(&scene[id].extras, &scene.label(id), log).unwrap_or_default();
+        hint.actor = hint.actor.filter(Origin::is_consistent);
+        hint
+    };
+    scene.node_ids().map(read).collect()
 }
 
 impl<'a> Source<'a> {
@@ -142,7 +147,7 @@ impl<'a> Source<'a> {
         }
         let mut posed = vec![false; self.scene.nodes.len()];
         for clip in clips {
-            let changing = || clip.tracks.iter().filter(|track| !track.is_constant());
+            let changing = || clip.tracks.iter().filter(|track| clip.duration > 0.0 && !track.is_constant());
             let start = changing().map(|track| f64::from(track.times[0])).fold(clip.duration, f64::min).max(0.0);
             let start = if start < clip.duration { start } else { 0.0 };
             for track in changing().filter(|track| track.property == Property::Visibility) {
