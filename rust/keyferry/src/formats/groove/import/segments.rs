@@ -8,7 +8,7 @@ use crate::formats::groove::playback::{Effect, Moment};
 use crate::scene::{Easing, Segment};
 
 /// The moves of an actor's outer node, in a clip of `length` that begins at `clock`. There are none for
-/// motion that is no single wave. A move stays whole, so the first and last may overhang the clip.
+/// motion that is no single wave, or for swings that the clip cuts in two: no easing is half a swing.
 pub(super) fn of(actor: &Grooved, clock: f64, length: f64) -> Vec<Segment> {
     let groove = &actor.nesting.mover.groove;
     let mut timed = groove.parameters();
@@ -22,9 +22,7 @@ pub(super) fn of(actor: &Grooved, clock: f64, length: f64) -> Vec<Segment> {
         Effect::Turn(axis) => (DVec3::ZERO, DVec3::AXES[axis], parameter.amplitude / 360.0),
         Effect::Circle | Effect::Warp(_) => return Vec::new(),
     };
-    let period = 1.0 / rate.abs();
-    // A wave before time 0 is the same wave a period later.
-    let pose = |time: f64| actor.nesting.poses(Moment::at((clock + time + 1e-12).rem_euclid(period)))[0];
+    let pose = |time: f64| actor.nesting.poses(Moment::at(clock + time))[0];
     let segment = |start, duration, easing, from, amount: f64| Segment {
         node: actor.nodes[0],
         start,
@@ -35,17 +33,16 @@ pub(super) fn of(actor: &Grooved, clock: f64, length: f64) -> Vec<Segment> {
         axis,
         turns: turns * amount,
     };
-    // The times at which a move begins, from the last before the clip to the last within it.
-    let starts = |phase: f64, step: f64| {
-        let count = |time: f64| (clock + time) / (step * period) - phase / step;
-        let counts = (count(0.0) + 1e-9).floor() as i64..(count(length) - 1e-9).ceil() as i64;
-        counts
-            .map(move |count| ((count as f64 * step + phase) * period - clock, if count % 2 == 0 { 1.0 } else { -1.0 }))
-    };
-    let swings = |phase, easing, amount: f64| {
-        starts(phase, 0.5)
-            .map(|(start, sign)| segment(start, period / 2.0, easing, pose(start), sign * amount))
-            .collect()
+    // `phase` is the share of a cycle at which the wave is at its lowest.
+    let swings = |phase: f64, easing, amount: f64| {
+        let half = 0.5 / rate.abs();
+        let (first, count) = (clock / half - 2.0 * phase, length / half);
+        let are_whole = [first, count].iter().all(|halves| (halves - halves.round()).abs() < 1e-4);
+        let swing = |index: usize| {
+            let (start, rises) = (index as f64 * half, (first.round() as usize + index).is_multiple_of(2));
+            segment(start, half, easing, pose(start), if rises { amount } else { -amount })
+        };
+        (0..if are_whole { count.round() as usize } else { 0 }).map(swing).collect()
     };
     match shape {
         Shape::Continuous if !parameter.jumps() => vec![segment(0.0, length, Easing::Linear, pose(0.0), rate * length)],
