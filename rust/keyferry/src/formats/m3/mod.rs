@@ -47,7 +47,7 @@ codes! {
     /// the model to glTF and animate that.
     MISSING_BONE = Warning "m3-missing-bone";
 
-    /// The skeleton of the clips is bound to its mesh differently from the model's, so the model will not
+    /// The skeleton of the clips is bound to its mesh differently from the model's, so the model may not
     /// look like the source when it plays them. Its bones point another way or have other lengths. Animate
     /// a glTF made from the model, or retarget the clips onto one.
     OTHER_BIND_POSE = Warning "m3-other-bind-pose";

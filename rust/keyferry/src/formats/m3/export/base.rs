@@ -24,11 +24,9 @@ pub(super) fn adopt(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Vec<Option<usize>>, Refused> {
-    // Namesakes are numbered as the scene's own were, so that they pair up in order.
-    let mut names = UniqueNames::default();
-    let by_name: HashMap<String, usize> =
-        base.bones.iter().map(|bone| names.claim(&bone.name, LONGEST_NAME).to_lowercase()).zip(0..).collect();
-    let named = |bone: usize| by_name.get(&own.bones[bone].name.to_lowercase()).copied();
+    let by_name: HashMap<String, usize> = distinct_names(&base.bones).into_iter().zip(0..).collect();
+    let own_names = distinct_names(&own.bones);
+    let named = |bone: usize| by_name.get(&own_names[bone]).copied();
     let bones: Vec<Option<usize>> = own.of_node.iter().map(|bone| bone.and_then(named)).collect();
     if bones.iter().all(Option::is_none) {
         let examples: Vec<&str> = base.bones.iter().take(3).map(|bone| bone.name.as_str()).collect();
@@ -46,6 +44,12 @@ pub(super) fn adopt(
     Ok(bones)
 }
 
+/// In lower case, with namesakes numbered so that they pair up in order.
+fn distinct_names(bones: &[Bone]) -> Vec<String> {
+    let mut names = UniqueNames::default();
+    bones.iter().map(|bone| names.claim(&bone.name, LONGEST_NAME).to_lowercase()).collect()
+}
+
 /// Warns if the model's vertices sit elsewhere on their bones than the scene's skins would have them.
 fn check_bind_pose(
     scene: &Scene,
@@ -56,8 +60,11 @@ fn check_bind_pose(
     log: &mut Diagnostics,
 ) {
     let joints = scene.skins.iter().flat_map(|skin| &skin.joints);
-    let binds: HashMap<usize, &Bone> =
-        joints.filter_map(|joint| Some((bones[joint.0]?, &own.bones[own.of_node[joint.0]?]))).collect();
+    let paired = joints.filter_map(|joint| Some((bones[joint.0]?, &own.bones[own.of_node[joint.0]?])));
+    // Blender binds an imported model anew and moves its vertices to match, which leaves its keys as they were.
+    let came_from_base =
+        |(bone, ours): &(usize, &Bone)| own.is_remembered && base.bones[*bone].channels[0].id == ours.channels[0].id;
+    let binds: HashMap<usize, &Bone> = paired.filter(|pair| !came_from_base(pair)).collect();
     let gaps = base.batches.iter().flat_map(|batch| &batch.vertices).flat_map(|vertex| {
         let (point, binds) = (Vec3::from(vertex.position).as_dvec3(), &binds);
         vertex.influences().filter_map(move |(bone, _)| {
@@ -69,7 +76,7 @@ fn check_bind_pose(
     if let Some((gap, name)) = gaps.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(gap, _)| *gap > tolerance) {
         let by = Length::Metres(gap);
         let message =
-            format!("{name:?} is bound differently in {:?}: the model's vertices will be up to {by} off", base.file);
+            format!("{name:?} is bound differently in {:?}: the model's vertices may be up to {by} off", base.file);
         let problem = OTHER_BIND_POSE.with(message).object(name).distance(gap);
         log.push(problem.help("animate a glTF made from the model without changing its bones, or retarget the clips"));
     }

@@ -159,7 +159,8 @@ impl<'a> Binder<'a> {
 
     fn warn(&self, lost: &str, help: &str, log: &mut Diagnostics) {
         let name = self.scene.label(self.node);
-        let problem = NOT_CARRIED.with(format!("{name:?} has {lost}, which the M3 does not")).help(help).object(name);
+        let problem =
+            NOT_CARRIED.with(format!("{name:?} has {lost}, which cannot be written to M3")).help(help).object(name);
         if !log.as_slice().contains(&problem) {
             log.push(problem);
         }

@@ -82,7 +82,9 @@ impl Skeleton {
     }
 
     fn add(&mut self, name: &str, parent: Option<usize>, inverse_bind: DAffine3, ids: [Option<u32>; 4]) -> usize {
-        let name = self.names.claim(name, LONGEST_NAME);
+        // Ids are made from names, so those must differ. A bone that has its ids keeps its name, shared or not.
+        let unique = self.names.claim(name, LONGEST_NAME);
+        let name = if ids.contains(&None) { unique } else { name.to_owned() };
         let channels = std::array::from_fn(|slot| {
             let id = ids[slot].unwrap_or_else(|| self.new_id(&name, slot));
             Channel { id, stepped: false }
