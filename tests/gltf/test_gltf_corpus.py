@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from support import DATA, convert, corpus, needs_corpus, oracle, run, validator_errors
+from support import DATA, corpus, needs_corpus, oracle, run, validator_errors
 
 from .documents import Document, without
 
@@ -34,7 +34,9 @@ def test_no_output_has_a_new_validator_error(converted):
     paths = [*{source for _, source in converted}, *(output for output, _ in converted.values())]
     errors = dict(zip(paths, validator_errors(*paths), strict=True))
     codes = {path: Counter(error.split()[0] for error in errors[path]) for path in paths}
-    assert {output: errors[output] for (_, source), (output, _) in converted.items() if codes[output] - codes[source]} == {}
+    assert {
+        output: errors[output] for (_, source), (output, _) in converted.items() if codes[output] - codes[source]
+    } == {}
 
 
 @pytest.mark.parametrize("source", MODELS)

@@ -24,7 +24,9 @@ def model(folder, name="a", color="red", edit=lambda document: None):
     material = glb.add("materials", {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}})
     glb.add("textures", {"source": glb.add("images", {"uri": "my%20paint.png"})})
     triangle = glb.primitive([[0, 0, 0], [1, 0, 0], [0, 1, 0]], [0, 1, 2], material, TEXCOORD_0=[[0, 0]] * 3)
-    glb.clip("Mühle", glb.track(glb.node("Part", mesh=glb.mesh(triangle)), "rotation", [0, 1], turn([0, 1, 0], [0, 90])))
+    glb.clip(
+        "Mühle", glb.track(glb.node("Part", mesh=glb.mesh(triangle)), "rotation", [0, 1], turn([0, 1, 0], [0, 90]))
+    )
     document = glb.json | {"buffers": [{"uri": "data.bin", "byteLength": len(glb.binary)}]}
     edit(document)
     folder.mkdir(parents=True, exist_ok=True)
@@ -83,7 +85,9 @@ def test_a_missing_texture_is_a_warning_and_a_missing_buffer_an_error(tmp_path):
 @pytest.mark.parametrize("kind", ["buffers", "images"])
 def test_a_side_file_outside_the_root_needs_a_wider_one(tmp_path, kind):
     model(tmp_path)
-    source = model(tmp_path / "in", edit=lambda document: document[kind][0].update(uri="../" + document[kind][0]["uri"]))
+    source = model(
+        tmp_path / "in", edit=lambda document: document[kind][0].update(uri="../" + document[kind][0]["uri"])
+    )
     assert diagnostics(convert(source, tmp_path / "b.glb", status=1), "outside-root")
     convert(source, tmp_path / "b.glb", "--root", tmp_path)
 
@@ -130,10 +134,24 @@ def test_no_damage_to_any_member_causes_a_crash(tmp_path):
     source, choose = model(tmp_path / "in"), random.Random(1)
     document = json.loads(source.read_text("utf-8"))
     for index, (owner, key) in enumerate(list(places(document)) * 4):
-        kept, owner[key] = owner[key], choose.choice([None, 0, 1, 3, -1, 2**32, 2**64 - 1, 1e308, "", [], {}, [0], 5121])
+        kept, owner[key] = (
+            owner[key],
+            choose.choice([None, 0, 1, 3, -1, 2**32, 2**64 - 1, 1e308, "", [], {}, [0], 5121]),
+        )
         (source.parent / f"{index}.gltf").write_text(json.dumps(document))
         owner[key] = kept
-    done = run("convert", source.parent, "-o", tmp_path / "out", "--to", "glb", "--tolerance", "1mm", "--json", status=1)
+    done = run(
+        "convert", source.parent, "-o", tmp_path / "out", "--to", "glb", "--tolerance", "1mm", "--json", status=1
+    )
     files = json.loads(done.stdout)["files"]
     assert {file["status"] for file in files} == {"ok", "failed"}
     assert [file for file in files if diagnostics(file, "internal-error")] == []
+
+
+@pytest.mark.parametrize(("kind", "count"), [("nodes", 200_001), ("materials", 100_001), ("accessors", 1_500_001)])
+def test_endless_lists_are_refused_before_they_are_parsed(tmp_path, kind, count):
+    source = tmp_path / "a.gltf"
+    source.write_text(
+        f'{{"asset": {{"version": "2.0", "copyright": "\\"[\\\\"}}, "{kind}": [{",".join(["{}"] * count)}]}}'
+    )
+    assert str(count) in diagnostics(report("check", source, status=1), "too-large")[0]["message"]

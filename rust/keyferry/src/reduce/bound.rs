@@ -14,7 +14,7 @@ use super::lanes::{LANES, Lanes, Matrix, Vector};
 use super::limb::{Limb, Part};
 use super::{POSE, PROTECTED_SHARE};
 use crate::measure::{CURVE_POINTS, Deviation};
-use crate::scene::{NodeId, Scene};
+use crate::scene::{Interpolation, NodeId, Property, Scene};
 
 /// Stretches that each lane plays in one task. Few enough that a chain's poses stay in the cache.
 const RUN: usize = 32;
@@ -88,23 +88,57 @@ struct Twin {
     gap: Vector,
 }
 
+/// The times of a run. Each lane has a run of its own.
+#[derive(Default)]
+struct Clock {
+    /// Those of the grid.
+    ends: [Vec<f64>; LANES],
+    /// The start of a stretch, its middle, the start of the next, and so on.
+    steps: [Vec<f64>; LANES],
+}
+
 /// One curve at each step of a run, component by component.
 #[derive(Default)]
 struct Samples(Vec<[[f64; LANES]; 4]>);
 
 impl Samples {
     /// A still curve gets one step only.
-    fn fill(&mut self, curve: Curve<'_>, times: &[Vec<f64>; LANES]) {
-        if let Curve::Still(value) = curve {
-            self.0.clear();
-            return self.0.push(value.to_array().map(|number| [number; LANES]));
+    fn fill(&mut self, curve: Curve<'_>, clock: &Clock) {
+        match curve {
+            Curve::Still(value) => {
+                self.0.clear();
+                self.0.push(value.to_array().map(|number| [number; LANES]));
+            }
+            Curve::Moving(track) if track.interpolation == Interpolation::Linear => {
+                self.sample(curve, &clock.ends, 2);
+                self.fill_middles(track.property == Property::Rotation);
+            }
+            Curve::Moving(_) => self.sample(curve, &clock.steps, 1),
         }
-        self.0.resize(times[0].len(), Default::default());
+    }
+
+    /// Fills every `stride`-th step.
+    fn sample(&mut self, curve: Curve<'_>, times: &[Vec<f64>; LANES], stride: usize) {
+        self.0.resize((times[0].len() - 1) * stride + 1, Default::default());
         for (lane, times) in times.iter().enumerate() {
-            curve.sample(times, |step, DVec4 { x, y, z, w }| {
-                let slot = &mut self.0[step];
+            curve.sample(times, |index, DVec4 { x, y, z, w }| {
+                let slot = &mut self.0[index * stride];
                 (slot[0][lane], slot[1][lane], slot[2][lane], slot[3][lane]) = (x, y, z, w);
             });
+        }
+    }
+
+    /// A linear track has no key inside a stretch, so there its middle is the mean of its ends.
+    fn fill_middles(&mut self, turns: bool) {
+        for step in (1..self.0.len()).step_by(2) {
+            let (from, to) = (self.at(step - 1), self.at(step + 1));
+            let (mut before, mut after) = (Lanes::HALF, Lanes::HALF);
+            if turns {
+                let cosine = from[0] * to[0] + from[1] * to[1] + from[2] * to[2] + from[3] * to[3];
+                before = Lanes::ONE / ((cosine.abs() + 1.0) * 2.0).sqrt();
+                after = before.copysign(cosine);
+            }
+            self.0[step] = std::array::from_fn(|axis| (from[axis] * before + to[axis] * after).to_array());
         }
     }
 
@@ -124,12 +158,12 @@ struct Local {
 }
 
 impl Local {
-    fn fill(&mut self, curves: &Curves<'_>, node: NodeId, times: &[Vec<f64>; LANES]) {
+    fn fill(&mut self, curves: &Curves<'_>, node: NodeId, clock: &Clock) {
         self.sheared = curves.scene[node].matrix.filter(|_| !curves.poses(node)).map(|matrix| matrix.matrix3.into());
         self.pose
             .iter_mut()
             .zip(POSE)
-            .for_each(|(samples, property)| samples.fill(curves.curve(node, property), times));
+            .for_each(|(samples, property)| samples.fill(curves.curve(node, property), clock));
     }
 
     #[inline(always)]
@@ -146,8 +180,7 @@ impl Local {
 /// Memory that one task after another plays in.
 #[derive(Default)]
 struct Stage {
-    /// Each lane has a run of its own: the start of a stretch, its middle, the start of the next, and so on.
-    times: [Vec<f64>; LANES],
+    clock: Clock,
     locals: [Local; 2],
     /// The limb's parent, then each part on the way to the current one, at every step.
     chain: Vec<Vec<Twin>>,
@@ -158,11 +191,9 @@ impl Stage {
     fn play(&mut self, limb: &Limb, versions: [&Curves<'_>; 2], times: &[f64]) -> (Vec<Peak>, (f64, NodeId)) {
         let run = (times.len() - 1).div_ceil(LANES);
         let time = |index: usize| times[index.min(times.len() - 1)];
-        for (lane, steps) in self.times.iter_mut().enumerate() {
-            steps.clear();
-            steps.extend(
-                (0..=2 * run).map(|step| time(lane * run + step / 2).midpoint(time(lane * run + step.div_ceil(2)))),
-            );
+        for (lane, (ends, steps)) in self.clock.ends.iter_mut().zip(&mut self.clock.steps).enumerate() {
+            *ends = (0..=run).map(|index| time(lane * run + index)).collect();
+            *steps = (0..=2 * run).map(|step| ends[step / 2].midpoint(ends[step.div_ceil(2)])).collect();
         }
         // A jump has no times between its ends, so it needs no margin.
         let margin = |index: usize| if time(index).next_up() < time(index + 1) { BEND_MARGIN } else { 0.0 };
@@ -190,7 +221,7 @@ impl Stage {
     }
 
     fn pose(&mut self, part: &Part, versions: [&Curves<'_>; 2]) {
-        self.locals.iter_mut().zip(versions).for_each(|(local, curves)| local.fill(curves, part.node, &self.times));
+        self.locals.iter_mut().zip(versions).for_each(|(local, curves)| local.fill(curves, part.node, &self.clock));
         let (above, below) = self.chain.split_at_mut(part.depth + 1);
         let (parents, twins) = (&above[part.depth], &mut below[0]);
         twins.resize(parents.len(), Twin::default());

@@ -1,6 +1,6 @@
 //! A clip's tracks by node, played at many times in one sweep.
 
-use glam::{DVec4, Vec4};
+use glam::{DVec2, DVec4, Vec4};
 
 use super::lossless::holds_still;
 use crate::scene::{Interpolation, NodeId, Property, Scene, Track};
@@ -168,33 +168,27 @@ fn blend<const WIDTH: usize>(from: DVec4, to: DVec4, share: f64) -> DVec4 {
         return from + (to - from) * share;
     }
     let cosine = from.dot(to);
-    let [before, after] = arc_weights(cosine.abs(), share, 1e-11);
+    let [before, after] = arc_weights::<4>(cosine.abs(), share);
     from * before + to * after.copysign(cosine)
 }
 
-/// The weights of spherical interpolation, `sin(uθ) / sin θ` for `1 - share` and `share`, as a power
-/// series in `cos θ - 1`. The small steps of baked motion need two or three terms and no trigonometry.
-#[inline]
-pub(super) fn arc_weights(cosine: f64, share: f64, precision: f64) -> [f64; 2] {
-    /// `1 / (i(2i + 1))` and `i²`. Terms at least halve, so these reach any precision asked for.
-    const TERMS: [(f64, f64); 40] = {
-        let (mut terms, mut index) = ([(0.0, 0.0); 40], 0);
-        while index < terms.len() {
-            let i = (index + 1) as f64;
-            terms[index] = (1.0 / (i * (2.0 * i + 1.0)), i * i);
-            index += 1;
-        }
-        terms
-    };
-    let shares = glam::DVec2::new(1.0 - share, share);
-    let (mut term, mut sum, mut left) = (shares, shares, 1.0 - cosine);
-    for &(factor, square) in &TERMS {
-        term *= (shares * shares - square) * (factor * (cosine - 1.0));
-        sum += term;
-        left *= 0.5 * (1.0 - cosine);
-        if left < precision {
-            break;
-        }
+/// The weights of spherical interpolation, `sin(uθ) / sin θ` for `1 - share` and `share`.
+///
+/// The small steps of baked motion get the first `TERMS` of a power series in `cos θ - 1`. Each term
+/// is less than a hundredth of the one before.
+#[inline(always)]
+pub(super) fn arc_weights<const TERMS: usize>(cosine: f64, share: f64) -> [f64; 2] {
+    let shares = DVec2::new(1.0 - share, share);
+    if cosine < 0.98 {
+        return wide_arc_weights(cosine, shares);
     }
-    sum.into()
+    let horner =
+        |sum: DVec2, i: f64| 1.0 + sum * (shares * shares - i * i) * ((cosine - 1.0) * (i * (2.0 * i + 1.0)).recip());
+    (shares * (1..=TERMS).rev().map(|i| i as f64).fold(DVec2::ONE, horner)).into()
+}
+
+#[cold]
+fn wide_arc_weights(cosine: f64, shares: DVec2) -> [f64; 2] {
+    let angle = cosine.acos();
+    shares.to_array().map(|share| (share * angle).sin() / (1.0 - cosine * cosine).sqrt())
 }

@@ -19,9 +19,6 @@ use crate::scene::{Interpolation, Property, Track};
 const TURN_STRETCH: f32 = 1.155;
 /// A track whose numbers vary by less is noise, and is not counted when the tolerance is shared out.
 const NOISE: f32 = 1e-4;
-/// The n-th of the N moving tracks of a chain may bring the error to `(n / N)` to this power, of the tolerance.
-/// It would be 1 if errors added up in line, and 0.5 if they always stood at right angles.
-const SHARING: f32 = 0.75;
 
 /// The state of one part at one time, in its own axes and in world units.
 #[derive(Clone, Copy, Default)]
@@ -162,7 +159,7 @@ fn balls(limb: &Limb, parents: &[Option<usize>], curves: &Curves<'_>, times: &[f
             let step = translation + rotation * (Vec3A::from_vec4(inner) * scale) - Vec3A::from_vec4(*outer);
             let (gap, radius) = (step.length(), inner.w * scale.abs().max_element());
             let growth = (gap + radius - outer.w) / 2.0;
-            let centre = Vec3A::from_vec4(*outer) + step * (growth / gap).max(0.0).min(1.0);
+            let centre = Vec3A::from_vec4(*outer) + step * (growth / (gap + f32::MIN_POSITIVE)).clamp(0.0, 1.0);
             *outer = centre.extend((outer.w + growth).max(outer.w).max(radius));
         }
     }
@@ -170,6 +167,7 @@ fn balls(limb: &Limb, parents: &[Option<usize>], curves: &Curves<'_>, times: &[f
 }
 
 /// For each track of each part, the share of the tolerance that it and all above it may use together.
+/// Errors of different joints mostly stand at right angles, so it grows with the root of their number.
 fn shares(limb: &Limb, parents: &[Option<usize>], curves: &Curves<'_>) -> Vec<[f32; 3]> {
     let counts = |curve: Curve<'_>| {
         let varies =
@@ -190,7 +188,7 @@ fn shares(limb: &Limb, parents: &[Option<usize>], curves: &Curves<'_>) -> Vec<[f
         let (mut done, all) = (above[index] + 0.1, above[index] + 0.1 + own[index].iter().sum::<f32>() + below[index]);
         own[index].map(|count| {
             done += count;
-            (done / all).powf(SHARING) * if protected[index] { PROTECTED_SHARE as f32 } else { 1.0 }
+            (done / all).sqrt() * if protected[index] { PROTECTED_SHARE as f32 } else { 1.0 }
         })
     };
     (0..own.len()).map(of_part).collect()
@@ -266,19 +264,27 @@ impl Trial<'_> {
         let pinned = |key: usize| keys[key] < 0.0 || keys.get(key + 1) == Some(&keys[key]);
         let kept = spans::choose(keys.len(), |from, to| {
             let span = self.span(places[from], places[to]);
-            let fits = |index: usize| self.fits(property, index, span.at(property, self.times[index]));
-            // The middle is the likeliest to fail.
-            let (Range { start, end }, middle) = (span.inner.clone(), places[from].midpoint(places[to]));
-            !(pinned(from) || pinned(to))
-                && (property != Property::Rotation || span.cosine.abs() >= least_cosine)
-                && (middle.max(start)..end).all(fits)
-                && (start..middle).rev().all(fits)
+            let narrow = property != Property::Rotation || span.cosine.abs() >= least_cosine;
+            narrow && !pinned(from) && !pinned(to) && self.span_fits(property, &span)
         });
         for two in kept.windows(2).filter(|two| two[1] > two[0] + 1) {
             let span = self.span(places[two[0]], places[two[1]]);
             span.inner.clone().for_each(|index| self.commit(property, index, span.at(property, self.times[index])));
         }
         kept
+    }
+
+    #[inline(always)]
+    fn span_fits(&self, property: Property, span: &Span) -> bool {
+        // The middle is the likeliest to fail, so start there and wrap round.
+        let (Range { start, end }, count) = (span.inner.clone(), span.inner.len());
+        for index in start + count / 2..end + count / 2 {
+            let index = if index < end { index } else { index - count };
+            if !self.fits(property, index, span.at(property, self.times[index])) {
+                return false;
+            }
+        }
+        true
     }
 
     #[inline(always)]
@@ -306,7 +312,7 @@ impl Span {
         if property != Property::Rotation {
             return self.from + (self.to - self.from) * share as f32;
         }
-        let [before, after] = arc_weights(self.cosine.abs().into(), share, 1e-7);
+        let [before, after] = arc_weights::<2>(self.cosine.abs().into(), share);
         self.from * before as f32 + self.to * (after as f32).copysign(self.cosine)
     }
 }

@@ -4,6 +4,7 @@
 //! where the scene differs from the one read, so what Keyferry does not understand passes through.
 //! A scene from another format is the same edit, made to an empty document.
 
+mod census;
 mod container;
 mod extensions;
 mod extras;

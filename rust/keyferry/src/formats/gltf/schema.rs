@@ -39,7 +39,6 @@ pub(super) struct Root {
 #[serde(default)]
 pub(super) struct Asset {
     pub(super) version: Value,
-    pub(super) generator: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -117,9 +116,9 @@ impl Animation {
 
 pub(super) fn parse(json: &[u8], path: &str, log: &mut Diagnostics) -> Result<Root, Refused> {
     let root = match json.trim_ascii_start().first() {
-        Some(b'{') => serde_json::from_slice(json).or_else(|_| parse_leniently(json, path).map_err(|fault| *fault)),
-        Some(_) => Err(MALFORMED.with(format!("{path:?} is neither a GLB file nor a JSON object"))),
-        None => Err(MALFORMED.with(format!("{path:?} is empty"))),
+        Some(b'{') => serde_json::from_slice(json).or_else(|_| parse_leniently(json, path)),
+        Some(_) => Err(MALFORMED.with(format!("{path:?} is neither a GLB file nor a JSON object")).into()),
+        None => Err(MALFORMED.with(format!("{path:?} is empty")).into()),
     };
     let root: Root = root.map_err(|fault| log.refuse(fault.help("export or download the model again")))?;
     let version = root.asset.version.as_str().map_or_else(|| root.asset.version.to_string().into(), Cow::from);

@@ -15,7 +15,7 @@ use self::accessors::Data;
 use super::container::Content;
 use super::extensions::INSTANCING;
 use super::schema::{self, Root};
-use super::{MALFORMED, Rope, Source, UNKNOWN_EXTENSION, extensions, extras};
+use super::{MALFORMED, Rope, Source, UNKNOWN_EXTENSION, census, extensions, extras};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::UNREADABLE_FILE;
 use crate::format::Context;
@@ -66,6 +66,7 @@ fn item<'a, T>(kind: &str, items: &'a [T], index: usize) -> Result<&'a T, Fault>
 }
 
 pub(super) fn read(content: Content, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Scene, Refused> {
+    census::check(&content.json, log)?;
     let root = schema::parse(&content.json, cx.path, log)?;
     limits::NODES.check(root.nodes.len(), log)?;
     limits::CLIPS.check(root.animations.len(), log)?;

@@ -76,7 +76,9 @@ impl<'a> Json<'a> {
                     .map(|items| items.into_iter().map(|item| Self::raw(item.get())).collect()),
                 _ => return,
             };
-            opened.into_iter().for_each(|opened| *self = opened);
+            if let Ok(opened) = opened {
+                *self = opened;
+            }
         }
     }
 
@@ -187,13 +189,17 @@ impl<'a> Json<'a> {
 
     /// Visits the values at `path`, whose steps are separated by `/`; `*` is every item or member.
     pub(super) fn visit(&mut self, path: &str, visit: &mut dyn FnMut(&mut Self)) {
-        match path.split_once('/').unwrap_or((path, "")) {
-            ("", _) => visit(self),
-            ("*", rest) => {
-                self.items().iter_mut().for_each(|item| item.visit(rest, visit));
-                self.members().iter_mut().for_each(|(_, value)| value.visit(rest, visit));
+        self.follow(&path.split('/').collect::<Vec<_>>(), visit);
+    }
+
+    fn follow(&mut self, path: &[&str], visit: &mut dyn FnMut(&mut Self)) {
+        match path {
+            [] => visit(self),
+            ["*", rest @ ..] => {
+                self.items().iter_mut().for_each(|item| item.follow(rest, visit));
+                self.members().iter_mut().for_each(|(_, value)| value.follow(rest, visit));
             }
-            (key, rest) => self.get(key).into_iter().for_each(|value| value.visit(rest, visit)),
+            [key, rest @ ..] => self.get(key).into_iter().for_each(|value| value.follow(rest, visit)),
         }
     }
 
