@@ -168,7 +168,7 @@ fn blend<const WIDTH: usize>(from: DVec4, to: DVec4, share: f64) -> DVec4 {
         return from + (to - from) * share;
     }
     let cosine = from.dot(to);
-    let [before, after] = arc_weights::<4>(cosine.abs(), share);
+    let [before, after] = arc_weights::<5>(cosine.abs(), share);
     from * before + to * after.copysign(cosine)
 }
 

@@ -152,7 +152,7 @@ fn turns_are_split_and_kept_below_the_largest() {
 #[test]
 fn the_series_is_spherical_interpolation_up_to_half_a_turn() {
     for angle in [1e-4_f64, 0.2, 0.8, std::f64::consts::FRAC_PI_2] {
-        let [before, after] = curve::arc_weights::<4>(angle.cos(), 0.3);
+        let [before, after] = curve::arc_weights::<5>(angle.cos(), 0.3);
         assert!((before - (0.7 * angle).sin() / angle.sin()).abs() < 1e-11);
         assert!((after - (0.3 * angle).sin() / angle.sin()).abs() < 1e-11);
     }
