@@ -61,8 +61,8 @@ class Rvgl(Game):
         ("name", "slot", "mode", "needs_trigger", "trigger_once", "pre_countdown", "trigger_id", "triggers", "effects")
     )
     fixes = {
-        "open-loop": Fix("Play Back and Forth", _set_mode),
-        "not-rigid": Fix("Export as Flip-Book", _use_flipbook),
+        "open-loop": Fix("Set Mode to Ping Pong", _set_mode),
+        "not-rigid": Fix("Export as Flipbook", _use_flipbook),
         "trigger-box-size": Fix("Move Size to Scale", _apply_box_size, _has_object),
     }
     folder_hint = "Open your track's folder, in levels"

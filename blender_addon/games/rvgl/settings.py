@@ -34,7 +34,7 @@ EFFECT_FIELDS = {
 _MODES = [
     ("loop", "Loop", "Jump back to the start at the end, for ever"),
     ("once", "Once", "Play once, and stay in the last pose"),
-    ("ping_pong", "Back and Forth", "Play forwards, then backwards, for ever"),
+    ("ping_pong", "Ping Pong", "Play forwards, then backwards, for ever"),
 ]
 _LIGHTS = [
     ("-1", "Off", "Switch this part's light off"),
@@ -77,7 +77,9 @@ class KeyferryRvglSlot(bpy.types.PropertyGroup):
             max=255,
             update=lambda settings, _context: setattr(settings, "use_slot", True),
         ),
-        "use_slot": _fixed(BoolProperty, "Choose Number", "Otherwise it keeps its slot, or takes the first free one"),
+        "use_slot": _fixed(
+            BoolProperty, "Choose Slot Number", "Otherwise it keeps its slot, or takes the first free one"
+        ),
         "mode": _fixed(EnumProperty, "Mode", "What happens at the end", items=_MODES),
         "needs_trigger": _fixed(BoolProperty, "Wait for Trigger", "Stand still until a car drives into a trigger box"),
         "trigger_id": _fixed(IntProperty, "Trigger ID", "The trigger boxes of this ID start it", min=0, max=255),
@@ -98,7 +100,7 @@ class KeyferryRvglEffect(bpy.types.PropertyGroup):
         "variable_speed": _fixed(FloatProperty, "Randomness", "How much their speed varies", min=0, max=200),
         "frequency": _fixed(FloatProperty, "Frequency", "How thickly they come; 0 is one burst", min=0, max=200),
         "light_type": _fixed(EnumProperty, "Type", "", items=_LIGHTS),
-        "color": _fixed(FloatVectorProperty, "Color", "Red, green and blue; below 0 darkens", min=-1024, max=1024),
+        "color": _fixed(FloatVectorProperty, "Red, Green, Blue", "255 is bright; below 0 darkens", min=-1024, max=1024),
         "reach": _fixed(FloatProperty, "Reach", "How far it shines, in game units", min=0),
         "cone_size": _fixed(FloatProperty, "Cone", "The width of a spot, in degrees", min=0, max=180),
         "flicker_speed": _fixed(FloatProperty, "Flicker", "How fast it flickers; 0 is steady", min=0, max=255),
