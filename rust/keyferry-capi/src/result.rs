@@ -159,7 +159,12 @@ pub(crate) unsafe fn call<T: Outcome>(
 /// `handle` came from [`pointers::hand_over`] or [`call`], and is not used again.
 pub(crate) unsafe fn free<T>(handle: *mut T) {
     // SAFETY: the caller's promise.
-    unsafe { call(ptr::null_mut(), || Ok(drop((!handle.is_null()).then(|| Box::from_raw(handle))))) };
+    unsafe {
+        call(ptr::null_mut(), || {
+            drop((!handle.is_null()).then(|| Box::from_raw(handle)));
+            Ok(())
+        });
+    }
 }
 
 /// The report as JSON, as `keyferry --json` prints it, or the answer to a question. "" for NULL.

@@ -73,13 +73,12 @@ impl Plugin {
             Exported { new: files.iter().map(|file| (file.path.clone(), file.bytes())).collect(), old: cx.files };
         let mut its_log = Diagnostics::default();
         let again = self.read(&files[0].bytes(), &Context::new(&files[0].path, &exported, cx.options), &mut its_log);
-        let again = again.map_err(|refused| {
+        let again = again.inspect_err(|_| {
             log.push(problem(
                 PLUGIN_FAILED,
                 format!("the plug-in {} cannot read what it wrote", self.description.name),
             ));
             log.extend(its_log);
-            refused
         })?;
         let mut settings = Settings::default();
         settings.tolerance = cx.tolerance;

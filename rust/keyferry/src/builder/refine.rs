@@ -115,7 +115,9 @@ impl<'a> Round<'a> {
                     return Some(if stretch.strain.sudden { Finding::Leap(near) } else { Finding::HiddenLeap(near) });
                 }
                 let speed = self.motion.turn(far, near) / (self.take.time(near) - self.take.time(far));
-                let coarse = if self.is_surprising(stretch, near) { stretch.span / 2.9 } else { f64::INFINITY };
+                // A jump earlier in the stretch surprises too, but says nothing about the frames around it.
+                let is_unseen = !stretch.strain.sudden && self.is_surprising(stretch, near);
+                let coarse = if is_unseen { stretch.span / 2.9 } else { f64::INFINITY };
                 Some(Finding::Pace(stretch.to, coarse.min(0.9 * LARGEST_KNOT_TURN / speed).max(JUMP_SECONDS)))
             }
             _ => {

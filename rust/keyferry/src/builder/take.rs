@@ -57,7 +57,8 @@ impl Moment {
 
 /// The time of the probe for a key at `time`.
 pub(super) fn just_before(time: f32) -> f32 {
-    (time - PROBE_STEP).min(time.next_down())
+    // Late in a long clip the step is finer than `f32`, and the probe must still come before the frame's stamp.
+    (time - PROBE_STEP).min(time.next_down().next_down())
 }
 
 /// The state of a take's nodes at one moment, in glTF's axes.

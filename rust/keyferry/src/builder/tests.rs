@@ -6,6 +6,7 @@ use glam::{DQuat, DVec3, dvec3};
 
 use super::*;
 use crate::scene::{Interpolation, Player, Property};
+use crate::schedule::{JUMP_SECONDS, Schedule};
 
 const FPS: f64 = 24.0;
 const TOLERANCE: f64 = 0.003;
@@ -85,8 +86,9 @@ fn build(objects: &[Object], frames: f64, hints: &[f64]) -> Built {
     let scene = builder.finish(log).unwrap();
     let (clip, mut worst) = (&scene.clips[0], 0.0_f64);
     let player = Player::new(&scene, Some(clip));
-    // 37 looks a frame, none within the millisecond of a jump on a whole frame.
-    for frame in (0..frames as usize * 37).map(|look| look as f64 / 37.0) {
+    let jumps = Schedule::of(clip).jumps;
+    let is_jumping = |time: f64| jumps.iter().any(|jump| time < jump.end && time > jump.end - JUMP_SECONDS);
+    for frame in (0..frames as usize * 37).map(|look| look as f64 / 37.0).filter(|frame| !is_jumping(frame / FPS)) {
         let pose = player.at(frame / FPS);
         for (node, world) in worlds(objects, frame).iter().enumerate() {
             let distance = |corner| pose.world[node].transform_point3(corner).distance(world.transform_point3(corner));
@@ -161,7 +163,7 @@ fn steps_stay_steps_with_and_without_hints() {
 #[test]
 fn a_cycle_that_wraps_is_a_jump_for_writers() {
     let built = build(&[object(None, |f| slide(f % 10.0))], 35.0, &[]);
-    assert_eq!(crate::schedule::Schedule::of(&built.scene.clips[0]).jumps.len(), 3);
+    assert_eq!(Schedule::of(&built.scene.clips[0]).jumps.len(), 3);
 }
 
 #[test]
