@@ -142,6 +142,7 @@ def test_a_timeline_splits_the_first_clip():
         np.asfortranarray(TRIANGLE.astype(np.float32)),
         np.repeat(TRIANGLE, 2, axis=0)[::2],
         TRIANGLE.tolist(),
+        TRIANGLE.astype(np.float32).tobytes(),
         array("d", TRIANGLE.flat),
         memoryview(TRIANGLE.astype(np.float32).tobytes()).cast("f"),
         (float(number) for number in TRIANGLE.flat),

@@ -56,6 +56,10 @@ def test_inputs_of_one_track_merge_in_order_and_those_of_one_file_collide(tmp_pa
     run("convert", *models, "-o", tmp_path / "cli/track", "--to", "rvgl")
     keyferry.convert_many([(model, tmp_path / "many/track") for model in models], to="rvgl")
     assert snapshot(tmp_path / "many") == snapshot(tmp_path / "cli")
+    keyferry.convert_many([(model, tmp_path / "named/track/custom_animations.txt") for model in models])
+    assert snapshot(tmp_path / "named") == snapshot(tmp_path / "cli")
+    with pytest.raises(keyferry.Error, match="output-collision"):
+        keyferry.convert_many([(models[0], tmp_path / "twice")] * 2, to="rvgl")
     with pytest.raises(keyferry.Error, match="output-collision"):
         keyferry.convert_many([(model, tmp_path / "one.glb") for model in models])
 

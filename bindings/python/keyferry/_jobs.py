@@ -8,8 +8,10 @@ import ctypes
 import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
+from ._catalog import formats
 from ._context import Files, paths, run
 from ._library import StrPath
 from ._report import Cancelled, Error, Json, Report
@@ -81,13 +83,19 @@ def convert_many(
 
 def _convert_group(pairs: list[tuple[str, str]], settings: dict[str, Any]) -> list[list[Json]]:
     """The file reports of each pair. All have one output, so that only one of them works on it at a time."""
+    # A format that lives in a folder merges its inputs, under their stems, even if it is named by its main file.
+    main_files = {found["main_file"] for found in formats(settings.get("plugins") or ())} if len(pairs) > 1 else set()
     reports: list[list[Json]] = []
+    written: set[str] = set()
     for source, output in pairs:
-        if reports and os.path.isfile(output) and any(file["status"] != "failed" for r in reports for file in r):
-            reports.append([_refused(source, "output-collision", f"an earlier input was written to {output}")])
-        else:
-            result = run("kf_convert", (*_inputs(source), text(output)), settings)
-            reports.append(result.report(findings_raise=False).json["files"])
+        stem, is_one_file = Path(source).stem.casefold(), os.path.isfile(output) and Path(output).name not in main_files
+        if stem in written or (written and is_one_file):
+            reports.append([_refused(source, "output-collision", f"it would replace an earlier input's {output}")])
+            continue
+        report = run("kf_convert", (*_inputs(source), text(output)), settings).report(findings_raise=False)
+        reports.append(report.json["files"])
+        if report.ok:
+            written.add(stem)
     return reports
 
 

@@ -166,16 +166,20 @@ class Handle:
 
     @contextmanager
     def _held(self) -> Iterator[ctypes.c_void_p]:
-        with self._lock:
-            if not self._free.alive:
-                raise ValueError(f"the {type(self).__name__.lower()} is closed")
+        self._expect_open()
+        # In this order, since `unload_library` takes the library first and then each handle.
+        with entered(), self._lock:
+            self._expect_open()
             self._expect_idle()
             self._users += 1
             try:
-                with entered():
-                    yield self._pointer
+                yield self._pointer
             finally:
                 self._users -= 1
+
+    def _expect_open(self) -> None:
+        if not self._free.alive:
+            raise ValueError(f"the {type(self).__name__.lower()} is closed")
 
     def _expect_idle(self) -> None:
         if self._users:

@@ -50,9 +50,12 @@ def constant(names: Sequence[str], name: str, what: str) -> int:
 
 
 def numbers(values: Numbers, code: str) -> "array[Any]":
-    """A flat copy of `values` with the type code `code`. A buffer of that type is copied in one piece."""
+    """A flat copy of `values` with the type code `code`. A buffer of that type, or bytes, is copied as it is."""
     flat: array[Any] = array(code)
     if values is None:
+        return flat
+    if isinstance(values, bytes | bytearray):
+        flat.frombytes(values)
         return flat
     try:
         view = memoryview(values)
