@@ -378,3 +378,12 @@ def test_what_lua_or_the_game_cannot_load_is_refused(tmp_path):
     part = scene.primitive(np.random.default_rng(1).random((42, 3)), range(42), JOINTS_0=bones, WEIGHTS_0=weights)
     scene.node("octopus", mesh=scene.mesh(part), skin=scene.add("skins", {"joints": joints}))
     assert diagnostics(export(scene.save(tmp_path / "in.glb"), tmp_path, status=1)[1], "tpf-bad-skin")
+
+
+def test_the_reported_error_covers_the_rounding_of_parts_that_stand_still(tmp_path):
+    scene = Glb()
+    scene.node("bridge", mesh=scene.box((4000, 1, 1)), rotation=turn((1, 2, 3), 37))
+    flag = scene.node("flag", mesh=scene.box())
+    scene.clip("open", scene.track(flag, "translation", [0, 1], [(0, 0, 0), (1, 0, 0)]))
+    path, file = export(scene.save(tmp_path / "in.glb"), tmp_path)
+    assert 1e-5 < from_gltf(Model(path), "open", tmp_path / "in.glb", count=2) <= file["clips"][0]["max_error"]

@@ -119,8 +119,13 @@ impl Shapes {
         match Bounds::of(mesh.points.iter().copied()) == *all {
             true if mesh.points.is_empty() => self.shell(lod, part),
             true => mesh.clone(),
-            false => Body::rigid(part, corners(all).collect()),
+            false => self.hull(part),
         }
+    }
+
+    /// The corners of the box around the vertices that a part moves.
+    pub(super) fn hull(&self, part: usize) -> Body {
+        Body::rigid(part, corners(&self.boxes[part]).collect())
     }
 
     pub(super) fn shell(&self, lod: &Lod, part: usize) -> Body {

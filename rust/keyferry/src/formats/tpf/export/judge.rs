@@ -51,7 +51,7 @@ impl Stage<'_> {
         takes.iter().map(of_take).fold(Deviation::default(), Deviation::max)
     }
 
-    /// What to compare: all that moves on either side.
+    /// What to compare: the vertices of all that moves, and a box around the rest, whose pose was rounded.
     fn pairs(&self, take: &Take<'_>, lod: &Lod, tracked: &[Option<&Role>]) -> Vec<Pair> {
         let (scene, shapes) = (self.export.scene, &self.shapes[take.cast.lod]);
         let moves =
@@ -60,10 +60,11 @@ impl Stage<'_> {
         let nodes: BTreeMap<usize, NodeId> =
             take.cast.roles.iter().map(|role| (role.part, role.matched.node)).collect();
         let mut pairs = Vec::new();
-        for part in (0..lod.parts.len()).filter(|&part| moves(part) && judged(part)) {
+        for part in (0..lod.parts.len()).filter(|&part| judged(part) && (take.cast.has_geometry || moves(part))) {
             let mesh = &shapes.bodies[part][0];
             let (source, result) = match nodes.get(&part) {
                 _ if !take.cast.has_geometry => (shapes.probe(lod, part), shapes.probe(lod, part)),
+                Some(node) if !moves(part) => (Body::rigid(node.0, shapes.hull(part).points), shapes.hull(part)),
                 Some(&node) if scene[node].mesh.is_some() && scene[node].skin.is_none() => {
                     (Body::of(scene, node), mesh.clone())
                 }
