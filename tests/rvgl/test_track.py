@@ -205,6 +205,14 @@ def test_merging_keeps_every_line_and_the_encoding_and_repeats_without_change(ha
     assert snapshot(harbour) == before
 
 
+@pytest.mark.parametrize("text", ["", "; nothing yet", "{\nANIMATION {\nSlot 0 } }", "ANIMATION {\nSlot 0\n}", "{\nANIMATION {\nBONE {\nModelID 0"])
+def test_odd_files_keep_their_lines_too(track, tmp_path, text):
+    (track / MAIN).write_text(text)
+    export(flag(tmp_path), track)
+    assert is_subsequence(text.splitlines(), (track / MAIN).read_text().splitlines())
+    assert convert(track, tmp_path / "a.glb")["clips"][-1]["name"] == "Wave"
+
+
 def test_a_new_version_replaces_the_old_and_its_files_and_nothing_else(track, tmp_path):
     export(EXAMPLES / "robot_arm.glb", track, name="thing")
     export(flag(tmp_path, "other"), track)

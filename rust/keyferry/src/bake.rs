@@ -48,7 +48,7 @@ impl Motion<'_> {
         pending.reverse();
         let (mut keys, mut error) = (Vec::from_iter(pending.pop()), 0.0);
         while let (Some(&from), Some(&to)) = (keys.last(), pending.last()) {
-            limits::BAKED_KEYS.check(keys.len(), log)?;
+            limits::NODE_KEYS.check(keys.len(), log)?;
             let middle = f32::midpoint(from.time, to.time);
             let gap = if to.leap { 0.0 } else { self.gap(&from, &to) };
             if gap > tolerance && from.time < middle && middle < to.time {

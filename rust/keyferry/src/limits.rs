@@ -36,6 +36,8 @@ pub(crate) const CLIPS: Limit = Limit { what: "clips", most: 20_000 };
 pub(crate) const TEXT: Limit = Limit { what: "bytes of text", most: 32 << 20 };
 /// Keys that a reader may generate from procedural or eased motion.
 pub(crate) const BAKED_KEYS: Limit = Limit { what: "generated keys", most: 8_000_000 };
+/// The same for one node, whose keys are held in a larger form while they are made.
+pub(crate) const NODE_KEYS: Limit = Limit { what: "generated keys for one node", most: 1_000_000 };
 /// Times multiplied by parts, held at once while fitting.
 pub(crate) const SAMPLES: Limit = Limit { what: "sampled poses", most: 2_500_000 };
 /// The longest clip, in seconds. Released RVGL tracks have keyframes of a day.

@@ -44,7 +44,9 @@ pub(super) fn clip(
     let mut errors: Vec<f64> = Vec::new();
     for (bone, limb) in limbs.iter().enumerate() {
         let segments = segments(performance, bone, limb.node);
-        limits::BAKED_KEYS.check(segments.iter().map(pieces).fold(*keys, usize::saturating_add), log)?;
+        let needed = segments.iter().map(pieces).fold(0, usize::saturating_add);
+        limits::NODE_KEYS.check(needed, log)?;
+        limits::BAKED_KEYS.check(*keys + needed, log)?;
         let (jumps, moves): (Vec<&Segment>, Vec<&Segment>) =
             segments.iter().partition(|segment| segment.duration == 0.0);
         let knots = moves.iter().flat_map(|s| {

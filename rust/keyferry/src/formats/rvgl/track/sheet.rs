@@ -43,6 +43,7 @@ impl Sheet {
     /// Reads `file`, or starts one at `path`.
     pub(super) fn open(path: &str, file: Option<File>, log: &mut Diagnostics) -> Result<Self, Refused> {
         let path = file.as_ref().map_or(path, |file| &file.path).to_owned();
+        let file = file.filter(|file| !file.bytes.is_empty());
         let text = Text::decode(&path, file.as_ref().map_or(EMPTY, |file| &file.bytes));
         if text.string.contains('\0') || file.is_some_and(|file| text.encode(&text.string) != file.bytes) {
             return Err(log.refuse(
@@ -189,6 +190,7 @@ impl Sheet {
         edits.extend(leaving.iter().map(|block| (self.with_lines(block.span.clone()), String::new())));
         // Nobody knows where the game stops reading a flawed file, so there our blocks go before the flaws.
         let last = blocks.last().filter(|_| self.document.is_sound).map(|block| self.next_line(block.span.end));
+        let last = last.filter(|&offset| offset == self.text.string.len() || self.starts_line(offset));
         edits.push(self.insertion(last.unwrap_or_else(|| self.after_assets()), appended));
         edits
     }
@@ -220,8 +222,12 @@ impl Sheet {
     }
 
     fn insertion(&self, offset: usize, lines: String) -> Edit {
-        let mid_line = !lines.is_empty() && self.text.line_around(offset).start != offset;
+        let mid_line = !lines.is_empty() && !self.starts_line(offset);
         (offset..offset, if mid_line { format!("\n{lines}") } else { lines })
+    }
+
+    fn starts_line(&self, offset: usize) -> bool {
+        self.text.line_around(offset).start == offset
     }
 
     fn newline(&self) -> &'static str {
