@@ -64,40 +64,59 @@ pub(crate) fn closest_fit(motion: &Motion, goal: Goal<'_>) -> Option<Vec<Span>> 
     Some(best)
 }
 
+/// The last keyframe of a path.
+#[derive(Clone, Copy)]
+struct Candidate {
+    span: Span,
+    /// Whether every sample was checked, not just the probes. Most candidates never lead anywhere, so that can wait.
+    is_proven: bool,
+}
+
 fn search(trial: &mut Trial<'_>, start: usize, end: usize, most: usize) -> Option<Vec<Span>> {
-    // Each layer lists the last keyframe of its best paths, farthest first.
-    let mut layers = vec![vec![Span { from: start, to: start, easing: Easing::Linear }]];
-    while let Some(beam) = layers.last().filter(|beam| beam[0].to < end) {
+    // Each layer lists the ends of its best paths, farthest first.
+    let mut layers =
+        vec![vec![Candidate { span: Span { from: start, to: start, easing: Easing::Linear }, is_proven: true }]];
+    while let Some(beam) = layers.last_mut().filter(|beam| beam[0].span.to < end) {
+        let next = extend(trial, beam, end);
         if layers.len() > most {
             return None;
         }
-        layers.push(extend(trial, beam, end));
+        layers.push(next);
     }
     let mut to = end;
-    let trace = |layer: &Vec<Span>| layer.iter().find(|span| span.to == to).copied().inspect(|span| to = span.from);
+    let trace = |layer: &Vec<Candidate>| {
+        layer.iter().map(|it| it.span).find(|span| span.to == to).inspect(|span| to = span.from)
+    };
     let mut spans: Vec<Span> = layers[1..].iter().rev().filter_map(trace).collect();
     spans.reverse();
     Some(spans)
 }
 
-/// The farthest ends that one more keyframe reaches from any of `beam`'s.
-fn extend(trial: &mut Trial<'_>, beam: &[Span], end: usize) -> Vec<Span> {
-    let mut next: Vec<Span> = Vec::with_capacity(BEAM + 1);
-    for from in beam.iter().map(|span| span.to) {
+/// The farthest ends that one more keyframe reaches from any of `beam`'s. The first is proven, and so are their starts.
+fn extend(trial: &mut Trial<'_>, beam: &mut [Candidate], end: usize) -> Vec<Candidate> {
+    let mut next: Vec<Candidate> = Vec::with_capacity(BEAM + 1);
+    for start in 0..beam.len() {
+        let from = beam[start].span.to;
         for to in (from + 1..=trial.horizon(from, end)).rev() {
-            if next.len() == BEAM && to <= next[BEAM - 1].to {
+            if next.len() == BEAM && to <= next[BEAM - 1].span.to {
                 break;
             }
-            if beam.iter().chain(&next).any(|span| span.to == to) {
+            if beam.iter().chain(&next).any(|known| known.span.to == to) {
                 continue;
             }
-            if let Some(span) = trial.feasible(from, to) {
-                if to == end {
-                    return vec![span];
-                }
-                next.push(span);
-                next.sort_by_key(|span| Reverse(span.to));
-                next.truncate(BEAM);
+            let is_proven = next.first().is_none_or(|farthest| to > farthest.span.to);
+            let Some(span) = (if is_proven { trial.feasible(from, to) } else { trial.promising(from, to) }) else {
+                continue;
+            };
+            if !beam[start].is_proven {
+                let Some(span) = trial.feasible(beam[start].span.from, from) else { break };
+                beam[start] = Candidate { span, is_proven: true };
+            }
+            next.push(Candidate { span, is_proven });
+            next.sort_by_key(|candidate| Reverse(candidate.span.to));
+            next.truncate(BEAM);
+            if to == end {
+                return next;
             }
         }
     }

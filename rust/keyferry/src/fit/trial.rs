@@ -45,12 +45,21 @@ impl<'a> Trial<'a> {
 
     /// A keyframe between two samples that keeps every sample within the tolerance, linear if possible.
     pub(super) fn feasible(&mut self, from: usize, to: usize) -> Option<Span> {
+        self.first_easing(from, to, Self::passes_everywhere)
+    }
+
+    /// The same, judged by the probes alone.
+    pub(super) fn promising(&mut self, from: usize, to: usize) -> Option<Span> {
+        self.first_easing(from, to, |_, _| true)
+    }
+
+    fn first_easing(&mut self, from: usize, to: usize, confirm: fn(&mut Self, Easing) -> bool) -> Option<Span> {
         self.select(from, to);
         let (tolerance, easings) = (self.goal.tolerance, self.goal.easings);
         let easing = [Easing::Linear].iter().chain(easings).copied().find(|&easing| {
             let mut fails = |sample: usize| self.error(sample, easing, tolerance) > tolerance;
             // Neighbouring samples are joined whatever the error: nothing finer is known.
-            to == from + 1 || !suspects(from, to, None).any(&mut fails) && self.passes_everywhere(easing)
+            to == from + 1 || !suspects(from, to, None).any(&mut fails) && confirm(self, easing)
         });
         easing.map(|easing| Span { from, to, easing })
     }

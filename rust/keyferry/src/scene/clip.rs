@@ -104,7 +104,12 @@ pub(crate) struct Cursor {
 
 impl Cursor {
     pub(crate) fn find(times: &[f32], time: f64) -> Self {
-        let key = times.partition_point(|&key| f64::from(key) <= time).saturating_sub(1);
+        // Baked keys are evenly spaced, so the time's share of the track usually finds its key without a search.
+        let (first, last) = (f64::from(times[0]), times.len() - 1);
+        let guess = ((time - first) / (f64::from(times[last]) - first) * last as f64 + 0.5) as usize;
+        let holds = |&key: &usize| key < last && f64::from(times[key]) <= time && time < f64::from(times[key + 1]);
+        let near = [guess, guess.wrapping_sub(1)].into_iter().find(holds);
+        let key = near.unwrap_or_else(|| times.partition_point(|&key| f64::from(key) <= time).saturating_sub(1));
         let start = f64::from(times[key]);
         match times.get(key + 1) {
             Some(&next) if time > start => {
@@ -150,9 +155,10 @@ impl Track {
 
     /// Whether it holds one value throughout.
     pub(crate) fn is_constant(&self) -> bool {
-        let flat = |stored: &[f32]| stored.chunks(self.width().max(1)).step_by(2).flatten().all(|&slope| slope == 0.0);
-        (1..self.times.len()).all(|key| self.key(key) == self.key(0))
-            && (self.interpolation != Interpolation::Cubic || self.values.chunks(3 * self.width().max(1)).all(flat))
+        let (values, width) = (&*self.values, self.width());
+        let stride = width * self.values_per_key();
+        let is_flat = || values[..width].iter().chain(&values[2 * width..stride]).all(|&slope| slope == 0.0);
+        values[stride..] == values[..values.len() - stride] && (self.interpolation != Interpolation::Cubic || is_flat())
     }
 
     /// Writes the value at `time` to `out`, which is [`Track::width`] long.

@@ -3,7 +3,7 @@
 use glam::{DAffine3, DMat3};
 
 use super::clip::Cursor;
-use super::{Clip, NodeId, Property, Scene, Track, Transform};
+use super::{Clip, Node, NodeId, Property, Scene, Track, Transform};
 
 /// The state of every node at one time, indexed like [`Scene::nodes`].
 #[derive(Clone, Debug, Default)]
@@ -28,18 +28,35 @@ pub(crate) trait Playback: Sync {
 pub struct Player<'a> {
     scene: &'a Scene,
     parents_first: Vec<NodeId>,
-    /// The tracks of each node.
-    tracks: Vec<Vec<&'a Track>>,
+    /// Of each node.
+    motions: Vec<Motion<'a>>,
+}
+
+#[derive(Clone, Debug)]
+struct Motion<'a> {
+    /// The rest pose, with the tracks that never change already applied: exporters bake those too.
+    base: Transform,
+    /// The node's own, unless a track moves it.
+    matrix: Option<&'a DAffine3>,
+    tracks: Vec<&'a Track>,
 }
 
 impl<'a> Player<'a> {
     /// Plays `clip`, or holds the rest pose for `None`.
     pub fn new(scene: &'a Scene, clip: Option<&'a Clip>) -> Self {
-        let mut tracks = vec![Vec::new(); scene.nodes.len()];
+        let still = |node: &'a Node| Motion { base: node.rest, matrix: node.matrix.as_ref(), tracks: Vec::new() };
+        let mut motions: Vec<Motion<'a>> = scene.nodes.iter().map(still).collect();
         for track in clip.iter().flat_map(|clip| &clip.tracks) {
-            tracks[track.node.0].push(track);
+            let motion = &mut motions[track.node.0];
+            let moves = !matches!(track.property, Property::Visibility | Property::Weights);
+            motion.matrix = motion.matrix.filter(|_| !moves);
+            if moves && track.is_constant() {
+                replace(&mut motion.base, track, Cursor::default());
+            } else {
+                motion.tracks.push(track);
+            }
         }
-        Self { scene, parents_first: scene.parents_first(), tracks }
+        Self { scene, parents_first: scene.parents_first(), motions }
     }
 
     /// Poses only `nodes`, which must include their own ancestors. The others stay hidden at the origin.
@@ -52,8 +69,8 @@ impl<'a> Player<'a> {
 
     /// A node's pose in its parent's space at `time` seconds.
     pub fn local(&self, node: NodeId, time: f64) -> Transform {
-        let mut local = self.scene[node].rest;
-        for track in &self.tracks[node.0] {
+        let mut local = self.motions[node.0].base;
+        for track in &self.motions[node.0].tracks {
             replace(&mut local, track, Cursor::find(&track.times, time));
         }
         local
@@ -75,12 +92,12 @@ impl<'a> Player<'a> {
         // Baked clips share one list of times between all tracks, so one search serves them all.
         let (mut searched, mut at): (&[f32], _) = (&[], Cursor::default());
         for &id in &self.parents_first {
-            let node = &self.scene[id];
-            let (mut local, mut matrix, mut visible) = (node.rest, node.matrix, node.visible);
+            let (node, motion) = (&self.scene[id], &self.motions[id.0]);
+            let (mut local, mut visible) = (motion.base, node.visible);
             let weights = &mut pose.weights[id.0];
             weights.clear();
             weights.extend(node.weights.iter().copied().map(f64::from));
-            for track in &self.tracks[id.0] {
+            for track in &motion.tracks {
                 if !std::ptr::eq(searched, &*track.times) {
                     (searched, at) = (&track.times, Cursor::find(&track.times, time));
                 }
@@ -94,13 +111,10 @@ impl<'a> Player<'a> {
                         weights.resize(track.width(), 0.0);
                         track.blend(at, weights);
                     }
-                    _ => {
-                        replace(&mut local, track, at);
-                        matrix = None;
-                    }
+                    _ => replace(&mut local, track, at),
                 }
             }
-            let matrix = matrix.unwrap_or_else(|| local.to_affine());
+            let matrix = motion.matrix.copied().unwrap_or_else(|| local.to_affine());
             visible &= matrix.matrix3 != DMat3::ZERO;
             (pose.world[id.0], pose.visible[id.0]) = match node.parent {
                 Some(parent) => (pose.world[parent.0] * matrix, visible && pose.visible[parent.0]),
