@@ -58,11 +58,9 @@ def require(*tools: str) -> None:
 
 
 def cargo(*arguments: str, **environment: str) -> None:
-    # Binaries would otherwise hold the paths of the machine that built them.
-    places = {Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo")): "cargo", sysroot(): "rust", ROOT: "keyferry"}
-    flags = [f"--remap-path-prefix={path}={name}" for path, name in places.items()]
-    environment = {"CARGO_ENCODED_RUSTFLAGS": "\x1f".join(flags), **os.environ, **environment}
-    if subprocess.run(["cargo", *arguments, "--release", "--locked"], cwd=ROOT, env=environment).returncode:
+    if subprocess.run(
+        ["cargo", *arguments, "--release", "--locked"], cwd=ROOT, env=os.environ | environment
+    ).returncode:
         sys.exit("error: cargo could not build the library")
 
 
@@ -80,7 +78,10 @@ def build_for(name: str) -> tuple[Path, Path]:
     """The library and the command line for a platform."""
     cross = CROSS[name]
     arguments = [*cross.command, "-p", "keyferry-capi", "-p", "keyferry-cli", "--target", cross.triple + cross.glibc]
-    environment = {"MACOSX_DEPLOYMENT_TARGET": "11.0"}
+    # Binaries would otherwise hold the paths of the machine that built them.
+    places = {Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo")): "cargo", sysroot(): "rust", ROOT: "keyferry"}
+    flags = [f"--remap-path-prefix={path}={short}" for path, short in places.items()]
+    environment = {"CARGO_ENCODED_RUSTFLAGS": "\x1f".join(flags), "MACOSX_DEPLOYMENT_TARGET": "11.0"}
     if not (sysroot() / "lib/rustlib" / cross.triple).is_dir():
         # With no standard library for the target installed, it is built from rust-src.
         arguments.append("-Zbuild-std=std,panic_unwind")

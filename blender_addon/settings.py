@@ -32,7 +32,8 @@ _TOLERANCE = (
     "How far, in metres, any point may stray from your animation. Larger needs fewer keyframes. "
     "0 chooses a thousandth of the model's size"
 )
-_RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+PATH_FLAGS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+"""For a property that takes paths relative to the .blend."""
 
 
 def destination_property(target: Format) -> str:
@@ -130,7 +131,7 @@ def _saved_group(target: Format) -> type:
         "subtype": "DIR_PATH" if target.main_file else "FILE_PATH",
     }
     properties = export_properties(target, set(), "MOVING") | {
-        destination_property(target): StringProperty(**place, options=_RELATIVE),
+        destination_property(target): StringProperty(**place, options=PATH_FLAGS),
         "scope": EnumProperty(**_SCOPE, options=set(), update=_scope_changed),
         "selection": StringProperty(options={"HIDDEN"}),
     }

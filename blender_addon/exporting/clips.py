@@ -137,7 +137,7 @@ def _from_actions(scene: Any, parts: list[Part]) -> list[Clip]:
         clip.start, clip.end = min(clip.start, start), max(clip.end, end)
         clip.actions.append((block, action, slot))
         clip.restore(record, Clock.of(scene))
-    return list(clips.values())
+    return _with_own_trees(list(clips.values()), parts)
 
 
 def _action_users(parts: list[Part]) -> list[tuple[Any, Any, Any]]:
@@ -171,7 +171,25 @@ def _from_tracks(scene: Any, parts: list[Part]) -> list[Clip]:
             clip.start, clip.end = min(clip.start, strip.frame_start), max(clip.end, strip.frame_end)
             clip.tracks.append(track)
             clip.restore(ClipRecord.of(strip.action), Clock.of(scene))
-    return list(clips.values())
+    return _with_own_trees(list(clips.values()), parts)
+
+
+def _with_own_trees(clips: list[Clip], parts: list[Part]) -> list[Clip]:
+    """Takes out of each clip the trees that only other clips move, or a game would show them once for each."""
+    roots = {part: root_of(part.in_scene) for part in parts}
+    trees: dict[Any, set[Any]] = {}
+    for part in parts:
+        for block in curves.animated_blocks(part.object):
+            trees.setdefault(block, set()).add(roots[part])
+    played = ([block for block, _, _ in clip.actions] + [track.id_data for track in clip.tracks] for clip in clips)
+    moved = [{root for block in blocks for root in trees[block]} for blocks in played]
+    # Constraints and drivers can answer to any clip.
+    reacting = {roots[part] for part in parts if part.owner.constraints}
+    reacting.update(root for block, own in trees.items() if block.animation_data.drivers for root in own)
+    only_keyed = set().union(*moved) - reacting
+    for clip, own in zip(clips, moved, strict=True):
+        clip.parts = [part for part in parts if roots[part] in own or roots[part] not in only_keyed]
+    return clips
 
 
 @contextmanager
@@ -179,7 +197,7 @@ def playing(clip: Clip | None, clips: list[Clip]) -> Iterator[None]:
     """Has the objects play one clip alone, or with `None` stand at rest, and afterwards puts everything back."""
     with ExitStack() as undo:
         if any(other.actions or other.tracks for other in clips):
-            for block in blocks_of(clips[0].parts):
+            for block in blocks_of([part for other in clips for part in other.parts]):
                 _silence(undo, block, clips)
             for block, action, slot in clip.actions if clip else ():
                 curves.assign(block, action, slot)

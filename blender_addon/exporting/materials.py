@@ -46,8 +46,9 @@ class Materials:
     def _surface(self, material: Any, shader: Any, user: Any) -> dict[str, Any]:
         color = shader.inputs[_COLOR_INPUTS[shader.type]]
         painted = [node for node in _upstream(color) if node.type.startswith("TEX_") and node.type != "TEX_COORD"]
-        if len(painted) > 1 or any(node.type != "TEX_IMAGE" for node in painted):
-            message = f'the material "{material.name}" mixes or computes its texture, and only one image is exported'
+        is_mapped = any(node.type == "MAPPING" and _moves(node) for node in _upstream(color))
+        if is_mapped or len(painted) > 1 or any(node.type != "TEX_IMAGE" for node in painted):
+            message = f'the material "{material.name}" mixes, moves or computes its texture, but only a plain image is exported'
             help_text = "bake it to an image, and connect that to Base Color"
             self._problems.append(Problem("not-carried", "warning", message, help_text, user.name))
         opacity, alpha, cutoff = _opacity(shader.inputs.get("Alpha"))
@@ -116,6 +117,11 @@ def _upstream(socket: Any) -> list[Any]:
         feeding = (link.from_node for source in node.inputs for link in source.links if not link.is_muted)
         nodes += [other for other in dict.fromkeys(feeding) if other not in nodes]
     return nodes
+
+
+def _moves(mapping: Any) -> bool:
+    still = {"Location": (0, 0, 0), "Rotation": (0, 0, 0), "Scale": (1, 1, 1)}
+    return any(tuple(socket.default_value) != still[socket.name] for socket in mapping.inputs if socket.name in still)
 
 
 def _first_image(socket: Any) -> Any:

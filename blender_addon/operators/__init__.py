@@ -14,21 +14,26 @@ _LEFT_TO_BLENDER = ("gltf", "glb")
 """Dropping these stays with Blender's own importer, which would otherwise turn into a menu."""
 
 
-def _file_handler(target: Format) -> type:
-    takes_drops = target.name not in _LEFT_TO_BLENDER
-    name = f"KEYFERRY_FH_{target.name}"
-    return type(
-        name,
-        (bpy.types.FileHandler,),
-        {
-            "bl_idname": name,
-            "bl_label": f"Keyferry {target.short_title}",
-            "bl_import_operator": "import_scene.keyferry",
-            "bl_export_operator": f"export_scene.keyferry_{target.name}",
-            "bl_file_extensions": ";".join(f".{extension}" for extension in target.extensions),
-            "poll_drop": classmethod(lambda _cls, context: takes_drops and bool(poll_file_object_drop(context))),
-        },
-    )
+def _file_handler(name: str, label: str, handled: list[Format], takes_drops: bool, **operators: str) -> type:
+    extensions = dict.fromkeys(f".{extension}" for one in handled for extension in one.extensions)
+    members = {
+        "bl_idname": f"KEYFERRY_FH_{name}",
+        "bl_label": label,
+        "bl_file_extensions": ";".join(extensions),
+        "poll_drop": classmethod(lambda _cls, context: takes_drops and bool(poll_file_object_drop(context))),
+    }
+    return type(f"KEYFERRY_FH_{name}", (bpy.types.FileHandler,), members | operators)
+
+
+def _drop_handler() -> type:
+    """One for all formats: several share `.txt`, and Blender would ask which is meant."""
+    games = [source for source in formats().values() if source.name not in _LEFT_TO_BLENDER]
+    return _file_handler("drop", "Keyferry", games, True, bl_import_operator="import_scene.keyferry")
+
+
+def _collection_exporter(target: Format) -> type:
+    label, operator = f"Keyferry {target.short_title}", f"export_scene.keyferry_{target.name}"
+    return _file_handler(target.name, label, [target], False, bl_export_operator=operator)
 
 
 def _import_menu(menu: Any, _context: Any) -> None:
@@ -42,8 +47,8 @@ def _export_menu(menu: Any, _context: Any) -> None:
 
 
 def register(stack: ExitStack) -> None:
-    add_classes(stack, imports.operator(), *sidebar.CLASSES)
+    add_classes(stack, imports.operator(), _drop_handler(), *sidebar.CLASSES)
     for target in formats().values():
-        add_classes(stack, exports.operator_for(target), _file_handler(target))
+        add_classes(stack, exports.operator_for(target), _collection_exporter(target))
     add_callback(stack, bpy.types.TOPBAR_MT_file_import, _import_menu)
     add_callback(stack, bpy.types.TOPBAR_MT_file_export, _export_menu)

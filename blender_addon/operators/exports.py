@@ -109,13 +109,15 @@ def _copy(names: list[str], source: Any, target: Any) -> None:
 def operator_for(target: Format) -> type:
     patterns = ";".join(f"*.{extension}" for extension in target.extensions)
     properties = settings.export_properties(target, set(), "SCENE") | {
-        "filepath": StringProperty(name="File", subtype="FILE_PATH", options=_HIDDEN),
+        "filepath": StringProperty(name="File", subtype="FILE_PATH", options=_HIDDEN | settings.PATH_FLAGS),
         "filter_glob": StringProperty(default=patterns, options=_HIDDEN),
         # A folder's main file is merged into, never overwritten.
         "check_existing": BoolProperty(default=not target.main_file, options=_HIDDEN),
     }
     if target.main_file:
-        properties["directory"] = StringProperty(name="Folder", subtype="DIR_PATH", options=_HIDDEN)
+        properties["directory"] = StringProperty(
+            name="Folder", subtype="DIR_PATH", options=_HIDDEN | settings.PATH_FLAGS
+        )
     return type(
         f"EXPORT_SCENE_OT_keyferry_{target.name}",
         (_ExportOperator, bpy.types.Operator),

@@ -11,6 +11,7 @@ from ..clock import metres_per_unit
 from ..importing import import_scene
 from ..library import Format, formats, keyferry
 from ..problems import Outcome, Problem, Refusal, counted
+from ..settings import PATH_FLAGS
 from .base import Guarded, leave_edit_modes
 
 _HIDDEN = {"HIDDEN", "SKIP_SAVE"}
@@ -69,8 +70,8 @@ class _ImportOperator(Guarded):
 def operator() -> type:
     extensions = dict.fromkeys(extension for source in formats().values() for extension in source.extensions)
     properties = {
-        "filepath": StringProperty(name="File", subtype="FILE_PATH", options=_HIDDEN),
-        "directory": StringProperty(subtype="DIR_PATH", options=_HIDDEN),
+        "filepath": StringProperty(name="File", subtype="FILE_PATH", options=_HIDDEN | PATH_FLAGS),
+        "directory": StringProperty(subtype="DIR_PATH", options=_HIDDEN | PATH_FLAGS),
         "files": CollectionProperty(type=bpy.types.OperatorFileListElement, options=_HIDDEN),
         "filter_glob": StringProperty(default=";".join(f"*.{one}" for one in extensions), options={"HIDDEN"}),
     }

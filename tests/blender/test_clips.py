@@ -55,6 +55,15 @@ def test_each_action_or_track_plays_alone(blender, tmp_path, source, suffix):
     assert distance(alone, lambda times: model.vertices(model.clip(f"Open{suffix}"), times)) <= 0.001
 
 
+def test_an_action_takes_only_the_trees_that_it_moves(blender, tmp_path):
+    def two_machines(kit, folder):
+        for name in ("Fan", "Wheel"):
+            kit.spin(kit.box(name), 2, {0: 0, 24: 360})
+        return kit.succeed("export_scene.keyferry_rvgl", directory=folder, clips="ACTIONS")["clips"]
+
+    assert [clip["budgets"][0]["used"] for clip in blender(two_machines, tmp_path)] == [1, 1]
+
+
 def test_unassigned_actions_of_an_armature_are_clips(blender, tmp_path):
     def character(kit):
         arm = kit.armature("Arm", {"Bone": ((0, 0, 0), (0, 0, 1), None)})

@@ -1,10 +1,14 @@
 """The corpus's artist scenes, judged by the independent player."""
 
+from functools import partial
+
+import numpy as np
 import pytest
 from blender.harness import distance, problems
 from support import corpus, oracle
 
 CANNOT_PLAY = {"messy_transforms": "Sheared", "marker_clips": "Turret"}
+MODELS = ("Fox", "CesiumMan", "RiggedSimple", "BoxAnimated")
 TURNS = {"windmill": [3600], "fast_fans": [2400, 4320, 7200, 8640]}
 
 
@@ -36,3 +40,21 @@ def test_an_artists_scene_plays_within_tolerance(blender, tmp_path, blend):
         (keyframe,) = track.slots[0].all("KEYFRAME")
         amounts = sorted(abs(bone.number("rotationamount", 0)) for bone in keyframe.all("BONE"))
         assert amounts == pytest.approx(turns, abs=0.01)
+
+
+def import_and_export(kit, source, output):
+    import bpy
+
+    kit.succeed("import_scene.keyferry", filepath=source)
+    stacked = any(obj.animation_data and obj.animation_data.nla_tracks for obj in bpy.data.objects)
+    outcome = kit.succeed("export_scene.keyferry_glb", filepath=output, clips="NLA" if stacked else "SCENE")
+    return kit.play(end=int(24 * outcome["clips"][0]["duration"]), step=5.3)
+
+
+@pytest.mark.parametrize("model", corpus(*(f"gltf/**/{name}.glb" for name in MODELS)))
+def test_a_real_model_plays_in_blender_and_after_it(blender, tmp_path, model):
+    played = blender(import_and_export, model, tmp_path / "model.glb")
+    size = np.linalg.norm(np.ptp(played["vertices"][0], axis=0))
+    for path, allowed in ((model, size / 5000), (tmp_path / "model.glb", size / 1000)):
+        player = oracle("gltf_player").Gltf(path)
+        assert distance(played, partial(player.vertices, player.clip(0))) <= allowed

@@ -7,7 +7,6 @@ import zipfile
 from pathlib import Path
 
 import pytest
-
 from support import EXAMPLES, ROOT, run, snapshot
 
 DIST = os.environ.get("KEYFERRY_DIST")
