@@ -48,7 +48,7 @@ class Materials:
         painted = [node for node in _upstream(color) if node.type.startswith("TEX_") and node.type != "TEX_COORD"]
         is_mapped = any(node.type == "MAPPING" and _moves(node) for node in _upstream(color))
         if is_mapped or len(painted) > 1 or any(node.type != "TEX_IMAGE" for node in painted):
-            message = f'the material "{material.name}" mixes, moves or computes its texture, but only a plain image is exported'
+            message = f'the material "{material.name}" mixes, moves or computes its texture, which is lost'
             help_text = "bake it to an image, and connect that to Base Color"
             self._problems.append(Problem("not-carried", "warning", message, help_text, user.name))
         opacity, alpha, cutoff = _opacity(shader.inputs.get("Alpha"))
