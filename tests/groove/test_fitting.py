@@ -206,3 +206,10 @@ def test_a_random_groove_refits_without_its_extras(tmp_path, seed):
 
     grooves, _ = exported(samples.edit_json(tmp_path / "baked.glb", anonymous))
     assert len(grooves) <= 3
+
+
+def test_waves_whose_last_leaps_nearly_coincide_keep_their_own_rates(tmp_path):
+    source = samples.one_part(tmp_path, "&A|no|distance|no|throb|continuous|1,1.439,1.029|0,0.46,0|0,-5.83,-8.03")
+    convert(source, tmp_path / "baked.glb", max_length=10)
+    ((*_, animation),), _ = exported(samples.edit_json(tmp_path / "baked.glb", samples.without_extras))
+    assert animation[2][1:] == (1.439, 1.029)

@@ -190,19 +190,30 @@ impl<'a> Search<'a> {
                 .unwrap_or((most, rate));
         }
         if shape.jumps() {
-            // Samples place a leap only to within their spacing, but its time is known.
-            let leaps = if shape == Shape::Flash { 2.0 } else { 1.0 };
-            let last = (leaps * rate * (clock.times[0] + clock.duration()) + 0.01).floor() / leaps;
-            let nearest =
-                clock.jumps.iter().min_by(|a, b| (*a * rate - last).abs().total_cmp(&(*b * rate - last).abs()));
-            let exact =
-                nearest.filter(|&&jump| jump > 0.0 && last > 0.0).map(|jump| rounded(last / jump, 3e-4 * rate / jump));
-            return Wave { shape, rate: exact.unwrap_or(rate) };
+            return Wave { shape, rate: self.in_step_with_jumps(shape, rate) };
         }
         let negligible = basis.residual.len() as f64 * (SLACK * self.budget).powi(2);
         let mut round =
             (1..9).map(|places| rounded(rate, 0.5 * 0.1_f64.powi(places))).filter(|&round| round >= slowest);
         Wave { shape, rate: round.find(|&round| most - gain(round) <= negligible).unwrap_or(rate) }
+    }
+
+    /// Samples place a leap only to within their spacing, but the times of all leaps are known. Some are
+    /// other waves', so of the rates that the last few suggest, this takes the one that explains them all best.
+    fn in_step_with_jumps(&self, shape: Shape, rate: f64) -> f64 {
+        let (clock, per_cycle) = (&self.problem.clock, if shape == Shape::Flash { 2.0 } else { 1.0 });
+        let count = (per_cycle * rate * (clock.times[0] + clock.duration()) + 0.01) as usize;
+        let leaps = || (1..=count).rev().take(5).map(|leap| leap as f64 / per_cycle);
+        let nearest =
+            |time: f64| clock.jumps.iter().copied().min_by(|a, b| (a - time).abs().total_cmp(&(b - time).abs()));
+        let miss = |rate: &f64| {
+            leaps().filter_map(|cycles| Some((nearest(cycles / rate)? - cycles / rate).abs())).sum::<f64>()
+        };
+        let suggested = leaps().filter_map(|cycles| {
+            let jump = nearest(cycles / rate).filter(|&jump| jump > 0.0)?;
+            Some(rounded(cycles / jump, 3e-4 * rate / jump))
+        });
+        suggested.min_by(|a, b| miss(a).total_cmp(&miss(b))).unwrap_or(rate)
     }
 
     /// The shifts that put the signal's strongest cycle in step with one of the waves. Their

@@ -168,7 +168,8 @@ pub(super) fn has_section(bytes: &[u8]) -> bool {
     };
     let opens_encrypted = |line: &[u8]| Cipher::ALL.iter().any(|cipher| opens(&cipher.decrypt(line)));
     let (head, bytes) = (Text::head(bytes, 256), &bytes[..bytes.len().min(limits::TEXT.most)]);
-    if head.contains('\0') {
+    // A stray NUL does not make a file binary.
+    if head.matches('\0').count() > 8 {
         return false;
     }
     // Text with a byte-order mark or in UTF-16 has been through an editor, and is not encrypted.
