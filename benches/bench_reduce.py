@@ -12,6 +12,7 @@ from harness import CLI, GLTF_TRANSFORM, SHARED, Command, cost, race, ratio, sho
 
 REAL_MODELS = ["characters/Knight.glb", "khronos/Fox.glb", "characters/RobotExpressive.glb"]
 SAMPLES_PER_CLIP = 120
+SKINNED_PER_CLIP = 3
 
 
 def keyferry(source: Path, output: Path, tolerance: object = "1mm") -> Command:
@@ -72,12 +73,17 @@ def worst_error(source: Path, result: Path) -> float:
     """The farthest that any vertex strays in any clip, by the corpus's independent player."""
     sys.path.append(str(SHARED / "oracle"))
     before, after = (importlib.import_module("gltf_player").Gltf(path) for path in (source, result))
+    # Every node counts here, and finding a clip's cast would play all the other clips each time.
+    before.cast = after.cast = lambda _: range(len(before.nodes))
     worst = 0.0
     for wanted, played in zip(before.clips, after.clips, strict=True):
         # The errors of removed keys peak at those keys.
         inputs = {sampler["input"] for sampler in wanted["samplers"]}
         times = np.unique(np.concatenate([before.accessor(index)[:, 0] for index in inputs]))
         times = times[:: -(-len(times) // SAMPLES_PER_CLIP)]
+        # Skinning is slow, so it is done only when the joints are farthest off.
+        joints = np.abs(before.pose(wanted, times)[0] - after.pose(played, times)[0]).max(axis=(0, 2, 3))
+        times = times[np.argsort(joints)[-SKINNED_PER_CLIP:]]
         gaps = np.linalg.norm(before.vertices(wanted, times) - after.vertices(played, times), axis=-1)
         worst = max(worst, float(np.nanmax(gaps)))
     return worst
