@@ -21,7 +21,6 @@ class Format:
     extensions: list[str]
     main_file: str | None
     """For a format that lives in a folder, the file that marks it."""
-    rules: str | None
     read_options: dict[str, Any]
     write_options: dict[str, Any]
 
@@ -43,7 +42,6 @@ def formats() -> dict[str, Format]:
             entry["title"],
             entry["extensions"] or [Path(entry["main_file"]).suffix[1:]],
             entry["main_file"],
-            entry["rules"],
             (entry["read_options"] or {}).get("properties", {}),
             (entry["write_options"] or {}).get("properties", {}),
         )
