@@ -62,7 +62,8 @@ fn slider() -> Bytes {
     let path = vec![0.0, 0.0, 0.0, 1.0, 0.0, 0.0];
     let slide = Track::new(node, Property::Translation, Interpolation::Linear, vec![0.0, 10.0], path);
     scene.clips.push(Clip::new("Slide", vec![slide]));
-    let (input, target) = (Input::Scene { name: "slider", scene: &scene }, Target::Memory { path: "a.glb", files: &Files::new() });
+    let (input, target) =
+        (Input::Scene { name: "slider", scene: &scene }, Target::Memory { path: "a.glb", files: &Files::new() });
     let report = Job::new(&REGISTRY, &settings(None, "glb")).convert(&[input], target).expect("the settings are sound");
     report.files[0].contents[0].bytes()
 }

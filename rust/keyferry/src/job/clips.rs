@@ -26,6 +26,10 @@ impl<'a> Loaded<'a> {
         Self { clip_names: scene.clips.iter().enumerate().map(name).collect(), scene, reader }
     }
 
+    pub(super) fn is_from_game(&self) -> bool {
+        self.reader.is_some_and(|reader| !reader.is_gltf())
+    }
+
     /// The clips as they were read.
     pub(super) fn clip_reports(&self) -> Vec<ClipReport> {
         let named = self.scene.clips.iter().zip(&self.clip_names);

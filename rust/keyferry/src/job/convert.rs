@@ -170,7 +170,9 @@ impl Conversion<'_> {
             report.unchanged.splice(..0, (!changes).then_some(shown));
             export.paths.push((file.path.clone(), changes));
         }
-        for path in written.removed.iter().filter(|path| written.files.iter().all(|file| file.path != **path)) {
+        // On Windows a name in another letter case would be the file just written.
+        let is_written = |path: &str| written.files.iter().any(|file| file.path.eq_ignore_ascii_case(path));
+        for path in written.removed.iter().filter(|path| !is_written(path)) {
             if let (Destination::Disk(folder), false) = (destination, self.job.settings.dry_run) {
                 let place = folder.resolve(path).map_err(|error| unwritable(folder.shown(path), &error))?;
                 if place.is_file() {

@@ -40,11 +40,10 @@ pub(super) struct Part {
 
 impl<'a> Side<'a> {
     pub(super) fn new(file: &'a Loaded<'_>, clip: &'a Clip, other: &Loaded<'_>) -> Self {
-        let is_game = |file: &Loaded<'_>| file.reader.is_some_and(|reader| !reader.is_gltf());
         let scene = &file.scene;
         let cast = if clip.tracks.is_empty() { scene.parents_first() } else { scene.cast(clip) };
         let player = Player::new(scene, Some(clip));
-        Self { scene, clip, player, cast, hides_bone_shapes: is_game(other) && !is_game(file) }
+        Self { scene, clip, player, cast, hides_bone_shapes: other.is_from_game() && !file.is_from_game() }
     }
 
     /// The corners of the cast's triangles: games keep neither lines nor unused vertices.

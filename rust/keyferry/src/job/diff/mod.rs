@@ -30,7 +30,7 @@ codes! {
     UNPAIRED_CLIP = Error "unpaired-clip";
 
     /// Two clips that `diff` compares are not equally long. The shorter one holds its last pose until the
-    /// longer one ends.
+    /// longer one ends. Only a game's clip that fits a whole number of times is repeated instead, with no warning.
     LENGTHS_DIFFER = Warning "lengths-differ";
 
     /// The vertices of two files could not be paired for the whole of a clip, because they show different
@@ -84,9 +84,13 @@ impl Job<'_> {
     ) -> Result<Vec<ClipReport>, Refused> {
         let pairings = pairing::chosen(first, second, &self.settings.clips, log)?;
         let size = first.scene.size(pairings.iter().map(|(clip, _)| &first.scene.clips[*clip]));
-        let named = |clip: usize| Clip { name: first.clip_names[clip].clone(), ..first.scene.clips[clip].clone() };
-        let mut clips: Vec<[Clip; 2]> =
-            pairings.iter().map(|&(clip, other)| [named(clip), second.scene.clips[other].clone()]).collect();
+        let of_equal_length = |&(clip, other): &(usize, usize)| {
+            let ours = Clip { name: first.clip_names[clip].clone(), ..first.scene.clips[clip].clone() };
+            let theirs = &second.scene.clips[other];
+            let theirs = pairing::repeated(second, theirs, ours.duration).unwrap_or_else(|| theirs.clone());
+            [pairing::repeated(first, &ours, theirs.duration).unwrap_or(ours), theirs]
+        };
+        let mut clips: Vec<[Clip; 2]> = pairings.iter().map(of_equal_length).collect();
         if first.scene.clips.is_empty() {
             clips.push([Clip::new("rest pose", Vec::new()), Clip::default()]);
         }

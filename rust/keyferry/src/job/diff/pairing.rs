@@ -3,6 +3,8 @@
 use super::UNPAIRED_CLIP;
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::job::clips::Loaded;
+use crate::limits;
+use crate::scene::{Clip, Track};
 use crate::schedule::JUMP_SECONDS;
 
 /// Undoes the split of a clip that had too many parts for one object of a game. `Wave_2` is more of `Wave`
@@ -26,6 +28,27 @@ pub(super) fn rejoin(file: &mut Loaded<'_>, others: &[String]) {
             whole.tracks.extend(part.tracks);
         }
     }
+}
+
+/// A game's clip played over and over for `duration` seconds, if that is a whole number of rounds.
+/// A game holds one round of a motion that repeats, however many its source had.
+pub(super) fn repeated(file: &Loaded<'_>, clip: &Clip, duration: f64) -> Option<Clip> {
+    let rounds = (duration / clip.duration).round();
+    let is_whole = rounds >= 2.0 && (rounds * clip.duration - duration).abs() <= 2.0 * JUMP_SECONDS;
+    if !file.is_from_game() || !is_whole || rounds * clip.key_count() as f64 > limits::BAKED_KEYS.most as f64 {
+        return None;
+    }
+    let repeat = |track: &Track| {
+        let starts = (0..rounds as usize).map(|round| round as f64 * clip.duration);
+        let times = starts
+            .flat_map(|start| track.times.iter().map(move |&time| (start + f64::from(time).min(clip.duration)) as f32));
+        Track {
+            times: times.collect::<Vec<_>>().into(),
+            values: track.values.repeat(rounds as usize).into(),
+            ..track.clone()
+        }
+    };
+    Some(Clip { duration: rounds * clip.duration, tracks: clip.tracks.iter().map(repeat).collect(), ..clip.clone() })
 }
 
 /// The clips of `first` that `wishes` select, each with its counterpart. Those left over are reported.
