@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+END_MARKER = "end"
+"""A marker of this name ends a clip and begins none."""
 LAST_FRAME = 1_048_574
 """Where Blender's timeline ends."""
 

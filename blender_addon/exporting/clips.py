@@ -10,13 +10,12 @@ import bpy
 import numpy as np
 
 from .. import curves, records
-from ..clock import LAST_FRAME, Clock, last_whole_frame
+from ..clock import END_MARKER, LAST_FRAME, Clock, last_whole_frame
 from ..problems import Refusal
 from ..records import ClipRecord, Extras
 from .parts import Part
 from .scope import root_of
 
-END_MARKER = "end"
 _STASH = "[Action Stash]"
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from .. import games, records, settings
-from ..clock import LAST_FRAME, Clock, last_whole_frame
+from ..clock import END_MARKER, LAST_FRAME, Clock, last_whole_frame
 from ..library import Format, keyferry
 from ..problems import Problem
 from ..records import ClipRecord
@@ -82,6 +82,9 @@ def import_scene(context: Any, name: str, scene: keyferry.Scene, source: Format)
         records.keep_extras(place.owner, extras)
     _keep_clips(context.scene, model, source)
     _fit_range(context.scene, model, is_first)
+    if scene.timeline:
+        _mark_ranges(context.scene, scene.timeline)
+        settings.saved(context.scene, source).clips = "MARKERS"
     context.scene.keyferry.format = source.name
     imported = set(model.collection.objects)
     context.view_layer.update()
@@ -112,6 +115,14 @@ def _keep_clips(scene: Any, model: Model, source: Format) -> None:
             scene.keyferry.clip_name = record.name
     if model.is_stacked:
         settings.saved(scene, source).clips = "NLA"
+
+
+def _mark_ranges(scene: Any, timeline: dict[str, Any]) -> None:
+    """Clips that the file lays end to end become markers, from which an export cuts them again."""
+    clock = Clock.of(scene)
+    for clip in timeline["clips"]:
+        for name, frame in ((clip["name"], clip["start"]), (END_MARKER, clip["end"])):
+            scene.timeline_markers.new(name, frame=min(round(clock.frame(frame / timeline["fps"])), LAST_FRAME))
 
 
 def _fit_range(scene: Any, model: Model, is_first: bool) -> None:

@@ -6,7 +6,7 @@ import struct
 import pytest
 from blender import scenes
 from blender.harness import distance, distance_between, problems
-from support import EXAMPLES, assert_valid, oracle, report
+from support import EXAMPLES, assert_valid, convert, oracle, report
 
 
 def export(kit, path, settings):
@@ -192,6 +192,21 @@ def test_several_clips_import_as_tracks_and_come_back(blender, tmp_path):
     assert report("diff", source, output, "--tolerance", "1.1mm")["status"] == "ok"
     model = oracle("gltf_player").Gltf(source)
     assert distance(played, lambda times: model.vertices(model.clip("idle"), times)) <= 0.0002
+
+
+def test_a_joined_timeline_imports_as_markers_that_cut_it_again(blender, tmp_path):
+    def through_blender(kit, source):
+        import bpy
+
+        bpy.context.scene.render.fps = 30
+        kit.succeed("import_scene.keyferry", filepath=source)
+        return kit.succeed("keyferry.check")
+
+    source, joined = EXAMPLES / "gnome.glb", tmp_path / "joined.glb"
+    convert(source, joined, timeline="join")
+    expected = lengths(convert(joined, tmp_path / "split.glb", timeline="split"))
+    assert len(expected) == 4
+    assert lengths(blender(through_blender, joined)) == expected
 
 
 def test_one_clip_keeps_a_length_that_is_no_whole_frame(blender, tmp_path):
