@@ -37,6 +37,8 @@ def main() -> None:
                 name,
                 bundle({path: data for path, data in files.items() if len(data) < 50_000}),
             )
+    for name, (target, _) in samples.FIXTURES.items():
+        save(target, name, bundle(samples.fixture(name)))
     for name, files in TABLES.items():
         save("ranges", name, bundle(files))
     save("tokens", "names", b"Attack Left\nAttack 01\nAttack Left 02\nStand Work Start\nidle_01\nmixamo.com|Run_Fwd")

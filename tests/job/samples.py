@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from glb import Glb, turn
 from PIL import Image
-from support import run
+from support import EXAMPLES, run
 
 # By name: the main file, the source, and the flags that make one from the other.
 SAMPLES = {
@@ -18,6 +18,10 @@ SAMPLES = {
     "m3a": ("a.m3a", "skinned", []),
     "tpf": ("res/models/model/a.mdl", "rigid", []),
 }
+
+
+# Examples that use more of their format's syntax than an export does: the format, and the main file's pattern.
+FIXTURES = {"fairground": ("groove", "*.txt"), "railcar": ("tpf", "**/*.mdl")}
 
 
 def textured_box(glb, **attributes):
@@ -55,5 +59,13 @@ def make(name, folder: Path):
     glb = Glb()
     {"spinning": spinning, "rigid": rigid, "skinned": skinned}[source](glb)
     run("convert", glb.save(folder / "source.glb"), "-o", folder / name / main, *flags)
-    paths = sorted(path.relative_to(folder / name).as_posix() for path in (folder / name).rglob("*") if path.is_file())
-    return {path: (folder / name / path).read_bytes() for path in [main, *paths]}
+    return bundle(folder / name, folder / name / main)
+
+
+def fixture(name):
+    return bundle(EXAMPLES / name, min((EXAMPLES / name).glob(FIXTURES[name][1])))
+
+
+def bundle(root, main):
+    paths = [main, *sorted(path for path in root.rglob("*") if path.is_file())]
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}

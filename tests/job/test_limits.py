@@ -5,7 +5,6 @@ import zlib
 
 import pytest
 from glb import Glb
-
 from job import samples
 from job.scenes import capped, codes
 

@@ -10,10 +10,9 @@ import re
 import struct
 
 import pytest
-from support import run
-
 from job import samples
 from job.scenes import capped, codes
+from support import run
 
 MUTANTS = int(os.environ.get("KEYFERRY_MUTANTS", 150))
 NUMBERS = [b"-1", b"0", b"1e-40", b"255", b"65536", b"4294967295", b"1e38", b"1e400", b"nan", b"9" * 30, b"[]", b'""']
@@ -57,11 +56,20 @@ def test_every_format_has_a_sample():
     assert {format["name"] for format in json.loads(run("formats", "--json").stdout)["formats"]} == set(samples.SAMPLES)
 
 
-@pytest.mark.parametrize("format", samples.SAMPLES)
-def test_damaged_copies_are_read_or_refused(format, tmp_path):
-    files, dice = samples.make(format, tmp_path), random.Random(format)
-    mutants = [write_mutant(files, tmp_path / f"mutants/{index}", dice) for index in range(MUTANTS)]
-    for to in dict.fromkeys(["glb", format]):
+def assert_read_or_refused(files, format, targets, folder):
+    dice = random.Random(format)
+    mutants = [write_mutant(files, folder / f"mutants/{index}", dice) for index in range(MUTANTS)]
+    for to in targets:
         reports = capped("check", *mutants, "--from", format, "--to", to, seconds=60 + MUTANTS)
         assert [(file["input"], file["diagnostics"][-1]) for file in reports if "internal-error" in codes(file)] == []
         assert {file["status"] for file in reports} == {"ok", "failed"}
+
+
+@pytest.mark.parametrize("format", samples.SAMPLES)
+def test_damaged_exports_are_read_or_refused(format, tmp_path):
+    assert_read_or_refused(samples.make(format, tmp_path), format, sorted({"glb", format}), tmp_path)
+
+
+@pytest.mark.parametrize("name", samples.FIXTURES)
+def test_damaged_examples_are_read_or_refused(name, tmp_path):
+    assert_read_or_refused(samples.fixture(name), samples.FIXTURES[name][0], ["glb"], tmp_path)

@@ -43,7 +43,7 @@ struct Conversion<'a> {
     writer: &'a Entry,
     /// All inputs go into one folder, each seeing what the earlier ones wrote.
     merges: bool,
-    destinations: Vec<Result<Destination<'a>, Diagnostic>>,
+    destinations: Vec<Result<Destination<'a>, Box<Diagnostic>>>,
     overlay: Overlay,
     workspace: Workspace,
     /// How many inputs are in place.
@@ -94,7 +94,8 @@ impl Conversion<'_> {
         let (began_after, mut rests_on) = (self.finished.load(Ordering::Acquire), Vec::new());
         let reading = Reading::new(self.job, &self.sources.list[index]);
         let (report, export) = self.job.attempt(&reading.source.label, |report, log| {
-            let destination = self.destinations[index].as_ref().map_err(|problem| log.refuse(problem.clone()))?;
+            let destination =
+                self.destinations[index].as_ref().map_err(|problem| log.refuse(Diagnostic::clone(problem)))?;
             let view = View::new(destination, &self.overlay);
             let export = self.export(&reading, destination, &view, report, log);
             let written = export.iter().flat_map(|export| &export.paths).map(|(path, _)| path);
@@ -144,7 +145,7 @@ impl Conversion<'_> {
         report.bytes_out = written.files.iter().flat_map(|file| &file.chunks).map(|chunk| chunk.len() as u64).sum();
         stamp.as_ref().filter(|_| !self.merges).inspect(|stamp| stamp.recognise_ours(&mut written));
         export.stamp = stamp.map(|stamp| stamp.describing(reading, &written, report, log));
-        self.stage(&written, destination, view, &mut export, report).map_err(|problem| log.refuse(problem))?;
+        self.stage(&written, destination, view, &mut export, report).map_err(|problem| log.refuse(*problem))?;
         if matches!(destination, Destination::Memory { .. }) || (self.merges && self.job.settings.dry_run) {
             export.unstaged = written;
         }
@@ -159,7 +160,7 @@ impl Conversion<'_> {
         view: &View<'_>,
         export: &mut Export<'_>,
         report: &mut FileReport,
-    ) -> Result<(), Diagnostic> {
+    ) -> Result<(), Box<Diagnostic>> {
         for file in written.files.iter().rev() {
             let shown = destination.shown(&file.path);
             let changes = match destination {
@@ -219,7 +220,7 @@ impl Conversion<'_> {
         if let (Some(export), Ok(destination)) = (export, &self.destinations[index])
             && let Err(problem) = self.commit(index, export, destination, ledger, &mut report)
         {
-            report.refuse(problem);
+            report.refuse(*problem);
         }
         self.finished.store(index + 1, Ordering::Release);
         report
@@ -232,13 +233,14 @@ impl Conversion<'_> {
         destination: &Destination<'_>,
         ledger: &mut Ledger,
         report: &mut FileReport,
-    ) -> Result<(), Diagnostic> {
+    ) -> Result<(), Box<Diagnostic>> {
         let settings = self.job.settings;
         // In a dry run the files of earlier inputs are not there to compare with.
-        let must_differ = !self.merges && !(settings.dry_run && matches!(destination, Destination::Disk(_)));
+        let is_unwritten = settings.dry_run && matches!(destination, Destination::Disk(_));
+        let must_differ = !self.merges && !is_unwritten;
         for (path, _) in export.paths.iter().filter(|(_, changes)| *changes && must_differ) {
             if let Some(&owner) = ledger.owners.get(&destination.key(path)) {
-                return Err(collision(&destination.shown(path), &self.sources.list[owner].label, &report.input));
+                return Err(collision(&destination.shown(path), &self.sources.list[owner].label, &report.input).into());
             }
         }
         export.stage.commit()?;

@@ -111,7 +111,7 @@ impl Job<'_> {
         sources: &Sources<'_>,
         target: Target<'t>,
         writer: &Entry,
-    ) -> Vec<Result<Destination<'t>, Diagnostic>> {
+    ) -> Vec<Result<Destination<'t>, Box<Diagnostic>>> {
         let (out, count) = (target.path(), sources.list.len());
         let mains: Vec<PathBuf> = match &writer.description.main_file {
             Some(_) if writer.is_main_file(&name_of(out)) => vec![out.to_owned(); count],
@@ -184,7 +184,7 @@ pub(super) fn collision(output: &str, first: &str, second: &str) -> Diagnostic {
 }
 
 /// Refuses the exports whose main files are the same, or are another input.
-pub(super) fn refuse_collisions(sources: &[Source<'_>], destinations: &mut [Result<Destination<'_>, Diagnostic>]) {
+pub(super) fn refuse_collisions(sources: &[Source<'_>], destinations: &mut [Result<Destination<'_>, Box<Diagnostic>>]) {
     let mut real = RealFolders::default();
     let mut input_key = |file: &Path| Some(key_of(&real.of(file.parent()?)?.join(file.file_name()?)));
     let inputs: HashMap<String, usize> =
@@ -204,7 +204,7 @@ pub(super) fn refuse_collisions(sources: &[Source<'_>], destinations: &mut [Resu
             refused.push((index, problem.help("convert into another folder")));
         }
     }
-    refused.into_iter().for_each(|(index, problem)| destinations[index] = Err(problem));
+    refused.into_iter().for_each(|(index, problem)| destinations[index] = Err(problem.into()));
 }
 
 /// What earlier inputs wrote, or removed, without it reaching a disk.

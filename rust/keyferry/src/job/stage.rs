@@ -184,7 +184,7 @@ impl<'a> Stage<'a> {
     }
 
     /// Makes the changes in the order they were staged, or none of them.
-    pub(super) fn commit(self) -> Result<(), Diagnostic> {
+    pub(super) fn commit(self) -> Result<(), Box<Diagnostic>> {
         let count = self.steps.len();
         let mut done: Vec<(PathBuf, Option<TempPath>)> = Vec::new();
         for Step { place, shown, new, existed } in self.steps {
@@ -198,7 +198,9 @@ impl<'a> Stage<'a> {
                 Ok(old) => done.push((place, old)),
                 Err(error) => {
                     done.into_iter().rev().for_each(|(place, old)| take_back(&place, old));
-                    return Err(unwritable(shown, &error).help("if the game or an editor has it open, close that"));
+                    return Err(unwritable(shown, &error)
+                        .help("if the game or an editor has it open, close that")
+                        .into());
                 }
             }
         }
