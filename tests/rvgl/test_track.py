@@ -205,7 +205,10 @@ def test_merging_keeps_every_line_and_the_encoding_and_repeats_without_change(ha
     assert snapshot(harbour) == before
 
 
-@pytest.mark.parametrize("text", ["", "; nothing yet", "{\nANIMATION {\nSlot 0 } }", "ANIMATION {\nSlot 0\n}", "{\nANIMATION {\nBONE {\nModelID 0"])
+@pytest.mark.parametrize(
+    "text",
+    ["", "; nothing yet", "{\nANIMATION {\nSlot 0 } }", "ANIMATION {\nSlot 0\n}", "{\nANIMATION {\nBONE {\nModelID 0"],
+)
 def test_odd_files_keep_their_lines_too(track, tmp_path, text):
     (track / MAIN).write_text(text)
     export(flag(tmp_path), track)

@@ -1,5 +1,8 @@
 //! Converts animation between glTF and the formats of games that people still mod, and says how far
 //! each result is from its source.
+//!
+//! Start at [`Job`], which converts, checks and compares files as the command line does. [`scene`] is
+//! the model that every format reads into and writes from, and [`Format`] is how to add one.
 
 #![forbid(unsafe_code)]
 
@@ -32,7 +35,9 @@ pub use glam;
 pub use self::diagnostic::{Code, Diagnostic, Diagnostics, Location, Refused, Severity};
 pub use self::files::{File, Resolver};
 pub use self::format::{Budget, ClipReport, Context, Description, Format, Output, Written};
-pub use self::job::*;
+pub use self::job::{
+    FileReport, Input, Job, NodeInfo, Progress, Registry, Report, SceneInfo, Settings, Status, Target, UsageError,
+};
 pub use self::length::{Length, ParseLengthError};
 pub use self::options::Options;
 pub use self::scene::Scene;

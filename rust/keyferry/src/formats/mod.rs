@@ -13,11 +13,14 @@ use crate::format::Format;
 
 /// Every built-in format, in the order in which they are asked to recognise a file.
 pub(crate) fn built_in() -> Vec<Arc<dyn Format>> {
-    let mut formats = gltf::formats();
-    formats.extend(m3::formats());
-    formats.extend(groove::formats());
-    formats.extend(rvgl::formats());
-    #[cfg(feature = "tpf")]
-    formats.extend(tpf::formats());
-    formats
+    vec![
+        Arc::new(gltf::Gltf::Binary),
+        Arc::new(gltf::Gltf::Text),
+        Arc::new(m3::M3),
+        Arc::new(m3::M3a),
+        Arc::new(groove::GrooveFormat),
+        Arc::new(rvgl::Rvgl),
+        #[cfg(feature = "tpf")]
+        Arc::new(tpf::TransportFever),
+    ]
 }

@@ -15,8 +15,6 @@ mod schema;
 mod tests;
 mod write;
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 
 use self::extras::Notes;
@@ -46,13 +44,9 @@ codes! {
     OFF_SCENE = Note "gltf-off-scene";
 }
 
-pub(crate) fn formats() -> Vec<Arc<dyn Format>> {
-    vec![Arc::new(Gltf::Binary), Arc::new(Gltf::Text)]
-}
-
 /// The two containers. Either reads both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Gltf {
+pub(super) enum Gltf {
     Text,
     Binary,
 }

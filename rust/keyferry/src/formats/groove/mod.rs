@@ -22,8 +22,6 @@ mod stage;
 mod text;
 mod timing;
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 
 use self::load::Loaded;
@@ -36,11 +34,7 @@ use crate::scene::Scene;
 
 const NAME: &str = "groove";
 
-pub(crate) fn formats() -> Vec<Arc<dyn Format>> {
-    vec![Arc::new(GrooveFormat)]
-}
-
-struct GrooveFormat;
+pub(super) struct GrooveFormat;
 
 impl Format for GrooveFormat {
     fn describe(&self) -> Description {

@@ -10,8 +10,6 @@ mod hints;
 mod import;
 mod model;
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -64,10 +62,6 @@ codes! {
     TEXTURE_ELSEWHERE = Note "m3-texture-elsewhere";
 }
 
-pub(crate) fn formats() -> Vec<Arc<dyn Format>> {
-    vec![Arc::new(M3), Arc::new(M3a)]
-}
-
 /// Options for reading a model.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -110,7 +104,7 @@ fn is_m3a(name: &str) -> bool {
     name.to_ascii_lowercase().ends_with(".m3a")
 }
 
-struct M3;
+pub(super) struct M3;
 
 impl Format for M3 {
     fn describe(&self) -> Description {
@@ -138,7 +132,7 @@ impl Format for M3 {
     }
 }
 
-struct M3a;
+pub(super) struct M3a;
 
 impl Format for M3a {
     fn describe(&self) -> Description {

@@ -14,8 +14,6 @@ mod playback;
 mod syntax;
 mod track;
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 
 use crate::diagnostic::{Diagnostics, Refused};
@@ -26,11 +24,7 @@ use crate::text::Text;
 /// The official template opens with 8 kB of comments.
 const SNIFFED_BYTES: usize = 64 << 10;
 
-pub(crate) fn formats() -> Vec<Arc<dyn Format>> {
-    vec![Arc::new(Rvgl)]
-}
-
-struct Rvgl;
+pub(super) struct Rvgl;
 
 impl Format for Rvgl {
     fn describe(&self) -> Description {

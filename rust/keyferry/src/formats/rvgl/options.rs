@@ -60,7 +60,7 @@ pub(super) struct WriteOptions {
     #[schemars(range(min = 1, max = 60))]
     pub(super) flipbook_rate: Option<u8>,
     /// Where the object's own origin is.
-    pub(super) placement: Origin,
+    pub(super) placement: Placing,
     /// Boxes that start the animation when a car enters them.
     pub(super) triggers: Vec<TriggerOption>,
 }
@@ -79,7 +79,7 @@ pub(super) enum Deform {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Origin {
+pub(super) enum Placing {
     /// At the track's origin, so that the object stands where it was modelled.
     #[default]
     Origin,

@@ -18,8 +18,6 @@ mod resources;
 mod settings;
 mod track;
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 
 use self::resources::Resources;
@@ -36,11 +34,7 @@ const TITLE: &str = "Transport Fever";
 /// Files without a model that are checked with a mod.
 const COMPANIONS: [&str; 3] = [".ani", ".mu.lua", ".trf.lua"];
 
-pub(crate) fn formats() -> Vec<Arc<dyn Format>> {
-    vec![Arc::new(TransportFever)]
-}
-
-struct TransportFever;
+pub(super) struct TransportFever;
 
 impl Format for TransportFever {
     fn describe(&self) -> Description {

@@ -10,7 +10,7 @@ use crate::formats::rvgl::animation::{Animation, Assets, EASINGS, Mode};
 use crate::formats::rvgl::binary::records::Trigger;
 use crate::formats::rvgl::codes::{BAD_SETTING, TRACK_NOTE};
 use crate::formats::rvgl::effects::Effects;
-use crate::formats::rvgl::options::{self, Cue, NodeExtras, Origin, Settings, WriteOptions};
+use crate::formats::rvgl::options::{self, Cue, NodeExtras, Placing, Settings, WriteOptions};
 use crate::formats::rvgl::syntax;
 use crate::formats::rvgl::track::{self, Wish};
 use crate::names::{nearest, slug};
@@ -265,7 +265,7 @@ impl<'a> Brief<'a> {
             return Transform::from_affine(&start.world[import.root.0]).into();
         }
         let (mut bounds, mut points) = (Bounds::EMPTY, Vec::new());
-        for &node in self.cast.iter().filter(|_| self.options.placement != Origin::Origin) {
+        for &node in self.cast.iter().filter(|_| self.options.placement != Placing::Origin) {
             Body::of(self.scene, node).place(start, &mut points);
             bounds = bounds.with(points.iter().copied());
         }

@@ -14,7 +14,7 @@ use crate::format::Context;
 use crate::formats::rvgl::animation::{Kind, MOST_KEYFRAMES, Mode};
 use crate::formats::rvgl::codes::TRACK_FULL;
 use crate::formats::rvgl::import::cues;
-use crate::formats::rvgl::options::Origin;
+use crate::formats::rvgl::options::Placing;
 use crate::formats::rvgl::track::{Model, Object};
 use crate::limits;
 use crate::measure::Deviation;
@@ -81,7 +81,7 @@ pub(super) fn make(
         models: models.into_iter().flatten().collect(),
         sounds,
         known_assets: brief.import.as_ref().map(|import| import.assets.clone()).unwrap_or_default(),
-        placement: (brief.options.placement != Origin::None).then_some(brief.placement),
+        placement: (brief.options.placement != Placing::None).then_some(brief.placement),
         trigger_id: brief.settings.trigger_id,
         triggers: brief.triggers.clone(),
     };

@@ -191,7 +191,7 @@ fn primitive(mesh: &mesh::Mesh, polygons: &[&Polygon], axes: &Axes) -> Primitive
 fn placeholder() -> mesh::Mesh {
     let face = |octant: u16| {
         let (x, y, z) = (octant & 1, 2 + (octant >> 1 & 1), 4 + (octant >> 2));
-        let vertices = if octant.count_ones() % 2 == 0 { [z, y, x, 0] } else { [x, y, z, 0] };
+        let vertices = if octant.count_ones().is_multiple_of(2) { [z, y, x, 0] } else { [x, y, z, 0] };
         Polygon { page: -1, vertices, colors: [[200, 60, 255, 255]; 4], ..Polygon::default() }
     };
     mesh::Mesh {
