@@ -213,3 +213,14 @@ def test_waves_whose_last_leaps_nearly_coincide_keep_their_own_rates(tmp_path):
     convert(source, tmp_path / "baked.glb", max_length=10)
     ((*_, animation),), _ = exported(samples.edit_json(tmp_path / "baked.glb", samples.without_extras))
     assert animation[2][1:] == (1.439, 1.029)
+
+
+def test_a_refusal_blames_no_other_clip_and_has_no_remarks_on_the_unwritten_file(tmp_path):
+    glb = Glb()
+    tower = glb.node("Tower", mesh=glb.box())
+    saw, door = (glb.node(name, tower, mesh=glb.box()) for name in ["Saw", "Door"])
+    glb.clip("Cut", glb.track(saw, "translation", TIMES, along((0, 0, 1), np.sin(CYCLE)) + np.array([0, 2, 0])))
+    assert diagnostics(convert(glb.save(tmp_path / "saw.glb"), tmp_path / "saw.txt"), "groove-dethrace")
+    glb.clip("Open", glb.track(door, "rotation", [0, 1], turn((0, 1, 0), [0, 90])))
+    file = convert(glb.save(tmp_path / "mill.glb"), tmp_path / "mill.txt", status=1)
+    assert [(problem["code"], problem["clip"]) for problem in file["diagnostics"]] == [("groove-one-shot", "Open")]

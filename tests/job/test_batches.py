@@ -154,3 +154,11 @@ def test_the_report_file_holds_what_json_prints(tmp_path):
     printed = run("check", slider(tmp_path / "a.glb"), "--json", "--report", tmp_path / "new/report.json").stdout
     assert (tmp_path / "new/report.json").read_text() == printed
     assert json.loads(printed)["schema"] == 1
+
+
+def test_a_check_gives_the_largest_error_only_of_an_export(tmp_path):
+    for name in "ab":
+        run("convert", wobbler(tmp_path / f"{name}.glb", keys=61), "-o", tmp_path / f"in/{name}.txt", "--to=groove")
+    assert any(clip["max_error"] > 0 for file in files("check", tmp_path / "in") for clip in file["clips"])
+    assert "largest error" not in run("check", tmp_path / "in").stderr
+    assert "largest error" in run("check", tmp_path / "a.glb", tmp_path / "b.glb", "--to=rvgl").stderr

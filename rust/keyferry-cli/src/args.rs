@@ -141,7 +141,7 @@ pub(crate) struct ReadFlags {
 pub(crate) struct ExportFlags {
     /// The format to export to, where the output's extension does not tell it
     #[arg(long, value_name = "FORMAT")]
-    to: Option<String>,
+    pub(crate) to: Option<String>,
     /// How far any vertex may stray: 0.002 (metres), 0.5mm, 2cm or 0.1% [default: 0.1%; glTF keeps every key]
     #[arg(long, value_name = "LENGTH", allow_hyphen_values = true)]
     tolerance: Option<Length>,

@@ -47,8 +47,9 @@ fn run(command: Command, registry: &Registry, json: bool) -> Result<u8, UsageErr
             (report, written)
         }
         Command::Check { inputs, export, read } => {
+            let exported = export.to.is_some();
             let report = host::work(registry, &export.settings(read), |job| job.check(&paths(&inputs)))?;
-            summary::checked(&report, json);
+            summary::checked(&report, exported, json);
             let written = export.report.is_none_or(|path| side_files::report(&path, &report));
             (report, written)
         }

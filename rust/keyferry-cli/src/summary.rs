@@ -18,11 +18,11 @@ pub(crate) fn converted(report: &Report, dry_run: bool, json: bool) {
     }
     console::say(&match report.files.as_slice() {
         [file] => conversion_of(file, dry_run),
-        files => totals(files, if dry_run { "Would convert" } else { "Converted" }),
+        files => totals(files, if dry_run { "Would convert" } else { "Converted" }, true),
     });
 }
 
-pub(crate) fn checked(report: &Report, json: bool) {
+pub(crate) fn checked(report: &Report, exported: bool, json: bool) {
     if !show_diagnostics(report, json) {
         return;
     }
@@ -32,7 +32,7 @@ pub(crate) fn checked(report: &Report, json: bool) {
             let tally = tally(&report.files).unwrap_or_else(|| "nothing to object to".to_owned());
             format!("{0}{1}{0:#} {2}: {tally}", verdict.0, verdict.1, printable(&file.input))
         }
-        files => totals(files, "Passed"),
+        files => totals(files, "Passed", exported),
     });
 }
 
@@ -132,7 +132,8 @@ fn seconds(duration: f64) -> String {
     format!("{} s", (duration * 1000.0).round() / 1000.0)
 }
 
-fn totals(files: &[FileReport], verb: &str) -> String {
+/// Keys and errors are summed up only if the files were `exported`, be it on trial.
+fn totals(files: &[FileReport], verb: &str, exported: bool) -> String {
     let with = |status: Status| files.iter().filter(move |file| file.status == status);
     let stopped = files.iter().filter(|file| was_cancelled(file)).count();
     let failed: Vec<&FileReport> = with(Status::Failed).filter(|file| !was_cancelled(file)).collect();
@@ -140,7 +141,8 @@ fn totals(files: &[FileReport], verb: &str) -> String {
     let others: String = others.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!(", {n} {what}")).collect();
     let tally = tally(files).map(|tally| format!(" ({tally})")).unwrap_or_default();
 
-    let clips = || with(Status::Ok).flat_map(|file| file.clips.iter().map(move |clip| (file, clip)));
+    let clips =
+        || with(Status::Ok).filter(|_| exported).flat_map(|file| file.clips.iter().map(move |clip| (file, clip)));
     let (keys_in, keys_out) = clips().fold((0, 0), |(i, o), (_, clip)| (i + clip.keys_in, o + clip.keys_out));
     let mut rows = Vec::new();
     if keys_in != keys_out {

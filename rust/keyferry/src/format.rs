@@ -67,6 +67,9 @@ pub struct Description {
     pub write_options: Value,
     /// The diagnostics that only this format gives.
     pub codes: Vec<Code>,
+    /// Its game takes only `a-z`, `0-9`, `_`, `-` and `.` in the names of files and folders.
+    #[serde(skip)]
+    pub(crate) plain_names: bool,
 }
 
 /// The surroundings of one read or write.

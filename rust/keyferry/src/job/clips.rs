@@ -5,6 +5,7 @@ use super::registry::Entry;
 use super::settings::suggestion;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::ClipReport;
+use crate::names::UniqueNames;
 use crate::scene::{Clip, Scene};
 use crate::text::counted;
 
@@ -60,6 +61,12 @@ impl<'a> Loaded<'a> {
             found.into_iter().for_each(|index| selected[index] = true);
         }
         log.refuse_all(faults).map(|()| selected)
+    }
+
+    /// Makes `A` and `A` into `A` and `A_2`.
+    pub(super) fn number_namesakes(&mut self) {
+        let mut taken = UniqueNames::default();
+        self.clip_names.iter_mut().for_each(|name| *name = taken.claim(name, usize::MAX));
     }
 
     /// Drops the other clips. For a game their trees go too, since they would pass for scenery that no clip moves.

@@ -28,7 +28,9 @@ impl Job<'_> {
         self.vet(Some(writer))?;
         let merges = writer.description.main_file.is_some();
         let mut destinations = self.destinations(&sources, target, writer);
-        if !merges {
+        if merges {
+            self.refuse_replacements(&sources.list, writer, &mut destinations)?;
+        } else {
             refuse_collisions(&sources.list, &mut destinations);
         }
         let (overlay, workspace, finished) = Default::default();

@@ -118,9 +118,10 @@ impl Job<'_> {
             Some(main) => vec![out.join(main); count],
             None if sources.is_batch || self.means_folder(target) => {
                 let named = sources.list.iter().zip(self.subfolders(&sources.list));
-                named
-                    .map(|(source, sub)| out.join(sub).join(format!("{}.{}", source.name, writer.extension())))
-                    .collect()
+                let spelled = |sub: PathBuf| -> PathBuf {
+                    sub.iter().map(|part| part.to_str().map_or(part.to_owned(), |it| writer.spell(it).into())).collect()
+                };
+                named.map(|(source, sub)| out.join(spelled(sub)).join(writer.file_for(&source.name))).collect()
             }
             None => vec![out.to_owned()],
         };
@@ -139,6 +140,44 @@ impl Job<'_> {
             }
         };
         mains.iter().map(place).collect()
+    }
+
+    /// Refuses the exports that would replace each other in the one output that they all merge into.
+    pub(super) fn refuse_replacements(
+        &self,
+        sources: &[Source<'_>],
+        writer: &Entry,
+        destinations: &mut [Result<Destination<'_>, Box<Diagnostic>>],
+    ) -> Result<(), UsageError> {
+        let options = self.settings.options.typed_by(&writer.description.write_options);
+        if sources.len() > 1 && options.get("slot").is_some_and(|slot| !slot.is_null()) {
+            return Err(UsageError::new(
+                format!(
+                    "the option slot would put all {} inputs into one slot, each replacing the last",
+                    sources.len()
+                ),
+                "leave it out, so that each gets a free slot, or convert them one at a time".to_owned(),
+            ));
+        }
+        let given = options.get("name").and_then(|name| name.as_str());
+        let help = match given {
+            Some(_) => "leave out the option name, or convert them one at a time, each with a name of its own",
+            None => "rename one of them, or convert it alone with --set name=NAME",
+        };
+        let mut firsts = HashMap::new();
+        for (index, source) in sources.iter().enumerate().filter(|(_, it)| !matches!(it.origin, Origin::Nothing(_))) {
+            let name = given.unwrap_or(&source.name);
+            let first = *firsts.entry(name.to_lowercase()).or_insert(index);
+            if first != index {
+                let problem = OUTPUT_COLLISION.with(format!(
+                    "{} and {} would both be exported as {name:?}, so one would replace the other",
+                    sources[first].label, source.label
+                ));
+                let problem = Box::new(problem.help(help));
+                (destinations[first], destinations[index]) = (Err(problem.clone()), Err(problem));
+            }
+        }
+        Ok(())
     }
 
     /// Each source's folder below the one that holds them all.

@@ -64,8 +64,7 @@ impl Reading<'_> {
         log: &mut Diagnostics,
     ) -> Result<Written, Refused> {
         let name = &self.source.name;
-        let path = writer.description.main_file.clone().unwrap_or_else(|| format!("{name}.{}", writer.extension()));
-
+        let path = writer.file_for(name);
         self.export(loaded, writer, Context { folder_name: name, ..self.job.context(&path, &NoFiles) }, log)
     }
 

@@ -106,6 +106,11 @@ impl<'a> Reading<'a> {
         let for_game = writer.is_some_and(|writer| !writer.is_gltf());
         let mut loaded = self.load_whole(for_game || !self.job.settings.clips.is_empty(), scrutiny, report, log)?;
         let selected = loaded.find_clips(&self.job.settings.clips, log)?;
+        // A merged output knows an earlier export by its clip's name, which so must not depend on the selection.
+        // Elsewhere equal names mean something: one event in Transport Fever, a broken rule in StarCraft II.
+        if writer.is_some_and(|writer| writer.description.main_file.is_some()) {
+            loaded.number_namesakes();
+        }
         loaded.keep_clips(&selected, for_game);
         Ok(loaded)
     }

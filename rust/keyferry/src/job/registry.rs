@@ -43,6 +43,20 @@ impl Entry {
         self.description.extensions.first().unwrap_or(&self.description.name)
     }
 
+    /// What it calls a file or folder that is named after one of the user's.
+    pub(super) fn spell(&self, name: &str) -> String {
+        match self.description.plain_names {
+            false => name.to_owned(),
+            true if name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c)) => name.to_ascii_lowercase(),
+            true => crate::names::slug(name, usize::MAX),
+        }
+    }
+
+    /// The file for an export called `name`, where the user names none.
+    pub(super) fn file_for(&self, name: &str) -> String {
+        self.description.main_file.clone().unwrap_or_else(|| format!("{}.{}", self.spell(name), self.extension()))
+    }
+
     /// Whether a file of this name is the main one of its folder.
     pub(super) fn is_main_file(&self, name: &str) -> bool {
         self.description.main_file.as_ref().is_some_and(|main| main.eq_ignore_ascii_case(name))

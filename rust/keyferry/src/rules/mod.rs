@@ -188,6 +188,8 @@ fn findings(scene: &Scene, setting: &Setting<'_>) -> impl Iterator<Item = Diagno
 /// `"a", "b", "c" and 2 more`
 fn some_of(names: &[String]) -> String {
     const SHOWN: usize = 4;
+    let mut seen = std::collections::HashSet::new();
+    let names: Vec<&String> = names.iter().filter(|name| seen.insert(*name)).collect();
     let mut parts: Vec<String> = names.iter().take(SHOWN).map(|name| format!("{name:?}")).collect();
     parts.extend((names.len() > SHOWN).then(|| format!("{} more", names.len() - SHOWN)));
     match parts.split_last() {

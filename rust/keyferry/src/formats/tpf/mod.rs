@@ -48,6 +48,7 @@ impl Format for TransportFever {
             read_options: schema::<ReadOptions>(),
             write_options: schema::<WriteOptions>(),
             codes: codes::CODES.to_vec(),
+            plain_names: true,
             ..Description::default()
         }
     }

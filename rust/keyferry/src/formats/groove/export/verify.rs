@@ -10,10 +10,11 @@ use super::plan::{Part, Plan};
 use super::report;
 use super::source::Source;
 use super::target::ReadBack;
-use crate::diagnostic::{Diagnostics, Refused};
+use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::format::{ClipReport, NOT_CARRIED};
 use crate::formats::groove::brender::{ActorId, Model};
 use crate::formats::groove::check;
+use crate::formats::groove::codes::ONE_SHOT;
 use crate::formats::groove::playback::Moment;
 use crate::formats::groove::stage::Stage;
 use crate::formats::groove::timing::{Knots, Sweep};
@@ -63,8 +64,13 @@ pub(super) fn measure(
     let fitted = plan.parts.iter().zip(&judge.actors).filter(|(part, _)| !part.kept).flat_map(|(_, actors)| actors);
     let fitted: HashSet<&String> = fitted.map(|&id| &written.assembly.actors[id].name).collect();
     let objections = check::objections(&written.file, &written.assembly).into_iter();
-    log.extend(objections.filter(|objection| objection.object.as_ref().is_some_and(|name| fitted.contains(name))));
+    let (errors, remarks): (Vec<_>, Vec<_>) = objections
+        .filter(|objection| objection.object.as_ref().is_some_and(|name| fitted.contains(name)))
+        .partition(|objection| objection.severity == Severity::Error);
+    log.extend(errors);
+    // Remarks on how the file plays are of no use if there will be no file.
     if log.stop_on_error().is_ok() {
+        log.extend(remarks);
         let parts = judge.shown.iter().map(|shown| (shown.actor, shown.name.as_str(), &shown.points[..]));
         log.extend(report::ticking(&stage, parts, source.options.unit));
     }
@@ -210,7 +216,8 @@ impl Judge<'_> {
                 })
                 .filter(|fault| fault.total(&it.clip) > source.tolerance)
                 .collect();
-            if faults.is_empty() && !own().any(|(part, _)| part.is_one_shot(source)) {
+            // A one-shot part is out of place during every clip, and already has an error that says why.
+            if faults.is_empty() && !log.as_slice().iter().any(|found| found.code == ONE_SHOT.name) {
                 faults.push(deviation.clone());
             }
             let bends = |fault: &Deviation| source.skins.keys().any(|&piece| source.scene.label(piece) == fault.part);

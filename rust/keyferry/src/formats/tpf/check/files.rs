@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{Checker, listed, warning};
+use crate::diagnostic::Diagnostic;
 use crate::formats::tpf::codes::{BAD_REFERENCE, BAD_SKIN, DUPLICATE_NAME, MATERIAL_COUNT};
 use crate::formats::tpf::material::{self, Class};
 use crate::formats::tpf::mesh::{self, BONES, Meshes};
@@ -16,9 +17,8 @@ use crate::text::counted;
 impl Checker<'_> {
     pub(super) fn files(&mut self, model: &Model) {
         let path = &self.document.path;
-        if self.game == Game::Tf3 && !is_plain(&path[self.resources.layout.content.len()..]) {
-            let problem = BAD_REFERENCE.with(format!("the path {path:?} has characters that the game does not take"));
-            self.log.push(warning(problem).help("use only a-z, 0-9, _ and - in the names of files and folders"));
+        if self.game == Game::Tf3 {
+            self.log.extend(misspelling(path, &path[self.resources.layout.content.len()..]));
         }
         let mut meshes = Meshes::new(Axes::FROM_Z_UP);
         for lod in &model.lods {
@@ -56,14 +56,8 @@ impl Checker<'_> {
             ),
             (Target::Elsewhere, _) => return false,
             _ => {
-                if self.game == Game::Tf3 && !is_plain(reference) {
-                    let problem = BAD_REFERENCE
-                        .with(format!("the path {reference:?} has characters that the game does not take"));
-                    self.report(
-                        warning(problem).help("use only a-z, 0-9, _ and - in the names of files and folders"),
-                        at,
-                        key,
-                    );
+                if let (Game::Tf3, Some(problem)) = (self.game, misspelling(reference, reference)) {
+                    self.report(problem, at, key);
                 }
                 return self.resources.file(link, self.log).is_ok_and(|file| file.is_some());
             }
@@ -125,6 +119,18 @@ impl Checker<'_> {
             );
         }
     }
+}
+
+/// The warning for `path`, if the part of it that the game `sees` is not spelled as it demands.
+fn misspelling(path: &str, sees: &str) -> Option<Diagnostic> {
+    let fault = match (sees.contains(|c: char| c.is_ascii_uppercase()), is_plain(&sees.to_ascii_lowercase())) {
+        (false, true) => return None,
+        (false, false) => "characters",
+        (true, true) => "upper case letters",
+        (true, false) => "upper case letters and other characters",
+    };
+    let problem = BAD_REFERENCE.with(format!("the path {path:?} has {fault} that the game does not take"));
+    Some(warning(problem).help("use only a-z, 0-9, _ and - in the names of files and folders"))
 }
 
 fn is_plain(path: &str) -> bool {
