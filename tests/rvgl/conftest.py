@@ -16,7 +16,7 @@ def track(tmp_path):
 
 @pytest.fixture
 def harbour(tmp_path):
-    """A track with hand-written animations that use the whole syntax, and their meshes."""
+    """A track whose animations use the whole syntax, with their meshes."""
     folder = Path(shutil.copytree(Path(__file__).with_name("fixtures") / "harbour", tmp_path / "levels/harbour"))
     rvgl.give_stand_ins(folder)
     return folder

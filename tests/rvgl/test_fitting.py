@@ -246,6 +246,18 @@ def test_a_flipbook_shows_exactly_one_page_at_a_time(track):
     assert len(shown) == 5 == len(animation["KEYFRAME"])
 
 
+def test_a_flipbook_hides_when_its_mesh_does(track):
+    model = one_box(("scale", [0, 1], [(1, 1, 1), (2, 2, 2)]), ("visible", [0, 0.3, 0.6], [1, 0, 1]))
+    model.node("Far", mesh=model.box(), translation=[9, 0, 0])
+    assert export(model, track, deform="flipbook", flipbook_rate=2)["clips"][0]["max_error"] < 0.2
+
+
+def test_the_wait_for_a_trigger_reports_its_lag(track):
+    model = one_box(("translation", [0, 1], [(0, 0, 0), (20, 0, 0)]))
+    file = convert(model.save(track.parent / "a.glb"), track, "--to", "rvgl", needs_trigger=True)
+    assert diagnostics(file, "rvgl-track")[0]["distance"] == pytest.approx(0.02)
+
+
 def test_easing_is_fitted_on_request_and_its_doubt_reported(track):
     linear = export(EXAMPLES / "robot_arm.glb", track)["clips"][0]["keys_out"]
     file = export(EXAMPLES / "robot_arm.glb", track, easing=True)

@@ -127,6 +127,63 @@ def test_our_own_export_comes_back_textured_and_in_place_and_goes_home_unchanged
     assert oracle("compare").compare(str(EXAMPLES / "windmill.glb"), str(path))[0] < 1e-4
 
 
+def test_going_home_keeps_trigger_boxes_and_going_elsewhere_misses_them_aloud(track):
+    export(EXAMPLES / "windmill.glb", track, triggers=[{"centre": [0, 0, 0], "size": [1, 1, 1]}])
+    before, path = snapshot(track), imported(track)
+    export(path, track)
+    assert snapshot(track) == before
+    assert "no such box" in diagnostics(export(path, track.parent / "other"), "rvgl-track-conflict")[0]["message"]
+
+
+def test_going_home_leaves_a_reversed_race_that_differs(harbour):
+    (harbour / "reversed").mkdir()
+    (harbour / "reversed" / MAIN).write_text(
+        (harbour / MAIN).read_text().replace("200 -50 0", "-200 -50 0").replace("Slot 4", "Slot 9")
+    )
+    (harbour / "reversed/harbour.fob").write_bytes(bytes(4))
+    before = snapshot(harbour / "reversed")
+    export(imported(harbour), harbour)
+    assert snapshot(harbour / "reversed") == before
+    assert diagnostics(export(EXAMPLES / "windmill.glb", harbour / "reversed", status=1), "rvgl-track-conflict")
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"Visible true": "Visible false"},
+        {"Time 1.5": "Time 40", "Time 0.75\n    Type 2": "Time 0.001\n    Type 0"},
+    ],
+    ids=["never visible", "two turns in a late millisecond"],
+)
+def test_odd_slots_go_home_unchanged(harbour, changes):
+    text = (harbour / MAIN).read_text()
+    for old, new in changes.items():
+        text = text.replace(old, new)
+    (harbour / MAIN).write_text(text)
+    export(imported(harbour), harbour)
+    assert (harbour / MAIN).read_text() == text
+
+
+def test_an_old_import_does_not_replace_what_has_moved_in_since(track):
+    export(EXAMPLES / "windmill.glb", track)
+    path = imported(track)
+    export(EXAMPLES / "robot_arm.glb", track, slot=0, easing=True)
+    export(path, track)
+    assert [animation["Name"] for animation in rvgl.slots(track).values()] == ["Work", "Spin"]
+
+
+def test_a_remodelled_placeholder_is_written_and_a_scaled_one_is_reported(harbour):
+    shutil.rmtree(harbour / "custom")
+    model = edit.load(imported(harbour, "--clip", "Crane"))
+    nodes = {node["name"].split()[0]: node for node in model.json["nodes"]}
+    nodes["0.0"]["mesh"], nodes["0.3"]["scale"] = model.box(), [3, 3, 3]
+    model.json["nodes"] = model.json["nodes"][:4]
+    model.json["scenes"][0]["nodes"] = [0]
+    file = export(model.save(harbour.parent / "edited.glb"), harbour)
+    assert [(path.name[:3], len(rvgl.mesh(path)[0])) for path in harbour.glob("custom/*")] == [("kf_", 12)]
+    assert diagnostics(file, "not-carried")[0]["distance"] == pytest.approx(1)
+
+
 def test_twenty_thousand_turns_in_a_day_stay_small_and_come_back(track):
     step = "BONE {\nBoneID 0\nRotationAxis 0 1 0\nRotationAmount 7500000\n}"
     (track / MAIN).write_text(

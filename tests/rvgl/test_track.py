@@ -110,6 +110,30 @@ def test_a_record_moved_by_hand_stays_and_gets_no_twin(track, tmp_path):
     assert rvgl.records(track / "demo.fob").tobytes() == moved.tobytes()
 
 
+def test_further_slots_go_where_the_first_was_placed_by_hand(track, tmp_path):
+    export(flag(tmp_path), track)
+    moved = np.repeat(rvgl.records(track / "demo.fob"), 2)
+    moved["position"] = [[7] * 3, [9] * 3]
+    (track / "demo.fob").write_bytes(b"\2\0\0\0" + moved.tobytes())
+    model = Glb()
+    nodes = [model.node(f"Bee{index}", mesh=model.box()) for index in range(20)]
+    model.clip("Wave", *(model.track(node, "translation", [0, 1], [(0, 0, 0), (1, node, 0)]) for node in nodes))
+    for _ in range(2):
+        export(model.save(tmp_path / "flag.glb"), track)
+    records = rvgl.records(track / "demo.fob")
+    assert [(record["flags"][0], record["position"][0]) for record in records] == [(0, 7), (0, 9), (1, 7), (1, 9)]
+    assert (
+        "still places slot 0" in diagnostics(export(flag(tmp_path), track, slot=5), "rvgl-track-conflict")[0]["message"]
+    )
+
+
+def test_a_page_is_not_repainted_while_another_slot_shows_it(track, tmp_path):
+    export(flag(tmp_path, png=png((100, 0, 0, 255))), track)
+    (track / MAIN).write_text((track / MAIN).read_text() + "ANIMATION {\nSlot 9\nBONE {\nModelID 0\n}\n}\n")
+    export(flag(tmp_path, png=png((200, 0, 0, 255))), track)
+    assert [Image.open(track / f"demo{page}.bmp").getpixel((0, 0))[0] for page in "ab"] == [100, 200]
+
+
 def test_triggers_come_from_options_and_from_nodes_and_are_replaced(track, tmp_path):
     export(
         flag(tmp_path),

@@ -14,8 +14,9 @@ const LARGEST_GRID: f64 = 20_000.0;
 const LARGEST_TURN: f64 = FRAC_PI_4;
 /// Cubic curves can wander far between keys that lie close.
 const CUBIC_PIECES: usize = 4;
+const MOST_KEYS_IN_A_JUMP: usize = 16;
 
-/// A sudden change: a stepped key, a change of visibility, or a leap between two keys at most 1 ms apart.
+/// A sudden change: a stepped key, a change of visibility, or a leap between keys at most 1 ms apart.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Jump {
     /// The last time at which the old state holds, or approaches. Equal to `end` for a stepped key.
@@ -113,12 +114,19 @@ fn jumps_of(track: &Track) -> impl Iterator<Item = Jump> {
             return (change(key) > 0.0).then_some(Jump { start: end, end });
         }
         // Close keys alone make no jump: hosts sample fast spins that densely. It must outrun a neighbour by far.
-        let brief = end - start <= JUMP_SECONDS * 1.01 + end * f64::from(f32::EPSILON);
-        let neighbours = [key.checked_sub(1), Some(key + 1).filter(|&next| next < last)];
-        let sudden = || {
-            speed(key) > 10.0 * neighbours.into_iter().flatten().map(speed).fold(0.0, f64::max) && change(key) > 1e-6
+        // A wide turn takes several keys even when it is over in a millisecond.
+        let is_brief = |&to: &usize| span(to).end - start <= JUMP_SECONDS * 1.01 + end * f64::from(f32::EPSILON);
+        let is_sudden = |&to: &usize| {
+            let (neighbours, total) =
+                ([key.checked_sub(1), Some(to + 1).filter(|&next| next < last)], (key..=to).map(change).sum::<f64>());
+            let around = neighbours.into_iter().flatten().map(speed).fold(0.0, f64::max);
+            total > 1e-6 && total > 10.0 * around * (span(to).end - start)
         };
-        (brief && sudden()).then_some(Jump { start, end })
+        (key..last)
+            .take(MOST_KEYS_IN_A_JUMP)
+            .take_while(is_brief)
+            .find(is_sudden)
+            .map(|to| Jump { start, end: span(to).end })
     })
 }
 

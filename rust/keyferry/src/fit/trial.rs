@@ -86,7 +86,9 @@ impl<'a> Trial<'a> {
         while from + length < end && !self.hopeless(from, from + length) {
             length += 1 + length / 6;
         }
-        end.min(from + length)
+        // An overshoot backs up for the first quarter of its time, which looks like a detour.
+        let patience = if self.goal.easings.contains(&Easing::Overshoot) { 5 } else { 1 };
+        end.min(from + length * patience)
     }
 
     /// Whether the samples up to `to` already rule out every keyframe that goes on past it.
@@ -98,10 +100,7 @@ impl<'a> Trial<'a> {
             self.select(from, to);
             return samples.any(|sample| self.error(sample, Easing::Linear, limit) > limit);
         }
-        // Whatever its pace, a keyframe goes straight, so a detour rules it out; only an overshoot makes one.
-        if self.goal.easings.contains(&Easing::Overshoot) {
-            return false;
-        }
+        // Whatever its pace, a keyframe goes straight, so a detour rules it out.
         let (motion, limit) = (self.motion, 8.0 * self.goal.tolerance);
         let detour = |[a, b, c]: [DVec3; 3]| a.distance(b) + b.distance(c) - a.distance(c);
         samples.any(|sample| {

@@ -92,7 +92,19 @@ impl Deviation {
 /// to the source's), and neither side may turn much over 45° between two of its times. The
 /// millisecond on each side of the schedule's jumps is not judged.
 pub(crate) fn measure(source: &dyn Playback, result: &dyn Playback, pairs: &[Pair], schedule: &Schedule) -> Deviation {
-    let stretches = judged_stretches(schedule);
+    let spared = schedule.jumps.iter().map(|jump| (jump.start - JUMP_SECONDS, jump.end + JUMP_SECONDS));
+    measure_except(source, result, pairs, schedule, &spared.collect::<Vec<_>>())
+}
+
+/// Like [`measure`], for a writer that knows just when it makes its jumps: `spared` are those stretches, in order.
+pub(crate) fn measure_except(
+    source: &dyn Playback,
+    result: &dyn Playback,
+    pairs: &[Pair],
+    schedule: &Schedule,
+    spared: &[(f64, f64)],
+) -> Deviation {
+    let stretches = judged_stretches(schedule, spared);
     let peaks: Vec<Peak> = stretches
         .par_chunks(CHUNK)
         .flat_map_iter(|chunk| Judge { source, result, pairs, poses: Default::default(), worst: 0.0 }.run(chunk))
@@ -109,14 +121,15 @@ pub(crate) fn measure(source: &dyn Playback, result: &dyn Playback, pairs: &[Pai
     Deviation { distance: worst.distance, time: worst.time, part, curve }
 }
 
-/// The stretches between neighbouring times, less the surroundings of jumps.
-fn judged_stretches(schedule: &Schedule) -> Vec<(f64, f64)> {
-    // A little more than a jump's time, for the rounding of printed and single-precision times.
-    let leeway = |time: f64| JUMP_SECONDS + 5e-6 + time * f64::from(f32::EPSILON);
-    let spared: Vec<_> = schedule.jumps.iter().map(|j| (j.start - leeway(j.start), j.end + leeway(j.end))).collect();
+/// The stretches between neighbouring times, less those spared.
+fn judged_stretches(schedule: &Schedule, spared: &[(f64, f64)]) -> Vec<(f64, f64)> {
+    // For the rounding of printed and single-precision times.
+    let leeway = |time: f64| 5e-6 + time.abs() * f64::from(f32::EPSILON);
+    let spared: Vec<_> = spared.iter().map(|&(start, end)| (start - leeway(start), end + leeway(end))).collect();
     let mut cut = schedule.clone();
     cut.add(spared.iter().flat_map(|&(start, end)| [start, end]));
-    let is_spared = |time: f64| spared[..spared.partition_point(|s| s.0 < time)].last().is_some_and(|s| time < s.1);
+    let is_spared =
+        |time: f64| spared[..spared.partition_point(|s| s.0 < time)].iter().rev().take(2).any(|s| time < s.1);
     let mut stretches: Vec<_> =
         cut.times.windows(2).map(|w| (w[0], w[1])).filter(|(a, b)| !is_spared((a + b) / 2.0)).collect();
     if stretches.is_empty() {

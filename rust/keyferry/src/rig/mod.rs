@@ -13,7 +13,7 @@ mod sorter;
 pub(crate) use self::deformation::{CODES, Deformation, once_per_mesh};
 pub(crate) use self::isometry::Isometry;
 pub(crate) use self::piece::{Cut, Piece};
-pub(crate) use self::samples::{Sample, Series};
+pub(crate) use self::samples::{SAME_TIME, Sample, Series};
 use self::sorter::Sorter;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::limits;
@@ -40,6 +40,8 @@ pub(crate) struct Request<'a> {
     pub(crate) without_geometry: &'a [NodeId],
     /// Whether moving nodes that carry no geometry, nor lead to any, become parts.
     pub(crate) keep_bare: bool,
+    /// Whether geometry that never shows is kept.
+    pub(crate) keep_hidden: bool,
     /// Times at which a keyframe must begin.
     pub(crate) knots: &'a [f64],
     /// Whether the first pose is held for a millisecond.
@@ -69,6 +71,7 @@ impl<'a> Request<'a> {
             own_parts,
             without_geometry,
             keep_bare: true,
+            keep_hidden: false,
             knots,
             waits: false,
         }

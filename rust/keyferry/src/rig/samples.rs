@@ -10,7 +10,7 @@ use crate::scene::{NodeId, Player, Pose};
 use crate::schedule::JUMP_SECONDS;
 
 /// Samples closer than this, in seconds, would be one time in a file.
-const SAME_TIME: f64 = 2e-5;
+pub(crate) const SAME_TIME: f64 = 2e-5;
 
 /// One time at which every part has a pose.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -92,7 +92,7 @@ impl<'a> Sorter<'a> {
     pub(super) fn attach(&mut self, cut: &Cut) -> Option<(usize, bool)> {
         let (anchor, shown_by) = (self.factored(cut.anchor), self.factored(cut.node));
         let count = if shown_by.visible.is_constant() { 1 } else { self.samples.len() };
-        (0..count).find(|&k| shown_by.visible[k])?;
+        (0..count).find(|&k| shown_by.visible[k] || self.request.keep_hidden)?;
 
         let carrier = self.carriers[cut.anchor.0];
         let fits = |part: &Part| part.pieces.is_empty() || part.visible == shown_by.visible;

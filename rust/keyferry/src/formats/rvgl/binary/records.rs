@@ -70,6 +70,12 @@ impl Placement {
         bytes
     }
 
+    /// The same spot and flags for another slot.
+    pub(crate) fn for_slot(mut self, slot: usize) -> Self {
+        self.flags[0] = slot as i32;
+        self
+    }
+
     pub(crate) fn is_of(&self, slot: usize) -> bool {
         usize::try_from(self.flags[0]) == Ok(slot)
     }

@@ -5,24 +5,29 @@ use glam::DVec3;
 use super::brief::Brief;
 use super::object::Attempt;
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::format::NOT_CARRIED;
 use crate::formats::rvgl::animation::{EASINGS, Keyframe, MOST_BONES, Mode, doubt};
 use crate::formats::rvgl::codes::{APPROXIMATED, OPEN_LOOP, TRACK_NOTE, UNCONFIRMED};
+use crate::formats::rvgl::import::PLACEHOLDER;
 use crate::formats::rvgl::options::Deform;
 use crate::formats::rvgl::playback::Performance;
 use crate::length::Length;
 use crate::rig::Piece;
-use crate::scene::Player;
 use crate::scene::body::Body;
+use crate::scene::{NodeId, Player};
+use crate::schedule::JUMP_SECONDS;
 use crate::text::{counted, decimal};
 
 pub(super) fn give(brief: &Brief<'_>, attempt: &Attempt, log: &mut Diagnostics) {
-    let mut advice = approximation(brief, attempt).into_iter().collect::<Vec<_>>();
+    let mut advice: Vec<_> =
+        approximation(brief, attempt).into_iter().chain(edited_placeholders(brief, attempt)).collect();
     // Keyframes that came from a track play there as they always did.
     if !attempt.is_verbatim {
         advice.extend(attempt.cast.notes.iter().cloned());
         advice.extend(
             [
                 open_loop(brief, attempt),
+                wait(brief, attempt),
                 easing(brief, attempt),
                 combined_steps(brief, attempt),
                 swing(brief, attempt),
@@ -62,10 +67,46 @@ fn approximation(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {
     Some(APPROXIMATED.with(message).help(help).object(name).time(worst.time).distance(distance))
 }
 
-fn open_loop(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {
-    let (scene, clip) = (brief.scene, brief.clip);
-    let player = (brief.mode() == Mode::Loop).then(|| Player::new(scene, Some(clip)))?;
-    let (first, last) = (player.at(0.0), player.at(clip.duration));
+/// A placeholder's model is not ours to rewrite, so scaling it, or moving it on its bone, has no effect.
+fn edited_placeholders(brief: &Brief<'_>, attempt: &Attempt) -> Vec<Diagnostic> {
+    let corners = PLACEHOLDER.map(|corner| brief.axes.point(glam::Vec3::from(corner).as_dvec3()));
+    let stray = |point: DVec3| corners.iter().map(|corner| corner.distance(point)).fold(f64::INFINITY, f64::min);
+    let pieces = attempt.cast.members.iter().flat_map(|member| &member.pieces);
+    let warn = |piece: &Piece| {
+        let distance =
+            Some(piece.points().map(stray).fold(0.0, f64::max)).filter(|&distance| distance > brief.tolerance)?;
+        let name = brief.scene.label(piece.node);
+        let message = format!(
+            "{name:?} is a placeholder, so the change of {} to its shape is not exported",
+            Length::Metres(distance)
+        );
+        Some(
+            NOT_CARRIED
+                .with(message)
+                .help("copy the real model into the track's custom folder, and import again")
+                .object(name)
+                .distance(distance),
+        )
+    };
+    pieces.filter(|piece| brief.notes[piece.node.0].extras.placeholder == Some(true)).filter_map(warn).collect()
+}
+
+/// The keyframe that waits for the trigger holds still, which the tolerance allows as it does a jump.
+fn wait(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {
+    let lags = |(_, distance): &(NodeId, f64)| brief.needs_trigger() && *distance > attempt.verdict.exact.distance;
+    let (node, distance) = farthest_move(brief, attempt, JUMP_SECONDS).filter(lags)?;
+    let name = brief.scene.label(node);
+    let message = format!(
+        "{name:?} starts 1 ms after its trigger, {} behind, and catches up in the next",
+        Length::Metres(distance)
+    );
+    Some(TRACK_NOTE.with(message).object(name).time(JUMP_SECONDS).distance(distance))
+}
+
+/// The node that at `time` is farthest from where it starts, and how far.
+fn farthest_move(brief: &Brief<'_>, attempt: &Attempt, time: f64) -> Option<(NodeId, f64)> {
+    let player = Player::new(brief.scene, Some(brief.clip));
+    let (first, last) = (player.at(0.0), player.at(time));
     let jump = |body: &Body| {
         let [mut from, mut to]: [Vec<DVec3>; 2] = Default::default();
         body.place(&last, &mut from);
@@ -77,8 +118,13 @@ fn open_loop(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {
         attempt.cast.members.iter().flat_map(|member| &member.pieces).map(|piece| (piece.node, jump(&piece.source)));
     let bare = attempt.cast.members.iter().filter(|member| member.pieces.is_empty()).filter_map(|member| member.node);
     let shells = bare.map(|node| (node, jump(&Body::shell(node.0, &first.world[node.0], brief.shell))));
-    let (node, distance) =
-        pieces.chain(shells).max_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, distance)| *distance > brief.tolerance)?;
+    pieces.chain(shells).max_by(|a, b| a.1.total_cmp(&b.1))
+}
+
+fn open_loop(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {
+    let (scene, clip) = (brief.scene, brief.clip);
+    let jumps = |(_, distance): &(NodeId, f64)| brief.mode() == Mode::Loop && *distance > brief.tolerance;
+    let (node, distance) = farthest_move(brief, attempt, clip.duration).filter(jumps)?;
     let name = scene.label(node);
     let message = format!(
         "{:?} does not end where it begins: {name:?} will jump {} at each repeat",

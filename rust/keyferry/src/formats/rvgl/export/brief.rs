@@ -8,8 +8,9 @@ use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
 use crate::formats::rvgl::animation::{Animation, Assets, EASINGS, Mode};
 use crate::formats::rvgl::binary::records::Trigger;
-use crate::formats::rvgl::codes::{BAD_SETTING, TRACK_NOTE};
+use crate::formats::rvgl::codes::{BAD_SETTING, TRACK_CONFLICT, TRACK_NOTE};
 use crate::formats::rvgl::effects::Effects;
+use crate::formats::rvgl::import::PLACEHOLDER_FACES;
 use crate::formats::rvgl::options::{self, Cue, NodeExtras, Placing, Settings, WriteOptions};
 use crate::formats::rvgl::syntax;
 use crate::formats::rvgl::track::{self, Wish};
@@ -86,7 +87,25 @@ impl<'a> Brief<'a> {
             roots.sort_by_key(|root| !animated[root.0]);
             let of_clip: Settings = options::load(&clip.extras, || clip.name.clone(), log);
             let cues: Vec<Cue> = given.effects.iter().chain(&of_clip.effects).cloned().collect();
-            let import = roots.iter().find_map(|&root| Import::of(scene, root, &cast, &notes));
+            // A tree with several clips was imported with the one that bears its name.
+            let is_anothers = |root: NodeId| {
+                scene[root].name != clip.name
+                    && animated[root.0]
+                    && scene.clips.iter().any(|other| other.name == scene[root].name)
+            };
+            let mut imports = roots.iter().filter_map(|&root| Import::of(scene, root, &cast, &notes));
+            let import = imports.next();
+            for other in imports {
+                let (name, slot) = (scene.label(other.root), other.animation.slot);
+                let problem = TRACK_CONFLICT
+                    .with(format!("{name:?}, imported from slot {slot}, becomes part of {:?}", clip.name));
+                log.push(
+                    problem
+                        .object(name)
+                        .clip(&clip.name)
+                        .help("give it a clip of its own or leave it out, or it may show twice"),
+                );
+            }
             // Collision said for the whole object reaches its nodes; said on a root, it stays in that tree.
             let whole = given.clone().or(&of_clip);
             let (collision, surface) = (whole.collision, whole.surface);
@@ -98,6 +117,7 @@ impl<'a> Brief<'a> {
 
             let wish = match (given.slot.map(usize::from), settings.slot.map(usize::from), &import) {
                 (Some(slot), ..) if index > 0 => Wish::From(slot),
+                (None, Some(_), Some(import)) if is_anothers(import.root) => Wish::From(0),
                 (None, Some(slot), Some(import)) if slot == import.animation.slot => {
                     match &notes[import.root.0].extras.track {
                         Some(track) if track.eq_ignore_ascii_case(track::name(cx)) => Wish::Home(slot),
@@ -288,7 +308,15 @@ fn notes(scene: &Scene, log: &mut Diagnostics) -> Vec<Notes> {
             (own.settings.collision, own.settings.surface) =
                 (own.settings.collision.or(parent.collision), own.settings.surface.or(parent.surface));
         }
-        own.extras.model = own.extras.model.filter(|name| is_plain(name));
+        let triangles = scene[node]
+            .mesh
+            .iter()
+            .flat_map(|&mesh| &scene[mesh].primitives)
+            .map(|primitive| primitive.triangles.len());
+        // A mesh modelled in a placeholder's stead is a new model, which must not replace one of the game's own.
+        let was_replaced =
+            own.extras.placeholder.take_if(|_| triangles.sum::<usize>() != PLACEHOLDER_FACES) == Some(true);
+        own.extras.model = own.extras.model.filter(|name| is_plain(name) && !was_replaced);
         notes[node.0] = own;
     }
     notes

@@ -77,6 +77,7 @@ impl Cast {
         let whole = Request {
             largest_piece: mesh::LARGEST,
             waits: brief.needs_trigger(),
+            keep_hidden: brief.import.is_some(),
             ..Request::new(scene, clip, &brief.cast, schedule, brief.tolerance, brief.shell)
         };
         let (mut rig, mut notes) = lean_rig(&Request { own_parts: &own_parts, knots: &knots, ..whole }, log)?;
@@ -99,7 +100,12 @@ impl Cast {
                     .iter()
                     .filter(|part| part.pieces.iter().any(|piece| !approximated.contains(&piece.node)))
                     .count();
-                let book = flipbook.insert(Flipbook::plan(brief, &approximated, free_models.saturating_sub(others)));
+                let book = flipbook.insert(Flipbook::plan(
+                    brief,
+                    &approximated,
+                    free_models.saturating_sub(others),
+                    schedule.jumps.len(),
+                ));
                 own_parts.extend(book.carrier);
                 knots.extend(&book.turns);
                 (rig, notes) = lean_rig(

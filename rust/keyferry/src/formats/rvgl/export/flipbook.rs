@@ -8,6 +8,8 @@ use crate::scene::{NodeId, Player};
 use crate::schedule::inner_times;
 
 const DEFAULT_RATE: u8 = 12;
+/// Unless a rate is asked for, one clip leaves at least half of a track's models to others.
+const DEFAULT_MOST_PAGES: usize = 32;
 
 pub(super) struct Flipbook {
     cuts: Vec<Cut>,
@@ -18,8 +20,8 @@ pub(super) struct Flipbook {
 }
 
 impl Flipbook {
-    /// Plans one book for all of `nodes`, of at most `free_models` models.
-    pub(super) fn plan(brief: &Brief<'_>, nodes: &[NodeId], free_models: usize) -> Self {
+    /// Plans one book for all of `nodes`, of at most `free_models` models. Each of the clip's `jumps` may cost a page.
+    pub(super) fn plan(brief: &Brief<'_>, nodes: &[NodeId], free_models: usize, jumps: usize) -> Self {
         let (scene, clip) = (brief.scene, brief.clip);
         let cut =
             |by_joint: bool| nodes.iter().flat_map(move |&node| Cut::all(scene, clip, node, by_joint, mesh::LARGEST));
@@ -33,7 +35,8 @@ impl Flipbook {
             into_models(brief, cuts.iter().map(|cut| cut.bake(scene, &start, &glam::DAffine3::IDENTITY)).collect())
                 .len();
         let wanted = (clip.duration * f64::from(brief.options.flipbook_rate.unwrap_or(DEFAULT_RATE))).ceil() as usize;
-        let pages = wanted.min(free_models / models_a_page.max(1)).max(1);
+        let most = if brief.options.flipbook_rate.is_some() { usize::MAX } else { DEFAULT_MOST_PAGES };
+        let pages = wanted.min(most).min((free_models / models_a_page.max(1)).saturating_sub(jumps)).max(1);
         Self { cuts, carrier, turns: inner_times(0.0, clip.duration, pages).collect() }
     }
 
@@ -45,19 +48,24 @@ impl Flipbook {
         let sample_at = |time: f64| rig.samples.partition_point(|sample| sample.time < time - 1e-4).min(last);
         let mut edges: Vec<usize> =
             [0].into_iter().chain(self.turns.iter().map(|&turn| sample_at(turn))).chain([last]).collect();
+        // A page shows or hides as a whole, so it ends where one of its meshes does either.
+        let shown = |k: usize| {
+            let pose = rig.source_pose(&player, k);
+            self.cuts.iter().map(|cut| pose.visible[cut.node.0]).collect()
+        };
+        let shown: Vec<Vec<bool>> = (0..last).map(shown).collect();
+        edges.extend((1..last).filter(|&k| shown[k] != shown[k - 1]));
+        edges.sort_unstable();
         edges.dedup();
 
         let mut members = Vec::new();
         for (from, to) in edges.iter().zip(&edges[1..]).map(|(&from, &to)| (from, to)) {
             let window = rig.samples[from].time..rig.samples[to].time;
-            // The middle of its time halves the error. A mesh that is hidden then is caught when it shows.
-            let moments =
-                || [sample_at(f64::midpoint(window.start, window.end)).min(to - 1)].into_iter().chain(from..to);
-            let freeze = |cut: &Cut| {
-                let (k, pose) =
-                    moments().map(|k| (k, rig.source_pose(&player, k))).find(|(_, pose)| pose.visible[cut.node.0])?;
-                Some(cut.bake(brief.scene, &pose, &world[k].inverse().to_affine()))
-            };
+            // The middle of its time halves the error.
+            let middle = sample_at(f64::midpoint(window.start, window.end)).clamp(from, to - 1);
+            let (pose, carrier_from_world) = (rig.source_pose(&player, middle), world[middle].inverse().to_affine());
+            let freeze =
+                |cut: &Cut| pose.visible[cut.node.0].then(|| cut.bake(brief.scene, &pose, &carrier_from_world));
             for pieces in into_models(brief, self.cuts.iter().filter_map(freeze).collect()) {
                 let visible = (0..=last).map(|k| (from..to).contains(&k.min(last - 1))).collect();
                 members

@@ -16,7 +16,7 @@ use self::brief::Brief;
 use super::animation::{MOST_ASSETS, MOST_BONES, MOST_KEYFRAMES};
 use super::codes::NO_ANIMATION;
 use super::options::{Settings, Units, WriteOptions};
-use super::track::{Mark, Track};
+use super::track::{Application, Mark, Track};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::{self, Budget, ClipReport, Context, Written};
 use crate::names::UniqueNames;
@@ -36,9 +36,12 @@ pub(super) fn write(scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> R
     format::report_not_carried(scene, "RVGL", true, log);
     let briefs = Brief::all(scene, &options, &settings, axes, cx, log)?;
     let (name, mut clip_names) = (options.name.as_deref().unwrap_or(cx.name), UniqueNames::default());
-    let wishes =
-        briefs.iter().map(|brief| (Mark::new(name, &clip_names.claim(&brief.clip.name, usize::MAX)), brief.wish));
-    let mut track = Track::open(wishes.collect(), axes, cx, log)?;
+    let apply = |brief: &Brief<'_>| Application {
+        mark: Mark::new(name, &clip_names.claim(&brief.clip.name, usize::MAX)),
+        wish: brief.wish,
+        title: brief.import.as_ref().and_then(|import| import.animation.name.clone()),
+    };
+    let mut track = Track::open(briefs.iter().map(apply).collect(), axes, cx, log)?;
 
     // A clip that fails does not stop the others, so that all problems are told at once.
     let (mut results, mut found) = (Vec::new(), Vec::new());

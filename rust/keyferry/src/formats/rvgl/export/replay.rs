@@ -11,8 +11,8 @@ use crate::formats::rvgl::binary::records::Placement;
 use crate::formats::rvgl::playback::{Performance, Placed};
 use crate::formats::rvgl::syntax::{self, print};
 use crate::formats::rvgl::track::Model;
-use crate::measure::{CURVE_POINTS, Deviation, Pair, measure};
-use crate::rig::Piece;
+use crate::measure::{CURVE_POINTS, Deviation, Pair, measure_except};
+use crate::rig::{Piece, SAME_TIME};
 use crate::scene::body::Body;
 use crate::scene::{Playback, Player, Pose};
 use crate::schedule::{JUMP_SECONDS, Jump, Schedule, inner_times};
@@ -46,14 +46,15 @@ pub(super) fn replay(
         animation.references().for_each(|(_, id)| *id = 0);
         let document = syntax::parse(&Text::decode("the export", print::block(&animation, &[]).as_bytes()), log)?;
         let performance = Performance::new(&document.animations[0].value, &brief.axes);
-        let schedule = with_keyframes(schedule, &performance, brief.needs_trigger());
+        let (schedule, spared) = (with_keyframes(schedule, &performance), spared(brief, schedule));
         let result = Placed { performance, placement };
-        let judge = |pairs: &[Pair], schedule: &Schedule| match pairs {
-            [] => Deviation::default(),
-            _ if take.is_unfolded => {
-                measure(&source, &result, pairs, schedule).max(measure(&source, &Backwards(&result), pairs, schedule))
+        let judge = |pairs: &[Pair], schedule: &Schedule| {
+            let pass = |result: &dyn Playback| measure_except(&source, result, pairs, schedule, &spared);
+            match pairs {
+                [] => Deviation::default(),
+                _ if take.is_unfolded => pass(&result).max(pass(&Backwards(&result))),
+                _ => pass(&result),
             }
-            _ => measure(&source, &result, pairs, schedule),
         };
 
         let (mut exact, mut approximate) = (Vec::new(), Vec::new());
@@ -104,7 +105,7 @@ fn shell(brief: &Brief<'_>, source: &Player<'_>, member: &Member, bone: usize) -
 }
 
 /// The source's schedule, with the times that the result needs watching at.
-fn with_keyframes(source: &Schedule, result: &Performance, waits: bool) -> Schedule {
+fn with_keyframes(source: &Schedule, result: &Performance) -> Schedule {
     let mut schedule = source.clone();
     let end = source.times[source.times.len() - 1];
     let mut times = result.key_times.clone();
@@ -117,10 +118,20 @@ fn with_keyframes(source: &Schedule, result: &Performance, waits: bool) -> Sched
         times.extend(inner_times(span[0], span[1], if needed > watched { needed } else { 0 }));
     }
     schedule.add(times);
-    if waits {
-        schedule.jumps.insert(0, Jump { start: 0.0, end: JUMP_SECONDS });
-    }
     schedule
+}
+
+/// When the export jumps: in the millisecond after the source does, or in the clip's last.
+fn spared(brief: &Brief<'_>, source: &Schedule) -> Vec<(f64, f64)> {
+    // Knots this close are one, and an editor may have moved an imported jump a little.
+    let play = if brief.import.is_some() { JUMP_SECONDS } else { 2.0 * SAME_TIME };
+    let ramp = |jump: &Jump| {
+        let start = jump.start.min(brief.clip.duration - JUMP_SECONDS);
+        (start - play, jump.end.max(start + JUMP_SECONDS) + 2.0 * SAME_TIME)
+    };
+    // The hold before a trigger, and catching up after it.
+    let wait = brief.needs_trigger().then_some((-JUMP_SECONDS, 2.0 * JUMP_SECONDS));
+    wait.into_iter().chain(source.jumps.iter().map(ramp)).collect()
 }
 
 /// A flipbook page's deviation, with its curve put on the whole clip's time.

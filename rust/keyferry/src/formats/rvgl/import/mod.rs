@@ -4,6 +4,7 @@ mod models;
 mod motion;
 
 use self::models::Models;
+pub(super) use self::models::{PLACEHOLDER, PLACEHOLDER_FACES};
 use super::animation::{Animation, Assets, Kind};
 use super::binary::records::{OBJECT_SIZE, Placement};
 use super::codes::{NO_ANIMATION, TRACK_NOTE};

@@ -18,8 +18,10 @@ use crate::scene::{Alpha, Array, Image, ImageId, Material, MaterialId, Mesh, Mes
 use crate::texture::{self, UNREADABLE_TEXTURE};
 
 /// A placeholder is a pointer along +Z, lopsided so that every turn shows. In game units.
-const PLACEHOLDER: [[f32; 3]; 6] =
+pub(crate) const PLACEHOLDER: [[f32; 3]; 6] =
     [[25.0, 0.0, 0.0], [-25.0, 0.0, 0.0], [0.0, 10.0, 0.0], [0.0, -30.0, 0.0], [0.0, 0.0, 50.0], [0.0, 0.0, -20.0]];
+
+pub(crate) const PLACEHOLDER_FACES: usize = 8;
 
 /// A `MODEL` line, loaded.
 #[derive(Clone)]
@@ -195,7 +197,7 @@ fn placeholder() -> mesh::Mesh {
         Polygon { page: -1, vertices, colors: [[200, 60, 255, 255]; 4], ..Polygon::default() }
     };
     mesh::Mesh {
-        polygons: (0..8).map(face).collect(),
+        polygons: (0..PLACEHOLDER_FACES as u16).map(face).collect(),
         vertices: PLACEHOLDER.map(|point| [point.into(), Vec3::ZERO]).into(),
     }
 }

@@ -4,6 +4,7 @@ mod catalog;
 mod mark;
 mod pages;
 mod placing;
+mod races;
 mod sheet;
 mod slots;
 
@@ -12,15 +13,16 @@ use std::collections::BTreeSet;
 use self::catalog::Catalog;
 pub(super) use self::catalog::Model;
 pub(super) use self::mark::Mark;
-use self::mark::checksum;
+
 pub(super) use self::pages::{Pages, decode_page, page_name};
 pub(super) use self::placing::RecordFile;
+use self::races::Races;
 use self::sheet::{Entry, Sheet};
 use self::slots::Slots;
-pub(super) use self::slots::Wish;
+pub(super) use self::slots::{Application, Wish};
 use super::animation::{Animation, Assets, Kind, MOST_ASSETS};
-use super::binary::records::{OBJECT_SIZE, Placement, TRIGGER_SIZE, Trigger};
-use super::codes::{MISSING_SOUND, TRACK_CONFLICT, TRACK_NOTE, UNCONFIRMED};
+use super::binary::records::Trigger;
+use super::codes::{MISSING_SOUND, TRACK_CONFLICT, TRACK_NOTE};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::{self, File};
 use crate::format::{Context, Written};
@@ -72,19 +74,13 @@ pub(super) struct Object {
     pub(super) triggers: Vec<Trigger>,
 }
 
-/// The object and trigger files of one direction of the race.
-struct Race {
-    objects: RecordFile,
-    triggers: RecordFile,
-}
-
 /// A track while an export is merged into it.
 pub(super) struct Track<'a> {
     cx: &'a Context<'a>,
     axes: Axes,
     /// The forward race's, then the reversed one's if it has its own.
     sheets: Vec<Sheet>,
-    races: Vec<Race>,
+    races: Races,
     slots: Slots,
     catalog: Catalog,
     pub(super) pages: Pages,
@@ -96,11 +92,17 @@ pub(super) struct Track<'a> {
 impl<'a> Track<'a> {
     /// Reads what is there, and sets aside what the clips will replace.
     pub(super) fn open(
-        wishes: Vec<(Mark, Wish)>,
+        applications: Vec<Application>,
         axes: Axes,
         cx: &'a Context<'a>,
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
+        if name(cx).eq_ignore_ascii_case(REVERSED.trim_end_matches('/')) {
+            let problem = TRACK_CONFLICT
+                .with("this is a track's reversed folder, and its models and textures belong one folder up");
+            return Err(log
+                .refuse(problem.help("export to the track's own folder; the reversed race then gets the object too")));
+        }
         let main = cx.find(files::name_of(cx.path), log)?;
         if main.is_none() && cx.find(&format!("{}.inf", name(cx)), log)?.is_none() {
             let note = TRACK_NOTE.with(format!("the folder has no {}.inf, so it does not look like a track", name(cx)));
@@ -110,7 +112,7 @@ impl<'a> Track<'a> {
         if let Some(file) = cx.find(&format!("{REVERSED}{MAIN_FILE}"), log)? {
             sheets.push(Sheet::open("", Some(file), log)?);
         }
-        let slots = Slots::claim(wishes, &mut sheets, log);
+        let slots = Slots::claim(applications, &mut sheets, log);
 
         let owned = |released: bool| -> BTreeSet<u32> {
             let marks = sheets.iter().flat_map(|sheet| {
@@ -119,16 +121,7 @@ impl<'a> Track<'a> {
             marks.flat_map(|(_, mark)| mark.owns.iter().copied()).collect()
         };
         let (others, released) = (owned(false), &owned(true) - &owned(false));
-        let mut races = Vec::new();
-        for folder in ["", REVERSED] {
-            let mut race = Race {
-                objects: RecordFile::open(cx, folder, "fob", OBJECT_SIZE, log)?,
-                triggers: RecordFile::open(cx, folder, "tri", TRIGGER_SIZE, log)?,
-            };
-            race.objects.release(&released);
-            race.triggers.release(&released);
-            races.push(race);
-        }
+        let races = Races::open(cx, axes, &released, log)?;
         let (spare, kept): (Vec<Assets>, Vec<Assets>) = sheets.iter().map(Sheet::assets).unzip();
         let catalog = Catalog::open(cx, spare.iter().flat_map(models), kept.iter().flat_map(models));
         Ok(Self {
@@ -138,7 +131,7 @@ impl<'a> Track<'a> {
             races,
             slots,
             catalog,
-            pages: Pages::open(cx, &released, log)?,
+            pages: Pages::open(cx, &released, kept.iter().flat_map(models), log)?,
             others,
             entries: Vec::new(),
         })
@@ -183,9 +176,12 @@ impl<'a> Track<'a> {
         let mut shared = self
             .pages
             .checksums(&polygons.filter_map(|polygon| u8::try_from(polygon.page).ok()).collect(), &self.others);
-        shared.extend(self.add_triggers(&object, &claim.mark.clip, log));
+        let home = slots.first().filter(|&&slot| claim.wish == Wish::Home(slot));
+        let earlier = home.map(|slot| self.sheets[0].marks.get(slot).map(|mark| mark.owns.clone()).unwrap_or_default());
+        shared.extend(self.races.add_triggers(&object, earlier.as_ref(), &claim.mark.clip, log));
+        let records = self.races.place(&slots, &object, home.is_some(), &claim.mark.clip, log);
 
-        for (mut animation, slot) in std::mem::take(&mut object.slots).into_iter().zip(slots) {
+        for ((mut animation, slot), records) in std::mem::take(&mut object.slots).into_iter().zip(slots).zip(records) {
             animation.slot = slot;
             let mut assets = Assets::new();
             for (kind, id) in animation.references() {
@@ -195,85 +191,10 @@ impl<'a> Track<'a> {
                 assets.insert((kind, *id), name.clone());
             }
             let is_homecoming = claim.wish == Wish::Home(slot);
-            let mut mark = Mark { owns: shared.clone(), ..claim.mark_of(slot) };
-            mark.owns.extend(self.place(slot, &object, is_homecoming, &claim.mark.clip, log));
+            let mark = Mark { owns: &shared | &records, ..claim.mark_of(slot) };
             self.entries.push(Entry { animation, assets, mark, is_homecoming });
         }
         Ok(f64::from(gap) * self.axes.unit)
-    }
-
-    /// Puts a slot into each race. Returns the checksum of the record, if it is ours.
-    fn place(
-        &mut self,
-        slot: usize,
-        object: &Object,
-        is_homecoming: bool,
-        clip: &str,
-        log: &mut Diagnostics,
-    ) -> Option<u32> {
-        let (pose, axes) = (object.placement?, self.axes);
-        let mut record = Placement::new(slot, pose, &axes);
-        *record.trigger_id() = object.trigger_id.unwrap_or(0).into();
-        let mut is_ours = false;
-        for (index, file) in
-            self.races.iter_mut().map(|race| &mut race.objects).enumerate().filter(|(i, file)| *i == 0 || file.exists())
-        {
-            let by_hand = file.edit_placed(slot, |placed| {
-                // An import shows the forward race's first copy, so moving the import moves that one.
-                if is_homecoming
-                    && index == 0
-                    && placed.pose(&axes).distance(&pose, 1.0) > 1e-4 * (1.0 + pose.translation.length())
-                {
-                    placed.set_pose(pose, &axes);
-                }
-                *placed.trigger_id() =
-                    object.trigger_id.filter(|_| index == 0 || !is_homecoming).map_or(*placed.trigger_id(), i32::from);
-            });
-            if !by_hand {
-                file.want(record.to_bytes());
-                is_ours = true;
-            } else if !is_homecoming {
-                log.push(
-                    TRACK_NOTE
-                        .with(format!("{} already places slot {slot}, so {clip:?} appears there", file.path))
-                        .clip(clip),
-                );
-            }
-        }
-        is_ours.then(|| checksum(&record.to_bytes()))
-    }
-
-    /// Returns the checksums of the boxes.
-    fn add_triggers(&mut self, object: &Object, clip: &str, log: &mut Diagnostics) -> Vec<u32> {
-        let (records, id): (Vec<_>, _) = (
-            object.triggers.iter().map(|trigger| trigger.to_bytes(&self.axes)).collect(),
-            object.trigger_id.unwrap_or(0),
-        );
-        let (waits, is_new) =
-            (object.slots.iter().any(|animation| animation.needs_trigger), object.known_assets.is_empty());
-        for (index, race) in self.races.iter_mut().enumerate() {
-            if index == 0 || race.triggers.exists() {
-                records.iter().for_each(|record| race.triggers.want(record.clone()));
-            }
-            if waits
-                && is_new
-                && (index == 0 || race.objects.exists())
-                && !race.triggers.staying().any(|record| Trigger::starts(record, id))
-            {
-                let problem = TRACK_CONFLICT
-                    .with(format!("{clip:?} waits for trigger {id}, but {} has no such box", race.triggers.path));
-                log.push(problem.clip(clip).help("add a trigger box to the export, or in the game's editor"));
-            }
-        }
-        if id != 0 && is_new {
-            let doubt = UNCONFIRMED.with(format!(
-                "sources disagree on which of an object's flags is its trigger id; {clip:?} has {id} in the last"
-            ));
-            log.push(
-                doubt.clip(clip).help("check it in the game's editor (MAKEITGOOD, Objects); id 0 is right either way"),
-            );
-        }
-        records.iter().map(|record| checksum(record)).collect()
     }
 
     /// All files, and how many models the track then has.
@@ -281,8 +202,10 @@ impl<'a> Track<'a> {
         let (mut written, mut named, mut model_count) = (Written::default(), Vec::new(), 0);
         let mut ours = BTreeSet::new();
         for sheet in &self.sheets {
-            let has_room =
-                |entry: &&Entry| sheet.released.contains(&entry.animation.slot) || !sheet.has(entry.animation.slot);
+            let has_room = |entry: &&Entry| {
+                sheet.released.contains(&entry.animation.slot)
+                    || !(entry.is_homecoming || sheet.has(entry.animation.slot))
+            };
             let (file, assets) =
                 sheet.merged(&self.entries.iter().filter(has_room).cloned().collect::<Vec<_>>(), log)?;
             written.files.push(file);
@@ -291,8 +214,12 @@ impl<'a> Track<'a> {
             ours.extend(sheet.marks.values().flat_map(|mark| &mark.owns));
         }
         let (meshes, removed) = self.catalog.finish(&named, self.cx, log)?;
-        let records =
-            self.races.into_iter().flat_map(|race| [race.objects, race.triggers]).filter_map(|file| file.finish(&ours));
+        let given_up = self.sheets[0]
+            .released
+            .iter()
+            .filter(|&&slot| self.entries.iter().all(|entry| entry.animation.slot != slot));
+        self.races.warn_of_orphans(given_up.copied(), log);
+        let records = self.races.finish(&ours);
         written.files.extend(meshes.into_iter().chain(self.pages.into_outputs()).chain(records));
         written.removed = removed;
         Ok((written, model_count))

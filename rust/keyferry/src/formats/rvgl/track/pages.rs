@@ -8,6 +8,7 @@ use super::mark::checksum;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::File;
 use crate::format::{Context, Output};
+use crate::formats::rvgl::binary::mesh::Mesh;
 use crate::formats::rvgl::codes::{TRACK_FULL, UNCONFIRMED};
 use crate::scene::{Alpha, ImageId, Scene};
 use crate::texture;
@@ -63,16 +64,27 @@ pub(crate) struct Pages {
 }
 
 impl Pages {
-    /// `released` are the checksums of what the export being replaced wrote.
-    pub(super) fn open(cx: &Context<'_>, released: &BTreeSet<u32>, log: &mut Diagnostics) -> Result<Self, Refused> {
+    /// `released` are the checksums of what the export being replaced wrote, and `kept` the models that stay.
+    pub(super) fn open<'a>(
+        cx: &Context<'_>,
+        released: &BTreeSet<u32>,
+        kept: impl Iterator<Item = &'a str>,
+        log: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
         let files = (0..MOST_PAGES)
             .map(|page| super::find_winner(cx, "", &page_name(cx, page), log))
             .collect::<Result<Vec<_>, _>>()?;
         let is_spare = |page: &u8| {
             files[usize::from(*page)].as_ref().is_some_and(|file| released.contains(&checksum(&file.bytes)))
         };
-        let spare: BTreeSet<u8> = (0..MOST_PAGES).filter(|_| !released.is_empty()).filter(is_spare).collect();
-        Ok(Self { files, ours: spare.clone(), spare, assigned: HashMap::new(), outputs: Vec::new() })
+        let mut spare: BTreeSet<u8> = (0..MOST_PAGES).filter(|_| !released.is_empty()).filter(is_spare).collect();
+        let ours = spare.clone();
+        for name in kept.filter(|_| !ours.is_empty()) {
+            let file = cx.find(&super::model_path(name, "m"), &mut Diagnostics::default()).ok().flatten();
+            let mesh = file.and_then(|file| Mesh::parse(&file.bytes).ok()).unwrap_or_default();
+            spare.retain(|&page| mesh.polygons.iter().all(|polygon| polygon.page != i16::from(page)));
+        }
+        Ok(Self { files, ours, spare, assigned: HashMap::new(), outputs: Vec::new() })
     }
 
     /// The page that shows an image, added if the track lacks it. `remembered` is the one it was imported from.

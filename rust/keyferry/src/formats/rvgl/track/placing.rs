@@ -63,15 +63,24 @@ impl RecordFile {
         kept.map(|(_, record)| record).chain(&self.wanted)
     }
 
-    /// Lets `edit` change the first copy of a slot that somebody else placed. `false` if there is none.
-    pub(super) fn edit_placed(&mut self, slot: usize, edit: impl FnOnce(&mut Placement)) -> bool {
-        let mut theirs = self.content.records.iter_mut().enumerate().filter(|(index, _)| !self.stale.contains(index));
-        let found = theirs
-            .find_map(|(_, record)| Some((Placement::parse(record).filter(|placed| placed.is_of(slot))?, record)));
-        found.is_some_and(|(mut placement, record)| {
+    /// The copies of a slot that somebody else placed.
+    pub(super) fn placed(&self, slot: usize) -> Vec<Placement> {
+        self.theirs(slot).map(|(_, placement)| placement).collect()
+    }
+
+    /// Lets `edit` change the first of those.
+    pub(super) fn edit_placed(&mut self, slot: usize, edit: impl FnOnce(&mut Placement)) {
+        let first = self.theirs(slot).next();
+        if let Some((index, mut placement)) = first {
             edit(&mut placement);
-            *record = placement.to_bytes();
-            true
+            self.content.records[index] = placement.to_bytes();
+        }
+    }
+
+    fn theirs(&self, slot: usize) -> impl Iterator<Item = (usize, Placement)> {
+        let kept = self.content.records.iter().enumerate().filter(|(index, _)| !self.stale.contains(index));
+        kept.filter_map(move |(index, record)| {
+            Some((index, Placement::parse(record).filter(|placed| placed.is_of(slot))?))
         })
     }
 

@@ -77,6 +77,15 @@ impl Sheet {
         self.document.animations.iter().any(|block| block.value.slot == slot)
     }
 
+    /// What a slot holds, in a form that does not depend on this file's numbering.
+    pub(super) fn meaning(&self, slot: usize) -> Option<(Animation, Vec<Option<String>>)> {
+        let (mut animation, assets) = ((*self.document.slots().get(&slot)?).clone(), self.document.names());
+        let name =
+            |(kind, id): (Kind, &mut usize)| assets.get(&(kind, std::mem::take(id))).map(|name| name.to_lowercase());
+        let names = animation.references().map(name).collect();
+        Some((animation, names))
+    }
+
     /// Whether all its animations are our exports.
     pub(super) fn is_ours(&self) -> bool {
         !self.marks.is_empty() && self.document.slots().keys().all(|slot| self.marks.contains_key(slot))
@@ -177,12 +186,13 @@ impl Sheet {
         let (mut edits, mut appended) = (Vec::new(), String::new());
         for (entry, animation) in entries.iter().zip(animations) {
             let text = print::block(animation, &entry.mark.comments());
+            let mark_holds = self.marks.get(&animation.slot).is_none_or(|mark| *mark == entry.mark);
             match leaving
                 .iter()
                 .rposition(|block| block.value.slot == animation.slot)
                 .map(|index| leaving.remove(index))
             {
-                Some(old) if entry.is_homecoming && old.value == *animation => {}
+                Some(old) if entry.is_homecoming && mark_holds && old.value == *animation => {}
                 Some(old) => edits.push((old.span.clone(), text)),
                 None => appended.extend(["\n", &text, "\n"]),
             }

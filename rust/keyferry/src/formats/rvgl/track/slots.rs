@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::mark::Mark;
 use super::sheet::Sheet;
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::formats::rvgl::animation::{Animation, MOST_SLOTS};
+use crate::formats::rvgl::animation::MOST_SLOTS;
 use crate::formats::rvgl::codes::{TRACK_CONFLICT, TRACK_FULL, TRACK_NOTE};
 
 /// Where a clip would like to go.
@@ -19,6 +19,14 @@ pub(crate) enum Wish {
     Home(usize),
     /// The number it had in another track, if that is free.
     IfFree(usize),
+}
+
+/// What a clip says of itself when it asks for slots.
+pub(crate) struct Application {
+    pub(crate) mark: Mark,
+    pub(crate) wish: Wish,
+    /// The `Name` that it was imported with.
+    pub(crate) title: Option<String>,
 }
 
 /// A clip's hold on the track.
@@ -40,10 +48,18 @@ pub(super) struct Slots {
 
 impl Slots {
     /// Releases, in each sheet, the blocks that the clips replace. The first sheet is the forward race's.
-    pub(super) fn claim(wishes: Vec<(Mark, Wish)>, sheets: &mut [Sheet], log: &mut Diagnostics) -> Self {
+    pub(super) fn claim(applications: Vec<Application>, sheets: &mut [Sheet], log: &mut Diagnostics) -> Self {
         let mut claimed = BTreeSet::new();
-        let mut claims: Vec<Claim> =
-            wishes.into_iter().map(|(mark, wish)| Claim { mark, wish, home: None, slots: Vec::new() }).collect();
+        let claim = |Application { mark, wish, title }| {
+            // Since the import, another export may have moved in.
+            let is_let = |slot| sheets[0].marks.contains_key(&slot) && sheets[0].document.slots()[&slot].name != title;
+            let wish = match wish {
+                Wish::Home(slot) if is_let(slot) => Wish::From(0),
+                wish => wish,
+            };
+            Claim { mark, wish, home: None, slots: Vec::new() }
+        };
+        let mut claims: Vec<Claim> = applications.into_iter().map(claim).collect();
         for claim in &mut claims {
             match claim.wish {
                 Wish::Outright(slot) | Wish::Home(slot) if claimed.insert(slot) => claim.take_over(slot, sheets, log),
@@ -117,11 +133,11 @@ impl Claim {
             }
             _ => {}
         }
+        let forward = sheets[0].meaning(slot);
         for sheet in sheets {
-            let alike = |theirs: &&Animation| replaced.as_ref().is_some_and(|ours| ours.keyframes == theirs.keyframes);
-            if sheet.document.slots().get(&slot).is_none_or(alike) {
+            if sheet.meaning(slot) == forward {
                 sheet.released.insert(slot);
-            } else {
+            } else if sheet.has(slot) {
                 let problem = TRACK_CONFLICT
                     .with(format!("{} has an animation of its own in slot {slot}, which stays", sheet.path));
                 log.push(problem.clip(&self.mark.clip).help("choose a slot that is free in both directions"));
