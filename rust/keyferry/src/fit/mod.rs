@@ -97,7 +97,9 @@ fn extend(trial: &mut Trial<'_>, beam: &mut [Candidate], end: usize) -> Vec<Cand
     let mut next: Vec<Candidate> = Vec::with_capacity(BEAM + 1);
     for start in 0..beam.len() {
         let from = beam[start].span.to;
-        for to in (from + 1..=trial.horizon(from, end)).rev() {
+        // Keyframes tend to be as long as their neighbours.
+        let guess = next.first().map_or(from - beam[start].span.from, |farthest| farthest.span.to.saturating_sub(from));
+        for to in (from + 1..=trial.horizon(from, guess, end)).rev() {
             if next.len() == BEAM && to <= next[BEAM - 1].span.to {
                 break;
             }

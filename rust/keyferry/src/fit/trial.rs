@@ -18,13 +18,23 @@ struct Step {
     half_angle: f64,
 }
 
+impl Step {
+    fn new(motion: &Motion, bone: usize, from: usize, to: usize, tolerance: f64) -> Self {
+        let (start, end) = (motion.local(bone, from), motion.local(bone, to));
+        let (axis, angle) = motion.turn(bone, start.rotation, from, to, tolerance / 20.0).normalize_and_length();
+        Self { start, slide: end.translation - start.translation, axis, half_angle: angle / 2.0 }
+    }
+}
+
 pub(super) struct Trial<'a> {
     motion: &'a Motion,
     goal: Goal<'a>,
     from: usize,
     to: usize,
-    /// Of the first bones only: most trials fail before the later ones are needed.
-    steps: Vec<Step>,
+    /// Worked out when first needed: most trials fail at one bone.
+    steps: Vec<Option<Step>>,
+    /// The bone that last failed and its ancestors, parents first. It tends to fail the next trial too.
+    culprit: Vec<usize>,
     posed: Vec<Isometry>,
     /// The sample at which a trial last failed after passing its probes. Its neighbours tend to fail there too.
     witness: usize,
@@ -37,7 +47,8 @@ impl<'a> Trial<'a> {
             goal,
             from: 0,
             to: 0,
-            steps: Vec::new(),
+            steps: vec![None; motion.bones.len()],
+            culprit: Vec::new(),
             posed: vec![Isometry::IDENTITY; motion.bones.len()],
             witness: 0,
         }
@@ -80,9 +91,9 @@ impl<'a> Trial<'a> {
         })
     }
 
-    /// A sample, up to `end`, beyond which no keyframe from `from` can reach.
-    pub(super) fn horizon(&mut self, from: usize, end: usize) -> usize {
-        let mut length = 2;
+    /// A sample, up to `end`, beyond which no keyframe from `from` can reach. `guess` is a length to start looking at.
+    pub(super) fn horizon(&mut self, from: usize, guess: usize, end: usize) -> usize {
+        let mut length = guess.max(2);
         while from + length < end && !self.hopeless(from, from + length) {
             length += 1 + length / 6;
         }
@@ -115,40 +126,48 @@ impl<'a> Trial<'a> {
 
     fn select(&mut self, from: usize, to: usize) {
         (self.from, self.to) = (from, to);
-        self.steps.clear();
+        self.steps.fill(None);
     }
 
-    /// The worst bone's error at a sample, or the first one above `limit`.
+    /// The worst bone's error at a sample, or any one above `limit`.
     fn error(&mut self, sample: usize, easing: Easing, limit: f64) -> f64 {
         let Motion { times, bones, .. } = self.motion;
         let share = easing.apply((times[sample] - times[self.from]) / (times[self.to] - times[self.from]));
         let mut worst = 0.0;
-        for (index, bone) in bones.iter().enumerate() {
-            if index == self.steps.len() {
-                self.steps.push(self.step(index));
-            }
-            let Step { start, slide, axis, half_angle } = self.steps[index];
-            let mut local = Isometry { translation: start.translation + slide * share, ..start };
-            if half_angle != 0.0 {
-                let (sine, cosine) = (half_angle * share).sin_cos();
-                local.rotation *= DQuat::from_vec4((axis * sine).extend(cosine));
-            }
-            self.posed[index] = bone.parent.map_or(local, |parent| self.posed[parent] * local);
-            if bone.visible[self.from] {
-                worst = self.posed[index].distance(&bone.world[sample], bone.radius).max(worst);
-            }
+        for link in 0..self.culprit.len() {
+            worst = self.bone_error(self.culprit[link], sample, share).max(worst);
+        }
+        let mut link = 0;
+        for index in 0..bones.len() {
             if worst > limit {
                 break;
+            } else if self.culprit.get(link) == Some(&index) {
+                link += 1;
+            } else {
+                worst = self.bone_error(index, sample, share).max(worst);
+                if worst > limit {
+                    self.culprit.clear();
+                    self.culprit.extend(std::iter::successors(Some(index), |&bone| bones[bone].parent));
+                    self.culprit.reverse();
+                }
             }
         }
         worst
     }
 
-    fn step(&self, bone: usize) -> Step {
-        let (start, end) = (self.motion.local(bone, self.from), self.motion.local(bone, self.to));
-        let turn = self.motion.turn(bone, start.rotation, self.from, self.to, self.goal.tolerance / 20.0);
-        let (axis, angle) = turn.normalize_and_length();
-        Step { start, slide: end.translation - start.translation, axis, half_angle: angle / 2.0 }
+    /// Poses a bone, whose parent has been posed, `share` of the way through its step.
+    #[inline]
+    fn bone_error(&mut self, index: usize, sample: usize, share: f64) -> f64 {
+        let bone = &self.motion.bones[index];
+        let Step { start, slide, axis, half_angle } = *self.steps[index]
+            .get_or_insert_with(|| Step::new(self.motion, index, self.from, self.to, self.goal.tolerance));
+        let mut local = Isometry { translation: start.translation + slide * share, ..start };
+        if half_angle != 0.0 {
+            let (sine, cosine) = (half_angle * share).sin_cos();
+            local.rotation *= DQuat::from_vec4((axis * sine).extend(cosine));
+        }
+        self.posed[index] = bone.parent.map_or(local, |parent| self.posed[parent] * local);
+        if bone.visible[self.from] { self.posed[index].distance(&bone.world[sample], bone.radius) } else { 0.0 }
     }
 }
 

@@ -182,7 +182,7 @@ impl Track {
         let unit = |raw: DVec4| DQuat::from_vec4(raw.normalize_or(DVec4::W));
         if self.interpolation == Interpolation::Linear && at.share > 0.0 {
             let key = |key: usize| unit(glam::Vec4::from_slice(&self.values[4 * key..]).as_dvec4());
-            return key(at.key).slerp(key(at.key + 1), at.share);
+            return slerp(key(at.key), key(at.key + 1), at.share);
         }
         let mut value = [0.0; 4];
         self.blend(at, &mut value);
@@ -206,6 +206,17 @@ impl Track {
             };
         }
     }
+}
+
+/// Along the shorter arc. Baked keys lie so close that two terms of the series give the sines to within 1e-9.
+#[inline]
+fn slerp(from: DQuat, to: DQuat, share: f64) -> DQuat {
+    let cosine = from.dot(to);
+    if cosine.abs() < 0.9999 {
+        return from.slerp(to, share);
+    }
+    let weight = |u: f64| u * (1.0 + (1.0 - u * u) * (1.0 - cosine.abs()) / 3.0);
+    (from * weight(1.0 - share) + to * weight(share).copysign(cosine)).normalize()
 }
 
 /// One move of one node as its author wrote it: a straight slide and a turn of any size about one axis.
@@ -317,6 +328,14 @@ mod tests {
         // t³ - 2t on 1..3, whose slopes there are 1 and 25.
         let track = weights(Interpolation::Cubic, vec![0.0, -1.0, 1.0, 25.0, 21.0, 0.0]);
         assert_eq!(sample(&track, 1.5), [1.5_f64.powi(3) - 3.0]);
+    }
+
+    #[test]
+    fn close_rotations_blend_as_exactly_as_distant_ones() {
+        for (angle, sign) in [(0.028, 1.0), (0.028, -1.0), (0.029, 1.0)] {
+            let blend = slerp(DQuat::IDENTITY, DQuat::from_rotation_x(angle) * sign, 0.2);
+            assert!(blend.abs_diff_eq(DQuat::from_rotation_x(0.2 * angle), 1e-9), "{angle}");
+        }
     }
 
     #[test]

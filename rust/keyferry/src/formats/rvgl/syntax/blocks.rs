@@ -187,7 +187,10 @@ impl<'a> Reader<'a, '_> {
             }
             (_, _, Some((depth, (name, count)))) if !opens && (depth == 0 || depth == self.open.len()) => {
                 self.close_to(depth, &format!("the next {name}"));
-                let is_value = |next: &Token<'_>| !matches!(next.text, "{" | "}") && !FILE.knows(next.text);
+                let is_value = |next: &Token<'_>| {
+                    !(matches!(next.text, "{" | "}")
+                        || next.text.starts_with(char::is_alphabetic) && FILE.knows(next.text))
+                };
                 let values: Vec<Token<'a>> = std::iter::from_fn(|| rest.next_if(is_value)).take(count).collect();
                 self.end = values.last().map_or(span.end, |value| value.span.end);
                 let field = Field { name, span: span.start..self.end, values };
