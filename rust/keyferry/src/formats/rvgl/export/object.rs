@@ -27,6 +27,8 @@ const FIRST_AIM: f64 = 0.9;
 const LAST_AIM: f64 = 0.1;
 /// How often the samples may be made denser.
 const REFINEMENTS: usize = 3;
+/// How dense they may get. A search with easing looks much farther ahead from each, and so gets a twentieth.
+const MOST_SAMPLES: usize = 200_000;
 
 /// Keyframes for a cast, and how they did.
 pub(super) struct Attempt {
@@ -124,7 +126,9 @@ fn search(
         }
         // A miss means that something happens between the samples: look closer, and leave more room for it.
         let pieces = (2.0 * miss.sqrt()).clamp(2.0, 8.0) as usize;
-        let can_refine = sampled.times.len() * pieces * brief.clip.tracks.len() <= limits::SAMPLES.most;
+        let most = if brief.easings().is_empty() { MOST_SAMPLES } else { MOST_SAMPLES / 20 };
+        let can_refine =
+            sampled.times.len() * pieces <= most.min(limits::SAMPLES.most / brief.clip.tracks.len().max(1));
         if aim == LAST_AIM || allowed <= 0.0 || (is_crowded && round == 0) {
             break;
         } else if is_crowded || !can_refine || round == REFINEMENTS {
