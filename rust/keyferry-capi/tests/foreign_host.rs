@@ -29,7 +29,8 @@ macro_rules! call {
 fn library() -> &'static Library {
     static LIBRARY: OnceLock<Library> = OnceLock::new();
     LIBRARY.get_or_init(|| {
-        let arguments = ["build", "--workspace", "--lib", "--message-format=json-render-diagnostics"];
+        // With the tests among the targets, dependencies get the features that they were just built with.
+        let arguments = ["build", "--workspace", "--all-targets", "--message-format=json-render-diagnostics"];
         let built = Command::new(env!("CARGO")).args(arguments).output().unwrap();
         assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
         let messages = serde_json::Deserializer::from_slice(&built.stdout).into_iter::<serde_json::Value>();

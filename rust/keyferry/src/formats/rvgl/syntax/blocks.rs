@@ -3,6 +3,7 @@
 //! How the game recovers is unknown. One rule gives the evident intent of every released file seen:
 //! an opening keyword first closes every open block that cannot contain it.
 
+use std::fmt::Display;
 use std::ops::Range;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
@@ -103,24 +104,19 @@ impl Shape {
 }
 
 fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
-    // A DOS end-of-file mark, or the byte-order mark of a file pasted into another, is blank too.
-    let is_blank = |c: char| c.is_whitespace() || matches!(c, '\u{1a}' | '\u{feff}');
     let (mut start, mut starts_line) = (0, true);
     std::iter::from_fn(move || {
         loop {
             let rest = &text[start..];
             let first = rest.chars().next()?;
-            let until = |stop: &dyn Fn(char) -> bool| {
-                rest.char_indices().skip(1).find(|&(_, c)| stop(c)).map_or(rest.len(), |(i, _)| i)
-            };
             let length = match first {
-                ';' => until(&|c| matches!(c, '\n' | '\r')),
+                ';' => until(rest, |c| matches!(c, '\n' | '\r')),
                 '"' => {
-                    let end = until(&|c| matches!(c, '"' | '\n' | '\r'));
+                    let end = until(rest, |c| matches!(c, '"' | '\n' | '\r'));
                     end + usize::from(rest[end..].starts_with('"'))
                 }
                 _ if matches!(first, '{' | '}') || is_blank(first) => first.len_utf8(),
-                _ => until(&|c| is_blank(c) || matches!(c, '{' | '}' | ';' | '"')),
+                _ => until(rest, |c| is_blank(c) || matches!(c, '{' | '}' | ';' | '"')),
             };
             start += length;
             starts_line |= matches!(first, '\n' | '\r');
@@ -133,6 +129,16 @@ fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
             }
         }
     })
+}
+
+/// A DOS end-of-file mark, or the byte-order mark of a file pasted into another, is blank too.
+fn is_blank(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '\u{1a}' | '\u{feff}')
+}
+
+/// Where `stop` first holds after the first character.
+fn until(text: &str, stop: impl Fn(char) -> bool) -> usize {
+    text.char_indices().skip(1).find(|&(_, c)| stop(c)).map_or(text.len(), |(at, _)| at)
 }
 
 /// A whole file.
@@ -172,21 +178,20 @@ struct Reader<'a, 'log> {
 impl<'a> Reader<'a, '_> {
     fn take(&mut self, token: Token<'a>, rest: &mut std::iter::Peekable<impl Iterator<Item = Token<'a>>>) {
         let Token { text: word, span, .. } = token;
-        let shapes = || [&FILE].into_iter().chain(self.open.iter().map(|block| block.shape)).enumerate();
-        let container = shapes().filter_map(|(depth, shape)| Some((depth, shape.block(word)?))).last();
-        let owner = shapes().filter_map(|(depth, shape)| Some((depth, shape.field(word)?))).last();
         let opens = rest.peek().is_some_and(|next| next.text == "{");
+        let container = opens.then(|| self.innermost(|shape| shape.block(word))).flatten();
+        let owner = self.innermost(|shape| shape.field(word));
         match (word, container, owner) {
             ("{", ..) if self.end == 0 => (self.outline.opening, self.end) = (Some(span.end), span.end),
             ("{", ..) => self.repair(span, "this { opens nothing, and is ignored".to_owned()),
             ("}", ..) => self.close_by_brace(span),
-            (_, Some((depth, shape)), _) if opens => {
-                self.close_to(depth, &format!("the next {}", shape.keyword));
+            (_, Some((depth, shape)), _) => {
+                self.close_to(depth, format_args!("the next {}", shape.keyword));
                 self.end = rest.next().map_or(span.end, |brace| brace.span.end);
                 self.open.push(Block { shape, span, fields: Vec::new(), blocks: Vec::new() });
             }
             (_, _, Some((depth, (name, count)))) if !opens && (depth == 0 || depth == self.open.len()) => {
-                self.close_to(depth, &format!("the next {name}"));
+                self.close_to(depth, format_args!("the next {name}"));
                 let is_value = |next: &Token<'_>| {
                     !(matches!(next.text, "{" | "}")
                         || next.text.starts_with(char::is_alphabetic) && FILE.knows(next.text))
@@ -214,6 +219,12 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
+    /// The innermost open block in which `find` finds something, by its depth; the file's is 0.
+    fn innermost<T>(&self, find: impl Fn(&'static Shape) -> Option<T>) -> Option<(usize, T)> {
+        let shape = |depth: usize| depth.checked_sub(1).map_or(&FILE, |index| self.open[index].shape);
+        (0..=self.open.len()).rev().find_map(|depth| Some((depth, find(shape(depth))?)))
+    }
+
     fn close_by_brace(&mut self, span: Range<usize>) {
         if !self.open.is_empty() {
             self.end = span.end;
@@ -226,7 +237,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     /// Closes blocks until `depth` are open.
-    fn close_to(&mut self, depth: usize, closer: &str) {
+    fn close_to(&mut self, depth: usize, closer: impl Display) {
         while let Some(block) = self.open.get(depth..).and_then(<[_]>::last) {
             self.repair(
                 block.span.clone(),

@@ -6,7 +6,7 @@ use std::ops::{Range, RangeInclusive};
 use glam::DVec3;
 
 use super::blocks::{self, Block, Field, Token, at};
-use super::{Document, Placed};
+use super::{Document, OFFSET_FIELDS, Placed, STEP_FIELDS};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::formats::rvgl::animation::{
     Animation, Bone, EASINGS, Keyframe, Kind, MOST_ASSETS, MOST_BONES, MOST_KEYFRAMES, MOST_SLOTS, Mode, Move, Step,
@@ -107,7 +107,7 @@ impl Parser<'_> {
                 );
             }
             let model = self.reference(block, "ModelID").flatten();
-            let offset = self.motion(block, ["OffsetTranslation", "OffsetRotationAxis", "OffsetRotationAmount"]);
+            let offset = self.motion(block, OFFSET_FIELDS);
             bones.push(Bone { id, model, parent: parent.unwrap_or(0), offset });
         }
         bones
@@ -120,7 +120,7 @@ impl Parser<'_> {
         }
         let mut steps = Vec::new();
         for (bone, block) in self.by_bone(block) {
-            let motion = self.motion(block, ["Translation", "RotationAxis", "RotationAmount"]);
+            let motion = self.motion(block, STEP_FIELDS);
             let step = Step { bone, visible: self.flag(block, "Visible"), motion, effects: self.effects(block) };
             match bones.iter().any(|declared| declared.id == bone) {
                 true => steps.push(step),
@@ -185,15 +185,21 @@ impl Parser<'_> {
         let mut kept = BTreeMap::new();
         for (key, span, value) in items {
             if kept.insert(key, value).is_some() {
-                self.repair(&span, format!("this {what} was given before; the last one counts"));
+                self.repeated(&span, what);
             }
         }
         kept
     }
 
     fn field<'b, 't>(&mut self, block: &'b Block<'t>, name: &str) -> Option<&'b Field<'t>> {
-        let namesakes = block.fields.iter().filter(|field| field.name == name);
-        self.last_wins(name, namesakes.map(|field| ((), field.span.clone(), field))).remove(&())
+        block.fields.iter().filter(|field| field.name == name).reduce(|_, later| {
+            self.repeated(&later.span, name);
+            later
+        })
+    }
+
+    fn repeated(&mut self, span: &Range<usize>, what: &str) {
+        self.repair(span, format!("this {what} was given before; the last one counts"));
     }
 
     fn values<'b, 't, const N: usize>(&mut self, field: &'b Field<'t>) -> Option<&'b [Token<'t>; N]> {
@@ -256,8 +262,9 @@ impl Parser<'_> {
 
     fn decimal(&mut self, field: &Field<'_>, token: &Token<'_>) -> Option<f64> {
         let read = |text: &str| text.parse::<f64>().ok().filter(|number| number.abs() <= LARGEST_NUMBER);
-        let (number, pointed) = (read(token.text), token.text.replace(',', "."));
+        let number = read(token.text);
         if number.is_none() {
+            let pointed = token.text.replace(',', ".");
             let (problem, help) = match (read(token.text.trim_end_matches(',')), read(&pointed)) {
                 (Some(_), _) => ("is followed by a comma", "separate the values with spaces only".to_owned()),
                 (_, Some(_)) => ("has a decimal comma", format!("the game needs a decimal point: write {pointed}")),

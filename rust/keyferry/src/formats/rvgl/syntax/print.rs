@@ -1,9 +1,10 @@
 //! Animations as text, in the shape of the official template: one field a line, the id first, plain decimals.
 
-use std::fmt::Display;
+use std::fmt::{self, Display, Write};
 
 use glam::DVec3;
 
+use super::{OFFSET_FIELDS, STEP_FIELDS};
 use crate::formats::rvgl::animation::{Animation, Assets, Kind, Move};
 use crate::formats::rvgl::effects::Effects;
 
@@ -35,7 +36,7 @@ pub(crate) fn block(animation: &Animation, comments: &[String]) -> String {
                 p.field("BoneID", bone.id);
                 p.field("ModelID", reference(bone.model));
                 p.optional("Parent", (bone.id > 0).then_some(bone.parent));
-                p.motion("Offset", &bone.offset);
+                p.motion(OFFSET_FIELDS, &bone.offset);
             });
         }
         for (number, keyframe) in animation.keyframes.iter().enumerate() {
@@ -47,7 +48,7 @@ pub(crate) fn block(animation: &Animation, comments: &[String]) -> String {
                     p.block("BONE", |p| {
                         p.field("BoneID", step.bone);
                         p.optional("Visible", step.visible);
-                        p.motion("", &step.motion);
+                        p.motion(STEP_FIELDS, &step.motion);
                         p.effects(&step.effects);
                     });
                 }
@@ -66,12 +67,14 @@ struct Printer {
 }
 
 impl Printer {
-    fn line(&mut self, line: &str) {
-        self.text.extend(std::iter::repeat_n("  ", self.depth).chain([line, "\n"]));
+    fn indent(&mut self) {
+        self.text.extend(std::iter::repeat_n("  ", self.depth));
     }
 
     fn field(&mut self, name: &str, value: impl Display) {
-        self.line(&format!("{name} {value}"));
+        self.indent();
+        self.text.push_str(name);
+        writeln!(self.text, " {value}").expect("a string takes any text");
     }
 
     fn optional(&mut self, name: &str, value: Option<impl Display>) {
@@ -83,16 +86,17 @@ impl Printer {
         self.depth += 1;
         content(self);
         self.depth -= 1;
-        self.line("}");
+        self.indent();
+        self.text.push_str("}\n");
     }
 
-    fn motion(&mut self, prefix: &str, motion: &Move) {
+    fn motion(&mut self, [translation, axis, amount]: [&str; 3], motion: &Move) {
         if motion.translation != DVec3::ZERO {
-            self.field(&format!("{prefix}Translation"), triple(motion.translation.into()));
+            self.field(translation, Triple(motion.translation.into()));
         }
         if motion.degrees != 0.0 || motion.axis != Move::default().axis {
-            self.field(&format!("{prefix}RotationAxis"), triple(motion.axis.into()));
-            self.field(&format!("{prefix}RotationAmount"), motion.degrees);
+            self.field(axis, Triple(motion.axis.into()));
+            self.field(amount, motion.degrees);
         }
     }
 
@@ -115,7 +119,7 @@ impl Printer {
         if let Some(light) = &effects.light {
             self.block("LIGHT", |p| {
                 p.optional("Type", light.kind);
-                p.optional("Color", light.color.map(triple));
+                p.optional("Color", light.color.map(Triple));
                 p.optional("Reach", light.reach);
                 p.optional("ConeSize", light.cone_size);
                 p.optional("FlickerSpeed", light.flicker_speed);
@@ -128,6 +132,11 @@ fn reference(id: Option<usize>) -> i64 {
     id.map_or(-1, |id| id as i64)
 }
 
-fn triple([x, y, z]: [f64; 3]) -> String {
-    format!("{x} {y} {z}")
+struct Triple([f64; 3]);
+
+impl Display for Triple {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [x, y, z] = self.0;
+        write!(f, "{x} {y} {z}")
+    }
 }
