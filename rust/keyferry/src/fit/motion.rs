@@ -5,6 +5,7 @@ use std::f64::consts::{PI, TAU};
 use glam::{DQuat, DVec3};
 
 use crate::rig::{Isometry, Series};
+use crate::scene::shortest_turn;
 
 /// One rigid part to be fitted.
 #[derive(Clone, Debug)]
@@ -91,12 +92,4 @@ impl Motion {
         let tilt = 2.0 * landing.normalize_or_zero().distance(summed.normalize());
         if tilt < 4.0 * miss { landing } else { summed }
     }
-}
-
-/// Axis times radians, in the axes of `from`.
-#[inline]
-fn shortest_turn(from: DQuat, to: DQuat) -> DVec3 {
-    let between = from.conjugate() * to;
-    let sine = between.xyz().length();
-    if sine < 1e-14 { DVec3::ZERO } else { between.xyz() * (2.0 * (sine / between.w).atan() / sine) }
 }

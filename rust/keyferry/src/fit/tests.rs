@@ -9,23 +9,23 @@ use crate::rig::{Isometry, Series};
 
 const EASINGS: &[Easing] = &[Easing::QuadraticIn, Easing::QuadraticOut, Easing::Smoothstep];
 
-/// A chain of half-metre bones at 60 Hz, each turned by `turn(bone, time)`.
 fn chain(count: usize, seconds: f64, turn: impl Fn(usize, f64) -> DVec3) -> Motion {
+    arms(1, count, seconds, turn)
+}
+
+/// Chains of half-metre bones at 60 Hz, each bone turned by `turn(bone, time)`.
+fn arms(count: usize, links: usize, seconds: f64, turn: impl Fn(usize, f64) -> DVec3) -> Motion {
     let times: Vec<f64> = (0..=(seconds * 60.0).round() as usize).map(|k| k as f64 / 60.0).collect();
     let mut bones: Vec<Bone> = Vec::new();
-    for bone in 0..count {
+    for bone in 0..count * links {
+        let parent = (bone % links > 0).then(|| bone - 1);
         let local =
             |time: f64| Isometry { translation: DVec3::Y * 0.5, rotation: DQuat::from_scaled_axis(turn(bone, time)) };
         let world = times
             .iter()
             .enumerate()
-            .map(|(k, &time)| bones.last().map_or(local(time), |parent| parent.world[k] * local(time)));
-        bones.push(Bone {
-            parent: bone.checked_sub(1),
-            radius: 0.5,
-            world: world.collect(),
-            visible: Series::constant(true),
-        });
+            .map(|(k, &time)| parent.map_or(local(time), |parent| bones[parent].world[k] * local(time)));
+        bones.push(Bone { parent, radius: 0.5, world: world.collect(), visible: Series::constant(true) });
     }
     let knots = vec![0, times.len() - 1];
     Motion::new(times, knots, bones)
@@ -83,6 +83,21 @@ fn too_few_keyframes_give_the_closest_fit_instead() {
     let tight = Goal { most: 12, ..goal(&[]) };
     assert_eq!(fit(&motion, tight), None);
     assert!((11..=12).contains(&closest_fit(&motion, tight).unwrap().len()));
+}
+
+/// The benchmark's kind of rig: 15 parts that sway by 10 to 30° at 0.03 to 0.15 Hz, for a minute.
+#[test]
+fn a_long_clip_of_many_parts_comes_within_five_percent_of_the_exhaustive_search() {
+    let sway = |bone: usize, time: f64| {
+        let [x, y, z, size, rate, phase] =
+            [2.0, 3.0, 5.0, 7.0, 11.0, 13.0].map(|n: f64| (n.sqrt() * (bone + 1) as f64).fract());
+        let radians = (10.0 + 20.0 * size).to_radians() * (TAU * ((0.03 + 0.12 * rate) * time + phase)).sin();
+        (DVec3::new(x, y, z) - 0.5).normalize() * radians
+    };
+    let motion = arms(3, 5, 60.0, sway);
+    let (found, fewest) = (fit(&motion, goal(&[])).unwrap().len(), exhaustive(&motion, goal(&[])));
+    println!("15 parts for 60 s: {found} keyframes, and {fewest} by the exhaustive search");
+    assert!(fewest <= found && found as f64 <= 1.05 * fewest as f64);
 }
 
 proptest! {

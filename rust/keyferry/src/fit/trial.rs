@@ -1,10 +1,10 @@
 //! Tries one keyframe against the samples. The search spends its time here, so it gives up early.
 
-use glam::{DQuat, DVec3};
+use glam::DVec3;
 
 use super::{Goal, Motion, Span};
 use crate::rig::Isometry;
-use crate::scene::Easing;
+use crate::scene::{Easing, turn_about};
 
 /// Where in a keyframe to look first. Irrational shares cannot fall in step with a periodic motion.
 const PROBES: [f64; 3] = [0.382, 0.236, 0.764];
@@ -15,14 +15,14 @@ struct Step {
     start: Isometry,
     slide: DVec3,
     axis: DVec3,
-    half_angle: f64,
+    radians: f64,
 }
 
 impl Step {
     fn new(motion: &Motion, bone: usize, from: usize, to: usize, tolerance: f64) -> Self {
         let (start, end) = (motion.local(bone, from), motion.local(bone, to));
-        let (axis, angle) = motion.turn(bone, start.rotation, from, to, tolerance / 20.0).normalize_and_length();
-        Self { start, slide: end.translation - start.translation, axis, half_angle: angle / 2.0 }
+        let (axis, radians) = motion.turn(bone, start.rotation, from, to, tolerance / 20.0).normalize_and_length();
+        Self { start, slide: end.translation - start.translation, axis, radians }
     }
 }
 
@@ -159,12 +159,11 @@ impl<'a> Trial<'a> {
     #[inline]
     fn bone_error(&mut self, index: usize, sample: usize, share: f64) -> f64 {
         let bone = &self.motion.bones[index];
-        let Step { start, slide, axis, half_angle } = *self.steps[index]
+        let Step { start, slide, axis, radians } = *self.steps[index]
             .get_or_insert_with(|| Step::new(self.motion, index, self.from, self.to, self.goal.tolerance));
         let mut local = Isometry { translation: start.translation + slide * share, ..start };
-        if half_angle != 0.0 {
-            let (sine, cosine) = (half_angle * share).sin_cos();
-            local.rotation *= DQuat::from_vec4((axis * sine).extend(cosine));
+        if radians != 0.0 {
+            local.rotation *= turn_about(axis, radians * share);
         }
         self.posed[index] = bone.parent.map_or(local, |parent| self.posed[parent] * local);
         if bone.visible[self.from] { self.posed[index].distance(&bone.world[sample], bone.radius) } else { 0.0 }

@@ -1,6 +1,7 @@
 //! Chooses the samples of a rig, and finds each node's rigid frame at them.
 
 use std::ops::Index;
+use std::sync::Arc;
 
 use glam::{DAffine3, DMat3, DQuat};
 use rayon::prelude::*;
@@ -97,13 +98,13 @@ pub(super) fn choose(request: &Request<'_>, player: &Player<'_>) -> Vec<Sample> 
     samples
 }
 
-/// One value per sample, or a single one for all.
+/// One value per sample, or a single one for all. Copies share them.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Series<T>(Vec<T>);
+pub(crate) struct Series<T>(Arc<[T]>);
 
 impl<T: PartialEq> Series<T> {
     pub(crate) fn constant(value: T) -> Self {
-        Self(vec![value])
+        Self([value].into())
     }
 
     pub(crate) fn is_constant(&self) -> bool {
@@ -111,13 +112,14 @@ impl<T: PartialEq> Series<T> {
     }
 }
 
-impl<T: PartialEq> FromIterator<T> for Series<T> {
+impl<T: Copy + PartialEq> FromIterator<T> for Series<T> {
     fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
-        let mut values = Vec::from_iter(values);
-        if values.iter().all(|value| *value == values[0]) {
-            values.truncate(1);
-        }
-        Self(values)
+        let values: Arc<[T]> = values.into_iter().collect();
+        Self(if values.iter().all(|value| *value == values[0]) {
+            values.iter().take(1).copied().collect()
+        } else {
+            values
+        })
     }
 }
 

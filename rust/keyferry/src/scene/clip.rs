@@ -179,7 +179,6 @@ impl Track {
 
     #[inline]
     pub(crate) fn rotation(&self, at: Cursor) -> DQuat {
-        let unit = |raw: DVec4| DQuat::from_vec4(raw.normalize_or(DVec4::W));
         if self.interpolation == Interpolation::Linear && at.share > 0.0 {
             let key = |key: usize| unit(glam::Vec4::from_slice(&self.values[4 * key..]).as_dvec4());
             return slerp(key(at.key), key(at.key + 1), at.share);
@@ -208,6 +207,13 @@ impl Track {
     }
 }
 
+/// Stored rotations miss unit length only by their rounding, which one Newton step makes up for without a root.
+#[inline]
+fn unit(raw: DVec4) -> DQuat {
+    let square = raw.length_squared();
+    DQuat::from_vec4(if (square - 1.0).abs() < 1e-6 { raw * (1.5 - 0.5 * square) } else { raw.normalize_or(DVec4::W) })
+}
+
 /// Along the shorter arc. Baked keys lie so close that two terms of the series give the sines to within 1e-9.
 #[inline]
 fn slerp(from: DQuat, to: DQuat, share: f64) -> DQuat {
@@ -216,7 +222,7 @@ fn slerp(from: DQuat, to: DQuat, share: f64) -> DQuat {
         return from.slerp(to, share);
     }
     let weight = |u: f64| u * (1.0 + (1.0 - u * u) * (1.0 - cosine.abs()) / 3.0);
-    (from * weight(1.0 - share) + to * weight(share).copysign(cosine)).normalize()
+    unit((from * weight(1.0 - share) + to * weight(share).copysign(cosine)).into())
 }
 
 /// One move of one node as its author wrote it: a straight slide and a turn of any size about one axis.

@@ -24,7 +24,7 @@ pub use self::geometry::{Alpha, Image, Influences, Material, Mesh, Primitive, Sk
 pub(crate) use self::pose::Playback;
 pub use self::pose::{Player, Pose};
 pub use self::transform::Transform;
-pub(crate) use self::transform::angle_between;
+pub(crate) use self::transform::{angle_between, shortest_turn, turn_about};
 
 /// What glTF cannot say: the content of `extras.keyferry`, one key per format or subject.
 pub type Extras = serde_json::Map<String, serde_json::Value>;

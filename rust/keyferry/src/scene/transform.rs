@@ -96,6 +96,34 @@ pub(crate) fn angle_between(a: DQuat, b: DQuat) -> f64 {
     2.0 * between.xyz().length().atan2(between.w.abs())
 }
 
+/// A turn about a unit axis. Fits and replays make millions of small ones, for which a series is exact and much faster.
+#[inline]
+pub(crate) fn turn_about(axis: DVec3, radians: f64) -> DQuat {
+    let (half, square) = (radians / 2.0, radians * radians / 4.0);
+    if square > 0.01 {
+        return DQuat::from_axis_angle(axis, radians);
+    }
+    let series =
+        |terms: [f64; 4]| 1.0 + square * (terms[0] + square * (terms[1] + square * (terms[2] + square * terms[3])));
+    let sine = half * series([-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5_040.0, 1.0 / 362_880.0]);
+    DQuat::from_vec4((axis * sine).extend(series([-1.0 / 2.0, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0])))
+}
+
+/// The turn from one rotation to another, as axis times radians in the axes of `from`.
+#[inline]
+pub(crate) fn shortest_turn(from: DQuat, to: DQuat) -> DVec3 {
+    let between = from.conjugate() * to;
+    let tangent = between.xyz() / between.w;
+    match tangent.length_squared() {
+        // The arc tangent's series, which at this size is within 1e-13.
+        square @ ..1e-3 => tangent * (2.0 - square * (2.0 / 3.0 - square * (2.0 / 5.0 - square * (2.0 / 7.0)))),
+        _ => {
+            let sine = between.xyz().length();
+            between.xyz() * (2.0 * (sine / between.w).atan() / sine)
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -106,6 +134,16 @@ mod tests {
         for scale in [[1.0, 2.0, 3.0], [1.0, -2.0, 3.0], [0.0, 2.0, 3.0], [0.0, 0.0, 3.0], [0.0; 3]] {
             let matrix = Transform { translation: DVec3::X, rotation, scale: scale.into() }.to_affine();
             assert!(Transform::from_affine(&matrix).to_affine().abs_diff_eq(matrix, 1e-12), "{scale:?}");
+        }
+    }
+
+    #[test]
+    fn turns_agree_with_glam_on_both_sides_of_their_series() {
+        let (axis, start) = (DVec3::new(2.0, -1.0, 2.0) / 3.0, DQuat::from_rotation_x(0.7));
+        for radians in [0.0, 1e-9, -0.063, 0.064, 0.199, -0.201, 3.0] {
+            let turn = DQuat::from_axis_angle(axis, radians);
+            assert!(turn_about(axis, radians).abs_diff_eq(turn, 1e-15), "{radians}");
+            assert!(shortest_turn(start, -(start * turn)).abs_diff_eq(axis * radians, 1e-13), "{radians}");
         }
     }
 

@@ -3,12 +3,12 @@
 //! A bone moves like a turtle: each step adds to the last, along and about the bone's own axes as
 //! they stand when the keyframe begins. Poses come out in glTF's axes and metres.
 
-use glam::{DQuat, DVec3};
+use glam::DVec3;
 
 use super::animation::{Animation, EASINGS, Move, Step};
 use crate::rig::Isometry;
 use crate::scene::axes::Axes;
-use crate::scene::{Easing, Playback, Pose};
+use crate::scene::{Easing, Playback, Pose, turn_about};
 
 /// From the game's space (X right, Y down, Z forward) to glTF's: a half turn about X.
 pub(super) fn gltf_from_game(metres_per_unit: f64) -> Axes {
@@ -38,12 +38,9 @@ impl Leg {
     }
 
     /// The pose after a share of the way.
+    #[inline]
     pub(super) fn at(&self, share: f64) -> Isometry {
-        let rotation = if self.radians == 0.0 {
-            self.start.rotation
-        } else {
-            self.start.rotation * DQuat::from_axis_angle(self.axis, self.radians * share)
-        };
+        let rotation = self.start.rotation * turn_about(self.axis, self.radians * share);
         Isometry { translation: self.start.translation + self.slide * share, rotation }
     }
 

@@ -62,7 +62,10 @@ impl<'a> Slot<'a> {
             fit::Bone {
                 parent: members.iter().position(|&(other, _)| Some(other) == member.parent),
                 radius: farthest.unwrap_or(brief.shell),
-                world: (0..count).map(|k| from_world * member.world[k]).collect(),
+                world: match from_world == Isometry::IDENTITY {
+                    true => member.world.clone(),
+                    false => (0..count).map(|k| from_world * member.world[k]).collect(),
+                },
                 visible: if shown { member.visible.clone() } else { Series::constant(true) },
             }
         };
