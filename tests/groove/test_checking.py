@@ -67,3 +67,8 @@ def test_a_sound_file_has_no_findings(tmp_path):
 def test_all_faulty_grooves_are_reported_at_once(tmp_path):
     source = samples.one_part(tmp_path, SPIN.replace("|1|", "|fast|"), SPIN, "&A|no|distance")
     assert len(diagnostics(convert(source, tmp_path / "a.glb", status=1), "groove-syntax")) == 2
+
+
+def test_a_name_that_the_game_skips_is_pointed_at(tmp_path):
+    file = report("check", samples.one_part(tmp_path, SPIN.replace("&A", "_A.ACT")), status=1)
+    assert diagnostics(file, "groove-doubtful-line")[0]["location"]["excerpt"] == "_A.ACT"

@@ -17,6 +17,12 @@ pub(crate) fn slug(name: &str, longest: usize) -> String {
     slug
 }
 
+/// A [`slug`] that no other name has, letter case aside: a checksum makes up for whatever was left out.
+pub(crate) fn distinct_slug(name: &str, longest: usize) -> String {
+    let (slug, lower) = (slug(name, longest), name.to_lowercase());
+    if slug == lower { slug } else { format!("{slug}_{:08x}", crc32fast::hash(lower.as_bytes())) }
+}
+
 /// Hands out names that differ from each other even where case is ignored.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct UniqueNames(HashSet<String>);
@@ -58,6 +64,14 @@ mod tests {
     fn slugs_are_safe_file_names() {
         let names = ["Old Mill.001", "../../etc", "風車", "NUL", "com1", "a very long name indeed"];
         assert_eq!(names.map(|name| slug(name, 12)), ["old_mill_001", "etc", "x", "nul_", "com1_", "a_very_long"]);
+    }
+
+    #[test]
+    fn names_that_share_a_slug_stay_distinct() {
+        let slugs =
+            ["mill_1", "mill (1)", "mill 1", "風車", "воин", "mill_1_and_more"].map(|name| distinct_slug(name, 6));
+        assert_eq!(HashSet::from(slugs).len(), 6);
+        assert_eq!(distinct_slug("Mill_1", 6), "mill_1");
     }
 
     #[test]

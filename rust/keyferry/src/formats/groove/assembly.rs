@@ -64,18 +64,29 @@ impl Assembly {
         }
     }
 
+    /// A pivot takes over the translation of its last child, and its other children would move with it.
+    /// So this puts last a child that has none to give, as the wheel of a car that was centred.
+    pub(super) fn steady_pivots(&mut self) {
+        for pivot in self.wheel_parts("PIVOT") {
+            let children = self.actors.children(Some(pivot));
+            if let Some(&centred) = children.iter().rfind(|&&it| self.actors[it].matrix.translation == DVec3::ZERO) {
+                self.actors.put_last(centred);
+            }
+        }
+    }
+
     /// Undoes [`Assembly::centre_wheels`] on an edited copy of `original`, unless the edit concerned a wheel.
     pub(super) fn restore_wheels(&mut self, original: &Self) {
         let mut centred = original.clone();
         centred.centre_wheels();
-        let children = |of: &Self, id: ActorId| of.actors.children(Some(id)).to_vec();
+        let last_child = |of: &Self, id: ActorId| of.actors.children(Some(id)).last().copied();
         let pivots = original.wheel_parts("PIVOT");
-        let carried = pivots.iter().flat_map(|&pivot| children(original, pivot).pop());
+        let carried = pivots.iter().flat_map(|&pivot| last_child(original, pivot));
         let parts: Vec<ActorId> = carried.chain(original.wheel_parts("WHEEL")).chain(pivots.iter().copied()).collect();
         let untouched = |&id: &ActorId| {
             self.actors[id] == centred.actors[id]
                 && self.own_model(id) == centred.own_model(id)
-                && children(self, id) == children(&centred, id)
+                && (!pivots.contains(&id) || last_child(self, id) == last_child(&centred, id))
         };
         if parts.iter().all(untouched) {
             for id in parts {

@@ -70,6 +70,11 @@ codes! {
     /// needs dummy actors in an ACT that was not imported.
     UNFIT_PART = Error "groove-unfit-part";
 
+    /// A node that was not imported has the name of an actor in the target, and so stands for it. Its mesh
+    /// or its place differs from the actor's, and replaces that. To add a new actor instead, rename the
+    /// node. To give the actor only a motion, import the file and animate what you get.
+    ACTOR_CHANGED = Warning "groove-actor-changed";
+
     /// A model has more than 1,000 triangles, which modders report as a limit of Carmageddon 2. Split or
     /// simplify the mesh if the game refuses it.
     LARGE_MODEL = Warning "groove-large-model";

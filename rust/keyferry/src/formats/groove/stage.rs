@@ -9,6 +9,9 @@ use super::brender::{ActorId, Model};
 use super::definition::{Drive, Groove};
 use super::playback::Moment;
 
+/// In a clip each whole degree comes this many seconds early, so that rounding never puts it after its millisecond.
+pub(super) const TICK_LEAD: f64 = 0.0005;
+
 pub(super) struct Stage<'a> {
     pub(super) assembly: &'a Assembly,
     /// The actor that each name stands for.
@@ -29,6 +32,13 @@ pub(super) struct Mover {
 impl Mover {
     pub(super) fn at(&self, moment: Moment<'_>) -> DAffine3 {
         self.groove.play(&self.rest, self.size, moment)
+    }
+
+    /// As an import with `exact` plays it: the path is smooth, and the turn goes by whole degrees.
+    pub(super) fn ticking(&self, moment: Moment<'_>) -> DAffine3 {
+        let tick = Moment { exact: true, time: moment.time.map(|time| time + TICK_LEAD), ..moment };
+        let [smooth, ticked] = [moment, tick].map(|moment| self.groove.position(self.rest.translation, moment));
+        DAffine3::from_translation(smooth - ticked) * self.at(tick)
     }
 }
 

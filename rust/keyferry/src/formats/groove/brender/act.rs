@@ -217,6 +217,12 @@ impl Actors {
         }
     }
 
+    /// Makes an actor the last of its siblings.
+    pub(crate) fn put_last(&mut self, id: ActorId) {
+        self.remove(id);
+        self.children_mut(self.parent(id)).push(id);
+    }
+
     /// Takes an actor out of its tree, with its descendants.
     pub(crate) fn remove(&mut self, id: ActorId) {
         self.children_mut(self.parent(id)).retain(|&sibling| sibling != id);

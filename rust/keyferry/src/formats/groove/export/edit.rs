@@ -10,7 +10,7 @@ use super::plan::{Part, Plan};
 use super::source::Source;
 use super::target::Target;
 use super::tree::Tree;
-use super::{mesh, slots};
+use super::{mesh, report, slots};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::formats::groove::assembly::Assembly;
 use crate::formats::groove::brender::{Actor, ActorId};
@@ -92,8 +92,17 @@ impl<'a> Editor<'a> {
 
     pub(super) fn apply(mut self, plan: &Plan, log: &mut Diagnostics) -> Edit {
         let actors = plan.parts.iter().map(|part| self.place(part, log)).collect();
+        let moves = self.borrowed_actors();
+        for name in &self.target.earlier.moves {
+            if self.grooved.insert(name.clone()) {
+                self.tree.stop(name);
+            }
+        }
         self.grooved.extend(self.tree.remove_leftovers());
         let mut assembly = self.tree.assembly;
+        if self.target.file.centres_wheels() {
+            assembly.steady_pivots();
+        }
         self.models.sweep(&mut assembly);
         if self.target.lacks_act() && assembly.actors.in_file_order().iter().any(|&id| !assembly.actors[id].placeholder)
         {
@@ -107,13 +116,14 @@ impl<'a> Editor<'a> {
             actors: self.names.into_ours(self.returns_home),
             models: self.models.model_names.into_ours(self.returns_home),
             materials: self.models.material_names.into_ours(self.returns_home),
+            moves,
         };
         // The root outlasts any export, since others may come to hang from it.
         marker
             .actors
             .retain(|name| assembly.actors.children(None).iter().all(|&root| assembly.actors[root].name != *name));
         if !marker.is_empty() || plan.clocks.iter().any(|&clock| clock != self.target.file.clock()) {
-            let names = self.source.loops.iter().map(|it| naming::label(&it.clip.name));
+            let names = self.source.loops.iter().map(|it| naming::clip_label(&it.clip.name));
             marker.clips = names.zip(plan.clocks.iter().copied()).collect();
         }
         self.grooves.sort_by_key(|stored| stored.order);
@@ -121,11 +131,24 @@ impl<'a> Editor<'a> {
         Edit { assembly, grooved: self.grooved, grooves, marker, actors }
     }
 
+    /// The adopted actors that have a groove only because of this export.
+    fn borrowed_actors(&self) -> Vec<String> {
+        let Target { file, earlier, .. } = self.target;
+        let is_ours = |name: &&String| earlier.moves.contains(name) || file.grooves().all(|it| it.actor != **name);
+        let has_groove = |name: &&String| self.grooves.iter().any(|stored| stored.groove.actor == **name);
+        let adopted = self.source.adopted.iter().filter_map(|&node| self.source.origin(node));
+        adopted.map(|origin| &origin.name).filter(is_ours).filter(has_groove).cloned().collect()
+    }
+
     fn place(&mut self, part: &Part, log: &mut Diagnostics) -> Vec<ActorId> {
         let (node, origin) = (part.node(), self.source.origin(part.node()));
         let above = self.source.scene[part.nodes[0]].parent.map(|parent| self.holders[&parent]);
         let is_placeholder = origin.is_some_and(|origin| origin.placeholder);
         let existing = origin.filter(|_| !is_placeholder).and_then(|origin| self.tree.claim(&origin.name, above));
+        let before = existing.filter(|_| self.source.adopted.contains(&node)).map(|id| {
+            let place = (!self.tree.moves(Some(id))).then(|| self.tree.world(Some(id)).translation);
+            (place, self.tree.assembly.own_model(id).cloned())
+        });
         let mut parent = if is_placeholder { above } else { self.parent_for(part, existing, above) };
         let from_above = if parent == above {
             DAffine3::IDENTITY
@@ -166,6 +189,10 @@ impl<'a> Editor<'a> {
         self.tree.attach(holder, parent);
         self.animate(holder, last, node, origin.filter(|_| part.kept).map_or(&[], |origin| &origin.grooves));
         self.dress(holder, node, log);
+        if let Some((place, model)) = before {
+            let replaced = model.filter(|model| self.tree.assembly.own_model(holder) != Some(model));
+            report::takeover(self.source, node, place, replaced.as_ref(), log);
+        }
         self.holders.insert(node, holder);
         actors.push(holder);
         actors

@@ -3,15 +3,19 @@
 use std::collections::HashSet;
 
 use crate::formats::groove::text::is_usable_name;
-use crate::names::{UniqueNames, slug};
+use crate::names::{UniqueNames, distinct_slug, slug};
 
 const LONGEST_LABEL: usize = 40;
 const LONGEST_STEM: usize = 28;
 
-/// A name fit for a marker comment. Names that differ only in letters outside ASCII stay different.
-pub(super) fn label(name: &str) -> String {
-    let slug = slug(name, LONGEST_LABEL);
-    if name.is_ascii() { slug } else { format!("{slug}_{:08x}", crc32fast::hash(name.as_bytes())) }
+/// An export's name as its marker has it. The next export of the same label replaces it.
+pub(super) fn export_label(name: &str) -> String {
+    distinct_slug(name, LONGEST_LABEL)
+}
+
+/// A clip's name as a marker has it.
+pub(super) fn clip_label(name: &str) -> String {
+    slug(name, LONGEST_LABEL)
 }
 
 /// The names of one kind of thing: actors, models or materials.

@@ -9,6 +9,8 @@ use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
 use crate::formats::groove::fit::{Fit, Slack, rounded};
 use crate::formats::groove::hint::Lollipop;
+use crate::formats::groove::playback::Moment;
+use crate::formats::groove::stage::Mover;
 use crate::formats::groove::timing::CLOCKS;
 use crate::scene::NodeId;
 
@@ -33,6 +35,8 @@ pub(super) struct Part {
     pub(super) fit: Fit,
     /// The matrix and grooves of its origin still play like its curves, and follow the steps of `fit`.
     pub(super) kept: bool,
+    /// Those curves hold the game's whole degrees.
+    pub(super) ticks: bool,
     pub(super) slack: Slack,
     /// The error that was aimed at, in game units.
     pub(super) budget: f64,
@@ -124,16 +128,18 @@ impl Planner<'_> {
     /// The part of `nodes`, in a loop that starts at `clock`.
     fn part(&self, nodes: &[NodeId], owner: Option<usize>, clock: f64) -> Part {
         let whole = self.sampler.problem(nodes, clock);
-        let kept = self.kept_from(nodes, clock);
+        let smooth = self.kept_from(nodes, clock, Mover::at);
+        let kept = smooth.or_else(|| self.kept_from(nodes, clock, Mover::ticking));
         let fitted = &nodes[..kept.unwrap_or(nodes.len())];
         let cancelled = self.cx.checkpoint(&mut Diagnostics::default()).is_err();
         let fit = if cancelled { Fit::default() } else { self.fit(fitted, clock) };
         let slack = if owner.is_some() { whole.slack() } else { self.sampler.rounding(&whole) };
-        Part { nodes: nodes.to_vec(), owner, fit, kept: kept.is_some(), slack, budget: whole.budget, gap: whole.gap() }
+        let (kept, ticks) = (kept.is_some(), kept != smooth);
+        Part { nodes: nodes.to_vec(), owner, fit, kept, ticks, slack, budget: whole.budget, gap: whole.gap() }
     }
 
     /// From which of `nodes` on their product is what the last one's origin plays.
-    fn kept_from(&self, nodes: &[NodeId], clock: f64) -> Option<usize> {
+    fn kept_from(&self, nodes: &[NodeId], clock: f64, play: fn(&Mover, Moment<'_>) -> DAffine3) -> Option<usize> {
         let node = *nodes.last()?;
         let (hint, origin) = (&self.source.hints[node.0], self.source.origin(node)?);
         let groove = origin.groove().unwrap_or_default();
@@ -144,7 +150,8 @@ impl Planner<'_> {
         // An import nests five nodes at most.
         (nodes.len().saturating_sub(6)..nodes.len()).find(|&first| {
             let problem = self.sampler.against(&nodes[first..], &groove, clock);
-            problem.error(|moment| groove.play(&rest, problem.size, moment)) <= problem.budget
+            let mover = Mover { groove: groove.clone(), rest, size: problem.size };
+            problem.error(|moment| play(&mover, moment)) <= problem.budget
         })
     }
 

@@ -1,13 +1,13 @@
 //! Tells the artist where a loop of grooves differs from a clip.
 
-use glam::DVec3;
+use glam::{DAffine3, DVec3};
 
 use super::plan::{Part, Plan};
 use super::source::Source;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::format::NOT_CARRIED;
-use crate::formats::groove::brender::ActorId;
-use crate::formats::groove::codes::{CLOCK_SHIFT, ONE_SHOT, SEAM, TICKING};
+use crate::formats::groove::brender::{ActorId, Model};
+use crate::formats::groove::codes::{ACTOR_CHANGED, CLOCK_SHIFT, ONE_SHOT, SEAM, TICKING};
 use crate::formats::groove::definition::{Action, Groove};
 use crate::formats::groove::fit::Step;
 use crate::formats::groove::hint::Origin;
@@ -51,6 +51,29 @@ pub(super) fn clocks(source: &Source<'_>, plan: &Plan, log: &mut Diagnostics) {
                 .help("it looks the same in the game, whose clock never restarts"),
         );
     }
+}
+
+/// Warns of what a node changes besides the motion of the actor whose name it has. `place` is where that stood still.
+pub(super) fn takeover(
+    source: &Source<'_>,
+    node: NodeId,
+    place: Option<DVec3>,
+    replaced: Option<&Model>,
+    log: &mut Diagnostics,
+) {
+    let name = source.scene.label(node);
+    let warning = |change: String| {
+        let problem = ACTOR_CHANGED.with(format!("{name:?} has the name of one of the file's actors, and {change}"));
+        problem
+            .object(&name)
+            .help("to add it as a new actor, rename it; to change only the motion, import the file and animate that")
+    };
+    let world = source.scene.lineage(node).fold(DAffine3::IDENTITY, |below, node| source.rest(node) * below);
+    let moved = place.map_or(0.0, |place| world.translation.distance(place * source.options.unit));
+    if moved > source.tolerance {
+        log.push(warning(format!("moves it by {}", Length::Metres(moved))).distance(moved));
+    }
+    log.extend(replaced.map(|model| warning(format!("replaces its model {:?}", model.name))));
 }
 
 /// What there is to say about how a part's clip ends.

@@ -52,7 +52,9 @@ impl<'a> Sampler<'a> {
         let depth = scene.node_ids().filter(|node| source.owners[node.0].is_some()).map(depth).max().unwrap_or(1);
         let baked = source.loops.iter().map(|it| it.clip.bake_error).fold(0.0, f64::max);
         let aim = share * (source.tolerance - baked).max(source.tolerance / 10.0);
-        let boxes = scene.node_ids().map(|node| Bounds::of(Body::of(scene, node).points)).collect();
+        let passengers = |node: NodeId| source.passengers.get(&node).into_iter().flatten().copied();
+        let boxes =
+            scene.node_ids().map(|node| Bounds::of(Body::of(scene, node).points).with(passengers(node))).collect();
 
         let mut sampler = Self { source, players, tracks, boxes, magnifications, aim, depth };
         for node in scene.parents_first().into_iter().rev() {

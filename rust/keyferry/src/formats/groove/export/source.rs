@@ -1,18 +1,19 @@
 //! The scene as the export needs it: rigid meshes, and each moving node in one loop.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use glam::{DAffine3, DMat3, DQuat, DVec3};
+use glam::{DAffine3, DMat3, DQuat, DVec3, Vec3};
 
-use super::presets;
 use super::target::Target;
+use super::{mesh, presets};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::{Context, NOT_CARRIED, report_not_carried};
 use crate::formats::groove::hint::{self, NodeHint, Origin};
 use crate::formats::groove::options::{Game, WriteOptions};
+use crate::formats::groove::playback::Moment;
 use crate::formats::groove::timing::Sweep;
 use crate::rig::Cut;
-use crate::scene::body::{Body, Size};
+use crate::scene::body::{Body, Bounds, Size};
 use crate::scene::{Clip, Mesh, Node, NodeId, Player, Property, Scene, Track, Transform};
 use crate::schedule::JUMP_SECONDS;
 
@@ -33,6 +34,10 @@ pub(super) struct Source<'a> {
     pub(super) sweeps: Vec<(i32, Clip)>,
     /// For each piece of a skin: its vertices as they really move.
     pub(super) skins: HashMap<NodeId, Body>,
+    /// Nodes that were not imported, but stand for an actor because they have its name.
+    pub(super) adopted: BTreeSet<NodeId>,
+    /// Vertices that only the target has and that a moving node takes along, in its space and in metres.
+    pub(super) passengers: HashMap<NodeId, Vec<DVec3>>,
     pub(super) size: Size,
     /// In metres.
     pub(super) tolerance: f64,
@@ -79,7 +84,7 @@ impl<'a> Source<'a> {
     ) -> Result<Self, Refused> {
         report_not_carried(scene, "a groove", false, log);
         let size = scene.size(&scene.clips);
-        let (unposed, loops, sweeps, skins, owners) = Default::default();
+        let (unposed, loops, sweeps, skins, owners, adopted, passengers) = Default::default();
         let (tolerance, tolerance_given) = (cx.tolerance_for(size.diagonal), cx.tolerance.is_some());
         let (scene, game) = (scene.clone(), target.file.game);
         let mut source = Self {
@@ -90,6 +95,8 @@ impl<'a> Source<'a> {
             owners,
             sweeps,
             skins,
+            adopted,
+            passengers,
             size,
             tolerance,
             tolerance_given,
@@ -104,6 +111,9 @@ impl<'a> Source<'a> {
         source.cut_meshes();
         source.owners.resize(source.scene.nodes.len(), None);
         source.unposed.resize(source.scene.nodes.len(), DMat3::IDENTITY);
+        source.board_passengers(target);
+        let diagonal = |points: &Vec<DVec3>| Bounds::of(points.iter().copied()).diagonal();
+        source.tolerance = cx.tolerance_for(source.passengers.values().map(diagonal).fold(size.diagonal, f64::max));
         Ok(source)
     }
 
@@ -129,11 +139,34 @@ impl<'a> Source<'a> {
     fn adopt(&mut self, target: &Target) {
         let stage = target.stage();
         let origins = Origin::of_all(&stage, &target.file);
-        for (node, hint) in self.scene.nodes.iter().zip(&mut self.hints).filter(|(_, hint)| hint.actor.is_none()) {
-            let is_ours = target.earlier.actors.contains(&node.name);
-            let actor = stage.by_name.get(&node.name).filter(|_| !node.name.is_empty() && !is_ours);
+        for (id, hint) in self.scene.node_ids().zip(&mut self.hints).filter(|(_, hint)| hint.actor.is_none()) {
+            let name = &self.scene[id].name;
+            let actor = stage.by_name.get(name).filter(|_| !name.is_empty() && !target.earlier.actors.contains(name));
             hint.actor = actor.map(|id| origins[id.0].clone());
+            self.adopted.extend(actor.map(|_| id));
         }
+    }
+
+    /// An empty can animate a whole part of a car, and then the error is that of the part.
+    fn board_passengers(&mut self, target: &Target) {
+        let (stage, actors) = (target.stage(), &target.assembly.actors);
+        let in_scene = self.hints.iter().flat_map(|hint| &hint.actor).map(|origin| &origin.name);
+        let spoken_for: HashSet<&String> = in_scene.chain(&target.earlier.actors).collect();
+        let moves = |node: &NodeId| self.scene.lineage(*node).any(|above| self.owners[above.0].is_some());
+        let aboard = |node: NodeId| {
+            let carrier = *stage.by_name.get(&self.origin(node)?.name)?;
+            let (mut points, mut pending) = (Vec::new(), vec![(carrier, DAffine3::IDENTITY)]);
+            while let Some((actor, matrix)) = pending.pop() {
+                let is_replaced = actor == carrier && mesh::real(&self.scene, node).is_some();
+                let model = target.assembly.own_model(actor).filter(|_| !is_replaced);
+                let stored = model.iter().flat_map(|model| &model.positions).map(|&it| Vec3::from(it).as_dvec3());
+                points.extend(stored.map(|point| matrix.transform_point3(point) * self.options.unit));
+                let riders = actors.children(Some(actor)).iter().filter(|&&it| !spoken_for.contains(&actors[it].name));
+                pending.extend(riders.map(|&it| (it, matrix * stage.local(it, Moment::default()))));
+            }
+            (!points.is_empty()).then_some((node, points))
+        };
+        self.passengers = self.scene.node_ids().filter(moves).filter_map(aboard).collect();
     }
 
     fn sort_clips(&mut self, log: &mut Diagnostics) {

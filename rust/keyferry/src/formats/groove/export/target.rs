@@ -75,7 +75,7 @@ impl Target {
         if file.centres_wheels() {
             assembly.centre_wheels();
         }
-        let earlier = file.marker(&naming::label(options.name.as_deref().unwrap_or(cx.name)));
+        let earlier = file.marker(&naming::export_label(options.name.as_deref().unwrap_or(cx.name)));
         Ok(Self { path, file, assembly, earlier, stored, companions, game: options.game })
     }
 

@@ -86,6 +86,13 @@ impl Tree {
         self.grooved.extend(neutral.map(|neutral| (id, neutral)));
     }
 
+    /// Leaves an actor where its grooves rest.
+    pub(super) fn stop(&mut self, name: &str) {
+        if let Some(&id) = self.found.get(name) {
+            self.pose(id, self.local(id), None);
+        }
+    }
+
     /// The matrix of an actor, or of the world for `None`, with all grooves at rest.
     pub(super) fn world(&self, id: Option<ActorId>) -> DAffine3 {
         self.lineage(id).fold(DAffine3::IDENTITY, |below, id| self.local(id) * below)

@@ -14,10 +14,11 @@ use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::format::{ClipReport, NOT_CARRIED};
 use crate::formats::groove::brender::{ActorId, Model};
 use crate::formats::groove::check;
-use crate::formats::groove::codes::ONE_SHOT;
+use crate::formats::groove::codes::{ONE_SHOT, UNFIT_PART};
 use crate::formats::groove::playback::Moment;
 use crate::formats::groove::stage::Stage;
 use crate::formats::groove::timing::{Knots, Sweep};
+use crate::length::Length;
 use crate::measure::{self, Deviation, Pair};
 use crate::scene::body::{Body, Bounds};
 use crate::scene::{Clip, NodeId, Playback, Player, Pose};
@@ -41,9 +42,12 @@ pub(super) fn measure(
     let (rest, children) = (Player::new(&source.scene, None).at(0.0), source.scene.children());
     let shown = |(part, actors): (&Part, &Vec<ActorId>)| {
         let is_seen = source.scene[part.node()].mesh.is_some() || children[part.node().0].is_empty();
-        is_seen.then(|| Shown::new(source, &rest, part.node(), actors[actors.len() - 1], &stage))
+        let (node, actor) = (part.node(), actors[actors.len() - 1]);
+        let own = is_seen.then(|| Shown::new(source, &rest, node, actor, &stage));
+        own.into_iter().chain(Shown::passengers(source, node, actor))
     };
-    let shown = plan.parts.iter().zip(&actors).filter_map(shown).collect();
+    let shown = plan.parts.iter().zip(&actors).flat_map(shown).collect();
+    bystanders(source, edit, written, &stage, log);
     let judge = Judge { source, plan, stage: &stage, actors, shown };
 
     let mut reports = Vec::new();
@@ -75,6 +79,29 @@ pub(super) fn measure(
         log.extend(report::ticking(&stage, parts, source.options.unit));
     }
     Ok(reports)
+}
+
+/// Carmageddon 2 rearranges wheels and pivots as it loads a car, which must not shift what the scene knows nothing of.
+fn bystanders(source: &Source<'_>, edit: &Edit, written: &ReadBack, stage: &Stage<'_>, log: &mut Diagnostics) {
+    let meant = Stage::new(&edit.assembly, written.file.grooves());
+    let centre = |stage: &Stage<'_>, id: ActorId| {
+        Some(stage.world(id, Moment::default()).transform_point3(stage.assembly.own_model(id)?.bounds().centre()))
+    };
+    let ours: HashSet<&ActorId> = edit.actors.iter().flatten().collect();
+    let shifted = |id: ActorId| {
+        let distance = centre(&meant, id)?.distance(centre(stage, written.ids[&id])?) * source.options.unit;
+        let name = &edit.assembly.actors[id].name;
+        (distance > source.tolerance).then(|| {
+            let problem = UNFIT_PART
+                .with(format!("the game would shift {name:?} by {} as it loads the car", Length::Metres(distance)));
+            problem.object(name).help("under a wheel's pivot, keep the wheel at the pivot's origin")
+        })
+    };
+    if written.file.centres_wheels() {
+        log.extend(
+            edit.assembly.actors.in_file_order().into_iter().filter(|id| !ours.contains(id)).filter_map(shifted),
+        );
+    }
 }
 
 /// A node's vertices, or a shell for a bare leaf, and what became of them.
@@ -114,6 +141,12 @@ impl Shown {
         Self { node, actor, name, source, shift: shift * unit, points }
     }
 
+    fn passengers(source: &Source<'_>, node: NodeId, actor: ActorId) -> Option<Self> {
+        let (given, name) = (source.passengers.get(&node)?, source.scene.label(node));
+        let points = given.iter().map(|point| *point / source.options.unit).collect();
+        Some(Self { node, actor, name, source: Body::rigid(node.0, given.clone()), shift: DVec3::ZERO, points })
+    }
+
     fn pair(&self, unit: f64) -> Pair {
         let (source, result) =
             (self.source.clone(), Body::rigid(self.actor.0, self.points.iter().map(|it| *it * unit).collect()));
@@ -145,6 +178,8 @@ struct Replay<'a> {
     order: Vec<ActorId>,
     /// The game's clock for each of our actors: its time at the clip's 0, and whether it runs. Other people's grooves rest.
     clocks: HashMap<ActorId, (f64, bool)>,
+    /// The actors whose curves hold the game's whole degrees, and are judged by them.
+    ticking: HashSet<ActorId>,
     sweep: Option<Sweep>,
     unit: f64,
 }
@@ -157,8 +192,11 @@ impl Playback for Replay<'_> {
         let input = self.sweep.as_ref().map(|sweep| sweep.input(time));
         for &id in &self.order {
             let time = self.clocks.get(&id).map(|&(start, runs)| if runs { start + time } else { start });
-            let mut local =
-                self.stage.local(id, Moment { time, inputs: input.as_ref().map_or(&[], |it| it), exact: false });
+            let moment = Moment { time, inputs: input.as_ref().map_or(&[], |it| it), exact: false };
+            let mut local = match self.stage.mover(id).filter(|_| self.ticking.contains(&id)) {
+                Some(mover) => mover.ticking(moment),
+                None => self.stage.local(id, moment),
+            };
             local.translation *= self.unit;
             pose.world[id.0] = actors.parent(id).map_or(local, |parent| pose.world[parent.0] * local);
         }
@@ -273,7 +311,16 @@ impl Judge<'_> {
             .zip(&self.actors)
             .flat_map(|(part, actors)| actors.iter().map(move |&id| (id, clock(part))));
         let order = self.stage.assembly.actors.in_file_order();
-        Replay { stage: self.stage, order, clocks: clocks.collect(), sweep: None, unit: self.source.options.unit }
+        let ticking = self.plan.parts.iter().zip(&self.actors).filter(|(part, _)| part.ticks);
+        let ticking = ticking.filter_map(|(_, actors)| actors.last().copied()).collect();
+        Replay {
+            stage: self.stage,
+            order,
+            clocks: clocks.collect(),
+            ticking,
+            sweep: None,
+            unit: self.source.options.unit,
+        }
     }
 
     /// Measures what is `chosen`, and poses no more than that needs.

@@ -12,6 +12,7 @@ use crate::formats::groove::codes::SEAM;
 use crate::formats::groove::definition::Action;
 use crate::formats::groove::options::ReadOptions;
 use crate::formats::groove::playback::Moment;
+use crate::formats::groove::stage::TICK_LEAD;
 use crate::formats::groove::text::{GrooveFile, Input};
 use crate::formats::groove::timing::{Knots, Period, Sweep};
 use crate::length::Length;
@@ -198,8 +199,7 @@ fn tick(clip: &mut Clip, actor: &Grooved, clock: f64, log: &mut Diagnostics) -> 
     };
     let mut keys: Vec<(f64, DQuat)> = (0..=milliseconds).map(key).collect();
     keys.dedup_by_key(|key| key.1);
-    // Each step comes a little early, so that rounding its time never puts it after its millisecond.
-    let mut times: Vec<f32> = keys.iter().map(|key| ((key.0 - 0.0005).max(0.0)) as f32).collect();
+    let mut times: Vec<f32> = keys.iter().map(|key| ((key.0 - TICK_LEAD).max(0.0)) as f32).collect();
     times.push(clip.duration as f32);
     let values: Vec<f32> = keys.iter().chain(keys.last()).flat_map(|key| key.1.as_quat().to_array()).collect();
     let node = actor.nodes[0];

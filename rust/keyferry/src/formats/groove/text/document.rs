@@ -124,6 +124,12 @@ impl Line {
         starts_a_line(self.content()) || self.is_for_c2_only()
     }
 
+    /// Whether it looks like an actor's name, but does not count.
+    pub(super) fn is_skipped_name(&self) -> bool {
+        let is_word = self.tokens().count() == 1 && self.data().contains(char::is_alphanumeric);
+        is_word && self.content().starts_with(['_', '$', '%'])
+    }
+
     pub(super) fn is_for_c2_only(&self) -> bool {
         self.content().starts_with(['*', '+', '{', '}', '~'])
     }

@@ -4,6 +4,7 @@
 //! // keyferry mill: clip turning from 0.25 s
 //! // keyferry mill: actors &TOWER.ACT &SAILS.ACT
 //! // keyferry mill: models TOWER.DAT SAILS.DAT
+//! // keyferry mill: moves GATE.ACT
 //! ```
 
 use super::GrooveFile;
@@ -22,12 +23,14 @@ pub(crate) struct Marker {
     pub(crate) actors: Vec<String>,
     pub(crate) models: Vec<String>,
     pub(crate) materials: Vec<String>,
+    /// Other people's actors that had no groove until this export gave them one.
+    pub(crate) moves: Vec<String>,
 }
 
 impl Marker {
     /// Whether the export added nothing.
     pub(crate) fn is_empty(&self) -> bool {
-        self.actors.is_empty() && self.models.is_empty() && self.materials.is_empty()
+        self.actors.is_empty() && self.models.is_empty() && self.materials.is_empty() && self.moves.is_empty()
     }
 
     pub(super) fn lines(&self) -> Vec<String> {
@@ -36,7 +39,13 @@ impl Marker {
             let from = if *clock > 0.0 { format!(" from {} s", decimal(*clock, 6)) } else { String::new() };
             lines.push(format!("{PREFIX}{}: clip {clip}{from}", self.name));
         }
-        for (kind, names) in [("actors", &self.actors), ("models", &self.models), ("materials", &self.materials)] {
+        let lists = [
+            ("actors", &self.actors),
+            ("models", &self.models),
+            ("materials", &self.materials),
+            ("moves", &self.moves),
+        ];
+        for (kind, names) in lists {
             let first = lines.len();
             for name in names {
                 match lines[first..].last_mut().filter(|line| line.len() + name.len() < LINE_WIDTH) {
@@ -58,6 +67,7 @@ impl GrooveFile {
                 Some((&"actors", names)) => (&mut marker.actors, names),
                 Some((&"models", names)) => (&mut marker.models, names),
                 Some((&"materials", names)) => (&mut marker.materials, names),
+                Some((&"moves", names)) => (&mut marker.moves, names),
                 _ => continue,
             };
             list.extend(names.iter().copied().map(str::to_owned));

@@ -141,6 +141,10 @@ impl GrooveFile {
                 DOUBTFUL_LINE
                     .with(format!("the game cuts this line after {LINE_BUFFER} bytes, and reads the rest as another"))
                     .help("shorten it")
+            } else if line.is_skipped_name() {
+                DOUBTFUL_LINE
+                    .with("the game skips this line for its first character, and so reads the next ones out of step")
+                    .help("begin an actor's name with a letter, a digit or &, and a comment with //")
             } else if line.is_for_c2_only() && self.game != Some(Game::C2) {
                 DOUBTFUL_LINE
                     .with("Carmageddon 1 skips this line for its first character")
