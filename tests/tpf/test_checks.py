@@ -269,3 +269,13 @@ def test_a_folder_is_checked_with_its_units_transformators_and_tracks(tmp_path):
 def test_the_example_is_clean():
     files = json.loads(run("check", EXAMPLES / "railcar/content", "--json").stdout)["files"]
     assert [file["diagnostics"] for file in files] == [[], [], []]
+
+
+@pytest.mark.parametrize(("name", "status"), [(STOCK[2:], 1), (STOCK.replace("_train", "_trian"), 0)])
+def test_a_slip_for_a_stock_transformator_is_given_its_right_name(tmp_path, name, status):
+    path = model(tmp_path, DOOR, transformatorConfig={"transformator": {"name": name}})
+    assert f'"{STOCK}"' in run("check", path, status=status).stderr
+
+
+def test_a_slip_for_a_stock_event_is_noticed_beside_a_script(tmp_path):
+    assert 'did you mean "open_doors_left"' in run("check", scripted(tmp_path, event="open_door_left")).stderr

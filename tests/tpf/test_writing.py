@@ -387,3 +387,18 @@ def test_the_reported_error_covers_the_rounding_of_parts_that_stand_still(tmp_pa
     scene.clip("open", scene.track(flag, "translation", [0, 1], [(0, 0, 0), (1, 0, 0)]))
     path, file = export(scene.save(tmp_path / "in.glb"), tmp_path)
     assert 1e-5 < from_gltf(Model(path), "open", tmp_path / "in.glb", count=2) <= file["clips"][0]["max_error"]
+
+
+def test_a_loop_that_begins_at_frame_one_is_told_that_it_stalls(tmp_path):
+    scene = Glb()
+    fan = scene.node("fan", mesh=scene.box())
+    scene.clip("forever", scene.track(fan, "rotation", np.arange(1, 26) / 24, turn((0, 1, 0), np.arange(25) * 15)))
+    _, file = export(scene.save(tmp_path / "in.glb"), tmp_path)
+    assert "0.042 s" in diagnostics(file, "tpf-idle-start")[0]["message"]
+
+
+def test_a_turn_on_an_unevenly_scaled_node_is_not_taken_for_coarse(tmp_path):
+    scene = Glb()
+    fan = scene.node("fan", mesh=scene.box(), scale=[4, 1, 0.2])
+    scene.clip("forever", scene.track(fan, "rotation", np.arange(5), turn((0, 1, 0), np.arange(5) * 90)))
+    assert not diagnostics(export(scene.save(tmp_path / "in.glb"), tmp_path)[1], "tpf-coarse-rotation")

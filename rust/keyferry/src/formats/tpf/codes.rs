@@ -145,6 +145,21 @@ codes! {
     /// its meshes, nodes and metadata are as they were. `--set mode=replace` writes a new model instead.
     ADDED = Note "tpf-added";
 
+    /// You have edited a file that an export wrote, and this export would change it. A material, script or
+    /// transformator stays as you left it; delete it to have it written anew. A mesh or an animation is
+    /// what the export is for, and is replaced.
+    EDITED_FILE = Warning "tpf-edited-file";
+
+    /// An earlier export of this input added an event to the model, and this one does not renew it. The
+    /// entry stays, since the clip may only have been left out this time. If the clip was renamed or
+    /// removed, delete the entry from the model.
+    EARLIER_EVENT = Warning "tpf-earlier-event";
+
+    /// Nothing in a clip moves until some time has passed, because its first key is late. The game plays
+    /// an event from time 0, so a loop stalls each time round and a door waits. Blender's scenes begin at
+    /// frame 1: in its glTF exporter, tick "Set All glTF Animation Starting at 0".
+    IDLE_START = Warning "tpf-idle-start";
+
     /// The model needs a change that Keyferry leaves to you, because the place is computed by Lua
     /// code or lies in the metadata. The help holds the text to paste; the files it names are written.
     PASTE = Warning "tpf-paste";

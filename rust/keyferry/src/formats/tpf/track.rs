@@ -122,10 +122,10 @@ impl Keys {
         }
     }
 
-    /// Radians turned between a key and the next.
-    pub(super) fn turn_after(&self, key: usize) -> f64 {
+    /// Radians turned between a key and the next, as seen through the matrix `frame`.
+    pub(super) fn turn_after(&self, key: usize, frame: DMat3) -> f64 {
         match &self.poses {
-            Poses::Matrices(keys) => turn_between(&keys[key].matrix3, &keys[key + 1].matrix3),
+            Poses::Matrices(keys) => turn_between(&(frame * keys[key].matrix3), &(frame * keys[key + 1].matrix3)),
             Poses::Angles(_, keys) => (keys[key + 1][0] - keys[key][0]).abs().element_sum().to_radians(),
         }
     }

@@ -41,7 +41,10 @@ impl Checker<'_> {
                 self.report(problem.help("for a jump, put them 1 ms apart"), at, key);
             }
             let blended = spans().filter(|(_, span)| keys.blends_matrices() && span[1] - span[0] > JUMP);
-            let turns = blended.map(|(index, span)| (keys.turn_after(index).to_degrees(), span[0]));
+            // On a node with an uneven scale, a true turn is stored as a shear.
+            let turn =
+                |key: usize| keys.turn_after(key, DMat3::IDENTITY).min(keys.turn_after(key, part.transf.matrix3));
+            let turns = blended.map(|(index, span)| (turn(index).to_degrees(), span[0]));
             if let Some((degrees, time)) =
                 turns.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|turn| turn.0 > COARSEST_TURN + 0.01)
             {

@@ -47,7 +47,9 @@ impl Checker<'_> {
                 (format!("differs in letter case from the file {:?}", file.path), "spell both in lower case".to_owned())
             }
             (Target::Here(_), None) if self.game == Game::Tf3 && is_shared => {
-                ("is not in this mod".to_owned(), format!("for the base game's file, write \"::{reference}\""))
+                // A transformator is named without the ending that its file has.
+                let spelled = reference.strip_suffix(".lua").filter(|it| it.ends_with(".trf")).unwrap_or(reference);
+                ("is not in this mod".to_owned(), format!("for the base game's file, write \"::{spelled}\""))
             }
             // Mods are often passed around without their pictures, so those get only the warning below.
             (Target::Here(path), None) if self.game == Game::Tf3 && link.kind != Kind::Texture => (

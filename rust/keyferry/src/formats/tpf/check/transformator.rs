@@ -77,7 +77,15 @@ impl Checker<'_> {
         match (Stock::named(name), file) {
             (Some(stock), _) => Some(Firing::Stock(stock)),
             (_, Some(Ok(Some(file)))) => self.transformator_file(&file).map(Firing::Script),
-            _ => None,
+            _ => {
+                let stock = STOCK.iter().map(Stock::transformator).chain([events::TILTING_TRAIN.to_owned()]);
+                let slips = stock.map(|stock| (strsim::damerau_levenshtein(name, &stock), stock));
+                if let Some((..=3, meant)) = slips.min().filter(|_| name.starts_with("::")) {
+                    let problem = TRANSFORMATOR.with(format!("{name:?} is none of the known stock transformators"));
+                    self.report_in(warning(problem).help(format!("did you mean {meant:?}?")), table, "name");
+                }
+                None
+            }
         }
     }
 
@@ -148,6 +156,7 @@ impl Checker<'_> {
                 (called.flat_map(|stock| events::fired(Some(stock.carrier))).collect(), "the model's script".to_owned())
             }
         };
+        let known = if matches!(firing, Firing::Script(_)) { events::fired(None) } else { Vec::new() };
         // Before Transport Fever 3, states are lists in the metadata.
         fired.retain(|event| self.game == Game::Tf3 || events::switch(event).is_none());
         for (part, event) in model.parts().flat_map(|part| part.entries.keys().map(move |event| (part, event))) {
@@ -158,7 +167,9 @@ impl Checker<'_> {
             {
                 continue;
             }
-            let help = match (nearest(event, fired.iter().map(String::as_str)), events::clock(event), firing) {
+            let near = nearest(event, fired.iter().map(String::as_str))
+                .or_else(|| nearest(event, known.iter().map(String::as_str)));
+            let help = match (near, events::clock(event), firing) {
                 (_, Some(_), Firing::Script(_)) => {
                     "a script replaces the stock transformator, so it must call that too".to_owned()
                 }

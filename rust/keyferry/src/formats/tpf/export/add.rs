@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use glam::DAffine3;
 
-use super::animation::Stage;
+use super::animation::{Stage, Take};
 use super::entries::Entries;
 use super::offset::{self, Cast, Match};
 use super::outputs::Outputs;
@@ -14,7 +14,8 @@ use super::{Export, driver, edit, only_errors};
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::files::File;
 use crate::format::Written;
-use crate::formats::tpf::codes::{ADDED, NOT_EDITABLE, PASTE, REST_POSE, TWO_POSITIONS, UNKNOWN_NODE};
+use crate::formats::tpf::codes::{ADDED, EARLIER_EVENT, NOT_EDITABLE, PASTE, REST_POSE, TWO_POSITIONS, UNKNOWN_NODE};
+use crate::formats::tpf::events;
 use crate::formats::tpf::lua::{self, Document, Value, table};
 use crate::formats::tpf::model::{Lod, Model, split_lod};
 use crate::formats::tpf::playback::{SHELL, corners, inverse};
@@ -60,6 +61,7 @@ pub(super) fn write(export: &Export<'_>, file: &File, log: &mut Diagnostics) -> 
     let takes = stage.fit(&outputs, log)?;
     let entries = stage.entries(&takes, &mut outputs, log)?;
     driver::ask_for(driver::configure(export, &model, model.lods.len(), &entries, &mut outputs, log), &model, log);
+    report_earlier_events(&stage, &takes, log);
     report_bounds(&stage, stage.swept(&takes), tolerance, log);
 
     let (bytes, unplaced) = edit::add_entries(&model, entries, cx.files);
@@ -77,7 +79,7 @@ pub(super) fn write(export: &Export<'_>, file: &File, log: &mut Diagnostics) -> 
             ADDED.with(format!("{:?} is not this input's own export, so only the clips were put into it", cx.path));
         log.push(note.help("to write the meshes and nodes too, use --set mode=replace"));
     }
-    Ok(outputs.finish(clips, Vec::new()))
+    Ok(outputs.finish(clips, Vec::new(), log))
 }
 
 /// The most detailed level, which is the one that an import shows.
@@ -195,6 +197,30 @@ fn report_states(stage: &Stage<'_>, log: &mut Diagnostics) -> Result<(), Refused
     }
     faults.dedup();
     log.refuse_all(faults)
+}
+
+/// Warns of what an earlier export of this input added and this one has no keys for, where the two would play together.
+fn report_earlier_events(stage: &Stage<'_>, takes: &[Vec<Take<'_>>], log: &mut Diagnostics) {
+    let (Stage { export, model, .. }, Some(lod)) = (stage, stage.model.nearest_lod()) else { return };
+    let keyed = |(event, takes): (&'_ String, &Vec<Take<'_>>)| -> Vec<(usize, String)> {
+        let parts = takes.iter().filter(|take| take.cast.lod == lod).flat_map(|take| take.keys.keys());
+        parts.map(|&part| (part, event.clone())).collect()
+    };
+    let keyed: Vec<(usize, String)> = export.wishes.events.iter().zip(takes).flat_map(keyed).collect();
+    for (index, part) in model.lods[lod].parts.iter().enumerate() {
+        // The other half of a state's pair is made up, and has no keys either.
+        for (event, entry) in part.entries.iter().filter(|(event, _)| events::switch(event).is_none()) {
+            let (same_part, same_event) = (|it: &(usize, _)| it.0 == index, |it: &(_, String)| it.1 == *event);
+            let is_renewed = keyed.iter().any(|it| same_part(it) && same_event(it));
+            if !is_renewed && keyed.iter().any(|it| same_part(it) || same_event(it)) && export.has_made(entry) {
+                let message =
+                    format!("{:?} still plays {event:?} as an earlier export of this input made it", part.label);
+                let problem =
+                    EARLIER_EVENT.with(message).object(&part.label).at(model.document.locate(entry.at, "params"));
+                log.push(problem.help("if that clip is gone or has another name now, delete this entry"));
+            }
+        }
+    }
 }
 
 /// Warns if the new motion leaves both the declared box and the model at rest.

@@ -14,7 +14,7 @@ use crate::formats::tpf::resources::Resources;
 use crate::text::Text;
 
 /// Bytes of the text, and what takes their place.
-type Splice = (Range<usize>, String);
+pub(super) type Splice = (Range<usize>, String);
 
 /// What one table constructor gets.
 #[derive(Default)]
@@ -32,10 +32,7 @@ pub(super) fn add_entries(model: &Model, entries: Entries, files: &dyn Resolver)
     let works = |changes: &[&Change]| {
         let expected =
             with_entries(model, model.document.value.clone(), changes.iter().flat_map(|change| &change.entries));
-        let file = File { path: model.document.path.clone(), bytes: bytes_with(changes).into() };
-        Resources::new(files, &file.path)
-            .evaluate(&file, &mut Diagnostics::default())
-            .is_ok_and(|edited| edited.value == expected)
+        gives(&model.document, bytes_with(changes), &expected, files)
     };
     // A constructor in a function or a loop may serve other nodes too, or be copied and changed later.
     let mut good: Vec<&Change> = changes.iter().collect();
@@ -94,14 +91,51 @@ fn changes(model: &Model, entries: Entries) -> (Vec<Change>, Entries) {
     (changes.into_values().collect(), unplaced)
 }
 
-/// An earlier export that the user has edited, with the nodes and bounding box of `new`.
-pub(super) fn replace_geometry(edited: &Document, new: &Value, log: &mut Diagnostics) -> Result<Vec<u8>, Refused> {
+/// What gives an earlier export that the user has edited the nodes and bounding box of `new`.
+pub(super) fn geometry(edited: &Document, new: &Value, log: &mut Diagnostics) -> Result<Vec<Splice>, Refused> {
     let Some(at) = edited.value.at().filter(|&at| outline::field(&edited.text.string, at, "lods").is_some()) else {
         let problem = NOT_EDITABLE.with(format!("{:?} has been edited so that its lods are computed", edited.path));
         return Err(log
             .refuse(problem.help("use --set mode=add to add only the clips, or --set mode=replace to write it anew")));
     };
-    Ok(spliced(&edited.text, ["boundingInfo", "lods"].map(|key| set_field(&edited.text, at, key, &new[key])).into()))
+    Ok(["boundingInfo", "lods"].map(|key| set_field(&edited.text, at, key, &new[key])).into())
+}
+
+/// The smallest changes that make the document's field `key` give `wanted`; `None` if Lua code stands in the way.
+pub(super) fn changed_fields(
+    document: &Document,
+    key: &str,
+    wanted: &Value,
+    files: &dyn Resolver,
+) -> Option<Vec<Splice>> {
+    let (mut expected, mut splices) = (document.value.clone(), Vec::new());
+    if document.value[key] == *wanted {
+        return Some(splices);
+    }
+    *expected.slot(key) = wanted.clone();
+    differences(&document.text, &document.value, &expected, &mut splices)?;
+    gives(document, spliced(&document.text, splices.clone()), &expected, files).then_some(splices)
+}
+
+/// `None` unless both are tables whose differences all lie in named fields, at some depth.
+fn differences(text: &Text, old: &Value, new: &Value, splices: &mut Vec<Splice>) -> Option<()> {
+    let at = old.at().filter(|_| old.list().len() == new.list().len() && new.table().is_some())?;
+    for (old, new) in old.list().iter().zip(new.list()).filter(|(old, new)| old != new) {
+        differences(text, old, new, splices)?;
+    }
+    for (key, value) in new.fields().filter(|(key, value)| old[key] != **value) {
+        let mut inner = Vec::new();
+        let is_inside = differences(text, &old[key], value, &mut inner).is_some();
+        splices.extend(if is_inside { inner } else { vec![set_field(text, at, key, value)] });
+    }
+    Some(())
+}
+
+/// Whether `bytes`, run in the document's place, give `expected`.
+fn gives(document: &Document, bytes: Vec<u8>, expected: &Value, files: &dyn Resolver) -> bool {
+    let file = File { path: document.path.clone(), bytes: bytes.into() };
+    let result = Resources::new(files, &file.path).evaluate(&file, &mut Diagnostics::default());
+    result.is_ok_and(|edited| edited.value == *expected)
 }
 
 /// Replaces the field `key` of the constructor at `at`, or puts it first, where no comma can be missing.
@@ -136,7 +170,7 @@ fn ascii(literals: &str) -> String {
     })
 }
 
-fn spliced(text: &Text, mut splices: Vec<Splice>) -> Vec<u8> {
+pub(super) fn spliced(text: &Text, mut splices: Vec<Splice>) -> Vec<u8> {
     splices.sort_by_key(|(range, _)| (range.start, range.end));
     let (mut edited, mut copied) = (String::new(), 0);
     // One that lies inside another is dropped, and the comparison of the tables then fails.

@@ -4,20 +4,20 @@ use std::collections::HashMap;
 
 use glam::DVec3;
 
-use super::tree::Tree;
-use super::{Export, kept_table};
-use crate::diagnostic::{Diagnostics, Refused, Severity};
+use super::tree::{Slot, Tree};
+use super::{Export, kept_table, numbering};
+use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::NOT_CARRIED;
-use crate::formats::tpf::codes::UNKNOWN_NODE;
 use crate::formats::tpf::events::{Carrier, STATES};
 use crate::formats::tpf::lua::{Value, table};
 use crate::formats::tpf::playback::corners;
 use crate::formats::tpf::references::Game;
+use crate::formats::tpf::settings::NodeSettings;
 use crate::scene::MeshId;
 use crate::scene::body::Bounds;
 
 /// The blocks of `metadata` that hold a vehicle's `config` or `configs`.
-const VEHICLES: [&str; 4] = ["railVehicle", "roadVehicle", "airVehicle", "waterVehicle"];
+pub(super) const VEHICLES: [&str; 4] = ["railVehicle", "roadVehicle", "airVehicle", "waterVehicle"];
 
 pub(super) fn document(
     export: &Export<'_>,
@@ -39,8 +39,18 @@ pub(super) fn document(
         }
     }
     if game == Game::Tf2 && !trees.is_empty() {
-        renumber(document.slot("metadata"), export, trees, meshes, log);
-        list_states(document.slot("metadata"), export, trees, log);
+        let find = |lod: usize, is_it: &dyn Fn(&NodeSettings) -> bool| {
+            let mut nodes =
+                trees.get(lod)?.slots.iter().enumerate().filter_map(|(number, slot)| Some((number, slot.node?)));
+            nodes.find(|(_, id)| is_it(&export.wishes.nodes[id.0]))
+        };
+        let node = |lod: usize, old: usize| Some(find(lod, &|it| it.index == Some(old))?.0);
+        let mesh = |lod: usize, old: &str| {
+            meshes.get(&export.scene[find(lod, &|it| it.mesh.as_deref() == Some(old))?.1].mesh?).cloned()
+        };
+        numbering::renumber(document.slot("metadata"), &node, &mesh, log);
+        list_states(document.slot("metadata"), export, trees, false);
+        report_unlisted_states(trees, log);
     }
     Ok(document)
 }
@@ -74,79 +84,37 @@ fn one_for_each_level(list: &mut Value, trees: &[Tree]) {
     *list = trees.iter().map(|tree| item(tree).unwrap_or(table! {})).collect();
 }
 
-/// Transport Fever 2 refers to nodes by number and to axles by mesh, and both may have changed.
-fn renumber(
-    metadata: &mut Value,
-    export: &Export<'_>,
-    trees: &[Tree],
-    meshes: &HashMap<MeshId, String>,
-    log: &mut Diagnostics,
-) {
-    let mut update = |block: &mut Value, tree: &Tree| {
-        let nodes = || tree.slots.iter().enumerate().filter_map(|(number, slot)| Some((number, slot.node?)));
-        let mut update_one = |key: &str, value: &mut Value| {
-            if let Some(old) = value.count() {
-                let new = nodes().find(|(_, id)| export.wishes.nodes[id.0].index == Some(old));
-                if new.is_none() {
-                    let problem =
-                        UNKNOWN_NODE.with(format!("{key} in the metadata refers to node {old}, which is gone"));
-                    log.push(problem.severity(Severity::Warning).help("correct that number in the written model"));
-                }
-                *value = new.map_or(old, |(number, _)| number).into();
-            } else if let Some((_, id)) =
-                nodes().find(|(_, id)| export.wishes.nodes[id.0].mesh.as_deref() == value.text())
+/// Transport Fever 2 has no events for states, but a list of node numbers for each.
+/// With `keeps`, the numbers that a list already has stay in it.
+pub(super) fn list_states(metadata: &mut Value, export: &Export<'_>, trees: &[Tree], keeps: bool) {
+    let is_road = export.options.carrier == Some(Carrier::Road) || !metadata["roadVehicle"].is_nil();
+    let vehicle = if is_road { "roadVehicle" } else { "railVehicle" };
+    for (lod, tree) in trees.iter().enumerate() {
+        for (state, list) in STATES.iter().filter_map(|state| Some((state, state.list?))) {
+            let old = &metadata[vehicle]["configs"].nth(lod + 1)[list];
+            let mut numbers = if keeps { old.list().to_vec() } else { Vec::new() };
+            for number in
+                (0..tree.slots.len()).filter(|&slot| tree.slots[slot].states.contains(&state)).map(Value::from)
             {
-                let written =
-                    export.scene[id].mesh.and_then(|mesh| meshes.get(&mesh)).filter(|_| value.text().is_some());
-                written.inspect(|reference| *value = reference.as_str().into());
+                numbers.extend((!numbers.contains(&number)).then_some(number));
             }
-        };
-        block.visit_fields(&mut |key, value| match value {
-            Value::Number(_) if matches!(key, "group" | "child") => update_one(key, value),
-            Value::Table(list)
-                if key.ends_with("Parts") || key.contains("Lights") || matches!(key, "ids" | "axles" | "wheels") =>
-            {
-                list.list.iter_mut().for_each(|item| update_one(key, item));
+            if numbers != old.list() {
+                let configs = &mut metadata.slot(vehicle).slot("configs").table_mut().list;
+                configs.resize(trees.len().max(configs.len()), table! {});
+                *configs[lod].slot(list) = numbers.into_iter().collect();
             }
-            _ => {}
-        });
-    };
-    for (key, block) in &mut metadata.table_mut().fields {
-        if VEHICLES.contains(&key.as_str()) && !block["configs"].is_nil() {
-            block
-                .slot("configs")
-                .table_mut()
-                .list
-                .iter_mut()
-                .zip(trees)
-                .for_each(|(config, tree)| update(config, tree));
-        } else {
-            update(block, &trees[0]);
         }
     }
 }
 
-/// Transport Fever 2 has no events for states, but a list of node numbers for each.
-fn list_states(metadata: &mut Value, export: &Export<'_>, trees: &[Tree], log: &mut Diagnostics) {
-    let is_road = export.options.carrier == Some(Carrier::Road) || !metadata["roadVehicle"].is_nil();
-    let vehicle = if is_road { "roadVehicle" } else { "railVehicle" };
-    for (state, (lod, tree)) in STATES.iter().flat_map(|state| trees.iter().enumerate().map(move |tree| (state, tree)))
+fn report_unlisted_states(trees: &[Tree], log: &mut Diagnostics) {
+    for (tree, state) in
+        trees.iter().flat_map(|tree| STATES.iter().filter(|it| it.list.is_none()).map(move |it| (tree, it)))
     {
-        let numbers: Vec<usize> =
-            (0..tree.slots.len()).filter(|&slot| tree.slots[slot].states.contains(&state)).collect();
-        match (state.list, numbers.first()) {
-            (Some(list), first) if first.is_some() || !metadata[vehicle]["configs"].nth(lod + 1)[list].is_nil() => {
-                let configs = &mut metadata.slot(vehicle).slot("configs").table_mut().list;
-                configs.resize(trees.len(), table! {});
-                *configs[lod].slot(list) = numbers.into_iter().collect();
-            }
-            (None, Some(&slot)) => {
-                let name = &tree.slots[slot].name;
-                let problem = NOT_CARRIED
-                    .with(format!("Transport Fever 2 has no case {}, so {name:?} always shows", state.short_name()));
-                log.push(problem.object(name).help("use a front, inner or back case"));
-            }
-            _ => {}
+        if let Some(Slot { name, .. }) = tree.slots.iter().find(|slot| slot.states.contains(&state)) {
+            let problem = NOT_CARRIED
+                .with(format!("Transport Fever 2 has no case {}, so {name:?} always shows", state.short_name()));
+            log.push(problem.object(name).help("use a front, inner or back case"));
         }
     }
 }

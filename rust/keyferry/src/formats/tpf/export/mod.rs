@@ -6,6 +6,7 @@
 mod add;
 mod animation;
 mod driver;
+mod earlier;
 mod edit;
 mod entries;
 mod geometry;
@@ -13,6 +14,7 @@ mod judge;
 mod keys;
 mod metadata;
 mod new;
+mod numbering;
 mod offset;
 mod outputs;
 mod rest;
@@ -26,7 +28,7 @@ use super::check;
 use super::codes::NOT_EDITABLE;
 use super::lua::Value;
 use super::mesh::Meshes;
-use super::model::Model;
+use super::model::{Entry, Model};
 use super::playback::Shapes;
 use super::resources::Resources;
 use super::settings::{Mode, WriteOptions};
@@ -74,6 +76,12 @@ impl Export<'_> {
     fn load(&self, file: &File, files: &dyn Resolver, log: &mut Diagnostics) -> Result<Model, Refused> {
         let resources = Resources::new(files, self.cx.path);
         only_errors(log, |log| Model::read(resources.evaluate(file, log)?, &resources, log))
+    }
+
+    /// Whether an entry plays a file that an export of this input wrote.
+    fn has_made(&self, entry: &Entry) -> bool {
+        let file = entry.file.as_ref().and_then(|link| Resources::new(self.cx.files, self.cx.path).peek(link));
+        file.is_some_and(|file| outputs::is_export_of(self.cx.name, &file.bytes))
     }
 
     /// The geometry of each level of detail.

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use glam::DAffine3;
 
 use super::animation::Stage;
-use super::entries::Entries;
+use super::earlier::{self, Edited};
 use super::keys::rounded;
 use super::offset::{self, Cast, Match};
-use super::outputs::{self, Outputs};
+use super::outputs::Outputs;
 use super::rest::Rest;
 use super::surfaces::Surfaces;
 use super::tree::{self, Tree};
@@ -17,20 +17,20 @@ use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::files::File;
 use crate::format::{NOT_CARRIED, Written};
 use crate::formats::tpf::codes::{BAD_SKIN, LAYOUT};
-use crate::formats::tpf::events;
 use crate::formats::tpf::lua::{self, Value, table};
 use crate::formats::tpf::mesh::{self, BONES};
 use crate::formats::tpf::model::{Model, split_lod};
 use crate::formats::tpf::playback::{inverse, largest_scale};
 use crate::formats::tpf::references::{Game, Kind};
-use crate::formats::tpf::resources::Resources;
 use crate::scene::{MeshId, NodeId, Primitive};
+
+const NOTICE: &str = "-- Exporting again rewrites boundingInfo and lods, and keeps what you add to the rest.\n";
 
 /// `earlier` is this input's own last export.
 pub(super) fn write(source: &Export<'_>, earlier: Option<&File>, log: &mut Diagnostics) -> Result<Written, Refused> {
     let scene = &geometry::prepared(source.scene, log);
     let (export, cx) = (&Export { scene, ..*source }, source.cx);
-    let game = export.options.game.unwrap_or_default();
+    let (game, edited) = Edited::open(export, earlier, log)?;
     report_layout(cx.path, game, log);
     let size = scene.size(&scene.clips);
     let mut rest = Rest::of(scene);
@@ -62,42 +62,28 @@ pub(super) fn write(source: &Export<'_>, earlier: Option<&File>, log: &mut Diagn
     };
     let takes = stage.fit(&outputs, log)?;
 
-    let edited = earlier.filter(|file| !outputs::is_untouched(&file.bytes));
-    let edited = edited.map(|file| export.load(file, cx.files, log)).transpose()?.filter(|edited| edited.game == game);
-    let mut entries = edited.as_ref().map(|edited| foreign_entries(export, edited, &model)).unwrap_or_default();
+    let mut entries = edited.as_ref().map(|edited| edited.foreign_entries(export, &model)).unwrap_or_default();
     entries.values().filter_map(|entry| entry["params"]["id"].text()).for_each(|reference| outputs.spare(reference));
-    entries.extend(stage.entries(&takes, &mut outputs, log)?);
+    let own = stage.entries(&takes, &mut outputs, log)?;
+    let claim = earlier::claim(&model, &own);
+    entries.extend(own);
     let mut document = edit::with_entries(&model, document, &entries);
     metadata::set_bounds(&mut document, stage.swept(&takes), export);
-    finish_text(export, document, &model, edited.as_ref(), &entries, &mut outputs, log)?;
+    let existing = edited.as_ref().map_or(&model, |edited| &edited.model);
+    let config = driver::configure(export, existing, model.lods.len(), &entries, &mut outputs, log);
+    if let Some(edited) = &edited {
+        driver::ask_for(config, &edited.model, log);
+        outputs.set_main(edited.renewed(export, &document, &model, &trees, &claim, log)?);
+    } else {
+        if let Some(config) = config {
+            *document.slot("metadata").slot("transformatorConfig") = config;
+        }
+        outputs.set_main(outputs.marked(&format!("{claim}{NOTICE}{}", lua::resource(&document))));
+    }
 
     let clips = stage.reports(&takes, &export.review(None, &outputs, log)?, log)?;
     let stale = outputs.stale();
-    Ok(outputs.finish(clips, stale))
-}
-
-/// Sees that the events are played, and prints the model. Of one that the user has edited, only the nodes and box are replaced.
-fn finish_text(
-    export: &Export<'_>,
-    mut document: Value,
-    model: &Model,
-    edited: Option<&Model>,
-    entries: &Entries,
-    outputs: &mut Outputs<'_>,
-    log: &mut Diagnostics,
-) -> Result<(), Refused> {
-    let config = driver::configure(export, edited.unwrap_or(model), model.lods.len(), entries, outputs, log);
-    if let Some(edited) = edited {
-        driver::ask_for(config, edited, log);
-        outputs.set_main(edit::replace_geometry(&edited.document, &document, log)?);
-        return Ok(());
-    }
-    if let Some(config) = config {
-        *document.slot("metadata").slot("transformatorConfig") = config;
-    }
-    let notice = "-- Exporting again rewrites boundingInfo and lods, and keeps what you add to the rest.\n";
-    outputs.set_main(outputs.marked(&format!("{notice}{}", lua::resource(&document))));
-    Ok(())
+    Ok(outputs.finish(clips, stale, log))
 }
 
 fn report_layout(path: &str, game: Game, log: &mut Diagnostics) {
@@ -133,29 +119,6 @@ fn casts(export: &Export<'_>, trees: &[Tree], model: &Model, rest: &Rest) -> Vec
         casts.push(cast(lod, &matches));
     }
     casts
-}
-
-/// Entries that the user, or the export of another input, has added to our model.
-fn foreign_entries(export: &Export<'_>, edited: &Model, model: &Model) -> Entries {
-    let mut entries = Entries::new();
-    let (resources, mut old) = (Resources::new(export.cx.files, export.cx.path), edited.document.value.clone());
-    for (lod, (before, after)) in edited.lods.iter().zip(&model.lods).enumerate() {
-        for (index, part) in before.parts.iter().enumerate() {
-            let Some(same) = after.parts.iter().position(|other| other.label == part.label) else { continue };
-            for (event, entry) in &part.entries {
-                let is_ours = entry.file.as_ref().is_some_and(|link| {
-                    let made =
-                        resources.peek(link).is_some_and(|file| outputs::is_export_of(export.cx.name, &file.bytes));
-                    made || events::base_animation_shows(&link.reference).is_some()
-                });
-                if !is_ours {
-                    let table = edited.table_in(&mut old, lod, index)["animations"][event].clone();
-                    entries.insert((lod, same, event.clone()), table);
-                }
-            }
-        }
-    }
-    entries
 }
 
 /// Makes the tables of the nodes, and writes the files that they show.

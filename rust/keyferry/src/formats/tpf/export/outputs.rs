@@ -1,12 +1,15 @@
 //! The files of one export: where each goes, and which of those already there are ours.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::io;
 
 use bytes::Bytes;
 
-use crate::files::{File, Resolver, folder_of, name_of, stem_of};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::files::{self, File, Resolver, folder_of, name_of, stem_of};
 use crate::format::{ClipReport, Context, Output, Written};
+use crate::formats::tpf::codes::EDITED_FILE;
 use crate::formats::tpf::lua::quote;
 use crate::formats::tpf::references::{Game, Kind, Layout};
 use crate::names::{UniqueNames, slug};
@@ -26,6 +29,8 @@ pub(super) struct Outputs<'a> {
     names: BTreeMap<&'static str, UniqueNames>,
     /// The references of the text files so far, by content.
     known: BTreeMap<String, String>,
+    /// About the files that the user has edited.
+    warnings: Vec<Diagnostic>,
 }
 
 /// Whether the file's first line says that we made it from the input `name`.
@@ -46,7 +51,15 @@ fn checksum(body: &str) -> String {
 impl<'a> Outputs<'a> {
     pub(super) fn new(cx: &'a Context<'a>, game: Game) -> Self {
         let main = File { path: cx.path.to_owned(), bytes: Bytes::new() };
-        Self { cx, game, main, others: BTreeMap::new(), names: BTreeMap::new(), known: BTreeMap::new() }
+        Self {
+            cx,
+            game,
+            main,
+            others: BTreeMap::new(),
+            names: BTreeMap::new(),
+            known: BTreeMap::new(),
+            warnings: Vec::new(),
+        }
     }
 
     pub(super) fn main(&self) -> &File {
@@ -127,11 +140,26 @@ impl<'a> Outputs<'a> {
         self.names.entry(".ani").or_default().reserve(reference.trim_end_matches(".ani"));
     }
 
-    /// Writes a Lua file at a reserved reference.
+    /// Writes a Lua file at a reserved reference. Materials and scripts are there to be tuned, so edits to them stay.
     pub(super) fn put(&mut self, kind: Kind, reference: &str, body: &str) {
         let path = self.path(kind, reference);
-        let replaces_ours = self.existing(&path).is_some_and(|bytes| is_untouched(&bytes));
-        self.others.insert(path.clone(), Output { replaces_ours, ..Output::new(path, self.marked(body)) });
+        let mut file = Output { replaces_ours: true, ..Output::new(&path, self.marked(body)) };
+        match self.existing(&path).filter(|bytes| !is_untouched(bytes)) {
+            Some(edited) if matches!(kind, Kind::Material | Kind::Script) => {
+                let is_current =
+                    Text::head(&edited, 4096).lines().next().is_some_and(|it| it.ends_with(&checksum(body)));
+                let problem = EDITED_FILE.with(format!("{path:?} is out of date, but stays as you have edited it"));
+                self.warnings.extend((!is_current).then(|| problem.help("delete it to have it written anew")));
+                file = Output::new(&path, edited);
+            }
+            Some(_) => {
+                let problem = EDITED_FILE.with(format!("{path:?} has been edited, and is replaced"));
+                self.warnings.push(problem.help("make such changes in the source, or in a file of another name"));
+                file.replaces_ours = false;
+            }
+            None => {}
+        }
+        self.others.insert(path, file);
     }
 
     /// Writes a binary file, which has no mark but is ours if the text file `owner` is.
@@ -156,6 +184,7 @@ impl<'a> Outputs<'a> {
         let lua = self.others.values().filter(|file| !file.path.ends_with(".blob") && !file.path.ends_with(".dds"));
         let texts = lua.filter(|file| !file.path.ends_with(".ani")).map(Output::bytes).chain([self.main.bytes.clone()]);
         let texts: String = texts.map(|bytes| Text::decode("", &bytes).string).collect();
+        let neighbours = LazyCell::new(|| self.neighbours());
         let unused = |path: &String| {
             let name = name_of(path).trim_end_matches(".lua");
             let named = ['/', '"'].iter().any(|before| texts.contains(&format!("{before}{name}")));
@@ -166,12 +195,22 @@ impl<'a> Outputs<'a> {
             let names = self.cx.files.list(folder.trim_end_matches('/'));
             names.into_iter().map(move |name| format!("{folder}{name}")).filter(unused)
         };
+        let is_borrowed = |path: &str| {
+            // A script is named only by its transformator.
+            let name = name_of(path).trim_end_matches(".lua").replace(".script", ".trf");
+            [format!("{}/{name}", self.stem()), format!("\"{name}")]
+                .iter()
+                .any(|reference| neighbours.contains(reference))
+        };
         let mut stale = Vec::new();
         for path in [Kind::Animation, Kind::Mesh, Kind::Material, Kind::Script].into_iter().flat_map(in_folder) {
             let ours =
                 |bytes: &Bytes| is_export_of(self.cx.name, bytes) && self.belongs_here(bytes) && is_untouched(bytes);
             let is_text = [".ani", ".msh", ".mtl", ".lua"].iter().any(|ending| path.ends_with(ending));
             let Some(bytes) = is_text.then(|| self.existing(&path)).flatten().filter(ours) else { continue };
+            if is_borrowed(&path) {
+                continue;
+            }
             let text = Text::decode("", &bytes).string;
             if path.ends_with(".mtl") {
                 stale.extend(
@@ -186,7 +225,18 @@ impl<'a> Outputs<'a> {
         stale
     }
 
-    pub(super) fn finish(self, clips: Vec<ClipReport>, removed: Vec<String>) -> Written {
+    /// The text of the other models in the folder. A repaint begins as a copy, and goes on using our files.
+    fn neighbours(&self) -> String {
+        let (folder, own) = (folder_of(self.cx.path), name_of(self.cx.path));
+        let is_other_model =
+            |name: &String| name.to_ascii_lowercase().ends_with(".mdl") && !name.eq_ignore_ascii_case(own);
+        let models = self.cx.files.list(folder).into_iter().filter(is_other_model);
+        let contents = models.filter_map(|name| self.existing(&files::join(folder, &name)?));
+        contents.map(|bytes| Text::decode("", &bytes).string).collect()
+    }
+
+    pub(super) fn finish(self, clips: Vec<ClipReport>, removed: Vec<String>, log: &mut Diagnostics) -> Written {
+        log.extend(self.warnings.iter().cloned());
         let replaces_ours = self.existing(&self.main.path).is_some_and(|bytes| is_untouched(&bytes));
         let main = Output { replaces_ours, ..Output::new(self.main.path, self.main.bytes) };
         Written { files: std::iter::once(main).chain(self.others.into_values()).collect(), removed, clips }

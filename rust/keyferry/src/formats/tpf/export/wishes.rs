@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
-use crate::formats::tpf::codes::{BAD_SETTING, UNKNOWN_NODE};
+use crate::formats::tpf::codes::{BAD_SETTING, IDLE_START, UNKNOWN_NODE};
 use crate::formats::tpf::events::{self, STATES, State};
 use crate::formats::tpf::model::split_lod;
 use crate::formats::tpf::settings::{self, ClipSettings, Driver, NodeSettings, WriteOptions};
 use crate::names::nearest;
 use crate::options::BAD_OPTION;
-use crate::scene::{NodeId, Scene};
+use crate::scene::{Clip, NodeId, Scene};
+use crate::schedule::JUMP_SECONDS;
+use crate::text::decimal;
 
 pub(super) struct Wishes {
     pub(super) nodes: Vec<NodeSettings>,
@@ -45,7 +47,32 @@ impl Wishes {
         if options.top_speed.is_some_and(|speed| !(0.001..1e6).contains(&speed)) {
             faults.push(BAD_OPTION.with("the option top_speed must be a speed above 0, in km/h"));
         }
+        wishes.report_idle_starts(scene, log);
         log.refuse_all(faults).map(|()| wishes)
+    }
+
+    /// One clip of an event may wait for another, but not all of them.
+    fn report_idle_starts(&self, scene: &Scene, log: &mut Diagnostics) {
+        let first_key = |clip: &Clip| {
+            let changing = clip.tracks.iter().filter(|track| !track.is_constant());
+            changing.map(|track| f64::from(track.times[0])).reduce(f64::min)
+        };
+        let mut starts = BTreeMap::<&String, f64>::new();
+        for (event, time) in
+            self.events.iter().zip(&scene.clips).filter_map(|(event, clip)| Some((event, first_key(clip)?)))
+        {
+            starts.entry(event).and_modify(|start| *start = start.min(time)).or_insert(time);
+        }
+        for (event, start) in starts.into_iter().filter(|(_, start)| *start > JUMP_SECONDS) {
+            let problem =
+                IDLE_START.with(format!("{event:?} stands still for {} s before its first key", decimal(start, 3)));
+            log.push(
+                problem
+                    .clip(event)
+                    .time(start)
+                    .help("unless that wait is meant, move its keys so that they begin at time 0"),
+            );
+        }
     }
 
     fn gather_states(&mut self, scene: &Scene, options: &WriteOptions, faults: &mut Diagnostics) {

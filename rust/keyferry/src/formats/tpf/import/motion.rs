@@ -170,7 +170,7 @@ fn probes(keys: &Keys) -> impl Iterator<Item = f64> {
 fn knots(keys: &Keys, log: &mut Diagnostics) -> Result<Vec<f64>, Refused> {
     let mut knots = vec![0.0, keys.times[0]];
     for (key, pair) in keys.times.windows(2).enumerate() {
-        let pieces = (keys.turn_after(key) / LARGEST_KNOT_TURN).ceil() as usize;
+        let pieces = (keys.turn_after(key, glam::DMat3::IDENTITY) / LARGEST_KNOT_TURN).ceil() as usize;
         limits::SAMPLES.check(pieces.saturating_add(knots.len()), log)?;
         knots.extend(inner_times(pair[0], pair[1], pieces).chain([pair[1]]));
     }
