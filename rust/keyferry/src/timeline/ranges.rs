@@ -21,6 +21,9 @@ const COLUMNS: [&[&str]; 7] = [
     &["rarity"],
 ];
 
+/// Whether a length counts its last frame differs from tool to tool, so it cannot stand in for an end.
+const LENGTHS: &[&str] = &["length", "duration", "frames", "framecount", "count"];
+
 /// Where each of [`COLUMNS`] is in a row.
 type Places = [Option<usize>; COLUMNS.len()];
 
@@ -31,7 +34,7 @@ pub(super) fn read(path: &str, bytes: &[u8], fps: f64, log: &mut Diagnostics) ->
         Some(clips) => Timeline { fps, clips },
         None if text.string.trim_start().starts_with('{') => serde_json::from_str(&text.string)
             .map_err(|error| log.refuse(BAD_LIST.with(format!("{path:?} is not the JSON of a timeline: {error}"))))?,
-        None => Timeline { fps, clips: table(&text, log)? },
+        None => Timeline { fps, clips: table(&text, fps, log)? },
     };
     if timeline.clips.is_empty() {
         return Err(log.refuse(BAD_LIST.with(format!("{path:?} lists no ranges")).help(EXAMPLE)));
@@ -39,12 +42,14 @@ pub(super) fn read(path: &str, bytes: &[u8], fps: f64, log: &mut Diagnostics) ->
     Ok(timeline)
 }
 
-fn table(text: &Text, log: &mut Diagnostics) -> Result<Vec<ClipRange>, Refused> {
+fn table(text: &Text, fps: f64, log: &mut Diagnostics) -> Result<Vec<ClipRange>, Refused> {
     let rows = sheet::rows(text, b"\t;,", 3, log)?;
     let in_order: Places = std::array::from_fn(Some);
     let has_frames = |row: &Row| row.filled().filter(|(_, cell)| number(cell).is_some()).count() >= 2;
     let above = &rows[..rows.iter().position(has_frames).unwrap_or(rows.len())];
-    let header = above.iter().enumerate().find_map(|(index, row)| Some((index, places_in(row)?)));
+    let header =
+        above.iter().enumerate().find_map(|(index, row)| Some((index, places_in(row, rows.get(above.len()))?)));
+    let mut frames_per_unit = [1.0; 2];
     let (body, places) = match header {
         Some((index, places)) => {
             for (column, title) in rows[index].filled().filter(|(column, _)| !places.contains(&Some(*column))) {
@@ -52,10 +57,19 @@ fn table(text: &Text, log: &mut Diagnostics) -> Result<Vec<ClipRange>, Refused> 
                 log.push(rows[index].fault(text, column, message).severity(Severity::Note));
             }
             let is_units = |row: &&Row| row.cell(places[0].unwrap_or(0)).is_empty() && !has_frames(row);
-            let units = rows.get(index + 1).filter(is_units).into_iter().count();
-            (&rows[index + 1 + units..], places)
+            let units = rows.get(index + 1).filter(is_units);
+            for (factor, &column) in frames_per_unit.iter_mut().zip(places[1..].iter().flatten()) {
+                *factor = frames_in_unit(text, &rows[index], units, column, fps).map_err(|fault| log.refuse(*fault))?;
+            }
+            (&rows[index + 1 + units.iter().len()..], places)
         }
         None => {
+            if let Some((row, column)) =
+                above.iter().find_map(|row| Some((row, row.column_titled(COLUMNS[1]).and(row.column_titled(LENGTHS))?)))
+            {
+                let problem = row.fault(text, column, "the list gives lengths, but needs each range's last frame");
+                return Err(log.refuse(problem.help("add a column called end")));
+            }
             // A title, or a header in another language. A row with a frame in it is a range gone wrong.
             let is_title =
                 |row: &&Row| (1..=2).all(|column| !row.cell(column).starts_with(|c: char| c.is_ascii_digit()));
@@ -70,16 +84,43 @@ fn table(text: &Text, log: &mut Diagnostics) -> Result<Vec<ClipRange>, Refused> 
         log.push(doubt.severity(Severity::Warning).help("delete it, or start it with #"));
     }
     let mut faults = Vec::new();
-    let ranges = body.iter().map(|row| range(text, row, &places, &mut faults)).collect();
+    let in_frames = |range: ClipRange| ClipRange {
+        start: range.start * frames_per_unit[0],
+        end: range.end * frames_per_unit[1],
+        ..range
+    };
+    let ranges = body.iter().map(|row| range(text, row, &places, &mut faults)).map(in_frames).collect();
     log.refuse_all(faults)?;
     Ok(ranges)
 }
 
-/// The columns that a header names; `None` for any other row.
-fn places_in(row: &Row) -> Option<Places> {
+/// The columns that a header names; `None` for any other row. A name of unknown title is the `first` range's first text.
+fn places_in(row: &Row, first: Option<&Row>) -> Option<Places> {
     let mut places = COLUMNS.map(|titles| row.column_titled(titles));
-    places[0] = places[0].or((0..).find(|column| !places.contains(&Some(*column))));
+    let is_free = |column: &usize| !places.contains(&Some(*column));
+    let texts = first.into_iter().flat_map(Row::filled).filter(|(_, cell)| number(cell).is_none());
+    places[0] = places[0].or_else(|| texts.map(|(column, _)| column).chain(0..).find(is_free));
     (places[1].is_some() && places[2].is_some()).then_some(places)
+}
+
+/// By the unit in brackets after a column's title, or in the row of `units` below it.
+fn frames_in_unit(
+    text: &Text,
+    header: &Row,
+    units: Option<&Row>,
+    column: usize,
+    fps: f64,
+) -> Result<f64, Box<Diagnostic>> {
+    let in_title = header.cell(column).split_once(['(', '[']).map(|(_, unit)| (header, unit));
+    let Some((row, unit)) = in_title.or(units.map(|row| (row, row.cell(column)))) else { return Ok(1.0) };
+    match unit.trim_matches(['(', ')', '[', ']', ' ', '.']).to_lowercase().as_str() {
+        "" | "f" | "fr" | "frame" | "frames" | "incl" | "inclusive" => Ok(1.0),
+        "s" | "sec" | "secs" | "second" | "seconds" => Ok(fps),
+        "ms" | "msec" | "millisecond" | "milliseconds" => Ok(fps / 1000.0),
+        other => {
+            Err(row.fault(text, column, format!("{other:?} is no unit of time")).help("write frames, s or ms").into())
+        }
+    }
 }
 
 fn range(text: &Text, row: &Row, places: &Places, faults: &mut Vec<Diagnostic>) -> ClipRange {
@@ -163,6 +204,20 @@ mod tests {
         ] {
             assert_eq!(parse(list), Ok(expected.clone()), "{list:?}");
         }
+    }
+
+    #[test]
+    fn a_header_says_which_column_is_the_name_and_what_the_numbers_count() {
+        for list in [
+            "Name,Start (s),End (s)\nWalk,1,2.5",
+            "Name;Start [ms];End [ms]\nWalk;1000;2500",
+            "name,start,end\n,seconds,ms\nWalk,1,2500",
+            "ID,Clip Title,Start,End\n1,Walk,30,75",
+        ] {
+            assert_eq!(parse(list), Ok(json!([{"name": "Walk", "start": 30.0, "end": 75.0}])), "{list:?}");
+        }
+        assert_eq!(parse("Name,Start (ticks),End\nWalk,1,2").unwrap_err(), ["1:6 \"ticks\" is no unit of time"]);
+        assert!(parse("Name,Start,Length\nWalk,30,45").unwrap_err()[0].starts_with("1:12 the list gives lengths"));
     }
 
     #[test]

@@ -29,7 +29,7 @@ impl Row {
     /// The first column whose cell is one of `titles`, going by its letters up to any unit in brackets.
     pub(crate) fn column_titled(&self, titles: &[&str]) -> Option<usize> {
         let letters = |cell: &str| -> String {
-            let title = cell.chars().take_while(|&c| c != '(');
+            let title = cell.chars().take_while(|c| !['(', '['].contains(c));
             title.filter(char::is_ascii_alphabetic).map(|letter| letter.to_ascii_lowercase()).collect()
         };
         self.filled().find(|(_, cell)| titles.contains(&letters(cell).as_str())).map(|(column, _)| column)
