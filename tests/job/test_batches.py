@@ -162,3 +162,20 @@ def test_a_check_gives_the_largest_error_only_of_an_export(tmp_path):
     assert any(clip["max_error"] > 0 for file in files("check", tmp_path / "in") for clip in file["clips"])
     assert "largest error" not in run("check", tmp_path / "in").stderr
     assert "largest error" in run("check", tmp_path / "a.glb", tmp_path / "b.glb", "--to=rvgl").stderr
+
+
+def test_a_wildcard_passes_over_the_output_folder(tmp_path):
+    slider(tmp_path / "in/a/x.glb")
+    for _ in range(2):
+        assert len(files("convert", "in/**/*.glb", "--to=glb", "-o", "in/out", cwd=tmp_path)) == 1
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_batch_in_place_spares_a_buffer_that_two_inputs_share(tmp_path, jobs):
+    run("convert", wobbler(tmp_path / "source.glb"), "-o", tmp_path / "in/fox.gltf")
+    shutil.copy(tmp_path / "in/fox.gltf", tmp_path / "in/fox_copy.gltf")
+    buffer = (tmp_path / "in/fox.bin").read_bytes()
+    run("convert", "in", "--to=gltf", "-o", "in", "--tolerance=1cm", f"--jobs={jobs}", cwd=tmp_path)
+    assert (tmp_path / "in/fox.bin").read_bytes() == buffer
+    for name in ["fox", "fox_copy"]:
+        run("diff", tmp_path / "source.glb", tmp_path / f"in/{name}.gltf", "--tolerance=1.1cm")

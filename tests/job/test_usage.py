@@ -18,6 +18,7 @@ from support import CLI, EXAMPLES, report, run
         (["--set", "tolerance=1mm"], "a flag of its own"),
         (["--set", "easing=true"], "belongs to the format rvgl"),
         (["--set", "collapse"], "collapse=true"),
+        (["--set", "gap=1", "--set", "gap=2"], "given twice"),
         (["--set", "collapse=perhaps"], "the option collapse"),
         (["--rules", "sc3"], "did you mean"),
         (["--skip-rule", "zero-scales"], "zero-scale"),

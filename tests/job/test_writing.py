@@ -153,3 +153,17 @@ def test_a_track_is_called_by_its_real_name_from_inside(tmp_path):
 def test_the_tree_of_an_unselected_clip_is_not_exported_as_scenery(tmp_path):
     convert(yard(tmp_path / "yard.glb"), tmp_path / "track", "--to=rvgl", "--clip=Open")
     assert sum(node["triangles"] for node in report("info", tmp_path / "track")["scene"]["nodes"]) == 2 * 12
+
+
+def test_a_depfile_never_replaces_an_input(tmp_path):
+    source = slider(tmp_path / "a.glb")
+    before = source.read_bytes()
+    assert "is an input" in run("convert", source, "-o", tmp_path / "b.glb", "--depfile", source, status=1).stderr
+    assert source.read_bytes() == before
+
+
+def test_models_whose_names_differ_do_not_share_a_texture(tmp_path):
+    for name in ["воин", "маг", "Hero A", "Hero-A"]:
+        convert(EXAMPLES / "windmill.glb", tmp_path / f"{name}.m3")
+    convert(EXAMPLES / "windmill.glb", tmp_path / "alone/a.m3")
+    assert len(list(tmp_path.glob("Assets/*/*.dds"))) == 4 * len(list(tmp_path.glob("alone/Assets/*/*.dds"))) > 0

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
 use keyferry::tokens::{Mode, Request};
-use keyferry::{Length, Settings};
+use keyferry::{Length, Settings, UsageError};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -188,20 +188,25 @@ impl RequestFlags {
 }
 
 impl ReadFlags {
-    pub(crate) fn settings(self) -> Settings {
+    pub(crate) fn settings(self) -> Result<Settings, UsageError> {
         let mut settings = Settings::default();
         (settings.from, settings.clips, settings.root, settings.jobs) = (self.from, self.clips, self.root, self.jobs);
-        settings.options.0.extend(self.options.into_iter().map(|(key, value)| (key, value.into())));
-        settings
+        for (key, value) in self.options {
+            if settings.options.0.insert(key.clone(), value.as_str().into()).is_some_and(|earlier| earlier != value) {
+                let help = "give it once; an option that takes several values takes them with commas between";
+                return Err(UsageError::new(format!("--set {key} is given twice"), help));
+            }
+        }
+        Ok(settings)
     }
 }
 
 impl ExportFlags {
-    pub(crate) fn settings(&self, read: ReadFlags) -> Settings {
-        let mut settings = read.settings();
+    pub(crate) fn settings(&self, read: ReadFlags) -> Result<Settings, UsageError> {
+        let mut settings = read.settings()?;
         (settings.to, settings.tolerance, settings.strict) = (self.to.clone(), self.tolerance, self.strict);
         (settings.rules, settings.skip_rules) = (self.rules.clone(), self.skip_rules.clone());
-        settings
+        Ok(settings)
     }
 }
 

@@ -38,7 +38,7 @@ fn main() -> ExitCode {
 fn run(command: Command, registry: &Registry, json: bool) -> Result<u8, UsageError> {
     let (report, side_files_written) = match command {
         Command::Convert { inputs, output, export, read, dry_run, incremental, depfile } => {
-            let mut settings = export.settings(read);
+            let mut settings = export.settings(read)?;
             (settings.dry_run, settings.incremental) = (dry_run, incremental);
             let report = host::work(registry, &settings, |job| job.convert(&paths(&inputs), Target::Path(&output)))?;
             summary::converted(&report, dry_run, json);
@@ -48,29 +48,30 @@ fn run(command: Command, registry: &Registry, json: bool) -> Result<u8, UsageErr
         }
         Command::Check { inputs, export, read } => {
             let exported = export.to.is_some();
-            let report = host::work(registry, &export.settings(read), |job| job.check(&paths(&inputs)))?;
+            let report = host::work(registry, &export.settings(read)?, |job| job.check(&paths(&inputs)))?;
             summary::checked(&report, exported, json);
             let written = export.report.is_none_or(|path| side_files::report(&path, &report));
             (report, written)
         }
         Command::Info { input, to, read } => {
-            let mut settings = read.settings();
+            let mut settings = read.settings()?;
             settings.to = to;
             let report = host::work(registry, &settings, |job| job.info(Input::Path(&input)))?;
             summary::described(&report, json);
             (report, true)
         }
         Command::Diff { first, second, tolerance, plot, read } => {
-            let mut settings = read.settings();
+            let mut settings = read.settings()?;
             settings.tolerance = tolerance;
             let report = host::work(registry, &settings, |job| job.diff(Input::Path(&first), Input::Path(&second)))?;
             summary::compared(&report, json);
             let was_measured = report.files.iter().any(|file| !file.clips.is_empty());
-            let written = plot.filter(|_| was_measured).is_none_or(|path| side_files::write(&path, &report.to_svg()));
+            let written =
+                plot.filter(|_| was_measured).is_none_or(|path| side_files::write(&path, &report.to_svg(), &report));
             (report, written)
         }
         Command::Match { input, request, read } => {
-            let (scene, report) = host::work(registry, &read.settings(), |job| job.load(Input::Path(&input)))?;
+            let (scene, report) = host::work(registry, &read.settings()?, |job| job.load(Input::Path(&input)))?;
             summary::show_diagnostics(&report, json);
             if let Some(scene) = scene {
                 let found = tokens::find(&Candidate::all(&scene), &request.request());

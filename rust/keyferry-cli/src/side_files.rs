@@ -12,7 +12,7 @@ use crate::{console, diagnostics};
 /// The report as JSON or as a page, by the extension of `path`.
 pub(crate) fn report(path: &Path, report: &Report) -> bool {
     let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-    write(path, &if is_json { report.to_json() + "\n" } else { report.to_html() })
+    write(path, &if is_json { report.to_json() + "\n" } else { report.to_html() }, report)
 }
 
 /// One rule in Make's syntax for each main output.
@@ -26,7 +26,7 @@ pub(crate) fn depfile(path: &Path, report: &Report) -> bool {
         let sources = file.dependencies.iter().filter(|source| *source != main);
         format!("{}:{}\n", escaped(main), sources.map(|source| format!(" {}", escaped(source))).collect::<String>())
     };
-    write(path, &exports().map(rule).collect::<String>())
+    write(path, &exports().map(rule).collect::<String>(), report)
 }
 
 /// As GCC writes them, which is what both Make and Ninja read. Neither has a way to say a line break.
@@ -35,11 +35,22 @@ fn escaped(path: &str) -> String {
     path.replace('$', "$$").replace('#', "\\#").replace(' ', "\\ ")
 }
 
-/// Writes a whole file or none.
-pub(crate) fn write(path: &Path, text: &str) -> bool {
+/// Whether the job read or wrote this file.
+fn is_part_of(report: &Report, path: &Path) -> bool {
+    let Ok(real) = fs::canonicalize(path) else { return false };
+    let mut used =
+        report.files.iter().flat_map(|file| file.dependencies.iter().chain(&file.outputs).chain([&file.input]));
+    used.any(|file| fs::canonicalize(file).is_ok_and(|file| file == real))
+}
+
+/// Writes a whole file or none, and never one of the job's own.
+pub(crate) fn write(path: &Path, text: &str, report: &Report) -> bool {
     let mut staged = path.as_os_str().to_owned();
     staged.push(format!(".{}.tmp", std::process::id()));
     let put_in_place = || -> io::Result<()> {
+        if is_part_of(report, path) {
+            return Err(io::Error::other("it is an input or output of this command"));
+        }
         path.parent().map(fs::create_dir_all).transpose()?;
         match fs::symlink_metadata(path) {
             // A rename would replace the link or the device, not write to it.

@@ -106,8 +106,14 @@ impl Job<'_> {
     fn add_matches(&self, pattern: &Path, search: Search<'_>, sources: &mut Sources<'_>) {
         let options =
             glob::MatchOptions { case_sensitive: false, require_literal_leading_dot: true, ..Default::default() };
-        let matches: Vec<PathBuf> =
+        let mut matches: Vec<PathBuf> =
             glob::glob_with(&pattern.to_string_lossy(), options).into_iter().flatten().flatten().collect();
+        // As in a folder's search, earlier outputs are no inputs, unless the pattern starts among them.
+        let is_output =
+            |path: &Path| search.output.is_some_and(|out| real_path(path).is_ok_and(|it| it.starts_with(out)));
+        if !pattern.ancestors().find(|part| !is_wildcard(part)).is_some_and(is_output) {
+            matches.retain(|path| !is_output(path));
+        }
         sources.is_batch = true;
         if matches.is_empty() {
             sources

@@ -12,11 +12,13 @@ use crate::diagnostic::{Diagnostics, Refused};
 use crate::files;
 use crate::format::{Context, Output};
 use crate::formats::gltf::read::uri;
-use crate::formats::gltf::{Gltf, Rope, container};
+use crate::formats::gltf::{Gltf, Rope, Source, container};
 use crate::names::{UniqueNames, slug};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 const LONGEST_NAME: usize = 60;
+/// How many other models in the folder are asked whether they share a side file. Reading all would make a batch quadratic.
+const NEIGHBOURS: usize = 32;
 
 /// A document in its final bytes.
 pub(super) struct Finished {
@@ -41,13 +43,14 @@ struct Earlier {
     ours: bool,
     /// The paths of its side files, relative to it.
     references: Vec<String>,
+    json: Bytes,
 }
 
 impl Earlier {
-    fn read(cx: &Context<'_>) -> Option<Self> {
-        let content = container::open(&cx.files.read(cx.path).ok()??, cx.path, &mut Diagnostics::default()).ok()?;
+    fn read(path: &str, cx: &Context<'_>) -> Option<Self> {
+        let content = container::open(&cx.files.read(path).ok()??, path, &mut Diagnostics::default()).ok()?;
         let mut json = Json::raw(str::from_utf8(&content.json).ok()?);
-        let mut earlier = Self::default();
+        let mut earlier = Self { json: content.json.clone(), ..Self::default() };
         json.visit("asset/generator", &mut |name| earlier.ours = name.string().is_some_and(|name| name == "Keyferry"));
         for path in ["buffers/*/uri", "images/*/uri"] {
             json.visit(path, &mut |reference| {
@@ -57,17 +60,27 @@ impl Earlier {
         }
         Some(earlier)
     }
+
+    /// Gives up the side files that other models in the folder use too. Copies are named alike, and are asked first.
+    fn disown_shared(&mut self, cx: &Context<'_>) {
+        let (folder, own) = (files::folder_of(cx.path), files::name_of(cx.path));
+        let mut names = cx.files.list(folder);
+        names.retain(|name| name.to_ascii_lowercase().ends_with(".gltf") && !name.eq_ignore_ascii_case(own));
+        names.sort_by_key(|name| (!name.contains(files::stem_of(own)), name.clone()));
+        for other in names.iter().take(NEIGHBOURS).filter_map(|name| Self::read(&files::join(folder, name)?, cx)) {
+            self.references.retain(|reference| !other.references.contains(reference));
+        }
+    }
 }
 
 impl<'a> SideFiles<'a> {
-    pub(super) fn new(kind: Gltf, cx: &'a Context<'a>) -> Self {
-        Self {
-            kind,
-            cx,
-            earlier: Earlier::read(cx).unwrap_or_default(),
-            textures: UniqueNames::default(),
-            files: Vec::new(),
+    pub(super) fn new(kind: Gltf, source: &Source, cx: &'a Context<'a>) -> Self {
+        let mut earlier = Earlier::read(cx.path, cx).unwrap_or_default();
+        let is_in_place = earlier.json == source.json;
+        if is_in_place && !earlier.references.is_empty() {
+            earlier.disown_shared(cx);
         }
+        Self { kind, cx, earlier, textures: UniqueNames::default(), files: Vec::new() }
     }
 
     fn path(&self, reference: &str) -> Option<String> {

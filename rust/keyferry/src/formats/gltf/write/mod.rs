@@ -42,7 +42,7 @@ fn document(
     log: &mut Diagnostics,
 ) -> Result<files::Finished, Refused> {
     let mut editor = Editor::new(scene, source);
-    let mut side = files::SideFiles::new(kind, cx);
+    let mut side = files::SideFiles::new(kind, source, cx);
     let images = editor.images(&mut side, log);
     editor.materials(&images);
     let meshes = editor.meshes();

@@ -9,7 +9,7 @@ use crate::files::{self, stem_of};
 use crate::format::{Context, NOT_CARRIED, Output};
 use crate::formats::m3::hints::{self, MaterialHint};
 use crate::formats::m3::model::Surface;
-use crate::names::{UniqueNames, slug};
+use crate::names::{UniqueNames, distinct_slug, slug};
 use crate::scene::{Alpha, ImageId, Material, MaterialId, Scene};
 use crate::texture::{self, dds, linear_from_srgb, srgb_from_linear};
 
@@ -72,7 +72,7 @@ impl<'a> Palette<'a> {
         let write = || {
             let pixels = tinted(texture::pixels(&scene[image], log)?, tint, has_alpha);
             // All models of a mod share the folder, so the model's name comes first.
-            let (model, picture) = (slug(stem_of(cx.path), 40), stem_of(&scene[image].name));
+            let (model, picture) = (distinct_slug(stem_of(cx.path), 40), stem_of(&scene[image].name));
             let own = slug(if picture.is_empty() { "diffuse" } else { picture }, 80);
             let wish = if own.starts_with(&format!("{model}_")) { own } else { format!("{model}_{own}") };
             let path = format!("{TEXTURE_FOLDER}/{}.dds", names.claim(&wish, 100));
