@@ -115,3 +115,10 @@ def test_the_plot_is_well_formed_whatever_the_clip_is_called(tmp_path):
     heights = [-int(point.split(",")[1]) for point in curve]
     assert heights == sorted(heights)
     assert heights[-1] - heights[0] > 100
+
+
+@pytest.mark.parametrize("output", ["yard.m3", "content/yard.mdl"])
+def test_a_model_that_holds_the_objects_of_all_its_clips_is_no_farther_for_it(tmp_path, output):
+    convert(yard(tmp_path / "yard.glb"), tmp_path / output)
+    assert distance(tmp_path / "yard.glb", tmp_path / output) < 0.007
+    assert distance(tmp_path / "yard.glb", tmp_path / output, "--clip=Rise", "--tolerance=7mm") < 0.007

@@ -57,7 +57,12 @@ impl Scene {
 
     /// A clip's cast, parents first: the trees it animates, and the trees that no clip animates.
     pub(crate) fn cast(&self, clip: &Clip) -> Vec<NodeId> {
-        let (own, any) = (self.animated_trees([clip]), self.animated_trees(&self.clips));
+        self.cast_of([clip])
+    }
+
+    /// The casts of several clips together.
+    pub(crate) fn cast_of<'a>(&self, clips: impl IntoIterator<Item = &'a Clip>) -> Vec<NodeId> {
+        let (own, any) = (self.animated_trees(clips), self.animated_trees(&self.clips));
         let mut cast = self.parents_first();
         cast.retain(|id| own[id.0] || !any[id.0]);
         cast

@@ -39,9 +39,13 @@ pub(super) struct Part {
 }
 
 impl<'a> Side<'a> {
-    pub(super) fn new(file: &'a Loaded<'_>, clip: &'a Clip, other: &Loaded<'_>) -> Self {
+    /// `company` are the clips whose casts stand by while this one plays.
+    pub(super) fn new(file: &'a Loaded<'_>, clip: &'a Clip, company: &[&'a Clip], other: &Loaded<'_>) -> Self {
         let scene = &file.scene;
-        let cast = if clip.tracks.is_empty() { scene.parents_first() } else { scene.cast(clip) };
+        let cast = match clip.tracks.is_empty() {
+            true => scene.parents_first(),
+            false => scene.cast_of(company.iter().copied().chain([clip])),
+        };
         let player = Player::new(scene, Some(clip));
         Self { scene, clip, player, cast, hides_bone_shapes: other.is_from_game() && !file.is_from_game() }
     }

@@ -94,9 +94,11 @@ impl Job<'_> {
         if first.scene.clips.is_empty() {
             clips.push([Clip::new("rest pose", Vec::new()), Clip::default()]);
         }
+        let company = [pairing::company(first, second), pairing::company(second, first)];
         let compare = |clips: &[Clip; 2]| {
             let mut log = Diagnostics::default();
-            let sides = [Side::new(first, &clips[0], second), Side::new(second, &clips[1], first)];
+            let sides =
+                [Side::new(first, &clips[0], &company[0], second), Side::new(second, &clips[1], &company[1], first)];
             let report =
                 self.checkpoint(&mut log).map(|()| judge(&sides, size, tolerance.metres(size.diagonal), &mut log));
             (report, log)

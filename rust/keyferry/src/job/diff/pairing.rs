@@ -77,6 +77,17 @@ pub(super) fn chosen(
     Ok(pairs)
 }
 
+/// The clips of `file` whose casts all show at once in `other`. A game's model is one tree whichever clip it plays,
+/// whereas each slot of a track has its own.
+pub(super) fn company<'a>(file: &'a Loaded<'_>, other: &Loaded<'_>) -> Vec<&'a Clip> {
+    let is_whole = |clip: &Clip| other.scene.cast(clip).len() == other.scene.nodes.len();
+    if !other.is_from_game() || other.scene.clips.len() < 2 || !other.scene.clips.iter().all(is_whole) {
+        return Vec::new();
+    }
+    let partners = partners(&file.clip_names, &vec![true; file.clip_names.len()], &other.clip_names);
+    file.scene.clips.iter().zip(partners).filter_map(|(clip, partner)| partner.map(|_| clip)).collect()
+}
+
 /// For each of `first`, its place in `second`: by name, and the rest in order.
 fn partners(first: &[String], selected: &[bool], second: &[String]) -> Vec<Option<usize>> {
     // Formats change letter case and separators.
