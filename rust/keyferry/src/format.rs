@@ -1,5 +1,6 @@
 //! What a file format must do, and what it is given to do it with.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::Bytes;
@@ -10,7 +11,7 @@ use crate::diagnostic::{Code, Diagnostics, Refused, codes};
 use crate::files::{self, File, Resolver, UNREADABLE_FILE};
 use crate::length::Length;
 use crate::options::Options;
-use crate::scene::{Clip, Property, Scene};
+use crate::scene::{Clip, MaterialId, Property, Scene};
 use crate::text::counted;
 
 codes! {
@@ -231,9 +232,17 @@ pub struct Budget {
     pub limit: usize,
 }
 
-/// Warns of what no game format carries: channels that move no node, cameras, lights, points and lines.
-/// Morph animation is included unless the format deals with it itself.
-pub(crate) fn report_not_carried(scene: &Scene, format: &str, handles_morphs: bool, log: &mut Diagnostics) {
+/// What only some game formats carry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Feature {
+    Morphs,
+    NormalMaps,
+}
+
+/// Warns of what no game format carries: channels that move no node, cameras, lights, points and lines, and the
+/// finer points of materials. Each [`Feature`] is included unless the format `handles` it.
+pub(crate) fn report_not_carried(scene: &Scene, format: &str, handles: &[Feature], log: &mut Diagnostics) {
+    let handles_morphs = handles.contains(&Feature::Morphs);
     for clip in &scene.clips {
         if let Some(first) = clip.other_channels.first() {
             let channels = counted(clip.other_channels.len(), "channel");
@@ -257,5 +266,17 @@ pub(crate) fn report_not_carried(scene: &Scene, format: &str, handles_morphs: bo
         };
         let name = scene.label(id);
         log.push(NOT_CARRIED.with(format!("{format} has no place for the {lost} of {name:?}")).object(name));
+    }
+    let meshes = scene.nodes.iter().filter_map(|node| node.mesh);
+    let shown: BTreeSet<MaterialId> =
+        meshes.flat_map(|mesh| &scene[mesh].primitives).filter_map(|it| it.material).collect();
+    for id in shown {
+        let normal = scene[id].normal_texture.filter(|_| !handles.contains(&Feature::NormalMaps)).map(|_| "normal map");
+        let lost: Vec<&str> = normal.into_iter().chain(scene[id].unread.iter().copied()).collect();
+        if !lost.is_empty() {
+            let name = if scene[id].name.is_empty() { id.0.to_string() } else { format!("{:?}", scene[id].name) };
+            let problem = NOT_CARRIED.with(format!("left out of the material {name}: {}", lost.join(", ")));
+            log.push(problem.help("paint or bake what matters into its colour texture"));
+        }
     }
 }

@@ -3,8 +3,8 @@
 use super::UNKNOWN_CLIP;
 use super::registry::Entry;
 use super::settings::suggestion;
-use crate::diagnostic::{Diagnostics, Refused};
-use crate::format::ClipReport;
+use crate::diagnostic::{Diagnostics, Refused, Severity};
+use crate::format::{ClipReport, NOT_CARRIED};
 use crate::names::UniqueNames;
 use crate::scene::{Clip, Scene};
 use crate::text::counted;
@@ -70,7 +70,7 @@ impl<'a> Loaded<'a> {
     }
 
     /// Drops the other clips. For a game their trees go too, since they would pass for scenery that no clip moves.
-    pub(super) fn keep_clips(&mut self, selected: &[bool], for_game: bool) {
+    pub(super) fn keep_clips(&mut self, selected: &[bool], for_game: bool, log: &mut Diagnostics) {
         let scene = &mut self.scene;
         if selected.contains(&false) {
             let moved_by_any = scene.animated_trees(&scene.clips);
@@ -78,7 +78,7 @@ impl<'a> Loaded<'a> {
             retain(&mut self.clip_names, selected);
             scene.timeline.take_if(|_| !selected[0]);
             if for_game {
-                drop_idle_trees(scene, &moved_by_any);
+                drop_idle_trees(scene, &moved_by_any, log);
             }
         }
         // Games and their messages need a name, whereas glTF output must not gain one.
@@ -94,7 +94,7 @@ fn retain<T>(items: &mut Vec<T>, keep: &[bool]) {
 }
 
 /// Removes the trees that `moved_before` marks and that no remaining clip animates, unless a remaining skin needs them.
-fn drop_idle_trees(scene: &mut Scene, moved_before: &[bool]) {
+fn drop_idle_trees(scene: &mut Scene, moved_before: &[bool], log: &mut Diagnostics) {
     let (moved, roots) = (scene.animated_trees(&scene.clips), scene.roots());
     let mut kept: Vec<bool> = moved.iter().zip(moved_before).map(|(&now, &before)| now || !before).collect();
     let mut used = vec![false; scene.skins.len()];
@@ -107,6 +107,15 @@ fn drop_idle_trees(scene: &mut Scene, moved_before: &[bool]) {
     }
     for (skin, _) in scene.skins.iter_mut().zip(used).filter(|(_, used)| !used) {
         (skin.joints, skin.inverse_binds) = (Vec::new(), Vec::new());
+    }
+    let lost: Vec<_> = scene.node_ids().filter(|id| scene[*id].mesh.is_some() && !kept[roots[id.0].0]).collect();
+    if let Some(&first) = lost.first() {
+        let (count, name) = (counted(lost.len(), "object"), scene.label(first));
+        let note = NOT_CARRIED.with(format!("the other clips take {count} with them, such as {name:?}"));
+        log.push(
+            note.severity(Severity::Note)
+                .help("to keep an object, select its clip too, or parent it to one that stays"),
+        );
     }
     scene.retain_nodes(&roots.iter().map(|root| kept[root.0]).collect::<Vec<_>>());
 }

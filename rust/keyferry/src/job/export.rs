@@ -74,9 +74,15 @@ impl Reading<'_> {
         let schemas = schemas.into_iter().chain(reader.map(|reader| &reader.description.read_options));
         let used: Vec<&str> = schemas.flat_map(option_names).collect();
         for key in self.job.settings.options.0.keys().filter(|key| !used.contains(&key.as_str())) {
-            let problem =
-                UNUSED_OPTION.with(format!("the option {key} is for reading another format, and was not used"));
-            log.push(problem.help("leave it out"));
+            let takes = |schema| option_names(schema).any(|name| name == key);
+            let uses = self.job.registry.formats().flat_map(|format| {
+                let uses = [(&format.read_options, "reading"), (&format.write_options, "writing")];
+                uses.into_iter().filter(|(schema, _)| takes(*schema)).map(|(_, verb)| format!("{verb} {}", format.name))
+            });
+            let message = format!("the option {key} was not used: it is for {}", uses.collect::<Vec<_>>().join(" or "));
+            log.push(
+                UNUSED_OPTION.with(message).help("leave it out, or check the formats of the input and the output"),
+            );
         }
     }
 }

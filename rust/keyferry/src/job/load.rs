@@ -111,7 +111,7 @@ impl<'a> Reading<'a> {
         if writer.is_some_and(|writer| writer.description.main_file.is_some()) {
             loaded.number_namesakes();
         }
-        loaded.keep_clips(&selected, for_game);
+        loaded.keep_clips(&selected, for_game, log);
         Ok(loaded)
     }
 

@@ -24,7 +24,8 @@ const SMALLEST_FOLDED_SCALE: f64 = 1.01e-4;
 
 fn is_plain(node: &Node) -> bool {
     let scale = node.rest.scale;
-    (node.mesh.is_none() && node.matrix.is_none() && node.visible && !node.has_payload && node.extras.is_empty())
+    (node.mesh.is_none() && node.matrix.is_none() && node.visible && !node.has_payload)
+        && (node.extras.is_empty() && !node.has_foreign_extras)
         && (scale.x > 0.0 && scale.abs_diff_eq(DVec3::splat(scale.x), 1e-6 * scale.x))
         && !["Ref_", "Vol_", "bone_"].iter().any(|prefix| has_prefix(&node.name, prefix))
 }

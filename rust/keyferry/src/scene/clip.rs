@@ -23,6 +23,8 @@ pub struct Clip {
     pub bake_error: f64,
     /// Channels that move no node (a material's colour, say), by their JSON pointer. Only glTF output carries them.
     pub(crate) other_channels: Vec<String>,
+    /// Its glTF source has extras or extensions, which go only where the clip stays one animation.
+    pub(crate) has_payload: bool,
     /// Index among the animations of the scene's glTF source.
     pub(crate) origin: Option<usize>,
 }

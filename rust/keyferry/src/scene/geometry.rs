@@ -84,6 +84,8 @@ pub struct Material {
     pub unlit: bool,
     /// Format settings that ride on this material.
     pub extras: Extras,
+    /// What else its glTF source gives it, such as `glow`. Only glTF output carries that.
+    pub(crate) unread: Vec<&'static str>,
 }
 
 impl Default for Material {
@@ -99,6 +101,7 @@ impl Default for Material {
             double_sided: false,
             unlit: false,
             extras: Extras::new(),
+            unread: Vec::new(),
         }
     }
 }

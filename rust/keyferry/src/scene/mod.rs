@@ -76,6 +76,8 @@ pub struct Node {
     pub extras: Extras,
     /// Holds a camera, a light or other data that only passes through, so it must not be collapsed.
     pub(crate) has_payload: bool,
+    /// Has glTF extras that are not ours, so it must not be collapsed either.
+    pub(crate) has_foreign_extras: bool,
     /// Key reduction spends a tenth of the tolerance here. Set by the rule on `foot` chains.
     pub(crate) protected: bool,
     /// Index among the nodes of [`Scene::source`].
@@ -96,6 +98,7 @@ impl Node {
             weights: Vec::new(),
             extras: Extras::new(),
             has_payload: false,
+            has_foreign_extras: false,
             protected: false,
             origin: None,
         }

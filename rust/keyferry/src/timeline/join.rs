@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::keys::{Keys, Stretch, difference, rest_value, tolerance_of, value_at};
 use super::split::RESAMPLING_SHARE;
-use super::{Straightener, TIMELINE_CHANGED, TimelineOptions, report_other_channels, split};
+use super::{Straightener, TIMELINE_CHANGED, TimelineOptions, report_losses, split};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::limits::{self, Limit};
 use crate::scene::{Clip, ClipRange, Interpolation, NodeId, Property, Scene, Timeline, Track};
@@ -30,7 +30,7 @@ pub(crate) fn join(scene: &mut Scene, options: &TimelineOptions, log: &mut Diagn
 
     let mut channels: BTreeMap<(NodeId, Property), BTreeMap<usize, &Track>> = BTreeMap::new();
     for (index, clip) in scene.clips.iter().enumerate() {
-        report_other_channels(clip, log);
+        report_losses(clip, log);
         for track in &clip.tracks {
             channels.entry((track.node, track.property)).or_default().insert(index, track);
         }

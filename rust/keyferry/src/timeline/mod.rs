@@ -149,6 +149,18 @@ pub(crate) fn attach(scene: &mut Scene, cx: &Context<'_>, log: &mut Diagnostics)
         }
     }
     scene.timeline.take_if(|timeline| timeline.clips.is_empty());
+    if let (Some(Timeline { fps, .. }), Some(given)) = (&scene.timeline, options.fps)
+        && *fps != given
+        && options.timeline != Some(Arrangement::Join)
+    {
+        let problem =
+            BAD_TIMELINE.with(format!("the ranges are stored at {fps} frames a second, so the option fps is not used"));
+        log.push(
+            problem
+                .severity(Severity::Warning)
+                .help("leave it out, or lay the clips out anew with --set timeline=join"),
+        );
+    }
     scene.timeline.as_ref().map_or(Ok(()), |timeline| validate(timeline, scene.clips.first(), log))
 }
 
@@ -161,7 +173,7 @@ fn merge_parallel_clips(scene: &mut Scene, log: &mut Diagnostics) {
         let message = format!("the ranges cut {:?}, the first of {}", first.name, counted(scene.clips.len(), "clip"));
         return log.push(TIMELINE_CHANGED.with(message).clip(&first.name));
     }
-    scene.clips.iter().for_each(|clip| report_other_channels(clip, log));
+    scene.clips.iter().for_each(|clip| report_losses(clip, log));
     let message = format!("the ranges cut all {} clips together, since no two move the same thing", scene.clips.len());
     log.push(TIMELINE_CHANGED.with(message));
     let most = |of: fn(&Clip) -> f64| scene.clips.iter().map(of).fold(0.0, f64::max);
@@ -193,11 +205,17 @@ fn validate(timeline: &Timeline, whole: Option<&Clip>, log: &mut Diagnostics) ->
     Ok(())
 }
 
-fn report_other_channels(clip: &Clip, log: &mut Diagnostics) {
+fn report_losses(clip: &Clip, log: &mut Diagnostics) {
     if let Some(first) = clip.other_channels.first() {
         let channels = counted(clip.other_channels.len(), "channel");
         let message = format!("{:?} loses {channels} that cannot be moved in time, such as {first}", clip.name);
         log.push(NOT_CARRIED.with(message).clip(&clip.name).help("only the animation of nodes is joined and split"));
+    }
+    if clip.has_payload {
+        let message = format!("{:?} loses the extras and extensions that other programs gave it", clip.name);
+        log.push(
+            NOT_CARRIED.with(message).clip(&clip.name).help("they may hold times, which joining and splitting change"),
+        );
     }
 }
 

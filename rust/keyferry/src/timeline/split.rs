@@ -1,9 +1,10 @@
 //! Cuts the ranges of a timeline out as clips.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use super::keys::{Keys, Stretch, difference, rest_value, value_at};
-use super::{BAD_TIMELINE, Straightener, TIMELINE_CHANGED, report_other_channels, span};
+use super::{BAD_TIMELINE, Straightener, TIMELINE_CHANGED, report_losses, span};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::limits;
 use crate::scene::{Clip, ClipRange, Scene, Timeline, Track};
@@ -34,7 +35,7 @@ fn cut_all(scene: &Scene, timeline: &Timeline, log: &mut Diagnostics) -> Result<
         problem.clip(&range.name).help("give its first frame, then its last")
     }))?;
     limits::BAKED_KEYS.check(timeline.clips.len().saturating_mul(2 * whole.tracks.len()), log)?;
-    report_other_channels(whole, log);
+    report_losses(whole, log);
 
     let fps = timeline.fps;
     let stretch = |range: &ClipRange| Stretch { start: range.start / fps, end: range.end / fps, to: 0.0, fps };
@@ -51,8 +52,9 @@ fn cut_all(scene: &Scene, timeline: &Timeline, log: &mut Diagnostics) -> Result<
     let (mut clips, mut keys, original_keys) = (Vec::new(), 0, source.key_count());
     for range in &timeline.clips {
         source.extras.clone_from(&range.extras);
+        let listed = Properties::listed_tracks(scene, &source);
         Properties::pin_track_sets(scene, &mut source);
-        let clip = Clip { name: range.name.clone(), ..cut(scene, &source, stretch(range)) };
+        let clip = Clip { name: range.name.clone(), ..cut(scene, &source, stretch(range), &listed) };
         keys += clip.key_count();
         limits::BAKED_KEYS.check(keys.saturating_sub(original_keys), log)?;
         clips.push(clip);
@@ -61,7 +63,8 @@ fn cut_all(scene: &Scene, timeline: &Timeline, log: &mut Diagnostics) -> Result<
     Ok(clips)
 }
 
-fn cut(scene: &Scene, whole: &Clip, stretch: Stretch) -> Clip {
+/// The tracks `listed` in a track set stay even at rest, since they cover the clip playing underneath.
+fn cut(scene: &Scene, whole: &Clip, stretch: Stretch, listed: &HashSet<usize>) -> Clip {
     let piece = |track: &Track| {
         let mut keys = Keys::new(track.interpolation);
         keys.copy(track, stretch);
@@ -69,7 +72,11 @@ fn cut(scene: &Scene, whole: &Clip, stretch: Stretch) -> Clip {
     };
     // Joining keys every channel in every clip. Those that only hold the rest pose go again, but for
     // one if nothing else is left, since a glTF clip lasts until its last key.
-    let mut tracks: Vec<Track> = whole.tracks.iter().map(piece).filter(|track| !rests(scene, track)).collect();
+    let pieces = whole.tracks.iter().map(piece).enumerate();
+    let mut tracks: Vec<Track> = pieces
+        .filter(|(index, track)| listed.contains(index) || !rests(scene, track))
+        .map(|(_, track)| track)
+        .collect();
     if tracks.is_empty() {
         tracks.extend(whole.tracks.first().map(piece));
     }

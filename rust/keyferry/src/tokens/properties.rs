@@ -1,6 +1,6 @@
 //! The settings of a clip that StarCraft II stores beside its name, read from and written to its extras.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -8,12 +8,14 @@ use serde_json::{Value, json};
 
 use super::name::Name;
 use crate::diagnostic::Diagnostics;
+use crate::names::nearest;
 use crate::scene::{Clip, Extras, Scene, Track};
 use crate::timeline::BAD_CLIP_PROPERTY;
 
 pub(super) const DEFAULT_FREQUENCY: u32 = 100;
 /// The track set that holds whatever no other set does.
 const MAIN_SET: &str = "full";
+const SETTINGS: [&str; 5] = ["looping", "frequency", "move_speed", "rarity", "track_sets"];
 
 /// The settings of one clip, with the defaults filled in.
 #[derive(Clone, Debug, PartialEq)]
@@ -87,12 +89,14 @@ pub(super) fn frequency_in(extras: &Extras) -> u32 {
 impl Properties {
     /// The settings of a clip of `scene`. A value that makes no sense is reported and replaced by its default.
     pub(crate) fn of(scene: &Scene, clip: &Clip, log: &mut Diagnostics) -> Self {
+        let sets: Vec<StoredSet> = setting(clip, "track_sets", log).unwrap_or_default();
+        report_slips(&sets, scene, clip, log);
         Self {
             looping: setting(clip, "looping", log).map_or_else(|| Name::parse(&clip.name).loops(), |Flag(on)| on),
             frequency: setting(clip, "frequency", log).map_or(DEFAULT_FREQUENCY, |Whole(weight)| weight),
             move_speed: setting(clip, "move_speed", log).unwrap_or(0.0),
             rarity: setting(clip, "rarity", log),
-            track_sets: resolve(setting(clip, "track_sets", log).unwrap_or_default(), scene, clip),
+            track_sets: resolve(sets, scene, clip),
         }
     }
 
@@ -108,6 +112,16 @@ impl Properties {
             extras.insert("track_sets".into(), store(&self.track_sets, scene, clip));
         }
         extras
+    }
+
+    pub(crate) fn has_track_sets(clip: &Clip) -> bool {
+        clip.extras.contains_key("track_sets")
+    }
+
+    /// The tracks that a clip's track sets name outright.
+    pub(crate) fn listed_tracks(scene: &Scene, clip: &Clip) -> HashSet<usize> {
+        let stored = setting(clip, "track_sets", &mut Diagnostics::default()).unwrap_or_default();
+        listed(stored, scene, clip).into_iter().flat_map(|set| set.tracks).collect()
     }
 
     /// Writes a clip's track sets anew. Called before and after tracks are removed or reordered, it
@@ -128,6 +142,32 @@ fn setting<T: DeserializeOwned>(clip: &Clip, key: &str, log: &mut Diagnostics) -
     T::deserialize(clip.extras.get(key)?).inspect_err(report).ok()
 }
 
+/// Warns of a misspelt setting, and of a track set's entry that can never be a channel of the clip.
+fn report_slips(sets: &[StoredSet], scene: &Scene, clip: &Clip, log: &mut Diagnostics) {
+    let mut warn = |message: String, near: Option<&str>| {
+        let help = near.map_or_else(|| "correct it, or remove it".to_owned(), |near| format!("did you mean {near:?}?"));
+        log.push(BAD_CLIP_PROPERTY.with(message).clip(&clip.name).help(help));
+    };
+    for key in clip.extras.keys().filter(|key| !SETTINGS.contains(&key.as_str())) {
+        if let Some(near) = nearest(key, SETTINGS) {
+            warn(format!("{:?} has the unknown setting {key}", clip.name), Some(near));
+        }
+    }
+    let channels = clip.tracks.iter().filter_map(|track| Some(track.origin? + 1)).fold(clip.tracks.len(), usize::max);
+    let names: HashSet<&str> = scene.nodes.iter().filter(|_| !sets.is_empty()).map(|node| node.name.as_str()).collect();
+    for set in sets {
+        let whose = format!("the track set {:?} of {:?}", set.name, clip.name);
+        let nodes = set.targets.iter().map(|target| target.rsplit_once('.').map_or(&**target, |(node, _)| node));
+        if let Some(node) = { nodes }.find(|node| !names.contains(node)) {
+            let near = nearest(node, scene.nodes.iter().map(|node| node.name.as_str()));
+            warn(format!("{whose} names {node:?}, which is no node"), near);
+        }
+        if let Some(channel) = set.channels.iter().skip(set.targets.len()).find(|&&channel| channel >= channels) {
+            warn(format!("{whose} lists channel {channel}, but there are only {channels}"), None);
+        }
+    }
+}
+
 fn target_of(scene: &Scene, track: &Track) -> String {
     format!("{}.{}", scene[track.node].name, format!("{:?}", track.property).to_lowercase())
 }
@@ -143,12 +183,12 @@ fn store(sets: &[TrackSet], scene: &Scene, clip: &Clip) -> Value {
     json!(sets.iter().map(stored).collect::<Vec<_>>())
 }
 
-fn resolve(stored: Vec<StoredSet>, scene: &Scene, clip: &Clip) -> Vec<TrackSet> {
+/// The sets with the tracks that they name.
+fn listed(stored: Vec<StoredSet>, scene: &Scene, clip: &Clip) -> Vec<TrackSet> {
     let targets: Vec<String> = clip.tracks.iter().map(|track| target_of(scene, track)).collect();
     let by_target: HashMap<&String, usize> = targets.iter().zip(0..).collect();
     let by_channel: HashMap<usize, usize> =
         clip.tracks.iter().enumerate().map(|(index, track)| (track.origin.unwrap_or(index), index)).collect();
-    let mut placed = vec![false; clip.tracks.len()];
     let mut sets = Vec::new();
     for set in stored {
         let track_of = |slot: usize| match (set.channels.get(slot), set.targets.get(slot)) {
@@ -160,10 +200,16 @@ fn resolve(stored: Vec<StoredSet>, scene: &Scene, clip: &Clip) -> Vec<TrackSet> 
         let mut tracks: Vec<usize> = (0..set.channels.len().max(set.targets.len())).filter_map(track_of).collect();
         tracks.sort_unstable();
         tracks.dedup();
-        tracks.iter().for_each(|&track| placed[track] = true);
         let name = if set.name.is_empty() { MAIN_SET.into() } else { set.name };
         sets.push(TrackSet { name, priority: set.priority, concurrent: set.concurrent.0, tracks });
     }
+    sets
+}
+
+/// The same, with all other tracks in the main set.
+fn resolve(stored: Vec<StoredSet>, scene: &Scene, clip: &Clip) -> Vec<TrackSet> {
+    let (mut sets, mut placed) = (listed(stored, scene, clip), vec![false; clip.tracks.len()]);
+    sets.iter().flat_map(|set| &set.tracks).for_each(|&track| placed[track] = true);
     let strays: Vec<usize> = (0..placed.len()).filter(|&track| !placed[track]).collect();
     if let Some(main) = sets.iter_mut().find(|set| set.name == MAIN_SET) {
         main.tracks.extend(strays);

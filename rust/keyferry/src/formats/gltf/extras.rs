@@ -5,11 +5,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::BAD_EXTRAS;
 use crate::diagnostic::Diagnostics;
+use crate::names::nearest;
 use crate::scene::{Clip, Extras, NodeId, Scene, Timeline};
 
 pub(super) const KEY: &str = "keyferry";
@@ -41,6 +43,12 @@ pub(super) fn read(extras: Option<&RawValue>, owner: impl Fn() -> String, log: &
     Extras::new()
 }
 
+/// Whether `extras` holds anything but ours.
+pub(super) fn has_foreign(extras: Option<&RawValue>) -> bool {
+    let members = |extras: &RawValue| serde_json::from_str::<HashMap<String, IgnoredAny>>(extras.get());
+    extras.is_some_and(|extras| members(extras).map_or(true, |members| members.keys().any(|key| key != KEY)))
+}
+
 /// The value of `extras.keyferry`, if there is anything to say.
 pub(super) fn versioned(content: &Extras, notes: Option<&Extras>) -> Option<Value> {
     let mut members = Extras::from_iter([("version".to_owned(), VERSION.into())]);
@@ -65,7 +73,8 @@ pub(super) fn take_notes(scene: &mut Scene, log: &mut Diagnostics) -> Notes {
     for id in scene.node_ids() {
         for subject in [CLIPS, TIMELINE] {
             let Some(value) = scene[id].extras.shift_remove(subject) else { continue };
-            let taken = if subject == CLIPS { take_clips(&value, &keys, scene) } else { take_timeline(&value, scene) };
+            let taken =
+                if subject == CLIPS { take_clips(&value, &keys, scene, log) } else { take_timeline(&value, scene) };
             if let Err(cause) = taken {
                 let name = scene.label(id);
                 let message = format!("extras.keyferry.{subject} of {name:?} is ignored: {cause}");
@@ -77,10 +86,22 @@ pub(super) fn take_notes(scene: &mut Scene, log: &mut Diagnostics) -> Notes {
     notes
 }
 
-fn take_clips(value: &Value, keys: &HashMap<String, usize>, scene: &mut Scene) -> Result<(), serde_json::Error> {
+fn take_clips(
+    value: &Value,
+    keys: &HashMap<String, usize>,
+    scene: &mut Scene,
+    log: &mut Diagnostics,
+) -> Result<(), serde_json::Error> {
     for (key, settings) in BTreeMap::<String, Extras>::deserialize(value)? {
         if let Some(&index) = keys.get(&key) {
             scene.clips[index].extras.extend(settings);
+        } else {
+            let near = nearest(&key, scene.clips.iter().map(|clip| clip.name.as_str()));
+            let help = near.map_or_else(
+                || "give them the name that the clip has now".to_owned(),
+                |near| format!("did you mean {near:?}?"),
+            );
+            log.push(BAD_EXTRAS.with(format!("there are settings for {key:?}, but no clip of that name")).help(help));
         }
     }
     Ok(())

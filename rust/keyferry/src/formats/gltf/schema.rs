@@ -77,6 +77,8 @@ pub(super) struct Animation {
     pub(super) name: Option<String>,
     pub(super) channels: Vec<Channel>,
     pub(super) samplers: Vec<Sampler>,
+    extras: Option<IgnoredAny>,
+    extensions: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -106,6 +108,13 @@ pub(super) struct Sampler {
 }
 
 impl Animation {
+    /// Whether it has extras or extensions, itself or in a channel or sampler. A pointer is only a channel's target.
+    pub(super) fn has_payload(&self) -> bool {
+        let channels = self.channels.iter().flat_map(|c| [c.extras, c.extensions, c.target.extras]);
+        let samplers = self.samplers.iter().flat_map(|s| [s.extras, s.extensions]);
+        [self.extras, self.extensions].into_iter().chain(channels).chain(samplers).any(|member| member.is_some())
+    }
+
     /// Whether a channel or sampler has extras or extensions.
     pub(super) fn is_annotated(&self) -> bool {
         let channel =

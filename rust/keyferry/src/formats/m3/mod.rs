@@ -67,6 +67,7 @@ codes! {
 #[serde(default)]
 struct ModelOptions {
     /// The .m3a files whose clips are read together with the model.
+    #[schemars(extend("format" = "path"))]
     animations: Vec<String>,
 }
 
@@ -75,6 +76,7 @@ struct ModelOptions {
 #[serde(default)]
 struct ClipOptions {
     /// The .m3 model that the clips belong to. Reading shows them on it; writing takes its animation ids.
+    #[schemars(extend("format" = "path"))]
     base: Option<String>,
 }
 

@@ -11,7 +11,7 @@ use crate::scene::{Clip, Interpolation, NodeId, Property, Track};
 
 pub(super) fn read(root: &Root, data: &Data<'_>, log: &mut Diagnostics) -> Result<Vec<Clip>, Refused> {
     each("animation", &root.animations, log, |index, animation, _| {
-        Ok(Clip { origin: Some(index), ..clip(animation, root, data)? })
+        Ok(Clip { origin: Some(index), has_payload: animation.has_payload(), ..clip(animation, root, data)? })
     })
 }
 

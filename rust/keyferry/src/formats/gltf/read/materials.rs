@@ -94,6 +94,11 @@ fn convert(material: &gltf::Material<'_>, root: &Root) -> (Material, Mapping) {
         Some(texture) => mapping_of(texture),
         None => Mapping { set: normal.as_ref().map_or(0, |normal| normal.tex_coord()), transform: None },
     };
+    let unread = [
+        (material.emissive_factor() != [0.0; 3], "glow"),
+        (material.occlusion_texture().is_some(), "occlusion map"),
+        (pbr.metallic_roughness_texture().is_some(), "metal and roughness map"),
+    ];
     let material = Material {
         name: material.name().unwrap_or_default().to_owned(),
         color,
@@ -108,6 +113,7 @@ fn convert(material: &gltf::Material<'_>, root: &Root) -> (Material, Mapping) {
         },
         double_sided: material.double_sided(),
         unlit: material.unlit(),
+        unread: unread.into_iter().filter_map(|(is_there, what)| is_there.then_some(what)).collect(),
         ..Material::default()
     };
     (material, mapping)

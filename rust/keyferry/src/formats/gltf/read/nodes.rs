@@ -35,6 +35,7 @@ pub(super) fn read(root: &Root, log: &mut Diagnostics) -> Result<Vec<Node>, Refu
             weights: json.weights.clone().or_else(|| mesh?.weights.clone()).unwrap_or_default(),
             extras: extras::read(json.extras.as_deref(), || format!("node {index} {name:?}"), log),
             has_payload: json.camera.is_some() || json.extensions.keys().any(|name| name != VISIBILITY),
+            has_foreign_extras: extras::has_foreign(json.extras.as_deref()),
             origin: Some(index),
             ..Node::new(name, None)
         })

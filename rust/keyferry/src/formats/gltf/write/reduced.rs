@@ -10,6 +10,7 @@ use crate::format::{ClipReport, Context};
 use crate::formats::gltf::{Rope, Source, read};
 use crate::reduce::{Goal, NOT_REDUCED, Reducer};
 use crate::scene::{Clip, NodeId, Scene};
+use crate::tokens::Properties;
 
 /// `finish` makes the document of a scene.
 pub(super) fn write(
@@ -33,7 +34,9 @@ pub(super) fn write(
     let reduce = |clip: &Clip| {
         cx.checkpoint(&mut Diagnostics::default()).ok()?;
         let room = if moves_instances(clip) { 0.0 } else { (tolerance - clip.bake_error).max(0.0) };
-        let keeps_tracks = clip.origin.is_some_and(|origin| source.annotated.get(origin) == Some(&true));
+        // Track sets name channels by their place, and even one that holds still covers the clip playing underneath.
+        let is_annotated = clip.origin.is_some_and(|origin| source.annotated.get(origin) == Some(&true));
+        let keeps_tracks = is_annotated || Properties::has_track_sets(clip);
         Some(reducer.reduce_and_measure(clip, Goal { keeps_tracks, ..Goal::within(room) }))
     };
     let (clips, deviations): (Vec<_>, Vec<_>) = scene.clips.par_iter().with_max_len(1).filter_map(reduce).unzip();

@@ -82,7 +82,7 @@ impl<'a> Source<'a> {
         cx: &Context<'_>,
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
-        report_not_carried(scene, "a groove", false, log);
+        report_not_carried(scene, "a groove", &[], log);
         let size = scene.size(&scene.clips);
         let (unposed, loops, sweeps, skins, owners, adopted, passengers) = Default::default();
         let (tolerance, tolerance_given) = (cx.tolerance_for(size.diagonal), cx.tolerance.is_some());

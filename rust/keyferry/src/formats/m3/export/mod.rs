@@ -27,7 +27,7 @@ use crate::scene::Scene;
 
 /// Writes an .m3 and its textures.
 pub(super) fn model(source: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
-    report_not_carried(source, "M3", false, log);
+    report_not_carried(source, "M3", &[], log);
     let Plain { scene, switches } = Plain::new(source);
     let mut skeleton = Skeleton::new(&scene, log);
     let mut palette = surfaces::Palette::new(&scene, cx);
@@ -56,7 +56,7 @@ pub(super) fn clips(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
-    report_not_carried(source, "M3A", false, log);
+    report_not_carried(source, "M3A", &[], log);
     let Plain { mut scene, .. } = Plain::new(source);
     let own = Skeleton::new(&scene, log);
     let (file, has_base) = (name_of(cx.path).to_owned(), base.is_some());

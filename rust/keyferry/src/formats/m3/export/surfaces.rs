@@ -6,7 +6,7 @@ use image::RgbaImage;
 
 use crate::diagnostic::Diagnostics;
 use crate::files::{self, stem_of};
-use crate::format::{Context, NOT_CARRIED, Output};
+use crate::format::{Context, Output};
 use crate::formats::m3::hints::{self, MaterialHint};
 use crate::formats::m3::model::Surface;
 use crate::names::{UniqueNames, distinct_slug, slug};
@@ -46,10 +46,6 @@ impl<'a> Palette<'a> {
     fn surface(&mut self, material: &Material, log: &mut Diagnostics) -> Surface {
         let name =
             if material.name.is_empty() { format!("Material {}", self.surfaces.len()) } else { material.name.clone() };
-        if material.normal_texture.is_some() {
-            let problem = NOT_CARRIED.with(format!("the normal map of {name:?} is left out"));
-            log.push(problem.help("only a material's colour and colour texture are exported"));
-        }
         let hint: MaterialHint = hints::load(&material.extras, &name, log).unwrap_or_default();
         let [red, green, blue, alpha] = material.color;
         let color = [srgb_from_linear(red), srgb_from_linear(green), srgb_from_linear(blue), byte(alpha)];

@@ -48,7 +48,7 @@ impl<'a> Take<'a> {
         let mut settings = hint.unwrap_or_default();
         if hint.is_none() && guesses::is_global_loop(&clip.name) {
             settings.flags |= guesses::GLOBAL_LOOP_FLAG;
-            if let ([only], false) = (&mut track_sets[..], clip.extras.contains_key("track_sets")) {
+            if let ([only], false) = (&mut track_sets[..], Properties::has_track_sets(clip)) {
                 (only.concurrent, only.priority) = (true, guesses::GLOBAL_LOOP_PRIORITY);
             }
         }

@@ -18,7 +18,7 @@ use super::codes::NO_ANIMATION;
 use super::options::{Settings, Units, WriteOptions};
 use super::track::{Application, Mark, Track};
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::format::{self, Budget, ClipReport, Context, Written};
+use crate::format::{self, Budget, ClipReport, Context, Feature, Written};
 use crate::names::UniqueNames;
 use crate::rig;
 use crate::scene::Scene;
@@ -33,7 +33,7 @@ pub(super) fn write(scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> R
         let problem = NO_ANIMATION.with("the model has no animation, and an RVGL object is one");
         return Err(log.refuse(problem.help("export it from your 3D program with its animation included")));
     }
-    format::report_not_carried(scene, "RVGL", true, log);
+    format::report_not_carried(scene, "RVGL", &[Feature::Morphs], log);
     let briefs = Brief::all(scene, &options, &settings, axes, cx, log)?;
     let (name, mut clip_names) = (options.name.as_deref().unwrap_or(cx.name), UniqueNames::default());
     let apply = |brief: &Brief<'_>| Application {

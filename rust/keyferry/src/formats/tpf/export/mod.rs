@@ -34,7 +34,7 @@ use super::resources::Resources;
 use super::settings::{Mode, WriteOptions};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
 use crate::files::{self, File, Resolver};
-use crate::format::{Context, Written};
+use crate::format::{Context, Feature, Written};
 use crate::scene::Scene;
 use crate::scene::axes::Axes;
 
@@ -54,7 +54,7 @@ pub(super) fn write(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
-    crate::format::report_not_carried(scene, super::TITLE, false, log);
+    crate::format::report_not_carried(scene, super::TITLE, &[Feature::NormalMaps], log);
     let export =
         Export { scene, options, wishes: &Wishes::of(scene, options, cx, log)?, axes: options.front.axes(), cx };
     let existing = files::find(cx.files, "", cx.path, log)?.filter(|file| !file.bytes.is_empty());
