@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from mathutils import Matrix
 from numpy.typing import NDArray
 
 from .. import records
 from ..library import keyferry
 from ..problems import Problem
 from .materials import Materials
-from .parts import Part
+from .parts import Part, bind_helpers
 from .scope import armature_of
 from .stage import Stage
 
@@ -131,15 +132,27 @@ class Meshes:
         self._stage.update()
         return np.array(morphs)
 
-    def _joints(self, part: Part) -> list[Part]:
-        """The bones that may deform a part, and last the armature itself, which holds vertices without weights."""
-        armature = armature_of(part.object)
-        names = [bone.name for bone in armature.data.bones if bone.use_deform] + [None]
-        return [self._parts[key] for name in names if (key := (part.instancer, armature, name)) in self._parts]
+    def _joints(self, part: Part) -> dict[str | None, Part]:
+        """The nodes that may deform a part, by the bone that has their weights.
+
+        The last is the armature itself, which holds vertices without weights.
+        """
+        armature, groups = armature_of(part.object), part.object.vertex_groups
+        joints: dict[str | None, Part] = {}
+        for bone in armature.data.bones:
+            if node := self._parts.get((part.instancer, armature, bone.name)):
+                helpers = (helper.bone for helper in bind_helpers(node.owner))
+                folded = [helper for helper in helpers if (part.instancer, armature, helper.name) not in self._parts]
+                choices = [own.name for own in (*folded, bone) if own.use_deform]
+                if choices:
+                    joints[next((name for name in choices if name in groups), choices[0])] = node
+        if whole := self._parts.get((part.instancer, armature, None)):
+            joints[None] = whole
+        return joints
 
     def _influences(self, part: Part, mesh: Any) -> tuple[NDArray[np.uint16], NDArray[np.float32]]:
         joints = self._joints(part)
-        numbers = {joint.bone: number for number, joint in enumerate(joints)}
+        numbers = {bone: number for number, bone in enumerate(joints)}
         by_group = {group.index: numbers[group.name] for group in part.object.vertex_groups if group.name in numbers}
         found = [
             [
@@ -168,12 +181,9 @@ class Meshes:
         depsgraph = self._stage.depsgraph
         place, source = armature.evaluated_get(depsgraph), self._sources[part.object].evaluated_get(depsgraph)
         into_armature = place.matrix_world.inverted_safe() @ source.matrix_world
-        binds = [
-            armature.data.bones[joint.bone].matrix_local.inverted() @ into_armature if joint.bone else into_armature
-            for joint in joints
-        ]
+        binds = [_into_joint(armature, joint.bone, bone) @ into_armature for bone, joint in joints.items()]
         columns = np.array([bind.transposed() for bind in binds], np.float64)
-        return self._builder.add_skin(records.name_of(armature), [joint.index for joint in joints], columns)
+        return self._builder.add_skin(records.name_of(armature), [joint.index for joint in joints.values()], columns)
 
     def warn_of_lost_geometry(self, frames: list[float]) -> None:
         """Names what modifiers do that one mesh cannot hold. It leaves the stage on another frame."""
@@ -194,6 +204,17 @@ class Meshes:
                     help_text = "it is exported in its first shape; animate it with bones or shape keys instead"
                     self._warn(obj, "changes shape through a modifier", help_text)
                     del rests[obj]
+
+
+def _into_joint(armature: Any, joint: str | None, weighted: str | None) -> Any:
+    """From the armature at rest into a joint, whose weights are on the bone `weighted`: itself or its bind helper."""
+    if joint is None:
+        return Matrix()
+    into_joint = armature.data.bones[joint].matrix_local.inverted()
+    if weighted == joint:
+        return into_joint
+    helper = armature.pose.bones[weighted]
+    return into_joint @ helper.bone.matrix_local @ helper.matrix_basis @ helper.bone.matrix_local.inverted()
 
 
 def _is_instance_of_other(entry: Any) -> bool:

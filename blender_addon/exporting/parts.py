@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from .. import curves, records
-from .scope import Motion, instanced_by
+from .scope import Motion, armature_of, instanced_by
 
 
 @dataclass(eq=False)
@@ -78,10 +78,34 @@ def _add_objects(parts: list[Part], objects: list[Any], instancer: Part | None, 
     for obj in _parents_first(objects):
         above = next((made[place] for place in _places_above(obj) if place in made), instancer)
         own = above if obj.get(records.HOLDER) else add(obj, None, above)
-        for bone in _parents_first(list(obj.data.bones)) if obj.type == "ARMATURE" else ():
+        for bone in _parents_first(_own_bones(obj, objects)) if obj.type == "ARMATURE" else ():
             add(obj, bone.name, made[obj, bone.parent.name] if bone.parent else own)
         if sources := instanced_by(obj):
             _add_objects(parts, sources, own, motion)
+
+
+def bind_helpers(bone: Any) -> list[Any]:
+    """The children that an import gave a pose bone to hold its skins' bind poses."""
+    children = (bone.id_data.pose.bones[child.name] for child in bone.bone.children)
+    return [child for child in children if child.get(records.BIND_HELPER)]
+
+
+def _own_bones(armature: Any, objects: list[Any]) -> list[Any]:
+    """The bones that become nodes. A bind helper goes back into its skin, unless the artist has made more of it."""
+    helpers = [bone for bone in armature.pose.bones if bone.get(records.BIND_HELPER) and bone.parent]
+    if not helpers:
+        return list(armature.data.bones)
+    groups = [set(obj.vertex_groups.keys()) for obj in objects if armature_of(obj) == armature]
+    animated = {curve.data_path.rpartition(".")[0] for curve in curves.all_curves(armature)}
+
+    def is_untouched(helper: Any) -> bool:
+        # A skin has each joint once, so one mesh cannot have it in two bind poses.
+        family = {bone.name for bone in (helper.parent, *bind_helpers(helper.parent))}
+        is_shared = any(helper.name in own and len(own & family) > 1 for own in groups)
+        return not (is_shared or helper.children or helper.constraints or helper.path_from_id() in animated)
+
+    folded = {helper.name for helper in helpers if is_untouched(helper)}
+    return [bone for bone in armature.data.bones if bone.name not in folded]
 
 
 def _places_above(obj: Any) -> Iterator[tuple[Any, str | None]]:

@@ -39,7 +39,8 @@ class Model:
                 by_node[node].append(own)
         objects = Objects(context, self.collection, scene, materials)
         objects.arrange(by_node)
-        self.places, self.problems = objects.places, objects.problems
+        self.places = objects.places
+        self.problems: list[Problem] = []
         self.is_stacked = len(scene.clips) > 1 and not self._game.clip_per_tree
         """Whether the clips are NLA tracks."""
         self.actions = self._animate(by_node, in_turn=len(set(starts)) > 1)

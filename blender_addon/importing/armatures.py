@@ -1,6 +1,7 @@
 """Which nodes become bones, and the armatures that hold them."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -82,16 +83,23 @@ def make_armature(context: Any, collection: Any, scene: keyferry.Scene, bones: l
     heads = np.array([rest[:3, 3] for rest in rests.values()])
     usual_length = float(np.ptp(heads, axis=0).max()) / 10 or 0.1
 
-    context.view_layer.objects.active = armature
-    bpy.ops.object.mode_set(mode="EDIT")
-    try:
+    with editing(context, armature) as edit_bones:
         made: dict[int | None, Any] = {}
         for node in bones:
-            bone = made[node] = armature.data.edit_bones.new(scene.nodes[node].name or "Bone")
+            bone = made[node] = edit_bones.new(scene.nodes[node].name or "Bone")
             bone.tail = (0, usual_length, 0)
             bone.matrix, bone.parent = Matrix(rests[node].tolist()), made.get(scene.nodes[node].parent)
             bone.use_deform = any(node in skin.joints for skin in scene.skins)
         names = {node: made[node].name for node in bones}
+    return armature, names
+
+
+@contextmanager
+def editing(context: Any, armature: Any) -> Iterator[Any]:
+    """The armature's edit bones."""
+    context.view_layer.objects.active = armature
+    bpy.ops.object.mode_set(mode="EDIT")
+    try:
+        yield armature.data.edit_bones
     finally:
         bpy.ops.object.mode_set(mode="OBJECT")
-    return armature, names

@@ -62,6 +62,13 @@ class Geometry:
             **tables,
         )
 
+    def sharing_joints(self) -> list[int]:
+        """The joints that move some vertex together with another."""
+        if self.joints is None:
+            return []
+        is_used = self.weights > 0
+        return list(map(int, np.unique(self.joints[is_used & (is_used.sum(axis=1, keepdims=True) > 1)])))
+
     def rebind(self, matrices: Any) -> None:
         """Moves each vertex by its joints' matrices, into the space of the armature at rest."""
         self.weights = self.weights / np.maximum(self.weights.sum(axis=1, keepdims=True), 1e-30)

@@ -9,8 +9,7 @@ from mathutils import Matrix, Quaternion
 
 from .. import records
 from ..library import keyferry
-from ..problems import Problem
-from . import armatures
+from . import armatures, binds
 from .meshes import Geometry
 from .motion import Basis, Playing
 
@@ -34,9 +33,9 @@ class Place:
 
 class Objects:
     def __init__(self, context: Any, collection: Any, scene: keyferry.Scene, materials: list[Any]) -> None:
-        self._collection, self._scene, self._materials = collection, scene, materials
+        self._context, self._collection, self._scene, self._materials = context, collection, scene, materials
         self._meshes: dict[int, Any] = {}
-        self.problems: list[Problem] = []
+        self._bindings: dict[int, binds.Binding] = {}
         self._armatures: dict[int | None, Any] = {}
         bones: dict[int, Place] = {}
         for above, nodes in armatures.skeletons(scene).items():
@@ -87,16 +86,14 @@ class Objects:
 
     def _bind(self, node: keyferry.Node, geometry: Geometry) -> list[str]:
         assert node.skin is not None
-        joints = self._joints(node)
-        rests = np.array([joint.owner.bone.matrix_local for joint in joints])
-        moves = rests @ armatures.matrices(self._scene.skins[node.skin].inverse_binds)
-        used = moves[np.unique(geometry.joints[geometry.weights > 0]).astype(int)]
-        is_blended = (np.count_nonzero(geometry.weights, axis=1) > 1).any()
-        if is_blended and not np.allclose(used, used[0], atol=2e-3 * np.abs(used[0]).max()):
-            message = f'"{node.name}" was bound to bones of differing scale, which Blender\'s bones cannot have'
-            self.problems.append(Problem("not-carried", "warning", message, "it may bend a little differently"))
-        geometry.rebind(moves)
-        return [str(joint.bone) for joint in joints]
+        if node.skin not in self._bindings:
+            scene, joints = self._scene, [joint.owner for joint in self._joints(node)]
+            others = {other.mesh for other in scene.nodes if other.skin == node.skin} - {node.mesh}
+            geometries = [geometry, *filter(None, (Geometry.of(scene.meshes[n]) for n in others if n is not None))]
+            inverse_binds = armatures.matrices(scene.skins[node.skin].inverse_binds)
+            self._bindings[node.skin] = binds.bind(self._context, joints, inverse_binds, geometries)
+        geometry.rebind(self._bindings[node.skin].moves)
+        return self._bindings[node.skin].bones
 
     def _add_body(self, index: int, node: keyferry.Node) -> Any:
         if not (body := self._make_body(node)):
