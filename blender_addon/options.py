@@ -8,11 +8,14 @@ from typing import Any
 import bpy
 
 from .clock import typed
-from .problems import Refusal, title
+from .problems import Refusal
+from .wording import Wording
 
 _UNSET = "AUTOMATIC"
 _BLANK = (_UNSET, "Automatic", "As set on the objects, or else the usual choice")
 _LARGEST_INTEGER = 2**31 - 1
+PATH_FLAGS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+"""For a property that takes paths relative to the .blend."""
 
 
 @dataclass(frozen=True)
@@ -21,10 +24,11 @@ class Option:
 
     name: str
     schema: dict[str, Any]
+    wording: Wording
 
     @property
     def label(self) -> str:
-        return str(self.schema.get("title") or title(self.name))
+        return str(self.schema.get("title") or self.wording.label(self.name))
 
     @property
     def _switch(self) -> str | None:
@@ -32,8 +36,11 @@ class Option:
         has_no_blank = self._kind in ("boolean", "integer", "number")
         return f"use_{self.name}" if has_no_blank and self.schema.get("default") is None else None
 
-    def properties(self, flags: set[str]) -> dict[str, Any]:
+    def properties(self, flags: set[str], can_browse: bool) -> dict[str, Any]:
+        """Within a file dialog Blender cannot open another, so a path gets no button there."""
         common = {"name": self.label, "description": _tooltip(self.schema), "options": flags}
+        if self._is_path and can_browse:
+            common |= {"subtype": "FILE_PATH", "options": flags | PATH_FLAGS}
         made = {self.name: self._property(common)}
         return made | ({self._switch: self._switch_property(common)} if self._switch else {})
 
@@ -102,20 +109,24 @@ class Option:
         named = [(form.get("enum") or _listed(form.get("const", [])), form) for form in forms]
         if not all(names for names, _ in named):
             return []
-        return [(name, title(name), _tooltip(form)) for names, form in named for name in names if name]
+        # The description of a whole enumeration is already the property's.
+        return [
+            (name, self.wording.choice(self.name, name), _tooltip(form) if len(names) == 1 else "")
+            for names, form in named
+            for name in names
+            if name
+        ]
 
     def _property(self, common: dict[str, Any]) -> Any:
         default, kind = self.schema.get("default"), self._kind
         if choices := self.choices:
+            default = default or next((name for name, _, _ in choices if name == "auto"), None)
             blank = [] if default else [_BLANK]
             return bpy.props.EnumProperty(items=blank + choices, default=default or _UNSET, **common)
         if kind == "boolean":
             return bpy.props.BoolProperty(default=bool(default), **common)
         if kind not in ("integer", "number"):
-            subtype = "FILE_PATH" if self._is_path else "NONE"
-            return bpy.props.StringProperty(
-                default=default if isinstance(default, str) else "", subtype=subtype, **common
-            )
+            return bpy.props.StringProperty(default=default if isinstance(default, str) else "", **common)
         bounds = {key: form[name] for form in _forms(self.schema) for key, name in _BOUNDS if name in form}
         if kind == "number":
             return bpy.props.FloatProperty(
@@ -128,8 +139,12 @@ class Option:
 _BOUNDS = (("min", "minimum"), ("max", "maximum"))
 
 
-def options_of(schemas: dict[str, Any]) -> list[Option]:
-    return [Option(name, schema) for name, schema in schemas.items()]
+def options_of(schemas: dict[str, Any], wording: Wording, paths: frozenset[str]) -> list[Option]:
+    """`paths` names options that are files although their schema does not say so."""
+    return [
+        Option(name, schema | {"format": "path"} if name in paths else schema, wording)
+        for name, schema in schemas.items()
+    ]
 
 
 def values(options: list[Option], owner: Any) -> dict[str, Any]:

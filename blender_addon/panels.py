@@ -7,12 +7,14 @@ import blf
 import bpy
 
 from . import games, preview, settings
-from .library import Format
+from .library import Format, formats
+from .options import Option
 from .problems import SEVERITIES, Outcome, Problem, counted, distance_text, last_outcome, sentence
 from .registration import add_classes
 
 _ICONS = {"error": "CANCEL", "warning": "ERROR", "note": "INFO"}
 _MOST_LISTED = 100
+_FEW_BUDGETS = 3
 
 
 class Sidebar:
@@ -36,21 +38,33 @@ class Sidebar:
         return self.layout
 
 
-def paragraph(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
-    """Text over as many lines as it needs; Blender's labels would cut it short."""
+def paragraph(layout: Any, context: Any, text: str, icon: str = "NONE", width: int | None = None) -> None:
+    """Text over as many lines as it needs; Blender's labels would cut it short. `width` is a popup's."""
     scale = context.preferences.system.ui_scale or 1
     blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
-    room = context.region.width - (68 if icon == "NONE" else 90) * scale
+    room = (width - 20) * scale if width else context.region.width - (68 if icon == "NONE" else 90) * scale
     lines: list[str] = []
     for word in text.split():
         if lines and blf.dimensions(0, f"{lines[-1]} {word}")[0] <= room:
             lines[-1] += f" {word}"
         else:
-            lines.append(word)
+            lines += _pieces(word, room)
     column = layout.column(align=True)
     column.scale_y = 0.8
     for number, line in enumerate(lines):
         column.label(text=line, icon="BLANK1" if number and icon != "NONE" else icon, translate=False)
+
+
+def _pieces(word: str, room: float) -> list[str]:
+    """A word as it is, or a long path cut into lines."""
+    if blf.dimensions(0, word)[0] <= room:
+        return [word]
+    pieces = [word[0]]
+    for letter in word[1:]:
+        if blf.dimensions(0, pieces[-1] + letter)[0] > room:
+            pieces.append("")
+        pieces[-1] += letter
+    return pieces
 
 
 def _labelled(layout: Any, label: str) -> Any:
@@ -87,10 +101,19 @@ def draw_export_settings(layout: Any, context: Any, owner: Any, target: Format, 
     layout.prop(owner, "tolerance", text="Tolerance (m)" if owner.tolerance else "Tolerance: Auto")
 
 
+def shown_options(target: Format) -> list[Option]:
+    return [option for option in settings.write_options(target) if option.name not in games.of(target).hidden_options]
+
+
 def draw_options(layout: Any, owner: Any, target: Format) -> None:
-    for option in settings.write_options(target):
-        if option.name not in games.of(target).hidden_options:
-            option.draw(layout, owner)
+    for option in shown_options(target):
+        option.draw(layout, owner)
+
+
+def _takes_a_name(scene: Any) -> bool:
+    """Actions, tracks and markers name their own clips."""
+    target = settings.current_format(scene)
+    return settings.clip_source(scene, target, settings.saved(scene, target)) == "SCENE"
 
 
 class KEYFERRY_PT_export(Sidebar, bpy.types.Panel):
@@ -121,9 +144,14 @@ class KEYFERRY_PT_options(Sidebar, bpy.types.Panel):
     bl_parent_id = "KEYFERRY_PT_export"
     bl_options = {"DEFAULT_CLOSED"}
 
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(shown_options(settings.current_format(context.scene))) or _takes_a_name(context.scene)
+
     def draw(self, context: Any) -> None:
         layout, target = self.form(), settings.current_format(context.scene)
-        layout.prop(context.scene.keyferry, "clip_name", text="Animation Name", placeholder="Automatic")
+        if _takes_a_name(context.scene):
+            layout.prop(context.scene.keyferry, "clip_name", text="Animation Name", placeholder="Automatic")
         draw_options(layout, settings.saved(context.scene, target), target)
 
 
@@ -138,7 +166,14 @@ class KEYFERRY_PT_budgets(Sidebar, bpy.types.Panel):
 
     def draw(self, context: Any) -> None:
         outcome = last_outcome(context)
-        for clip in outcome.clips[:_MOST_LISTED] if outcome else ():
+        clips = outcome.clips if outcome else []
+        if len(clips) > _FEW_BUDGETS:
+            # A character's two dozen clips would push the problems off the screen.
+            row, shows_all = self.layout.row(), context.scene.keyferry.all_budgets
+            row.label(text=counted(len(clips), "clip") if shows_all else f"Fullest {_FEW_BUDGETS} of {len(clips)}")
+            row.prop(context.scene.keyferry, "all_budgets")
+            clips = clips if shows_all else sorted(clips, key=_fullness, reverse=True)[:_FEW_BUDGETS]
+        for clip in clips[:_MOST_LISTED]:
             column = self.layout.column(align=True)
             column.label(text=f"{clip['name']}, {clip['duration']:.4g} s", icon="ACTION", translate=False)
             for budget in clip["budgets"]:
@@ -151,6 +186,12 @@ class KEYFERRY_PT_budgets(Sidebar, bpy.types.Panel):
             column.progress(factor=min(error / allowed, 1) if allowed else 0, text=text)
 
 
+def _fullness(clip: dict[str, Any]) -> float:
+    """The largest share that a clip takes of any limit."""
+    shares = [budget["used"] / (budget["limit"] or 1) for budget in clip["budgets"]]
+    return float(max([*shares, clip["max_error"] / (clip["tolerance"] or 1)]))
+
+
 class KEYFERRY_PT_problems(Sidebar, bpy.types.Panel):
     bl_label = "Problems"
     bl_order = 2
@@ -160,6 +201,8 @@ class KEYFERRY_PT_problems(Sidebar, bpy.types.Panel):
         if not outcome:
             paragraph(layout, context, "Click Check to see problems and budgets.")
             return
+        if outcome.format not in ("", context.scene.keyferry.format):
+            paragraph(layout, context, f"For {formats()[outcome.format].title}:")
         paragraph(layout, context, _summary(outcome), "CANCEL" if outcome.with_severity("error") else "CHECKMARK")
         for index, problem in enumerate(outcome.problems[:_MOST_LISTED]):
             _draw_problem(layout.box(), context, index, problem)
@@ -184,13 +227,15 @@ def _draw_problem(box: Any, context: Any, index: int, problem: Problem) -> None:
     if not (any(place) or fix):
         return
     column = box.column(align=True)
+    row = column.row(align=True)
     if any(place):
-        row = column.row(align=True)
         text = ", ".join(filter(None, place))
         row.operator("keyferry.show_problem", text=text, icon="RESTRICT_SELECT_OFF", translate=False).index = index
-        row.operator("keyferry.explain", text="", icon="QUESTION").index = index
     if fix:
-        column.operator("keyferry.fix", text=f"Fix: {fix.label}", icon="MODIFIER").index = index
+        (column if any(place) else row).operator(
+            "keyferry.fix", text=f"Fix: {fix.label}", icon="MODIFIER"
+        ).index = index
+    row.operator("keyferry.explain", text="", icon="QUESTION").index = index
 
 
 def register(stack: ExitStack) -> None:

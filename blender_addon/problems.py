@@ -12,6 +12,7 @@ import bpy
 
 from .library import keyferry
 from .registration import add_callback, add_property
+from .wording import Wording
 
 SEVERITIES = ("error", "warning", "note")
 
@@ -35,7 +36,7 @@ class Problem:
     """The size of the error, in metres."""
 
     @staticmethod
-    def of(diagnostic: keyferry.Diagnostic) -> "Problem":
+    def of(diagnostic: keyferry.Diagnostic, wording: Wording) -> "Problem":
         """A diagnostic of the library, not yet tied to an object or a frame."""
         place = diagnostic.location
         message = diagnostic.message + (f" ({place['file']}, line {place['line']})" if place else "")
@@ -43,7 +44,7 @@ class Problem:
             diagnostic.code,
             diagnostic.severity,
             message,
-            in_dialog_words(diagnostic.help),
+            wording.of(diagnostic.help),
             clip=diagnostic.clip,
             distance=diagnostic.distance,
         )
@@ -98,27 +99,9 @@ def _parsed(text: str) -> Outcome:
     return Outcome(**fields | {"problems": [Problem(**problem) for problem in fields["problems"]]})
 
 
-def in_dialog_words(text: str) -> str:
-    """The library's advice names command-line flags; an artist has the same options under their labels."""
-
-    def option(match: re.Match[str]) -> str:
-        name, value = title(match[1]), match[2]
-        if value in ("true", "false"):
-            return f"{name} {'on' if value == 'true' else 'off'}"
-        return f"the option {name}" if value.isupper() else f"{name}: {title(value) if value.islower() else value}"
-
-    text = re.sub(r"--set (\w+)=([^\s,;)]*[^\s,;:.)])", option, text.replace("`", ""))
-    text = re.sub(r"--tolerance (\d\S*[\w%])", r"a Tolerance of \1", text)
-    return text.replace("--tolerance", "Tolerance").replace("--clip", "the Objects and Animation settings")
-
-
-def title(name: str) -> str:
-    """An option or one of its values, as its label."""
-    return name.replace("_", " ").title()
-
-
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    """With a capital, unless it opens with the name of a file or an event."""
+    return text if re.match(r"\w*[._]\w", text) else text[:1].upper() + text[1:]
 
 
 def counted(count: int, noun: str) -> str:

@@ -13,6 +13,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, St
 from . import games, options
 from .clock import typed
 from .library import Format, formats
+from .options import PATH_FLAGS
 from .registration import add_classes, add_settings
 
 _SCOPES = [
@@ -32,15 +33,13 @@ _TOLERANCE = (
     "How far, in metres, any point may stray from your animation. Larger needs fewer keyframes. "
     "0 chooses a thousandth of the model's size"
 )
-PATH_FLAGS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
-"""For a property that takes paths relative to the .blend."""
 
 
 def destination_property(target: Format) -> str:
     return "directory" if target.main_file else "filepath"
 
 
-def export_properties(target: Format, flags: set[str], scope: str) -> dict[str, Any]:
+def export_properties(target: Format, flags: set[str], scope: str, can_browse: bool = False) -> dict[str, Any]:
     # Presets leave these out.
     of_this_file = flags | {"SKIP_SAVE"}
     made = {
@@ -54,14 +53,26 @@ def export_properties(target: Format, flags: set[str], scope: str) -> dict[str, 
         ),
     }
     for option in write_options(target):
-        made |= option.properties(flags)
+        made |= option.properties(flags, can_browse)
     return made
 
 
 def write_options(target: Format) -> list[options.Option]:
     # An option that shares a name with one of the add-on's own cannot be told from it.
     taken = {"scope", "collection", "clips", "tolerance", "directory", "filepath", "selection"}
-    return [option for option in options.options_of(target.write_options) if option.name not in taken]
+    return [option for option in _options(target, target.write_options) if option.name not in taken]
+
+
+def read_options(source: Format) -> list[options.Option]:
+    return _options(source, source.read_options)
+
+
+def _options(owner: Format, schemas: dict[str, Any]) -> list[options.Option]:
+    return options.options_of(schemas, games.of(owner).wording, games.of(owner).path_options)
+
+
+def clip_source(scene: Any, target: Format, owner: Any) -> str:
+    return str(owner.clips if owner.is_property_set("clips") else games.of(target).clip_source(scene))
 
 
 def saved(scene: Any, target: Format) -> Any:
@@ -97,14 +108,13 @@ class Request:
 
     @staticmethod
     def of(context: Any, target: Format, owner: Any, destination: str, selection: list[str]) -> "Request":
-        is_chosen = owner.is_property_set("clips")
         return Request(
             target,
             str(Path(bpy.path.abspath(destination)).absolute()) if destination else "",
             owner.scope,
             selection,
             owner.collection,
-            owner.clips if is_chosen else games.of(target).clip_source(context.scene),
+            clip_source(context.scene, target, owner),
             typed(owner.tolerance) or None,
             options.values(write_options(target), owner),
         )
@@ -130,7 +140,7 @@ def _saved_group(target: Format) -> type:
         "description": f"The folder that holds {target.main_file}" if target.main_file else "The file to write",
         "subtype": "DIR_PATH" if target.main_file else "FILE_PATH",
     }
-    properties = export_properties(target, set(), "MOVING") | {
+    properties = export_properties(target, set(), "MOVING", can_browse=True) | {
         destination_property(target): StringProperty(**place, options=PATH_FLAGS),
         "scope": EnumProperty(**_SCOPE, options=set(), update=_scope_changed),
         "selection": StringProperty(options={"HIDDEN"}),
@@ -155,6 +165,9 @@ def _scene_group() -> type:
             name="Name",
             description="What the scene's animation is called in the export. Exporting under the same name "
             "replaces the earlier export. Empty takes the name of the first object that moves",
+        ),
+        "all_budgets": BoolProperty(
+            name="Show All", description="List every animation, not only those nearest to a limit", options=set()
         ),
         "export_name": StringProperty(options={"HIDDEN"}),
     }

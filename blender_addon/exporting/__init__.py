@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +80,10 @@ class Export:
 
     def _placed(self, diagnostic: keyferry.Diagnostic) -> Problem:
         """Ties a diagnostic to its object and frame."""
-        problem = Problem.of(diagnostic)
+        # Without a destination the lines are those of a scratch file, which the artist cannot open.
+        problem = Problem.of(
+            diagnostic if self.request.destination else replace(diagnostic, location=None), self._game.wording
+        )
         clips = self.clips_called(diagnostic.clip) or self.clips
         candidates = ((clip, part) for clip in clips for part in clip.parts if part.name == diagnostic.object)
         clip, part = next(candidates, (clips[0] if clips else None, None))

@@ -15,9 +15,10 @@ import bpy
 
 from ..clock import Clock
 from ..library import Format, formats
-from ..problems import Fix, Problem
+from ..problems import Fix, Problem, last_outcome
 from ..records import ClipRecord, Extras
 from ..registration import add_classes, add_settings
+from ..wording import Wording
 
 if TYPE_CHECKING:
     from ..exporting.clips import Clip
@@ -34,6 +35,9 @@ class Game:
     """Groups among `classes`, by the Blender type that gets them as `keyferry_<module>`: `{"Object": PartSettings}`."""
     hidden_options: frozenset[str] = frozenset()
     """Write options that only scripts see, because a panel offers the same."""
+    path_options: frozenset[str] = frozenset()
+    """Options that name a file, where the library's schema does not say so."""
+    wording = Wording()
     fixes: Mapping[str, Fix] = {}
     """By diagnostic code."""
     folder_hint = "Open the folder to export into"
@@ -122,7 +126,9 @@ def saved_settings(context: Any) -> Any:
 
 
 def fix_for(context: Any, problem: Problem) -> Fix | None:
-    """The fix that the sidebar's format offers for a problem."""
+    """The fix that the sidebar's format offers for a listed problem. It cannot mend an export to another format."""
+    if (outcome := last_outcome(context)) and outcome.format != context.scene.keyferry.format:
+        return None
     fixes = {**_SHARED_FIXES, **of(formats()[context.scene.keyferry.format]).fixes}
     fix = fixes.get(problem.code)
     return fix if fix and fix.offered(context, problem) else None

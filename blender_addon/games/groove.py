@@ -9,6 +9,7 @@ from ..clock import Clock
 from ..panels import Sidebar, paragraph
 from ..problems import Fix, Problem
 from ..records import ClipRecord, Extras, extras_of
+from ..wording import Wording
 from . import Game, saved_settings
 
 _KEY = "groove"
@@ -23,12 +24,12 @@ _CHOICES = {
         "How near the camera must be for the groove to run",
         [
             (_USUAL, "As Usual", "Near the camera on a car, and within the view distance on a track"),
-            ("distance", "Within View Distance", "The trigger distance, as tracks have it"),
+            ("distance", "In View Distance", "The trigger distance, as tracks have it"),
             ("constant", "Near the Camera", "The trigger constant: within 6 game units, as cars have it"),
         ],
     ),
     "lollipop": (
-        "Face the Camera",
+        "Face Camera",
         "Turn this part to the camera, as a lollipop",
         [
             (_USUAL, "No", "Keep its own rotation"),
@@ -100,6 +101,8 @@ class KEYFERRY_PT_groove_part(Sidebar, bpy.types.Panel):
         layout.label(text=owner.name, icon="OBJECT_DATA")
         for fields in (_CHOICES, _SLOTS):
             column = layout.column(align=fields is _SLOTS)
+            if fields is _SLOTS:
+                column.label(text="Moved by the car (-1 for none):")
             for field in fields:
                 column.prop(owner.keyferry_groove, field)
         for lines in _imported_grooves(extras_of(owner)):
@@ -115,6 +118,30 @@ class Groove(Game):
     classes = (KeyferryGroovePart, KEYFERRY_PT_groove_part)
     settings = {"Object": KeyferryGroovePart, "PoseBone": KeyferryGroovePart}
     fixes = {"groove-one-shot": Fix("Repeat It Anyway", _allow_open_loops)}
+    wording = Wording(
+        labels={
+            "name": "Export Name",
+            "act": "ACT File",
+            "dat": "DAT File",
+            "mat": "MAT File",
+            "parent": "Parent Actor",
+            "carmageddon": "Game",
+            "carmageddon=c1": "Carmageddon 1",
+            "carmageddon=c2": "Carmageddon 2",
+            "unit": "Game Unit (m)",
+            "max_length": "Max Length (s)",
+            "exact": "Whole Degrees",
+            "pose_at": "Pose At (s)",
+            "inputs": "Slot Values",
+            "trigger": "Runs",
+            "trigger=constant": "Near the Camera",
+            "trigger=distance": "In View Distance",
+            "preset": "Find Wheels",
+            "preset=none": "No",
+            "preset=car": "By Their Names",
+        },
+        advice={r"set open_loops=true": "turn Open Loops on", r"with carmageddon=c1": "for Carmageddon 1"},
+    )
 
     def clip_source(self, scene: Any) -> str:
         # The slots of an imported car lie on NLA tracks, and must not be taken for timed motion.

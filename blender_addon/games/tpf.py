@@ -11,8 +11,9 @@ from ..exporting.clips import Clip
 from ..library import formats
 from ..operators.base import Guarded
 from ..panels import Sidebar, paragraph
-from ..problems import Fix, Problem, Refusal, title
+from ..problems import Fix, Problem, Refusal
 from ..records import Extras
+from ..wording import Wording, title
 from . import Game
 
 _KEY = "tpf"
@@ -104,6 +105,9 @@ class KEYFERRY_OT_tpf_name_event(Guarded, bpy.types.Operator):
         return bool(context.object and context.object.animation_data)
 
     def invoke(self, context: Any, _event: Any) -> Any:
+        tracks = _tracks([context.object])
+        if 0 <= self.properties.track < len(tracks):
+            self.properties.event = tracks[self.properties.track].name
         return context.window_manager.invoke_props_dialog(self)
 
     def run(self, context: Any) -> bool:
@@ -160,11 +164,13 @@ class KEYFERRY_PT_tpf_events(Sidebar, bpy.types.Panel):
             row.operator("keyferry.tpf_name_event", text=track.name, icon="NLA", translate=False).track = index
             if event not in _EVENTS:
                 chosen = context.scene.keyferry_tpf.drivers.get(event)
-                text = f"By {chosen.driver.title()}" if chosen else "Custom"
+                text = f"By {chosen.driver.title()}" if chosen else "Played By"
                 row.operator_menu_enum("keyferry.tpf_drive_event", "driver", text=text).event = event
         if not tracks:
             paragraph(self.layout, context, "Each NLA track is an event. Key an object's motion, then name it.")
-        self.layout.operator("keyferry.tpf_name_event", text="Make Action an Event", icon="NLA_PUSHDOWN")
+        row, animation = self.layout.row(), context.object and context.object.animation_data
+        row.enabled = bool(animation and animation.action)
+        row.operator("keyferry.tpf_name_event", text="Make Action an Event", icon="NLA_PUSHDOWN")
 
 
 class KEYFERRY_PT_tpf_position(Sidebar, bpy.types.Panel):
@@ -213,6 +219,30 @@ class TransportFever(Game):
     )
     settings = {"Scene": KeyferryTpfScene, "Object": KeyferryTpfPart, "PoseBone": KeyferryTpfPart}
     hidden_options = frozenset(("drivers", "positions"))
+    wording = Wording(
+        labels={
+            "game=tf2": "Fever 2",
+            "game=tf3": "Fever 3",
+            "mode": "Existing Model",
+            "mode=auto": "Automatic",
+            "mode=add": "Add Events",
+            "carrier": "Vehicle Type",
+            "top_speed": "Top (km/h)",
+            "lod": "Level of Detail",
+            "front": "Front Faces",
+            "front=x": "+X",
+            "front=z": "-Y",
+        },
+        advice={
+            r"export with --set drivers=.*:time to have a script play it": "check its spelling, or choose what "
+            "plays it in the Events panel",
+            r"choose with --set drivers=\S+ and --set carrier=KIND": "choose what plays it in the Events panel, "
+            "and the Vehicle Type under Options",
+            r"name an existing \.mdl with -o, or leave out --set mode=add": "export onto an existing .mdl, or set "
+            "Existing Model to Automatic",
+            r"add --set game": "use --set game",
+        },
+    )
     fixes = {
         "tpf-unknown-event": Fix(
             "Correct the Name",

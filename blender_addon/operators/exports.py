@@ -9,7 +9,8 @@ from bpy.props import BoolProperty, StringProperty
 from .. import games, settings
 from ..exporting import Export
 from ..library import Format
-from ..panels import draw_export_settings, draw_options
+from ..options import PATH_FLAGS
+from ..panels import draw_export_settings, draw_options, shown_options
 from ..problems import Outcome, Refusal, counted, distance_text
 from ..settings import Request
 from .base import Guarded
@@ -91,6 +92,8 @@ class _ExportOperator(Guarded):
         if in_dialog and self.target.main_file:
             layout.label(text=games.of(self.target).folder_hint, icon="INFO")
         draw_export_settings(layout, context, self.properties, self.target, with_scope=in_dialog)
+        if not shown_options(self.target):
+            return
         header, body = layout.panel(f"keyferry_{self.target.name}_options")
         header.label(text="Options")
         if body:
@@ -109,15 +112,13 @@ def _copy(names: list[str], source: Any, target: Any) -> None:
 def operator_for(target: Format) -> type:
     patterns = ";".join(f"*.{extension}" for extension in target.extensions)
     properties = settings.export_properties(target, set(), "SCENE") | {
-        "filepath": StringProperty(name="File", subtype="FILE_PATH", options=_HIDDEN | settings.PATH_FLAGS),
+        "filepath": StringProperty(name="File", subtype="FILE_PATH", options=_HIDDEN | PATH_FLAGS),
         "filter_glob": StringProperty(default=patterns, options=_HIDDEN),
         # A folder's main file is merged into, never overwritten.
         "check_existing": BoolProperty(default=not target.main_file, options=_HIDDEN),
     }
     if target.main_file:
-        properties["directory"] = StringProperty(
-            name="Folder", subtype="DIR_PATH", options=_HIDDEN | settings.PATH_FLAGS
-        )
+        properties["directory"] = StringProperty(name="Folder", subtype="DIR_PATH", options=_HIDDEN | PATH_FLAGS)
     return type(
         f"EXPORT_SCENE_OT_keyferry_{target.name}",
         (_ExportOperator, bpy.types.Operator),

@@ -6,19 +6,20 @@ from typing import Any
 import bpy
 from bpy.props import CollectionProperty, StringProperty
 
-from .. import options
+from .. import games, options, settings
 from ..clock import metres_per_unit
 from ..importing import import_scene
 from ..library import Format, formats, keyferry
+from ..options import PATH_FLAGS
 from ..problems import Outcome, Problem, Refusal, counted
-from ..settings import PATH_FLAGS
+from ..wording import Wording
 from .base import Guarded, leave_edit_modes
 
 _HIDDEN = {"HIDDEN", "SKIP_SAVE"}
 
 
 def _read_options(sources: list[Format]) -> list[options.Option]:
-    return options.options_of({name: schema for source in sources for name, schema in source.read_options.items()})
+    return list({option.name: option for source in sources for option in settings.read_options(source)}.values())
 
 
 class _ImportOperator(Guarded):
@@ -56,13 +57,16 @@ class _ImportOperator(Guarded):
         try:
             scene = keyferry.Scene.load(path, up="z", unit=metres_per_unit(context.scene), options=chosen)
         except keyferry.Error as error:
-            outcome.problems += map(Problem.of, error.report.diagnostics)
+            # The format of a file that cannot be read is a guess.
+            likely = next((one for one in formats().values() if path.suffix[1:].lower() in one.extensions), None)
+            wording = games.of(likely).wording if likely else Wording()
+            outcome.problems += [Problem.of(found, wording) for found in error.report.diagnostics]
             return False
         with scene:
             source = formats()[str(scene.report.files[0].format)]
             name = path.parent.name if path.name.lower() == source.main_file else path.stem
             outcome.format = source.name
-            outcome.problems += map(Problem.of, scene.report.diagnostics)
+            outcome.problems += [Problem.of(found, games.of(source).wording) for found in scene.report.diagnostics]
             outcome.problems += import_scene(context, name, scene, source)
         return True
 
@@ -76,7 +80,7 @@ def operator() -> type:
         "filter_glob": StringProperty(default=";".join(f"*.{one}" for one in extensions), options={"HIDDEN"}),
     }
     for option in _read_options(list(formats().values())):
-        properties |= option.properties({"SKIP_SAVE"})
+        properties |= option.properties({"SKIP_SAVE"}, can_browse=False)
     return type(
         "IMPORT_SCENE_OT_keyferry",
         (_ImportOperator, bpy.types.Operator),

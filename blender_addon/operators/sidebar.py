@@ -10,11 +10,14 @@ from bpy.props import IntProperty
 
 from .. import games, preview, settings
 from ..exporting import Export
-from ..library import explanations
-from ..problems import Outcome, Problem, Refusal, counted, in_dialog_words, last_outcome
+from ..library import explanations, formats
+from ..panels import paragraph
+from ..problems import Outcome, Problem, Refusal, counted, last_outcome
 from ..settings import Request
 from .base import Guarded, leave_edit_modes
 from .exports import export
+
+_POPUP_WIDTH = 420
 
 
 def check(context: Any) -> Outcome:
@@ -144,7 +147,14 @@ class KEYFERRY_OT_explain(_OnProblem, bpy.types.Operator):
         outcome = last_outcome(context)
         listed = outcome.problems[properties.index :] if outcome else []
         text = explanations().get(listed[0].code, listed[0].message) if listed else ""
-        return " ".join(in_dialog_words(text).split()).removesuffix(".")
+        source = formats().get(outcome.format if outcome else "") or settings.current_format(context.scene)
+        return games.of(source).wording.of(text).removesuffix(".")
+
+    def invoke(self, context: Any, _event: Any) -> Any:
+        return context.window_manager.invoke_popup(self, width=_POPUP_WIDTH)
+
+    def draw(self, context: Any) -> None:
+        paragraph(self.layout, context, f"{self.description(context, self.properties)}.", width=_POPUP_WIDTH)
 
     def run(self, context: Any) -> bool:
         self.report({"INFO"}, self.description(context, self.properties))

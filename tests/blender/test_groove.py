@@ -110,6 +110,6 @@ def test_the_panels_settings_reach_the_file_and_come_back(blender, tmp_path):
     blender(clear)
     blender(load, path)
     was, panel = blender(unset_lollipop)
-    assert (was, panel[:3]) == ("y", ["TREE.ACT", "Runs", "Face the Camera"])
+    assert (was, panel[:3]) == ("y", ["TREE.ACT", "Runs", "Face Camera"])
     assert not blender(export, path)["error"]
     assert game.grooves_in(path) == [wheel]

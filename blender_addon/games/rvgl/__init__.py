@@ -10,6 +10,7 @@ from ...clock import Clock
 from ...exporting.clips import Clip
 from ...problems import Fix, Problem
 from ...records import ClipRecord, Extras
+from ...wording import Wording
 from .. import Game, saved_settings
 from . import panels
 from .settings import (
@@ -59,6 +60,10 @@ class Rvgl(Game):
     }
     hidden_options = frozenset(
         ("name", "slot", "mode", "needs_trigger", "trigger_once", "pre_countdown", "trigger_id", "triggers", "effects")
+    )
+    wording = Wording(
+        labels={"scale": "Game Unit (m)"},
+        advice={r"--set slot=(\d+)": r"Choose Slot Number on and Slot \1"},
     )
     fixes = {
         "open-loop": Fix("Set Mode to Ping Pong", _set_mode),

@@ -20,6 +20,7 @@ from bpy.props import (
 from ...clock import Clock, typed
 from ...library import formats
 from ...options import Option
+from ...wording import Wording
 
 Fields = dict[str, Any]
 
@@ -64,7 +65,7 @@ def _surfaces() -> list[tuple[str, str, str]]:
     schema = (
         formats()["rvgl"].write_options["surface"] if "rvgl" in formats() else {"type": "string", "const": "default"}
     )
-    return Option("surface", schema).choices
+    return Option("surface", schema, Wording()).choices
 
 
 class KeyferryRvglSlot(bpy.types.PropertyGroup):

@@ -6,6 +6,7 @@ from typing import Any
 from ... import curves
 from ...exporting.clips import Clip
 from ...records import ClipRecord
+from ...wording import Wording
 from .. import Game
 from . import clip_list, fixes, names, panels
 
@@ -17,6 +18,21 @@ class StarCraft(Game):
     classes = (clip_list.KeyferrySc2Clip, clip_list.KeyferrySc2Scene, *panels.CLASSES)
     settings = {"Scene": clip_list.KeyferrySc2Scene}
     fixes = fixes.FIXES
+    path_options = frozenset(("base", "animations"))
+    wording = Wording(
+        labels={"base": "Base Model", "animations": "Clips (.m3a)", "collapse": "Collapse Empties"},
+        advice={
+            r'pass (--set "rename=.*=NAME"|a rename map with --set rename=FILE)': "give it a Game Name in the "
+            "Clips panel",
+            r'pass --set "rename=.*"': "make that its Game Name in the Clips panel",
+            r"pass --set rename=Run=Walk": "give it the Game Name Walk in the Clips panel",
+            r"with --set rename=Old=New": "in the Clips panel",
+            r"pass --set collapse=true": "turn on Collapse Empties in the Clips panel",
+            r"write an \.m3a with --set base=MODEL\.m3": "export StarCraft II clips with it as the Base Model",
+            r"add --set base=MODEL\.m3": "choose the Base Model under Options",
+            r", or split the timeline with --set timeline=split": "",
+        },
+    )
 
     def clip_source(self, scene: Any) -> str:
         if any(not marker.camera for marker in scene.timeline_markers):

@@ -64,7 +64,7 @@ class KeyferrySc2Scene(bpy.types.PropertyGroup):
         "active": IntProperty(name="Clip", min=0, options=set()),
         "request": _tokens_property("Request", "Tokens that the game might ask for, to see which clip it would play"),
         "collapse": BoolProperty(
-            name="Collapse Idle Empties",
+            name="Collapse Empties",
             description="Leave out objects that only hold their children. Nothing moves, and the model has fewer bones",
             options=set(),
         ),

@@ -30,8 +30,8 @@ class KEYFERRY_UL_sc2_clips(bpy.types.UIList):
         name = names.exported(clip_list.game_name(entry))
         row = layout.row(align=True)
         row.prop(entry, "use", text="")
-        row.label(text=entry.name, translate=False)
-        row.label(text=name, icon="FORWARD" if names.is_usable(name) else "ERROR", translate=False)
+        text = name if name == entry.name else f"{entry.name} → {name}"
+        row.label(text=text, icon="NONE" if names.is_usable(name) else "ERROR", translate=False)
 
 
 class KEYFERRY_PT_sc2_clips(Sidebar, bpy.types.Panel):
