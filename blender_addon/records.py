@@ -12,6 +12,8 @@ HOLDER = "keyferry_holder"
 """Marks an object that only Blender needs: an armature around imported bones, a pivot's parent."""
 BIND_HELPER = "keyferry_bind_helper"
 """Marks a pose bone that only holds what its parent's rest cannot say of the pose that a skin was bound in."""
+HIDDEN = "keyferry_hidden"
+"""Whether a pose bone is hidden in its game. Blender has no switch for that which takes keys."""
 PREVIEW = "keyferry_preview"
 """Marks everything that the preview made."""
 UNLIT = "keyferry_unlit"
@@ -65,6 +67,11 @@ def keep_name(owner: Any, original: str) -> None:
     """Blender numbers namesakes and cuts long names short, but games look parts up by name."""
     if original and original != owner.name:
         owner[_NAME] = {"given": owner.name, "original": original}
+
+
+def hidden_path(bone: Any) -> str:
+    """From the armature to a pose bone's `HIDDEN`."""
+    return f'{bone.path_from_id()}["{HIDDEN}"]'
 
 
 def rest_values(block: Any) -> dict[str, float]:

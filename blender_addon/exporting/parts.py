@@ -43,7 +43,10 @@ class Part:
 
     @cached_property
     def hiding_flags(self) -> list[str]:
-        return hiding_flags(self.object) if not self.bone else []
+        """Paths from its object to the switches that hide it."""
+        if self.bone:
+            return [records.hidden_path(self.owner)] if records.HIDDEN in self.owner else []
+        return hiding_flags(self.object)
 
     @cached_property
     def shape_keys(self) -> Any:

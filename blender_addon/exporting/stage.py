@@ -186,9 +186,9 @@ class Watch:
         return world[: self._count]
 
     def visible(self) -> NDArray[np.uint8]:
-        visible = np.ones(self._count, np.uint8)
+        visible, depsgraph = np.ones(self._count, np.uint8), self._stage.depsgraph
         for row, switches in self._switches:
-            visible[row] = not any(getattr(obj.evaluated_get(self._stage.depsgraph), flag) for obj, flag in switches)
+            visible[row] = not any(obj.evaluated_get(depsgraph).path_resolve(flag) for obj, flag in switches)
         return visible
 
     def weights(self) -> NDArray[np.float32] | None:

@@ -52,6 +52,8 @@ class Model:
         for index, place in enumerate(self.places):
             if place.body and hidden.intersection(lineage(scene, index)):
                 place.body.hide_render = place.body.hide_viewport = True
+            if place.bone and blinking.intersection(line := list(lineage(scene, index))):
+                place.owner[records.HIDDEN] = bool(hidden.intersection(line))
         made = []
         for number, (clip, cast) in enumerate(zip(scene.clips, self.casts, strict=True)):
             actions = Actions(scene, self.places, clip, self.clocks[number])

@@ -69,9 +69,11 @@ class Actions:
                 key.slider_max = max(1, weights.values[:, channel].max())
                 yield shapes, key.path_from_id("value"), 0, weights, channel, key.value
         shown = place.body or (place.object if node in blinking and not place.bone else None)
-        if shown and blinking.intersection(line := list(lineage(self._scene, node))):
+        if (shown or place.bone) and blinking.intersection(line := list(lineage(self._scene, node))):
             hidden, rest = self._hidden(line), not all(self._scene.nodes[above].visible for above in line)
-            yield from ((shown, flag, 0, hidden, 0, rest) for flag in curves.VISIBILITY)
+            yield from ((shown, flag, 0, hidden, 0, rest) for flag in curves.VISIBILITY if shown)
+            if place.bone and hidden.changes(0, rest):
+                yield place.object, records.hidden_path(place.owner), 0, hidden, 0, rest
 
     def _hidden(self, line: list[int]) -> Keys:
         """In the library a hidden node hides its descendants; in Blender each object hides only itself."""

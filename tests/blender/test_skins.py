@@ -1,11 +1,13 @@
 """Skins play in Blender and come back out as they were, whatever pose they were bound in."""
 
+import json
+
 import numpy as np
 import pytest
 from blender.harness import distance
 from glb import Glb, turn
 from scipy.spatial.transform import Rotation
-from support import assert_valid, oracle, report
+from support import assert_valid, convert, oracle, report
 
 POINTS = np.array([(x, y, z) for y in (0, 1, 2) for x, z in ((0.3, 0), (-0.1, 0.2), (0, -0.4))])
 TRIANGLES = [(row + n, row + (n + 1) % 3, row + 3 + n) for row in (0, 3) for n in range(3)] + [(6, 7, 8)]
@@ -85,3 +87,30 @@ def test_a_helper_that_the_artist_builds_on_is_exported_as_a_bone(blender, tmp_p
     played = blender(export, tmp_path / "again.glb")
     assert_valid(tmp_path / "again.glb")
     assert apart(played, tmp_path / "again.glb") <= 0.001
+
+
+@pytest.mark.parametrize("clips", [1, 2])
+def test_bones_that_hide_come_back_so(blender, tmp_path, clips):
+    def again(kit, source, result, clips):
+        kit.succeed("import_scene.keyferry", filepath=source)
+        kit.succeed("export_scene.keyferry_glb", filepath=result, clips=clips)
+
+    glb = Glb()
+    root = glb.node("Root")
+    spark = glb.node("Spark", root, translation=[0, 1, 0])
+    spare = glb.node("Spare", root, extensions={"KHR_node_visibility": {"visible": False}})
+    skin = glb.add("skins", {"joints": [root, spark, spare]})
+    sleeve = glb.primitive(POINTS, TRIANGLES, JOINTS_0=np.zeros((9, 4)), WEIGHTS_0=np.tile((1, 0, 0, 0), (9, 1)))
+    glb.node("Sleeve", mesh=glb.mesh(sleeve), skin=skin)
+    for number in range(clips):
+        sway = glb.track(root, "rotation", [0, 1], turn((1, 0, 0), [0, 10]))
+        glb.clip(f"Clip {number}", sway, *([] if number else [glb.track(spark, "visible", [0, 0.5], [1, 0])]))
+    source, result = glb.save(tmp_path / "arm.glb"), tmp_path / "again.glb"
+    blender(again, source, result, "NLA" if clips > 1 else "SCENE")
+    convert(result, tmp_path / "again.gltf")
+    model = json.loads((tmp_path / "again.gltf").read_text(encoding="utf-8"))
+    nodes = {node["name"]: node for node in model["nodes"]}
+    assert nodes["Spare"]["extensions"]["KHR_node_visibility"] == {"visible": False}
+    paths = [sorted(channel["target"]["path"] for channel in clip["channels"]) for clip in model["animations"]]
+    assert paths == [["pointer", "rotation"], ["rotation"]][:clips]
+    assert report("diff", source, result)["status"] == "ok"
