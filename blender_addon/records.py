@@ -34,6 +34,17 @@ def _read(owner: Any, key: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def previewed(scene: Any) -> set[Any]:
+    """The objects of the preview's ghost."""
+    return {obj for collection in scene.collection.children if PREVIEW in collection for obj in collection.objects}
+
+
+def own_objects(scene: Any) -> list[Any]:
+    """The scene's objects without the ghost, which must have no say in an export."""
+    ghost = previewed(scene)
+    return [obj for obj in scene.objects if obj not in ghost]
+
+
 def extras_of(owner: Any) -> Extras:
     """A copy of the extras on an object, a pose bone or a material."""
     extras = _read(owner, EXTRAS)

@@ -12,12 +12,13 @@ import numpy as np
 from .. import games, records
 from ..clock import Clock, metres_per_unit
 from ..library import keyferry
-from ..problems import Outcome, Problem
+from ..problems import Outcome, Problem, counted
 from ..settings import Request
-from .clips import Clip, clips_of, key_frames, playing
+from . import losses
+from .clips import Clip, blocks_of, clips_of, key_frames, playing
 from .meshes import Meshes
 from .parts import Part, parts_of
-from .scope import Motion, objects_in, root_of
+from .scope import Motion, objects_in, root_of, still_meshes
 from .stage import Stage, Watch, frame_preserved, needs_own_scene
 
 
@@ -37,6 +38,14 @@ class Export:
         self.clips = self._game.export_clips(self._scene, clips_of(self._scene, self._parts, request.clips))
         self._in_own_scene = needs_own_scene(self._scene)
         self._problems = list(self._game.check(self._scene, self.objects))
+        if request.clips == "NLA":
+            self._problems += losses.of_loose_actions(blocks_of(self._parts))
+        is_partial = self._game.is_whole_model and request.scope == "MOVING"
+        if is_partial and (still := still_meshes(self._scene, self.objects)):
+            others = f" and {counted(len(still) - 1, 'other object')}" if still[1:] else ""
+            message = f'What Moves leaves out "{still[0].name}"{others}'
+            help_text = "if the model has parts that stand still, set Objects to Whole Scene"
+            self._problems.append(Problem("still-objects", "warning", message, help_text, still[0].name))
 
     @property
     def name(self) -> str:
@@ -102,13 +111,13 @@ class Export:
             builder = keyferry.Builder(up="z", unit=metres_per_unit(self._scene), tolerance=self.request.tolerance)
             stack.enter_context(builder)
             with playing(None, self.clips), Stage(self._scene, self._in_own_scene) as stage:
-                self._add_parts(builder, stage)
+                meshes = self._add_parts(builder, stage)
             for number, clip in enumerate(self.clips):
                 with playing(clip, self.clips), Stage(self._scene, self._in_own_scene) as stage:
-                    self._add_clip(builder, stage, clip, number)
+                    self._add_clip(builder, stage, meshes, clip, number)
             return builder.finish()
 
-    def _add_parts(self, builder: keyferry.Builder, stage: Stage) -> None:
+    def _add_parts(self, builder: keyferry.Builder, stage: Stage) -> Meshes:
         scene = self._scene
         watch, meshes = Watch(stage, self._parts), Meshes(builder, stage, self._parts, self._problems)
         clocks: dict[Part, dict[str, Clock]] = {}
@@ -142,8 +151,9 @@ class Export:
         # Odd shares of the range, at which a wave is unlikely to repeat its first shape.
         length = scene.frame_end - scene.frame_start
         meshes.warn_of_lost_geometry([round(scene.frame_start + share * length) for share in (0.382, 0.764)])
+        return meshes
 
-    def _add_clip(self, builder: keyferry.Builder, stage: Stage, clip: Clip, number: int) -> None:
+    def _add_clip(self, builder: keyferry.Builder, stage: Stage, meshes: Meshes, clip: Clip, number: int) -> None:
         clock = Clock.of(self._scene, clip.start)
         parts = [part for part in clip.parts if self._is_sampled(part)]
         keys = {clock.seconds(frame): frame for frame in key_frames(parts) if clip.start <= frame <= clip.end}
@@ -158,11 +168,12 @@ class Export:
         )
         # Times come back in single precision, and a hair before a stepped key is the wrong side of it.
         exact = {float(np.float32(time)): frame for time, frame in (keys | {seconds: clip.end}).items()}
-        watch = Watch(stage, parts)
+        watch, watched = Watch(stage, parts), {part.object for part in parts}
         stage.simulate_until(clip.end)
         for count, time in enumerate(sampler):
             stage.go_to(exact[time] if time in exact else min(_snapped(clock.frame(time), clock), clip.end))
             sampler.add(watch.world(), watch.visible(), watch.weights())
+            meshes.warn_of_slipping_skins(stage, watched)
             if count % 64 == 0:
                 self._context.window_manager.progress_update((number + time / (seconds or 1)) / len(self.clips))
 

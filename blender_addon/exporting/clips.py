@@ -147,7 +147,7 @@ def _action_users(parts: list[Part]) -> list[tuple[Any, Any, Any]]:
     # Artists keep a character's other actions unassigned, with a fake user.
     used = {action for _, action, _ in users}
     for armature in dict.fromkeys(part.object for part in parts if part.bone and part.object.animation_data):
-        for action in (action for action in bpy.data.actions if action not in used):
+        for action in (action for action in bpy.data.actions if action not in used and records.PREVIEW not in action):
             slots = action.slots if curves.HAS_SLOTS else [None]
             users += [(armature, action, slot) for slot in slots if _poses(armature, curves.curves_of(action, slot))][
                 :1

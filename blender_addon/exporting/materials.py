@@ -9,6 +9,7 @@ import numpy as np
 from .. import games, records
 from ..library import keyferry
 from ..problems import Problem
+from .losses import changing
 
 _PASSED_AS_THEY_ARE = {"PNG", "JPEG", "BMP", "TARGA", "TARGA_RAW", "WEBP"}
 _COLOR_INPUTS = {"BSDF_PRINCIPLED": "Base Color", "BSDF_DIFFUSE": "Color", "EMISSION": "Color", "BACKGROUND": "Color"}
@@ -31,6 +32,10 @@ class Materials:
         extras = records.extras_of(material)
         for game in games.every():
             game.export_material(material, extras)
+        if changing(material) or changing(material.node_tree):
+            message = f'the material "{material.name}" has keys or drivers, which are left out'
+            help_text = "to make a part come and go, key its Disable in Renders instead"
+            self._problems.append(Problem("not-carried", "warning", message, help_text, user.name))
         shader = _shader(material)
         plain = {
             "color": tuple(material.diffuse_color),

@@ -9,15 +9,17 @@ import numpy as np
 from mathutils import Matrix
 from numpy.typing import NDArray
 
-from .. import records
+from .. import curves, records
 from ..library import keyferry
 from ..problems import Problem
+from . import losses
 from .materials import Materials
 from .parts import Part, bind_helpers
-from .scope import armature_of
+from .scope import armature_modifier, armature_of
 from .stage import Stage
 
 _GEOMETRY = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
+_USE_BONES = "it is exported in its first shape; animate it with bones or the values of shape keys instead"
 
 
 @dataclass
@@ -44,8 +46,9 @@ class Meshes:
         self._materials = Materials(builder, problems)
         self._parts = {(part.instancer, part.object, part.bone): part for part in parts}
         self._added: dict[Any, int | None] = {}
-        shown = {part.object: part for part in parts if part.object.type in _GEOMETRY and self._is_rendered(part)}
-        self._sources = {obj: self._source(part) for obj, part in shown.items()}
+        self._loose_skins: dict[Any, tuple[Any, Any]] = {}
+        self._shown = {part.object: part for part in parts if part.object.type in _GEOMETRY and self._is_rendered(part)}
+        self._sources = {obj: self._source(part) for obj, part in self._shown.items()}
         stage.show(source for source in self._sources.values() if not _is_plain(source))
 
     def _is_rendered(self, part: Part) -> bool:
@@ -67,8 +70,10 @@ class Meshes:
         if is_hidden:
             copy.animation_data_clear()
             copy.hide_viewport = False
-        for modifier in [modifier for modifier in copy.modifiers if modifier.type == "ARMATURE"][:1]:
+        if modifier := armature_modifier(copy):
             copy.modifiers.remove(modifier)
+        elif armature_of(copy):
+            copy.parent_type = "OBJECT"
         if part.shape_keys:
             copy.data = self._stage.temporary(obj.data.copy())
             copy.show_only_shape_key = False
@@ -78,7 +83,7 @@ class Meshes:
         return copy
 
     def _warn(self, obj: Any, message: str, help_text: str) -> None:
-        self._problems.append(Problem("not-carried", "warning", f'"{obj.name}" {message}', help_text, obj.name))
+        self._problems.append(losses.not_carried(obj, message, help_text))
 
     @contextmanager
     def _evaluated(self, source: Any) -> Iterator[Any]:
@@ -173,20 +178,36 @@ class Meshes:
         armature = armature_of(part.object)
         if not armature or self.mesh(part) is None or not (joints := self._joints(part)):
             return None
-        modifier = next(modifier for modifier in part.object.modifiers if modifier.type == "ARMATURE")
-        is_bendy = any(bone.use_deform and bone.bbone_segments > 1 for bone in armature.data.bones)
-        if is_bendy or modifier.use_deform_preserve_volume or modifier.use_bone_envelopes:
-            message = "is deformed with bendy bones, envelopes or Preserve Volume, which games cannot play"
-            self._warn(part.object, message, "it follows its vertex groups plainly; turn these off to see how")
-        depsgraph = self._stage.depsgraph
-        place, source = armature.evaluated_get(depsgraph), self._sources[part.object].evaluated_get(depsgraph)
-        into_armature = place.matrix_world.inverted_safe() @ source.matrix_world
+        self._problems += losses.of_skin(part.object, armature)
+        into_armature = self._into_armature(self._sources[part.object], armature)
+        if not _is_fixed_to(part.object, armature):
+            self._loose_skins[part.object] = armature, into_armature
         binds = [_into_joint(armature, joint.bone, bone) @ into_armature for bone, joint in joints.items()]
         columns = np.array([bind.transposed() for bind in binds], np.float64)
         return self._builder.add_skin(records.name_of(armature), [joint.index for joint in joints.values()], columns)
 
+    def _into_armature(self, source: Any, armature: Any) -> Any:
+        place, own = (obj.evaluated_get(self._stage.depsgraph) for obj in (armature, source))
+        if source.parent == armature and source.parent_type == "OBJECT" and not source.constraints:
+            # This holds even while the armature is scaled to nothing.
+            return own.matrix_parent_inverse @ own.matrix_basis
+        return place.matrix_world.inverted_safe() @ own.matrix_world
+
+    def warn_of_slipping_skins(self, stage: Stage, watched: set[Any]) -> None:
+        """Names meshes that have left their armature on the stage's frame. In a game, only bones move a skin."""
+        for obj, (armature, into_armature) in list(self._loose_skins.items()):
+            if obj in watched and armature in watched:
+                place, own = (one.evaluated_get(stage.depsgraph).matrix_world for one in (armature, obj))
+                if not np.allclose(place @ into_armature, own, rtol=1e-4, atol=1e-4):
+                    help_text = f'parent it to "{armature.name}", and move that or its bones instead'
+                    self._warn(obj, "moves apart from its armature, but in a game it follows the bones", help_text)
+                    del self._loose_skins[obj]
+
     def warn_of_lost_geometry(self, frames: list[float]) -> None:
         """Names what modifiers do that one mesh cannot hold. It leaves the stage on another frame."""
+        reshaped = [obj for obj, part in self._shown.items() if losses.changes_shape(part)]
+        for obj in reshaped:
+            self._warn(obj, "changes shape through keys that games cannot play", _USE_BONES)
         modified = {obj: source for obj, source in self._sources.items() if source.modifiers or source.is_instancer}
         if not modified:
             return
@@ -195,14 +216,13 @@ class Meshes:
         for obj in (obj for obj, source in modified.items() if source in instancers):
             help_text = "add a Realize Instances node, or use Object > Apply > Make Instances Real"
             self._warn(obj, "scatters instances, which are left out", help_text)
-        rests = {obj: self._positions(source) for obj, source in modified.items()}
+        rests = {obj: self._positions(source) for obj, source in modified.items() if obj not in reshaped}
         for frame in frames:
             self._stage.go_to(frame)
             for obj, rest in list(rests.items()):
                 later = self._positions(modified[obj])
                 if later.shape != rest.shape or not np.allclose(later, rest, atol=1e-4):
-                    help_text = "it is exported in its first shape; animate it with bones or shape keys instead"
-                    self._warn(obj, "changes shape through a modifier", help_text)
+                    self._warn(obj, "changes shape through a modifier", _USE_BONES)
                     del rests[obj]
 
 
@@ -217,6 +237,11 @@ def _into_joint(armature: Any, joint: str | None, weighted: str | None) -> Any:
     return into_joint @ helper.bone.matrix_local @ helper.matrix_basis @ helper.bone.matrix_local.inverted()
 
 
+def _is_fixed_to(obj: Any, armature: Any) -> bool:
+    is_child = obj.parent == armature and obj.parent_type in ("OBJECT", "ARMATURE")
+    return is_child and not obj.constraints and not curves.all_curves(obj)
+
+
 def _is_instance_of_other(entry: Any) -> bool:
     """Blender also lists the surface of a curve or a text as an instance, of the object itself."""
     if not entry.is_instance:
@@ -225,7 +250,7 @@ def _is_instance_of_other(entry: Any) -> bool:
 
 
 def _is_plain(obj: Any) -> bool:
-    return obj.type == "MESH" and not obj.modifiers and not obj.data.shape_keys
+    return obj.type == "MESH" and not (obj.modifiers or obj.data.shape_keys or armature_of(obj))
 
 
 def _originals(mesh: Any, obj: Any) -> list[Any]:

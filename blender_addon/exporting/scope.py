@@ -8,7 +8,7 @@ import bpy
 
 from .. import curves, games
 from ..problems import Refusal
-from ..records import PREVIEW
+from ..records import own_objects, previewed
 from ..settings import Request
 
 _SELF_MOVING_CONSTRAINTS = {"FOLLOW_PATH", "TRANSFORM_CACHE", "ACTION", "FOLLOW_TRACK", "OBJECT_SOLVER"}
@@ -60,10 +60,18 @@ class Motion:
         return constraint.type in _SELF_MOVING_CONSTRAINTS or any(moving)
 
 
-def armature_of(obj: Any) -> Any:
-    """The armature that deforms an object, if any."""
+def armature_modifier(obj: Any) -> Any:
+    """The first Armature modifier that does something."""
     modifiers = (modifier for modifier in obj.modifiers if modifier.type == "ARMATURE" and modifier.show_viewport)
-    return next((modifier.object for modifier in modifiers if modifier.object), None)
+    return next((one for one in modifiers if one.object and (one.use_vertex_groups or one.use_bone_envelopes)), None)
+
+
+def armature_of(obj: Any) -> Any:
+    """The armature that deforms an object, if any. Old files deform through the parent, with no modifier."""
+    if modifier := armature_modifier(obj):
+        return modifier.object
+    is_deforming = obj.parent_type == "ARMATURE" and obj.type == "MESH" and obj.parent
+    return obj.parent if is_deforming and obj.parent.type == "ARMATURE" else None
 
 
 def instanced_by(obj: Any) -> list[Any]:
@@ -87,7 +95,7 @@ def objects_in(scene: Any, request: Request, motion: Motion) -> list[Any]:
     if request.scope == "SCENE":
         chosen = set(available)
     elif request.scope == "COLLECTION":
-        chosen = set(_collection(scene, request.collection).all_objects) - _previewed(scene)
+        chosen = set(_collection(scene, request.collection).all_objects) - previewed(scene)
     elif request.scope == "SELECTION":
         names = set(request.selection)
         picked = [obj for obj in available if obj.name in names]
@@ -106,6 +114,12 @@ def objects_in(scene: Any, request: Request, motion: Motion) -> list[Any]:
     return sorted(set(objects), key=lambda obj: obj.name_full)
 
 
+def still_meshes(scene: Any, exported: list[Any]) -> list[Any]:
+    """The visible meshes that an export leaves out."""
+    taken = set(exported)
+    return [obj for obj in _available(scene) if obj.type == "MESH" and not obj.hide_render and obj not in taken]
+
+
 def _shows(obj: Any) -> bool:
     """Cameras, lights and bare paths are the artist's tools, not part of the model."""
     if obj.type == "CURVE":
@@ -118,12 +132,8 @@ def _shows(obj: Any) -> bool:
 def _available(scene: Any) -> list[Any]:
     """The scene's objects, without the preview and the originals that are put away for instancing."""
     instanced = {source for obj in scene.objects if obj.instance_collection for source in instanced_by(obj)}
-    left_out = _previewed(scene) | (instanced - {obj for layer in scene.view_layers for obj in layer.objects})
-    return [obj for obj in scene.objects if obj not in left_out]
-
-
-def _previewed(scene: Any) -> set[Any]:
-    return {obj for collection in scene.collection.children if PREVIEW in collection for obj in collection.objects}
+    left_out = instanced - {obj for layer in scene.view_layers for obj in layer.objects}
+    return [obj for obj in own_objects(scene) if obj not in left_out]
 
 
 def _collection(scene: Any, name: str) -> Any:

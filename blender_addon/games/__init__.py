@@ -37,6 +37,8 @@ class Game:
     """Write options that only scripts see, because a panel offers the same."""
     path_options: frozenset[str] = frozenset()
     """Options that name a file, where the library's schema does not say so."""
+    place_options: frozenset[str] = frozenset()
+    """Write options about files at the destination. The preview, which writes into an empty folder, goes without."""
     wording = Wording()
     fixes: Mapping[str, Fix] = {}
     """By diagnostic code."""
@@ -44,6 +46,8 @@ class Game:
     """Shown in the dialog of a format that lives in a folder."""
     usual_folder = ""
     """Folders that the game wants around a file, as `res/models/model`. The preview writes under them."""
+    is_whole_model = False
+    """A file holds a whole model, not the moving parts of a level, so what stands still belongs in it too."""
     clip_per_tree = False
     """Each imported clip plays a tree of its own, at the same time as the others."""
 
@@ -115,7 +119,12 @@ def _accept_error(context: Any, problem: Problem) -> None:
     saved_settings(context).tolerance = float(f"{1.5 * (problem.distance or 0):.2g}")
 
 
+def _take_whole_scene(context: Any, _problem: Problem) -> None:
+    saved_settings(context).scope = "SCENE"
+
+
 _SHARED_FIXES = {
+    "still-objects": Fix("Export Whole Scene", _take_whole_scene),
     "tolerance-exceeded": Fix("Raise Tolerance", _accept_error, lambda _context, problem: bool(problem.distance)),
 }
 

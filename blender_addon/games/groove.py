@@ -8,7 +8,7 @@ from bpy.props import EnumProperty, IntProperty
 from ..clock import Clock
 from ..panels import Sidebar, paragraph
 from ..problems import Fix, Problem
-from ..records import ClipRecord, Extras, extras_of
+from ..records import ClipRecord, Extras, extras_of, own_objects
 from ..wording import Wording
 from . import Game, saved_settings
 
@@ -118,6 +118,7 @@ class Groove(Game):
     classes = (KeyferryGroovePart, KEYFERRY_PT_groove_part)
     settings = {"Object": KeyferryGroovePart, "PoseBone": KeyferryGroovePart}
     fixes = {"groove-one-shot": Fix("Repeat It Anyway", _allow_open_loops)}
+    place_options = frozenset(("act", "parent"))
     wording = Wording(
         labels={
             "name": "Export Name",
@@ -140,12 +141,13 @@ class Groove(Game):
             "preset=none": "No",
             "preset=car": "By Their Names",
         },
-        advice={r"set open_loops=true": "turn Open Loops on", r"with carmageddon=c1": "for Carmageddon 1"},
+        advice={r"(?<!--)set open_loops=true": "turn Open Loops on", r"with carmageddon=c1": "for Carmageddon 1"},
     )
 
     def clip_source(self, scene: Any) -> str:
         # The slots of an imported car lie on NLA tracks, and must not be taken for timed motion.
-        tracks = (track for obj in scene.objects if obj.animation_data for track in obj.animation_data.nla_tracks)
+        animated = (obj for obj in own_objects(scene) if obj.animation_data)
+        tracks = (track for obj in animated for track in obj.animation_data.nla_tracks)
         return "NLA" if any(" (slot " in track.name for track in tracks) else "SCENE"
 
     def repeat(self, clip: ClipRecord, root: Extras) -> str | None:

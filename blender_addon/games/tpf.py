@@ -12,7 +12,7 @@ from ..library import formats
 from ..operators.base import Guarded
 from ..panels import Sidebar, paragraph
 from ..problems import Fix, Problem, Refusal
-from ..records import Extras
+from ..records import Extras, own_objects
 from ..wording import Wording, title
 from . import Game
 
@@ -44,7 +44,7 @@ def _tracks(objects: Any) -> list[Any]:
 
 def _complete(_owner: Any, context: Any, typed: str) -> list[str]:
     """The game's events, then the custom ones in the scene, that hold every word typed."""
-    custom = sorted({_event_of(track.name) for track in _tracks(context.scene.objects)} - set(_EVENTS))
+    custom = sorted({_event_of(track.name) for track in _tracks(own_objects(context.scene))} - set(_EVENTS))
     return [event for event in _EVENTS + custom if all(word in event.lower() for word in typed.lower().split())]
 
 
@@ -193,7 +193,7 @@ def _suggestion(problem: Problem) -> str | None:
 
 
 def _misnamed(context: Any, problem: Problem) -> list[Any]:
-    return [track for track in _tracks(context.scene.objects) if _event_of(track.name) == problem.clip]
+    return [track for track in _tracks(own_objects(context.scene)) if _event_of(track.name) == problem.clip]
 
 
 def _rename(context: Any, problem: Problem) -> None:
@@ -218,7 +218,9 @@ class TransportFever(Game):
         KEYFERRY_PT_tpf_position,
     )
     settings = {"Scene": KeyferryTpfScene, "Object": KeyferryTpfPart, "PoseBone": KeyferryTpfPart}
+    is_whole_model = True
     hidden_options = frozenset(("drivers", "positions"))
+    place_options = frozenset(("mode",))
     wording = Wording(
         labels={
             "game=tf2": "Fever 2",
@@ -227,7 +229,6 @@ class TransportFever(Game):
             "mode=auto": "Automatic",
             "mode=add": "Add Events",
             "carrier": "Vehicle Type",
-            "top_speed": "Top (km/h)",
             "lod": "Level of Detail",
             "front": "Front Faces",
             "front=x": "+X",
@@ -240,6 +241,7 @@ class TransportFever(Game):
             "and the Vehicle Type under Options",
             r"name an existing \.mdl with -o, or leave out --set mode=add": "export onto an existing .mdl, or set "
             "Existing Model to Automatic",
+            r"(:| with)? --set drivers=[^\s,]*[^\s,.]": " with Played By in the Events panel",
             r"add --set game": "use --set game",
         },
     )
@@ -256,7 +258,7 @@ class TransportFever(Game):
         return "res/models/model" if bpy.context.scene.keyferry_export_tpf.game == "tf2" else "content"
 
     def clip_source(self, scene: Any) -> str:
-        return "NLA" if _tracks(scene.objects) else "SCENE"
+        return "NLA" if _tracks(own_objects(scene)) else "SCENE"
 
     def export_clips(self, scene: Any, clips: list[Clip]) -> list[Clip]:
         for clip in clips:

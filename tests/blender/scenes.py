@@ -160,4 +160,34 @@ def swelling(kit):
     kit.key(kit.box("Balloon"), "scale", 0, {0: 1, 12: 2, 24: 1})
 
 
-DEFORMING = [bending_skin, shape_keys, swelling]
+def skin_through_its_parent(kit):
+    arm, mesh = kit.armature("Arm", {"Tip": ((0, 0, 1), (1, 0, 2), None)}), kit.box("Body", (0.5, 0, 1))
+    kit.spin(arm.pose.bones["Tip"], 0, {0: 10, 24: 80})
+    mesh.parent, mesh.parent_type = arm, "ARMATURE"
+    mesh.vertex_groups.new(name="Tip").add(range(4), 1, "REPLACE")
+
+
+def skin_behind_idle_modifiers(kit):
+    arm, mesh = kit.armature("Arm", {"Tip": ((0, 0, 1), (1, 0, 2), None)}), kit.box("Body", (0.5, 0, 1))
+    kit.spin(arm.pose.bones["Tip"], 0, {0: 10, 24: 80})
+    empty, disabled, active = (mesh.modifiers.new("Armature", "ARMATURE") for _ in range(3))
+    mesh.parent, empty.object, disabled.object, active.object, disabled.show_viewport = arm, None, arm, arm, False
+    mesh.vertex_groups.new(name="Tip").add(range(4), 1, "REPLACE")
+
+
+def skin_growing_from_nothing(kit):
+    arm, mesh = kit.armature("Arm", {"Tip": ((0, 0, 1), (1, 0, 2), None)}), kit.box("Body", (0.5, 0, 1))
+    for axis in range(3):
+        kit.key(arm, "scale", axis, {0: 0, 24: 1})
+    mesh.parent, mesh.modifiers.new("Armature", "ARMATURE").object = arm, arm
+    mesh.vertex_groups.new(name="Tip").add(range(8), 1, "REPLACE")
+
+
+DEFORMING = [
+    bending_skin,
+    shape_keys,
+    swelling,
+    skin_through_its_parent,
+    skin_behind_idle_modifiers,
+    skin_growing_from_nothing,
+]

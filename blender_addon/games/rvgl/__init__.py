@@ -9,7 +9,7 @@ import bpy
 from ...clock import Clock
 from ...exporting.clips import Clip
 from ...problems import Fix, Problem
-from ...records import ClipRecord, Extras
+from ...records import ClipRecord, Extras, own_objects
 from ...wording import Wording
 from .. import Game, saved_settings
 from . import panels
@@ -61,10 +61,7 @@ class Rvgl(Game):
     hidden_options = frozenset(
         ("name", "slot", "mode", "needs_trigger", "trigger_once", "pre_countdown", "trigger_id", "triggers", "effects")
     )
-    wording = Wording(
-        labels={"scale": "Game Unit (m)"},
-        advice={r"--set slot=(\d+)": r"Choose Slot Number on and Slot \1"},
-    )
+    wording = Wording(advice={r"--set slot=(\d+)": r"Choose Slot Number on and Slot \1"})
     fixes = {
         "open-loop": Fix("Set Mode to Ping Pong", _set_mode),
         "not-rigid": Fix("Export as Flipbook", _use_flipbook),
@@ -82,7 +79,7 @@ class Rvgl(Game):
     def companions(self, scene: Any, objects: list[Any]) -> Iterable[Any]:
         slots = [panels.slot_settings(scene, obj) for obj in objects]
         awaited = {slot.trigger_id for slot in slots if slot.needs_trigger}
-        return [box for box in _boxes(scene.objects) if box.keyferry_rvgl.box_id in awaited]
+        return [box for box in _boxes(own_objects(scene)) if box.keyferry_rvgl.box_id in awaited]
 
     def export_clips(self, scene: Any, clips: list[Clip]) -> list[Clip]:
         fields = slot_fields(scene.keyferry_rvgl)
@@ -90,7 +87,7 @@ class Rvgl(Game):
             own = fields | ({"slot": fields["slot"] + number} if "slot" in fields else {})
             clip.extras[_KEY] = _fields(clip.extras) | own
         # To the library a trigger box means waiting, but here a checkbox shows whether a slot waits.
-        for clip in clips if _boxes(scene.objects) else ():
+        for clip in clips if _boxes(own_objects(scene)) else ():
             waits = any(panels.slot_settings(scene, part.in_scene).needs_trigger for part in clip.parts)
             clip.extras[_KEY] = _fields(clip.extras) | {"needs_trigger": waits}
         return clips

@@ -5,7 +5,7 @@ from typing import Any
 
 from ... import curves
 from ...exporting.clips import Clip
-from ...records import ClipRecord
+from ...records import ClipRecord, own_objects
 from ...wording import Wording
 from .. import Game
 from . import clip_list, fixes, names, panels
@@ -18,6 +18,7 @@ class StarCraft(Game):
     classes = (clip_list.KeyferrySc2Clip, clip_list.KeyferrySc2Scene, *panels.CLASSES)
     settings = {"Scene": clip_list.KeyferrySc2Scene}
     fixes = fixes.FIXES
+    is_whole_model = True
     path_options = frozenset(("base", "animations"))
     wording = Wording(
         labels={"base": "Base Model", "animations": "Clips (.m3a)", "collapse": "Collapse Empties"},
@@ -37,7 +38,7 @@ class StarCraft(Game):
     def clip_source(self, scene: Any) -> str:
         if any(not marker.camera for marker in scene.timeline_markers):
             return "MARKERS"
-        animated = [obj for obj in scene.objects if obj.animation_data]
+        animated = [obj for obj in own_objects(scene) if obj.animation_data]
         # Tracks that are all switched on make one animation together; a stack of clips has the others muted.
         is_stack = any(track.mute for obj in animated for track, _ in curves.strips_of(obj))
         if is_stack or (clip_list.still_clips(scene) and not ClipRecord.of(scene)):
@@ -48,7 +49,9 @@ class StarCraft(Game):
     def companions(self, scene: Any, objects: list[Any]) -> Iterable[Any]:
         """Attachment points are empties, which an export would take for the artist's helpers."""
         chosen = set(objects)
-        points = (obj for obj in scene.objects if obj.type == "EMPTY" and obj.name.lower().startswith(_ATTACHMENTS))
+        points = (
+            obj for obj in own_objects(scene) if obj.type == "EMPTY" and obj.name.lower().startswith(_ATTACHMENTS)
+        )
         return [obj for obj in points if obj not in chosen and (obj.parent is None or obj.parent in chosen)]
 
     def export_clips(self, scene: Any, clips: list[Clip]) -> list[Clip]:
