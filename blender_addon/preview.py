@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from . import games
 from .clock import metres_per_unit
 from .exporting import Export
 from .importing import Model
@@ -35,12 +36,17 @@ def show(context: Any, export: Export) -> Outcome:
     """Exports to a folder of its own, so that the artist's track stays as it is, and imports what was written."""
     with tempfile.TemporaryDirectory(prefix="keyferry-") as folder:
         path = export.scratch_destination(Path(folder))
+        target, options = export.request.target, export.request.options
+        for name in games.of(target).place_options:
+            options.pop(name, None)
         outcome = export.write("preview", path)
         outcome.outputs.clear()
         remove()
         if not outcome.with_severity("error"):
             unit = metres_per_unit(context.scene)
-            with keyferry.Scene.load(path, from_=export.request.target.name, up="z", unit=unit) as scene:
+            # What was written at another scale, or for a base model, must be read so.
+            shared = {name: value for name, value in options.items() if name in target.read_options}
+            with keyferry.Scene.load(path, from_=target.name, up="z", unit=unit, options=shared) as scene:
                 _add_ghost(context, export, scene)
     return outcome
 

@@ -14,6 +14,7 @@ from . import games, options
 from .clock import typed
 from .library import Format, formats
 from .options import PATH_FLAGS
+from .problems import Refusal
 from .registration import add_classes, add_settings
 
 _SCOPES = [
@@ -110,7 +111,7 @@ class Request:
     def of(context: Any, target: Format, owner: Any, destination: str, selection: list[str]) -> "Request":
         return Request(
             target,
-            str(Path(bpy.path.abspath(destination)).absolute()) if destination else "",
+            _resolved(destination, target) if destination else "",
             owner.scope,
             selection,
             owner.collection,
@@ -128,6 +129,15 @@ class Request:
             remember_selection(context, settings)
         destination = getattr(settings, destination_property(target))
         return Request.of(context, target, settings, destination, remembered_selection(settings))
+
+
+def _resolved(destination: str, target: Format) -> str:
+    """The absolute path, with the format's extension."""
+    if destination.startswith("//") and not bpy.data.filepath:
+        raise Refusal(f"{destination} lies beside the .blend, which is not saved yet. Save it first")
+    path = Path(bpy.path.abspath(destination)).absolute()
+    is_complete = target.main_file or path.suffix[1:].lower() in target.extensions or path.is_dir()
+    return str(path) if is_complete else f"{path}.{target.extensions[0]}"
 
 
 def _scope_changed(settings: Any, context: Any) -> None:

@@ -1,6 +1,8 @@
 """What every operator shares: it ends with a message, never with a traceback."""
 
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,6 +55,19 @@ def _listed(errors: list[Problem]) -> str:
     lines = [str(error) for error in errors[:_MOST_REPORTED]]
     more = f"and {len(errors) - len(lines)} more. " if len(errors) > len(lines) else ""
     return "\n".join([*lines, f"{more}The Keyferry tab of the sidebar (N) lists every problem"])
+
+
+@contextmanager
+def bones_posed(context: Any) -> Iterator[None]:
+    """Leaves an armature's Edit Mode for a while. Until then its edits reach no pose, and its pose no mesh."""
+    is_editing = context.mode == "EDIT_ARMATURE"
+    if is_editing:
+        bpy.ops.object.mode_set(mode="OBJECT")
+    try:
+        yield
+    finally:
+        if is_editing:
+            bpy.ops.object.mode_set(mode="EDIT")
 
 
 def leave_edit_modes(context: Any) -> None:

@@ -13,7 +13,7 @@ from ..options import PATH_FLAGS
 from ..panels import draw_export_settings, draw_options, shown_options
 from ..problems import Outcome, Refusal, counted, distance_text
 from ..settings import Request
-from .base import Guarded
+from .base import Guarded, bones_posed
 
 _HIDDEN = {"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
 
@@ -22,8 +22,9 @@ def export(context: Any, request: Request) -> tuple[Outcome, str]:
     """Writes the files. Returns the outcome, and what to say if it is good."""
     if not request.destination:
         raise Refusal(f"Choose the {'folder' if request.target.main_file else 'file'} to export to")
-    work = Export(context, request)
-    outcome = work.write("export", request.destination)
+    with bones_posed(context):
+        work = Export(context, request)
+        outcome = work.write("export", request.destination)
     if not bpy.data.filepath and not outcome.with_severity("error"):
         # Saving the file will give it a name, and the next export must still replace this one.
         context.scene.keyferry.export_name = work.name
@@ -42,8 +43,11 @@ class _ExportOperator(Guarded):
 
     def invoke(self, context: Any, _event: Any) -> set[str]:
         own, saved = self.properties, settings.saved(context.scene, self.target)
+        is_chosen, scope = own.is_property_set("scope"), own.scope
         _copy(self._shared(), saved, own)
-        if saved.scope in ("MOVING", "SELECTION"):
+        if is_chosen:
+            own.scope = scope
+        elif saved.scope in ("MOVING", "SELECTION"):
             own.scope = "SELECTION" if context.selected_objects else "MOVING"
         if not saved.is_property_set("clips"):
             own.clips = games.of(self.target).clip_source(context.scene)
@@ -63,8 +67,7 @@ class _ExportOperator(Guarded):
         if self.target.main_file:
             names_a_file = path.suffix[1:].lower() in self.target.extensions
             return str(own.directory or (own.filepath and (path.parent if names_a_file else path)))
-        has_extension = not own.filepath or path.suffix[1:].lower() in self.target.extensions
-        return str(own.filepath if has_extension else f"{own.filepath}.{self.target.extensions[0]}")
+        return str(own.filepath)
 
     def run(self, context: Any) -> bool:
         own = self.properties

@@ -14,7 +14,7 @@ from ..library import explanations, formats
 from ..panels import paragraph
 from ..problems import Outcome, Problem, Refusal, counted, last_outcome
 from ..settings import Request
-from .base import Guarded, leave_edit_modes
+from .base import Guarded, bones_posed, leave_edit_modes
 from .exports import export
 
 _POPUP_WIDTH = 420
@@ -22,8 +22,8 @@ _POPUP_WIDTH = 420
 
 def check(context: Any) -> Outcome:
     """A whole export but for the writing: against the real folder, if one is chosen, since free slots depend on it."""
-    work = Export(context, Request.of_sidebar(context))
-    with tempfile.TemporaryDirectory(prefix="keyferry-") as folder:
+    with bones_posed(context), tempfile.TemporaryDirectory(prefix="keyferry-") as folder:
+        work = Export(context, Request.of_sidebar(context))
         outcome = work.write("check", work.request.destination or work.scratch_destination(Path(folder)))
     outcome.outputs.clear()
     outcome.publish(context)
@@ -36,10 +36,12 @@ class KEYFERRY_OT_export_again(Guarded, bpy.types.Operator):
     bl_description = "Export with the settings below, replacing your earlier export"
 
     def invoke(self, context: Any, _event: Any) -> set[str]:
-        request = Request.of_sidebar(context)
-        if request.destination:
+        target = settings.current_format(context.scene)
+        saved = settings.saved(context.scene, target)
+        if getattr(saved, settings.destination_property(target)):
             return self.execute(context)
-        getattr(bpy.ops.export_scene, f"keyferry_{request.target.name}")("INVOKE_DEFAULT")
+        # What was checked is what is exported, although visiting a problem has selected one object.
+        getattr(bpy.ops.export_scene, f"keyferry_{target.name}")("INVOKE_DEFAULT", scope=saved.scope)
         return {"FINISHED"}
 
     def run(self, context: Any) -> bool:

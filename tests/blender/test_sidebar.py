@@ -1,5 +1,7 @@
 """Check, Fix, Preview and Export again, and that none of them disturbs the artist's work."""
 
+import re
+
 import pytest
 from blender import scenes
 from blender.harness import distance_between, problems
@@ -252,3 +254,124 @@ def test_every_format_has_an_operator_and_a_sidebar(blender):
     assert [name for name, (panels, _) in drawn.items() if "RVGL Part" in panels] == ["rvgl"]
     without_tooltip = {name for _, names in drawn.values() for name in names}
     assert without_tooltip <= {"filepath", "directory", "filter_glob", "check_existing"}
+
+
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [
+        ("rvgl", {"scale": 0.005}),
+        ("groove", {"unit": 2, "parent": "HILL.ACT"}),
+        ("tpf", {"front": "z", "mode": "add"}),
+        ("m3a", {"base": "//mill.m3"}),
+    ],
+)
+def test_the_ghost_matches_the_model_whatever_the_options(blender, tmp_path, target, options):
+    def ghost(kit, folder, target, options):
+        import bpy
+
+        bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/mill.blend")
+        kit.succeed("export_scene.keyferry_m3", filepath="//mill.m3")
+        scene, model = bpy.context.scene, set(bpy.data.objects)
+        scene.keyferry.format = target
+        for name, value in options.items():
+            setattr(getattr(scene, f"keyferry_export_{target}"), name, value)
+        tolerance = kit.succeed("keyferry.preview")["clips"][0]["tolerance"]
+        bpy.data.objects["Keyferry Preview"].location.x = 0
+        return tolerance, kit.play(model, step=7), kit.play(set(bpy.data.objects) - model, step=7)
+
+    blender(scenes.windmill)
+    tolerance, model, played = blender(ghost, tmp_path, target, options)
+    assert distance_between(model, played) <= tolerance
+
+
+@pytest.mark.parametrize("scene", [scenes.windmill, scenes.rigid_skin])
+def test_the_ghost_has_no_say_in_the_next_export(blender, scene):
+    def around_a_preview(kit):
+        import bpy
+
+        bpy.context.scene.keyferry.format = "m3"
+        before = kit.succeed("keyferry.check")
+        kit.succeed("keyferry.preview")
+        return before, kit.succeed("keyferry.check")
+
+    blender(scene)
+    before, after = blender(around_a_preview)
+    assert after == before
+
+
+def test_an_armature_in_edit_mode_exports_with_its_edits_and_stays_there(blender, tmp_path):
+    def rename(kit, path):
+        import bpy
+
+        kit.select(arm := bpy.data.objects["Arm"])
+        bpy.ops.object.mode_set(mode="EDIT")
+        arm.data.edit_bones["Tip"].name = "Nose"
+        return kit.succeed("export_scene.keyferry_glb", filepath=path)["clips"][0]["keys_out"], bpy.context.mode
+
+    blender(scenes.bending_skin)
+    keys, mode = blender(rename, tmp_path / "arm.glb")
+    assert keys > 2 and mode == "EDIT_ARMATURE"
+    assert b'"Nose"' in (tmp_path / "arm.glb").read_bytes()
+
+
+def test_a_file_typed_into_the_sidebar_gets_its_extension_and_needs_a_saved_blend_to_be_relative(blender, tmp_path):
+    def export_to(kit, path):
+        import bpy
+
+        bpy.context.scene.keyferry.format, bpy.context.scene.keyferry_export_glb.filepath = "glb", path
+        return kit.call("keyferry.export_again")["error"]
+
+    blender(scenes.windmill)
+    assert "not saved yet" in blender(export_to, "//mill.glb")
+    assert not blender(export_to, tmp_path / "mill")
+    assert list(snapshot(tmp_path)) == ["mill.glb"]
+
+
+def test_many_clips_show_their_fullest_budgets_until_all_are_asked_for(blender):
+    def budgets(kit):
+        import bpy
+
+        scene = bpy.context.scene
+        scene.keyferry.format, scene.keyferry_export_glb.clips = "glb", "MARKERS"
+        for number in range(6):
+            scene.timeline_markers.new(f"Clip {number}", frame=16 * number)
+        kit.succeed("keyferry.check")
+        few, scene.keyferry.all_budgets = kit.sidebar()["Budgets"], True
+        return [sum(text.startswith("Clip ") for text in shown) for shown in (few, kit.sidebar()["Budgets"])]
+
+    blender(scenes.windmill)
+    assert blender(budgets) == [3, 6]
+
+
+def test_a_fix_is_not_offered_once_the_sidebar_is_set_to_another_format(blender):
+    def switch(kit):
+        import bpy
+
+        bpy.context.scene.keyferry.format = "glb"
+        return kit.sidebar()["Problems"]
+
+    blender(too_fine)
+    assert "Fix: Raise Tolerance" in blender(check)[1]["Problems"]
+    shown = blender(switch)
+    assert shown[0] == "For RVGL track animations:" and "Fix: Raise Tolerance" not in shown
+
+
+@pytest.mark.parametrize("target", ["m3", "m3a", "groove", "tpf", "rvgl"])
+def test_advice_and_explanations_name_no_flags(blender, target):
+    def said(kit, target):
+        import bpy
+
+        scene = bpy.context.scene
+        kit.spin(kit.box("Door", parent=kit.empty("Holder", (1, 0, 0))), 2, {0: 0, 24: 90})
+        scene.keyferry.format, getattr(scene, f"keyferry_export_{target}").clips = target, "MARKERS"
+        for frame, name in enumerate(["Melee_Idle", "Look around", "open_door_left", "wipers"]):
+            scene.timeline_markers.new(name, frame=6 * frame)
+        found = kit.succeed("keyferry.check")["problems"]
+        library = kit.addon("library")
+        wording = kit.addon("games").of(library.formats()[target]).wording
+        return [
+            text for one in found for text in (one["help"], wording.of(library.explanations().get(one["code"], "")))
+        ]
+
+    texts = blender(said, target)
+    assert texts and [text for text in texts if re.search(r"--\w|\w=\w|Drivers|Rename:", text)] == []
