@@ -109,7 +109,9 @@ def _from_markers(scene: Any, parts: list[Part]) -> list[Clip]:
         if marker.name.strip().lower() == END_MARKER:
             continue
         later = [other for other in markers if other.frame > marker.frame]
-        end = min((other.frame for other in later), default=max(scene.frame_end, marker.frame))
+        # Artists often narrow the scene's range to the clip that they are working on.
+        last = scene.frame_end if marker.frame < scene.frame_end else max([marker.frame, *frames])
+        end = min((other.frame for other in later), default=last)
         if not any(other.frame == end and other.name.strip().lower() == END_MARKER for other in later):
             last_key = max((frame for frame in frames if marker.frame < frame < end), default=end)
             end = last_key if _is_still(parts, last_key, end) else end

@@ -91,6 +91,18 @@ def test_a_marker_clip_ends_at_its_last_key_the_next_marker_or_an_end_marker(ble
     assert lengths(outcome) == {"Gap after": 0.5, "Runs on": 1.0, "Cut": 0.75}
 
 
+def test_a_marker_beyond_the_scenes_range_runs_to_the_last_key(blender, tmp_path):
+    def timeline(kit):
+        import bpy
+
+        kit.key(kit.box("Crate"), "location", 2, {0: 0, 24: 1, 48: 0, 60: 1})
+        for name, frame in {"Rise": 0, "Sink": 24, "Hop": 48}.items():
+            bpy.context.scene.timeline_markers.new(name, frame=frame)
+
+    blender(timeline)
+    assert lengths(blender(export, tmp_path / "crate.glb", {"clips": "MARKERS"})) == {"Rise": 1, "Sink": 1, "Hop": 0.5}
+
+
 def test_a_source_without_clips_says_so(blender, tmp_path):
     blender(scenes.windmill)
     assert "no timeline markers" in blender(export, tmp_path / "mill.glb", {"clips": "MARKERS"})["error"]
