@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -58,16 +58,20 @@ def _listed(errors: list[Problem]) -> str:
 
 
 @contextmanager
-def bones_posed(context: Any) -> Iterator[None]:
-    """Leaves an armature's Edit Mode for a while. Until then its edits reach no pose, and its pose no mesh."""
-    is_editing = context.mode == "EDIT_ARMATURE"
-    if is_editing:
-        bpy.ops.object.mode_set(mode="OBJECT")
+def in_object_mode(context: Any) -> Iterator[None]:
+    """Afterwards the artist is back in their mode. The active object must be the same by then."""
+    mode = context.object.mode if context.object else "OBJECT"
+    leave_edit_modes(context)
     try:
         yield
     finally:
-        if is_editing:
-            bpy.ops.object.mode_set(mode="EDIT")
+        if mode != "OBJECT":
+            bpy.ops.object.mode_set(mode=mode)
+
+
+def bones_posed(context: Any) -> AbstractContextManager[None]:
+    """Leaves an armature's Edit Mode for a while. Until then its edits reach no pose, and its pose no mesh."""
+    return in_object_mode(context) if context.mode == "EDIT_ARMATURE" else nullcontext()
 
 
 def leave_edit_modes(context: Any) -> None:

@@ -14,7 +14,7 @@ from ..library import explanations, formats
 from ..panels import paragraph
 from ..problems import Outcome, Problem, Refusal, counted, last_outcome
 from ..settings import Request
-from .base import Guarded, bones_posed, leave_edit_modes
+from .base import Guarded, bones_posed, in_object_mode, leave_edit_modes
 from .exports import export
 
 _POPUP_WIDTH = 420
@@ -69,8 +69,8 @@ class KEYFERRY_OT_preview(Guarded, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     def run(self, context: Any) -> bool:
-        leave_edit_modes(context)
-        outcome = preview.show(context, Export(context, Request.of_sidebar(context)))
+        with in_object_mode(context):
+            outcome = preview.show(context, Export(context, Request.of_sidebar(context)))
         return self.conclude(context, outcome, "Play the animation to compare the ghost with your model")
 
 

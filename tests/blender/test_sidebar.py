@@ -314,6 +314,21 @@ def test_an_armature_in_edit_mode_exports_with_its_edits_and_stays_there(blender
     assert b'"Nose"' in (tmp_path / "arm.glb").read_bytes()
 
 
+@pytest.mark.parametrize(("name", "mode"), [("Arm", "POSE"), ("Arm", "EDIT"), ("Body", "WEIGHT_PAINT")])
+def test_a_preview_leaves_the_artist_in_their_mode(blender, name, mode):
+    def preview(kit, name, mode):
+        import bpy
+
+        bpy.context.scene.keyferry.format = "glb"
+        kit.select(bpy.data.objects[name])
+        bpy.ops.object.mode_set(mode=mode)
+        kit.succeed("keyferry.preview")
+        return [[obj.name, obj.mode] for obj in bpy.data.objects if obj.mode != "OBJECT"]
+
+    blender(scenes.bending_skin)
+    assert blender(preview, name, mode) == [[name, mode]]
+
+
 def test_a_file_typed_into_the_sidebar_gets_its_extension_and_needs_a_saved_blend_to_be_relative(blender, tmp_path):
     def export_to(kit, path):
         import bpy
