@@ -10,6 +10,10 @@ EXTRAS = "keyferry"
 """Where Blender's own glTF add-on puts `extras.keyferry` too, so the settings survive a trip through it."""
 HOLDER = "keyferry_holder"
 """Marks an object that only Blender needs: an armature around imported bones, a pivot's parent."""
+BIND_HELPER = "keyferry_bind_helper"
+"""Marks a pose bone that only holds what its parent's rest cannot say of the pose that a skin was bound in."""
+HIDDEN = "keyferry_hidden"
+"""Whether a pose bone is hidden in its game. Blender has no switch for that which takes keys."""
 PREVIEW = "keyferry_preview"
 """Marks everything that the preview made."""
 UNLIT = "keyferry_unlit"
@@ -28,6 +32,17 @@ def _read(owner: Any, key: str) -> dict[str, Any]:
             return {}
     value = value.to_dict() if hasattr(value, "to_dict") else value
     return value if isinstance(value, dict) else {}
+
+
+def previewed(scene: Any) -> set[Any]:
+    """The objects of the preview's ghost."""
+    return {obj for collection in scene.collection.children if PREVIEW in collection for obj in collection.objects}
+
+
+def own_objects(scene: Any) -> list[Any]:
+    """The scene's objects without the ghost, which must have no say in an export."""
+    ghost = previewed(scene)
+    return [obj for obj in scene.objects if obj not in ghost]
 
 
 def extras_of(owner: Any) -> Extras:
@@ -63,6 +78,11 @@ def keep_name(owner: Any, original: str) -> None:
     """Blender numbers namesakes and cuts long names short, but games look parts up by name."""
     if original and original != owner.name:
         owner[_NAME] = {"given": owner.name, "original": original}
+
+
+def hidden_path(bone: Any) -> str:
+    """From the armature to a pose bone's `HIDDEN`."""
+    return f'{bone.path_from_id()}["{HIDDEN}"]'
 
 
 def rest_values(block: Any) -> dict[str, float]:

@@ -15,9 +15,10 @@ import bpy
 
 from ..clock import Clock
 from ..library import Format, formats
-from ..problems import Fix, Problem
+from ..problems import Fix, Problem, last_outcome
 from ..records import ClipRecord, Extras
 from ..registration import add_classes, add_settings
+from ..wording import Wording
 
 if TYPE_CHECKING:
     from ..exporting.clips import Clip
@@ -34,12 +35,19 @@ class Game:
     """Groups among `classes`, by the Blender type that gets them as `keyferry_<module>`: `{"Object": PartSettings}`."""
     hidden_options: frozenset[str] = frozenset()
     """Write options that only scripts see, because a panel offers the same."""
+    path_options: frozenset[str] = frozenset()
+    """Options that name a file, where the library's schema does not say so."""
+    place_options: frozenset[str] = frozenset()
+    """Write options about files at the destination. The preview, which writes into an empty folder, goes without."""
+    wording = Wording()
     fixes: Mapping[str, Fix] = {}
     """By diagnostic code."""
     folder_hint = "Open the folder to export into"
     """Shown in the dialog of a format that lives in a folder."""
     usual_folder = ""
     """Folders that the game wants around a file, as `res/models/model`. The preview writes under them."""
+    is_whole_model = False
+    """A file holds a whole model, not the moving parts of a level, so what stands still belongs in it too."""
     clip_per_tree = False
     """Each imported clip plays a tree of its own, at the same time as the others."""
 
@@ -111,7 +119,12 @@ def _accept_error(context: Any, problem: Problem) -> None:
     saved_settings(context).tolerance = float(f"{1.5 * (problem.distance or 0):.2g}")
 
 
+def _take_whole_scene(context: Any, _problem: Problem) -> None:
+    saved_settings(context).scope = "SCENE"
+
+
 _SHARED_FIXES = {
+    "still-objects": Fix("Export Whole Scene", _take_whole_scene),
     "tolerance-exceeded": Fix("Raise Tolerance", _accept_error, lambda _context, problem: bool(problem.distance)),
 }
 
@@ -122,7 +135,9 @@ def saved_settings(context: Any) -> Any:
 
 
 def fix_for(context: Any, problem: Problem) -> Fix | None:
-    """The fix that the sidebar's format offers for a problem."""
+    """The fix that the sidebar's format offers for a listed problem. It cannot mend an export to another format."""
+    if (outcome := last_outcome(context)) and outcome.format != context.scene.keyferry.format:
+        return None
     fixes = {**_SHARED_FIXES, **of(formats()[context.scene.keyferry.format]).fixes}
     fix = fixes.get(problem.code)
     return fix if fix and fix.offered(context, problem) else None

@@ -1,6 +1,8 @@
 """What every operator shares: it ends with a message, never with a traceback."""
 
 import traceback
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,6 +55,23 @@ def _listed(errors: list[Problem]) -> str:
     lines = [str(error) for error in errors[:_MOST_REPORTED]]
     more = f"and {len(errors) - len(lines)} more. " if len(errors) > len(lines) else ""
     return "\n".join([*lines, f"{more}The Keyferry tab of the sidebar (N) lists every problem"])
+
+
+@contextmanager
+def in_object_mode(context: Any) -> Iterator[None]:
+    """Afterwards the artist is back in their mode. The active object must be the same by then."""
+    mode = context.object.mode if context.object else "OBJECT"
+    leave_edit_modes(context)
+    try:
+        yield
+    finally:
+        if mode != "OBJECT":
+            bpy.ops.object.mode_set(mode=mode)
+
+
+def bones_posed(context: Any) -> AbstractContextManager[None]:
+    """Leaves an armature's Edit Mode for a while. Until then its edits reach no pose, and its pose no mesh."""
+    return in_object_mode(context) if context.mode == "EDIT_ARMATURE" else nullcontext()
 
 
 def leave_edit_modes(context: Any) -> None:

@@ -10,17 +10,20 @@ from bpy.props import IntProperty
 
 from .. import games, preview, settings
 from ..exporting import Export
-from ..library import explanations
-from ..problems import Outcome, Problem, Refusal, counted, in_dialog_words, last_outcome
+from ..library import explanations, formats
+from ..panels import paragraph
+from ..problems import Outcome, Problem, Refusal, counted, last_outcome
 from ..settings import Request
-from .base import Guarded, leave_edit_modes
+from .base import Guarded, bones_posed, in_object_mode, leave_edit_modes
 from .exports import export
+
+_POPUP_WIDTH = 420
 
 
 def check(context: Any) -> Outcome:
     """A whole export but for the writing: against the real folder, if one is chosen, since free slots depend on it."""
-    work = Export(context, Request.of_sidebar(context))
-    with tempfile.TemporaryDirectory(prefix="keyferry-") as folder:
+    with bones_posed(context), tempfile.TemporaryDirectory(prefix="keyferry-") as folder:
+        work = Export(context, Request.of_sidebar(context))
         outcome = work.write("check", work.request.destination or work.scratch_destination(Path(folder)))
     outcome.outputs.clear()
     outcome.publish(context)
@@ -33,10 +36,12 @@ class KEYFERRY_OT_export_again(Guarded, bpy.types.Operator):
     bl_description = "Export with the settings below, replacing your earlier export"
 
     def invoke(self, context: Any, _event: Any) -> set[str]:
-        request = Request.of_sidebar(context)
-        if request.destination:
+        target = settings.current_format(context.scene)
+        saved = settings.saved(context.scene, target)
+        if getattr(saved, settings.destination_property(target)):
             return self.execute(context)
-        getattr(bpy.ops.export_scene, f"keyferry_{request.target.name}")("INVOKE_DEFAULT")
+        # What was checked is what is exported, although visiting a problem has selected one object.
+        getattr(bpy.ops.export_scene, f"keyferry_{target.name}")("INVOKE_DEFAULT", scope=saved.scope)
         return {"FINISHED"}
 
     def run(self, context: Any) -> bool:
@@ -64,8 +69,8 @@ class KEYFERRY_OT_preview(Guarded, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     def run(self, context: Any) -> bool:
-        leave_edit_modes(context)
-        outcome = preview.show(context, Export(context, Request.of_sidebar(context)))
+        with in_object_mode(context):
+            outcome = preview.show(context, Export(context, Request.of_sidebar(context)))
         return self.conclude(context, outcome, "Play the animation to compare the ghost with your model")
 
 
@@ -144,7 +149,14 @@ class KEYFERRY_OT_explain(_OnProblem, bpy.types.Operator):
         outcome = last_outcome(context)
         listed = outcome.problems[properties.index :] if outcome else []
         text = explanations().get(listed[0].code, listed[0].message) if listed else ""
-        return " ".join(in_dialog_words(text).split()).removesuffix(".")
+        source = formats().get(outcome.format if outcome else "") or settings.current_format(context.scene)
+        return games.of(source).wording.of(text).removesuffix(".")
+
+    def invoke(self, context: Any, _event: Any) -> Any:
+        return context.window_manager.invoke_popup(self, width=_POPUP_WIDTH)
+
+    def draw(self, context: Any) -> None:
+        paragraph(self.layout, context, f"{self.description(context, self.properties)}.", width=_POPUP_WIDTH)
 
     def run(self, context: Any) -> bool:
         self.report({"INFO"}, self.description(context, self.properties))
