@@ -5,6 +5,7 @@
 //! cut finer for as long as that margin could matter. The result may overstate, never understate.
 
 mod pair;
+mod skin;
 
 use rayon::prelude::*;
 

@@ -1,7 +1,5 @@
 //! Pairs the source's points with those of the file as it reads back, and measures clips on them.
 
-use std::collections::{BTreeMap, HashSet};
-
 use glam::{DAffine3, Vec3};
 
 use super::geometry::Placement;
@@ -33,7 +31,7 @@ impl Judge {
                 influences: stored.iter().map(weights).collect(),
                 ..Body::default()
             };
-            judge.add(&scene.label(*node), &Body::of(scene, *node).select(&sources), &result);
+            judge.0.extend(Pair::skinned(&scene.label(*node), &Body::of(scene, *node).select(&sources), &result));
         }
         judge
     }
@@ -59,7 +57,7 @@ impl Judge {
             let influences = (0..source.points.len()).map(influences).collect();
             let result =
                 Body { node: carriers[id.0].0, points: source.points.clone(), joints, influences, ..Body::default() };
-            judge.add(&scene.label(id), &source, &result);
+            judge.0.extend(Pair::skinned(&scene.label(id), &source, &result));
         }
         judge
     }
@@ -74,58 +72,9 @@ impl Judge {
         Self(scene.node_ids().filter(|&id| scene[id].mesh.is_none()).filter_map(shell).collect())
     }
 
-    /// Adds two bodies of the same points. Those that follow one bone on each side are set apart, since a
-    /// rigid pair costs the same however many it has, and seams repeat the others for nothing.
-    fn add(&mut self, name: &str, source: &Body, result: &Body) {
-        let mut rigid: BTreeMap<(usize, usize), (Vec<_>, Vec<_>)> = BTreeMap::new();
-        let (mut blended, mut seen) = (Vec::new(), HashSet::new());
-        for point in 0..source.points.len() {
-            match (sole_carrier(source, point), sole_carrier(result, point)) {
-                (Some((from, source_bind)), Some((to, result_bind))) => {
-                    let (sources, results) = rigid.entry((from, to)).or_default();
-                    sources.push(source_bind.transform_point3(source.points[point]));
-                    results.push(result_bind.transform_point3(result.points[point]));
-                }
-                _ if seen.insert([source, result].map(|body| identity(body, point))) => blended.push(point),
-                _ => {}
-            }
-        }
-        for ((from, to), (sources, results)) in rigid {
-            // The two sets of points are equal but for rounding, unless the source's node has no bone of its own.
-            let gaps = sources.iter().zip(&results).map(|(a, b)| a.distance(*b) / (1.0 + a.length()));
-            let are_equal = gaps.fold(0.0, f64::max) < 1e-4;
-            let source = Body { node: source.node, ..Body::rigid(from, sources) };
-            let result = Body { node: result.node, ..Body::rigid(to, results) };
-            self.0.push(match are_equal {
-                true => Pair::rigid(name, source, &result, DAffine3::IDENTITY),
-                false => Pair::deforming(name, source, result),
-            });
-        }
-        if !blended.is_empty() {
-            self.0.push(Pair::deforming(name, source.select(&blended), result.select(&blended)));
-        }
-    }
-
     pub(super) fn deviation(&self, scene: &Scene, clip: &Clip, played: &Scene, result: &Clip) -> Deviation {
         let mut schedule = Schedule::of(clip);
         schedule.add(result.tracks.iter().flat_map(|track| track.times.iter().copied().map(f64::from)));
         measure(&Player::new(scene, Some(clip)), &Player::new(played, Some(result)), &self.0, &schedule)
     }
-}
-
-/// The entry of a pose that alone moves a point, and the matrix into its space.
-fn sole_carrier(body: &Body, point: usize) -> Option<(usize, DAffine3)> {
-    match body.influences.get(point).map_or(&[][..], Vec::as_slice) {
-        [] => Some((body.anchor, DAffine3::IDENTITY)),
-        [(joint, _)] => Some(body.joints[*joint]),
-        _ => None,
-    }
-}
-
-fn identity(body: &Body, point: usize) -> ([u64; 3], Vec<(usize, u64)>) {
-    let influences = body.influences.get(point).into_iter().flatten();
-    (
-        body.points[point].to_array().map(f64::to_bits),
-        influences.map(|&(joint, weight)| (joint, weight.to_bits())).collect(),
-    )
 }

@@ -75,7 +75,7 @@ impl Stage<'_> {
         }
         for &(part, node) in self.skins[take.cast.lod].iter().filter(|_| take.cast.has_geometry) {
             if lod.subtree(part).any(moves) && lod.subtree(part).all(judged) {
-                pairs.push(Pair::deforming(scene.label(node), Body::of(scene, node), shapes.bodies[part][1].clone()));
+                pairs.extend(Pair::skinned(&scene.label(node), &Body::of(scene, node), &shapes.bodies[part][1]));
             }
         }
         pairs
