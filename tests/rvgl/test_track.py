@@ -317,3 +317,12 @@ def test_a_full_or_broken_track_is_left_as_it_was(harbour, tmp_path):
         before = snapshot(harbour)
         assert diagnostics(export(flag(tmp_path), harbour, status=1), code)
         assert snapshot(harbour) == before
+
+
+@pytest.mark.parametrize(("trigger_id", "notes"), [(0, 1), (1, 0)])
+def test_two_objects_on_one_trigger_id_are_told_that_they_start_together(track, tmp_path, trigger_id, notes):
+    export(flag(tmp_path), track, name="first", triggers=[{"centre": [0, 0, 0], "size": [1, 1, 1]}])
+    for _ in range(2):
+        box = {"centre": [9, 0, 0], "size": [1, 1, 1]}
+        file = export(flag(tmp_path), track, name="second", triggers=[box], trigger_id=trigger_id)
+        assert sum("starts the other" in found["message"] for found in file["diagnostics"]) == notes

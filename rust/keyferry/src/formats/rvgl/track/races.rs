@@ -108,6 +108,19 @@ impl Races {
             let is_kept =
                 |record: &&Vec<u8>| given.is_empty() && earlier.is_some_and(|sums| sums.contains(&checksum(record)));
             let boxes: Vec<Vec<u8>> = triggers.content.records.iter().filter(is_kept).chain(&given).cloned().collect();
+            let is_taken = || triggers.staying().any(|record| Trigger::starts(record, id) && !given.contains(record));
+            if *is_forward && !given.is_empty() && is_taken() {
+                let message = format!(
+                    "{} already has a box of trigger {id}, so each starts the other's object too",
+                    triggers.path
+                );
+                log.push(
+                    TRACK_NOTE
+                        .with(message)
+                        .clip(clip)
+                        .help("to start this one alone, use --set trigger_id=N with a free number"),
+                );
+            }
             let takes_boxes = *is_forward || triggers.exists();
             for record in boxes.into_iter().filter(|_| takes_boxes) {
                 owned.insert(checksum(&record));
