@@ -139,12 +139,8 @@ class Option:
 _BOUNDS = (("min", "minimum"), ("max", "maximum"))
 
 
-def options_of(schemas: dict[str, Any], wording: Wording, paths: frozenset[str]) -> list[Option]:
-    """`paths` names options that are files although their schema does not say so."""
-    return [
-        Option(name, schema | {"format": "path"} if name in paths else schema, wording)
-        for name, schema in schemas.items()
-    ]
+def options_of(schemas: dict[str, Any], wording: Wording) -> list[Option]:
+    return [Option(name, schema, wording) for name, schema in schemas.items()]
 
 
 def values(options: list[Option], owner: Any) -> dict[str, Any]:

@@ -69,7 +69,7 @@ def read_options(source: Format) -> list[options.Option]:
 
 
 def _options(owner: Format, schemas: dict[str, Any]) -> list[options.Option]:
-    return options.options_of(schemas, games.of(owner).wording, games.of(owner).path_options)
+    return options.options_of(schemas, games.of(owner).wording)
 
 
 def clip_source(scene: Any, target: Format, owner: Any) -> str:

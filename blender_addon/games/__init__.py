@@ -35,8 +35,6 @@ class Game:
     """Groups among `classes`, by the Blender type that gets them as `keyferry_<module>`: `{"Object": PartSettings}`."""
     hidden_options: frozenset[str] = frozenset()
     """Write options that only scripts see, because a panel offers the same."""
-    path_options: frozenset[str] = frozenset()
-    """Options that name a file, where the library's schema does not say so."""
     place_options: frozenset[str] = frozenset()
     """Write options about files at the destination. The preview, which writes into an empty folder, goes without."""
     wording = Wording()

@@ -19,7 +19,6 @@ class StarCraft(Game):
     settings = {"Scene": clip_list.KeyferrySc2Scene}
     fixes = fixes.FIXES
     is_whole_model = True
-    path_options = frozenset(("base", "animations"))
     wording = Wording(
         labels={"base": "Base Model", "animations": "Clips (.m3a)", "collapse": "Collapse Empties"},
         advice={
