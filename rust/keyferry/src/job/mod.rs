@@ -61,9 +61,10 @@ codes! {
     /// numbers, which start at 0.
     UNKNOWN_CLIP = Error "unknown-clip";
 
-    /// Two inputs of one job would write the same file, or one would overwrite another input. Names that
-    /// differ only in letter case count as the same, as they do on Windows. Rename one input, or convert
-    /// them into separate folders.
+    /// Two inputs of one job would write the same file, or one would overwrite another input, or two
+    /// exports into one RVGL track would have the same name and so replace each other. Names that differ
+    /// only in letter case count as the same, as they do on Windows. Rename one input, or convert them
+    /// into separate folders.
     OUTPUT_COLLISION = Error "output-collision";
 
     /// An output cannot be written: the disk is full, the file is read-only or open in another program, or

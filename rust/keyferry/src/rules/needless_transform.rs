@@ -12,7 +12,7 @@ codes! {
     /// A node does nothing but hold its children, and would cost a bone in the game. With
     /// `--set collapse=true` it is folded into them, and nothing moves. That is never done unasked,
     /// since an .m3a may animate the node later. Nodes stay if they are animated, hidden, joints,
-    /// on a `foot` chain, named `Ref_*`, `Vol_*` or `bone_*`, hold a mesh, camera, light or settings,
+    /// on a `foot` chain, named `Ref_*`, `Vol_*` or `bone_*`, hold a mesh, camera, light or extras,
     /// have an uneven or negative scale, or hold a skeleton together.
     CODE = Note "needless-transform";
 }
