@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from glb import Glb, turn
-from support import EXAMPLES, SHARED, convert, diagnostics, rvgl, snapshot
+from scipy.spatial.transform import Rotation
+from support import EXAMPLES, SHARED, convert, diagnostics, run, rvgl, snapshot
 
 Y = (0, 1, 0)
 
@@ -320,3 +321,18 @@ def test_a_mesh_too_large_for_one_model_takes_several(track):
     model.clip("Go", model.track(node, "translation", [0, 0.1], [(0, 0, 0), (1, 0, 0)]))
     convert(model.save(track.parent / "a.glb"), track, "--to", "rvgl")
     assert sorted(len(rvgl.mesh(path)[1]) for path in track.glob("custom/*.m")) == [3234, 32766]
+
+
+@pytest.mark.parametrize("axis", [Y, (1, 2, 2)])
+def test_a_car_on_a_roundabout_turns_about_its_middle_in_one_keyframe(track, axis):
+    times = np.linspace(0, 8, 481)
+    turns = turn(axis, 90 * times)
+    places = np.add(Rotation.from_quat(turns).apply([4, 0, -2]), (1, 2, 3))
+    export(one_box(("translation", times, places), ("rotation", times, turns)), track)
+    assert len(rvgl.slots(track)[0]["KEYFRAME"]) == 1
+
+
+def test_a_wide_jump_does_not_count_against_the_import_of_its_export(track):
+    model = one_box(("rotation", [0, 2.1234, 3.3], turn(Y, [0, 170, 170]), "STEP"), scale=[9, 9, 9])
+    export(model, track, "--tolerance=0.2mm")
+    run("diff", track.parent / "thing.glb", track, "--tolerance=0.2mm")

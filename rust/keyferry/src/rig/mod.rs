@@ -7,6 +7,7 @@
 mod deformation;
 mod isometry;
 mod piece;
+mod pivot;
 mod samples;
 mod sorter;
 
@@ -46,6 +47,8 @@ pub(crate) struct Request<'a> {
     pub(crate) knots: &'a [f64],
     /// Whether the first pose is held for a millisecond.
     pub(crate) waits: bool,
+    /// Whether a part with geometry may have its origin where it turns, instead of at its node.
+    pub(crate) free_pivots: bool,
 }
 
 impl<'a> Request<'a> {
@@ -74,6 +77,7 @@ impl<'a> Request<'a> {
             keep_hidden: false,
             knots,
             waits: false,
+            free_pivots: false,
         }
     }
 }
@@ -127,6 +131,9 @@ impl Rig {
         let mut sorter = Sorter::new(request, &player, &samples, &factored, &cuts);
         for &node in still.iter().chain(&changing) {
             sorter.place(node);
+        }
+        if request.free_pivots {
+            sorter.move_to_pivots(&cuts);
         }
         let (mut suspects, mut never_seen) = (Vec::new(), Vec::new());
         for cut in &cuts {

@@ -1,12 +1,16 @@
 //! Decides which nodes move together, and gives each part its geometry.
 
+use std::collections::BTreeSet;
+
 use super::samples::Factored;
-use super::{Cut, Isometry, Part, Request, Sample, Series};
+use super::{Cut, Isometry, Part, Request, Sample, Series, pivot};
 use crate::scene::body::Body;
 use crate::scene::{NodeId, Player, Pose};
 
 /// Share of the tolerance below which a relative motion counts as none.
 const NEGLIGIBLE: f64 = 0.02;
+/// Share of the tolerance by which a pivot may wander: baked keys cut the corners of a circle.
+const PIVOT_SLACK: f64 = 0.5;
 /// Strain that single-precision keys cause by themselves.
 const NOISE: f64 = 1e-5;
 
@@ -86,6 +90,19 @@ impl<'a> Sorter<'a> {
             self.parts.push(Part { is_strained, ..Part::new(Some(node), Some(parent), frames.clone()) });
             self.parts.len() - 1
         });
+    }
+
+    /// Effects sit at their part's origin, so parts that were asked for by node keep theirs.
+    pub(super) fn move_to_pivots(&mut self, cuts: &[Cut]) {
+        let (count, slack) = (self.samples.len(), PIVOT_SLACK * self.request.tolerance);
+        let shown: BTreeSet<usize> = cuts.iter().map(|cut| self.carriers[cut.anchor.0]).collect();
+        for index in shown {
+            let Part { node: Some(node), parent: Some(parent), world, .. } = &self.parts[index] else { continue };
+            let pivot = pivot::find(&self.parts[*parent].world, world, count, slack);
+            if let Some(pivot) = pivot.filter(|_| !self.request.own_parts.contains(node)) {
+                self.parts[index].world = (0..count).map(|k| world[k] * Isometry::at(pivot)).collect();
+            }
+        }
     }
 
     /// Bakes a cut into its part. Returns the part and whether the cut may deform, or `None` if it never shows.

@@ -78,6 +78,7 @@ impl Cast {
             largest_piece: mesh::LARGEST,
             waits: brief.needs_trigger(),
             keep_hidden: brief.import.is_some(),
+            free_pivots: true,
             ..Request::new(scene, clip, &brief.cast, schedule, brief.tolerance, brief.shell)
         };
         let (mut rig, mut notes) = lean_rig(&Request { own_parts: &own_parts, knots: &knots, ..whole }, log)?;
