@@ -22,6 +22,8 @@ pub(crate) struct Motion<'a> {
     pub(crate) knots: Vec<f64>,
     /// Times at which the pose leaps.
     pub(crate) jumps: Vec<f64>,
+    /// Stretches in which it leaps too, but is seen on its way, for a millisecond at most. In order, with knots at their ends.
+    pub(crate) ramps: Vec<(f64, f64)>,
     /// How far from the node its geometry and its descendants' can lie, in metres.
     pub(crate) reach: f64,
 }
@@ -50,7 +52,11 @@ impl Motion<'_> {
         while let (Some(&from), Some(&to)) = (keys.last(), pending.last()) {
             limits::NODE_KEYS.check(keys.len(), log)?;
             let middle = f32::midpoint(from.time, to.time);
-            let gap = if to.leap { 0.0 } else { self.gap(&from, &to) };
+            let gap = if to.leap || self.ramp_at(f64::midpoint(from.time.into(), to.time.into())).is_some() {
+                0.0
+            } else {
+                self.gap(&from, &to)
+            };
             if gap > tolerance && from.time < middle && middle < to.time {
                 pending.push(self.key(middle));
             } else {
@@ -68,8 +74,26 @@ impl Motion<'_> {
         Key { time, pose: (self.pose)(time.into()), leap: false }
     }
 
+    fn ramp_at(&self, time: f64) -> Option<(f64, f64)> {
+        self.ramps
+            .get(self.ramps.partition_point(|ramp| ramp.1 < time - 1e-9))
+            .copied()
+            .filter(|ramp| ramp.0 <= time + 1e-9)
+    }
+
+    /// A ramp is so steep that a key rounded into it would be millimetres off, and so would the stretch beside it.
+    fn knot_time(&self, knot: f64) -> f32 {
+        let nearest = knot as f32;
+        match self.ramp_at(knot) {
+            Some((start, _)) if knot < start + 1e-9 && f64::from(nearest) > knot => nearest.next_down(),
+            Some((_, end)) if knot > end - 1e-9 && f64::from(nearest) < knot => nearest.next_up(),
+            _ => nearest,
+        }
+    }
+
     fn first_keys(&self) -> Vec<Key> {
-        let mut keys: Vec<Key> = self.knots.iter().map(|&time| self.key(time as f32)).collect();
+        let end = self.knots.iter().fold(0.0, |end, &knot| f32::max(end, knot as f32));
+        let mut keys: Vec<Key> = self.knots.iter().map(|&knot| self.key(self.knot_time(knot).min(end))).collect();
         for &jump in self.jumps.iter().filter(|&&jump| jump > 0.0) {
             let after = jump as f32;
             let before = ((jump - JUMP_SECONDS / 10.0) as f32).min(after.next_down()).max(0.0);
@@ -112,7 +136,13 @@ impl Motion<'_> {
                 Transform { translation, rotation: at.rotation * near.rotation.conjugate() * at.rotation, scale };
             self.distance(&onward, &far)
         };
-        let corners = self.knots.iter().filter(is_smooth).map(cut).fold(0.0, f64::max);
+        let corners = self
+            .knots
+            .iter()
+            .filter(is_smooth)
+            .filter(|&&knot| self.ramp_at(knot).is_none())
+            .map(cut)
+            .fold(0.0, f64::max);
         keys.iter().map(size).fold(0.0, f64::max) * f64::from(f32::EPSILON) + corners
     }
 
@@ -161,6 +191,7 @@ mod tests {
             pose: &pose,
             knots: vec![0.0, 1.0],
             jumps,
+            ramps: Vec::new(),
             reach: 1.0,
         };
         motion.bake(1e-3, &mut Diagnostics::default()).unwrap()

@@ -29,6 +29,11 @@ crate::diagnostic::codes! {
     /// the last pose equal the first, or use `--set mode=ping_pong` or `--set mode=once`.
     OPEN_LOOP = Warning "open-loop";
 
+    /// Several clips show the same mesh. Each clip becomes an object of its own and all play at once, so
+    /// the copies stand in each other. If the clips are parts of one animation, set the animation mode of
+    /// Blender's glTF exporter to Scene. If they are alternatives, choose one with `--clip`.
+    OVERLAP = Warning "rvgl-overlap";
+
     /// The `deform` option replaced a bending, scaling or morphing mesh with rigid pieces or a series
     /// of still meshes. The message gives the error, which `max_error` includes and the tolerance does not limit.
     APPROXIMATED = Warning "approximated";
@@ -44,11 +49,11 @@ crate::diagnostic::codes! {
     /// Says what the export did to the track, or how it fitted the model into the game's limits.
     TRACK_NOTE = Note "rvgl-track";
 
-    /// The export replaced an animation that Keyferry did not write, or could not put the object
+    /// The export replaced something that Keyferry did not write or that you have edited, or could not put the object
     /// everywhere it belongs. The first change to a file keeps a `.bak` of it.
     TRACK_CONFLICT = Warning "rvgl-track-conflict";
 
-    /// The `rvgl` entry of a node's or clip's `extras.keyferry` has a value that cannot be used. The
-    /// message names the node and the field; the manual's RVGL page lists them all.
+    /// The `rvgl` entry of a node's or clip's `extras.keyferry` has a value that cannot be used, or a
+    /// key that has no effect there. The message names the node and the field; the manual's RVGL page lists them all.
     BAD_SETTING = Error "rvgl-bad-setting";
 }

@@ -112,6 +112,20 @@ impl<Name: Default> Effects<Name> {
         }
     }
 
+    /// The kinds of effect that one bone's `changes` speak of without ever saying which.
+    pub(super) fn never_started<'a>(changes: impl Iterator<Item = &'a Self> + Clone) -> Vec<&'static str>
+    where
+        Name: 'a,
+    {
+        let lacks = |says_which: fn(&Self) -> Option<bool>| changes.clone().filter_map(says_which).max() == Some(false);
+        let kinds = [
+            (lacks(|it| Some(it.sound.as_ref()?.name.is_some())), "sound without a name"),
+            (lacks(|it| Some(it.spark.as_ref()?.kind.is_some())), "spark without a type"),
+            (lacks(|it| Some(it.light.as_ref()?.kind.is_some())), "light without a type"),
+        ];
+        kinds.into_iter().filter_map(|(lacks, what)| lacks.then_some(what)).collect()
+    }
+
     /// Names the first value that lies outside the range the game documents.
     pub(super) fn check_ranges(&self) -> Result<(), String> {
         let (spark, light) = (self.spark.clone().unwrap_or_default(), self.light.clone().unwrap_or_default());

@@ -10,13 +10,15 @@ use super::binary::collision::Surface;
 use super::codes::BAD_SETTING;
 use super::effects::Effects;
 use super::playback::gltf_from_game;
-use crate::diagnostic::{Diagnostics, Refused};
+use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::format::Context;
+use crate::names::nearest;
 use crate::options::{self, BAD_OPTION};
-use crate::scene::Extras;
 use crate::scene::axes::Axes;
+use crate::scene::{Extras, Scene};
 
 const KEY: &str = "rvgl";
+const SCALES: std::ops::RangeInclusive<f64> = 1e-6..=1e3;
 
 /// Options for reading and writing.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -34,10 +36,19 @@ impl Default for Units {
 }
 
 impl Units {
+    /// Like [`Units::axes`], but a scene goes back at the scale that it was imported with unless another is given.
+    pub(super) fn axes_for(scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Axes, Refused> {
+        let imported = scene.nodes.iter().find_map(|node| node.extras.get(KEY)?["scale"].as_f64());
+        match imported.filter(|scale| SCALES.contains(scale) && !cx.options.0.contains_key("scale")) {
+            Some(scale) => Ok(gltf_from_game(scale)),
+            None => Self::axes(cx, log),
+        }
+    }
+
     /// From the game's space to glTF's.
     pub(super) fn axes(cx: &Context<'_>, log: &mut Diagnostics) -> Result<Axes, Refused> {
         match cx.options.parse::<Self>(log)?.scale {
-            scale @ 1e-6..=1e3 => Ok(gltf_from_game(scale)),
+            scale if SCALES.contains(&scale) => Ok(gltf_from_game(scale)),
             scale => {
                 Err(log
                     .refuse(BAD_OPTION.with(format!("the option scale is {scale}, but must be from 0.000001 to 1000"))))
@@ -169,6 +180,10 @@ pub(super) struct NodeExtras {
     pub(super) track: Option<String>,
     /// On an imported tree's root: its text, used again for as long as it matches the curves.
     pub(super) source: Option<String>,
+    /// On an imported tree's root: metres per game unit.
+    pub(super) scale: Option<f64>,
+    /// On an imported tree's root: where it stood, as a translation and a quaternion.
+    pub(super) stood: Option<([f64; 3], [f64; 4])>,
     /// The id of the bone that it was imported from.
     pub(super) bone: Option<usize>,
     /// The name of the model that its mesh was imported from.
@@ -215,6 +230,27 @@ pub(super) fn load<T: DeserializeOwned + Default>(
         log.push(BAD_SETTING.with(message).object(owner()).help("correct or remove it in extras.keyferry.rvgl"));
         T::default()
     })
+}
+
+/// Warns of keys in our entry that mean nothing, and of those that speak of a whole object where the owner is only a part.
+pub(super) fn vet(extras: &Extras, is_part: bool, owner: impl Fn() -> String, log: &mut Diagnostics) {
+    let Some(entry) = extras.get(KEY).and_then(Value::as_object) else { return };
+    let [settings, more] = [serde_json::json!(Settings::default()), serde_json::json!(NodeExtras::default())];
+    let known =
+        || [&settings, &more].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys()).map(String::as_str);
+    for key in entry.keys() {
+        let (fault, help) = if known().all(|known| known != key) {
+            let near = nearest(key, known());
+            ("is unknown", near.map_or_else(|| "remove it".to_owned(), |near| format!("did you mean {near:?}?")))
+        } else if is_part && settings.get(key).is_some() && !matches!(key.as_str(), "collision" | "surface" | "effects")
+        {
+            ("counts only on a node without a parent", "move it to the top of the tree".to_owned())
+        } else {
+            continue;
+        };
+        let problem = BAD_SETTING.with(format!("the RVGL setting {key} of {:?} {fault}", owner()));
+        log.push(problem.severity(Severity::Warning).object(owner()).help(help));
+    }
 }
 
 /// Adds fields to our entry of `extras`, leaving out those that say nothing.

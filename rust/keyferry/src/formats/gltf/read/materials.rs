@@ -96,6 +96,12 @@ fn convert(material: &gltf::Material<'_>, root: &Root) -> (Material, Mapping) {
     };
     let unread = [
         (material.emissive_factor() != [0.0; 3], "glow"),
+        (
+            material
+                .extension_value("KHR_materials_transmission")
+                .is_some_and(|it| it["transmissionFactor"].as_f64() > Some(0.0)),
+            "glass",
+        ),
         (material.occlusion_texture().is_some(), "occlusion map"),
         (pbr.metallic_roughness_texture().is_some(), "metal and roughness map"),
     ];

@@ -154,8 +154,8 @@ impl Oven<'_> {
                 let share = (self.tolerance / deepest as f64 / magnification(node)).min(SHARE_OF_PART * reach);
                 // Single precision cannot follow a motion more closely than this.
                 let finest = 1e-6 * (extremes[node.0].distance + extremes[node.0].scale * reach);
-                let baked =
-                    Motion { node, rest: scene[node].rest, pose, knots, jumps, reach }.bake(share.max(finest), log)?;
+                let baked = Motion { node, rest: scene[node].rest, pose, knots, jumps, ramps: Vec::new(), reach }
+                    .bake(share.max(finest), log)?;
                 errors[node.0] = baked.error * magnification(node);
                 keys += baked.tracks.iter().map(|track| track.times.len()).sum::<usize>();
                 limits::BAKED_KEYS.check(keys, log)?;

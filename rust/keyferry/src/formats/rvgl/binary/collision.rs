@@ -9,6 +9,8 @@ use super::mesh::{Mesh, Polygon};
 use super::put_floats;
 use crate::scene::body::Bounds;
 
+const FACE_SIZE: usize = 112;
+
 /// What a face feels and sounds like. The order is the game's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -51,6 +53,17 @@ impl Surface {
     }
 }
 
+/// Whether a file is what [`of_mesh`] makes of `mesh` with one surface, going by each face's flags, surface and bounds.
+pub(crate) fn follows(file: &[u8], mesh: &Mesh) -> bool {
+    let surfaces = vec![Some(Surface::first_in(file).unwrap_or_default()); mesh.polygons.len()];
+    let rebuilt = of_mesh(mesh, &surfaces).unwrap_or_default();
+    let [theirs, ours] = [file, &rebuilt].map(|file| file.get(2..).unwrap_or_default().chunks_exact(FACE_SIZE));
+    let bounds = |face: &[u8]| [0, 1, 2, 3, 4, 5].map(|index| (&face[88 + 4 * index..]).get_f32_le());
+    let is_alike =
+        |(a, b): (&[u8], &[u8])| a[..8] == b[..8] && bounds(a).iter().zip(bounds(b)).all(|(a, b)| (a - b).abs() < 0.5);
+    file.get(..2) == rebuilt.get(..2) && theirs.zip(ours).all(is_alike)
+}
+
 /// The collision file of a mesh, without the optional lookup grid. `None` if no polygon has both a surface and an area.
 pub(crate) fn of_mesh(mesh: &Mesh, surfaces: &[Option<Surface>]) -> Option<Vec<u8>> {
     let faces = mesh.polygons.iter().zip(surfaces).filter_map(|(polygon, surface)| face(mesh, polygon, (*surface)?));
@@ -70,7 +83,7 @@ fn face(mesh: &Mesh, polygon: &Polygon, surface: Surface) -> Option<Vec<u8>> {
         planes[k + 1] = plane(normal.cross(to - from).try_normalize()?, from);
     }
     let Bounds { min, max } = Bounds::of(corners);
-    let mut bytes = Vec::with_capacity(112);
+    let mut bytes = Vec::with_capacity(FACE_SIZE);
     bytes.put_u32_le(u32::from(count == 4));
     bytes.put_u32_le(surface as u32);
     put_floats(&mut bytes, planes.as_flattened());

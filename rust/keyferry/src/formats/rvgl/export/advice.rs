@@ -1,5 +1,7 @@
 //! What an artist should know about an export that succeeded.
 
+use std::collections::HashMap;
+
 use glam::DVec3;
 
 use super::brief::Brief;
@@ -7,9 +9,9 @@ use super::object::Attempt;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::format::NOT_CARRIED;
 use crate::formats::rvgl::animation::{EASINGS, Keyframe, MOST_BONES, Mode, doubt};
-use crate::formats::rvgl::codes::{APPROXIMATED, OPEN_LOOP, TRACK_NOTE, UNCONFIRMED};
+use crate::formats::rvgl::codes::{APPROXIMATED, OPEN_LOOP, OVERLAP, TRACK_NOTE, UNCONFIRMED};
 use crate::formats::rvgl::import::PLACEHOLDER;
-use crate::formats::rvgl::options::Deform;
+use crate::formats::rvgl::options::{Deform, Placing};
 use crate::formats::rvgl::playback::Performance;
 use crate::length::Length;
 use crate::rig::Piece;
@@ -38,6 +40,24 @@ pub(super) fn give(brief: &Brief<'_>, attempt: &Attempt, log: &mut Diagnostics) 
         );
     }
     log.extend(advice.into_iter().map(|diagnostic| diagnostic.clip(&brief.clip.name)));
+}
+
+/// Each clip is an object of its own, and all of them play at once.
+pub(super) fn overlap(briefs: &[Brief<'_>]) -> Option<Diagnostic> {
+    let mut shown_by = HashMap::new();
+    let placed = briefs.iter().filter(|brief| brief.options.placement != Placing::None);
+    let mut shown = placed.flat_map(|brief| {
+        brief.cast.iter().filter(|&&node| brief.scene[node].mesh.is_some()).map(move |node| (brief, node))
+    });
+    shown.find_map(|(brief, &node)| {
+        let (first, name) = (shown_by.insert(node, &brief.clip.name)?, brief.scene.label(node));
+        let message = format!(
+            "{first:?} and {:?} each become an object, so {name:?} is in the track more than once, at one spot",
+            brief.clip.name
+        );
+        let help = "join the animations into one, choose with --clip, or place each by hand with --set placement=none";
+        Some(OVERLAP.with(message).help(help).object(name))
+    })
 }
 
 fn approximation(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {

@@ -1,10 +1,11 @@
 //! What is asked of one clip's export, gathered from the options and the extras.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use glam::{DQuat, DVec3};
 
-use crate::diagnostic::{Diagnostics, Refused};
+use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::format::Context;
 use crate::formats::rvgl::animation::{Animation, Assets, EASINGS, Mode};
 use crate::formats::rvgl::binary::records::Trigger;
@@ -86,6 +87,7 @@ impl<'a> Brief<'a> {
             let mut roots: Vec<NodeId> = cast.iter().copied().filter(|&node| scene[node].parent.is_none()).collect();
             roots.sort_by_key(|root| !animated[root.0]);
             let of_clip: Settings = options::load(&clip.extras, || clip.name.clone(), log);
+            options::vet(&clip.extras, false, || clip.name.clone(), log);
             let cues: Vec<Cue> = given.effects.iter().chain(&of_clip.effects).cloned().collect();
             // A tree with several clips was imported with the one that bears its name.
             let is_anothers = |root: NodeId| {
@@ -157,6 +159,15 @@ impl<'a> Brief<'a> {
     pub(super) fn mode(&self) -> Mode {
         let plays_once = self.clip.extras.get("looping") == Some(&false.into());
         self.settings.mode.unwrap_or(if plays_once { Mode::Once } else { Mode::Loop })
+    }
+
+    /// Whether it is an import whose root stands where it did.
+    pub(super) fn is_unmoved(&self) -> bool {
+        let stood = self.import.as_ref().and_then(|import| self.notes[import.root.0].extras.stood);
+        stood.is_some_and(|(translation, rotation)| {
+            let stood = Isometry { translation: translation.into(), rotation: DQuat::from_array(rotation) };
+            stood.distance(&self.placement, 1.0) <= 1e-4 * (1.0 + stood.translation.length())
+        })
     }
 
     pub(super) fn needs_trigger(&self) -> bool {
@@ -252,6 +263,17 @@ impl<'a> Brief<'a> {
             }
         }
         effects.sort_by(|a, b| a.time.total_cmp(&b.time));
+        let nodes: BTreeSet<NodeId> =
+            effects.iter().filter(|_| self.import.is_none()).map(|effect| effect.node).collect();
+        for node in nodes {
+            let own = effects.iter().filter(|effect| effect.node == node).map(|effect| &effect.effects);
+            for what in Effects::never_started(own) {
+                let problem = BAD_SETTING.with(format!("{:?} has a {what}, so it never starts", scene.label(node)));
+                log.push(
+                    problem.severity(Severity::Warning).object(scene.label(node)).help("add that to its first entry"),
+                );
+            }
+        }
         effects
     }
 
@@ -300,6 +322,7 @@ fn notes(scene: &Scene, log: &mut Diagnostics) -> Vec<Notes> {
     let mut notes = vec![Notes::default(); scene.nodes.len()];
     for node in scene.parents_first() {
         let (extras, owner) = (&scene[node].extras, || scene.label(node));
+        options::vet(extras, scene[node].parent.is_some(), owner, log);
         let mut own = Notes { settings: options::load(extras, owner, log), extras: options::load(extras, owner, log) };
         // An imported mesh had its own collision file or none, whatever its parent had.
         if let Some(parent) =

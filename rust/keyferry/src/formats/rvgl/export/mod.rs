@@ -27,21 +27,25 @@ use crate::scene::Scene;
 const MODEL_SHARING: f64 = 0.005;
 
 pub(super) fn write(scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
-    let (options, settings, axes) =
-        (cx.options.parse::<WriteOptions>(log)?, cx.options.parse::<Settings>(log)?, Units::axes(cx, log)?);
+    let (options, settings) = (cx.options.parse::<WriteOptions>(log)?, cx.options.parse::<Settings>(log)?);
+    let axes = Units::axes_for(scene, cx, log)?;
     if scene.clips.is_empty() {
         let problem = NO_ANIMATION.with("the model has no animation, and an RVGL object is one");
         return Err(log.refuse(problem.help("export it from your 3D program with its animation included")));
     }
     format::report_not_carried(scene, "RVGL", &[Feature::Morphs], log);
-    let briefs = Brief::all(scene, &options, &settings, axes, cx, log)?;
+    let mut briefs = Brief::all(scene, &options, &settings, axes, cx, log)?;
     let (name, mut clip_names) = (options.name.as_deref().unwrap_or(cx.name), UniqueNames::default());
-    let apply = |brief: &Brief<'_>| Application {
+    let applications = briefs.iter().map(|brief| Application {
         mark: Mark::new(name, &clip_names.claim(&brief.clip.name, usize::MAX)),
         wish: brief.wish,
-        title: brief.import.as_ref().and_then(|import| import.animation.name.clone()),
-    };
-    let mut track = Track::open(briefs.iter().map(apply).collect(), axes, cx, log)?;
+        source: brief.import.as_ref().map(|import| &import.animation),
+    });
+    let mut track = Track::open(applications.collect(), axes, cx, log)?;
+    for (index, brief) in briefs.iter_mut().enumerate().filter(|(_, brief)| brief.import.is_none()) {
+        brief.placement = track.fixed_origin(index).unwrap_or(brief.placement);
+    }
+    log.extend(advice::overlap(&briefs));
 
     // A clip that fails does not stop the others, so that all problems are told at once.
     let (mut results, mut found) = (Vec::new(), Vec::new());

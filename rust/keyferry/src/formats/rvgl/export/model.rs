@@ -8,8 +8,9 @@ use super::brief::Brief;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
 use crate::formats::rvgl::binary::mesh::{DOUBLE_SIDED, Mesh, NO_ENVIRONMENT_MAP, Polygon, QUAD, TRANSLUCENT};
+use crate::formats::rvgl::codes::TRACK_CONFLICT;
 use crate::formats::rvgl::options::{self, MaterialExtras};
-use crate::formats::rvgl::track::{Model, Pages};
+use crate::formats::rvgl::track::{Model, Pages, Wish};
 use crate::rig::Piece;
 use crate::scene::axes::Axes;
 use crate::scene::{Alpha, Material, MaterialId, Primitive};
@@ -51,7 +52,19 @@ pub(super) fn looks(
         // A page that was missing on import has no picture in the scene, only its number.
         let page = match material.texture {
             Some(image) => pages.page_of(scene, image, material.alpha, remembered.page, cx, log)?,
-            None => remembered.page,
+            None => remembered.page.inspect(|&page| {
+                if !matches!(brief.wish, Wish::Home(_)) {
+                    let message = format!(
+                        "{:?} was imported without its texture, and shows this track's page {page}",
+                        material.name
+                    );
+                    log.push(
+                        TRACK_CONFLICT
+                            .with(message)
+                            .help("give the material a picture, or copy the page into this track"),
+                    );
+                }
+            }),
         };
         looks.insert(id, Look { page, flags, color: material.color.into() });
     }

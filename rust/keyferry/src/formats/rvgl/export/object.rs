@@ -83,7 +83,9 @@ pub(super) fn make(
         models: models.into_iter().flatten().collect(),
         sounds,
         known_assets: brief.import.as_ref().map(|import| import.assets.clone()).unwrap_or_default(),
-        placement: (brief.options.placement != Placing::None).then_some(brief.placement),
+        placement: brief.placement,
+        is_placed: brief.options.placement != Placing::None,
+        is_unmoved: brief.is_unmoved(),
         trigger_id: brief.settings.trigger_id,
         triggers: brief.triggers.clone(),
     };

@@ -44,7 +44,7 @@ pub(super) fn replay(
         // The track gives models their numbers later, which moves nothing.
         let mut animation = take.animation.clone();
         animation.references().for_each(|(_, id)| *id = 0);
-        let document = syntax::parse(&Text::decode("the export", print::block(&animation, &[]).as_bytes()), log)?;
+        let document = syntax::parse(&Text::decode("the export", print::block(&animation).as_bytes()), log)?;
         let performance = Performance::new(&document.animations[0].value, &brief.axes);
         let (schedule, spared) = (with_keyframes(schedule, &performance), spared(brief, schedule));
         let result = Placed { performance, placement };

@@ -130,7 +130,8 @@ impl Importer<'_> {
         };
         let (track, source) = (Some(track::name(self.cx).to_owned()), Some(print::excerpt(animation, &self.assets)));
         options::store(&mut root.extras, &settings);
-        options::store(&mut root.extras, &NodeExtras { track, source, ..NodeExtras::default() });
+        let (scale, stood) = (Some(self.axes.unit), Some((root.rest.translation.into(), root.rest.rotation.into())));
+        options::store(&mut root.extras, &NodeExtras { track, source, scale, stood, ..NodeExtras::default() });
         self.scene.add_node(root)
     }
 }

@@ -6,9 +6,9 @@ use glam::Vec3;
 use image::ImageFormat;
 
 use crate::diagnostic::Diagnostics;
-use crate::format::Context;
+use crate::format::{Context, NOT_CARRIED};
 use crate::formats::rvgl::animation::{Assets, Kind};
-use crate::formats::rvgl::binary::collision::Surface;
+use crate::formats::rvgl::binary::collision::{self, Surface};
 use crate::formats::rvgl::binary::mesh::{self, DOUBLE_SIDED, Polygon, QUAD, TRANSLUCENT};
 use crate::formats::rvgl::codes::MISSING_MODEL;
 use crate::formats::rvgl::options::{self, MaterialExtras, NodeExtras, Settings};
@@ -91,6 +91,15 @@ impl Models {
             let problem = MISSING_MODEL
                 .with(format!("{} is missing or empty; a placeholder stands in for it", track::model_path(name, "m")));
             log.push(problem.help("if it is one of the game's own models, copy it there to see it"));
+        }
+        if let Some((file, _)) =
+            collision.as_ref().zip(real).filter(|(file, mesh)| !collision::follows(&file.bytes, mesh))
+        {
+            let problem =
+                NOT_CARRIED.with(format!("{} has a shape or surfaces of its own, which are not imported", file.path));
+            log.push(problem.help(
+                "it stays while the mesh is unchanged and in this track; otherwise collision is made from the mesh",
+            ));
         }
         let stand_in = placeholder();
         let mesh = real.unwrap_or(&stand_in);

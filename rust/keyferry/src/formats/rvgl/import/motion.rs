@@ -9,10 +9,14 @@ use crate::format::Context;
 use crate::formats::rvgl::playback::{Leg, Performance};
 use crate::limits;
 use crate::scene::{Clip, Easing, Interpolation, NodeId, Property, Scene, Segment, Track};
-use crate::schedule::inner_times;
+use crate::schedule::{JUMP_SECONDS, inner_times};
 
 /// Share of the tolerance that turning eased keyframes into linear keys may use.
 const BAKING_SHARE: f64 = 0.1;
+/// Radians between the keys of a spin. Blender blends quaternions number by number, which at 120° wobbles by 2°, and here by 0.004°.
+const FINEST_TURN: f64 = 15.0_f64.to_radians();
+/// A bone that would need more keys than this for its turns gets them farther apart.
+const KEYS_FOR_TURNS: f64 = 4096.0;
 /// No easing moves faster than this many times its average.
 const STEEPEST_EASING: f64 = 5.6;
 
@@ -44,6 +48,9 @@ pub(super) fn clip(
     let mut errors: Vec<f64> = Vec::new();
     for (bone, limb) in limbs.iter().enumerate() {
         let segments = segments(performance, bone, limb.node);
+        let turns: f64 = segments.iter().map(|segment| segment.turns.abs()).sum();
+        let pieces =
+            |segment: &Segment| pieces(segment, (turns * TAU / KEYS_FOR_TURNS).clamp(FINEST_TURN, LARGEST_KNOT_TURN));
         let needed = segments.iter().map(pieces).fold(0, usize::saturating_add);
         limits::NODE_KEYS.check(needed, log)?;
         limits::BAKED_KEYS.check(*keys + needed, log)?;
@@ -58,6 +65,7 @@ pub(super) fn clip(
             pose: &|time| performance.local(bone, time).into(),
             knots: knots.chain([0.0, duration]).collect(),
             jumps: jumps.iter().map(|jump| jump.start).collect(),
+            ramps: moves.iter().filter(|s| is_ramp(s)).map(|s| (s.start, s.start + s.duration)).collect(),
             reach: reaches[bone],
         };
         let baked = motion.bake(tolerance, log)?;
@@ -88,9 +96,15 @@ fn segments(performance: &Performance, bone: usize, node: NodeId) -> Vec<Segment
     keyframes.filter(|((leg, _), _)| leg.moves()).map(segment).collect()
 }
 
-/// Into how many stretches a segment must be cut before any of them can be judged by a few probes.
-fn pieces(segment: &Segment) -> usize {
-    let pieces = (segment.turns.abs() * TAU / LARGEST_KNOT_TURN - 1e-9).ceil();
+/// Whether it is a jump in the form that the game is sure to play.
+fn is_ramp(segment: &Segment) -> bool {
+    segment.duration <= 1.001 * JUMP_SECONDS
+}
+
+/// Into how many stretches a segment must be cut, so that each turns by `radians` at most and can be judged by a few probes.
+fn pieces(segment: &Segment, radians: f64) -> usize {
+    let radians = if is_ramp(segment) { LARGEST_KNOT_TURN } else { radians };
+    let pieces = (segment.turns.abs() * TAU / radians - 1e-9).ceil();
     match segment.easing {
         _ if segment.duration == 0.0 => 1,
         Easing::Linear => pieces as usize,

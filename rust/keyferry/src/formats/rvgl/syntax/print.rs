@@ -17,14 +17,13 @@ pub(crate) fn asset_line((kind, id): (Kind, usize), name: &str) -> String {
 pub(crate) fn excerpt(animation: &Animation, assets: &Assets) -> String {
     let used = animation.used();
     let lines = assets.iter().filter(|(key, _)| used.contains(key)).map(|(key, name)| asset_line(*key, name) + "\n");
-    lines.chain([block(animation, &[])]).collect()
+    lines.chain([block(animation)]).collect()
 }
 
-/// An `ANIMATION` block with LF line ends, from its keyword to its closing brace, opening with `comments`.
-pub(crate) fn block(animation: &Animation, comments: &[String]) -> String {
+/// An `ANIMATION` block with LF line ends, from its keyword to its closing brace.
+pub(crate) fn block(animation: &Animation) -> String {
     let mut printer = Printer::default();
     printer.block("ANIMATION", |p| {
-        comments.iter().for_each(|comment| p.field(";", comment));
         p.field("Slot", animation.slot);
         p.optional("Name", animation.name.as_ref().map(|name| format!("\"{name}\"")));
         p.field("Mode", animation.mode as usize);

@@ -1,14 +1,16 @@
 //! Names the meshes that an export puts into the track's `custom` folder, writing each shape once.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::mark::checksum;
 use super::sheet::same;
 use super::{model_path, path_of};
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::files;
+use crate::files::{self, File};
 use crate::format::{Context, Output};
 use crate::formats::rvgl::binary::collision::{self, Surface};
 use crate::formats::rvgl::binary::mesh::Mesh;
+use crate::formats::rvgl::codes::TRACK_CONFLICT;
 use crate::names::{UniqueNames, slug};
 
 /// The longest name in the official template; the game's own limit is unknown.
@@ -33,6 +35,10 @@ pub(super) struct Catalog {
     spare: BTreeSet<String>,
     /// The models named so far.
     named: Vec<(String, Model)>,
+    /// The checksums of all that earlier exports wrote.
+    ours: BTreeSet<u32>,
+    /// By a model's name, those of its files that are ours.
+    checksums: BTreeMap<String, Vec<u32>>,
     outputs: Vec<Output>,
     removed: Vec<String>,
 }
@@ -42,6 +48,7 @@ impl Catalog {
         cx: &Context<'_>,
         spare: impl Iterator<Item = &'a str>,
         kept: impl Iterator<Item = &'a str>,
+        ours: BTreeSet<u32>,
     ) -> Self {
         let (mut taken, mut spare) = (UniqueNames::default(), spare.map(str::to_lowercase).collect::<BTreeSet<_>>());
         for name in kept {
@@ -56,11 +63,35 @@ impl Catalog {
         {
             taken.reserve(files::stem_of(file));
         }
-        Self { taken, spare, named: Vec::new(), outputs: Vec::new(), removed: Vec::new() }
+        Self {
+            taken,
+            spare,
+            named: Vec::new(),
+            ours,
+            checksums: BTreeMap::new(),
+            outputs: Vec::new(),
+            removed: Vec::new(),
+        }
     }
 
     pub(super) fn len(&self) -> usize {
         self.named.len()
+    }
+
+    pub(super) fn checksums(&self, name: &str) -> impl Iterator<Item = u32> {
+        self.checksums.get(name).into_iter().flatten().copied()
+    }
+
+    /// A model's file of this extension, and whether it is as an export wrote it.
+    fn find(
+        &self,
+        name: &str,
+        extension: &str,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Option<(File, bool)>, Refused> {
+        let file = cx.find(&model_path(name, extension), log)?;
+        Ok(file.map(|file| (self.ours.contains(&checksum(&file.bytes)), file)).map(|(is_ours, file)| (file, is_ours)))
     }
 
     /// The name of a file with this model's shape to within `slack` game units, and how far off it is.
@@ -80,7 +111,12 @@ impl Catalog {
             return Ok(found);
         }
         let (name, gap) = match self.unchanged(model, mesh, slack, cx, log)? {
-            Some(found) => found,
+            Some(found) => {
+                let files = [self.find(&found.0, "m", cx, log)?, self.find(&found.0, "ncp", cx, log)?];
+                let ours = files.into_iter().flatten().filter(|(_, is_ours)| *is_ours);
+                self.checksums.insert(found.0.clone(), ours.map(|(file, _)| checksum(&file.bytes)).collect());
+                found
+            }
             None => (self.write(model, mesh, export, cx, log)?, 0.0),
         };
         self.taken.reserve(&name);
@@ -131,16 +167,20 @@ impl Catalog {
                 }
             },
         };
-        let was_ours = self.spare.contains(&name.to_lowercase());
         for (extension, bytes) in [("m", Some(mesh.to_bytes())), ("ncp", collision::of_mesh(mesh, &model.surfaces))] {
-            let path = path_of(cx, &model_path(&name, extension));
-            match bytes {
-                Some(bytes) => self.outputs.push(Output { replaces_ours: was_ours, ..Output::new(path, bytes) }),
-                None if was_ours => {
-                    self.removed.extend(cx.find(&model_path(&name, extension), log)?.map(|file| file.path))
-                }
-                None => {}
+            let (path, old) = (path_of(cx, &model_path(&name, extension)), self.find(&name, extension, cx, log)?);
+            let Some(bytes) = bytes else {
+                // Collision that the artist made for our mesh stays with it.
+                self.removed.extend(old.filter(|(_, is_ours)| *is_ours).map(|(file, _)| file.path));
+                continue;
+            };
+            let is_theirs = old.is_some_and(|(file, is_ours)| !is_ours && file.bytes != bytes);
+            if is_theirs {
+                let problem = TRACK_CONFLICT.with(format!("{path} has been edited, and is replaced"));
+                log.push(problem.help("make such changes in the model that you export"));
             }
+            self.checksums.entry(name.clone()).or_default().push(checksum(&bytes));
+            self.outputs.push(Output { replaces_ours: !is_theirs, ..Output::new(path, bytes) });
         }
         Ok(name)
     }
@@ -154,7 +194,8 @@ impl Catalog {
     ) -> Result<(Vec<Output>, Vec<String>), Refused> {
         for name in self.spare.iter().filter(|name| !still_named.iter().any(|named| same(named, name))) {
             for extension in ["m", "ncp"] {
-                self.removed.extend(cx.find(&model_path(name, extension), log)?.map(|file| file.path));
+                let unused = self.find(name, extension, cx, log)?.filter(|(_, is_ours)| *is_ours);
+                self.removed.extend(unused.map(|(file, _)| file.path));
             }
         }
         Ok((self.outputs, self.removed))

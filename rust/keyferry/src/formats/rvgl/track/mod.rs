@@ -10,6 +10,8 @@ mod slots;
 
 use std::collections::BTreeSet;
 
+use glam::DVec3;
+
 use self::catalog::Catalog;
 pub(super) use self::catalog::Model;
 pub(super) use self::mark::Mark;
@@ -68,8 +70,12 @@ pub(super) struct Object {
     pub(super) sounds: Vec<String>,
     /// The numbers that its models and sounds had when it was imported.
     pub(super) known_assets: Assets,
-    /// `None` leaves the placing to the artist.
-    pub(super) placement: Option<Isometry>,
+    /// From the object's space to the world.
+    pub(super) placement: Isometry,
+    /// `false` leaves the placing to the artist.
+    pub(super) is_placed: bool,
+    /// It is an import that stands where it was found, so a record that has been moved since stays.
+    pub(super) is_unmoved: bool,
     pub(super) trigger_id: Option<u8>,
     pub(super) triggers: Vec<Trigger>,
 }
@@ -92,7 +98,7 @@ pub(super) struct Track<'a> {
 impl<'a> Track<'a> {
     /// Reads what is there, and sets aside what the clips will replace.
     pub(super) fn open(
-        applications: Vec<Application>,
+        applications: Vec<Application<'_>>,
         axes: Axes,
         cx: &'a Context<'a>,
         log: &mut Diagnostics,
@@ -123,7 +129,8 @@ impl<'a> Track<'a> {
         let (others, released) = (owned(false), &owned(true) - &owned(false));
         let races = Races::open(cx, axes, &released, log)?;
         let (spare, kept): (Vec<Assets>, Vec<Assets>) = sheets.iter().map(Sheet::assets).unzip();
-        let catalog = Catalog::open(cx, spare.iter().flat_map(models), kept.iter().flat_map(models));
+        let catalog =
+            Catalog::open(cx, spare.iter().flat_map(models), kept.iter().flat_map(models), &others | &released);
         Ok(Self {
             cx,
             axes,
@@ -141,6 +148,14 @@ impl<'a> Track<'a> {
     pub(super) fn free_models(&self) -> usize {
         let used = self.sheets.iter().map(|sheet| models(&sheet.assets().1).count()).max().unwrap_or(0);
         MOST_ASSETS.saturating_sub(used + self.catalog.len())
+    }
+
+    /// The origin of a clip's earlier export, if the artist has placed that by hand. Another would shift the object.
+    pub(super) fn fixed_origin(&self, clip: usize) -> Option<Isometry> {
+        let sheet = &self.sheets[0];
+        let slot = *sheet.slots_of(&self.slots.claims[clip].mark).first()?;
+        let origin = DVec3::from(sheet.marks[&slot].origin.map(|units| units as f64));
+        self.races.is_placed_by_hand(slot).then(|| Isometry::at(self.axes.point(origin)))
     }
 
     /// Adds the object made of clip number `clip`. A model within `slack` metres of an existing one
@@ -183,15 +198,19 @@ impl<'a> Track<'a> {
 
         for ((mut animation, slot), records) in std::mem::take(&mut object.slots).into_iter().zip(slots).zip(records) {
             animation.slot = slot;
-            let mut assets = Assets::new();
+            let (mut assets, mut owns) = (Assets::new(), &shared | &records);
             for (kind, id) in animation.references() {
                 let name = if kind == Kind::Model { &names[*id] } else { &object.sounds[*id] };
                 let known = object.known_assets.iter().find(|(key, known)| key.0 == kind && *known == name);
                 *id = known.map_or(MOST_ASSETS + *id, |(key, _)| key.1);
                 assets.insert((kind, *id), name.clone());
+                owns.extend(self.catalog.checksums(name).filter(|_| kind == Kind::Model));
             }
             let is_homecoming = claim.wish == Wish::Home(slot);
-            let mark = Mark { owns: &shared | &records, ..claim.mark_of(slot) };
+            let mut mark = Mark { owns, ..claim.mark_of(slot) };
+            if !is_homecoming {
+                mark.origin = self.axes.inverse().point(object.placement.translation).round().as_i64vec3().into();
+            }
             self.entries.push(Entry { animation, assets, mark, is_homecoming });
         }
         Ok(f64::from(gap) * self.axes.unit)

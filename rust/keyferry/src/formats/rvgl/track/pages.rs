@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::File;
 use crate::format::{Context, Output};
 use crate::formats::rvgl::binary::mesh::Mesh;
-use crate::formats::rvgl::codes::{TRACK_FULL, UNCONFIRMED};
+use crate::formats::rvgl::codes::{TRACK_FULL, TRACK_NOTE, UNCONFIRMED};
 use crate::scene::{Alpha, ImageId, Scene};
 use crate::texture;
 
@@ -114,6 +114,12 @@ impl Pages {
                         scene[image].name
                     ));
                     log.push(doubt.help("look at it in the game; a cut-out (alpha clip) material is the safe form"));
+                }
+                if pixels.width().max(pixels.height()) > LARGEST_SIDE {
+                    let name = &scene[image].name;
+                    log.push(
+                        TRACK_NOTE.with(format!("the texture {name:?} is scaled down to {LARGEST_SIDE} pixels a side")),
+                    );
                 }
                 Some(self.add(encode_page(pixels, alpha), cx, log)?)
             }

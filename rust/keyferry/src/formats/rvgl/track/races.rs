@@ -40,6 +40,10 @@ impl Races {
         Ok(Self { races, axes })
     }
 
+    pub(super) fn is_placed_by_hand(&self, slot: usize) -> bool {
+        self.races.iter().any(|race| !race.objects.placed(slot).is_empty())
+    }
+
     /// Places an object's slots, the first of which may have come home. Returns for each the checksums of our records.
     pub(super) fn place(
         &mut self,
@@ -50,7 +54,7 @@ impl Races {
         log: &mut Diagnostics,
     ) -> Vec<BTreeSet<u32>> {
         let (mut owned, axes) = (vec![BTreeSet::new(); slots.len()], self.axes);
-        let Some(pose) = object.placement else { return owned };
+        let Some(pose) = Some(object.placement).filter(|_| object.is_placed) else { return owned };
         let mut fresh = Placement::new(slots[0], pose, &axes);
         *fresh.trigger_id() = object.trigger_id.unwrap_or(0).into();
         for Race { is_forward, objects, .. } in
@@ -61,6 +65,7 @@ impl Races {
             objects.edit_placed(slots[0], |placed| {
                 if came_home
                     && is_shown
+                    && !object.is_unmoved
                     && placed.pose(&axes).distance(&pose, 1.0) > 1e-4 * (1.0 + pose.translation.length())
                 {
                     placed.set_pose(pose, &axes);
@@ -78,8 +83,17 @@ impl Races {
                 .iter()
                 .filter_map(|record| Placement::parse(record))
                 .any(|old| old.is_of(slots[0]));
+            // A slot that its author left out of the race stays out, unless the track has no objects yet.
+            let stays_out = came_home && !was_placed && objects.exists();
+            if stays_out && *is_forward {
+                let message = format!(
+                    "{} does not place slot {}, so {clip:?} does not appear in the race",
+                    objects.path, slots[0]
+                );
+                log.push(TRACK_NOTE.with(message).clip(clip).help("place it in the game's editor, if it should"));
+            }
             // The further slots are the same object, and go wherever the first one stands.
-            let spots = if by_hand.is_empty() && (is_shown || was_placed) { vec![fresh] } else { by_hand };
+            let spots = if by_hand.is_empty() && !stays_out { vec![fresh] } else { by_hand };
             for (&slot, owned) in slots.iter().zip(&mut owned) {
                 let is_unplaced = objects.placed(slot).is_empty();
                 for record in spots.iter().filter(|_| is_unplaced).map(|spot| spot.for_slot(slot).to_bytes()) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::mark::{Mark, OUR_LINE};
+use super::mark::{Mark, OUR_LINE, Seal};
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::files::File;
 use crate::format::Output;
@@ -33,6 +33,8 @@ pub(super) struct Sheet {
     pub(super) document: Document,
     /// Of the slots that have one.
     pub(super) marks: BTreeMap<usize, Mark>,
+    /// Those of them that somebody has edited.
+    pub(super) edited: BTreeSet<usize>,
     /// Slots that this export takes over or gives up.
     pub(super) released: BTreeSet<usize>,
 }
@@ -63,9 +65,22 @@ impl Sheet {
         }
         let blocks: BTreeMap<usize, _> =
             document.animations.iter().map(|block| (block.value.slot, block.span.clone())).collect();
-        let marks =
-            blocks.into_iter().filter_map(|(slot, span)| Some((slot, Mark::find(&text.string[span])?))).collect();
-        Ok(Self { path, text, document, marks, released: BTreeSet::new() })
+        let marked =
+            blocks.into_iter().filter_map(|(slot, span)| Some((slot, Mark::find(&text.string[span.clone()])?, span)));
+        let (mut marks, mut seals) = (BTreeMap::new(), BTreeMap::new());
+        for (slot, mark, span) in marked {
+            marks.insert(slot, mark);
+            seals.extend(Seal::find(&text.string[span]).map(|seal| (slot, seal)));
+        }
+        // A copy of our block in another slot is its maker's own.
+        for (slot, seal) in &seals {
+            if seal.slot != *slot && marks.get(&seal.slot).is_some_and(|original| original.matches(&marks[slot])) {
+                marks.remove(slot);
+            }
+        }
+        let edited = seals.into_iter().filter(|(slot, seal)| seal.is_broken && marks.contains_key(slot));
+        let edited = edited.map(|(slot, _)| slot).collect();
+        Ok(Self { path, text, document, marks, edited, released: BTreeSet::new() })
     }
 
     /// The slots of an earlier export, rising.
@@ -86,9 +101,11 @@ impl Sheet {
         Some((animation, names))
     }
 
-    /// Whether all its animations are our exports.
+    /// Whether all its animations are our exports, as we wrote them.
     pub(super) fn is_ours(&self) -> bool {
-        !self.marks.is_empty() && self.document.slots().keys().all(|slot| self.marks.contains_key(slot))
+        !self.marks.is_empty()
+            && self.edited.is_empty()
+            && self.document.slots().keys().all(|slot| self.marks.contains_key(slot))
     }
 
     /// The numbers that released blocks use, or those that the others do.
@@ -185,7 +202,7 @@ impl Sheet {
         let mut leaving: Vec<_> = blocks.iter().filter(|block| self.released.contains(&block.value.slot)).collect();
         let (mut edits, mut appended) = (Vec::new(), String::new());
         for (entry, animation) in entries.iter().zip(animations) {
-            let text = print::block(animation, &entry.mark.comments());
+            let text = entry.mark.on(&print::block(animation), animation.slot);
             let mark_holds = self.marks.get(&animation.slot).is_none_or(|mark| *mark == entry.mark);
             match leaving
                 .iter()

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::mark::Mark;
 use super::sheet::Sheet;
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::formats::rvgl::animation::MOST_SLOTS;
+use crate::formats::rvgl::animation::{Animation, MOST_SLOTS};
 use crate::formats::rvgl::codes::{TRACK_CONFLICT, TRACK_FULL, TRACK_NOTE};
 
 /// Where a clip would like to go.
@@ -22,11 +22,11 @@ pub(crate) enum Wish {
 }
 
 /// What a clip says of itself when it asks for slots.
-pub(crate) struct Application {
+pub(crate) struct Application<'a> {
     pub(crate) mark: Mark,
     pub(crate) wish: Wish,
-    /// The `Name` that it was imported with.
-    pub(crate) title: Option<String>,
+    /// What it was imported as.
+    pub(crate) source: Option<&'a Animation>,
 }
 
 /// A clip's hold on the track.
@@ -48,15 +48,29 @@ pub(super) struct Slots {
 
 impl Slots {
     /// Releases, in each sheet, the blocks that the clips replace. The first sheet is the forward race's.
-    pub(super) fn claim(applications: Vec<Application>, sheets: &mut [Sheet], log: &mut Diagnostics) -> Self {
+    pub(super) fn claim(applications: Vec<Application<'_>>, sheets: &mut [Sheet], log: &mut Diagnostics) -> Self {
         let mut claimed = BTreeSet::new();
-        let claim = |Application { mark, wish, title }| {
+        let claim = |Application { mark, wish, source }| {
             // Since the import, another export may have moved in.
-            let is_let = |slot| sheets[0].marks.contains_key(&slot) && sheets[0].document.slots()[&slot].name != title;
+            let (sheet, title) = (&sheets[0], source.and_then(|source| source.name.as_ref()));
+            let is_let = |slot| sheet.marks.contains_key(&slot) && sheet.document.slots()[&slot].name.as_ref() != title;
             let wish = match wish {
                 Wish::Home(slot) if is_let(slot) => Wish::From(0),
                 wish => wish,
             };
+            if let Wish::Home(slot) = wish
+                && (!sheet.marks.contains_key(&slot) || sheet.edited.contains(&slot))
+                && sheet.document.slots().get(&slot).is_some_and(|&now| Some(now) != source)
+            {
+                let message =
+                    format!("slot {slot} has been edited since {:?} was imported from it, and is replaced", mark.clip);
+                log.push(
+                    TRACK_CONFLICT
+                        .with(message)
+                        .clip(&mark.clip)
+                        .help("to build on those edits, import the track again"),
+                );
+            }
             Claim { mark, wish, home: None, slots: Vec::new() }
         };
         let mut claims: Vec<Claim> = applications.into_iter().map(claim).collect();
@@ -87,6 +101,7 @@ impl Slots {
             });
         }
         note_leftovers(&claims, &sheets[0], log);
+        sheets.iter().for_each(|sheet| warn_of_lost_edits(&claims, sheet, log));
         Self { claims, taken: claimed }
     }
 
@@ -121,8 +136,7 @@ impl Claim {
         let (replaced, known) = (sheets[0].document.slots().get(&slot).copied().cloned(), sheets[0].marks.get(&slot));
         match (self.wish, known) {
             (Wish::Home(_), known) => {
-                let Mark { name, clip, .. } = known.unwrap_or(&self.mark);
-                self.home = Some(Mark::new(name, clip));
+                self.home = Some(known.unwrap_or(&self.mark).clone());
             }
             (Wish::Outright(_), known)
                 if replaced.is_some() && !known.is_some_and(|known| known.matches(&self.mark)) =>
@@ -146,6 +160,17 @@ impl Claim {
     }
 }
 
+fn warn_of_lost_edits(claims: &[Claim], sheet: &Sheet, log: &mut Diagnostics) {
+    let was_imported = |slot: &usize| claims.iter().any(|claim| claim.wish == Wish::Home(*slot));
+    for slot in sheet.edited.intersection(&sheet.released).filter(|slot| !was_imported(slot)) {
+        let problem =
+            TRACK_CONFLICT.with(format!("slot {slot} of {} has been edited by hand, and is replaced", sheet.path));
+        let help =
+            "make such changes with the export's settings; or delete a block's keyferry comments, and it is yours";
+        log.push(problem.clip(&sheet.marks[slot].clip).help(help));
+    }
+}
+
 /// A renamed clip is a new export, and the old one would play on unnoticed.
 fn note_leftovers(claims: &[Claim], sheet: &Sheet, log: &mut Diagnostics) {
     let is_ours =
@@ -155,6 +180,8 @@ fn note_leftovers(claims: &[Claim], sheet: &Sheet, log: &mut Diagnostics) {
             "slot {slot} still holds the clip {:?} from an earlier export of {:?}",
             mark.clip, mark.name
         ));
-        log.push(note.help(format!("if that clip was renamed, replace it with --set slot={slot}")));
+        log.push(note.help(format!(
+            "if that clip is gone, delete its block; if this one is its new name, use --set slot={slot}"
+        )));
     }
 }

@@ -92,8 +92,15 @@ impl Carrier {
             }
             None => {
                 let pose = continuous(&matrix, &knots, rest);
-                let motion =
-                    Motion { node: self.node, rest, pose: &pose, knots: knots.clone(), jumps, reach: self.reach };
+                let motion = Motion {
+                    node: self.node,
+                    rest,
+                    pose: &pose,
+                    knots: knots.clone(),
+                    jumps,
+                    ramps: Vec::new(),
+                    reach: self.reach,
+                };
                 motion.bake(self.tolerance, log)?.tracks
             }
         };
