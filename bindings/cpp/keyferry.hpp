@@ -210,7 +210,8 @@ public:
         for (const kf_track &track : tracks) call(kf_builder_add_track, get(), &track);
     }
 
-    // Calls `evaluate(double seconds, Samples &)` for every time that the clip needs.
+    // Calls `evaluate(double seconds, Samples &)` for every time that the clip needs. After an exception from that,
+    // `remove_clip` takes the unfinished clip back.
     template <class Evaluate>
     void add_sampled_clip(const kf_clip &clip, const std::vector<int32_t> &nodes, const std::vector<double> &hints,
                           double fps, Evaluate evaluate) {
@@ -226,6 +227,7 @@ public:
                  all.visible.size(), all.weights.data(), all.weights.size());
         }
     }
+    void remove_clip() { call(kf_builder_remove_clip, get()); }
     void set_timeline(const std::string &timeline) { call(kf_builder_set_timeline, get(), timeline.c_str()); }
     Scene finish() const { return Scene(get()); }
 

@@ -21,6 +21,7 @@ static Scene built(const Scene &gnome) {
         samples.world.insert(samples.world.end(), world, world + 16);
     });
     builder.set_timeline("");
+    keyferry::Builder().remove_clip();
     Scene scene = builder.finish();
     assert(std::fabs(scene.sample(1, 0.25).world[16 * static_cast<size_t>(lift) + 13] - 0.25) < 1e-6);
     return scene;

@@ -174,6 +174,14 @@ def test_any_buffer_or_sequence_serves(positions):
         (lambda b: b.add_sampled_clip("Open", 1, fps=0), "0 frames a second"),
         (lambda b: b.add_sampled_clip("Open", 1, nodes=[0, 0]), 'samples "Box" twice'),
         (lambda b: b.add_sampled_clip("Open", 1, nodes=[1]), "samples node 1"),
+        (lambda b: b.add_node("Door", mesh=3), '"Door" refers to mesh 3'),
+        (lambda b: b.add_node("Door", world=matrix((1, 2, 3))), "transpose it"),
+        (lambda b: b.add_material("Tin", texture=0), '"Tin" refers to image 0'),
+        (lambda b: b.add_clip("Open", [Track(9, "scale", "step", [0], [1, 1, 1])]), "refers to node 9"),
+        (
+            lambda b: b.add_clip("Open", [Track(0, "rotation", "linear", [0, 1], [0, 0, 0, 1, 0])]),
+            "5 numbers for 2 keys",
+        ),
         (lambda b: b.set_timeline({"fps": "fast"}), "timeline cannot be read"),
     ],
 )
@@ -192,12 +200,29 @@ def test_a_pose_that_is_not_finite_names_the_object_and_the_time():
     assert (caught.value.report.diagnostics[0].object, caught.value.report.diagnostics[0].time) == ("Part1", 0.5)
 
 
-def test_faults_across_parts_come_together_at_the_end():
+def test_faults_that_only_the_whole_shows_come_together_at_the_end():
     builder = Builder(up="z")
-    node = builder.add_node("Box", mesh=3)
-    builder.add_clip("Open", [Track(node, "rotation", "linear", [0, 1], [0, 0, 0, 1, 0])])
-    with pytest.raises(keyferry.Error, match=r'(?s)"Box" refers to mesh 3.*"Open" has a rotation track on "Box"'):
+    builder.add_skin("Rig", [3], np.eye(4))
+    builder.add_skin("Other", [4], np.eye(4))
+    with pytest.raises(keyferry.Error, match=r"(?s)skin 0 refers to joint 3.*skin 1 refers to joint 4"):
         builder.finish()
+
+
+def test_a_sampled_clip_that_was_broken_off_can_be_taken_back():
+    builder = Builder()
+    builder.add_node("Box")
+    sampler = builder.add_sampled_clip("Open", 1)
+    with pytest.raises(UsageError, match="bottom row"):
+        for _ in sampler:
+            sampler.add(matrix((1, 2, 3)))
+    builder.remove_clip()
+    assert not builder.finish().clips
+
+
+def test_a_view_of_packed_bytes_is_taken_as_those_bytes():
+    builder = Builder()
+    builder.add_mesh("part", memoryview(TRIANGLE.astype("f").tobytes()), [0, 1, 2])
+    assert list(builder.finish().meshes[0].primitives[0].positions) == TRIANGLE.ravel().tolist()
 
 
 def test_a_sampler_wants_each_time_once():

@@ -137,6 +137,7 @@ FALLIBLE: dict[str, tuple[Any, ...]] = {
     "kf_builder_add_track": (_HANDLE, POINTER(Track)),
     "kf_builder_finish": (_HANDLE, _OUT),
     "kf_builder_new": (c_uint32, c_double, _TEXT, _OUT),
+    "kf_builder_remove_clip": (_HANDLE,),
     "kf_builder_set_timeline": (_HANDLE, _TEXT),
     "kf_builder_times": (_HANDLE, _OUT, POINTER(c_size_t)),
     "kf_catalog": (_HANDLE,),

@@ -8,7 +8,7 @@ from typing import Any
 from . import _abi
 from ._library import Handle, ask, call
 from ._parts import Track
-from ._report import Json
+from ._report import Error, Json
 from ._scene import Scene
 from ._values import Numbers, constant, copied, exactly, index, json_text, numbers, text, with_arrays
 
@@ -119,7 +119,7 @@ class Builder(Handle):
         weights: Numbers = None,
         extras: Json | None = None,
     ) -> int:
-        """Adds a node after its parent, placed by its `world` matrix or else by its pose in the parent.
+        """Adds a node after its parent, mesh and skin, placed by its `world` matrix or else by its pose in the parent.
 
         `visible` is its own: a hidden parent does not hide it. Give a rest weight for each morph target to be sampled.
         """
@@ -147,8 +147,12 @@ class Builder(Handle):
         """A clip of keyed tracks. It lasts at least until its last key."""
         structs = [_track(track) for track in tracks]
         self._call("add_clip", _abi.Clip(name=text(name), duration=duration or 0.0, extras=json_text(extras)))
-        for struct in structs:
-            self._call("add_track", struct)
+        try:
+            for struct in structs:
+                self._call("add_track", struct)
+        except Error:
+            self.remove_clip()
+            raise
 
     def add_sampled_clip(
         self,
@@ -168,6 +172,10 @@ class Builder(Handle):
         clip, times = _abi.Clip(name=text(name), duration=duration, extras=json_text(extras)), numbers(hints, "d")
         self._call("add_sampled_clip", clip, *listed.buffer_info(), *times.buffer_info(), fps)
         return Sampler(self, len(listed), sum(self._weight_counts[node] for node in listed))
+
+    def remove_clip(self) -> None:
+        """Takes back the clip that was added last, such as one whose sampling was broken off."""
+        self._call("remove_clip")
 
     def set_timeline(self, timeline: Json | None) -> None:
         """Names ranges of the first clip: `{"fps": 30, "clips": [{"name": "Walk", "start": 1, "end": 30}]}`."""

@@ -43,13 +43,13 @@ static kf_scene *rebuilt(const kf_scene *scene) {
     OK(kf_builder_add_skin(builder, &skin, NULL, &result));
     OK(kf_scene_mesh(scene, 0, &mesh, &result));
     OK(kf_scene_primitive(scene, 0, mesh.primitive_count - 1, &geometry, &result));
-    OK(kf_builder_add_mesh(builder, mesh.name, &geometry, NULL, &result));
     for (int32_t i = 0, added; i < all.material_count; i++) {
         BLANK(kf_material, material);
         OK(kf_scene_material(scene, i, &material, &result));
         OK(kf_builder_add_material(builder, &material, &added, &result));
         CHECK(added == i);
     }
+    OK(kf_builder_add_mesh(builder, mesh.name, &geometry, NULL, &result));
     for (int32_t i = 0; i < all.node_count; i++) {
         BLANK(kf_node, node);
         OK(kf_scene_node(scene, i, &node, &result));
@@ -147,6 +147,9 @@ static kf_result *slide(void) {
         OK(kf_builder_add_samples(builder, world, 16 * count, NULL, 0, NULL, 0, &result));
         free(world);
     }
+    kf_clip spare = {.size = sizeof spare, .name = "Spare"};
+    OK(kf_builder_add_clip(builder, &spare, &result));
+    OK(kf_builder_remove_clip(builder, &result));
     OK(kf_builder_set_timeline(builder, NULL, &result));
     OK(kf_builder_finish(builder, &scene, &result));
     kf_builder_free(builder);

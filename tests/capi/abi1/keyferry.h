@@ -92,7 +92,8 @@ typedef struct kf_file {
 
 // Asked for the file at `path`, which is relative, separated by `/` and free of `..`. It stores the content, which
 // must last until it is called again or the job returns, or leaves `*bytes_out` NULL if there is no such file.
-// Any status but `KF_OK` says that the file cannot be read.
+// Any status but `KF_OK` says that the file cannot be read. Games ignore letter case, so a side file that is not
+// found is asked for again in lower and in upper case; a resolver that ignores case itself finds the rest.
 typedef kf_status (*kf_resolver)(void *user, const char *path, const uint8_t **bytes_out, size_t *len_out);
 
 // Told that `done` of `total` inputs are finished, the last of them `input`. It is called when a job starts,
@@ -616,7 +617,8 @@ kf_status kf_scene_check(const struct kf_context *context,
                          struct kf_result **result_out);
 
 // Repairs what the profile `rules` objects to, and reports each change. Indices may change.
-// On failure the scene is as it was. Always gives a result.
+// As in an export, `clips` keeps only those clips. On failure, or with `dry_run`, the scene is as it was.
+// Always gives a result.
 kf_status kf_scene_fix(const struct kf_context *context,
                        struct kf_scene *scene,
                        const char *settings,
@@ -727,13 +729,13 @@ kf_status kf_builder_add_image(struct kf_builder *builder,
                                int32_t *index_out,
                                struct kf_result **result_out);
 
-// Adds a material.
+// Adds a material, after its images.
 kf_status kf_builder_add_material(struct kf_builder *builder,
                                   const struct kf_material *material,
                                   int32_t *index_out,
                                   struct kf_result **result_out);
 
-// Adds a mesh. Equal corners are welded, and the triangles are split by material.
+// Adds a mesh, after its materials. Equal corners are welded, and the triangles are split by material.
 kf_status kf_builder_add_mesh(struct kf_builder *builder,
                               const char *name,
                               const struct kf_geometry *geometry,
@@ -746,7 +748,7 @@ kf_status kf_builder_add_skin(struct kf_builder *builder,
                               int32_t *index_out,
                               struct kf_result **result_out);
 
-// Adds a node, after its parent.
+// Adds a node, after its parent, mesh and skin.
 kf_status kf_builder_add_node(struct kf_builder *builder,
                               const struct kf_node *node,
                               int32_t *index_out,
@@ -756,6 +758,7 @@ kf_status kf_builder_add_node(struct kf_builder *builder,
 kf_status kf_builder_add_clip(struct kf_builder *builder, const struct kf_clip *clip, struct kf_result **result_out);
 
 // Adds a track to the last clip, which must come from `kf_builder_add_clip`.
+// A track of visibility hides only its own node, not its children.
 kf_status kf_builder_add_track(struct kf_builder *builder, const struct kf_track *track, struct kf_result **result_out);
 
 // Adds a clip whose tracks are made from your samples of `nodes`; other nodes keep their place in their parents.
@@ -790,6 +793,9 @@ kf_status kf_builder_add_samples(struct kf_builder *builder,
                                  const float *weights,
                                  size_t weights_len,
                                  struct kf_result **result_out);
+
+// Takes back the clip that was added last, if any, even one that still wants samples.
+kf_status kf_builder_remove_clip(struct kf_builder *builder, struct kf_result **result_out);
 
 // Names ranges of the first clip, in frames, both ends included:
 // `{"fps": 30, "clips": [{"name": "Walk", "start": 1, "end": 30}]}`. NULL removes them.

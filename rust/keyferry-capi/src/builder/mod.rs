@@ -74,7 +74,7 @@ pub unsafe extern "C" fn kf_builder_add_image(
     }
 }
 
-/// Adds a material.
+/// Adds a material, after its images.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_builder_add_material(
     builder: Option<&mut kf_builder>,
@@ -86,14 +86,15 @@ pub unsafe extern "C" fn kf_builder_add_material(
     unsafe {
         call(result_out, || {
             let (builder, material) = (&mut present(builder, "builder")?.builder, load(material)?);
-            let id = builder.add_material(material.read()?);
+            let material = material.read()?;
+            let id = logged(|log| builder.add_material(material, log))?;
             offer(index_out, id.0 as i32);
             Ok(())
         })
     }
 }
 
-/// Adds a mesh. Equal corners are welded, and the triangles are split by material.
+/// Adds a mesh, after its materials. Equal corners are welded, and the triangles are split by material.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_builder_add_mesh(
     builder: Option<&mut kf_builder>,
@@ -133,7 +134,7 @@ pub unsafe extern "C" fn kf_builder_add_skin(
     }
 }
 
-/// Adds a node, after its parent.
+/// Adds a node, after its parent, mesh and skin.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_builder_add_node(
     builder: Option<&mut kf_builder>,
@@ -170,6 +171,7 @@ pub unsafe extern "C" fn kf_builder_add_clip(
 }
 
 /// Adds a track to the last clip, which must come from `kf_builder_add_clip`.
+/// A track of visibility hides only its own node, not its children.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_builder_add_track(
     builder: Option<&mut kf_builder>,
@@ -256,6 +258,16 @@ pub unsafe extern "C" fn kf_builder_add_samples(
             logged(|log| builder.add_samples(world, visible, weights, log))
         })
     }
+}
+
+/// Takes back the clip that was added last, if any, even one that still wants samples.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_remove_clip(
+    builder: Option<&mut kf_builder>,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe { call(result_out, || present(builder, "builder").map(|handle| handle.builder.remove_clip())) }
 }
 
 /// Names ranges of the first clip, in frames, both ends included:

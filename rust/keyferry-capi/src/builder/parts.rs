@@ -29,8 +29,11 @@ pub(super) fn node_ids(nodes: &[i32]) -> Fallible<Vec<NodeId>> {
     nodes.iter().map(|&node| index(node, "node").map(NodeId)).collect()
 }
 
-fn affine(columns: &[f64; 16]) -> DAffine3 {
-    DAffine3::from_mat4(DMat4::from_cols_array(columns))
+fn affine(columns: &[f64; 16]) -> Fallible<DAffine3> {
+    if [3, 7, 11].iter().any(|&at| columns[at].abs() > 1e-4) {
+        return Err(invalid("a matrix has a translation in its bottom row; give it column by column, or transpose it"));
+    }
+    Ok(DAffine3::from_mat4(DMat4::from_cols_array(columns)))
 }
 
 impl kf_node {
@@ -48,8 +51,8 @@ impl kf_node {
                 let rotation = DQuat::from_array(self.rotation);
                 node.rest = Transform { translation: self.translation.into(), rotation, scale: self.scale.into() };
             }
-            KF_PLACEMENT_LOCAL => node.matrix = Some(affine(&self.matrix)),
-            KF_PLACEMENT_WORLD => return Ok((node, Some(affine(&self.matrix)))),
+            KF_PLACEMENT_LOCAL => node.matrix = Some(affine(&self.matrix)?),
+            KF_PLACEMENT_WORLD => return Ok((node, Some(affine(&self.matrix)?))),
             other => return Err(invalid(format!("{other} is no kf_placement"))),
         }
         Ok((node, None))
@@ -112,7 +115,7 @@ impl kf_skin {
         if length != due {
             return Err(invalid(format!("the skin {name:?} has {length} numbers in inverse_binds, but needs {due}")));
         }
-        skin.inverse_binds = binds.as_chunks().0.iter().map(affine).collect();
+        skin.inverse_binds = binds.as_chunks().0.iter().map(affine).collect::<Fallible<_>>()?;
         Ok(skin)
     }
 }

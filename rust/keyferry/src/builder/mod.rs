@@ -24,7 +24,7 @@ pub use self::space::{Space, Up};
 use self::take::Take;
 use crate::diagnostic::{Diagnostics, Refused, codes};
 use crate::length::Length;
-use crate::scene::validate::INVALID_SCENE;
+use crate::scene::validate::{INVALID_SCENE, check_track, in_range};
 use crate::scene::{
     Clip, Image, ImageId, Material, MaterialId, MeshId, Node, NodeId, Scene, Skin, SkinId, Timeline, Track, Transform,
 };
@@ -94,15 +94,20 @@ impl Builder {
         Err(log.refuse(INVALID_SCENE.with(format!("the image {name:?} {fault}"))))
     }
 
-    /// Adds a material.
-    pub fn add_material(&mut self, material: Material) -> MaterialId {
-        self.scene.add_material(material)
+    /// Adds a material, after its images.
+    pub fn add_material(&mut self, material: Material, log: &mut Diagnostics) -> Result<MaterialId, Refused> {
+        let images = material.texture.iter().chain(&material.normal_texture).map(|image| image.0);
+        in_range("image", images, self.scene.images.len())
+            .map_err(|cause| log.refuse(INVALID_SCENE.with(format!("the material {:?} {cause}", material.name))))?;
+        Ok(self.scene.add_material(material))
     }
 
-    /// Adds a mesh, welded and split by material.
+    /// Adds a mesh, after its materials. It is welded and split by them.
     pub fn add_mesh(&mut self, arrays: &MeshArrays<'_>, log: &mut Diagnostics) -> Result<MeshId, Refused> {
         let refusal = |cause| INVALID_SCENE.with(format!("the mesh {:?} {cause}", arrays.name));
         let mut mesh = arrays.to_mesh().map_err(|cause| log.refuse(refusal(cause)))?;
+        let materials = mesh.primitives.iter().filter_map(|primitive| Some(primitive.material?.0));
+        in_range("material", materials, self.scene.materials.len()).map_err(|cause| log.refuse(refusal(cause)))?;
         space::convert_mesh(&mut mesh, &self.space.to_gltf());
         Ok(self.scene.add_mesh(mesh))
     }
@@ -113,7 +118,7 @@ impl Builder {
         self.scene.add_skin(skin)
     }
 
-    /// Adds a node after its parent. `world`, if given, places it instead of its own rest pose.
+    /// Adds a node after its parent, mesh and skin. `world`, if given, places it instead of its own rest pose.
     pub fn add_node(
         &mut self,
         mut node: Node,
@@ -125,6 +130,8 @@ impl Builder {
         space::convert_node(&mut node, &axes);
         let mut refuse =
             |cause: &str| log.refuse(INVALID_SCENE.with(format!("{:?} {cause}", node.name)).object(&node.name));
+        in_range("mesh", node.mesh.map(|id| id.0), self.scene.meshes.len()).map_err(|cause| refuse(&cause))?;
+        in_range("skin", node.skin.map(|id| id.0), self.scene.skins.len()).map_err(|cause| refuse(&cause))?;
         let above = match node.parent {
             Some(parent) => {
                 self.rests.get(parent.0).ok_or_else(|| refuse("has a parent that was not added before it"))?.world
@@ -166,6 +173,11 @@ impl Builder {
                 log.refuse(INVALID_SCENE.with("a track was given, but the last clip is not one of keyed tracks"))
             );
         };
+        let is_new = clip.track(track.node, track.property).is_none();
+        in_range("node", [track.node.0], self.scene.nodes.len())
+            .and_then(|()| check_track(&track, limits::SECONDS))
+            .and_then(|()| if is_new { Ok(()) } else { Err("drives what an earlier one does".to_owned()) })
+            .map_err(|cause| log.refuse(INVALID_SCENE.with(format!("a track for {:?} {cause}", clip.name))))?;
         space::convert_track(&mut track, &self.space.to_gltf());
         clip.duration = clip.duration.max(track.times.last().map_or(0.0, |&end| end.into()));
         clip.tracks.push(track);
@@ -216,6 +228,12 @@ impl Builder {
         let layout = Layout::new(&self.scene, &self.rests, std::slice::from_ref(take));
         refine::plan(take, &layout);
         Ok(())
+    }
+
+    /// Takes back the clip that was added last, whether or not it is complete.
+    pub fn remove_clip(&mut self) {
+        self.scene.clips.pop();
+        self.takes.pop_if(|take| take.clip == self.scene.clips.len());
     }
 
     /// Names ranges of the first clip.

@@ -21,6 +21,8 @@ const SAMPLE_BUDGET: (usize, usize) = (2_000, 48);
 const MOST_PIECES: f64 = 24.0;
 /// Pieces to cut a stretch into when looking for a corner or a jump in it.
 const SEARCH_PIECES: usize = 4;
+/// A frame whose turn differs from the last one's by more radians than this may really have gone the other way round.
+const ABRUPT_TURN: f64 = 15.0_f64.to_radians();
 /// No piece is shorter, in seconds.
 const SHORTEST_PIECE: f64 = PROBE_STEP as f64 / 8.0;
 
@@ -111,7 +113,10 @@ impl<'a> Round<'a> {
             [Some(near), Some(far)] if self.take.samples[stretch.to].pace.is_none() => {
                 let jump = 2.0 * self.motion.miss(far, near, stretch.to);
                 let unexplained = self.motion.miss(stretch.from, near, stretch.to);
-                if jump > (unexplained / 2.0).max(self.target / 20.0).max(4.0 * self.noise_near(stretch, far)) {
+                // At the crest of a wave the bend between the probes is twice the miss; at a step they are equal.
+                let is_crest = !stretch.strain.sudden && jump < self.target && jump > 1.5 * unexplained;
+                let least = (unexplained / 2.0).max(self.target / 20.0).max(4.0 * self.noise_near(stretch, far));
+                if jump > least && !is_crest {
                     return Some(if stretch.strain.sudden { Finding::Leap(near) } else { Finding::HiddenLeap(near) });
                 }
                 let speed = self.motion.turn(far, near) / (self.take.time(near) - self.take.time(far));
@@ -136,16 +141,19 @@ impl<'a> Round<'a> {
 
     /// Probes that would explain a surprise, or find a jump where it most likely is: on a frame.
     fn probes(&self) -> Vec<Moment> {
-        let mut wanted = Vec::new();
+        let (mut wanted, mut last_turn) = (Vec::new(), 0.0);
         for stretch in &self.stretches {
             let (start, end) = (self.take.samples[stretch.from].at, self.take.samples[stretch.to].at);
             let (near, far) = (just_before(end.time), just_before(just_before(end.time)));
             let jumps = stretch.strain.sudden && self.is_strained(stretch);
+            let turn = self.motion.turn(stretch.from, stretch.to);
+            let is_abrupt =
+                (turn - std::mem::replace(&mut last_turn, turn)).abs() > ABRUPT_TURN && start.role == Role::Frame;
             let times: &[f32] = match stretch.probes {
                 _ if end.role != Role::Frame || far <= start.time => &[],
                 [Some(probe), None] if jumps || self.turns_far(stretch) || self.is_surprising(stretch, probe) => &[far],
                 [None, _] if jumps => &[far, near],
-                [None, _] if self.take.hides_steps || self.hides_a_switch(stretch) => &[near],
+                [None, _] if self.take.hides_steps || self.hides_a_switch(stretch) || is_abrupt => &[near],
                 _ => &[],
             };
             wanted.extend(times.iter().map(|&time| Moment::new(time, Role::Probe)));

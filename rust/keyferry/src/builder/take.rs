@@ -164,6 +164,11 @@ impl Take {
             (length != due && (length > 0 || what == "world")).then(|| INVALID_SCENE.with(message).clip(clip))
         }))?;
 
+        if world.as_chunks::<16>().0.iter().any(|matrix| [3, 7, 11].iter().any(|&at| matrix[at].abs() > 1e-4)) {
+            let problem = INVALID_SCENE.with(format!("a world matrix of {clip:?} has a translation in its bottom row"));
+            return Err(log.refuse(problem.help("give matrices column by column; transpose a row-major one")));
+        }
+
         let sample = |(index, &at): (usize, &Moment)| {
             let matrices = world[16 * count * index..][..16 * count].as_chunks().0.iter();
             let shown = |slot: usize| visible.get(count * index + slot).map(|&flag| flag != 0);

@@ -240,3 +240,13 @@ fn corners_weld_where_they_agree_and_triangles_part_by_material() {
     assert_eq!(counts(MeshArrays { materials: &[0, -1], ..quad }), [3, 3]);
     assert_eq!(MeshArrays { normals: &[1.0], ..quad }.to_mesh().unwrap_err(), "has 1 numbers in normals, but needs 18");
 }
+
+#[test]
+fn a_short_burst_that_looks_like_a_turn_the_other_way_is_followed() {
+    build(&[object(None, |frame| spin(0.75 * (frame - 10.0).clamp(0.0, 4.0)))], 24.0, &[]);
+}
+
+#[test]
+fn a_shake_at_the_frame_rate_is_not_taken_for_standing_still() {
+    build(&[object(None, |frame| slide(0.05 * (TAU * frame).cos()))], 12.0, &[]);
+}

@@ -74,6 +74,12 @@ impl Deviation {
         let (reached, time) = (self.total(clip), decimal(self.time, 3));
         let (error, allowed) = (Length::Metres(reached), Length::Metres(tolerance));
         let enough = Length::Metres(reached * 1.25).to_string().replace(' ', "");
+        if clip.bake_error > tolerance {
+            let known = Length::Metres(clip.bake_error);
+            let message = format!("{:?} was sampled only to within {known}, and the tolerance is {allowed}", clip.name);
+            let help = format!("accept it with --tolerance {enough}, or sample it again for this tolerance");
+            return TOLERANCE_EXCEEDED.with(message).help(help).clip(&clip.name).distance(reached);
+        }
         TOLERANCE_EXCEEDED
             .with(format!(
                 "{:?} strays {error} at {time} s of {:?}, and the tolerance is {allowed}",

@@ -112,7 +112,7 @@ impl Scene {
     }
 }
 
-fn check_track(track: &Track, duration: f64) -> Result<(), String> {
+pub(crate) fn check_track(track: &Track, duration: f64) -> Result<(), String> {
     let (times, values) = (&*track.times, &*track.values);
     let last = *times.last().ok_or("has no keys")?;
     require(all_finite(times) && all_finite(values), || "holds a number that is not finite".into())?;
@@ -129,7 +129,7 @@ fn require(holds: bool, cause: impl FnOnce() -> String) -> Result<(), String> {
     if holds { Ok(()) } else { Err(cause()) }
 }
 
-fn in_range(kind: &str, indices: impl IntoIterator<Item = usize>, count: usize) -> Result<(), String> {
+pub(crate) fn in_range(kind: &str, indices: impl IntoIterator<Item = usize>, count: usize) -> Result<(), String> {
     let largest = indices.into_iter().max().filter(|&index| index >= count);
     largest.map_or(Ok(()), |index| Err(format!("refers to {kind} {index}, but there are only {count}")))
 }
