@@ -71,3 +71,24 @@ def test_progress_cancels_the_tasks_that_wait(tmp_path):
     report = caught.value.report
     assert len(report.files) == 100 > len(report.outputs) == len(snapshot(tmp_path)) > 0
     assert keyferry.convert_many([]).files == []
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_folders_that_hold_namesakes_collide(tmp_path, dry_run):
+    for folder, model in zip("ab", MODELS, strict=False):
+        (tmp_path / folder).mkdir()
+        shutil.copy(model, tmp_path / folder / "x.glb")
+    with pytest.raises(keyferry.Error, match="output-collision"):
+        keyferry.convert_many([(tmp_path / folder, tmp_path / "out") for folder in "ab"], to="glb", dry_run=dry_run)
+
+
+def test_a_track_named_in_two_ways_is_one_track(tmp_path):
+    outputs = [tmp_path / "farm", tmp_path / "farm/custom_animations.txt"]
+    keyferry.convert_many(zip([EXAMPLES / "windmill.glb", EXAMPLES / "train.glb"], outputs, strict=True), to="rvgl")
+    assert [clip.name for clip in keyferry.Scene.load(outputs[0]).clips] == ["Spin", "Drive"]
+
+
+def test_an_output_of_no_known_format_fails_alone(tmp_path):
+    with pytest.raises(keyferry.Error) as caught:
+        keyferry.convert_many([(MODELS[0], tmp_path / name) for name in ["a.fbx", "b.glb"]])
+    assert type(caught.value) is keyferry.Error and caught.value.report.outputs == [str(tmp_path / "b.glb")]

@@ -47,6 +47,10 @@ def test_an_export_is_measured_and_refused_beyond_the_tolerance(tmp_path, csv_pl
     )
 
 
+def test_an_option_of_the_wrong_type_never_reaches_the_plug_in(tmp_path, csv_plugin):
+    assert diagnostics(convert(ARM, tmp_path / "a.csv", "--plugin", csv_plugin, digits="abc", status=2), "bad-option")
+
+
 def test_names_stay_text(tmp_path, csv_plugin):
     names = ['a "b", c\\', "=SUM(1)", "'quoted", "風車", ""]
     builder = keyferry.Builder()
@@ -117,6 +121,7 @@ EMIT = "call->emit(call->host, {}, call->bytes, 4);"
     [
         ("return true;", "plugin-failed"),
         (EMIT.format("call->name") + "return false;", "plugin-failed"),
+        (2 * EMIT.format("call->name") + "return true;", "plugin-failed"),
         ('call->report(call->host, "oops"); return true;', "plugin-failed"),
         (EMIT.format("call->name") + EMIT.format('"../escaped"') + "return true;", "outside-root"),
         ('call->find(call->host, "../odd.c", 0);' + EMIT.format("call->name") + "return true;", "outside-root"),
@@ -136,6 +141,8 @@ def test_a_plug_in_that_only_writes_can_merge_and_is_told_to_be_unmeasured(tmp_p
     (tmp_path / "old.txt").write_text("kept")
     assert diagnostics(convert(ARM, tmp_path / "a.odd", *plugin), "unmeasured")
     assert (tmp_path / "a.odd").read_text() == "kept"
+    assert "error unknown" in run("convert", ARM, "-o", tmp_path / "a.odd", *plugin).stderr
+    assert [found["write_only"] for found in keyferry.formats(plugin[1:])][-2:] == [False, True]
     assert (
         "cannot read"
         in diagnostics(report("info", tmp_path / "a.odd", *plugin, status=1), "plugin-failed")[0]["message"]

@@ -211,3 +211,17 @@ def test_a_host_can_fork_after_a_job():
         os._exit(0 if check() and (child == 0 or os.waitpid(child, 0)[1] == 0) else 1)
     """
     execute(sys.executable, "-c", script, GNOME, env=PYTHON_ENVIRONMENT, timeout=60)
+
+
+def test_a_dry_run_of_the_fixes_leaves_the_scene_as_it_is():
+    scene = keyferry.Scene.load(GNOME)
+    names = [clip.name for clip in scene.clips]
+    assert scene.fix(rules="sc2", dry_run=True).diagnostics and [clip.name for clip in scene.clips] == names
+
+
+def test_paths_in_memory_may_be_spelled_loosely_and_a_track_is_read_by_its_folder():
+    made = keyferry.Scene.load(WINDMILL).write_bytes("levels/farm", to="rvgl").contents
+    loose = {f"./{path}": content for path, content in made.items()}
+    assert not keyferry.convert_bytes(loose, "levels/farm", "farm.glb").diagnostics
+    with pytest.raises(keyferry.UsageError, match="must name a file"):
+        keyferry.convert_bytes({"../a.glb": b""}, "../a.glb", "b.glb")

@@ -14,7 +14,7 @@ from typing import Any
 from ._catalog import formats
 from ._context import Files, paths, run
 from ._library import StrPath
-from ._report import Cancelled, Error, Json, Report
+from ._report import Cancelled, Error, Json, Report, UsageError
 from ._values import text
 
 Inputs = StrPath | Iterable[StrPath]
@@ -61,12 +61,17 @@ def convert_many(
             return convert_many(pairs, threads, **settings)
     progress = settings.pop("progress", None)
     listed = [(os.fspath(a), os.fspath(b)) for a, b in (pairs.items() if isinstance(pairs, Mapping) else pairs)]
-    groups: dict[str, list[int]] = {}
+    # A format that lives in a folder may be named by that or by its main file.
+    main_files = {found["main_file"] for found in formats(settings.get("plugins") or ())}
+    groups: dict[Path, list[int]] = {}
     for place, (_, output) in enumerate(listed):
-        groups.setdefault(os.path.abspath(output).casefold(), []).append(place)
+        path = Path(os.path.realpath(output).casefold())
+        groups.setdefault(path.parent if path.name in main_files else path, []).append(place)
     # The executor supplies the parallelism.
     settings = {"jobs": 1} | settings
-    tasks = [executor.submit(_convert_group, [listed[i] for i in group], settings) for group in groups.values()]
+    tasks = [
+        executor.submit(_convert_group, [listed[i] for i in group], main_files, settings) for group in groups.values()
+    ]
     reports: dict[int, list[Json]] = {}
     try:
         for group, task in zip(groups.values(), tasks, strict=True):
@@ -81,21 +86,32 @@ def convert_many(
     return _verdict(Report({"schema": 1, "files": [file for place in sorted(reports) for file in reports[place]]}))
 
 
-def _convert_group(pairs: list[tuple[str, str]], settings: dict[str, Any]) -> list[list[Json]]:
+def _convert_group(pairs: list[tuple[str, str]], main_files: set[str], settings: dict[str, Any]) -> list[list[Json]]:
     """The file reports of each pair. All have one output, so that only one of them works on it at a time."""
-    # A format that lives in a folder merges its inputs, under their stems, even if it is named by its main file.
-    main_files = {found["main_file"] for found in formats(settings.get("plugins") or ())} if len(pairs) > 1 else set()
+
+    def attempt(source: str, output: str, **more: Any) -> list[Json]:
+        try:
+            report = run("kf_convert", (*_inputs(source), text(output)), settings | more).report(findings_raise=False)
+        except UsageError as error:
+            return [file | {"input": source} for file in error.report.json["files"]]
+        return list(report.json["files"])
+
+    def exports(files: list[Json]) -> set[tuple[str, str]]:
+        """Each main output; and for a format that merges its inputs there, the name of each."""
+        mains = ((Path(file["outputs"][0]).absolute(), Path(file["input"])) for file in files if file["outputs"])
+        return {
+            (str(main).casefold(), source.stem.casefold() if main.name.casefold() in main_files else "")
+            for main, source in mains
+        }
+
     reports: list[list[Json]] = []
-    written: set[str] = set()
+    written: set[tuple[str, str]] = set()
     for source, output in pairs:
-        stem, is_one_file = Path(source).stem.casefold(), os.path.isfile(output) and Path(output).name not in main_files
-        if stem in written or (written and is_one_file):
+        if written and written & exports(attempt(source, output, dry_run=True)):
             reports.append([_refused(source, "output-collision", f"it would replace an earlier input's {output}")])
-            continue
-        report = run("kf_convert", (*_inputs(source), text(output)), settings).report(findings_raise=False)
-        reports.append(report.json["files"])
-        if report.ok:
-            written.add(stem)
+        else:
+            reports.append(attempt(source, output))
+            written |= exports(reports[-1])
     return reports
 
 
@@ -108,5 +124,7 @@ def _verdict(report: Report) -> Report:
     errors = [(file.input, found) for file in report.files for found in file.diagnostics if found.severity == "error"]
     if not errors:
         return report
-    kind = Cancelled if any(found.code == "cancelled" for _, found in errors) else Error
+    codes = {found.code for _, found in errors}
+    is_misuse = codes <= {"wrong-usage", "bad-option"} and not report.outputs
+    kind = Cancelled if "cancelled" in codes else UsageError if is_misuse else Error
     raise kind("\n".join(f"{source}: {found}" for source, found in errors), report)

@@ -6,6 +6,7 @@ import operator
 import os
 from array import array
 from collections.abc import Iterator, Sequence
+from mmap import mmap
 from typing import Any
 
 from . import _abi
@@ -54,7 +55,8 @@ def numbers(values: Numbers, code: str) -> "array[Any]":
     flat: array[Any] = array(code)
     if values is None:
         return flat
-    if isinstance(values, bytes | bytearray):
+    is_byte_view = isinstance(values, memoryview) and values.format == "B"
+    if isinstance(values.obj if is_byte_view else values, bytes | bytearray | mmap):
         flat.frombytes(values)
         return flat
     try:

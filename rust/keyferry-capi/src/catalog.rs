@@ -51,6 +51,7 @@ pub unsafe extern "C" fn kf_name_match(
     // SAFETY: the header's contract.
     unsafe {
         call(result_out, || {
+            text(clips, "clips").and(text(request, "request"))?;
             let (clips, request) = (json::<Vec<_>>(clips, "clips")?, json::<tokens::Request>(request, "request")?);
             if !(0.0..1.0).contains(&request.roll) {
                 return Err(invalid(format!("the roll is {}, and must be from 0 to below 1", request.roll)));

@@ -11,7 +11,7 @@ use std::{fs, io, panic, ptr, thread};
 use keyferry::{Bytes, Input, Job, Progress, Registry, Resolver, Settings, Target, UsageError};
 
 use crate::pointers::{c_string, hand_over, optional_text, present, slice, text};
-use crate::result::{Fallible, KF_OK, call, free, kf_result, kf_status};
+use crate::result::{Fallible, KF_OK, call, free, invalid, kf_result, kf_status};
 
 /// How often the progress callback is called while nothing happens.
 const HEARTBEAT: Duration = Duration::from_millis(100);
@@ -34,7 +34,8 @@ pub type kf_progress = Option<unsafe extern "C" fn(user: *mut c_void, done: usiz
 
 /// Asked for the file at `path`, which is relative, separated by `/` and free of `..`. It stores the content, which
 /// must last until it is called again or the job returns, or leaves `*bytes_out` NULL if there is no such file.
-/// Any status but `KF_OK` says that the file cannot be read.
+/// Any status but `KF_OK` says that the file cannot be read. Games ignore letter case, so a side file that is not
+/// found is asked for again in lower and in upper case; a resolver that ignores case itself finds the rest.
 pub type kf_resolver = Option<
     unsafe extern "C" fn(
         user: *mut c_void,
@@ -75,7 +76,7 @@ impl Places<'_> {
 
 impl Resolver for Places<'_> {
     fn read(&self, path: &str) -> io::Result<Option<Bytes>> {
-        match self.memory.and_then(|files| files.get(path)) {
+        match self.memory.and_then(|files| files.get(&key_of(path))) {
             Some(bytes) => Ok(Some(bytes.clone())),
             None => self.ask(|reply| Question::Read(c_string(path), reply)).unwrap_or(Ok(None)),
         }
@@ -156,6 +157,11 @@ impl kf_context {
     }
 }
 
+/// Makes `./a//b` and `a/b` one file.
+fn key_of(path: &str) -> String {
+    path.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/")
+}
+
 fn map(file: &fs::File) -> io::Result<Bytes> {
     // SAFETY: the header asks that no program write into an input while a job reads it.
     unsafe { memmap2::Mmap::map(file) }.map(Bytes::from_owner)
@@ -204,8 +210,13 @@ pub unsafe extern "C" fn kf_context_add_file(
     unsafe {
         call(result_out, || {
             let (path, bytes) = (text(path, "path")?, slice(bytes, bytes_len, "bytes")?);
+            if key_of(path).is_empty() || path.contains('\\') || path.split('/').any(|part| part == "..") {
+                return Err(invalid(format!(
+                    "the path {path:?} must name a file, with / between its parts and without .."
+                )));
+            }
             let files = present(context, "context")?.memory.get_or_insert_default();
-            files.insert(path.to_owned(), Bytes::copy_from_slice(bytes));
+            files.insert(key_of(path), Bytes::copy_from_slice(bytes));
             Ok(())
         })
     }

@@ -103,7 +103,8 @@ fn conversion_of(file: &FileReport, dry_run: bool) -> String {
             .into_iter()
             .map(move |row| [vec![verb.to_owned()], row].concat())
     });
-    let clips = table(shortened(&file.clips, LISTED_CLIPS, "clip", clip_row));
+    let is_measured = file.diagnostics.iter().all(|found| found.code != "unmeasured");
+    let clips = table(shortened(&file.clips, LISTED_CLIPS, "clip", |clip| clip_row(clip, is_measured)));
     format!("{GOOD}{}{GOOD:#} {input}\n{clips}{}", verbs[0], table(rows))
 }
 
@@ -114,8 +115,9 @@ fn shortened<T>(items: &[T], most: usize, noun: &str, row: impl Fn(&T) -> Vec<St
     items[..shown].iter().map(row).chain(rest).collect()
 }
 
-fn clip_row(clip: &ClipReport) -> Vec<String> {
+fn clip_row(clip: &ClipReport, is_measured: bool) -> Vec<String> {
     let error = match (Length::Metres(clip.max_error), Length::Metres(clip.tolerance)) {
+        _ if !is_measured => "error unknown".to_owned(),
         (error, allowed) if clip.tolerance > 0.0 => format!("error {error} of {allowed} allowed"),
         (error, _) if clip.max_error > 0.0 => format!("error {error}"),
         _ => "exact".to_owned(),

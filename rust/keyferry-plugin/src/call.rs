@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
-use keyferry::{Bytes, Context, Diagnostic, Diagnostics, Refused};
+use keyferry::{Bytes, Context, Diagnostic, Diagnostics, Refused, Severity};
 use serde_json::Value;
 
 use crate::abi::kf_plugin_call;
@@ -32,7 +32,15 @@ pub(crate) fn call(
 ) -> Result<Vec<(String, Bytes)>, Refused> {
     cx.checkpoint(log)?;
     let name = c_string(cx.path.rsplit('/').next().unwrap_or_default());
-    let options = c_string(&Value::Object(cx.options.typed_by(schema)).to_string());
+    let options = cx.options.typed_by(schema);
+    for (key, value) in &options {
+        let kind = schema["properties"][key]["type"].as_str().unwrap_or_default();
+        if !is_of_type(value, kind) {
+            let message = format!("the option {key} is {value}, but must be of type {kind}");
+            return Err(log.refuse(Diagnostic::new("bad-option", Severity::Error, message)));
+        }
+    }
+    let options = c_string(&Value::Object(options).to_string());
     let mut host = Host { cx, log: Diagnostics::default(), emitted: Vec::new(), found: Vec::new() };
     let call = kf_plugin_call {
         size: size_of::<kf_plugin_call>(),
@@ -54,6 +62,19 @@ pub(crate) fn call(
         return Err(log.refuse(problem(PLUGIN_FAILED, format!("the plug-in {plugin} gave no file and no reason"))));
     }
     Ok(host.emitted)
+}
+
+/// `kind` is a type of JSON Schema. Anything else lets every value through.
+fn is_of_type(value: &Value, kind: &str) -> bool {
+    match kind {
+        "boolean" => value.is_boolean(),
+        "integer" => value.is_i64() || value.is_u64(),
+        "number" => value.is_number(),
+        "string" => value.is_string(),
+        "array" => value.is_array(),
+        "object" => value.is_object(),
+        _ => true,
+    }
 }
 
 pub(crate) fn c_string(text: &str) -> CString {
@@ -80,6 +101,9 @@ unsafe fn serve<T>(
 
 unsafe extern "C" fn emit(host: *mut c_void, path: *const c_char, bytes: *const u8, length: usize) {
     let keep = |host: &mut Host<'_>, path: &str| {
+        if host.emitted.iter().any(|(earlier, _)| earlier == path) {
+            return Err(format!("emitted {path:?} twice"));
+        }
         let bytes = match length {
             0 => Bytes::new(),
             _ if bytes.is_null() || length > isize::MAX as usize => {

@@ -51,7 +51,8 @@ pub(crate) struct Plugin {
 }
 
 impl Plugin {
-    pub(crate) fn new(library: Library, table: kf_plugin, description: Description) -> Self {
+    pub(crate) fn new(library: Library, table: kf_plugin, mut description: Description) -> Self {
+        (description.read_only, description.write_only) = (table.write.is_none(), table.read.is_none());
         let glb = Registry::new().format("glb").expect("it is built in");
         Self { description, glb, sniff: table.sniff, read: table.read, write: table.write, _library: library }
     }

@@ -104,10 +104,28 @@ pub(crate) fn find(
         Ok(bytes) => Ok(bytes.map(|bytes| File { path, bytes })),
         Err(error) => Err(log.refuse(UNREADABLE_FILE.with(format!("{path:?} cannot be read: {error}")))),
     };
-    match read(wanted.clone())? {
-        None => Some(respell(files, &wanted)).filter(|path| *path != wanted).map_or(Ok(None), read),
-        found => Ok(found),
+    if let found @ Some(_) = read(wanted.clone())? {
+        return Ok(found);
     }
+    let mut tried = vec![wanted.clone()];
+    for path in [respell(files, &wanted)].into_iter().chain(usual_spellings(&wanted)) {
+        if !tried.contains(&path) {
+            if let found @ Some(_) = read(path.clone())? {
+                return Ok(found);
+            }
+            tried.push(path);
+        }
+    }
+    Ok(None)
+}
+
+/// With the extension, or the whole name, in lower and in upper case: a host's callback cannot list what there is.
+fn usual_spellings(path: &str) -> impl Iterator<Item = String> {
+    let name = path.len() - name_of(path).len();
+    [name + stem_of(path).len(), name].into_iter().flat_map(move |from| {
+        let (kept, changed) = path.split_at(from);
+        [kept.to_owned() + &changed.to_lowercase(), kept.to_owned() + &changed.to_uppercase()]
+    })
 }
 
 /// `path` with each part in the letter case that exists, as Windows would find it. New parts stay as given.
@@ -132,6 +150,18 @@ mod tests {
         {
             assert_eq!(join("a", reference), None, "{reference}");
         }
+    }
+
+    #[test]
+    fn a_resolver_that_cannot_list_is_asked_for_the_usual_spellings() {
+        struct Exact;
+        impl Resolver for Exact {
+            fn read(&self, path: &str) -> io::Result<Option<Bytes>> {
+                Ok(["Cars/Race.dat", "Cars/MILL.ACT"].contains(&path).then(Bytes::new))
+            }
+        }
+        let found = ["Race.DAT", "mill.act"].map(|name| find(&Exact, "Cars", name, &mut Diagnostics::default()));
+        assert_eq!(found.map(|file| file.unwrap().unwrap().path), ["Cars/Race.dat", "Cars/MILL.ACT"]);
     }
 
     #[test]

@@ -60,6 +60,10 @@ pub struct Description {
     pub root_folders: Vec<String>,
     /// Name endings, in lower case, of further files that [`Format::check`] takes unread and that converting a folder passes over.
     pub companions: Vec<String>,
+    /// It cannot be written.
+    pub read_only: bool,
+    /// It cannot be read, so its exports are not measured.
+    pub write_only: bool,
     /// The rule profile applied by default when writing.
     pub rules: Option<String>,
     /// JSON Schema of the options for reading; `null` for none.

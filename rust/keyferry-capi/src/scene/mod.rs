@@ -170,7 +170,8 @@ pub unsafe extern "C" fn kf_scene_check(
 }
 
 /// Repairs what the profile `rules` objects to, and reports each change. Indices may change.
-/// On failure the scene is as it was. Always gives a result.
+/// As in an export, `clips` keeps only those clips. On failure, or with `dry_run`, the scene is as it was.
+/// Always gives a result.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_scene_fix(
     context: Option<&kf_context>,

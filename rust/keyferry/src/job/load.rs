@@ -54,9 +54,12 @@ impl Job<'_> {
     }
 
     /// Like [`Job::load`], and applies the fixes of the rules that an export with these settings would apply.
+    /// A dry run gives the report and no scene.
     pub fn fix(&self, input: Input<'_>) -> Result<(Option<Scene>, Report), UsageError> {
         let writer = self.writer()?;
-        self.load_then(input, |scene, cx, log| rules::fix(scene, &self.rules_for(writer, log)?, cx, log))
+        let (scene, report) =
+            self.load_then(input, |scene, cx, log| rules::fix(scene, &self.rules_for(writer, log)?, cx, log))?;
+        Ok((scene.filter(|_| !self.settings.dry_run), report))
     }
 
     fn load_then(
@@ -148,7 +151,14 @@ impl<'a> Reading<'a> {
         scrutiny: Scrutiny,
         log: &mut Diagnostics,
     ) -> Result<(Scene, Option<&'a Entry>), Refused> {
-        let files = Watched { reading: self, files, folder: None };
+        let mains = self.job.readers().iter().filter_map(|reader| reader.description.main_file.as_deref());
+        let is_there = |path: &String| matches!(files.read(path), Ok(Some(_)));
+        // Like one on disk, a folder in memory stands for the main file in it.
+        let in_folder = mains
+            .filter(|_| !files::name_of(path).contains('.'))
+            .filter_map(|main| files::join(path, main))
+            .find(is_there);
+        let (path, files) = (in_folder.as_deref().unwrap_or(path), Watched { reading: self, files, folder: None });
         let (bytes, reader) = self.identify(path, &files, log)?;
         self.parse(reader, &bytes, self.job.context(path, &files), scrutiny, log)
     }
