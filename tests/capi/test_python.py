@@ -95,7 +95,7 @@ def test_progress_comes_on_the_calling_thread_and_can_cancel_between_files(tmp_p
 def test_a_cancelled_job_leaves_no_file(tmp_path, progress, raised):
     with pytest.raises(raised):
         keyferry.convert(WINDMILL, tmp_path / "new/mill.gltf", progress=progress)
-    assert list(tmp_path.iterdir()) == [] and signal.getsignal(signal.SIGINT) is not signal.SIG_DFL
+    assert list(tmp_path.iterdir()) == [] and signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 def test_a_scene_cannot_be_freed_under_its_own_job(tmp_path):
