@@ -19,14 +19,19 @@ def run(folder: Path) -> None:
             crowd.build(path, clips=2, chains=2, keys=60, seed=index)
         else:
             shutil.copy(inputs / f"{index % KINDS:04}.glb", path)
-    show("each file", f"{(inputs / '0000.glb').stat().st_size / 1e3:.0f} kB, 20 joints, 2 clips of 60 keys")
+    show(
+        "each file",
+        f"{(inputs / '0000.glb').stat().st_size / 1e3:.0f} kB, 20 joints, 2 clips of 60 keys",
+    )
 
     def clean() -> None:
         shutil.rmtree(outputs, ignore_errors=True)
         outputs.mkdir()
 
     ours = [CLI, "convert", inputs, "-o", outputs, "--to", "glb", "--tolerance", "1mm", "--jobs"]
-    one, two, peer = race([*ours, 1], [*ours, 2], ["sh", "-c", GLTFPACK, "sh", inputs, outputs], runs=3, before=clean)
+    one, two, peer = race(
+        [*ours, 1], [*ours, 2], ["sh", "-c", GLTFPACK, "sh", inputs, outputs], runs=3, before=clean
+    )
     show("keyferry --jobs 1", one)
     show("keyferry --jobs 2", two)
     show("xargs -P2 gltfpack -kn -ke -noq", peer)

@@ -18,10 +18,22 @@ SCENERY = 2000
 def run(folder: Path) -> None:
     python = TOOLS / f"bpy-{os.environ.get('KEYFERRY_BLENDER', '4.5')}/bin/python"
     library = os.environ.get("KEYFERRY_LIBRARY", BUILD / "libkeyferry.so")
-    build = [sys.executable, str(ROOT / "blender_addon/build.py"), "--library", str(library), "--output", str(folder)]
+    build = [
+        sys.executable,
+        str(ROOT / "blender_addon/build.py"),
+        "--library",
+        str(library),
+        "--output",
+        str(folder),
+    ]
     archive = subprocess.run(build, check=True, capture_output=True, text=True).stdout.strip()
     environment = os.environ | {"BLENDER_USER_RESOURCES": str(folder)}
-    subprocess.run([python, "-B", __file__, archive, folder], check=True, stdout=subprocess.DEVNULL, env=environment)
+    subprocess.run(
+        [python, "-B", __file__, archive, folder],
+        check=True,
+        stdout=subprocess.DEVNULL,
+        env=environment,
+    )
     for scene, (ours, stock) in json.loads((folder / "times.json").read_text()).items():
         show(f"{scene}: export_scene.keyferry_rvgl", f"{ours:.3f} s")
         show(f"{scene}: export_scene.gltf", f"{stock:.3f} s")
@@ -31,7 +43,11 @@ def run(folder: Path) -> None:
 def add_box(bpy: Any, location: tuple[float, float, float]) -> Any:
     corners = [(x, y, z) for x in (0, 1) for y in (-0.2, 0.2) for z in (-0.2, 0.2)]
     mesh = bpy.data.meshes.new("Box")
-    mesh.from_pydata(corners, [], [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
+    mesh.from_pydata(
+        corners,
+        [],
+        [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)],
+    )
     box = bpy.data.objects.new("Box", mesh)
     box.location = location
     bpy.context.scene.collection.objects.link(box)
@@ -39,7 +55,9 @@ def add_box(bpy: Any, location: tuple[float, float, float]) -> Any:
 
 
 def add_machine(bpy: Any) -> None:
-    """A turning hub with five arms of three joints, each swinging on Bezier keys at its own pace."""
+    """A turning hub with five arms of three joints, each swinging on Bezier keys at its
+    own pace.
+    """
     hub = parent = add_box(bpy, (0, 0, 0))
     for part in range(PARTS):
         box = add_box(bpy, (1, part % 5, 0)) if part else hub
@@ -54,12 +72,16 @@ def add_machine(bpy: Any) -> None:
 def inside_blender(archive: str, folder: Path) -> None:
     import bpy
 
-    bpy.ops.extensions.package_install_files(filepath=archive, repo="user_default", enable_on_install=True)
+    bpy.ops.extensions.package_install_files(
+        filepath=archive, repo="user_default", enable_on_install=True
+    )
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.context.scene.frame_start, bpy.context.scene.frame_end = 0, FRAMES
     add_machine(bpy)
     exporters = (
-        lambda: bpy.ops.export_scene.keyferry_rvgl(directory=str(folder / "track"), scope="SELECTION"),
+        lambda: bpy.ops.export_scene.keyferry_rvgl(
+            directory=str(folder / "track"), scope="SELECTION"
+        ),
         lambda: bpy.ops.export_scene.gltf(filepath=str(folder / "stock.glb"), use_selection=True),
     )
     times = {}

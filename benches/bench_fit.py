@@ -14,7 +14,9 @@ RATE = 60
 
 
 def build(path: Path, seconds: float, pace: float) -> Path:
-    """Three arms of five links. Each link sways about an axis of its own, at 0.03 to 0.15 Hz times `pace`."""
+    """Three arms of five links. Each link sways about an axis of its own, at 0.03 to 0.15 Hz times
+    `pace`.
+    """
     random = np.random.default_rng(1)
     model, tracks = Glb(), []
     times = np.arange(round(seconds * RATE) + 1) / RATE
@@ -27,7 +29,9 @@ def build(path: Path, seconds: float, pace: float) -> Path:
             phase = 2 * np.pi * (random.uniform(0.03, 0.15) * pace * times + random.random())
             sway = turn(random.normal(size=3), random.uniform(10, 30) * np.sin(phase))
             tracks.append(model.track(parent, "rotation", times, sway))
-            tracks.append(model.track(parent, "translation", times, np.tile(place, (len(times), 1))))
+            tracks.append(
+                model.track(parent, "translation", times, np.tile(place, (len(times), 1)))
+            )
     model.clip("Sway", *tracks)
     return model.save(path)
 
@@ -38,8 +42,11 @@ def run(folder: Path) -> None:
     def export(source: Path, *options: str) -> list[object]:
         return [CLI, "convert", source, "--to", "rvgl", "-o", track, "--json", *options]
 
-    # The game allows 256 keyframes however long the clip, so the ten-minute rig moves ten times as slowly.
-    short, minute, long = (build(folder / f"{s}.glb", s, pace) for s, pace in [(6, 1), (60, 1), (600, 0.1)])
+    # The game allows 256 keyframes however long the clip, so the ten-minute rig moves ten times as
+    # slowly.
+    short, minute, long = (
+        build(folder / f"{s}.glb", s, pace) for s, pace in [(6, 1), (60, 1), (600, 0.1)]
+    )
     commands = {
         "keyferry, 6 s": export(short),
         "keyferry, 60 s": export(minute),

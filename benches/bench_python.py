@@ -30,5 +30,9 @@ def run(folder: Path) -> None:
     show("keyferry convert", command_line)
     show("keyferry.convert()", f"{float(python.stdout):.3f} s")
     show("a Python process that imports it and calls it", python)
-    ratio("time of the call / the command line's", float(python.stdout) / command_line.seconds, at_most=1.1)
+    ratio(
+        "time of the call / the command line's",
+        float(python.stdout) / command_line.seconds,
+        at_most=1.1,
+    )
     ratio("time of the process / the command line's", python.seconds / command_line.seconds)

@@ -28,10 +28,16 @@ def run(folder: Path) -> None:
         output.unlink(missing_ok=True)
 
     gltfpack = ["gltfpack", "-kn", "-ke", "-noq", "-i", large, "-o", output]
-    copy, packed, ours = race(["cp", large, output], gltfpack, keyferry(large, output), before=clean)
+    copy, packed, ours = race(
+        ["cp", large, output], gltfpack, keyferry(large, output), before=clean
+    )
     resampled = cost([GLTF_TRANSFORM, "resample", large, folder / "resampled.glb"])
     worst = max(clip["max_error"] for clip in json.loads(ours.stdout)["files"][0]["clips"])
-    show("keyferry", f"{ours}; {keys(output):,} keys, {output.stat().st_size / 1e6:.0f} MB, {worst * 1e3:.3f} mm")
+    show(
+        "keyferry",
+        f"{ours}; {keys(output):,} keys, {output.stat().st_size / 1e6:.0f} MB, "
+        f"{worst * 1e3:.3f} mm",
+    )
     show("gltfpack -kn -ke -noq", packed)
     show("gltf-transform resample", resampled)
     show("cp", copy)
@@ -44,7 +50,9 @@ def run(folder: Path) -> None:
     ratio("memory for 50 clips / for 5", ours.megabytes / tenth.megabytes, at_most=11)
 
     if not (SHARED / "oracle").is_dir():
-        show("keys at equal error", "skipped: the corpus and its player are not beside this checkout")
+        show(
+            "keys at equal error", "skipped: the corpus and its player are not beside this checkout"
+        )
         return
     compare_keys(large, folder / "resampled.glb", output)
     for model in (SHARED / "data/gltf" / name for name in REAL_MODELS):
@@ -65,7 +73,11 @@ def keys(path: Path) -> int:
     """The keys of every channel of a GLB file."""
     with path.open("rb") as file:
         document = json.loads(file.read(struct.unpack("<12xI4x", file.read(20))[0]))
-    inputs = (clip["samplers"][c["sampler"]]["input"] for clip in document["animations"] for c in clip["channels"])
+    inputs = (
+        clip["samplers"][c["sampler"]]["input"]
+        for clip in document["animations"]
+        for c in clip["channels"]
+    )
     return sum(document["accessors"][index]["count"] for index in inputs)
 
 
@@ -82,8 +94,12 @@ def worst_error(source: Path, result: Path) -> float:
         times = np.unique(np.concatenate([before.accessor(index)[:, 0] for index in inputs]))
         times = times[:: -(-len(times) // SAMPLES_PER_CLIP)]
         # Skinning is slow, so it is done only when the joints are farthest off.
-        joints = np.abs(before.pose(wanted, times)[0] - after.pose(played, times)[0]).max(axis=(0, 2, 3))
+        joints = np.abs(before.pose(wanted, times)[0] - after.pose(played, times)[0]).max(
+            axis=(0, 2, 3)
+        )
         times = times[np.argsort(joints)[-SKINNED_PER_CLIP:]]
-        gaps = np.linalg.norm(before.vertices(wanted, times) - after.vertices(played, times), axis=-1)
+        gaps = np.linalg.norm(
+            before.vertices(wanted, times) - after.vertices(played, times), axis=-1
+        )
         worst = max(worst, float(np.nanmax(gaps)))
     return worst

@@ -1,4 +1,6 @@
-"""The input of the reduction and batch benchmarks: chains of skinned joints with every channel baked."""
+"""The input of the reduction and batch benchmarks: chains of skinned joints with every channel
+baked.
+"""
 
 from pathlib import Path
 
@@ -18,7 +20,11 @@ def build(path: Path, clips: int = 50, chains: int = 10, keys: int = 600, seed: 
         for link in range(CHAIN):
             offsets.append(np.array([0, BONE_METRES, 0] if link else [0.3 * chain, 0, 0]))
             places.append([0.3 * chain, BONE_METRES * link, 0])
-            joints.append(glb.node(f"Joint {chain}.{link}", joints[-1] if link else root, translation=offsets[-1]))
+            joints.append(
+                glb.node(
+                    f"Joint {chain}.{link}", joints[-1] if link else root, translation=offsets[-1]
+                )
+            )
     add_skin(glb, joints, np.array(places))
 
     times = np.arange(keys) / RATE
@@ -27,13 +33,16 @@ def build(path: Path, clips: int = 50, chains: int = 10, keys: int = 600, seed: 
         for index, (joint, offset) in enumerate(zip(joints, offsets, strict=True)):
             wave = np.sin(2 * np.pi * (random.uniform(0.05, 0.5) * times + random.random()))
             values = {
-                "translation": offset + wave[:, None] * random.normal(size=3) * (0 if index % CHAIN else 0.2),
+                "translation": offset
+                + wave[:, None] * random.normal(size=3) * (0 if index % CHAIN else 0.2),
                 "rotation": turn(random.normal(size=3), np.degrees(random.uniform(0.1, 1) * wave)),
                 "scale": np.ones((keys, 3)),
             }
             for name, rows in values.items():
                 channels.append({"sampler": len(samplers), "target": {"node": joint, "path": name}})
-                samplers.append({"input": shared_times, "output": glb.accessor(rows), "interpolation": "LINEAR"})
+                samplers.append(
+                    {"input": shared_times, "output": glb.accessor(rows), "interpolation": "LINEAR"}
+                )
         glb.add("animations", {"name": f"Clip {clip}", "channels": channels, "samplers": samplers})
     return glb.save(path)
 
@@ -46,5 +55,11 @@ def add_skin(glb: Glb, joints: list[int], places: np.ndarray) -> None:
     slots[:, 0], weights[:, 0] = np.arange(len(points)) // 3, 1
     binds = np.tile(np.eye(4), (len(joints), 1, 1))
     binds[:, 3, :3] = -places
-    mesh = glb.mesh(glb.primitive(points, np.arange(len(points)), JOINTS_0=slots, WEIGHTS_0=weights))
-    glb.node("Body", mesh=mesh, skin=glb.add("skins", {"joints": joints, "inverseBindMatrices": glb.accessor(binds)}))
+    mesh = glb.mesh(
+        glb.primitive(points, np.arange(len(points)), JOINTS_0=slots, WEIGHTS_0=weights)
+    )
+    glb.node(
+        "Body",
+        mesh=mesh,
+        skin=glb.add("skins", {"joints": joints, "inverseBindMatrices": glb.accessor(binds)}),
+    )

@@ -1,7 +1,7 @@
 """Finds the benchmarks, and times and prints for them.
 
-A benchmark is a module `bench_NAME.py` in this folder with a function `run(folder)`, which is given an
-empty scratch folder. The first line of its docstring is its heading.
+A benchmark is a module `bench_NAME.py` in this folder with a function `run(folder)`, which is given
+an empty scratch folder. The first line of its docstring is its heading.
 """
 
 import importlib
@@ -50,7 +50,9 @@ def cost(command: Command) -> Cost:
         return Cost(seconds, int(memory.read()) * 1024 / 1e6, done.stdout)
 
 
-def race(*commands: Command, runs: int = 5, before: Callable[[], None] = lambda: None) -> list[Cost]:
+def race(
+    *commands: Command, runs: int = 5, before: Callable[[], None] = lambda: None
+) -> list[Cost]:
     """The fastest run of each command. They take turns, so that a busy spell slows all alike.
 
     `before` runs ahead of each, untimed: to delete the last run's output, say.
@@ -80,7 +82,9 @@ def show(label: str, figure: object) -> None:
     print(f"  {label:<58} {figure}", flush=True)
 
 
-def ratio(label: str, value: float, at_most: float | None = None, at_least: float | None = None) -> None:
+def ratio(
+    label: str, value: float, at_most: float | None = None, at_least: float | None = None
+) -> None:
     """Prints a ratio, and whether it meets its target if it has one."""
     verdict = ""
     if at_most is not None:
@@ -91,10 +95,17 @@ def ratio(label: str, value: float, at_most: float | None = None, at_least: floa
 
 
 def main(wanted: list[str]) -> None:
-    names = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
+    names = sorted(
+        path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py")
+    )
     if unknown := set(wanted) - set(names):
-        sys.exit(f"no benchmark is called {', '.join(sorted(unknown))}; there are {', '.join(names)}")
-    print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
+        sys.exit(
+            f"no benchmark is called {', '.join(sorted(unknown))}; there are {', '.join(names)}"
+        )
+    print(
+        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, load "
+        f"{os.getloadavg()[0]:.1f}"
+    )
     for name in wanted or names:
         module = importlib.import_module(f"bench_{name}")
         print(f"\n{name}: {(module.__doc__ or '').splitlines()[0]}", flush=True)

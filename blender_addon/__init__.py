@@ -1,4 +1,5 @@
-"""Keyferry for Blender: samples the scene, hands it to the library, and shows what the library says.
+"""Keyferry for Blender: samples the scene, hands it to the library, and shows what the library
+says.
 
 It holds no conversion logic. Formats and their options come from the library's registry.
 """

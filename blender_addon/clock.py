@@ -19,7 +19,10 @@ class Clock:
     @staticmethod
     def of(scene: Any, start: float | None = None) -> "Clock":
         # Blender keeps the base in single precision, where 1.001 is 1.00100005.
-        return Clock(scene.frame_start if start is None else start, scene.render.fps / typed(scene.render.fps_base))
+        return Clock(
+            scene.frame_start if start is None else start,
+            scene.render.fps / typed(scene.render.fps_base),
+        )
 
     def seconds(self, frame: float) -> float:
         return (frame - self.start) / self.fps

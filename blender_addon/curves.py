@@ -1,4 +1,6 @@
-"""Actions and their curves, the same in Blender 4.2 and in later versions, whose actions have slots."""
+"""Actions and their curves, the same in Blender 4.2 and in later versions, whose actions have
+slots.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -69,7 +71,11 @@ def all_curves(owner: Any) -> list[Any]:
 
 def animated_blocks(obj: Any) -> list[Any]:
     """The object and its shape keys, as far as they have animation."""
-    return [block for block in (obj, getattr(obj.data, "shape_keys", None)) if block and block.animation_data]
+    return [
+        block
+        for block in (obj, getattr(obj.data, "shape_keys", None))
+        if block and block.animation_data
+    ]
 
 
 def key_frames(owner: Any) -> set[float]:
@@ -79,10 +85,17 @@ def key_frames(owner: Any) -> set[float]:
         if track.mute or strip.mute or not owner.animation_data.use_nla:
             continue
         first, last = strip.action_frame_start, strip.action_frame_end
-        inside = [frame for frame in _frames(curves_of(strip.action, slot_of(strip))) if first <= frame <= last]
+        inside = [
+            frame
+            for frame in _frames(curves_of(strip.action, slot_of(strip)))
+            if first <= frame <= last
+        ]
         offsets = [last - frame if strip.use_reverse else frame - first for frame in inside]
         for repeat in range(int(np.ceil(strip.repeat))):
-            placed = (strip.frame_start + (offset + repeat * (last - first)) * strip.scale for offset in offsets)
+            placed = (
+                strip.frame_start + (offset + repeat * (last - first)) * strip.scale
+                for offset in offsets
+            )
             frames.update(frame for frame in placed if frame < strip.frame_end)
         frames.update((strip.frame_start, strip.frame_end))
     return frames
@@ -112,7 +125,9 @@ class Channel:
         self.holder = owner.path_resolve(path[:split]) if split > 0 else owner
         self.name = path[split + 2 : -2] if self.custom else path[split + 1 :]
         value = owner.path_resolve(path)
-        self.index = curve.array_index if hasattr(value, "__len__") and not isinstance(value, str) else None
+        self.index = (
+            curve.array_index if hasattr(value, "__len__") and not isinstance(value, str) else None
+        )
         if self.index is not None and self.index >= len(value):
             raise ValueError(path)
 

@@ -61,10 +61,14 @@ def _platform() -> str:
 
 
 def register(stack: ExitStack) -> None:
-    # Each build has its own file name: a system that keeps an unloaded library would hand it back after an upgrade.
+    # Each build has its own file name: a system that keeps an unloaded library would hand it back
+    # after an upgrade.
     found = sorted((Path(__file__).parent / "libraries" / _platform()).glob("keyferry-*"))
     if not found:
-        raise RuntimeError(f"This copy of Keyferry was not built for {_platform()}; install the zip for this computer")
+        raise RuntimeError(
+            f"This copy of Keyferry was not built for {_platform()}; install the zip "
+            "for this computer"
+        )
     keyferry.load_library(found[-1])
     # Windows cannot delete a loaded library, so upgrading and removing both depend on this.
     stack.callback(keyferry.unload_library)

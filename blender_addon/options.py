@@ -20,7 +20,9 @@ PATH_FLAGS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else 
 
 @dataclass(frozen=True)
 class Option:
-    """One option. It is passed on only once the artist has set it, so the library's defaults and extras apply."""
+    """One option. It is passed on only once the artist has set it, so the library's defaults and
+    extras apply.
+    """
 
     name: str
     schema: dict[str, Any]
@@ -32,7 +34,9 @@ class Option:
 
     @property
     def _switch(self) -> str | None:
-        """A number or flag without a default cannot show that it is unset, so a second property does."""
+        """A number or flag without a default cannot show that it is unset, so a second property
+        does.
+        """
         has_no_blank = self._kind in ("boolean", "integer", "number")
         return f"use_{self.name}" if has_no_blank and self.schema.get("default") is None else None
 
@@ -45,7 +49,9 @@ class Option:
         return made | ({self._switch: self._switch_property(common)} if self._switch else {})
 
     def _switch_property(self, common: dict[str, Any]) -> Any:
-        """It stores nothing. It comes after the option, so that a preset that unsets it has the last word."""
+        """It stores nothing. It comes after the option, so that a preset that unsets it has the
+        last word.
+        """
         name, is_flag = self.name, self._kind == "boolean"
 
         def get(owner: Any) -> int:
@@ -75,7 +81,11 @@ class Option:
             return None
         if self._is_path:
             return bpy.path.abspath(value)
-        return self._parsed(value) if self._kind in ("array", "object") and value.lstrip()[:1] in "[{" else value
+        return (
+            self._parsed(value)
+            if self._kind in ("array", "object") and value.lstrip()[:1] in "[{"
+            else value
+        )
 
     def draw(self, layout: Any, owner: Any) -> None:
         if not self._switch or self._kind == "boolean":
@@ -98,8 +108,12 @@ class Option:
 
     @property
     def _kind(self) -> str:
-        """The one JSON type that it takes. Text stands for any mixture, since the library parses text."""
-        kinds = {kind for form in _forms(self.schema) for kind in _listed(form.get("type", []))} - {"null"}
+        """The one JSON type that it takes. Text stands for any mixture, since the library parses
+        text.
+        """
+        kinds = {kind for form in _forms(self.schema) for kind in _listed(form.get("type", []))} - {
+            "null"
+        }
         return kinds.pop() if len(kinds) == 1 else "string"
 
     @property
@@ -122,18 +136,26 @@ class Option:
         if choices := self.choices:
             default = default or next((name for name, _, _ in choices if name == "auto"), None)
             blank = [] if default else [_BLANK]
-            return bpy.props.EnumProperty(items=blank + choices, default=default or _UNSET, **common)
+            return bpy.props.EnumProperty(
+                items=blank + choices, default=default or _UNSET, **common
+            )
         if kind == "boolean":
             return bpy.props.BoolProperty(default=bool(default), **common)
         if kind not in ("integer", "number"):
-            return bpy.props.StringProperty(default=default if isinstance(default, str) else "", **common)
-        bounds = {key: form[name] for form in _forms(self.schema) for key, name in _BOUNDS if name in form}
+            return bpy.props.StringProperty(
+                default=default if isinstance(default, str) else "", **common
+            )
+        bounds = {
+            key: form[name] for form in _forms(self.schema) for key, name in _BOUNDS if name in form
+        }
         if kind == "number":
             return bpy.props.FloatProperty(
                 default=default or max(bounds.get("min", 0), 0), precision=4, **bounds, **common
             )
         bounds = {key: min(int(bound), _LARGEST_INTEGER) for key, bound in bounds.items()}
-        return bpy.props.IntProperty(default=default or max(bounds.get("min", 0), 0), **bounds, **common)
+        return bpy.props.IntProperty(
+            default=default or max(bounds.get("min", 0), 0), **bounds, **common
+        )
 
 
 _BOUNDS = (("min", "minimum"), ("max", "maximum"))
@@ -158,4 +180,8 @@ def _listed(value: Any) -> list[Any]:
 
 def _tooltip(schema: dict[str, Any]) -> str:
     """Blender shows a tooltip as plain text, and adds the last full stop itself."""
-    return re.sub(r"\s+", " ", schema.get("description", "").replace("`", "")).strip().removesuffix(".")
+    return (
+        re.sub(r"\s+", " ", schema.get("description", "").replace("`", ""))
+        .strip()
+        .removesuffix(".")
+    )

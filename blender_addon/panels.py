@@ -38,11 +38,19 @@ class Sidebar:
         return self.layout
 
 
-def paragraph(layout: Any, context: Any, text: str, icon: str = "NONE", width: int | None = None) -> None:
-    """Text over as many lines as it needs; Blender's labels would cut it short. `width` is a popup's."""
+def paragraph(
+    layout: Any, context: Any, text: str, icon: str = "NONE", width: int | None = None
+) -> None:
+    """Text over as many lines as it needs; Blender's labels would cut it short. `width` is a
+    popup's.
+    """
     scale = context.preferences.system.ui_scale or 1
     blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
-    room = (width - 20) * scale if width else context.region.width - (68 if icon == "NONE" else 90) * scale
+    room = (
+        (width - 20) * scale
+        if width
+        else context.region.width - (68 if icon == "NONE" else 90) * scale
+    )
     lines: list[str] = []
     for word in text.split():
         if lines and blf.dimensions(0, f"{lines[-1]} {word}")[0] <= room:
@@ -52,7 +60,9 @@ def paragraph(layout: Any, context: Any, text: str, icon: str = "NONE", width: i
     column = layout.column(align=True)
     column.scale_y = 0.8
     for number, line in enumerate(lines):
-        column.label(text=line, icon="BLANK1" if number and icon != "NONE" else icon, translate=False)
+        column.label(
+            text=line, icon="BLANK1" if number and icon != "NONE" else icon, translate=False
+        )
 
 
 def _pieces(word: str, room: float) -> list[str]:
@@ -79,14 +89,20 @@ def _labelled(layout: Any, label: str) -> Any:
 def _draw_selection(layout: Any, context: Any, owner: Any) -> None:
     """Names what is selected, since it is easy to have only the last part that was keyed."""
     is_remembered = hasattr(owner, "selection")
-    names = settings.remembered_selection(owner) if is_remembered else [obj.name for obj in context.selected_objects]
+    names = (
+        settings.remembered_selection(owner)
+        if is_remembered
+        else [obj.name for obj in context.selected_objects]
+    )
     row = _labelled(layout, "")
     row.label(text=names[0] if len(names) == 1 else counted(len(names), "object"), translate=False)
     if is_remembered:
         row.operator("keyferry.use_selection", text="", icon="FILE_REFRESH")
 
 
-def draw_export_settings(layout: Any, context: Any, owner: Any, target: Format, with_scope: bool = True) -> None:
+def draw_export_settings(
+    layout: Any, context: Any, owner: Any, target: Format, with_scope: bool = True
+) -> None:
     if with_scope:
         layout.prop(owner, "scope")
     if with_scope and owner.scope == "COLLECTION":
@@ -97,12 +113,18 @@ def draw_export_settings(layout: Any, context: Any, owner: Any, target: Format, 
     if owner.is_property_set("clips") or usual == owner.clips:
         layout.prop(owner, "clips")
     else:
-        _labelled(layout, "Animation").prop_menu_enum(owner, "clips", text=layout.enum_item_name(owner, "clips", usual))
+        _labelled(layout, "Animation").prop_menu_enum(
+            owner, "clips", text=layout.enum_item_name(owner, "clips", usual)
+        )
     layout.prop(owner, "tolerance", text="Tolerance (m)" if owner.tolerance else "Tolerance: Auto")
 
 
 def shown_options(target: Format) -> list[Option]:
-    return [option for option in settings.write_options(target) if option.name not in games.of(target).hidden_options]
+    return [
+        option
+        for option in settings.write_options(target)
+        if option.name not in games.of(target).hidden_options
+    ]
 
 
 def draw_options(layout: Any, owner: Any, target: Format) -> None:
@@ -134,7 +156,11 @@ class KEYFERRY_PT_export(Sidebar, bpy.types.Panel):
             row.operator("keyferry.remove_preview", text="", icon="X")
         row = buttons.row(align=True)
         row.scale_y = 1.5
-        row.operator("keyferry.export_again", text="Export" if getattr(saved, place) else "Export...", icon="EXPORT")
+        row.operator(
+            "keyferry.export_again",
+            text="Export" if getattr(saved, place) else "Export...",
+            icon="EXPORT",
+        )
         if ghost := preview.ghost_in(context.scene):
             layout.prop(ghost, "location", index=0, text="Ghost Offset")
 
@@ -146,12 +172,16 @@ class KEYFERRY_PT_options(Sidebar, bpy.types.Panel):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return bool(shown_options(settings.current_format(context.scene))) or _takes_a_name(context.scene)
+        return bool(shown_options(settings.current_format(context.scene))) or _takes_a_name(
+            context.scene
+        )
 
     def draw(self, context: Any) -> None:
         layout, target = self.form(), settings.current_format(context.scene)
         if _takes_a_name(context.scene):
-            layout.prop(context.scene.keyferry, "clip_name", text="Animation Name", placeholder="Automatic")
+            layout.prop(
+                context.scene.keyferry, "clip_name", text="Animation Name", placeholder="Automatic"
+            )
         draw_options(layout, settings.saved(context.scene, target), target)
 
 
@@ -170,19 +200,29 @@ class KEYFERRY_PT_budgets(Sidebar, bpy.types.Panel):
         if len(clips) > _FEW_BUDGETS:
             # A character's two dozen clips would push the problems off the screen.
             row, shows_all = self.layout.row(), context.scene.keyferry.all_budgets
-            row.label(text=counted(len(clips), "clip") if shows_all else f"Fullest {_FEW_BUDGETS} of {len(clips)}")
+            row.label(
+                text=counted(len(clips), "clip")
+                if shows_all
+                else f"Fullest {_FEW_BUDGETS} of {len(clips)}"
+            )
             row.prop(context.scene.keyferry, "all_budgets")
-            clips = clips if shows_all else sorted(clips, key=_fullness, reverse=True)[:_FEW_BUDGETS]
+            clips = (
+                clips if shows_all else sorted(clips, key=_fullness, reverse=True)[:_FEW_BUDGETS]
+            )
         for clip in clips[:_MOST_LISTED]:
             column = self.layout.column(align=True)
-            column.label(text=f"{clip['name']}, {clip['duration']:.4g} s", icon="ACTION", translate=False)
+            column.label(
+                text=f"{clip['name']}, {clip['duration']:.4g} s", icon="ACTION", translate=False
+            )
             for budget in clip["budgets"]:
                 text = f"{sentence(budget['name'])}: {budget['used']} of {budget['limit']}"
                 column.progress(factor=min(budget["used"] / (budget["limit"] or 1), 1), text=text)
             if not clip["budgets"]:
                 column.label(text=counted(clip["keys_out"], "key"))
             error, allowed = clip["max_error"], clip["tolerance"]
-            text = f"Worst error: {distance_text(error)}" + (f" of {distance_text(allowed)}" if allowed else "")
+            text = f"Worst error: {distance_text(error)}" + (
+                f" of {distance_text(allowed)}" if allowed else ""
+            )
             column.progress(factor=min(error / allowed, 1) if allowed else 0, text=text)
 
 
@@ -203,7 +243,12 @@ class KEYFERRY_PT_problems(Sidebar, bpy.types.Panel):
             return
         if outcome.format not in ("", context.scene.keyferry.format):
             paragraph(layout, context, f"For {formats()[outcome.format].title}:")
-        paragraph(layout, context, _summary(outcome), "CANCEL" if outcome.with_severity("error") else "CHECKMARK")
+        paragraph(
+            layout,
+            context,
+            _summary(outcome),
+            "CANCEL" if outcome.with_severity("error") else "CHECKMARK",
+        )
         for index, problem in enumerate(outcome.problems[:_MOST_LISTED]):
             _draw_problem(layout.box(), context, index, problem)
         if len(outcome.problems) > _MOST_LISTED:
@@ -212,8 +257,12 @@ class KEYFERRY_PT_problems(Sidebar, bpy.types.Panel):
 
 def _summary(outcome: Outcome) -> str:
     found = ((severity, len(outcome.with_severity(severity))) for severity in SEVERITIES)
-    counts = ", ".join(counted(count, severity) for severity, count in found if count) or "no problems"
-    failed = {"export": "Not exported", "import": "Not imported"}.get(outcome.action, "Cannot export")
+    counts = (
+        ", ".join(counted(count, severity) for severity, count in found if count) or "no problems"
+    )
+    failed = {"export": "Not exported", "import": "Not imported"}.get(
+        outcome.action, "Cannot export"
+    )
     passed = {"export": "Exported", "import": "Imported"}.get(outcome.action, "Ready to export")
     return f"{failed if outcome.with_severity('error') else passed}: {counts}"
 
@@ -222,7 +271,10 @@ def _draw_problem(box: Any, context: Any, index: int, problem: Problem) -> None:
     paragraph(box, context, sentence(problem.message), _ICONS[problem.severity])
     if problem.help:
         paragraph(box, context, sentence(problem.help), "FORWARD")
-    place = [problem.bone or problem.object, None if problem.frame is None else f"frame {round(problem.frame, 1):g}"]
+    place = [
+        problem.bone or problem.object,
+        None if problem.frame is None else f"frame {round(problem.frame, 1):g}",
+    ]
     fix = games.fix_for(context, problem)
     if not (any(place) or fix):
         return
@@ -230,7 +282,9 @@ def _draw_problem(box: Any, context: Any, index: int, problem: Problem) -> None:
     row = column.row(align=True)
     if any(place):
         text = ", ".join(filter(None, place))
-        row.operator("keyferry.show_problem", text=text, icon="RESTRICT_SELECT_OFF", translate=False).index = index
+        row.operator(
+            "keyferry.show_problem", text=text, icon="RESTRICT_SELECT_OFF", translate=False
+        ).index = index
     if fix:
         (column if any(place) else row).operator(
             "keyferry.fix", text=f"Fix: {fix.label}", icon="MODIFIER"
@@ -239,4 +293,6 @@ def _draw_problem(box: Any, context: Any, index: int, problem: Problem) -> None:
 
 
 def register(stack: ExitStack) -> None:
-    add_classes(stack, KEYFERRY_PT_export, KEYFERRY_PT_options, KEYFERRY_PT_budgets, KEYFERRY_PT_problems)
+    add_classes(
+        stack, KEYFERRY_PT_export, KEYFERRY_PT_options, KEYFERRY_PT_budgets, KEYFERRY_PT_problems
+    )

@@ -29,11 +29,15 @@ def ghost_in(scene: Any) -> Any:
 
 
 def remove() -> None:
-    bpy.data.batch_remove([block for kind in _KINDS for block in getattr(bpy.data, kind) if PREVIEW in block])
+    bpy.data.batch_remove(
+        [block for kind in _KINDS for block in getattr(bpy.data, kind) if PREVIEW in block]
+    )
 
 
 def show(context: Any, export: Export) -> Outcome:
-    """Exports to a folder of its own, so that the artist's track stays as it is, and imports what was written."""
+    """Exports to a folder of its own, so that the artist's track stays as it is, and imports what
+    was written.
+    """
     with tempfile.TemporaryDirectory(prefix="keyferry-") as folder:
         path = export.scratch_destination(Path(folder))
         target, options = export.request.target, export.request.options
@@ -46,7 +50,9 @@ def show(context: Any, export: Export) -> Outcome:
             unit = metres_per_unit(context.scene)
             # What was written at another scale, or for a base model, must be read so.
             shared = {name: value for name, value in options.items() if name in target.read_options}
-            with keyferry.Scene.load(path, from_=target.name, up="z", unit=unit, options=shared) as scene:
+            with keyferry.Scene.load(
+                path, from_=target.name, up="z", unit=unit, options=shared
+            ) as scene:
                 _add_ghost(context, export, scene)
     return outcome
 
@@ -58,7 +64,9 @@ def _add_ghost(context: Any, export: Export, scene: keyferry.Scene) -> None:
         material = _ghostly_material()
         sources = (export.clips_called(clip.name) for clip in scene.clips)
         frames = [found[0].start if found else context.scene.frame_start for found in sources]
-        model = Model(context, _NAME, scene, export.request.target, [material] * len(scene.materials), frames)
+        model = Model(
+            context, _NAME, scene, export.request.target, [material] * len(scene.materials), frames
+        )
         _dress(model.collection, material, _width(export.objects))
     finally:
         for block in {block for kind in _KINDS for block in getattr(bpy.data, kind)} - before:
@@ -71,8 +79,13 @@ def _add_ghost(context: Any, export: Export, scene: keyferry.Scene) -> None:
 def _ghostly_material() -> Any:
     material = bpy.data.materials.new(_NAME)
     material.diffuse_color = _COLOR
-    for shader in (node for node in getattr(material.node_tree, "nodes", ()) if node.type == "BSDF_PRINCIPLED"):
-        shader.inputs["Base Color"].default_value, shader.inputs["Alpha"].default_value = _COLOR, _COLOR[3]
+    for shader in (
+        node for node in getattr(material.node_tree, "nodes", ()) if node.type == "BSDF_PRINCIPLED"
+    ):
+        shader.inputs["Base Color"].default_value, shader.inputs["Alpha"].default_value = (
+            _COLOR,
+            _COLOR[3],
+        )
     return material
 
 
@@ -90,5 +103,7 @@ def _dress(collection: Any, material: Any, width: float) -> None:
 
 def _width(objects: list[Any]) -> float:
     """The longest side of the objects' bounds: a part that spins can reach that far along X."""
-    corners = [np.c_[np.array(obj.bound_box), np.ones(8)] @ np.array(obj.matrix_world).T for obj in objects]
+    corners = [
+        np.c_[np.array(obj.bound_box), np.ones(8)] @ np.array(obj.matrix_world).T for obj in objects
+    ]
     return float(np.ptp(np.concatenate(corners), axis=0).max()) or 1.0

@@ -39,7 +39,9 @@ class Problem:
     def of(diagnostic: keyferry.Diagnostic, wording: Wording) -> "Problem":
         """A diagnostic of the library, not yet tied to an object or a frame."""
         place = diagnostic.location
-        message = diagnostic.message + (f" ({place['file']}, line {place['line']})" if place else "")
+        message = diagnostic.message + (
+            f" ({place['file']}, line {place['line']})" if place else ""
+        )
         return Problem(
             diagnostic.code,
             diagnostic.severity,
@@ -55,14 +57,19 @@ class Problem:
 
 @dataclass(frozen=True)
 class Fix:
-    """A safe repair for the problems of one code. It runs as one undo step, and the scene is checked again."""
+    """A safe repair for the problems of one code. It runs as one undo step, and the scene is
+    checked again.
+    """
 
     label: str
     """On the button: what it will do, in two or three words."""
     apply: Callable[[Any, Problem], None]
     """Called with the context and the problem."""
     offered: Callable[[Any, Problem], bool] = lambda _context, _problem: True
-    """Whether it suits this problem. Called while drawing, so it must be quick and change nothing."""
+    """Whether it suits this problem.
+
+    Called while drawing, so it must be quick and change nothing.
+    """
 
 
 @dataclass
@@ -122,6 +129,8 @@ def _forget(*_arguments: Any) -> None:
 
 
 def register(stack: ExitStack) -> None:
-    report = bpy.props.StringProperty(description="The result of Keyferry's last export, check or import, as JSON")
+    report = bpy.props.StringProperty(
+        description="The result of Keyferry's last export, check or import, as JSON"
+    )
     add_property(stack, bpy.types.WindowManager, "keyferry_report", report)
     add_callback(stack, bpy.app.handlers.load_post, _forget)

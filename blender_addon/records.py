@@ -7,11 +7,15 @@ from typing import Any
 Extras = dict[str, Any]
 
 EXTRAS = "keyferry"
-"""Where Blender's own glTF add-on puts `extras.keyferry` too, so the settings survive a trip through it."""
+"""Where Blender's own glTF add-on puts `extras.keyferry` too, so the settings survive a trip
+through it.
+"""
 HOLDER = "keyferry_holder"
 """Marks an object that only Blender needs: an armature around imported bones, a pivot's parent."""
 BIND_HELPER = "keyferry_bind_helper"
-"""Marks a pose bone that only holds what its parent's rest cannot say of the pose that a skin was bound in."""
+"""Marks a pose bone that only holds what its parent's rest cannot say of the pose that a skin was
+bound in.
+"""
 HIDDEN = "keyferry_hidden"
 """Whether a pose bone is hidden in its game. Blender has no switch for that which takes keys."""
 PREVIEW = "keyferry_preview"
@@ -36,7 +40,12 @@ def _read(owner: Any, key: str) -> dict[str, Any]:
 
 def previewed(scene: Any) -> set[Any]:
     """The objects of the preview's ghost."""
-    return {obj for collection in scene.collection.children if PREVIEW in collection for obj in collection.objects}
+    return {
+        obj
+        for collection in scene.collection.children
+        if PREVIEW in collection
+        for obj in collection.objects
+    }
 
 
 def own_objects(scene: Any) -> list[Any]:
@@ -66,7 +75,9 @@ def keep_extras(owner: Any, extras: Extras) -> None:
 def name_of(owner: Any) -> str:
     """The name to export: the file's, while it still has the name that Blender gave it instead."""
     record = _read(owner, _NAME)
-    return str(record.get("original", owner.name) if record.get("given") == owner.name else owner.name)
+    return str(
+        record.get("original", owner.name) if record.get("given") == owner.name else owner.name
+    )
 
 
 def is_renamed(owner: Any) -> bool:
@@ -86,7 +97,9 @@ def hidden_path(bone: Any) -> str:
 
 
 def rest_values(block: Any) -> dict[str, float]:
-    """What the animated channels of an imported object hold while no clip drives them, by `path[index]`."""
+    """What the animated channels of an imported object hold while no clip drives them, by
+    `path[index]`.
+    """
     return _read(block, _REST)
 
 
@@ -96,7 +109,9 @@ def keep_rest_values(block: Any, values: dict[str, float]) -> None:
 
 @dataclass
 class ClipRecord:
-    """What frames and actions cannot hold of an imported clip. It sits on an action, a root object or the scene."""
+    """What frames and actions cannot hold of an imported clip. It sits on an action, a root object
+    or the scene.
+    """
 
     name: str = ""
     seconds: float = 0.0

@@ -1,4 +1,6 @@
-"""Adds things to Blender, each with its removal, so that disabling the add-on leaves nothing behind."""
+"""Adds things to Blender, each with its removal, so that disabling the add-on leaves nothing
+behind.
+"""
 
 from collections.abc import Callable
 from contextlib import ExitStack

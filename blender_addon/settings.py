@@ -27,7 +27,11 @@ _SCOPE = {"name": "Objects", "description": "Which objects to export", "items": 
 _CLIP_SOURCES = [
     ("SCENE", "Scene Range", "One animation: what plays from the scene's first frame to its last"),
     ("ACTIONS", "Actions", "One animation for each action of the objects"),
-    ("NLA", "NLA Tracks", "One animation for each track name; tracks of the same name play together"),
+    (
+        "NLA",
+        "NLA Tracks",
+        "One animation for each track name; tracks of the same name play together",
+    ),
     ("MARKERS", "Markers", "One animation from each timeline marker to the next"),
 ]
 _TOLERANCE = (
@@ -40,17 +44,30 @@ def destination_property(target: Format) -> str:
     return "directory" if target.main_file else "filepath"
 
 
-def export_properties(target: Format, flags: set[str], scope: str, can_browse: bool = False) -> dict[str, Any]:
+def export_properties(
+    target: Format, flags: set[str], scope: str, can_browse: bool = False
+) -> dict[str, Any]:
     # Presets leave these out.
     of_this_file = flags | {"SKIP_SAVE"}
     made = {
         "scope": EnumProperty(**_SCOPE, default=scope, options=of_this_file),
-        "collection": StringProperty(name="Collection", description="The collection to export", options=of_this_file),
+        "collection": StringProperty(
+            name="Collection", description="The collection to export", options=of_this_file
+        ),
         "clips": EnumProperty(
-            name="Animation", description="Where the animations come from", items=_CLIP_SOURCES, options=flags
+            name="Animation",
+            description="Where the animations come from",
+            items=_CLIP_SOURCES,
+            options=flags,
         ),
         "tolerance": FloatProperty(
-            name="Tolerance (m)", description=_TOLERANCE, min=0, soft_max=1, step=0.1, precision=4, options=flags
+            name="Tolerance (m)",
+            description=_TOLERANCE,
+            min=0,
+            soft_max=1,
+            step=0.1,
+            precision=4,
+            options=flags,
         ),
     }
     for option in write_options(target):
@@ -73,7 +90,9 @@ def _options(owner: Format, schemas: dict[str, Any]) -> list[options.Option]:
 
 
 def clip_source(scene: Any, target: Format, owner: Any) -> str:
-    return str(owner.clips if owner.is_property_set("clips") else games.of(target).clip_source(scene))
+    return str(
+        owner.clips if owner.is_property_set("clips") else games.of(target).clip_source(scene)
+    )
 
 
 def saved(scene: Any, target: Format) -> Any:
@@ -108,7 +127,9 @@ class Request:
     options: dict[str, Any]
 
     @staticmethod
-    def of(context: Any, target: Format, owner: Any, destination: str, selection: list[str]) -> "Request":
+    def of(
+        context: Any, target: Format, owner: Any, destination: str, selection: list[str]
+    ) -> "Request":
         return Request(
             target,
             _resolved(destination, target) if destination else "",
@@ -134,7 +155,9 @@ class Request:
 def _resolved(destination: str, target: Format) -> str:
     """The absolute path, with the format's extension."""
     if destination.startswith("//") and not bpy.data.filepath:
-        raise Refusal(f"{destination} lies beside the .blend, which is not saved yet. Save it first")
+        raise Refusal(
+            f"{destination} lies beside the .blend, which is not saved yet. Save it first"
+        )
     path = Path(bpy.path.abspath(destination)).absolute()
     is_complete = target.main_file or path.suffix[1:].lower() in target.extensions or path.is_dir()
     return str(path) if is_complete else f"{path}.{target.extensions[0]}"
@@ -147,7 +170,9 @@ def _scope_changed(settings: Any, context: Any) -> None:
 def _saved_group(target: Format) -> type:
     place = {
         "name": "Folder" if target.main_file else "File",
-        "description": f"The folder that holds {target.main_file}" if target.main_file else "The file to write",
+        "description": f"The folder that holds {target.main_file}"
+        if target.main_file
+        else "The file to write",
         "subtype": "DIR_PATH" if target.main_file else "FILE_PATH",
     }
     properties = export_properties(target, set(), "MOVING", can_browse=True) | {
@@ -155,12 +180,16 @@ def _saved_group(target: Format) -> type:
         "scope": EnumProperty(**_SCOPE, options=set(), update=_scope_changed),
         "selection": StringProperty(options={"HIDDEN"}),
     }
-    return type(f"KeyferryExport_{target.name}", (bpy.types.PropertyGroup,), {"__annotations__": properties})
+    return type(
+        f"KeyferryExport_{target.name}", (bpy.types.PropertyGroup,), {"__annotations__": properties}
+    )
 
 
 @cache
 def _format_items() -> list[tuple[str, str, str, int]]:
-    """A .blend stores the number, so it comes from the name and not from the order of the registry."""
+    """A .blend stores the number, so it comes from the name and not from the order of
+    the registry.
+    """
     number = {name: int.from_bytes(name.encode(), "little") % 8_388_593 for name in formats()}
     return [(name, target.title, "", number[name]) for name, target in formats().items()]
 
@@ -169,15 +198,21 @@ def _scene_group() -> type:
     default = "rvgl" if "rvgl" in formats() else next(iter(formats()))
     properties = {
         "format": EnumProperty(
-            name="Format", description="The game or file to export to", items=_format_items(), default=default
+            name="Format",
+            description="The game or file to export to",
+            items=_format_items(),
+            default=default,
         ),
         "clip_name": StringProperty(
             name="Name",
-            description="What the scene's animation is called in the export. Exporting under the same name "
+            description="What the scene's animation is called in the export. Exporting under "
+            "the same name "
             "replaces the earlier export. Empty takes the name of the first object that moves",
         ),
         "all_budgets": BoolProperty(
-            name="Show All", description="List every animation, not only those nearest to a limit", options=set()
+            name="Show All",
+            description="List every animation, not only those nearest to a limit",
+            options=set(),
         ),
         "export_name": StringProperty(options={"HIDDEN"}),
     }
@@ -193,18 +228,27 @@ class KeyferryObject(bpy.types.PropertyGroup):
     __annotations__ = {
         "own_clip": BoolProperty(
             name="Separate Animation",
-            description="Export this object and its children as an animation of their own, which ends at "
+            description="Export this object and its children as an animation of their own, "
+            "which ends at "
             "their last key, apart from the rest of the scene",
             options=set(),
             update=_own_clip_changed,
         ),
-        "frame_start": IntProperty(name="Start", description="The first frame of this animation", options=set()),
+        "frame_start": IntProperty(
+            name="Start", description="The first frame of this animation", options=set()
+        ),
     }
 
 
 def register(stack: ExitStack) -> None:
-    groups = [(bpy.types.Scene, "keyferry", _scene_group()), (bpy.types.Object, "keyferry_tree", KeyferryObject)]
-    groups += [(bpy.types.Scene, f"keyferry_export_{name}", _saved_group(target)) for name, target in formats().items()]
+    groups = [
+        (bpy.types.Scene, "keyferry", _scene_group()),
+        (bpy.types.Object, "keyferry_tree", KeyferryObject),
+    ]
+    groups += [
+        (bpy.types.Scene, f"keyferry_export_{name}", _saved_group(target))
+        for name, target in formats().items()
+    ]
     for owner, name, group in groups:
         add_classes(stack, group)
         add_settings(stack, owner, name, group)

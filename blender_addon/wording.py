@@ -1,4 +1,6 @@
-"""The library speaks of options as the command line spells them. An artist knows them by their labels."""
+"""The library speaks of options as the command line spells them. An artist knows them by their
+labels.
+"""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +12,10 @@ _COMMANDS = {
     r"give --tolerance": "give a Tolerance",
     r"--tolerance": "Tolerance",
     r"--clip( NAME)?": "the Objects and Animation settings",
-    r", or allow a wider folder with --root DIR| If you trust the file, widen the folder with --root DIR\.": "",
+    (
+        r", or allow a wider folder with --root DIR| If you trust the file, widen the "
+        r"folder with --root DIR\."
+    ): "",
     r"; --from FORMAT makes one try| keyferry formats lists them, and --from FORMAT [^.]*\.": "",
     r"run keyferry check on it": "import it",
     r"keyferry check lists them": "import it to list them",
@@ -24,9 +29,13 @@ class Wording:
     """One game's words in Blender."""
 
     labels: Mapping[str, str] = field(default_factory=dict)
-    """Of an `option` or an `option=value` whose name would tell an artist little. About 15 letters fit."""
+    """Of an `option` or an `option=value` whose name would tell an artist little. About 15 letters
+    fit.
+    """
     advice: Mapping[str, str] = field(default_factory=dict)
-    """Patterns in the library's advice, and what to say instead, where a panel stands in for an option."""
+    """Patterns in the library's advice, and what to say instead, where a panel stands in for an
+    option.
+    """
 
     def label(self, option: str) -> str:
         return self.labels.get(option) or title(option)

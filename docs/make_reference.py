@@ -14,13 +14,20 @@ Json = dict[str, Any]
 INTRODUCTION = """\
 # Reference
 
-Every option, rule and diagnostic code. `keyferry formats` and `keyferry explain CODE` print the same.
+Every option, rule and diagnostic code. `keyferry formats` and `keyferry explain CODE` print \
+the same.
 `docs/make_reference.py` generates this page from the doc comments in the source, so edit those.
 
-An option is `--set NAME=VALUE` on the command line, a key of the settings in C, and a keyword in Python.
+An option is `--set NAME=VALUE` on the command line, a key of the settings in C, and a \
+keyword in Python.
 On the command line a list is separated by commas, and an object is JSON.
 """
-TYPES = {"boolean": "`true` or `false`", "integer": "whole number", "number": "number", "string": "text"}
+TYPES = {
+    "boolean": "`true` or `false`",
+    "integer": "whole number",
+    "number": "number",
+    "string": "text",
+}
 
 
 def prose(text: str) -> str:
@@ -29,7 +36,9 @@ def prose(text: str) -> str:
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [heads, ["---"] * len(heads), *rows]
-    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
+    return "".join(
+        "| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines
+    )
 
 
 def variants(schema: Json) -> Iterator[Json]:
@@ -59,10 +68,14 @@ def option_rows(schema: Json, prefix: str = "") -> Iterator[list[str]]:
     for name, option in schema.get("properties", {}).items():
         default = option.get("default")
         shown = (
-            "" if default in (None, "", [], {}) else f"`{default if isinstance(default, str) else json.dumps(default)}`"
+            ""
+            if default in (None, "", [], {})
+            else f"`{default if isinstance(default, str) else json.dumps(default)}`"
         )
         choices = [
-            f"`{v['const']}`: {v['description']}" for v in variants(option) if "const" in v and "description" in v
+            f"`{v['const']}`: {v['description']}"
+            for v in variants(option)
+            if "const" in v and "description" in v
         ]
         meaning = prose(" ".join([option.get("description", ""), *choices]))
         yield [f"`{prefix}{name}`", ", ".join(values(option)), shown, meaning]
@@ -102,7 +115,9 @@ def blocks(product: Json) -> Iterator[str]:
             for rule in product["rules"]["list"]
         ),
     )
-    yield from options("Options of rules and timelines, which every format takes:", product["rules"]["options"])
+    yield from options(
+        "Options of rules and timelines, which every format takes:", product["rules"]["options"]
+    )
 
     yield "## Codes\n"
     for code in product["codes"]:
@@ -112,5 +127,7 @@ def blocks(product: Json) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    described = subprocess.run([sys.argv[1], "formats", "--json"], capture_output=True, check=True).stdout
+    described = subprocess.run(
+        [sys.argv[1], "formats", "--json"], capture_output=True, check=True
+    ).stdout
     sys.stdout.buffer.write("\n".join(blocks(json.loads(described))).encode())

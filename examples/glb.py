@@ -1,4 +1,6 @@
-"""A small glTF writer that shares no code with Keyferry, for the examples, the tests and the benchmarks."""
+"""A small glTF writer that shares no code with Keyferry, for the examples, the tests and the
+benchmarks.
+"""
 
 import json
 import struct
@@ -35,18 +37,26 @@ class Glb:
         return len(self.json[kind]) - 1
 
     def view(self, data: bytes) -> int:
-        index = self.add("bufferViews", {"buffer": 0, "byteOffset": len(self.binary), "byteLength": len(data)})
+        index = self.add(
+            "bufferViews", {"buffer": 0, "byteOffset": len(self.binary), "byteLength": len(data)}
+        )
         self.binary += data + bytes(-len(data) % 4)
         return index
 
     def accessor(self, values: ArrayLike, dtype: str = "float32", bounds: bool = False) -> int:
         rows = np.asarray(values, dtype)
         rows = rows.reshape(len(rows), -1)
-        accessor = {"bufferView": self.view(rows.tobytes()), "componentType": COMPONENTS[dtype], "count": len(rows)}
+        accessor = {
+            "bufferView": self.view(rows.tobytes()),
+            "componentType": COMPONENTS[dtype],
+            "count": len(rows),
+        }
         limits = {"min": rows.min(0).tolist(), "max": rows.max(0).tolist()} if bounds else {}
         return self.add("accessors", {**accessor, "type": TYPES[rows.shape[1]], **limits})
 
-    def material(self, color: Sequence[float] = (1, 1, 1, 1), png: bytes | None = None, **fields: Any) -> int:
+    def material(
+        self, color: Sequence[float] = (1, 1, 1, 1), png: bytes | None = None, **fields: Any
+    ) -> int:
         surface: Json = {"baseColorFactor": list(color), "metallicFactor": 0}
         if png:
             image = self.add("images", {"bufferView": self.view(png), "mimeType": "image/png"})
@@ -54,47 +64,83 @@ class Glb:
         return self.add("materials", {"pbrMetallicRoughness": surface, **fields})
 
     def primitive(
-        self, points: ArrayLike, triangles: ArrayLike, material: int | None = None, **more: ArrayLike
+        self,
+        points: ArrayLike,
+        triangles: ArrayLike,
+        material: int | None = None,
+        **more: ArrayLike,
     ) -> Json:
         """A primitive for `mesh`; keywords are further attributes, such as `TEXCOORD_0`."""
         attributes = {"POSITION": self.accessor(points, bounds=True)}
         for name, values in more.items():
-            attributes[name] = self.accessor(values, "uint16" if name.startswith("JOINTS") else "float32")
-        primitive = {"attributes": attributes, "indices": self.accessor(np.ravel(triangles), "uint32")}
+            attributes[name] = self.accessor(
+                values, "uint16" if name.startswith("JOINTS") else "float32"
+            )
+        primitive = {
+            "attributes": attributes,
+            "indices": self.accessor(np.ravel(triangles), "uint32"),
+        }
         return primitive if material is None else {**primitive, "material": material}
 
     def mesh(self, *primitives: Json, **fields: Any) -> int:
         return self.add("meshes", {"primitives": list(primitives), **fields})
 
-    def box(self, size: ArrayLike = (1, 0.6, 0.3), at: ArrayLike = (0.2, 0.1, 0), material: int | None = None) -> int:
+    def box(
+        self,
+        size: ArrayLike = (1, 0.6, 0.3),
+        at: ArrayLike = (0.2, 0.1, 0),
+        material: int | None = None,
+    ) -> int:
         """A mesh of one box; by default a lopsided one, so that no turn maps it onto itself."""
-        corners = np.array([(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)])
+        corners = np.array(
+            [(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)]
+        )
         triangles = [triangle for a, b, c, d in BOX_FACES for triangle in ((a, b, c), (a, c, d))]
-        return self.mesh(self.primitive(corners * np.asarray(size) + np.asarray(at), triangles, material))
+        return self.mesh(
+            self.primitive(corners * np.asarray(size) + np.asarray(at), triangles, material)
+        )
 
     def node(self, name: str, parent: int | None = None, **fields: Any) -> int:
-        plain = {key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in fields.items()}
+        plain = {
+            key: value.tolist() if isinstance(value, np.ndarray) else value
+            for key, value in fields.items()
+        }
         index = self.add("nodes", {"name": name, **plain})
         siblings = (
-            self.json["scenes"][0]["nodes"] if parent is None else self.json["nodes"][parent].setdefault("children", [])
+            self.json["scenes"][0]["nodes"]
+            if parent is None
+            else self.json["nodes"][parent].setdefault("children", [])
         )
         siblings.append(index)
         return index
 
-    def track(self, node: int, path: str, times: ArrayLike, values: ArrayLike, mode: str = "LINEAR") -> Json:
+    def track(
+        self, node: int, path: str, times: ArrayLike, values: ArrayLike, mode: str = "LINEAR"
+    ) -> Json:
         """A track for `clip`. `path` is glTF's, or `visible`."""
         target: Json = {"node": node, "path": path}
         if path == "visible":
-            self.json["nodes"][node].setdefault("extensions", {}).setdefault("KHR_node_visibility", {"visible": True})
+            self.json["nodes"][node].setdefault("extensions", {}).setdefault(
+                "KHR_node_visibility", {"visible": True}
+            )
             self.json["extensionsUsed"] = ["KHR_animation_pointer", "KHR_node_visibility"]
             pointer = {"pointer": f"/nodes/{node}/extensions/KHR_node_visibility/visible"}
-            target, mode = {"path": "pointer", "extensions": {"KHR_animation_pointer": pointer}}, "STEP"
+            target, mode = (
+                {"path": "pointer", "extensions": {"KHR_animation_pointer": pointer}},
+                "STEP",
+            )
         output = self.accessor(values, "uint8" if path == "visible" else "float32")
-        sampler = {"input": self.accessor(times, bounds=True), "output": output, "interpolation": mode}
+        sampler = {
+            "input": self.accessor(times, bounds=True),
+            "output": output,
+            "interpolation": mode,
+        }
         return {"target": target, "sampler": sampler}
 
     def clip(self, name: str, *tracks: Json) -> int:
-        channels = [{"sampler": index, "target": track["target"]} for index, track in enumerate(tracks)]
+        channels = [
+            {"sampler": index, "target": track["target"]} for index, track in enumerate(tracks)
+        ]
         samplers = [track["sampler"] for track in tracks]
         return self.add("animations", {"name": name, "channels": channels, "samplers": samplers})
 

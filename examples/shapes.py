@@ -59,7 +59,9 @@ def box(width: float, height: float, depth: float) -> Shape:
 
 
 def smooth(profile: Sequence[tuple[float, float]], sides: int = 12) -> Shape:
-    """A surface of revolution about Y. The profile's (radius, height) pairs go upward along the outside."""
+    """A surface of revolution about Y. The profile's (radius, height) pairs go upward along the
+    outside.
+    """
     radius, height = np.array(profile, float).T
     angle = np.linspace(0, 2 * np.pi, sides + 1)
     outward = np.stack([np.sin(angle), 0 * angle, np.cos(angle)], axis=1)
@@ -86,12 +88,16 @@ def lathe(profile: Sequence[tuple[float, float]], sides: int = 12) -> Shape:
 
 
 def cylinder(radius: float, length: float, sides: int = 12) -> Shape:
-    return lathe([(0, -length / 2), (radius, -length / 2), (radius, length / 2), (0, length / 2)], sides)
+    return lathe(
+        [(0, -length / 2), (radius, -length / 2), (radius, length / 2), (0, length / 2)], sides
+    )
 
 
 def ball(radius: float, sides: int = 10) -> Shape:
     angles = np.linspace(0, np.pi, sides // 2 + 2)
-    return smooth([(round(radius * np.sin(angle), 9), -radius * np.cos(angle)) for angle in angles], sides)
+    return smooth(
+        [(round(radius * np.sin(angle), 9), -radius * np.cos(angle)) for angle in angles], sides
+    )
 
 
 def paint(glb: Glb, name: str, srgb: int) -> int:
@@ -104,9 +110,13 @@ def picture(glb: Glb, name: str, palette: Sequence[int], indices: NDArray[np.int
     """A matt material whose texture shows a grid of indices into 0xRRGGBB colours."""
 
     def chunk(kind: bytes, data: bytes) -> bytes:
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
 
-    rows = b"".join(b"\0" + b"".join(palette[index].to_bytes(3, "big") for index in row) for row in indices)
+    rows = b"".join(
+        b"\0" + b"".join(palette[index].to_bytes(3, "big") for index in row) for row in indices
+    )
     header = struct.pack(">IIBBBBB", indices.shape[1], indices.shape[0], 8, 2, 0, 0, 0)
     # Level 0 stores the rows as they are: compressors differ between builds of Python.
     chunks = chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(rows, 0)) + chunk(b"IEND", b"")

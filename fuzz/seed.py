@@ -9,7 +9,11 @@ ROOT = Path(__file__).resolve().parents[1]
 TARGETS = {"glb": "gltf", "m3a": "m3"}
 TABLES = {
     "sheet": {"clips.csv": b'Clips\nName;Start;End;Looping\n"Stand";1;30;yes\n\nWalk;31;60;no\n'},
-    "mdl": {"unit.mdl": b'Sequences 1 {\n\tAnim "Stand" {\n\t\tInterval { 0, 1000 },\n\t\tNonLooping,\n\t}\n}\n'},
+    "mdl": {
+        "unit.mdl": (
+            b'Sequences 1 {\n\tAnim "Stand" {\n\t\tInterval { 0, 1000 },\n\t\tNonLooping,\n\t}\n}\n'
+        )
+    },
     "names": {"names.csv": b"Slide,Walk Forward\n"},
 }
 
@@ -41,7 +45,11 @@ def main() -> None:
         save(target, name, bundle(samples.fixture(name)))
     for name, files in TABLES.items():
         save("ranges", name, bundle(files))
-    save("tokens", "names", b"Attack Left\nAttack 01\nAttack Left 02\nStand Work Start\nidle_01\nmixamo.com|Run_Fwd")
+    save(
+        "tokens",
+        "names",
+        b"Attack Left\nAttack 01\nAttack Left 02\nStand Work Start\nidle_01\nmixamo.com|Run_Fwd",
+    )
 
 
 if __name__ == "__main__":

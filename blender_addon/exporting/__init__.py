@@ -35,7 +35,9 @@ class Export:
             # A script that runs on every frame can move anything.
             for part in self._parts:
                 part.may_move = True
-        self.clips = self._game.export_clips(self._scene, clips_of(self._scene, self._parts, request.clips))
+        self.clips = self._game.export_clips(
+            self._scene, clips_of(self._scene, self._parts, request.clips)
+        )
         self._in_own_scene = needs_own_scene(self._scene)
         self._problems = list(self._game.check(self._scene, self.objects))
         if request.clips == "NLA":
@@ -45,17 +47,27 @@ class Export:
             others = f" and {counted(len(still) - 1, 'other object')}" if still[1:] else ""
             message = f'What Moves leaves out "{still[0].name}"{others}'
             help_text = "if the model has parts that stand still, set Objects to Whole Scene"
-            self._problems.append(Problem("still-objects", "warning", message, help_text, still[0].name))
+            self._problems.append(
+                Problem("still-objects", "warning", message, help_text, still[0].name)
+            )
 
     @property
     def name(self) -> str:
         """What marks this export in a game's files, so that the next one replaces it."""
-        return str(self._scene.keyferry.export_name or Path(bpy.data.filepath).stem or root_of(self.objects[0]).name)
+        return str(
+            self._scene.keyferry.export_name
+            or Path(bpy.data.filepath).stem
+            or root_of(self.objects[0]).name
+        )
 
     def scratch_destination(self, folder: Path) -> str:
-        """A place under `folder` that is laid out as the format wants, for exports that are not kept."""
+        """A place under `folder` that is laid out as the format wants, for exports that are not
+        kept.
+        """
         target = self.request.target
-        name = Path(self.request.destination).name or ("track" if target.main_file else target.file_name)
+        name = Path(self.request.destination).name or (
+            "track" if target.main_file else target.file_name
+        )
         scratch = folder.joinpath(*self._game.usual_folder.split("/"), name)
         self._game.furnish(scratch, self.request.destination)
         return str(scratch)
@@ -74,27 +86,43 @@ class Export:
                         to=self.request.target.name,
                         name=self.name,
                         tolerance=self.request.tolerance,
-                        dry_run=action == "check" or any(problem.severity == "error" for problem in self._problems),
+                        dry_run=action == "check"
+                        or any(problem.severity == "error" for problem in self._problems),
                         options=options,
                     )
             except keyferry.Error as error:
                 report = error.report
-        problems = self._problems + [self._placed(diagnostic) for diagnostic in diagnostics + list(report.diagnostics)]
+        problems = self._problems + [
+            self._placed(diagnostic) for diagnostic in diagnostics + list(report.diagnostics)
+        ]
         clips = [asdict(clip) for clip in report.clips]
-        return Outcome(action, self.request.target.name, problems, clips, [str(path) for path in report.outputs])
+        return Outcome(
+            action,
+            self.request.target.name,
+            problems,
+            clips,
+            [str(path) for path in report.outputs],
+        )
 
     def clips_called(self, name: str | None) -> list[Clip]:
         """The clips that have this name in Blender or in the export."""
-        return [clip for clip in self.clips if name and name in (clip.name, self._game.exported_name(clip.name))]
+        return [
+            clip
+            for clip in self.clips
+            if name and name in (clip.name, self._game.exported_name(clip.name))
+        ]
 
     def _placed(self, diagnostic: keyferry.Diagnostic) -> Problem:
         """Ties a diagnostic to its object and frame."""
         # Without a destination the lines are those of a scratch file, which the artist cannot open.
         problem = Problem.of(
-            diagnostic if self.request.destination else replace(diagnostic, location=None), self._game.wording
+            diagnostic if self.request.destination else replace(diagnostic, location=None),
+            self._game.wording,
         )
         clips = self.clips_called(diagnostic.clip) or self.clips
-        candidates = ((clip, part) for clip in clips for part in clip.parts if part.name == diagnostic.object)
+        candidates = (
+            (clip, part) for clip in clips for part in clip.parts if part.name == diagnostic.object
+        )
         clip, part = next(candidates, (clips[0] if clips else None, None))
         if part:
             problem.object, problem.bone = part.in_scene.name, None if part.instancer else part.bone
@@ -108,7 +136,9 @@ class Export:
         with ExitStack() as stack:
             if self._in_own_scene:
                 stack.enter_context(frame_preserved(self._scene))
-            builder = keyferry.Builder(up="z", unit=metres_per_unit(self._scene), tolerance=self.request.tolerance)
+            builder = keyferry.Builder(
+                up="z", unit=metres_per_unit(self._scene), tolerance=self.request.tolerance
+            )
             stack.enter_context(builder)
             with playing(None, self.clips), Stage(self._scene, self._in_own_scene) as stage:
                 meshes = self._add_parts(builder, stage)
@@ -119,7 +149,10 @@ class Export:
 
     def _add_parts(self, builder: keyferry.Builder, stage: Stage) -> Meshes:
         scene = self._scene
-        watch, meshes = Watch(stage, self._parts), Meshes(builder, stage, self._parts, self._problems)
+        watch, meshes = (
+            Watch(stage, self._parts),
+            Meshes(builder, stage, self._parts, self._problems),
+        )
         clocks: dict[Part, dict[str, Clock]] = {}
         for clip in self.clips:
             clock = Clock.of(scene, clip.start)
@@ -150,13 +183,21 @@ class Export:
             )
         # Odd shares of the range, at which a wave is unlikely to repeat its first shape.
         length = scene.frame_end - scene.frame_start
-        meshes.warn_of_lost_geometry([round(scene.frame_start + share * length) for share in (0.382, 0.764)])
+        meshes.warn_of_lost_geometry(
+            [round(scene.frame_start + share * length) for share in (0.382, 0.764)]
+        )
         return meshes
 
-    def _add_clip(self, builder: keyferry.Builder, stage: Stage, meshes: Meshes, clip: Clip, number: int) -> None:
+    def _add_clip(
+        self, builder: keyferry.Builder, stage: Stage, meshes: Meshes, clip: Clip, number: int
+    ) -> None:
         clock = Clock.of(self._scene, clip.start)
         parts = [part for part in clip.parts if self._is_sampled(part)]
-        keys = {clock.seconds(frame): frame for frame in key_frames(parts) if clip.start <= frame <= clip.end}
+        keys = {
+            clock.seconds(frame): frame
+            for frame in key_frames(parts)
+            if clip.start <= frame <= clip.end
+        }
         seconds = clock.seconds(clip.end) if clip.seconds is None else clip.seconds
         sampler = builder.add_sampled_clip(
             clip.name,
@@ -166,24 +207,37 @@ class Export:
             fps=clock.fps,
             extras=clip.extras,
         )
-        # Times come back in single precision, and a hair before a stepped key is the wrong side of it.
-        exact = {float(np.float32(time)): frame for time, frame in (keys | {seconds: clip.end}).items()}
+        # Times come back in single precision, and a hair before a stepped key is the wrong side of
+        # it.
+        exact = {
+            float(np.float32(time)): frame for time, frame in (keys | {seconds: clip.end}).items()
+        }
         watch, watched = Watch(stage, parts), {part.object for part in parts}
         stage.simulate_until(clip.end)
         for count, time in enumerate(sampler):
-            stage.go_to(exact[time] if time in exact else min(_snapped(clock.frame(time), clock), clip.end))
+            stage.go_to(
+                exact[time] if time in exact else min(_snapped(clock.frame(time), clock), clip.end)
+            )
             sampler.add(watch.world(), watch.visible(), watch.weights())
             meshes.warn_of_slipping_skins(stage, watched)
             if count % 64 == 0:
-                self._context.window_manager.progress_update((number + time / (seconds or 1)) / len(self.clips))
+                self._context.window_manager.progress_update(
+                    (number + time / (seconds or 1)) / len(self.clips)
+                )
 
     def _is_sampled(self, part: Part) -> bool:
-        """Listing a still tree's root ties the tree to the clip; otherwise it would join every separate one."""
-        return part.may_move or (not part.parent and any(clip.root for clip in self.clips) and _has_body(part))
+        """Listing a still tree's root ties the tree to the clip; otherwise it would join every
+        separate one.
+        """
+        return part.may_move or (
+            not part.parent and any(clip.root for clip in self.clips) and _has_body(part)
+        )
 
 
 def _has_body(root: Part) -> bool:
-    return bool(root.object.keyferry_tree.own_clip or root.object.type != "EMPTY" or root.object.children)
+    return bool(
+        root.object.keyferry_tree.own_clip or root.object.type != "EMPTY" or root.object.children
+    )
 
 
 def _snapped(frame: float, clock: Clock) -> float:

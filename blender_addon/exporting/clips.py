@@ -38,10 +38,14 @@ class Clip:
     """What plays instead of the timeline: NLA tracks."""
 
     def restore(self, record: ClipRecord | None, clock: Clock) -> "Clip":
-        """Takes back what an import kept. The length holds only while the clip still ends where it did."""
+        """Takes back what an import kept. The length holds only while the clip still ends where it
+        did.
+        """
         if record:
             self.extras = record.extras
-            if math.isclose(self.start + record.seconds * clock.fps, self.end, rel_tol=2e-7, abs_tol=1e-6):
+            if math.isclose(
+                self.start + record.seconds * clock.fps, self.end, rel_tol=2e-7, abs_tol=1e-6
+            ):
                 self.seconds = record.seconds
         return self
 
@@ -56,9 +60,14 @@ def clips_of(scene: Any, parts: list[Part], source: str) -> list[Clip]:
     }[source]
     clips = find(scene, parts)
     if not clips and any(part.may_move for part in parts):
-        raise Refusal(f"There are no {missing} to export. Add some, or set Animation to Scene Range")
+        raise Refusal(
+            f"There are no {missing} to export. Add some, or set Animation to Scene Range"
+        )
     if late := next((clip for clip in clips if clip.end > LAST_FRAME), None):
-        raise Refusal(f'"{late.name}" has keys past frame {LAST_FRAME}, where Blender stops. Use a lower frame rate')
+        raise Refusal(
+            f'"{late.name}" has keys past frame {LAST_FRAME}, where Blender stops. Use '
+            "a lower frame rate"
+        )
     return clips
 
 
@@ -79,7 +88,8 @@ def _from_scene(scene: Any, parts: list[Part]) -> list[Clip]:
         trees.setdefault(root if root.keyferry_tree.own_clip else None, []).append(part)
     others = trees.pop(None, [])
     clips = [_separate(scene, root, own) for root, own in trees.items()]
-    # Empties that only stand around, such as trigger boxes, are not worth a clip beside the separate ones.
+    # Empties that only stand around, such as trigger boxes, are not worth a clip beside the
+    # separate ones.
     if not clips or any(part.object.type != "EMPTY" for part in others):
         clips.append(_scene_range(scene, others))
     return clips
@@ -112,7 +122,9 @@ def _from_markers(scene: Any, parts: list[Part]) -> list[Clip]:
         # Artists often narrow the scene's range to the clip that they are working on.
         last = scene.frame_end if marker.frame < scene.frame_end else max([marker.frame, *frames])
         end = min((other.frame for other in later), default=last)
-        if not any(other.frame == end and other.name.strip().lower() == END_MARKER for other in later):
+        if not any(
+            other.frame == end and other.name.strip().lower() == END_MARKER for other in later
+        ):
             last_key = max((frame for frame in frames if marker.frame < frame < end), default=end)
             end = last_key if _is_still(parts, last_key, end) else end
         clips.append(Clip(marker.name, marker.frame, end, parts))
@@ -125,7 +137,11 @@ def _is_still(parts: list[Part], start: float, end: float) -> bool:
     if any(block.animation_data.drivers or any(curves.strips_of(block)) for block in blocks):
         return False
     frames = np.linspace(start, end, 7, endpoint=False).tolist()
-    played = ([curve.evaluate(frame) for frame in frames] for block in blocks for curve in curves.active_curves(block))
+    played = (
+        [curve.evaluate(frame) for frame in frames]
+        for block in blocks
+        for curve in curves.active_curves(block)
+    )
     return all(max(values) - min(values) < 1e-6 for values in played)
 
 
@@ -145,15 +161,25 @@ def _action_users(parts: list[Part]) -> list[tuple[Any, Any, Any]]:
     users = []
     for block in blocks_of(parts):
         players = [block.animation_data, *(strip for _, strip in curves.strips_of(block))]
-        users += [(block, player.action, curves.slot_of(player)) for player in players if player.action]
+        users += [
+            (block, player.action, curves.slot_of(player)) for player in players if player.action
+        ]
     # Artists keep a character's other actions unassigned, with a fake user.
     used = {action for _, action, _ in users}
-    for armature in dict.fromkeys(part.object for part in parts if part.bone and part.object.animation_data):
-        for action in (action for action in bpy.data.actions if action not in used and records.PREVIEW not in action):
+    for armature in dict.fromkeys(
+        part.object for part in parts if part.bone and part.object.animation_data
+    ):
+        for action in (
+            action
+            for action in bpy.data.actions
+            if action not in used and records.PREVIEW not in action
+        ):
             slots = action.slots if curves.HAS_SLOTS else [None]
-            users += [(armature, action, slot) for slot in slots if _poses(armature, curves.curves_of(action, slot))][
-                :1
-            ]
+            users += [
+                (armature, action, slot)
+                for slot in slots
+                if _poses(armature, curves.curves_of(action, slot))
+            ][:1]
     return list(dict.fromkeys(users))
 
 
@@ -169,24 +195,34 @@ def _from_tracks(scene: Any, parts: list[Part]) -> list[Clip]:
         for track, strip in curves.strips_of(block):
             name = strip.action.name if track.name.startswith(_STASH) else track.name
             clip = clips.setdefault(name, Clip(name, strip.frame_start, strip.frame_end, parts))
-            clip.start, clip.end = min(clip.start, strip.frame_start), max(clip.end, strip.frame_end)
+            clip.start, clip.end = (
+                min(clip.start, strip.frame_start),
+                max(clip.end, strip.frame_end),
+            )
             clip.tracks.append(track)
             clip.restore(ClipRecord.of(strip.action), Clock.of(scene))
     return _with_own_trees(list(clips.values()), parts)
 
 
 def _with_own_trees(clips: list[Clip], parts: list[Part]) -> list[Clip]:
-    """Takes out of each clip the trees that only other clips move, or a game would show them once for each."""
+    """Takes out of each clip the trees that only other clips move, or a game would show them once
+    for each.
+    """
     roots = {part: root_of(part.in_scene) for part in parts}
     trees: dict[Any, set[Any]] = {}
     for part in parts:
         for block in curves.animated_blocks(part.object):
             trees.setdefault(block, set()).add(roots[part])
-    played = ([block for block, _, _ in clip.actions] + [track.id_data for track in clip.tracks] for clip in clips)
+    played = (
+        [block for block, _, _ in clip.actions] + [track.id_data for track in clip.tracks]
+        for clip in clips
+    )
     moved = [{root for block in blocks for root in trees[block]} for blocks in played]
     # Constraints and drivers can answer to any clip.
     reacting = {roots[part] for part in parts if part.owner.constraints}
-    reacting.update(root for block, own in trees.items() if block.animation_data.drivers for root in own)
+    reacting.update(
+        root for block, own in trees.items() if block.animation_data.drivers for root in own
+    )
     only_keyed = set().union(*moved) - reacting
     for clip, own in zip(clips, moved, strict=True):
         clip.parts = [part for part in parts if roots[part] in own or roots[part] not in only_keyed]
@@ -195,7 +231,9 @@ def _with_own_trees(clips: list[Clip], parts: list[Part]) -> list[Clip]:
 
 @contextmanager
 def playing(clip: Clip | None, clips: list[Clip]) -> Iterator[None]:
-    """Has the objects play one clip alone, or with `None` stand at rest, and afterwards puts everything back."""
+    """Has the objects play one clip alone, or with `None` stand at rest, and afterwards puts
+    everything back.
+    """
     with ExitStack() as undo:
         if any(other.actions or other.tracks for other in clips):
             for block in blocks_of([part for other in clips for part in other.parts]):
@@ -216,7 +254,12 @@ def _change(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
 def _silence(undo: ExitStack, block: Any, clips: list[Clip]) -> None:
     animation = block.animation_data
     _change(undo, animation, "use_tweak_mode", False)
-    loose = (curves.curves_of(action, slot) for clip in clips for user, action, slot in clip.actions if user == block)
+    loose = (
+        curves.curves_of(action, slot)
+        for clip in clips
+        for user, action, slot in clip.actions
+        if user == block
+    )
     keyed = curves.keyed_curves(block) + [curve for found in loose for curve in found]
     # A channel that a clip leaves alone would keep whatever the current frame gave it.
     imported = records.rest_values(block)
@@ -224,7 +267,9 @@ def _silence(undo: ExitStack, block: Any, clips: list[Clip]) -> None:
         present = channel.get()
         if not isinstance(present, str):
             undo.callback(channel.set, present)
-            channel.set(type(present)(imported.get(curves.address(curve), _rest_value(channel, curve))))
+            channel.set(
+                type(present)(imported.get(curves.address(curve), _rest_value(channel, curve)))
+            )
     undo.callback(curves.assign, block, animation.action, curves.slot_of(animation))
     animation.action = None
     _change(undo, animation, "use_nla", True)
@@ -238,5 +283,7 @@ def _rest_value(channel: curves.Channel, curve: Any) -> Any:
     """A bone rests in its rest pose, and anything else as its first action starts."""
     if isinstance(channel.holder, bpy.types.PoseBone) and not channel.custom:
         definition = channel.holder.bl_rna.properties[channel.name]
-        return definition.default if channel.index is None else definition.default_array[channel.index]
+        return (
+            definition.default if channel.index is None else definition.default_array[channel.index]
+        )
     return curve.evaluate(curve.range()[0])

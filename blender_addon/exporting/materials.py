@@ -12,7 +12,12 @@ from ..problems import Problem
 from .losses import changing
 
 _PASSED_AS_THEY_ARE = {"PNG", "JPEG", "BMP", "TARGA", "TARGA_RAW", "WEBP"}
-_COLOR_INPUTS = {"BSDF_PRINCIPLED": "Base Color", "BSDF_DIFFUSE": "Color", "EMISSION": "Color", "BACKGROUND": "Color"}
+_COLOR_INPUTS = {
+    "BSDF_PRINCIPLED": "Base Color",
+    "BSDF_DIFFUSE": "Color",
+    "EMISSION": "Color",
+    "BACKGROUND": "Color",
+}
 _WHITE = (1.0, 1.0, 1.0)
 
 
@@ -50,10 +55,17 @@ class Materials:
 
     def _surface(self, material: Any, shader: Any, user: Any) -> dict[str, Any]:
         color = shader.inputs[_COLOR_INPUTS[shader.type]]
-        painted = [node for node in _upstream(color) if node.type.startswith("TEX_") and node.type != "TEX_COORD"]
+        painted = [
+            node
+            for node in _upstream(color)
+            if node.type.startswith("TEX_") and node.type != "TEX_COORD"
+        ]
         is_mapped = any(node.type == "MAPPING" and _moves(node) for node in _upstream(color))
         if is_mapped or len(painted) > 1 or any(node.type != "TEX_IMAGE" for node in painted):
-            message = f'the material "{material.name}" mixes, moves or computes its texture, which is lost'
+            message = (
+                f'the material "{material.name}" mixes, moves or computes its texture, '
+                "which is lost"
+            )
             help_text = "bake it to an image, and connect that to Base Color"
             self._problems.append(Problem("not-carried", "warning", message, help_text, user.name))
         opacity, alpha, cutoff = _opacity(shader.inputs.get("Alpha"))
@@ -81,7 +93,9 @@ class Materials:
         if not width or not height:
             message = f'the image "{image.name}" is missing, so "{user.name}" goes without it'
             help_text = "use File > External Data > Find Missing Files"
-            self._problems.append(Problem("unreadable-texture", "warning", message, help_text, user.name))
+            self._problems.append(
+                Problem("unreadable-texture", "warning", message, help_text, user.name)
+            )
             return None
         pixels = np.empty((height, width, image.channels), np.float32)
         image.pixels.foreach_get(pixels.ravel())
@@ -89,12 +103,18 @@ class Materials:
         rgba[..., : max(image.channels, 3)] = pixels[::-1].clip(0, 1)
         if image.is_float and not image.colorspace_settings.is_data:
             linear = rgba[..., :3]
-            rgba[..., :3] = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-        return self._builder.add_image(name, (rgba * 255).round().astype(np.uint8), width=width, height=height)
+            rgba[..., :3] = np.where(
+                linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055
+            )
+        return self._builder.add_image(
+            name, (rgba * 255).round().astype(np.uint8), width=width, height=height
+        )
 
 
 def _file_content(image: Any) -> bytes:
-    """The image as its file holds it, unless it was painted on or is in a form that games do not read."""
+    """The image as its file holds it, unless it was painted on or is in a form that games do not
+    read.
+    """
     if image.source != "FILE" or image.is_dirty or image.file_format not in _PASSED_AS_THEY_ARE:
         return b""
     # Blender knows an image's form only once it has loaded it.
@@ -110,8 +130,14 @@ def _file_content(image: Any) -> bytes:
 
 def _shader(material: Any) -> Any:
     uses_nodes = bpy.app.version >= (5, 0) or material.use_nodes
-    output = material.node_tree.get_output_node("ALL") if uses_nodes and material.node_tree else None
-    shaders = [node for node in _upstream(output and output.inputs["Surface"]) if node.type in _COLOR_INPUTS]
+    output = (
+        material.node_tree.get_output_node("ALL") if uses_nodes and material.node_tree else None
+    )
+    shaders = [
+        node
+        for node in _upstream(output and output.inputs["Surface"])
+        if node.type in _COLOR_INPUTS
+    ]
     return shaders[0] if shaders else None
 
 
@@ -119,18 +145,26 @@ def _upstream(socket: Any) -> list[Any]:
     """The nodes that feed a socket, nearest first."""
     nodes = [link.from_node for link in socket.links] if socket else []
     for node in nodes:
-        feeding = (link.from_node for source in node.inputs for link in source.links if not link.is_muted)
+        feeding = (
+            link.from_node for source in node.inputs for link in source.links if not link.is_muted
+        )
         nodes += [other for other in dict.fromkeys(feeding) if other not in nodes]
     return nodes
 
 
 def _moves(mapping: Any) -> bool:
     still = {"Location": (0, 0, 0), "Rotation": (0, 0, 0), "Scale": (1, 1, 1)}
-    return any(tuple(socket.default_value) != still[socket.name] for socket in mapping.inputs if socket.name in still)
+    return any(
+        tuple(socket.default_value) != still[socket.name]
+        for socket in mapping.inputs
+        if socket.name in still
+    )
 
 
 def _first_image(socket: Any) -> Any:
-    return next((node.image for node in _upstream(socket) if node.type == "TEX_IMAGE" and node.image), None)
+    return next(
+        (node.image for node in _upstream(socket) if node.type == "TEX_IMAGE" and node.image), None
+    )
 
 
 def _number(socket: Any, otherwise: float) -> float:
@@ -145,7 +179,9 @@ def _factor(socket: Any) -> tuple[float, ...]:
     if node.type == "RGB":
         return tuple(node.outputs[0].default_value[:3])
     if node.type in ("MIX", "MIX_RGB") and node.blend_type == "MULTIPLY":
-        factors = [_factor(source) for source in node.inputs if source.enabled and source.type == "RGBA"]
+        factors = [
+            _factor(source) for source in node.inputs if source.enabled and source.type == "RGBA"
+        ]
         return tuple(np.prod([_WHITE, *factors], axis=0).tolist())
     return _WHITE
 

@@ -1,4 +1,6 @@
-"""Hands the parts' geometry to the builder, with modifiers applied, and their skins and shape keys."""
+"""Hands the parts' geometry to the builder, with modifiers applied, and their skins and
+shape keys.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +21,9 @@ from .scope import armature_modifier, armature_of
 from .stage import Stage
 
 _GEOMETRY = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
-_USE_BONES = "it is exported in its first shape; animate it with bones or the values of shape keys instead"
+_USE_BONES = (
+    "it is exported in its first shape; animate it with bones or the values of shape keys instead"
+)
 
 
 @dataclass
@@ -41,13 +45,19 @@ class Surface:
 class Meshes:
     """The geometry of some parts. Make it before the stage goes to the frame at which they rest."""
 
-    def __init__(self, builder: keyferry.Builder, stage: Stage, parts: list[Part], problems: list[Problem]) -> None:
+    def __init__(
+        self, builder: keyferry.Builder, stage: Stage, parts: list[Part], problems: list[Problem]
+    ) -> None:
         self._builder, self._stage, self._problems = builder, stage, problems
         self._materials = Materials(builder, problems)
         self._parts = {(part.instancer, part.object, part.bone): part for part in parts}
         self._added: dict[Any, int | None] = {}
         self._loose_skins: dict[Any, tuple[Any, Any]] = {}
-        self._shown = {part.object: part for part in parts if part.object.type in _GEOMETRY and self._is_rendered(part)}
+        self._shown = {
+            part.object: part
+            for part in parts
+            if part.object.type in _GEOMETRY and self._is_rendered(part)
+        }
         self._sources = {obj: self._source(part) for obj, part in self._shown.items()}
         stage.show(source for source in self._sources.values() if not _is_plain(source))
 
@@ -59,7 +69,9 @@ class Meshes:
         return False
 
     def _source(self, part: Part) -> Any:
-        """The object, or a copy of it that is visible and shows its mesh before bones and shape keys move it."""
+        """The object, or a copy of it that is visible and shows its mesh before bones and shape
+        keys move it.
+        """
         obj = part.object
         if obj.mode == "EDIT":
             obj.update_from_editmode()
@@ -106,7 +118,11 @@ class Meshes:
         source = None if part.bone else self._sources.get(part.object)
         if source is None:
             return None
-        key = (source.data, *(slot.material for slot in source.material_slots)) if _is_plain(source) else source
+        key = (
+            (source.data, *(slot.material for slot in source.material_slots))
+            if _is_plain(source)
+            else source
+        )
         if key not in self._added:
             self._added[key] = self._add(part, source)
         return self._added[key]
@@ -116,7 +132,11 @@ class Meshes:
         with self._evaluated(source) as mesh:
             if not mesh or not mesh.polygons:
                 return None
-            slots = [slot.material for slot in obj.material_slots] if _is_plain(source) else _originals(mesh, obj)
+            slots = (
+                [slot.material for slot in obj.material_slots]
+                if _is_plain(source)
+                else _originals(mesh, obj)
+            )
             surface = _surface(mesh, [self._materials.index(material, obj) for material in slots])
             if armature_of(obj):
                 surface.joints, surface.weights = self._influences(part, mesh)
@@ -132,7 +152,11 @@ class Meshes:
             shaped = self._positions(source)
             key.value = 0
             if shaped.shape != rest.shape:
-                self._warn(obj, f'gains or loses vertices in the shape key "{key.name}"', "apply its modifiers")
+                self._warn(
+                    obj,
+                    f'gains or loses vertices in the shape key "{key.name}"',
+                    "apply its modifiers",
+                )
             morphs.append(shaped - rest if shaped.shape == rest.shape else np.zeros_like(rest))
         self._stage.update()
         return np.array(morphs)
@@ -147,7 +171,11 @@ class Meshes:
         for bone in armature.data.bones:
             if node := self._parts.get((part.instancer, armature, bone.name)):
                 helpers = (helper.bone for helper in bind_helpers(node.owner))
-                folded = [helper for helper in helpers if (part.instancer, armature, helper.name) not in self._parts]
+                folded = [
+                    helper
+                    for helper in helpers
+                    if (part.instancer, armature, helper.name) not in self._parts
+                ]
                 choices = [own.name for own in (*folded, bone) if own.use_deform]
                 if choices:
                     joints[next((name for name in choices if name in groups), choices[0])] = node
@@ -158,7 +186,11 @@ class Meshes:
     def _influences(self, part: Part, mesh: Any) -> tuple[NDArray[np.uint16], NDArray[np.float32]]:
         joints = self._joints(part)
         numbers = {bone: number for number, bone in enumerate(joints)}
-        by_group = {group.index: numbers[group.name] for group in part.object.vertex_groups if group.name in numbers}
+        by_group = {
+            group.index: numbers[group.name]
+            for group in part.object.vertex_groups
+            if group.name in numbers
+        }
         found = [
             [
                 (by_group[entry.group], entry.weight)
@@ -170,7 +202,12 @@ class Meshes:
         if not all(found) and None not in numbers:
             self._warn(part.object, "has vertices that no bone moves", "give every vertex a weight")
         width = max(1, *map(len, found))
-        table = np.array([(own or [(len(joints) - 1, 1)]) + [(0, 0)] * (width - (len(own) or 1)) for own in found])
+        table = np.array(
+            [
+                (own or [(len(joints) - 1, 1)]) + [(0, 0)] * (width - (len(own) or 1))
+                for own in found
+            ]
+        )
         weights = table[..., 1] / table[..., 1].sum(axis=1, keepdims=True)
         return table[..., 0].astype(np.uint16), weights.astype(np.float32)
 
@@ -182,9 +219,14 @@ class Meshes:
         into_armature = self._into_armature(self._sources[part.object], armature)
         if not _is_fixed_to(part.object, armature):
             self._loose_skins[part.object] = armature, into_armature
-        binds = [_into_joint(armature, joint.bone, bone) @ into_armature for bone, joint in joints.items()]
+        binds = [
+            _into_joint(armature, joint.bone, bone) @ into_armature
+            for bone, joint in joints.items()
+        ]
         columns = np.array([bind.transposed() for bind in binds], np.float64)
-        return self._builder.add_skin(records.name_of(armature), [joint.index for joint in joints.values()], columns)
+        return self._builder.add_skin(
+            records.name_of(armature), [joint.index for joint in joints.values()], columns
+        )
 
     def _into_armature(self, source: Any, armature: Any) -> Any:
         place, own = (obj.evaluated_get(self._stage.depsgraph) for obj in (armature, source))
@@ -194,21 +236,38 @@ class Meshes:
         return place.matrix_world.inverted_safe() @ own.matrix_world
 
     def warn_of_slipping_skins(self, stage: Stage, watched: set[Any]) -> None:
-        """Names meshes that have left their armature on the stage's frame. In a game, only bones move a skin."""
+        """Names meshes that have left their armature on the stage's frame. In a game, only bones
+        move a skin.
+        """
         for obj, (armature, into_armature) in list(self._loose_skins.items()):
             if obj in watched and armature in watched:
-                place, own = (one.evaluated_get(stage.depsgraph).matrix_world for one in (armature, obj))
+                place, own = (
+                    one.evaluated_get(stage.depsgraph).matrix_world for one in (armature, obj)
+                )
                 if not np.allclose(place @ into_armature, own, rtol=1e-4, atol=1e-4):
-                    help_text = f'parent it to "{armature.name}", and move that or its bones instead'
-                    self._warn(obj, "moves apart from its armature, but in a game it follows the bones", help_text)
+                    help_text = (
+                        f'parent it to "{armature.name}", and move that or its bones instead'
+                    )
+                    self._warn(
+                        obj,
+                        "moves apart from its armature, but in a game it follows the bones",
+                        help_text,
+                    )
                     del self._loose_skins[obj]
 
     def warn_of_lost_geometry(self, frames: list[float]) -> None:
-        """Names what modifiers do that one mesh cannot hold. It leaves the stage on another frame."""
+        """Names what modifiers do that one mesh cannot hold.
+
+        It leaves the stage on another frame.
+        """
         reshaped = [obj for obj, part in self._shown.items() if losses.changes_shape(part)]
         for obj in reshaped:
             self._warn(obj, "changes shape through keys that games cannot play", _USE_BONES)
-        modified = {obj: source for obj, source in self._sources.items() if source.modifiers or source.is_instancer}
+        modified = {
+            obj: source
+            for obj, source in self._sources.items()
+            if source.modifiers or source.is_instancer
+        }
         if not modified:
             return
         instances = self._stage.depsgraph.object_instances
@@ -216,7 +275,9 @@ class Meshes:
         for obj in (obj for obj, source in modified.items() if source in instancers):
             help_text = "add a Realize Instances node, or use Object > Apply > Make Instances Real"
             self._warn(obj, "scatters instances, which are left out", help_text)
-        rests = {obj: self._positions(source) for obj, source in modified.items() if obj not in reshaped}
+        rests = {
+            obj: self._positions(source) for obj, source in modified.items() if obj not in reshaped
+        }
         for frame in frames:
             self._stage.go_to(frame)
             for obj, rest in list(rests.items()):
@@ -227,14 +288,21 @@ class Meshes:
 
 
 def _into_joint(armature: Any, joint: str | None, weighted: str | None) -> Any:
-    """From the armature at rest into a joint, whose weights are on the bone `weighted`: itself or its bind helper."""
+    """From the armature at rest into a joint, whose weights are on the bone `weighted`: itself or
+    its bind helper.
+    """
     if joint is None:
         return Matrix()
     into_joint = armature.data.bones[joint].matrix_local.inverted()
     if weighted == joint:
         return into_joint
     helper = armature.pose.bones[weighted]
-    return into_joint @ helper.bone.matrix_local @ helper.matrix_basis @ helper.bone.matrix_local.inverted()
+    return (
+        into_joint
+        @ helper.bone.matrix_local
+        @ helper.matrix_basis
+        @ helper.bone.matrix_local.inverted()
+    )
 
 
 def _is_fixed_to(obj: Any, armature: Any) -> bool:
@@ -254,7 +322,9 @@ def _is_plain(obj: Any) -> bool:
 
 
 def _originals(mesh: Any, obj: Any) -> list[Any]:
-    """The materials of an evaluated mesh. Modifiers can add some, and an object's slot can override one."""
+    """The materials of an evaluated mesh. Modifiers can add some, and an object's slot can override
+    one.
+    """
     materials = [material and material.original for material in mesh.materials]
     for number, slot in enumerate(obj.material_slots[: len(materials)]):
         if slot.link == "OBJECT":

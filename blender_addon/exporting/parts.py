@@ -52,12 +52,16 @@ class Part:
     def shape_keys(self) -> Any:
         """Its shape keys if they are animated. Still ones are simply part of its shape."""
         keys = self.object.data.shape_keys if self.object.type == "MESH" else None
-        is_animated = keys and keys.use_relative and len(keys.key_blocks) > 1 and curves.all_curves(keys)
+        is_animated = (
+            keys and keys.use_relative and len(keys.key_blocks) > 1 and curves.all_curves(keys)
+        )
         return keys if is_animated else None
 
 
 def hiding_flags(obj: Any) -> list[str]:
-    """The visibility switches that are animated. The others say how the artist works, not what the game shows."""
+    """The visibility switches that are animated. The others say how the artist works, not what the
+    game shows.
+    """
     animated = {curve.data_path for curve in curves.all_curves(obj)}
     return [flag for flag in curves.VISIBILITY if flag in animated]
 
@@ -69,7 +73,9 @@ def parts_of(objects: list[Any], motion: Motion) -> list[Part]:
     return parts
 
 
-def _add_objects(parts: list[Part], objects: list[Any], instancer: Part | None, motion: Motion) -> None:
+def _add_objects(
+    parts: list[Part], objects: list[Any], instancer: Part | None, motion: Motion
+) -> None:
     made: dict[tuple[Any, str | None], Part] = {}
 
     def add(obj: Any, bone: str | None, parent: Part | None) -> Part:
@@ -94,8 +100,12 @@ def bind_helpers(bone: Any) -> list[Any]:
 
 
 def _own_bones(armature: Any, objects: list[Any]) -> list[Any]:
-    """The bones that become nodes. A bind helper goes back into its skin, unless the artist has made more of it."""
-    helpers = [bone for bone in armature.pose.bones if bone.get(records.BIND_HELPER) and bone.parent]
+    """The bones that become nodes. A bind helper goes back into its skin, unless the artist has
+    made more of it.
+    """
+    helpers = [
+        bone for bone in armature.pose.bones if bone.get(records.BIND_HELPER) and bone.parent
+    ]
     if not helpers:
         return list(armature.data.bones)
     groups = [set(obj.vertex_groups.keys()) for obj in objects if armature_of(obj) == armature]
@@ -105,7 +115,9 @@ def _own_bones(armature: Any, objects: list[Any]) -> list[Any]:
         # A skin has each joint once, so one mesh cannot have it in two bind poses.
         family = {bone.name for bone in (helper.parent, *bind_helpers(helper.parent))}
         is_shared = any(helper.name in own and len(own & family) > 1 for own in groups)
-        return not (is_shared or helper.children or helper.constraints or helper.path_from_id() in animated)
+        return not (
+            is_shared or helper.children or helper.constraints or helper.path_from_id() in animated
+        )
 
     folded = {helper.name for helper in helpers if is_untouched(helper)}
     return [bone for bone in armature.data.bones if bone.name not in folded]

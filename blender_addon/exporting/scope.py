@@ -11,10 +11,20 @@ from ..problems import Refusal
 from ..records import own_objects, previewed
 from ..settings import Request
 
-_SELF_MOVING_CONSTRAINTS = {"FOLLOW_PATH", "TRANSFORM_CACHE", "ACTION", "FOLLOW_TRACK", "OBJECT_SOLVER"}
+_SELF_MOVING_CONSTRAINTS = {
+    "FOLLOW_PATH",
+    "TRANSFORM_CACHE",
+    "ACTION",
+    "FOLLOW_TRACK",
+    "OBJECT_SOLVER",
+}
 _NOTHING = {
-    "MOVING": "Nothing in this scene moves. Add keyframes, or set Objects to Selection or Whole Scene",
-    "SELECTION": "Nothing is selected that can be exported. Select the objects, or set Objects to What Moves",
+    "MOVING": (
+        "Nothing in this scene moves. Add keyframes, or set Objects to Selection or Whole Scene"
+    ),
+    "SELECTION": (
+        "Nothing is selected that can be exported. Select the objects, or set Objects to What Moves"
+    ),
     "COLLECTION": "The collection holds nothing that can be exported",
     "SCENE": "The scene holds nothing that can be exported",
 }
@@ -44,16 +54,24 @@ class Motion:
             return True
         if obj.rigid_body and obj.rigid_body.type == "ACTIVE":
             return True
-        if obj.parent and (obj.parent_type.startswith("VERTEX") or getattr(obj.parent.data, "use_path", False)):
+        if obj.parent and (
+            obj.parent_type.startswith("VERTEX") or getattr(obj.parent.data, "use_path", False)
+        ):
             return True
         holders = [obj, *(obj.pose.bones if obj.pose else ())]
-        if any(self._constraint_moves(constraint) for holder in holders for constraint in holder.constraints):
+        if any(
+            self._constraint_moves(constraint)
+            for holder in holders
+            for constraint in holder.constraints
+        ):
             return True
         followed = [armature_of(obj), *instanced_by(obj)]
         return any(self.may_move(other) for other in followed if other)
 
     def _constraint_moves(self, constraint: Any) -> bool:
-        targets = [getattr(constraint, name, None) for name in ("target", "pole_target", "space_object")]
+        targets = [
+            getattr(constraint, name, None) for name in ("target", "pole_target", "space_object")
+        ]
         targets += [entry.target for entry in getattr(constraint, "targets", ())]
         # The shape of a target can move while the target itself stays.
         moving = (self.may_move(target) or target.modifiers for target in targets if target)
@@ -62,12 +80,25 @@ class Motion:
 
 def armature_modifier(obj: Any) -> Any:
     """The first Armature modifier that does something."""
-    modifiers = (modifier for modifier in obj.modifiers if modifier.type == "ARMATURE" and modifier.show_viewport)
-    return next((one for one in modifiers if one.object and (one.use_vertex_groups or one.use_bone_envelopes)), None)
+    modifiers = (
+        modifier
+        for modifier in obj.modifiers
+        if modifier.type == "ARMATURE" and modifier.show_viewport
+    )
+    return next(
+        (
+            one
+            for one in modifiers
+            if one.object and (one.use_vertex_groups or one.use_bone_envelopes)
+        ),
+        None,
+    )
 
 
 def armature_of(obj: Any) -> Any:
-    """The armature that deforms an object, if any. Old files deform through the parent, with no modifier."""
+    """The armature that deforms an object, if any. Old files deform through the parent, with no
+    modifier.
+    """
     if modifier := armature_modifier(obj):
         return modifier.object
     is_deforming = obj.parent_type == "ARMATURE" and obj.type == "MESH" and obj.parent
@@ -103,7 +134,11 @@ def objects_in(scene: Any, request: Request, motion: Motion) -> list[Any]:
         whole = [root for root in map(root_of, picked) if root.keyferry_tree.own_clip]
         chosen = set(_with_descendants(picked + whole, children))
     else:
-        moving = (obj for obj in available if obj.keyferry_tree.own_clip or (_shows(obj) and motion.may_move(obj)))
+        moving = (
+            obj
+            for obj in available
+            if obj.keyferry_tree.own_clip or (_shows(obj) and motion.may_move(obj))
+        )
         chosen = set(_with_descendants({root_of(obj) for obj in moving}, children))
 
     chosen.update(filter(None, [armature_of(obj) for obj in chosen]))
@@ -117,7 +152,11 @@ def objects_in(scene: Any, request: Request, motion: Motion) -> list[Any]:
 def still_meshes(scene: Any, exported: list[Any]) -> list[Any]:
     """The visible meshes that an export leaves out."""
     taken = set(exported)
-    return [obj for obj in _available(scene) if obj.type == "MESH" and not obj.hide_render and obj not in taken]
+    return [
+        obj
+        for obj in _available(scene)
+        if obj.type == "MESH" and not obj.hide_render and obj not in taken
+    ]
 
 
 def _shows(obj: Any) -> bool:
@@ -125,21 +164,31 @@ def _shows(obj: Any) -> bool:
     if obj.type == "CURVE":
         shape = obj.data
         is_filled = shape.dimensions == "2D" and shape.fill_mode != "NONE"
-        return bool(is_filled or shape.bevel_depth or shape.bevel_object or shape.extrude or obj.modifiers)
+        return bool(
+            is_filled or shape.bevel_depth or shape.bevel_object or shape.extrude or obj.modifiers
+        )
     return obj.type not in ("CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER", "LATTICE")
 
 
 def _available(scene: Any) -> list[Any]:
-    """The scene's objects, without the preview and the originals that are put away for instancing."""
-    instanced = {source for obj in scene.objects if obj.instance_collection for source in instanced_by(obj)}
+    """The scene's objects, without the preview and the originals that are put away for
+    instancing.
+    """
+    instanced = {
+        source for obj in scene.objects if obj.instance_collection for source in instanced_by(obj)
+    }
     left_out = instanced - {obj for layer in scene.view_layers for obj in layer.objects}
     return [obj for obj in own_objects(scene) if obj not in left_out]
 
 
 def _collection(scene: Any, name: str) -> Any:
-    collection = scene.collection if name == scene.collection.name else bpy.data.collections.get(name)
+    collection = (
+        scene.collection if name == scene.collection.name else bpy.data.collections.get(name)
+    )
     if collection is None:
-        raise Refusal(f'There is no collection called "{name}"' if name else "Choose the collection to export")
+        raise Refusal(
+            f'There is no collection called "{name}"' if name else "Choose the collection to export"
+        )
     return collection
 
 

@@ -27,8 +27,15 @@ def needs_own_scene(scene: Any) -> bool:
         return True
     if scene.render.frame_map_old != scene.render.frame_map_new:
         return True
-    animations = (block.animation_data for kind in _DRIVEN_DATA for block in getattr(bpy.data, kind))
-    return any(_may_read_scene(curve.driver) for animation in animations if animation for curve in animation.drivers)
+    animations = (
+        block.animation_data for kind in _DRIVEN_DATA for block in getattr(bpy.data, kind)
+    )
+    return any(
+        _may_read_scene(curve.driver)
+        for animation in animations
+        if animation
+        for curve in animation.drivers
+    )
 
 
 def _may_read_scene(driver: Any) -> bool:
@@ -48,7 +55,11 @@ def frame_preserved(scene: Any) -> Iterator[None]:
     kinds = (*_DRIVEN_DATA, "materials", "cameras", "lights", "worlds")
     blocks = [scene, *(block for kind in kinds for block in getattr(bpy.data, kind))]
     blocks += [tree for block in blocks if (tree := getattr(block, "node_tree", None))]
-    keyed = (curves.channels(block, curves.keyed_curves(block)) for block in blocks if block.animation_data)
+    keyed = (
+        curves.channels(block, curves.keyed_curves(block))
+        for block in blocks
+        if block.animation_data
+    )
     values = [(channel, channel.get()) for found in keyed for channel, _ in found]
     selected = [obj for obj in bpy.context.view_layer.objects if obj.select_get()]
     try:
@@ -95,7 +106,10 @@ class Stage(ExitStack):
         """Rigid bodies move only when played frame after frame, from their first."""
         world = self._scene.rigidbody_world
         if world and world.enabled and not world.point_cache.is_baked:
-            for step in range(world.point_cache.frame_start, min(math.ceil(frame), world.point_cache.frame_end) + 1):
+            for step in range(
+                world.point_cache.frame_start,
+                min(math.ceil(frame), world.point_cache.frame_end) + 1,
+            ):
                 self._scene.frame_set(step)
 
     def go_to(self, frame: float) -> None:
@@ -116,20 +130,28 @@ class Watch:
     def __init__(self, stage: Stage, parts: list[Part]) -> None:
         self._stage = stage
         # A part seen through an instance needs that instance's place too.
-        self._parts = list(dict.fromkeys([*parts, *(instancer for part in parts for instancer in part.instancers)]))
+        self._parts = list(
+            dict.fromkeys([*parts, *(instancer for part in parts for instancer in part.instancers)])
+        )
         self._count = len(parts)
-        rows = {obj: row for row, obj in enumerate(dict.fromkeys(part.object for part in self._parts))}
+        rows = {
+            obj: row for row, obj in enumerate(dict.fromkeys(part.object for part in self._parts))
+        }
         self._collection = stage.show([self._stand_in(obj) for obj in rows])
         self._objects = np.empty((len(rows), 4, 4), np.float32)
         self._rows = np.array([rows[part.object] for part in self._parts], np.intp)
         self._armatures = self._bones_by_armature()
         self._instanced = self._instances()
         switches = [
-            [(own.object, flag) for own in (part, *part.instancers) for flag in own.hiding_flags] for part in parts
+            [(own.object, flag) for own in (part, *part.instancers) for flag in own.hiding_flags]
+            for part in parts
         ]
         self._switches = [(row, own) for row, own in enumerate(switches) if own]
         self._shape_keys = [part.shape_keys for part in parts if part.shape_keys]
-        stage.show(self._stage.temporary(bpy.data.objects.new(_NAME, keys.user)) for keys in set(self._shape_keys))
+        stage.show(
+            self._stage.temporary(bpy.data.objects.new(_NAME, keys.user))
+            for keys in set(self._shape_keys)
+        )
 
     def _stand_in(self, obj: Any) -> Any:
         """An empty that follows the object where reading the object itself would fail or be slow.
@@ -156,25 +178,37 @@ class Watch:
         for row, part in enumerate(self._parts):
             if part.bone:
                 rows.setdefault(part.object, []).append(row)
-        return [(obj, own, [obj.pose.bones.find(self._parts[row].bone) for row in own]) for obj, own in rows.items()]
+        return [
+            (obj, own, [obj.pose.bones.find(self._parts[row].bone) for row in own])
+            for obj, own in rows.items()
+        ]
 
     def _instances(self) -> list[tuple[list[int], int, NDArray[np.float32]]]:
-        """For each instance, outer ones first: the rows of what it shows, its own row, and the collection's offset."""
+        """For each instance, outer ones first: the rows of what it shows, its own row, and the
+        collection's offset.
+        """
         rows: dict[Part, list[int]] = {}
         for row, part in enumerate(self._parts):
             if part.instancer:
                 rows.setdefault(part.instancer, []).append(row)
         own_rows = {part: row for row, part in enumerate(self._parts)}
-        offsets = {part: Matrix.Translation(-part.object.instance_collection.instance_offset) for part in rows}
+        offsets = {
+            part: Matrix.Translation(-part.object.instance_collection.instance_offset)
+            for part in rows
+        }
         return [
             (rows[part], own_rows[part], np.array(offsets[part].transposed(), np.float32))
             for part in sorted(rows, key=lambda part: part.index)
         ]
 
     def world(self) -> NDArray[np.float32]:
-        """Column-major matrices. To numpy each is transposed, so products read from child to parent."""
+        """Column-major matrices. To numpy each is transposed, so products read from child to
+        parent.
+        """
         depsgraph = self._stage.depsgraph
-        self._collection.evaluated_get(depsgraph).objects.foreach_get("matrix_world", self._objects.ravel())
+        self._collection.evaluated_get(depsgraph).objects.foreach_get(
+            "matrix_world", self._objects.ravel()
+        )
         world = self._objects[self._rows]
         for armature, rows, numbers in self._armatures:
             bones = armature.evaluated_get(depsgraph).pose.bones
@@ -188,10 +222,18 @@ class Watch:
     def visible(self) -> NDArray[np.uint8]:
         visible, depsgraph = np.ones(self._count, np.uint8), self._stage.depsgraph
         for row, switches in self._switches:
-            visible[row] = not any(obj.evaluated_get(depsgraph).path_resolve(flag) for obj, flag in switches)
+            visible[row] = not any(
+                obj.evaluated_get(depsgraph).path_resolve(flag) for obj, flag in switches
+            )
         return visible
 
     def weights(self) -> NDArray[np.float32] | None:
         """The values of the parts' shape keys, end to end."""
-        blocks = [keys.evaluated_get(self._stage.depsgraph).key_blocks[1:] for keys in self._shape_keys]
-        return np.array([block.value for own in blocks for block in own], np.float32) if blocks else None
+        blocks = [
+            keys.evaluated_get(self._stage.depsgraph).key_blocks[1:] for keys in self._shape_keys
+        ]
+        return (
+            np.array([block.value for own in blocks for block in own], np.float32)
+            if blocks
+            else None
+        )

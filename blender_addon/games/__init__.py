@@ -25,36 +25,50 @@ if TYPE_CHECKING:
 
 
 class Game:
-    """The hooks of one game. `extras` is always the whole content of `extras.keyferry`, edited in place."""
+    """The hooks of one game. `extras` is always the whole content of `extras.keyferry`, edited in
+    place.
+    """
 
     formats: tuple[str, ...] = ()
     """Their names in the library's registry."""
     classes: tuple[type, ...] = ()
     """Property groups, operators and panels, in the order to register them."""
     settings: Mapping[str, type] = {}
-    """Groups among `classes`, by the Blender type that gets them as `keyferry_<module>`: `{"Object": PartSettings}`."""
+    """Groups among `classes`, by the Blender type that gets them as `keyferry_<module>`:
+    `{"Object": PartSettings}`.
+    """
     hidden_options: frozenset[str] = frozenset()
     """Write options that only scripts see, because a panel offers the same."""
     place_options: frozenset[str] = frozenset()
-    """Write options about files at the destination. The preview, which writes into an empty folder, goes without."""
+    """Write options about files at the destination. The preview, which writes into an empty folder,
+    goes without.
+    """
     wording = Wording()
     fixes: Mapping[str, Fix] = {}
     """By diagnostic code."""
     folder_hint = "Open the folder to export into"
     """Shown in the dialog of a format that lives in a folder."""
     usual_folder = ""
-    """Folders that the game wants around a file, as `res/models/model`. The preview writes under them."""
+    """Folders that the game wants around a file, as `res/models/model`. The preview writes under
+    them.
+    """
     is_whole_model = False
-    """A file holds a whole model, not the moving parts of a level, so what stands still belongs in it too."""
+    """A file holds a whole model, not the moving parts of a level, so what stands still belongs in
+    it too.
+    """
     clip_per_tree = False
     """Each imported clip plays a tree of its own, at the same time as the others."""
 
     def clip_source(self, scene: Any) -> str:
-        """Where clips come from until the artist chooses: `SCENE`, `ACTIONS`, `NLA` or `MARKERS`."""
+        """Where clips come from until the artist chooses: `SCENE`, `ACTIONS`, `NLA` or
+        `MARKERS`.
+        """
         return "SCENE"
 
     def furnish(self, scratch: Path, destination: str) -> None:
-        """Makes the place of a preview look enough like the artist's `destination` to get the same advice."""
+        """Makes the place of a preview look enough like the artist's `destination` to get the same
+        advice.
+        """
 
     def companions(self, scene: Any, objects: list[Any]) -> Iterable[Any]:
         """Further objects that an export of these needs."""
@@ -65,7 +79,9 @@ class Game:
         return clips
 
     def exported_name(self, clip_name: str) -> str:
-        """What the game's rules rename a clip to, so that later diagnostics are traced back to it."""
+        """What the game's rules rename a clip to, so that later diagnostics are traced
+        back to it.
+        """
         return clip_name
 
     def export_options(self, scene: Any, options: dict[str, Any]) -> None:
@@ -85,10 +101,14 @@ class Game:
     # The hooks below run for every format, so that one game's settings ride along in a glTF file.
 
     def export_node(self, owner: Any, extras: Extras, clocks: dict[str, Clock]) -> None:
-        """Puts the settings of an object or a pose bone into its extras. `clocks` are its clips', by name."""
+        """Puts the settings of an object or a pose bone into its extras. `clocks` are its clips',
+        by name.
+        """
 
     def import_node(self, owner: Any, extras: Extras, clock: Clock) -> None:
-        """Moves extras into the settings of an object or a pose bone. What is left is kept for the next export."""
+        """Moves extras into the settings of an object or a pose bone. What is left is kept for the
+        next export.
+        """
 
     def export_material(self, material: Any, extras: Extras) -> None:
         """As `export_node`."""
@@ -123,7 +143,9 @@ def _take_whole_scene(context: Any, _problem: Problem) -> None:
 
 _SHARED_FIXES = {
     "still-objects": Fix("Export Whole Scene", _take_whole_scene),
-    "tolerance-exceeded": Fix("Raise Tolerance", _accept_error, lambda _context, problem: bool(problem.distance)),
+    "tolerance-exceeded": Fix(
+        "Raise Tolerance", _accept_error, lambda _context, problem: bool(problem.distance)
+    ),
 }
 
 
@@ -133,7 +155,9 @@ def saved_settings(context: Any) -> Any:
 
 
 def fix_for(context: Any, problem: Problem) -> Fix | None:
-    """The fix that the sidebar's format offers for a listed problem. It cannot mend an export to another format."""
+    """The fix that the sidebar's format offers for a listed problem. It cannot mend an export to
+    another format.
+    """
     if (outcome := last_outcome(context)) and outcome.format != context.scene.keyferry.format:
         return None
     fixes = {**_SHARED_FIXES, **of(formats()[context.scene.keyferry.format]).fixes}

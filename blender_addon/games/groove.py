@@ -23,9 +23,17 @@ _CHOICES = {
         "Runs",
         "How near the camera must be for the groove to run",
         [
-            (_USUAL, "As Usual", "Near the camera on a car, and within the view distance on a track"),
+            (
+                _USUAL,
+                "As Usual",
+                "Near the camera on a car, and within the view distance on a track",
+            ),
             ("distance", "In View Distance", "The trigger distance, as tracks have it"),
-            ("constant", "Near the Camera", "The trigger constant: within 6 game units, as cars have it"),
+            (
+                "constant",
+                "Near the Camera",
+                "The trigger constant: within 6 game units, as cars have it",
+            ),
         ],
     ),
     "lollipop": (
@@ -33,7 +41,11 @@ _CHOICES = {
         "Turn this part to the camera, as a lollipop",
         [
             (_USUAL, "No", "Keep its own rotation"),
-            ("y", "About Z", "An upright billboard whose -Y side faces the camera: the game's ylollipop"),
+            (
+                "y",
+                "About Z",
+                "An upright billboard whose -Y side faces the camera: the game's ylollipop",
+            ),
             ("x", "About X", "The game's xlollipop, which turns the wrong way for a billboard"),
             ("z", "About Y", "The game's zlollipop, which turns the wrong way for a billboard"),
         ],
@@ -65,7 +77,10 @@ class KeyferryGroovePart(bpy.types.PropertyGroup):
     } | {
         field: IntProperty(
             name=name,
-            description=f"The GroovyFunkRef that {effect}. With -1 there is none, or a wheel takes the car's",
+            description=(
+                f"The GroovyFunkRef that {effect}. With -1 there is none, or a wheel "
+                "takes the car's"
+            ),
             default=_NO_SLOT,
             min=_NO_SLOT,
             max=_HIGHEST_SLOT,
@@ -85,7 +100,9 @@ def _imported_grooves(extras: Extras) -> list[list[str]]:
     actor = _fields(extras).get("actor")
     grooves = actor.get("grooves") if isinstance(actor, dict) else None
     stored = grooves if isinstance(grooves, list) else []
-    return [str(groove.get("text", "")).splitlines() for groove in stored if isinstance(groove, dict)]
+    return [
+        str(groove.get("text", "")).splitlines() for groove in stored if isinstance(groove, dict)
+    ]
 
 
 class KEYFERRY_PT_groove_part(Sidebar, bpy.types.Panel):
@@ -141,7 +158,10 @@ class Groove(Game):
             "preset=none": "No",
             "preset=car": "By Their Names",
         },
-        advice={r"(?<!--)set open_loops=true": "turn Open Loops on", r"with carmageddon=c1": "for Carmageddon 1"},
+        advice={
+            r"(?<!--)set open_loops=true": "turn Open Loops on",
+            r"with carmageddon=c1": "for Carmageddon 1",
+        },
     )
 
     def clip_source(self, scene: Any) -> str:
@@ -155,7 +175,9 @@ class Groove(Game):
 
     def export_node(self, owner: Any, extras: Extras, clocks: dict[str, Clock]) -> None:
         values = {field: getattr(owner.keyferry_groove, field) for field in (*_CHOICES, *_SLOTS)}
-        chosen = {field: value for field, value in values.items() if value not in (_USUAL, _NO_SLOT)}
+        chosen = {
+            field: value for field, value in values.items() if value not in (_USUAL, _NO_SLOT)
+        }
         # Left unsaid, the lollipop of an imported groove would stay.
         was_lollipop = any("not a lollipop" not in lines for lines in _imported_grooves(extras))
         if fields := ({"lollipop": "none"} if was_lollipop else {}) | chosen:
@@ -164,7 +186,9 @@ class Groove(Game):
     def import_node(self, owner: Any, extras: Extras, clock: Clock) -> None:
         if not (fields := _fields(extras)):
             return
-        allowed: dict[str, list[Any]] = {field: [item[0] for item in _CHOICES[field][2]] for field in _CHOICES}
+        allowed: dict[str, list[Any]] = {
+            field: [item[0] for item in _CHOICES[field][2]] for field in _CHOICES
+        }
         allowed |= {field: list(range(_HIGHEST_SLOT + 1)) for field in _SLOTS}
         for field, values in allowed.items():
             if fields.get(field) in values:

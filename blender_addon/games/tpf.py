@@ -39,13 +39,24 @@ def _event_of(clip_name: str) -> str:
 
 
 def _tracks(objects: Any) -> list[Any]:
-    return [track for obj in objects if obj and obj.animation_data for track in obj.animation_data.nla_tracks]
+    return [
+        track
+        for obj in objects
+        if obj and obj.animation_data
+        for track in obj.animation_data.nla_tracks
+    ]
 
 
 def _complete(_owner: Any, context: Any, typed: str) -> list[str]:
     """The game's events, then the custom ones in the scene, that hold every word typed."""
-    custom = sorted({_event_of(track.name) for track in _tracks(own_objects(context.scene))} - set(_EVENTS))
-    return [event for event in _EVENTS + custom if all(word in event.lower() for word in typed.lower().split())]
+    custom = sorted(
+        {_event_of(track.name) for track in _tracks(own_objects(context.scene))} - set(_EVENTS)
+    )
+    return [
+        event
+        for event in _EVENTS + custom
+        if all(word in event.lower() for word in typed.lower().split())
+    ]
 
 
 def _cases_in(text: str) -> list[str]:
@@ -66,7 +77,10 @@ class KeyferryTpfPart(bpy.types.PropertyGroup):
         "position": bpy.props.StringProperty(name="Position Cases"),
         "cases": bpy.props.EnumProperty(
             name="Show Only As",
-            description="When the game shows this part. Hold Shift to choose several; with none it always shows",
+            description=(
+                "When the game shows this part. Hold Shift to choose several; with none it "
+                "always shows"
+            ),
             items=[(case, title(case), "") for case in _CASES],
             options={"ENUM_FLAG"},
             get=_get_cases,
@@ -78,7 +92,9 @@ class KeyferryTpfPart(bpy.types.PropertyGroup):
 class KeyferryTpfDriver(bpy.types.PropertyGroup):
     """Its name is the event."""
 
-    __annotations__ = {"driver": bpy.props.EnumProperty(name="Played By", items=_DRIVERS, options=set())}
+    __annotations__ = {
+        "driver": bpy.props.EnumProperty(name="Played By", items=_DRIVERS, options=set())
+    }
 
 
 class KeyferryTpfScene(bpy.types.PropertyGroup):
@@ -88,7 +104,10 @@ class KeyferryTpfScene(bpy.types.PropertyGroup):
 class KEYFERRY_OT_tpf_name_event(Guarded, bpy.types.Operator):
     bl_idname = "keyferry.tpf_name_event"
     bl_label = "Name Event"
-    bl_description = "Choose the event that plays this motion. Type to search the game's events, or give a new name"
+    bl_description = (
+        "Choose the event that plays this motion. Type to search the game's events, or "
+        "give a new name"
+    )
     bl_options = {"UNDO"}
     bl_property = "event"
     __annotations__ = {
@@ -111,12 +130,20 @@ class KEYFERRY_OT_tpf_name_event(Guarded, bpy.types.Operator):
         return context.window_manager.invoke_props_dialog(self)
 
     def run(self, context: Any) -> bool:
-        animation, event, index = context.object.animation_data, self.properties.event.strip(), self.properties.track
+        animation, event, index = (
+            context.object.animation_data,
+            self.properties.event.strip(),
+            self.properties.track,
+        )
         if not event:
             raise Refusal("Give the event a name")
         if index >= len(animation.nla_tracks):
             raise Refusal(f"{context.object.name} has no NLA track {index}")
-        if any(track.name == event for number, track in enumerate(animation.nla_tracks) if number != index):
+        if any(
+            track.name == event
+            for number, track in enumerate(animation.nla_tracks)
+            if number != index
+        ):
             raise Refusal(f'{context.object.name} already has a track for "{event}"')
         (animation.nla_tracks[index] if index >= 0 else _push_down(context.object)).name = event
         return True
@@ -126,7 +153,9 @@ def _push_down(obj: Any) -> Any:
     animation = obj.animation_data
     action, slot = animation.action, curves.slot_of(animation)
     if not action or animation.use_tweak_mode:
-        raise Refusal(f"{obj.name} has no loose action. Key its motion first, outside the NLA's tweak mode")
+        raise Refusal(
+            f"{obj.name} has no loose action. Key its motion first, outside the NLA's tweak mode"
+        )
     track = animation.nla_tracks.new()
     strip = track.strips.new(action.name, int(action.frame_range[0]), action)
     if slot:
@@ -138,7 +167,9 @@ def _push_down(obj: Any) -> Any:
 class KEYFERRY_OT_tpf_drive_event(Guarded, bpy.types.Operator):
     bl_idname = "keyferry.tpf_drive_event"
     bl_label = "Played By"
-    bl_description = "The game does not know this event. Choose what the script that is written for it goes by"
+    bl_description = (
+        "The game does not know this event. Choose what the script that is written for it goes by"
+    )
     bl_options = {"UNDO"}
     __annotations__ = {
         "event": bpy.props.StringProperty(options={"HIDDEN"}),
@@ -161,13 +192,21 @@ class KEYFERRY_PT_tpf_events(Sidebar, bpy.types.Panel):
         tracks = _tracks([context.object])
         for index, track in enumerate(tracks):
             row, event = self.layout.row(align=True), _event_of(track.name)
-            row.operator("keyferry.tpf_name_event", text=track.name, icon="NLA", translate=False).track = index
+            row.operator(
+                "keyferry.tpf_name_event", text=track.name, icon="NLA", translate=False
+            ).track = index
             if event not in _EVENTS:
                 chosen = context.scene.keyferry_tpf.drivers.get(event)
                 text = f"By {chosen.driver.title()}" if chosen else "Played By"
-                row.operator_menu_enum("keyferry.tpf_drive_event", "driver", text=text).event = event
+                row.operator_menu_enum(
+                    "keyferry.tpf_drive_event", "driver", text=text
+                ).event = event
         if not tracks:
-            paragraph(self.layout, context, "Each NLA track is an event. Key an object's motion, then name it.")
+            paragraph(
+                self.layout,
+                context,
+                "Each NLA track is an event. Key an object's motion, then name it.",
+            )
         row, animation = self.layout.row(), context.object and context.object.animation_data
         row.enabled = bool(animation and animation.action)
         row.operator("keyferry.tpf_name_event", text="Make Action an Event", icon="NLA_PUSHDOWN")
@@ -182,7 +221,9 @@ class KEYFERRY_PT_tpf_position(Sidebar, bpy.types.Panel):
     def draw(self, context: Any) -> None:
         if owner := context.active_pose_bone or context.object:
             self.layout.label(text=f"Show {owner.name} only as:", translate=False)
-            self.layout.grid_flow(columns=2, align=True).prop(owner.keyferry_tpf, "cases", expand=True)
+            self.layout.grid_flow(columns=2, align=True).prop(
+                owner.keyferry_tpf, "cases", expand=True
+            )
         else:
             paragraph(self.layout, context, "Select a lamp, a coupler or another part.")
 
@@ -193,7 +234,11 @@ def _suggestion(problem: Problem) -> str | None:
 
 
 def _misnamed(context: Any, problem: Problem) -> list[Any]:
-    return [track for track in _tracks(own_objects(context.scene)) if _event_of(track.name) == problem.clip]
+    return [
+        track
+        for track in _tracks(own_objects(context.scene))
+        if _event_of(track.name) == problem.clip
+    ]
 
 
 def _rename(context: Any, problem: Problem) -> None:
@@ -235,12 +280,17 @@ class TransportFever(Game):
             "front=z": "-Y",
         },
         advice={
-            r"export with --set drivers=.*:time to have a script play it": "check its spelling, or choose what "
-            "plays it in the Events panel",
-            r"choose with --set drivers=\S+ and --set carrier=KIND": "choose what plays it in the Events panel, "
+            (
+                r"export with --set drivers=.*:time to have a "
+                r"script play it"
+            ): "check its spelling, or choose what plays it in the Events panel",
+            r"choose with --set drivers=\S+ and --set carrier=KIND": "choose what "
+            "plays it in the Events panel, "
             "and the Vehicle Type under Options",
-            r"name an existing \.mdl with -o, or leave out --set mode=add": "export onto an existing .mdl, or set "
-            "Existing Model to Automatic",
+            (
+                r"name an existing \.mdl with -o, or leave out "
+                r"--set mode=add"
+            ): "export onto an existing .mdl, or set Existing Model to Automatic",
             r"(:| with)? --set drivers=[^\s,]*[^\s,.]": " with Played By in the Events panel",
             r"add --set game": "use --set game",
         },
@@ -255,7 +305,9 @@ class TransportFever(Game):
 
     @property
     def usual_folder(self) -> str:  # type: ignore[override]
-        return "res/models/model" if bpy.context.scene.keyferry_export_tpf.game == "tf2" else "content"
+        return (
+            "res/models/model" if bpy.context.scene.keyferry_export_tpf.game == "tf2" else "content"
+        )
 
     def clip_source(self, scene: Any) -> str:
         return "NLA" if _tracks(own_objects(scene)) else "SCENE"

@@ -17,16 +17,26 @@ from .objects import Objects
 
 
 class Model:
-    """The objects of a scene, in a new collection, playing its clips from the frames in `starts`."""
+    """The objects of a scene, in a new collection, playing its clips from the frames in
+    `starts`.
+    """
 
     def __init__(
-        self, context: Any, name: str, scene: keyferry.Scene, source: Format, materials: list[Any], starts: list[float]
+        self,
+        context: Any,
+        name: str,
+        scene: keyferry.Scene,
+        source: Format,
+        materials: list[Any],
+        starts: list[float],
     ) -> None:
         self._scene, self._game = scene, games.of(source)
         self.collection = bpy.data.collections.new(name)
         context.scene.collection.children.link(self.collection)
         self.clocks = [Clock.of(context.scene, start) for start in starts]
-        self.records = [ClipRecord(clip.name, clip.duration, dict(clip.extras)) for clip in scene.clips]
+        self.records = [
+            ClipRecord(clip.name, clip.duration, dict(clip.extras)) for clip in scene.clips
+        ]
         self.roots = [list(lineage(scene, node))[-1] for node in range(len(scene.nodes))]
 
         by_node: list[list[Playing]] = [[] for _ in scene.nodes]
@@ -48,7 +58,11 @@ class Model:
     def _animate(self, by_node: list[list[Playing]], in_turn: bool) -> list[list[Any]]:
         scene = self._scene
         hidden = {index for index, node in enumerate(scene.nodes) if not node.visible}
-        blinking = hidden | {node for node, own in enumerate(by_node) if any("visibility" in one.tracks for one in own)}
+        blinking = hidden | {
+            node
+            for node, own in enumerate(by_node)
+            if any("visibility" in one.tracks for one in own)
+        }
         for index, place in enumerate(self.places):
             if place.body and hidden.intersection(lineage(scene, index)):
                 place.body.hide_render = place.body.hide_viewport = True
@@ -57,7 +71,11 @@ class Model:
         made = []
         for number, (clip, cast) in enumerate(zip(scene.clips, self.casts, strict=True)):
             actions = Actions(scene, self.places, clip, self.clocks[number])
-            nodes = [node for node, root in enumerate(self.roots) if root in cast or not self._game.clip_per_tree]
+            nodes = [
+                node
+                for node, root in enumerate(self.roots)
+                if root in cast or not self._game.clip_per_tree
+            ]
             root_extras = scene.nodes[min(cast)].extras if cast else {}
             actions.make(nodes, blinking, self._game.repeat(self.records[number], root_extras))
             if self.is_stacked:
@@ -93,14 +111,19 @@ def import_scene(context: Any, name: str, scene: keyferry.Scene, source: Format)
     context.view_layer.update()
     for obj in context.view_layer.objects:
         obj.select_set(obj in imported)
-    context.view_layer.objects.active = model.places[model.roots[0]].object if model.places else None
+    context.view_layer.objects.active = (
+        model.places[model.roots[0]].object if model.places else None
+    )
     return model.problems
 
 
 def _materials(scene: keyferry.Scene) -> list[Any]:
     images = [make_image(image) for image in scene.images]
     painted = {one.material for mesh in scene.meshes for one in mesh.primitives if len(one.colors)}
-    return [make_material(material, images, index in painted) for index, material in enumerate(scene.materials)]
+    return [
+        make_material(material, images, index in painted)
+        for index, material in enumerate(scene.materials)
+    ]
 
 
 def _keep_clips(scene: Any, model: Model, source: Format) -> None:
@@ -125,7 +148,9 @@ def _mark_ranges(scene: Any, timeline: dict[str, Any]) -> None:
     clock = Clock.of(scene)
     for clip in timeline["clips"]:
         for name, frame in ((clip["name"], clip["start"]), (END_MARKER, clip["end"])):
-            scene.timeline_markers.new(name, frame=min(round(clock.frame(frame / timeline["fps"])), LAST_FRAME))
+            scene.timeline_markers.new(
+                name, frame=min(round(clock.frame(frame / timeline["fps"])), LAST_FRAME)
+            )
 
 
 def _fit_range(scene: Any, model: Model, is_first: bool) -> None:
@@ -137,7 +162,8 @@ def _fit_range(scene: Any, model: Model, is_first: bool) -> None:
     scene.frame_end = min(end if is_first else max(end, scene.frame_end), LAST_FRAME)
     if end > LAST_FRAME:
         message = (
-            f'"{longest.name}" lasts {longest.seconds:.0f} s, more than Blender\'s timeline holds at this frame rate'
+            f'"{longest.name}" lasts {longest.seconds:.0f} s, more than Blender\'s timeline '
+            "holds at this frame rate"
         )
         help_text = "lower the frame rate and import it again"
         model.problems.append(Problem("too-long", "warning", message, help_text, clip=longest.name))

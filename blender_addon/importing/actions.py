@@ -26,9 +26,13 @@ def playing_by_node(clip: keyferry.Clip, clock: Clock) -> dict[int, Playing]:
 
 
 class Actions:
-    """Makes the actions of one clip, one for each object that it moves, and leaves them assigned."""
+    """Makes the actions of one clip, one for each object that it moves, and leaves them
+    assigned.
+    """
 
-    def __init__(self, scene: keyferry.Scene, places: list[Place], clip: keyferry.Clip, clock: Clock) -> None:
+    def __init__(
+        self, scene: keyferry.Scene, places: list[Place], clip: keyferry.Clip, clock: Clock
+    ) -> None:
         self._scene, self._places, self._clip, self._clock = scene, places, clip, clock
         self._playing = playing_by_node(clip, clock)
         self.made: dict[Any, Any] = {}
@@ -53,15 +57,27 @@ class Actions:
             curves.assign(block, self.made[block])
         return block
 
-    def _channels(self, node: int, blinking: set[int]) -> Iterator[tuple[Any, str, int, Keys, int, float]]:
-        """For each curve: its owner, path and index, its keys and their column, and its value at rest."""
+    def _channels(
+        self, node: int, blinking: set[int]
+    ) -> Iterator[tuple[Any, str, int, Keys, int, float]]:
+        """For each curve: its owner, path and index, its keys and their column, and its value at
+        rest.
+        """
         place, playing = self._places[node], self._playing.get(node)
         for name, keys in place.basis.channels(playing) if playing and not place.is_fixed else ():
             rests = list(getattr(place.owner, name))
             moving = [channel for channel, rest in enumerate(rests) if keys.changes(channel, rest)]
-            # Blender normalises a quaternion as a whole when it blends strips, so all four belong together.
+            # Blender normalises a quaternion as a whole when it blends strips, so all four belong
+            # together.
             for channel in range(4) if moving and name == "rotation_quaternion" else moving:
-                yield place.object, place.owner.path_from_id(name), channel, keys, channel, rests[channel]
+                yield (
+                    place.object,
+                    place.owner.path_from_id(name),
+                    channel,
+                    keys,
+                    channel,
+                    rests[channel],
+                )
         shapes = place.body.data.shape_keys if place.body else None
         if shapes and playing and (weights := playing.keys("weights")):
             for channel, key in enumerate(shapes.key_blocks[1 : 1 + weights.values.shape[1]]):
@@ -69,24 +85,44 @@ class Actions:
                 key.slider_max = max(1, weights.values[:, channel].max())
                 yield shapes, key.path_from_id("value"), 0, weights, channel, key.value
         shown = place.body or (place.object if node in blinking and not place.bone else None)
-        if (shown or place.bone) and blinking.intersection(line := list(lineage(self._scene, node))):
-            hidden, rest = self._hidden(line), not all(self._scene.nodes[above].visible for above in line)
+        if (shown or place.bone) and blinking.intersection(
+            line := list(lineage(self._scene, node))
+        ):
+            hidden, rest = (
+                self._hidden(line),
+                not all(self._scene.nodes[above].visible for above in line),
+            )
             yield from ((shown, flag, 0, hidden, 0, rest) for flag in curves.VISIBILITY if shown)
             if place.bone and hidden.changes(0, rest):
                 yield place.object, records.hidden_path(place.owner), 0, hidden, 0, rest
 
     def _hidden(self, line: list[int]) -> Keys:
-        """In the library a hidden node hides its descendants; in Blender each object hides only itself."""
-        tracks = {node: self._playing[node].tracks.get("visibility") for node in line if node in self._playing}
-        times = np.unique(np.concatenate([[0.0], *(track.times for track in tracks.values() if track)]))
+        """In the library a hidden node hides its descendants; in Blender each object hides only
+        itself.
+        """
+        tracks = {
+            node: self._playing[node].tracks.get("visibility")
+            for node in line
+            if node in self._playing
+        }
+        times = np.unique(
+            np.concatenate([[0.0], *(track.times for track in tracks.values() if track)])
+        )
         hidden = np.zeros(len(times), bool)
         for node in line:
             if track := tracks.get(node):
-                hidden |= np.asarray(track.values)[(np.searchsorted(track.times, times, "right") - 1).clip(0)] == 0
+                hidden |= (
+                    np.asarray(track.values)[
+                        (np.searchsorted(track.times, times, "right") - 1).clip(0)
+                    ]
+                    == 0
+                )
             else:
                 hidden |= not self._scene.nodes[node].visible
         changes = np.r_[True, hidden[1:] != hidden[:-1]]
-        keys = Keys.of_track(times[changes], hidden[changes, None].astype(np.float64), "step", self._clock)
+        keys = Keys.of_track(
+            times[changes], hidden[changes, None].astype(np.float64), "step", self._clock
+        )
         return keys.spanning(self._clock.start, self._clock.frame(self._clip.duration))
 
     def stack(self, name: str, is_muted: bool) -> None:

@@ -20,7 +20,8 @@ def lineage(scene: keyferry.Scene, node: int | None) -> Iterator[int]:
 
 
 def skeletons(scene: keyferry.Scene) -> dict[int | None, list[int]]:
-    """For each node that gets an armature under it, or `None` for the world: its bones, parents first.
+    """For each node that gets an armature under it, or `None` for the world: its bones, parents
+    first.
 
     Joints are bones, and so are the nodes between them, so that a skin has one armature.
     """
@@ -35,7 +36,8 @@ def skeletons(scene: keyferry.Scene) -> dict[int | None, list[int]]:
         top = max(place for place, node in enumerate(line) if node in bones)
         found.setdefault(scene.nodes[line[top]].parent, set()).update(line[: top + 1])
     return {
-        above: sorted(own, key=lambda node: (len(list(lineage(scene, node))), node)) for above, own in found.items()
+        above: sorted(own, key=lambda node: (len(list(lineage(scene, node))), node))
+        for above, own in found.items()
     }
 
 
@@ -56,7 +58,9 @@ def _is_rigid(matrix: Any) -> bool:
 
 
 def _rest_matrices(scene: keyferry.Scene, above: int | None, bones: list[int]) -> dict[int, Any]:
-    """Where the bones stand in Edit Mode: in the pose that the meshes were bound in, which need not be the nodes'."""
+    """Where the bones stand in Edit Mode: in the pose that the meshes were bound in, which need not
+    be the nodes'.
+    """
     world = matrices(scene.sample(None, 0).world)
     into_armature = np.eye(4) if above is None else np.linalg.pinv(world[above])
     rests: dict[int, Any] = {}
@@ -69,11 +73,15 @@ def _rest_matrices(scene: keyferry.Scene, above: int | None, bones: list[int]) -
             mesh_space = rests[skin.joints[known]] @ np.linalg.pinv(binds[known])
         elif not _is_rigid(into_armature @ binds[0]):
             mesh_space = _rigid(into_armature @ world[skin.joints[0]]) @ np.linalg.pinv(binds[0])
-        rests = {joint: _rigid(mesh_space @ bind) for joint, bind in zip(skin.joints, binds, strict=True)} | rests
+        rests = {
+            joint: _rigid(mesh_space @ bind) for joint, bind in zip(skin.joints, binds, strict=True)
+        } | rests
     return {bone: rests.get(bone, _rigid(into_armature @ world[bone])) for bone in bones}
 
 
-def make_armature(context: Any, collection: Any, scene: keyferry.Scene, bones: list[int]) -> tuple[Any, dict[int, str]]:
+def make_armature(
+    context: Any, collection: Any, scene: keyferry.Scene, bones: list[int]
+) -> tuple[Any, dict[int, str]]:
     """The armature object, and the name of each node's bone."""
     armature = bpy.data.objects.new("Armature", bpy.data.armatures.new("Armature"))
     armature[records.HOLDER] = True
@@ -88,7 +96,10 @@ def make_armature(context: Any, collection: Any, scene: keyferry.Scene, bones: l
         for node in bones:
             bone = made[node] = edit_bones.new(scene.nodes[node].name or "Bone")
             bone.tail = (0, usual_length, 0)
-            bone.matrix, bone.parent = Matrix(rests[node].tolist()), made.get(scene.nodes[node].parent)
+            bone.matrix, bone.parent = (
+                Matrix(rests[node].tolist()),
+                made.get(scene.nodes[node].parent),
+            )
             bone.use_deform = any(node in skin.joints for skin in scene.skins)
         names = {node: made[node].name for node in bones}
     return armature, names

@@ -1,7 +1,9 @@
-"""Skins that were bound in a pose in which Blender's bones cannot rest: scaled, or not the pose of an earlier skin.
+"""Skins that were bound in a pose in which Blender's bones cannot rest: scaled, or not the pose of
+an earlier skin.
 
-A vertex with one bone can be moved to where that bone's rest needs it. A vertex between two bones that disagree
-cannot, so such a bone gets a hidden child that holds the difference as a fixed pose, and takes its weights.
+A vertex with one bone can be moved to where that bone's rest needs it. A vertex between two bones
+that disagree cannot, so such a bone gets a hidden child that holds the difference as a fixed pose,
+and takes its weights.
 """
 
 from dataclasses import dataclass
@@ -22,13 +24,17 @@ _COLLECTION = "Bind Pose Helpers"
 
 @dataclass
 class Binding:
-    """For each joint of a skin: the bone that takes its weights, and the matrix from the mesh into the armature."""
+    """For each joint of a skin: the bone that takes its weights, and the matrix from the mesh into
+    the armature.
+    """
 
     bones: list[str]
     moves: Any
 
 
-def bind(context: Any, joints: list[Any], inverse_binds: Any, geometries: list[Geometry]) -> Binding:
+def bind(
+    context: Any, joints: list[Any], inverse_binds: Any, geometries: list[Geometry]
+) -> Binding:
     """`joints` are the skin's pose bones, and `geometries` all the meshes that use it."""
     armature, names = joints[0].id_data, [joint.name for joint in joints]
     moves = np.array([joint.bone.matrix_local for joint in joints]) @ inverse_binds
@@ -44,19 +50,37 @@ def bind(context: Any, joints: list[Any], inverse_binds: Any, geometries: list[G
 
 def _odd_joints(moves: Any, geometries: list[Geometry]) -> tuple[Any, list[int]]:
     """The move that most joints with shared vertices agree on, and those of them that do not."""
-    sharing = sorted({joint for geometry in geometries for joint in geometry.sharing_joints() if joint < len(moves)})
+    sharing = sorted(
+        {
+            joint
+            for geometry in geometries
+            for joint in geometry.sharing_joints()
+            if joint < len(moves)
+        }
+    )
     if not sharing:
         return np.eye(4), []
     positions = np.concatenate([geometry.positions for geometry in geometries])
-    corners = np.array([(*corner, 1) for corner in product(*zip(positions.min(0), positions.max(0), strict=True))])
+    corners = np.array(
+        [(*corner, 1) for corner in product(*zip(positions.min(0), positions.max(0), strict=True))]
+    )
     placed = moves[sharing] @ corners.T
-    agrees = np.array([np.abs(placed - own).max(axis=(1, 2)) <= _NEGLIGIBLE * np.ptp(own, 1).max() for own in placed])
+    agrees = np.array(
+        [
+            np.abs(placed - own).max(axis=(1, 2)) <= _NEGLIGIBLE * np.ptp(own, 1).max()
+            for own in placed
+        ]
+    )
     best = np.argmax(agrees.sum(axis=1) * (np.linalg.matrix_rank(moves[sharing]) == 4))
-    return moves[sharing[best]], [joint for joint, same in zip(sharing, agrees[best], strict=True) if not same]
+    return moves[sharing[best]], [
+        joint for joint, same in zip(sharing, agrees[best], strict=True) if not same
+    ]
 
 
 def _add_helpers(context: Any, armature: Any, differences: dict[str, Any]) -> dict[str, str]:
-    """For each bone, the name of a new child that deforms as the difference does, followed by the bone."""
+    """For each bone, the name of a new child that deforms as the difference does, followed by the
+    bone.
+    """
     helpers = {}
     with editing(context, armature) as bones:
         for name, difference in differences.items():
@@ -67,7 +91,9 @@ def _add_helpers(context: Any, armature: Any, differences: dict[str, Any]) -> di
             helper.tail = (0, parent.length / 2, 0)
             helper.matrix = Matrix.Translation(parent.head) @ Matrix(axes.tolist()).to_4x4()
             helper.parent, helpers[name] = parent, helper.name
-    hidden = armature.data.collections.get(_COLLECTION) or armature.data.collections.new(_COLLECTION)
+    hidden = armature.data.collections.get(_COLLECTION) or armature.data.collections.new(
+        _COLLECTION
+    )
     hidden.is_visible = False
     for name, difference in differences.items():
         helper = armature.pose.bones[helpers[name]]

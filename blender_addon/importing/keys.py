@@ -62,7 +62,9 @@ class Move:
         return (self.at(u + 1e-6) - self.at(u - 1e-6)) / (2e-6 * (self.end - self.start))
 
     def is_still(self) -> bool:
-        return self.pace == CONSTANT or (_same(self.at(0), self.at(1)) and _same(self.at(0), self.at(0.3)))
+        return self.pace == CONSTANT or (
+            _same(self.at(0), self.at(1)) and _same(self.at(0), self.at(0.3))
+        )
 
 
 def _same(first: Vector, second: Vector) -> bool:
@@ -90,14 +92,26 @@ class Keys:
         frames = np.array([move.start for move in path] + [last if path else first], np.float64)
         values = np.array([move.at(0) for move in path] + [value])
         still = [np.zeros_like(value)]
-        slopes = [still + [move.slope(1) for move in path], [move.slope(0) for move in path] + still]
-        return Keys(frames, values, [move.pace for move in path] + [LINEAR], [np.array(own) for own in slopes])
+        slopes = [
+            still + [move.slope(1) for move in path],
+            [move.slope(0) for move in path] + still,
+        ]
+        return Keys(
+            frames,
+            values,
+            [move.pace for move in path] + [LINEAR],
+            [np.array(own) for own in slopes],
+        )
 
     @staticmethod
     def of_track(times: Any, values: Vector, interpolation: str, clock: Clock) -> "Keys":
-        """`values` has a row for each key, or for a cubic track three: slope in, value and slope out."""
+        """`values` has a row for each key, or for a cubic track three: slope in, value and slope
+        out.
+        """
         frames = clock.start + np.asarray(times, np.float64) * clock.fps
-        frames = np.where(np.isclose(frames, frames.round(), rtol=2e-7, atol=0), frames.round(), frames)
+        frames = np.where(
+            np.isclose(frames, frames.round(), rtol=2e-7, atol=0), frames.round(), frames
+        )
         if interpolation == "cubic":
             slopes = [values[0::3] / clock.fps, values[2::3] / clock.fps]
             slopes[0][0] = slopes[1][-1] = 0
@@ -105,8 +119,13 @@ class Keys:
         return Keys(frames, values, [CONSTANT if interpolation == "step" else LINEAR] * len(frames))
 
     def spanning(self, first: float, last: float) -> "Keys":
-        """With keys at both ends of the clip, so that it repeats as a whole and its length shows."""
-        before, after = int(self.frames[0] > first + CLOSEST_KEYS), int(self.frames[-1] < last - CLOSEST_KEYS)
+        """With keys at both ends of the clip, so that it repeats as a whole and its
+        length shows.
+        """
+        before, after = (
+            int(self.frames[0] > first + CLOSEST_KEYS),
+            int(self.frames[-1] < last - CLOSEST_KEYS),
+        )
         rows = [0] * before + list(range(len(self.frames))) + [-1] * after
         frames = np.array([first] * before + self.frames.tolist() + [last] * after)
         paces = [CONSTANT] * before + self.paces[:-1] + [CONSTANT] * (1 + after)
@@ -114,7 +133,9 @@ class Keys:
 
     def changes(self, channel: int, rest: float) -> bool:
         has_slope = any(np.abs(own[:, channel]).max() > 1e-7 for own in self.slopes)
-        return has_slope or bool(np.abs(self.values[:, channel] - rest).max() > 2e-7 * max(1, abs(rest)))
+        return has_slope or bool(
+            np.abs(self.values[:, channel] - rest).max() > 2e-7 * max(1, abs(rest))
+        )
 
     def write(self, owner: Any, path: str, index: int, channel: int) -> Any:
         """Makes one channel a curve of the action that `owner` plays."""
@@ -122,7 +143,9 @@ class Keys:
         points, values = curve.keyframe_points, self.values[:, channel]
         points.add(len(self.frames))
         points.foreach_set("co", _pairs(self.frames, values))
-        points.foreach_set("interpolation", _numbers("interpolation", [pace[0] for pace in self.paces]))
+        points.foreach_set(
+            "interpolation", _numbers("interpolation", [pace[0] for pace in self.paces])
+        )
         points.foreach_set("easing", _numbers("easing", [pace[1] for pace in self.paces]))
         points.foreach_set("back", np.full(len(values), _PULL, np.float32))
         if not self.slopes:
@@ -130,10 +153,17 @@ class Keys:
             return curve
         # Handles a third of the way along make a Bezier curve the cubic that has these slopes.
         thirds = np.diff(self.frames) / 3 if len(values) > 1 else np.ones(1)
-        reaches = (-np.r_[thirds[:1], thirds][: len(values)], np.r_[thirds, thirds[-1:]][: len(values)])
+        reaches = (
+            -np.r_[thirds[:1], thirds][: len(values)],
+            np.r_[thirds, thirds[-1:]][: len(values)],
+        )
         for side, reach, slopes in zip(("left", "right"), reaches, self.slopes, strict=True):
-            points.foreach_set(f"handle_{side}_type", _numbers("handle_left_type", ["FREE"] * len(values)))
-            points.foreach_set(f"handle_{side}", _pairs(self.frames + reach, values + reach * slopes[:, channel]))
+            points.foreach_set(
+                f"handle_{side}_type", _numbers("handle_left_type", ["FREE"] * len(values))
+            )
+            points.foreach_set(
+                f"handle_{side}", _pairs(self.frames + reach, values + reach * slopes[:, channel])
+            )
         return curve
 
 
@@ -142,12 +172,17 @@ def _pairs(frames: Vector, values: Vector) -> Any:
 
 
 def _numbers(enumeration: str, names: list[str]) -> Any:
-    numbers = {item.identifier: item.value for item in bpy.types.Keyframe.bl_rna.properties[enumeration].enum_items}
+    numbers = {
+        item.identifier: item.value
+        for item in bpy.types.Keyframe.bl_rna.properties[enumeration].enum_items
+    }
     return np.array([numbers[name] for name in names], np.int32)
 
 
 def _unbroken(moves: list[Move], first: float, last: float) -> tuple[list[Move], Vector]:
-    """Moves that follow one another from `first` to `last`, with holds and jumps spelled out, and the last value."""
+    """Moves that follow one another from `first` to `last`, with holds and jumps spelled out, and
+    the last value.
+    """
     path: list[Move] = []
     value = moves[0].at(0)
     for move in [*moves, None]:
@@ -168,7 +203,9 @@ def _unbroken(moves: list[Move], first: float, last: float) -> tuple[list[Move],
 
 
 def _ending_in_a_jump(move: Move) -> list[Move]:
-    """Two keys cannot share a frame, so the move stops just short, and its last moment is a step."""
+    """Two keys cannot share a frame, so the move stops just short, and its last moment
+    is a step.
+    """
     if move.is_still() or move.end - move.start < 2 * CLOSEST_KEYS:
         return [_hold(move.start, move.end, move.at(0), CONSTANT)]
     share = 1 - CLOSEST_KEYS / (move.end - move.start)

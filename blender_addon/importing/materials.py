@@ -37,7 +37,11 @@ def make_material(source: keyferry.Material, images: list[Any], has_colors: bool
     material.use_backface_culling = not source.double_sided
 
     graph = _Graph(material.node_tree)
-    for name, value in (("Metallic", source.metallic), ("Roughness", source.roughness), ("Alpha", opacity)):
+    for name, value in (
+        ("Metallic", source.metallic),
+        ("Roughness", source.roughness),
+        ("Alpha", opacity),
+    ):
         graph.shader.inputs[name].default_value = value
     normals = None if source.normal_texture is None else images[source.normal_texture]
     if normals:
@@ -68,11 +72,17 @@ class _Graph:
     def add_normal_map(self, image: Any) -> None:
         image.colorspace_settings.is_data = True
         mapping = self._node("NormalMap", 1, 2)
-        self._feed(mapping.inputs["Color"], self._node("TexImage", 2, 2, image=image).outputs["Color"])
+        self._feed(
+            mapping.inputs["Color"], self._node("TexImage", 2, 2, image=image).outputs["Color"]
+        )
         self._feed(self.shader.inputs["Normal"], mapping.outputs["Normal"])
 
     def add_color(self, source: keyferry.Material, image: Any, has_colors: bool) -> None:
-        factors = [self._node("VertexColor", 3, -1, layer_name=COLORS).outputs["Color"]] if has_colors else []
+        factors = (
+            [self._node("VertexColor", 3, -1, layer_name=COLORS).outputs["Color"]]
+            if has_colors
+            else []
+        )
         if image:
             texture = self._tree.nodes.active = self._node("TexImage", 3, 0, image=image)
             factors.append(texture.outputs["Color"])
@@ -84,7 +94,9 @@ class _Graph:
         for column, factor in zip((2, 1), factors[1:], strict=False):
             mix = self._node("Mix", column, 0, data_type="RGBA", blend_type="MULTIPLY")
             mix.inputs[0].default_value = 1
-            for socket, value in zip((one for one in mix.inputs if one.type == "RGBA"), (color, factor), strict=True):
+            for socket, value in zip(
+                (one for one in mix.inputs if one.type == "RGBA"), (color, factor), strict=True
+            ):
                 self._feed(socket, value)
             color = next(socket for socket in mix.outputs if socket.type == "RGBA")
         self._feed(self.shader.inputs["Base Color"], color)

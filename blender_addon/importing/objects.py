@@ -21,7 +21,9 @@ class Place:
     object: Any
     bone: str | None = None
     body: Any = None
-    """The object that shows its mesh: itself, or a child where it is a bone or its mesh is skinned."""
+    """The object that shows its mesh: itself, or a child where it is a bone or its mesh
+    is skinned.
+    """
     basis: Basis = field(default_factory=Basis)
     is_fixed: bool = False
     """It is a skinned mesh, whose own pose means nothing."""
@@ -32,19 +34,32 @@ class Place:
 
 
 class Objects:
-    def __init__(self, context: Any, collection: Any, scene: keyferry.Scene, materials: list[Any]) -> None:
-        self._context, self._collection, self._scene, self._materials = context, collection, scene, materials
+    def __init__(
+        self, context: Any, collection: Any, scene: keyferry.Scene, materials: list[Any]
+    ) -> None:
+        self._context, self._collection, self._scene, self._materials = (
+            context,
+            collection,
+            scene,
+            materials,
+        )
         self._meshes: dict[int, Any] = {}
         self._bindings: dict[int, binds.Binding] = {}
         self._armatures: dict[int | None, Any] = {}
         bones: dict[int, Place] = {}
         for above, nodes in armatures.skeletons(scene).items():
-            self._armatures[above], names = armatures.make_armature(context, collection, scene, nodes)
+            self._armatures[above], names = armatures.make_armature(
+                context, collection, scene, nodes
+            )
             bones |= {node: Place(self._armatures[above], name) for node, name in names.items()}
-        self.places = [bones.get(index) or self._make_place(node) for index, node in enumerate(scene.nodes)]
+        self.places = [
+            bones.get(index) or self._make_place(node) for index, node in enumerate(scene.nodes)
+        ]
 
     def arrange(self, clips: list[list[Playing]]) -> None:
-        """Parents and poses everything. `clips` is what each node will play, which decides its rotation mode."""
+        """Parents and poses everything. `clips` is what each node will play, which decides its
+        rotation mode.
+        """
         for above, armature in self._armatures.items():
             self._attach(armature, above)
         for index, (node, place) in enumerate(zip(self._scene.nodes, self.places, strict=True)):
@@ -75,21 +90,30 @@ class Objects:
         if not (geometry := Geometry.of(self._scene.meshes[node.mesh])):
             return None
         is_skinned = node.skin is not None and geometry.joints is not None
-        body = geometry.make_object(name, self._materials, self._bind(node, geometry) if is_skinned else [])
+        body = geometry.make_object(
+            name, self._materials, self._bind(node, geometry) if is_skinned else []
+        )
         # Shape key values belong to the mesh, so nodes that morph cannot share one.
         if not is_skinned and not geometry.morphs:
             self._meshes[node.mesh] = body.data
         return body
 
     def _joints(self, node: keyferry.Node) -> list[Place]:
-        return [] if node.skin is None else [self.places[joint] for joint in self._scene.skins[node.skin].joints]
+        return (
+            []
+            if node.skin is None
+            else [self.places[joint] for joint in self._scene.skins[node.skin].joints]
+        )
 
     def _bind(self, node: keyferry.Node, geometry: Geometry) -> list[str]:
         assert node.skin is not None
         if node.skin not in self._bindings:
             scene, joints = self._scene, [joint.owner for joint in self._joints(node)]
             others = {other.mesh for other in scene.nodes if other.skin == node.skin} - {node.mesh}
-            geometries = [geometry, *filter(None, (Geometry.of(scene.meshes[n]) for n in others if n is not None))]
+            geometries = [
+                geometry,
+                *filter(None, (Geometry.of(scene.meshes[n]) for n in others if n is not None)),
+            ]
             inverse_binds = armatures.matrices(scene.skins[node.skin].inverse_binds)
             self._bindings[node.skin] = binds.bind(self._context, joints, inverse_binds, geometries)
         geometry.rebind(self._bindings[node.skin].moves)
@@ -100,14 +124,18 @@ class Objects:
             return None
         self._collection.objects.link(body)
         if body.vertex_groups:
-            body.parent = body.modifiers.new("Armature", "ARMATURE").object = self._joints(node)[0].object
+            body.parent = body.modifiers.new("Armature", "ARMATURE").object = self._joints(node)[
+                0
+            ].object
             self._merge_into(body, index)
         else:
             self._attach(body, index)
         return body
 
     def _merge_into(self, body: Any, index: int) -> None:
-        """A skinned mesh's own node does nothing unless others hang from it, so the mesh takes its place."""
+        """A skinned mesh's own node does nothing unless others hang from it, so the mesh takes its
+        place.
+        """
         place = self.places[index]
         if place.bone or any(node.parent == index for node in self._scene.nodes):
             return
@@ -128,9 +156,15 @@ class Objects:
 
     def _pose_bone(self, node: keyferry.Node, place: Place, clips: list[Playing]) -> None:
         bone = place.owner.bone
-        rest = bone.parent.matrix_local.inverted() @ bone.matrix_local if bone.parent else bone.matrix_local
+        rest = (
+            bone.parent.matrix_local.inverted() @ bone.matrix_local
+            if bone.parent
+            else bone.matrix_local
+        )
         turn = np.array(rest.to_quaternion(), np.float64)
-        place.basis = Basis(origin=np.array(rest.translation, np.float64), turn=turn / np.linalg.norm(turn))
+        place.basis = Basis(
+            origin=np.array(rest.translation, np.float64), turn=turn / np.linalg.norm(turn)
+        )
         place.basis.choose_mode(node, clips, can_turn_frame=False)
         _pose(place, node)
 
@@ -141,10 +175,14 @@ class Objects:
         if node.matrix is not None and not is_moved:
             # An object cannot shear, but its link to a parent can.
             obj.parent = obj.parent or self._make_holder(obj)
-            obj.matrix_parent_inverse = obj.matrix_parent_inverse @ Matrix(armatures.matrices(node.matrix)[0].tolist())
+            obj.matrix_parent_inverse = obj.matrix_parent_inverse @ Matrix(
+                armatures.matrices(node.matrix)[0].tolist()
+            )
             return
         place.basis.choose_mode(node, clips, can_turn_frame=node.parent is not None)
-        obj.matrix_parent_inverse = obj.matrix_parent_inverse @ Quaternion(place.basis.turn).to_matrix().to_4x4()
+        obj.matrix_parent_inverse = (
+            obj.matrix_parent_inverse @ Quaternion(place.basis.turn).to_matrix().to_4x4()
+        )
         _pose(place, node)
 
     def _make_holder(self, obj: Any) -> Any:

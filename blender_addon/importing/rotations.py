@@ -1,4 +1,6 @@
-"""Quaternions (w, x, y, z) in double precision. Blender's own are single, too coarse to tell whether two axes agree."""
+"""Quaternions (w, x, y, z) in double precision. Blender's own are single, too coarse to tell
+whether two axes agree.
+"""
 
 import math
 from typing import Any
@@ -24,7 +26,9 @@ def unit(quaternions: Vector) -> Vector:
 def product(left: Vector, right: Vector) -> Vector:
     """`left` is one quaternion; `right` may be many."""
     w, x, y, z = left
-    return np.asarray(right @ np.array([[w, x, y, z], [-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w]]))
+    return np.asarray(
+        right @ np.array([[w, x, y, z], [-x, w, z, -y], [-y, -z, w, x], [-z, y, -x, w]])
+    )
 
 
 def inverse(quaternion: Vector) -> Vector:
@@ -71,7 +75,9 @@ def to_euler(quaternion: Vector, order: str) -> Vector:
 
 
 def euler_channel(angles: Vector, order: str, axis: Vector) -> Vector | None:
-    """The change of one Euler angle that turns by a radian about an axis of the object's own, if there is one."""
+    """The change of one Euler angle that turns by a radian about an axis of the object's own, if
+    there is one.
+    """
     inner = IDENTITY
     for channel in _axes(order):
         along = matrix(inner)[channel]

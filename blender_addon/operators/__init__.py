@@ -1,4 +1,6 @@
-"""The operators, and the ways to reach them: the File menu, drag and drop, and a collection's exporters."""
+"""The operators, and the ways to reach them: the File menu, drag and drop, and a collection's
+exporters.
+"""
 
 from contextlib import ExitStack
 from typing import Any
@@ -14,13 +16,17 @@ _LEFT_TO_BLENDER = ("gltf", "glb")
 """Dropping these stays with Blender's own importer, which would otherwise turn into a menu."""
 
 
-def _file_handler(name: str, label: str, handled: list[Format], takes_drops: bool, **operators: str) -> type:
+def _file_handler(
+    name: str, label: str, handled: list[Format], takes_drops: bool, **operators: str
+) -> type:
     extensions = dict.fromkeys(f".{extension}" for one in handled for extension in one.extensions)
     members = {
         "bl_idname": f"KEYFERRY_FH_{name}",
         "bl_label": label,
         "bl_file_extensions": ";".join(extensions),
-        "poll_drop": classmethod(lambda _cls, context: takes_drops and bool(poll_file_object_drop(context))),
+        "poll_drop": classmethod(
+            lambda _cls, context: takes_drops and bool(poll_file_object_drop(context))
+        ),
     }
     return type(f"KEYFERRY_FH_{name}", (bpy.types.FileHandler,), members | operators)
 
@@ -28,7 +34,9 @@ def _file_handler(name: str, label: str, handled: list[Format], takes_drops: boo
 def _drop_handler() -> type:
     """One for all formats: several share `.txt`, and Blender would ask which is meant."""
     games = [source for source in formats().values() if source.name not in _LEFT_TO_BLENDER]
-    return _file_handler("drop", "Keyferry", games, True, bl_import_operator="import_scene.keyferry")
+    return _file_handler(
+        "drop", "Keyferry", games, True, bl_import_operator="import_scene.keyferry"
+    )
 
 
 def _collection_exporter(target: Format) -> type:
@@ -43,7 +51,9 @@ def _import_menu(menu: Any, _context: Any) -> None:
 def _export_menu(menu: Any, _context: Any) -> None:
     for target in formats().values():
         place = "folder" if target.main_file else f".{target.extensions[0]}"
-        menu.layout.operator(f"export_scene.keyferry_{target.name}", text=f"Keyferry: {target.title} ({place})")
+        menu.layout.operator(
+            f"export_scene.keyferry_{target.name}", text=f"Keyferry: {target.title} ({place})"
+        )
 
 
 def register(stack: ExitStack) -> None:

@@ -24,7 +24,10 @@ class Guarded:
         report: Any
 
     def run(self, context: Any) -> bool:
-        """Does the work, and says whether it was done. Raise `Refusal` to tell the artist why not."""
+        """Does the work, and says whether it was done.
+
+        Raise `Refusal` to tell the artist why not.
+        """
         raise NotImplementedError
 
     def execute(self, context: Any) -> set[str]:
@@ -34,18 +37,28 @@ class Guarded:
             self.report({"ERROR"}, sentence(str(error)))
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
-            fault = f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"
-            self.report({"ERROR"}, f"Keyferry ran into a fault of its own; please report it. {fault}")
+            fault = (
+                f"{type(error).__name__}: {error} ({Path(place.filename).name}, line "
+                f"{place.lineno})"
+            )
+            self.report(
+                {"ERROR"}, f"Keyferry ran into a fault of its own; please report it. {fault}"
+            )
         return {"CANCELLED"}
 
     def conclude(self, context: Any, outcome: Outcome, success: str) -> bool:
-        """Shows an outcome in the sidebar and the status bar, and says whether it is free of errors."""
+        """Shows an outcome in the sidebar and the status bar, and says whether it is free of
+        errors.
+        """
         outcome.publish(context)
         errors, warnings = outcome.with_severity("error"), outcome.with_severity("warning")
         if errors:
             self.report({"ERROR"}, _listed(errors))
         elif warnings:
-            self.report({"WARNING"}, f"{success}, with {counted(len(warnings), 'warning')}: see Sidebar > Keyferry")
+            self.report(
+                {"WARNING"},
+                f"{success}, with {counted(len(warnings), 'warning')}: see Sidebar > Keyferry",
+            )
         else:
             self.report({"INFO"}, success)
         return not errors
@@ -70,7 +83,9 @@ def in_object_mode(context: Any) -> Iterator[None]:
 
 
 def bones_posed(context: Any) -> AbstractContextManager[None]:
-    """Leaves an armature's Edit Mode for a while. Until then its edits reach no pose, and its pose no mesh."""
+    """Leaves an armature's Edit Mode for a while. Until then its edits reach no pose, and its pose
+    no mesh.
+    """
     return in_object_mode(context) if context.mode == "EDIT_ARMATURE" else nullcontext()
 
 

@@ -30,7 +30,11 @@ def export(context: Any, request: Request) -> tuple[Outcome, str]:
         context.scene.keyferry.export_name = work.name
     worst = max((clip["max_error"] for clip in outcome.clips), default=0.0)
     place = Path(request.destination).name
-    return outcome, f"Exported {counted(len(outcome.clips), 'animation')} to {place}, within {distance_text(worst)}"
+    return (
+        outcome,
+        f"Exported {counted(len(outcome.clips), 'animation')} to {place}, within "
+        f"{distance_text(worst)}",
+    )
 
 
 class _ExportOperator(Guarded):
@@ -51,7 +55,9 @@ class _ExportOperator(Guarded):
             own.scope = "SELECTION" if context.selected_objects else "MOVING"
         if not saved.is_property_set("clips"):
             own.clips = games.of(self.target).clip_source(context.scene)
-        own.filepath = self._first_path(bpy.path.abspath(getattr(saved, settings.destination_property(self.target))))
+        own.filepath = self._first_path(
+            bpy.path.abspath(getattr(saved, settings.destination_property(self.target)))
+        )
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
@@ -121,7 +127,9 @@ def operator_for(target: Format) -> type:
         "check_existing": BoolProperty(default=not target.main_file, options=_HIDDEN),
     }
     if target.main_file:
-        properties["directory"] = StringProperty(name="Folder", subtype="DIR_PATH", options=_HIDDEN | PATH_FLAGS)
+        properties["directory"] = StringProperty(
+            name="Folder", subtype="DIR_PATH", options=_HIDDEN | PATH_FLAGS
+        )
     return type(
         f"EXPORT_SCENE_OT_keyferry_{target.name}",
         (_ExportOperator, bpy.types.Operator),

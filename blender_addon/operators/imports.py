@@ -19,7 +19,11 @@ _HIDDEN = {"HIDDEN", "SKIP_SAVE"}
 
 
 def _read_options(sources: list[Format]) -> list[options.Option]:
-    return list({option.name: option for source in sources for option in settings.read_options(source)}.values())
+    return list(
+        {
+            option.name: option for source in sources for option in settings.read_options(source)
+        }.values()
+    )
 
 
 class _ImportOperator(Guarded):
@@ -32,7 +36,9 @@ class _ImportOperator(Guarded):
     def draw(self, _context: Any) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
         extension = Path(self.properties.filepath).suffix[1:].lower()
-        for option in _read_options([source for source in formats().values() if extension in source.extensions]):
+        for option in _read_options(
+            [source for source in formats().values() if extension in source.extensions]
+        ):
             option.draw(self.layout, self.properties)
 
     def _paths(self) -> list[Path]:
@@ -49,16 +55,25 @@ class _ImportOperator(Guarded):
         leave_edit_modes(context)
         for path in paths:
             imported += self._import(context, path, outcome)
-        self.conclude(context, outcome, f"Imported {paths[0].name if len(paths) == 1 else counted(len(paths), 'file')}")
+        self.conclude(
+            context,
+            outcome,
+            f"Imported {paths[0].name if len(paths) == 1 else counted(len(paths), 'file')}",
+        )
         return imported > 0
 
     def _import(self, context: Any, path: Path, outcome: Outcome) -> bool:
         chosen = options.values(_read_options(list(formats().values())), self.properties)
         try:
-            scene = keyferry.Scene.load(path, up="z", unit=metres_per_unit(context.scene), options=chosen)
+            scene = keyferry.Scene.load(
+                path, up="z", unit=metres_per_unit(context.scene), options=chosen
+            )
         except keyferry.Error as error:
             # The format of a file that cannot be read is a guess.
-            likely = next((one for one in formats().values() if path.suffix[1:].lower() in one.extensions), None)
+            likely = next(
+                (one for one in formats().values() if path.suffix[1:].lower() in one.extensions),
+                None,
+            )
             wording = games.of(likely).wording if likely else Wording()
             outcome.problems += [Problem.of(found, wording) for found in error.report.diagnostics]
             return False
@@ -66,18 +81,24 @@ class _ImportOperator(Guarded):
             source = formats()[str(scene.report.files[0].format)]
             name = path.parent.name if path.name.lower() == source.main_file else path.stem
             outcome.format = source.name
-            outcome.problems += [Problem.of(found, games.of(source).wording) for found in scene.report.diagnostics]
+            outcome.problems += [
+                Problem.of(found, games.of(source).wording) for found in scene.report.diagnostics
+            ]
             outcome.problems += import_scene(context, name, scene, source)
         return True
 
 
 def operator() -> type:
-    extensions = dict.fromkeys(extension for source in formats().values() for extension in source.extensions)
+    extensions = dict.fromkeys(
+        extension for source in formats().values() for extension in source.extensions
+    )
     properties = {
         "filepath": StringProperty(name="File", subtype="FILE_PATH", options=_HIDDEN | PATH_FLAGS),
         "directory": StringProperty(subtype="DIR_PATH", options=_HIDDEN | PATH_FLAGS),
         "files": CollectionProperty(type=bpy.types.OperatorFileListElement, options=_HIDDEN),
-        "filter_glob": StringProperty(default=";".join(f"*.{one}" for one in extensions), options={"HIDDEN"}),
+        "filter_glob": StringProperty(
+            default=";".join(f"*.{one}" for one in extensions), options={"HIDDEN"}
+        ),
     }
     for option in _read_options(list(formats().values())):
         properties |= option.properties({"SKIP_SAVE"}, can_browse=False)
@@ -87,7 +108,9 @@ def operator() -> type:
         {
             "bl_idname": "import_scene.keyferry",
             "bl_label": "Import Game Animation",
-            "bl_description": "Import a game's models with their animation, as curves that you can edit",
+            "bl_description": (
+                "Import a game's models with their animation, as curves that you can edit"
+            ),
             "bl_options": {"UNDO"},
             "__annotations__": properties,
         },

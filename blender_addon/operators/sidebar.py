@@ -1,4 +1,7 @@
-"""The sidebar's buttons. They work on the settings that the .blend keeps for the sidebar's format."""
+"""The sidebar's buttons.
+
+They work on the settings that the .blend keeps for the sidebar's format.
+"""
 
 import math
 import tempfile
@@ -21,10 +24,14 @@ _POPUP_WIDTH = 420
 
 
 def check(context: Any) -> Outcome:
-    """A whole export but for the writing: against the real folder, if one is chosen, since free slots depend on it."""
+    """A whole export but for the writing: against the real folder, if one is chosen, since free
+    slots depend on it.
+    """
     with bones_posed(context), tempfile.TemporaryDirectory(prefix="keyferry-") as folder:
         work = Export(context, Request.of_sidebar(context))
-        outcome = work.write("check", work.request.destination or work.scratch_destination(Path(folder)))
+        outcome = work.write(
+            "check", work.request.destination or work.scratch_destination(Path(folder))
+        )
     outcome.outputs.clear()
     outcome.publish(context)
     return outcome
@@ -41,7 +48,9 @@ class KEYFERRY_OT_export_again(Guarded, bpy.types.Operator):
         if getattr(saved, settings.destination_property(target)):
             return self.execute(context)
         # What was checked is what is exported, although visiting a problem has selected one object.
-        getattr(bpy.ops.export_scene, f"keyferry_{target.name}")("INVOKE_DEFAULT", scope=saved.scope)
+        getattr(bpy.ops.export_scene, f"keyferry_{target.name}")(
+            "INVOKE_DEFAULT", scope=saved.scope
+        )
         return {"FINISHED"}
 
     def run(self, context: Any) -> bool:
@@ -57,7 +66,8 @@ class KEYFERRY_OT_check(Guarded, bpy.types.Operator):
         outcome = check(context)
         count = len(outcome.problems) - len(outcome.with_severity("note"))
         self.report(
-            {"WARNING" if count else "INFO"}, f"Found {counted(count, 'problem')}" if count else "Ready to export"
+            {"WARNING" if count else "INFO"},
+            f"Found {counted(count, 'problem')}" if count else "Ready to export",
         )
         return True
 
@@ -65,13 +75,18 @@ class KEYFERRY_OT_check(Guarded, bpy.types.Operator):
 class KEYFERRY_OT_preview(Guarded, bpy.types.Operator):
     bl_idname = "keyferry.preview"
     bl_label = "Preview"
-    bl_description = "Show a ghost beside your model that plays the exported files. Your own files are not touched"
+    bl_description = (
+        "Show a ghost beside your model that plays the exported files. Your own files "
+        "are not touched"
+    )
     bl_options = {"UNDO"}
 
     def run(self, context: Any) -> bool:
         with in_object_mode(context):
             outcome = preview.show(context, Export(context, Request.of_sidebar(context)))
-        return self.conclude(context, outcome, "Play the animation to compare the ghost with your model")
+        return self.conclude(
+            context, outcome, "Play the animation to compare the ghost with your model"
+        )
 
 
 class KEYFERRY_OT_remove_preview(Guarded, bpy.types.Operator):
@@ -92,7 +107,9 @@ class KEYFERRY_OT_use_selection(Guarded, bpy.types.Operator):
     bl_options = {"UNDO", "INTERNAL"}
 
     def run(self, context: Any) -> bool:
-        settings.remember_selection(context, settings.saved(context.scene, settings.current_format(context.scene)))
+        settings.remember_selection(
+            context, settings.saved(context.scene, settings.current_format(context.scene))
+        )
         return True
 
 
@@ -125,7 +142,9 @@ class KEYFERRY_OT_show_problem(_OnProblem, bpy.types.Operator):
 def _select(context: Any, problem: Problem) -> None:
     obj = context.view_layer.objects.get(problem.object)
     if not obj:
-        raise Refusal(f'"{problem.object}" was renamed or deleted, or its collection is switched off')
+        raise Refusal(
+            f'"{problem.object}" was renamed or deleted, or its collection is switched off'
+        )
     leave_edit_modes(context)
     for other in context.selected_objects:
         other.select_set(False)
@@ -149,14 +168,21 @@ class KEYFERRY_OT_explain(_OnProblem, bpy.types.Operator):
         outcome = last_outcome(context)
         listed = outcome.problems[properties.index :] if outcome else []
         text = explanations().get(listed[0].code, listed[0].message) if listed else ""
-        source = formats().get(outcome.format if outcome else "") or settings.current_format(context.scene)
+        source = formats().get(outcome.format if outcome else "") or settings.current_format(
+            context.scene
+        )
         return games.of(source).wording.of(text).removesuffix(".")
 
     def invoke(self, context: Any, _event: Any) -> Any:
         return context.window_manager.invoke_popup(self, width=_POPUP_WIDTH)
 
     def draw(self, context: Any) -> None:
-        paragraph(self.layout, context, f"{self.description(context, self.properties)}.", width=_POPUP_WIDTH)
+        paragraph(
+            self.layout,
+            context,
+            f"{self.description(context, self.properties)}.",
+            width=_POPUP_WIDTH,
+        )
 
     def run(self, context: Any) -> bool:
         self.report({"INFO"}, self.description(context, self.properties))

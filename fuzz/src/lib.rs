@@ -1,7 +1,8 @@
-//! What the fuzz targets share. A refusal is a fine outcome; a panic, a hang or a huge allocation is a finding.
+//! What the fuzz targets share. A refusal is a fine outcome; a panic, a hang or a huge allocation
+//! is a finding.
 //!
-//! An input is a bundle of files, so that the parsers of side files are reached too. Each file is a line
-//! `@@@ PATH` and then its content. The first is the main one.
+//! An input is a bundle of files, so that the parsers of side files are reached too. Each file is a
+//! line `@@@ PATH` and then its content. The first is the main one.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -18,10 +19,14 @@ static SLIDER: LazyLock<Bytes> = LazyLock::new(slider);
 
 /// The main file's path, and all files.
 fn unbundle(data: &[u8]) -> Option<(String, Files)> {
-    let starts: Vec<usize> = (0..data.len()).filter(|&at| data[at..].starts_with(MARK)).chain([data.len()]).collect();
+    let starts: Vec<usize> =
+        (0..data.len()).filter(|&at| data[at..].starts_with(MARK)).chain([data.len()]).collect();
     let file = |span: &[usize]| {
         let mut parts = data.get(span[0] + MARK.len()..span[1])?.splitn(2, |&byte| byte == b'\n');
-        Some((String::from_utf8(parts.next()?.to_vec()).ok()?, Bytes::copy_from_slice(parts.next()?)))
+        Some((
+            String::from_utf8(parts.next()?.to_vec()).ok()?,
+            Bytes::copy_from_slice(parts.next()?),
+        ))
     };
     let files: Vec<(String, Bytes)> = starts.windows(2).filter_map(file).collect();
     Some((files.first()?.0.clone(), files.into_iter().collect()))
@@ -29,20 +34,24 @@ fn unbundle(data: &[u8]) -> Option<(String, Files)> {
 
 fn settings(from: Option<&str>, to: &str) -> Settings {
     let mut settings = Settings::default();
-    (settings.from, settings.to, settings.jobs) = (from.map(str::to_owned), Some(to.to_owned()), Some(1));
+    (settings.from, settings.to, settings.jobs) =
+        (from.map(str::to_owned), Some(to.to_owned()), Some(1));
     settings
 }
 
-/// Checks a bundle as `format`, writes it as glTF, and writes it back over itself, which reads what merging needs.
+/// Checks a bundle as `format`, writes it as glTF, and writes it back over itself, which reads what
+/// merging needs.
 pub fn round_trip(format: &str, data: &[u8]) {
     let Some((path, files)) = unbundle(data) else { return };
-    let (input, own) = (Input::Memory { path: &path, files: &files }, settings(Some(format), format));
+    let (input, own) =
+        (Input::Memory { path: &path, files: &files }, settings(Some(format), format));
     let mut plain = own.clone();
     plain.to = None;
     _ = Job::new(&REGISTRY, &plain).check(&[input]);
     let Ok((Some(scene), _)) = Job::new(&REGISTRY, &plain).load(input) else { return };
     let scene = [Input::Scene { name: "model", scene: &scene }];
-    _ = Job::new(&REGISTRY, &settings(None, "gltf")).convert(&scene, Target::Memory { path: "a.gltf", files: &files });
+    _ = Job::new(&REGISTRY, &settings(None, "gltf"))
+        .convert(&scene, Target::Memory { path: "a.gltf", files: &files });
     _ = Job::new(&REGISTRY, &own).convert(&scene, Target::Memory { path: &path, files: &files });
 }
 
@@ -53,17 +62,23 @@ pub fn with_table(option: &str, data: &[u8]) {
     let mut settings = settings(None, "glb");
     settings.options.0.insert(option.to_owned(), path.into());
     let input = Input::Memory { path: "slider.glb", files: &files };
-    _ = Job::new(&REGISTRY, &settings).convert(&[input], Target::Memory { path: "out.glb", files: &files });
+    _ = Job::new(&REGISTRY, &settings)
+        .convert(&[input], Target::Memory { path: "out.glb", files: &files });
 }
 
 fn slider() -> Bytes {
     let mut scene = Scene::default();
     let node = scene.add_node(Node::new("Box", None));
     let path = vec![0.0, 0.0, 0.0, 1.0, 0.0, 0.0];
-    let slide = Track::new(node, Property::Translation, Interpolation::Linear, vec![0.0, 10.0], path);
+    let slide =
+        Track::new(node, Property::Translation, Interpolation::Linear, vec![0.0, 10.0], path);
     scene.clips.push(Clip::new("Slide", vec![slide]));
-    let (input, target) =
-        (Input::Scene { name: "slider", scene: &scene }, Target::Memory { path: "a.glb", files: &Files::new() });
-    let report = Job::new(&REGISTRY, &settings(None, "glb")).convert(&[input], target).expect("the settings are sound");
+    let (input, target) = (
+        Input::Scene { name: "slider", scene: &scene },
+        Target::Memory { path: "a.glb", files: &Files::new() },
+    );
+    let report = Job::new(&REGISTRY, &settings(None, "glb"))
+        .convert(&[input], target)
+        .expect("the settings are sound");
     report.files[0].contents[0].bytes()
 }

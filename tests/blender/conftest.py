@@ -27,7 +27,9 @@ def _started():
 
 @pytest.fixture
 def blender(_started, archive, tmp_path_factory):
-    """Blender with an empty scene that plays frames 0 to 24 at 24 fps. One process serves all tests."""
+    """Blender with an empty scene that plays frames 0 to 24 at 24 fps. One process serves all
+    tests.
+    """
     if not _started or not _started[-1].is_running:
         _started[:] = [Blender(tmp_path_factory.mktemp("profile"))]
         _started[-1](_install, archive)

@@ -15,20 +15,30 @@ from support import BUILD, ROOT, TOOLS
 
 VERSION = os.environ.get("KEYFERRY_BLENDER", "4.5")
 PYTHON = TOOLS / f"bpy-{VERSION}/bin/python"
-_LIBRARY_NAME = {"win32": "keyferry.dll", "darwin": "libkeyferry.dylib"}.get(sys.platform, "libkeyferry.so")
+_LIBRARY_NAME = {"win32": "keyferry.dll", "darwin": "libkeyferry.dylib"}.get(
+    sys.platform, "libkeyferry.so"
+)
 LIBRARY = Path(os.environ.get("KEYFERRY_LIBRARY", BUILD / _LIBRARY_NAME))
 PATIENCE = 240
 
 
 def build_zip(folder, library=LIBRARY):
-    command = [sys.executable, ROOT / "blender_addon/build.py", "--library", library, "--output", folder]
+    command = [
+        sys.executable,
+        ROOT / "blender_addon/build.py",
+        "--library",
+        library,
+        "--output",
+        folder,
+    ]
     return Path(subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip())
 
 
 class Blender:
     """Call it with a function, and Blender runs it with `kit` and the further arguments.
 
-    Only the function's source travels, so it imports what it needs itself. Arguments and results travel as JSON.
+    Only the function's source travels, so it imports what it needs itself. Arguments and results
+    travel as JSON.
     """
 
     def __init__(self, profile):
@@ -57,7 +67,9 @@ class Blender:
         call = [source, inspect.getsourcefile(function), function.__name__, arguments]
         seen = self._log.stat().st_size
         print(json.dumps(call, default=str), file=self._process.stdin, flush=True)
-        answer = self._answers.readline() if select.select([self._answers], [], [], PATIENCE)[0] else ""
+        answer = (
+            self._answers.readline() if select.select([self._answers], [], [], PATIENCE)[0] else ""
+        )
         printed = self._log.read_bytes()[seen:].decode(errors="replace")
         print(printed, end="")
         if not answer:
@@ -77,14 +89,16 @@ class Blender:
 def distance(played, vertices):
     """The farthest any vertex of one side is from the other side, over all times, in metres.
 
-    `played` is what `kit.play` gave. `vertices` is a function from times to an array [vertex, time, 3] that holds
-    NaN for hidden vertices, as the independent players give it.
+    `played` is what `kit.play` gave. `vertices` is a function from times to an array [vertex, time,
+    3] that holds NaN for hidden vertices, as the independent players give it.
     """
     theirs, worst = vertices(np.array(played["times"])), 0.0
     for index, ours in enumerate(played["vertices"]):
         shown = theirs[~np.isnan(theirs[:, index, 0]), index]
         if len(ours) and len(shown):
-            worst = max(worst, cKDTree(ours).query(shown)[0].max(), cKDTree(shown).query(ours)[0].max())
+            worst = max(
+                worst, cKDTree(ours).query(shown)[0].max(), cKDTree(shown).query(ours)[0].max()
+            )
         elif len(ours) or len(shown):
             return np.inf
     return worst
@@ -94,7 +108,9 @@ def distance_between(first, second):
     """The same for two results of `kit.play`, at the same times."""
     most = max(map(len, second["vertices"]))
     padded = [own + [[np.nan] * 3] * (most - len(own)) for own in second["vertices"]]
-    return distance(first, lambda _: np.array(padded).reshape(len(padded), most, 3).transpose(1, 0, 2))
+    return distance(
+        first, lambda _: np.array(padded).reshape(len(padded), most, 3).transpose(1, 0, 2)
+    )
 
 
 def problems(report, code):

@@ -1,4 +1,6 @@
-"""What tests use inside Blender: to build scenes, drive the add-on, and record Blender's own playback."""
+"""What tests use inside Blender: to build scenes, drive the add-on, and record Blender's own
+playback.
+"""
 
 import importlib
 import json
@@ -14,7 +16,9 @@ FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (
 
 
 def install(archive):
-    bpy.ops.extensions.package_install_files(filepath=archive, repo="user_default", enable_on_install=True)
+    bpy.ops.extensions.package_install_files(
+        filepath=archive, repo="user_default", enable_on_install=True
+    )
     assert ADDON in bpy.context.preferences.addons
 
 
@@ -41,7 +45,9 @@ def empty(name, location=(0, 0, 0), parent=None):
 
 def armature(name, bones):
     """`bones` gives each name a head, a tail and a parent."""
-    obj = bpy.context.view_layer.objects.active = _linked(name, bpy.data.armatures.new(name), (0, 0, 0), None)
+    obj = bpy.context.view_layer.objects.active = _linked(
+        name, bpy.data.armatures.new(name), (0, 0, 0), None
+    )
     bpy.ops.object.mode_set(mode="EDIT")
     for bone_name, (head, tail, parent) in bones.items():
         bone = obj.data.edit_bones.new(bone_name)
@@ -64,7 +70,9 @@ def curves(block):
 
 
 def key(owner, path, index, values, interpolation="LINEAR"):
-    """Keys one channel with `{frame: value}`, and returns its curve. `index` is `None` for a single value."""
+    """Keys one channel with `{frame: value}`, and returns its curve. `index` is `None` for a single
+    value.
+    """
     for frame, value in values.items():
         if index is None:
             setattr(owner, path, value)
@@ -72,7 +80,9 @@ def key(owner, path, index, values, interpolation="LINEAR"):
             getattr(owner, path)[index] = value
         owner.keyframe_insert(path, index=-1 if index is None else index, frame=frame)
     wanted = (owner.path_from_id(path), index or 0)
-    curve = next(curve for curve in curves(owner.id_data) if (curve.data_path, curve.array_index) == wanted)
+    curve = next(
+        curve for curve in curves(owner.id_data) if (curve.data_path, curve.array_index) == wanted
+    )
     for point in curve.keyframe_points:
         point.interpolation = interpolation
     return curve
@@ -80,7 +90,13 @@ def key(owner, path, index, values, interpolation="LINEAR"):
 
 def spin(owner, axis, degrees, interpolation="LINEAR"):
     """Keys an Euler angle with `{frame: degrees}`."""
-    return key(owner, "rotation_euler", axis, {f: math.radians(angle) for f, angle in degrees.items()}, interpolation)
+    return key(
+        owner,
+        "rotation_euler",
+        axis,
+        {f: math.radians(angle) for f, angle in degrees.items()},
+        interpolation,
+    )
 
 
 def select(*objects):
@@ -91,7 +107,9 @@ def select(*objects):
 
 
 def call(operator, **properties):
-    """Runs an operator by its name. Returns the add-on's report, with the operator's error message as `error`."""
+    """Runs an operator by its name. Returns the add-on's report, with the operator's error message
+    as `error`.
+    """
     group, name = operator.split(".")
     error = None
     try:
@@ -114,22 +132,34 @@ def play(objects=None, start=None, end=None, step=0.25):
     The times lie a little after each step, clear of the millisecond that a jump may take.
     """
     scene = bpy.context.scene
-    start, end = scene.frame_start if start is None else start, scene.frame_end if end is None else end
+    start, end = (
+        scene.frame_start if start is None else start,
+        scene.frame_end if end is None else end,
+    )
     frames = np.arange(start + 0.0625, end, step)
     vertices = []
     for frame in range(start, end + 1) if scene.rigidbody_world else ():
         scene.frame_set(frame)
     for frame in frames:
         scene.frame_set(math.floor(frame), subframe=frame % 1)
-        vertices.append(_vertices(objects)[:, [0, 2, 1]] * (1, 1, -1) * scene.unit_settings.scale_length)
-    return {"times": (frames - start) * scene.render.fps_base / scene.render.fps, "vertices": vertices}
+        vertices.append(
+            _vertices(objects)[:, [0, 2, 1]] * (1, 1, -1) * scene.unit_settings.scale_length
+        )
+    return {
+        "times": (frames - start) * scene.render.fps_base / scene.render.fps,
+        "vertices": vertices,
+    }
 
 
 def _vertices(objects):
     found = [np.zeros((0, 3))]
     for entry in bpy.context.evaluated_depsgraph_get().object_instances:
         shown = entry.parent if entry.is_instance else entry.object
-        if entry.object.type == "MESH" and not entry.object.hide_render and (not objects or shown.original in objects):
+        if (
+            entry.object.type == "MESH"
+            and not entry.object.hide_render
+            and (not objects or shown.original in objects)
+        ):
             local = np.empty((len(entry.object.data.vertices), 3), np.float32)
             entry.object.data.vertices.foreach_get("co", local.ravel())
             matrix = np.array(entry.matrix_world)
@@ -138,7 +168,9 @@ def _vertices(objects):
 
 
 class Layout:
-    """Stands in for Blender's layout, which needs a window. It checks names and icons, and collects what is shown."""
+    """Stands in for Blender's layout, which needs a window. It checks names and icons, and collects
+    what is shown.
+    """
 
     def __init__(self):
         self.shown = []
@@ -152,7 +184,9 @@ class Layout:
         return self, self
 
     def label(self, text="", icon="NONE", **_details):
-        assert icon in bpy.types.UILayout.bl_rna.functions["label"].parameters["icon"].enum_items, icon
+        assert icon in bpy.types.UILayout.bl_rna.functions["label"].parameters["icon"].enum_items, (
+            icon
+        )
         self.shown.append(text)
 
     progress = label
@@ -184,10 +218,14 @@ class _Context:
 def sidebar():
     """Draws the Keyferry tab, and returns the texts of each panel by its title."""
     drawn = {}
-    for panel in (getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("KEYFERRY_PT_")):
+    for panel in (
+        getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("KEYFERRY_PT_")
+    ):
         if panel.poll(_Context()):
             bases = tuple(base for base in panel.__bases__ if base is not bpy.types.Panel)
-            members = {name: value for name, value in vars(panel).items() if not name.startswith("__")}
+            members = {
+                name: value for name, value in vars(panel).items() if not name.startswith("__")
+            }
             stand_in = type("StandIn", bases, members | {"layout": Layout()})()
             stand_in.draw(_Context())
             drawn[panel.bl_label] = stand_in.layout.shown

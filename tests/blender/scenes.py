@@ -29,7 +29,11 @@ def path_and_constraint(kit):
 
     bpy.ops.curve.primitive_bezier_circle_add(radius=3)
     follow = (cart := kit.box("Cart")).constraints.new("FOLLOW_PATH")
-    follow.target, follow.use_curve_follow, follow.use_fixed_location = bpy.context.object, True, True
+    follow.target, follow.use_curve_follow, follow.use_fixed_location = (
+        bpy.context.object,
+        True,
+        True,
+    )
     kit.key(follow, "offset_factor", None, {0: 0, 24: 0.5})
     kit.box("Watcher", (0, 0, 2)).constraints.new("TRACK_TO").target = cart
 
@@ -73,7 +77,9 @@ def blinking(kit):
         kit.key(parent, "location", 0, {0: 0, 24: 6})
         kit.key(parent, flag, None, {0: place == 1, 8: place == 0, 16: place == 1}, "CONSTANT")
         kit.box(f"Child of {flag}", (0, 0, 1), parent)
-        kit.key(kit.box(f"Lamp {place}", (0, 3 * place, 4)), flag, None, {0: True, 5: False}, "CONSTANT")
+        kit.key(
+            kit.box(f"Lamp {place}", (0, 3 * place, 4)), flag, None, {0: True, 5: False}, "CONSTANT"
+        )
 
 
 def parent_inverses(kit):
@@ -161,22 +167,37 @@ def swelling(kit):
 
 
 def skin_through_its_parent(kit):
-    arm, mesh = kit.armature("Arm", {"Tip": ((0, 0, 1), (1, 0, 2), None)}), kit.box("Body", (0.5, 0, 1))
+    arm, mesh = (
+        kit.armature("Arm", {"Tip": ((0, 0, 1), (1, 0, 2), None)}),
+        kit.box("Body", (0.5, 0, 1)),
+    )
     kit.spin(arm.pose.bones["Tip"], 0, {0: 10, 24: 80})
     mesh.parent, mesh.parent_type = arm, "ARMATURE"
     mesh.vertex_groups.new(name="Tip").add(range(4), 1, "REPLACE")
 
 
 def skin_behind_idle_modifiers(kit):
-    arm, mesh = kit.armature("Arm", {"Tip": ((0, 0, 1), (1, 0, 2), None)}), kit.box("Body", (0.5, 0, 1))
+    arm, mesh = (
+        kit.armature("Arm", {"Tip": ((0, 0, 1), (1, 0, 2), None)}),
+        kit.box("Body", (0.5, 0, 1)),
+    )
     kit.spin(arm.pose.bones["Tip"], 0, {0: 10, 24: 80})
     empty, disabled, active = (mesh.modifiers.new("Armature", "ARMATURE") for _ in range(3))
-    mesh.parent, empty.object, disabled.object, active.object, disabled.show_viewport = arm, None, arm, arm, False
+    mesh.parent, empty.object, disabled.object, active.object, disabled.show_viewport = (
+        arm,
+        None,
+        arm,
+        arm,
+        False,
+    )
     mesh.vertex_groups.new(name="Tip").add(range(4), 1, "REPLACE")
 
 
 def skin_growing_from_nothing(kit):
-    arm, mesh = kit.armature("Arm", {"Tip": ((0, 0, 1), (1, 0, 2), None)}), kit.box("Body", (0.5, 0, 1))
+    arm, mesh = (
+        kit.armature("Arm", {"Tip": ((0, 0, 1), (1, 0, 2), None)}),
+        kit.box("Body", (0.5, 0, 1)),
+    )
     for axis in range(3):
         kit.key(arm, "scale", axis, {0: 0, 24: 1})
     mesh.parent, mesh.modifiers.new("Armature", "ARMATURE").object = arm, arm

@@ -27,11 +27,16 @@ def node_names(path):
 
 
 def two_actions(kit):
-    """Open turns the door and Lift raises it. Each sits in a track; the frame is one where Lift has raised it."""
+    """Open turns the door and Lift raises it. Each sits in a track; the frame is one where Lift has
+    raised it.
+    """
     import bpy
 
     door = kit.box("Door")
-    for name, path, values in (("Open", "rotation_euler", {0: 0, 12: 1.5}), ("Lift", "location", {6: 0, 30: 2})):
+    for name, path, values in (
+        ("Open", "rotation_euler", {0: 0, 12: 1.5}),
+        ("Lift", "location", {6: 0, 30: 2}),
+    ):
         kit.key(door, path, 2, values)
         action, door.animation_data.action = door.animation_data.action, None
         action.name = name
@@ -52,7 +57,9 @@ def test_each_action_or_track_plays_alone(blender, tmp_path, source, suffix):
     outcome = blender(export, tmp_path / "door.glb", {"clips": source})
     assert lengths(outcome) == {f"Open{suffix}": 0.5, f"Lift{suffix}": 1.0}
     model = oracle("gltf_player").Gltf(tmp_path / "door.glb")
-    assert distance(alone, lambda times: model.vertices(model.clip(f"Open{suffix}"), times)) <= 0.001
+    assert (
+        distance(alone, lambda times: model.vertices(model.clip(f"Open{suffix}"), times)) <= 0.001
+    )
 
 
 def test_an_action_takes_only_the_trees_that_it_moves(blender, tmp_path):
@@ -74,7 +81,10 @@ def test_unassigned_actions_of_an_armature_are_clips(blender, tmp_path):
             arm.animation_data.action.name = name
 
     blender(character)
-    assert lengths(blender(export, tmp_path / "arm.glb", {"clips": "ACTIONS"})) == {"Wave": 0.5, "Bow": 1.0}
+    assert lengths(blender(export, tmp_path / "arm.glb", {"clips": "ACTIONS"})) == {
+        "Wave": 0.5,
+        "Bow": 1.0,
+    }
 
 
 def test_a_marker_clip_ends_at_its_last_key_the_next_marker_or_an_end_marker(blender, tmp_path):
@@ -82,7 +92,9 @@ def test_a_marker_clip_ends_at_its_last_key_the_next_marker_or_an_end_marker(ble
         import bpy
 
         bpy.context.scene.frame_end = 120
-        kit.key(kit.box("Crate"), "location", 2, {0: 0, 6: 1, 12: 0, 24: 0, 36: 1, 48: 0, 54: 1, 120: 0})
+        kit.key(
+            kit.box("Crate"), "location", 2, {0: 0, 6: 1, 12: 0, 24: 0, 36: 1, 48: 0, 54: 1, 120: 0}
+        )
         for name, frame in {"Gap after": 0, "Runs on": 24, "Cut": 48, "end": 66}.items():
             bpy.context.scene.timeline_markers.new(name, frame=frame)
 
@@ -100,12 +112,19 @@ def test_a_marker_beyond_the_scenes_range_runs_to_the_last_key(blender, tmp_path
             bpy.context.scene.timeline_markers.new(name, frame=frame)
 
     blender(timeline)
-    assert lengths(blender(export, tmp_path / "crate.glb", {"clips": "MARKERS"})) == {"Rise": 1, "Sink": 1, "Hop": 0.5}
+    assert lengths(blender(export, tmp_path / "crate.glb", {"clips": "MARKERS"})) == {
+        "Rise": 1,
+        "Sink": 1,
+        "Hop": 0.5,
+    }
 
 
 def test_a_source_without_clips_says_so(blender, tmp_path):
     blender(scenes.windmill)
-    assert "no timeline markers" in blender(export, tmp_path / "mill.glb", {"clips": "MARKERS"})["error"]
+    assert (
+        "no timeline markers"
+        in blender(export, tmp_path / "mill.glb", {"clips": "MARKERS"})["error"]
+    )
 
 
 def level(kit):
@@ -183,7 +202,10 @@ def test_what_a_mesh_cannot_hold_is_named(blender, tmp_path):
 
     blender(flag)
     outcome = blender(export, tmp_path / "flag.glb", {})
-    assert sorted(problem["object"] for problem in problems(outcome, "not-carried")) == ["Bush", "Flag"]
+    assert sorted(problem["object"] for problem in problems(outcome, "not-carried")) == [
+        "Bush",
+        "Flag",
+    ]
 
 
 def test_several_clips_import_as_tracks_and_come_back(blender, tmp_path):
@@ -258,11 +280,17 @@ def test_textures_colours_and_extras_survive_a_round_trip(blender, tmp_path):
                 for loop in mesh.loops
             }
             extras = [owner["keyferry"].to_dict() for owner in (obj, material)]
-            return sorted([round(number, 3) for number in corner] for corner in corners), image.pixels[:], extras
+            return (
+                sorted([round(number, 3) for number in corner] for corner in corners),
+                image.pixels[:],
+                extras,
+            )
 
         crate = kit.box("Crate")
         crate.data.uv_layers.new()
-        for index, corner in enumerate(crate.data.color_attributes.new("Shade", "FLOAT_COLOR", "CORNER").data):
+        for index, corner in enumerate(
+            crate.data.color_attributes.new("Shade", "FLOAT_COLOR", "CORNER").data
+        ):
             corner.color = (index / 25, 0.5, 1, 1)
         material, image = bpy.data.materials.new("Paint"), bpy.data.images.new("Flag", 2, 2)
         image.pixels = [1, 0, 0, 1, 0, 1, 0, 1, 0, 0, 1, 1, 1, 1, 1, 1]
@@ -271,7 +299,10 @@ def test_textures_colours_and_extras_survive_a_round_trip(blender, tmp_path):
         (texture := tree.nodes.new("ShaderNodeTexImage")).image = image
         tree.links.new(texture.outputs["Color"], tree.nodes["Principled BSDF"].inputs["Base Color"])
         crate.data.materials.append(material)
-        crate["keyferry"] = material["keyferry"] = {"version": 1, "later": {"list": [1, 2], "text": "é"}}
+        crate["keyferry"] = material["keyferry"] = {
+            "version": 1,
+            "later": {"list": [1, 2], "text": "é"},
+        }
         before = surface(crate)
         for _ in range(2):
             kit.succeed("export_scene.keyferry_glb", filepath=path)

@@ -32,9 +32,14 @@ def test_an_artists_scene_plays_within_tolerance(blender, tmp_path, blend):
         assert culprit in [problem["object"] for problem in problems(outcome, "not-rigid")]
         outcome, played = blender(export, blend, tmp_path, culprit)
     assert not outcome["error"]
-    track, (clip,) = oracle("rvgl_player").Rvgl(tmp_path / "custom_animations.txt"), outcome["clips"]
+    track, (clip,) = (
+        oracle("rvgl_player").Rvgl(tmp_path / "custom_animations.txt"),
+        outcome["clips"],
+    )
     measured = distance(played, lambda times: track.vertices(0, times))
-    print(f"{blend.stem}: {clip['keys_out']} keyframes, {measured:.6f} m of {clip['tolerance']:.6f}")
+    print(
+        f"{blend.stem}: {clip['keys_out']} keyframes, {measured:.6f} m of {clip['tolerance']:.6f}"
+    )
     assert measured <= clip["tolerance"]
     if turns := TURNS.get(blend.stem):
         (keyframe,) = track.slots[0].all("KEYFRAME")
@@ -47,7 +52,9 @@ def import_and_export(kit, source, output):
 
     kit.succeed("import_scene.keyferry", filepath=source)
     stacked = any(obj.animation_data and obj.animation_data.nla_tracks for obj in bpy.data.objects)
-    outcome = kit.succeed("export_scene.keyferry_glb", filepath=output, clips="NLA" if stacked else "SCENE")
+    outcome = kit.succeed(
+        "export_scene.keyferry_glb", filepath=output, clips="NLA" if stacked else "SCENE"
+    )
     return kit.play(end=int(24 * outcome["clips"][0]["duration"]), step=5.3)
 
 

@@ -30,7 +30,10 @@ def test_an_artists_scene_becomes_spins_within_tolerance(blender, tmp_path, blen
     blender(open_file, blend)
     outcome = blender(export, path)
     assert not outcome["error"]
-    measured, (clip,) = distance(blender(play), lambda times: game.vertices(path, times)), outcome["clips"]
+    measured, (clip,) = (
+        distance(blender(play), lambda times: game.vertices(path, times)),
+        outcome["clips"],
+    )
     print(f"{blend.stem}: {clip['keys_out']} grooves, {measured:.6f} m of {clip['tolerance']:.6f}")
     assert measured <= clip["tolerance"]
     rates = sorted(abs(animation[2]) for *_, animation in game.grooves_in(path))
@@ -80,7 +83,10 @@ def test_a_one_shot_move_is_refused_and_can_be_fixed(blender, tmp_path):
     outcome = blender(export, tmp_path / "door.txt")
     (problem,) = problems(outcome, "groove-one-shot")
     assert (problem["object"], problem["frame"], snapshot(tmp_path)) == ("Door", 24, {})
-    assert all(it["severity"] != "error" for it in blender(fix, outcome["problems"].index(problem))["problems"])
+    assert all(
+        it["severity"] != "error"
+        for it in blender(fix, outcome["problems"].index(problem))["problems"]
+    )
 
 
 def test_the_panels_settings_reach_the_file_and_come_back(blender, tmp_path):

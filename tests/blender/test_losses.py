@@ -111,7 +111,9 @@ def test_an_action_beside_the_exported_tracks_is_named(blender):
     blender(scenes.nla_strips)
     assert not problems(blender(check, "tpf"), "loose-action")
     blender(fan)
-    assert [problem["object"] for problem in problems(blender(check, "tpf"), "loose-action")] == ["Fan"]
+    assert [problem["object"] for problem in problems(blender(check, "tpf"), "loose-action")] == [
+        "Fan"
+    ]
 
 
 def test_the_still_parts_of_a_model_are_missed_but_not_those_of_a_level(blender):

@@ -1,4 +1,6 @@
-"""Whatever drives an object, the export plays as Blender does, and the import of that export does too."""
+"""Whatever drives an object, the export plays as Blender does, and the import of that export does
+too.
+"""
 
 import pytest
 from blender import scenes
@@ -36,7 +38,9 @@ def test_rvgl_plays_as_blender_does(blender, tmp_path, scene):
     assert distance(original, lambda times: track.vertices(0, times)) <= TOLERANCE
 
 
-@pytest.mark.parametrize("scene", [scenes.blinking, scenes.parent_inverses, scenes.rigid_skin, *scenes.DEFORMING])
+@pytest.mark.parametrize(
+    "scene", [scenes.blinking, scenes.parent_inverses, scenes.rigid_skin, *scenes.DEFORMING]
+)
 def test_gltf_carries_skins_shape_keys_and_scale(blender, tmp_path, scene):
     blender(scene)
     path = tmp_path / "scene.glb"

@@ -26,10 +26,16 @@ def test_upgrading_loads_the_new_library_and_removing_leaves_nothing(archive, tm
             kit.succeed("export_scene.keyferry_glb", filepath=output)
             used.append(Path(kit.addon("keyferry._library")._state.library._name).name)
         folder = Path(kit.addon("library").__file__).parent
-        repository = [repo.module for repo in bpy.context.preferences.extensions.repos].index("user_default")
+        repository = [repo.module for repo in bpy.context.preferences.extensions.repos].index(
+            "user_default"
+        )
         bpy.ops.extensions.package_uninstall(repo_index=repository, pkg_id="keyferry")
         owners = (bpy.types, bpy.types.Scene.bl_rna.properties, bpy.types.Object.bl_rna.properties)
-        names = [name for owner in owners for name in (dir(owner) if owner is bpy.types else owner.keys())]
+        names = [
+            name
+            for owner in owners
+            for name in (dir(owner) if owner is bpy.types else owner.keys())
+        ]
         return used, folder.exists(), [name for name in names if "keyferry" in name.lower()]
 
     rebuilt = tmp_path / LIBRARY.name

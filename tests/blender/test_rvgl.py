@@ -21,17 +21,25 @@ ANIMATION { Slot 3  Name "Spinner"
 ANIMATION { Slot 5  Name "Spinner"  Mode 2  NeedsTrigger true
   BONE { BoneID 0  ModelID 0 }
   BONE { BoneID 1  ModelID 0  Parent 0  OffsetTranslation 100 0 0 }
-  KEYFRAME { FrameNr 0  Time 0.5  Type 1  BONE { BoneID 0  Translation 100 0 0  RotationAmount 90 } }
+  KEYFRAME { FrameNr 0  Time 0.5  Type 1
+    BONE { BoneID 0  Translation 100 0 0  RotationAmount 90 } }
   KEYFRAME { FrameNr 1  Time 0.5  Type 2  BONE { BoneID 0  Translation 100 0 0
     SFX { SfxID 0  Range 2.5 }  LIGHT { Type 2  Color 255 -20 0 } } }
   KEYFRAME { FrameNr 2  Time 0  BONE { BoneID 0  Translation 0 -300 0  Visible false } }
-  KEYFRAME { FrameNr 3  Time 0.75  Type 3  BONE { BoneID 1  RotationAxis 0.6 0.8 0  RotationAmount 200 } }
-  KEYFRAME { FrameNr 4  Time 0.5  Type 4  BONE { BoneID 0  Translation 0 0 100  Visible true  LIGHT { Reach 700 } }
+  KEYFRAME { FrameNr 3  Time 0.75  Type 3
+    BONE { BoneID 1  RotationAxis 0.6 0.8 0  RotationAmount 200 } }
+  KEYFRAME { FrameNr 4  Time 0.5  Type 4
+    BONE { BoneID 0  Translation 0 0 100  Visible true  LIGHT { Reach 700 } }
     BONE { BoneID 1  RotationAxis 0 0 1  RotationAmount 100 } } }
 ANIMATION { Slot 6  Name "Still"  BONE { BoneID 0  ModelID 0 }  KEYFRAME { FrameNr 0  Time 2 } }
 }
 """
-DEFAULTS = {"translation": [0, 0, 0], "rotationaxis": [0, -1, 0], "rotationamount": [0], "time": [1]}
+DEFAULTS = {
+    "translation": [0, 0, 0],
+    "rotationaxis": [0, -1, 0],
+    "rotationamount": [0],
+    "time": [1],
+}
 REAL_TRACKS = corpus("rvgl/official_template.txt", "rvgl/real/*.txt")
 
 
@@ -67,23 +75,38 @@ def bones_at(kit, times):
     found = {}
     for root in (obj for obj in bpy.data.objects if not obj.parent):
         slot = str(root.keyferry_rvgl.animation.slot)
-        bones = {obj: obj["keyferry"]["rvgl"].get("bone") for obj in root.children_recursive if "keyferry" in obj}
+        bones = {
+            obj: obj["keyferry"]["rvgl"].get("bone")
+            for obj in root.children_recursive
+            if "keyferry" in obj
+        }
         for time in times[slot]:
             frame = 1 + 24 * time
             bpy.context.scene.frame_set(int(frame), subframe=frame % 1)
             for obj, bone in bones.items():
-                matrix = to_game @ np.linalg.inv(root.matrix_world) @ obj.matrix_world @ np.linalg.inv(to_game)
+                matrix = (
+                    to_game
+                    @ np.linalg.inv(root.matrix_world)
+                    @ obj.matrix_world
+                    @ np.linalg.inv(to_game)
+                )
                 found.setdefault(slot, {}).setdefault(bone, []).append(matrix)
     return found
 
 
 def assert_plays_alike(blender, track, refitted=None, slack=0.0):
-    """Each bone, by the ends of arms 50 units long on it. In the slot `refitted`, bones may have new numbers."""
+    """Each bone, by the ends of arms 50 units long on it. In the slot `refitted`, bones may have
+    new numbers.
+    """
     times = {slot: track.duration(slot) * (np.arange(40) + 0.437) / 40 for slot in track.slots}
     played = blender(bones_at, {slot: own.tolist() for slot, own in times.items()})
     arms = np.c_[50 * np.eye(3), np.ones(3)].T
     for slot, own in times.items():
-        shown = [bone.number("boneid", 0) for bone in track.slots[slot].all("BONE") if bone.number("modelid", -1) >= 0]
+        shown = [
+            bone.number("boneid", 0)
+            for bone in track.slots[slot].all("BONE")
+            if bone.number("modelid", -1) >= 0
+        ]
         for bone, (world, _) in track.pose(slot, own).items():
             ours = played[str(slot)]
             if slot == refitted and bone not in shown:
@@ -94,7 +117,9 @@ def assert_plays_alike(blender, track, refitted=None, slack=0.0):
 
 
 def keyframes(track):
-    """What the file says about each slot's keyframes, however it is spelled: defaults left out, numbers rounded."""
+    """What the file says about each slot's keyframes, however it is spelled: defaults left out,
+    numbers rounded.
+    """
 
     def value(text):
         return text.lower() if text.isalpha() else round(float(text), 5)
@@ -106,10 +131,20 @@ def keyframes(track):
             fields.setdefault("type", [0])
         if block.kind == "BONE" and "rotationamount" not in fields:
             fields.pop("rotationaxis", None)
-        blocks = [own for own in map(plain, block.blocks) if own[0] != "BONE" or own[2] or own[1].keys() - {"boneid"}]
-        return block.kind, fields, sorted(blocks, key=lambda own: (own[0], own[1].get("boneid", [0])))
+        blocks = [
+            own
+            for own in map(plain, block.blocks)
+            if own[0] != "BONE" or own[2] or own[1].keys() - {"boneid"}
+        ]
+        return (
+            block.kind,
+            fields,
+            sorted(blocks, key=lambda own: (own[0], own[1].get("boneid", [0]))),
+        )
 
-    return {slot: [*map(plain, animation.all("KEYFRAME"))] for slot, animation in track.slots.items()}
+    return {
+        slot: [*map(plain, animation.all("KEYFRAME"))] for slot, animation in track.slots.items()
+    }
 
 
 @pytest.mark.parametrize("source", [pytest.param("", id="own"), *REAL_TRACKS])
@@ -137,7 +172,10 @@ def test_the_export_follows_a_moved_key(blender, tmp_path, source):
     before = keyframes(player.Rvgl(path))
     blender(load, path)
     if not any(
-        "translation" in bone[1] or "rotationamount" in bone[1] for own in before.values() for k in own for bone in k[2]
+        "translation" in bone[1] or "rotationamount" in bone[1]
+        for own in before.values()
+        for k in own
+        for bone in k[2]
     ):
         pytest.skip("nothing moves in this track")
     edited = blender(move_a_key)
@@ -145,7 +183,10 @@ def test_the_export_follows_a_moved_key(blender, tmp_path, source):
     after = keyframes(player.Rvgl(path))
     assert [slot for slot in before if before[slot] != after[slot]] == [edited]
     assert_plays_alike(
-        blender, player.Rvgl(path), edited, slack=100 * max(clip["tolerance"] for clip in outcome["clips"])
+        blender,
+        player.Rvgl(path),
+        edited,
+        slack=100 * max(clip["tolerance"] for clip in outcome["clips"]),
     )
 
 
@@ -161,15 +202,22 @@ def test_imported_curves_are_what_an_artist_would_have_keyed(blender, tmp_path):
             for curve in kit.curves(obj):
                 unit = math.tau if curve.data_path.startswith("rotation") else 1
                 keys = [
-                    (round(key.co.x, 2), round(key.co.y / unit, 3), key.interpolation) for key in curve.keyframe_points
+                    (round(key.co.x, 2), round(key.co.y / unit, 3), key.interpolation)
+                    for key in curve.keyframe_points
                 ]
                 bone = obj.get("keyferry", {}).get("rvgl", {}).get("bone")
-                found[f"{slot} {bone} {curve.data_path}[{curve.array_index}]"] = keys, curve.modifiers[0].mode_after
+                found[f"{slot} {bone} {curve.data_path}[{curve.array_index}]"] = (
+                    keys,
+                    curve.modifiers[0].mode_after,
+                )
         return found
 
     blender(load, track_of(tmp_path))
     curves = blender(describe)
-    assert [name for name in curves if name.startswith("3")] == ["3 0 rotation_euler[0]", "3 1 rotation_axis_angle[0]"]
+    assert [name for name in curves if name.startswith("3")] == [
+        "3 0 rotation_euler[0]",
+        "3 1 rotation_axis_angle[0]",
+    ]
     assert curves["3 0 rotation_euler[0]"] == [[[1, 0, "LINEAR"], [33.88, -10, "LINEAR"]], "REPEAT"]
     assert curves["3 1 rotation_axis_angle[0]"][0][1][:2] == [33.88, 3]
     keys, repeat = curves["5 0 location[0]"]
@@ -181,7 +229,11 @@ def test_the_sidebars_settings_reach_the_track(blender, tmp_path):
         import bpy
 
         scene, sails = bpy.context.scene, bpy.data.objects["Sails"]
-        scene.keyferry_rvgl.slot, scene.keyferry_rvgl.mode, scene.keyferry_rvgl.trigger_id = 9, "once", 4
+        scene.keyferry_rvgl.slot, scene.keyferry_rvgl.mode, scene.keyferry_rvgl.trigger_id = (
+            9,
+            "once",
+            4,
+        )
         sails.keyferry_rvgl.collision, sails.keyferry_rvgl.surface = True, "wood"
         kit.select(sails)
         scene.frame_set(48)
@@ -207,10 +259,17 @@ def test_the_sidebars_settings_reach_the_track(blender, tmp_path):
     (collision,) = folder.glob("custom/*.ncp")
     assert struct.unpack_from("<I", collision.read_bytes(), 6) == (3,)
     track = oracle("rvgl_player").Rvgl(folder / "custom_animations.txt")
-    assert (track.slots[9].fields["mode"], track.slots[9].fields["needstrigger"]) == (["1"], ["true"])
+    assert (track.slots[9].fields["mode"], track.slots[9].fields["needstrigger"]) == (
+        ["1"],
+        ["true"],
+    )
     *earlier, last = track.slots[9].all("KEYFRAME")
     assert sum(keyframe.number("time", 1) for keyframe in earlier) == pytest.approx(2)
-    assert sorted(block.kind for bone in last.blocks for block in bone.blocks) == ["LIGHT", "SFX", "SPARK"]
+    assert sorted(block.kind for bone in last.blocks for block in bone.blocks) == [
+        "LIGHT",
+        "SFX",
+        "SPARK",
+    ]
 
 
 def test_separate_animations_take_a_slot_each(blender, tmp_path):
@@ -223,6 +282,9 @@ def test_separate_animations_take_a_slot_each(blender, tmp_path):
     blender(scenes.windmill)
     door = blender(door_beside_the_mill)
     outcome = blender(export, tmp_path)
-    assert [(clip["name"], clip["duration"]) for clip in outcome["clips"]] == [("Door", 0.5), ("Tower", 4)]
+    assert [(clip["name"], clip["duration"]) for clip in outcome["clips"]] == [
+        ("Door", 0.5),
+        ("Tower", 4),
+    ]
     track = oracle("rvgl_player").Rvgl(tmp_path / "custom_animations.txt")
     assert distance(door, lambda times: track.vertices(0, times)) <= 0.002

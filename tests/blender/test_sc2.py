@@ -55,7 +55,10 @@ def test_markers_become_clips_with_token_names_and_attachment_points_come_along(
 
 def test_two_markers_of_one_name_are_the_ends_of_one_clip(blender):
     blender(turret, [("Stand", 0), ("Stand", 6), ("Walk", 8), ("Walk", 20)])
-    assert [(clip["name"], clip["duration"]) for clip in blender(check)["clips"]] == [("Stand", 0.25), ("Walk", 0.5)]
+    assert [(clip["name"], clip["duration"]) for clip in blender(check)["clips"]] == [
+        ("Stand", 0.25),
+        ("Walk", 0.5),
+    ]
 
 
 def test_the_list_names_weighs_and_leaves_out_clips(blender, tmp_path):
@@ -77,20 +80,31 @@ def test_the_list_names_weighs_and_leaves_out_clips(blender, tmp_path):
     blender(export, tmp_path / "a.m3")
     found = json.loads(run("match", tmp_path / "a.m3", "Stand", "--json").stdout)
     assert (found["clips"], found["odds"]) == (["Stand", "Stand 01"], [0.25, 0.75])
-    settings = [node.get("extras", {}).get("keyferry", {}) for node in as_gltf(tmp_path / "a.m3")["nodes"]]
+    settings = [
+        node.get("extras", {}).get("keyferry", {}) for node in as_gltf(tmp_path / "a.m3")["nodes"]
+    ]
     (clips,) = (own["clips"] for own in settings if "clips" in own)
-    assert {name: clip["looping"] for name, clip in clips.items()} == {"Stand": True, "Stand 01": False}
+    assert {name: clip["looping"] for name, clip in clips.items()} == {
+        "Stand": True,
+        "Stand 01": False,
+    }
 
 
 def test_names_complete_token_by_token(blender):
     def complete(kit, *texts):
-        return [[text for text, _ in kit.addon("games.sc2.names").completions(typed)] for typed in texts]
+        return [
+            [text for text, _ in kit.addon("games.sc2.names").completions(typed)] for typed in texts
+        ]
 
     empty, started, second, whole = blender(complete, "", "sta", "attack le", "stand")
     assert "Walk" in empty and "Left" not in empty
     assert started[:2] == ["Stand", "Standup"]
     assert second == ["Attack Left", "Attack Leg", "Attack Level"]
-    assert whole[0] == "Stand" and {"Stand Work", "Stand 01"} <= set(whole) and "Stand Stand" not in whole
+    assert (
+        whole[0] == "Stand"
+        and {"Stand Work", "Stand 01"} <= set(whole)
+        and "Stand Stand" not in whole
+    )
 
 
 def test_fix_buttons_name_clips_and_raise_the_scale(blender):
@@ -123,7 +137,14 @@ def test_fix_buttons_show_a_skinned_mesh_limit_its_weights_and_collapse(blender)
         armature.parent = kit.empty("Holder", (1, 0, 0))
         body = kit.box("Bone_Armor", parent=armature)
         body.modifiers.new("Armature", "ARMATURE").object = armature
-        for name, weight in {"B0": 0.1, "B1": 0.4, "B2": 0.2, "B3": 0.2, "B4": 0.2, "Mask": 0.05}.items():
+        for name, weight in {
+            "B0": 0.1,
+            "B1": 0.4,
+            "B2": 0.2,
+            "B3": 0.2,
+            "B4": 0.2,
+            "Mask": 0.05,
+        }.items():
             body.vertex_groups.new(name=name).add(range(8), weight, "REPLACE")
         kit.spin(armature.pose.bones["B2"], 0, {0: 0, 24: 30})
         bpy.context.scene.keyferry.format = "m3"
@@ -132,7 +153,10 @@ def test_fix_buttons_show_a_skinned_mesh_limit_its_weights_and_collapse(blender)
         import bpy
 
         body = bpy.data.objects["Armor"]
-        return {body.vertex_groups[use.group].name: round(use.weight, 3) for use in body.data.vertices[0].groups}
+        return {
+            body.vertex_groups[use.group].name: round(use.weight, 3)
+            for use in body.data.vertices[0].groups
+        }
 
     blender(rig)
     for code in ["bone-prefix", "too-many-influences", "needless-transform"]:
@@ -178,14 +202,25 @@ def test_marker_clips_exports_four_named_clips_with_its_zero_scale_fixed(blender
 
         bpy.ops.wm.open_mainfile(filepath=blend)
         bpy.context.scene.keyferry.format = "m3"
-        shown = [obj for obj in bpy.context.scene.objects if not obj.name.lower().startswith("bone_")]
+        shown = [
+            obj for obj in bpy.context.scene.objects if not obj.name.lower().startswith("bone_")
+        ]
         return [kit.play(shown, *frames) for frames in [(10, 40), (50, 80), (90, 105), (110, 130)]]
 
     played = blender(open_and_play, DATA / "blender/marker_clips.blend")
     outcome = blender(export, tmp_path / "tank.m3")
-    assert lengths(tmp_path / "tank.m3") == {"Stand": 1, "Walk": 1, "Attack 01": 0.5, "Death": 0.667}
+    assert lengths(tmp_path / "tank.m3") == {
+        "Stand": 1,
+        "Walk": 1,
+        "Attack 01": 0.5,
+        "Death": 0.667,
+    }
     (problem,) = problems(outcome, "zero-scale")
-    assert (problem["severity"], problem["clip"], round(problem["frame"])) == ("warning", "Death", 130)
+    assert (problem["severity"], problem["clip"], round(problem["frame"])) == (
+        "warning",
+        "Death",
+        130,
+    )
     report("check", tmp_path / "tank.m3", "--rules=sc2")
 
     as_gltf(tmp_path / "tank.m3")
@@ -200,8 +235,13 @@ def test_marker_clips_exports_four_named_clips_with_its_zero_scale_fixed(blender
 def test_a_real_model_keeps_its_names_settings_and_motion(blender, tmp_path):
     def settings(path):
         nodes = as_gltf(path)["nodes"]
-        (clips,) = filter(None, (node.get("extras", {}).get("keyferry", {}).get("clips") for node in nodes))
-        return {name: [clip[key] for key in ("looping", "frequency", "move_speed")] for name, clip in clips.items()}
+        (clips,) = filter(
+            None, (node.get("extras", {}).get("keyferry", {}).get("clips") for node in nodes)
+        )
+        return {
+            name: [clip[key] for key in ("looping", "frequency", "move_speed")]
+            for name, clip in clips.items()
+        }
 
     source, result = tmp_path / "source.m3", tmp_path / "result.m3"
     source.write_bytes((DATA / "sc2/m3/ValkyrieSCBW.m3").read_bytes())

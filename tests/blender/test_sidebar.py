@@ -21,7 +21,12 @@ def test_check_shows_budgets_and_writes_nothing(blender, tmp_path):
     blender(scenes.windmill)
     blender(aim, tmp_path)
     _, sidebar = blender(check)
-    assert sidebar["Budgets"][:4] == ["Tower, 4 s", "Bones: 2 of 16", "Keyframes: 1 of 256", "Models: 1 of 64"]
+    assert sidebar["Budgets"][:4] == [
+        "Tower, 4 s",
+        "Bones: 2 of 16",
+        "Keyframes: 1 of 256",
+        "Models: 1 of 64",
+    ]
     assert sidebar["Budgets"][4].startswith("Worst error: 0.0")
     assert sidebar["Problems"][0].startswith("Ready to export")
     assert not snapshot(tmp_path)
@@ -45,7 +50,12 @@ def test_an_option_without_a_default_is_passed_only_while_it_is_set(blender):
             found.append(kit.addon("settings").Request.of_sidebar(bpy.context).options)
         return found
 
-    assert blender(states) == [{"collision": False}, {"collision": False, "slot": 0}, {"slot": 0}, {}]
+    assert blender(states) == [
+        {"collision": False},
+        {"collision": False, "slot": 0},
+        {"slot": 0},
+        {},
+    ]
 
 
 def test_every_problem_is_listed_with_its_object_and_frame(blender):
@@ -64,7 +74,9 @@ def test_every_problem_is_listed_with_its_object_and_frame(blender):
 
     blender(troubled)
     outcome, sidebar = blender(check)
-    found = {problem["object"]: round(problem["frame"], 2) for problem in problems(outcome, "not-rigid")}
+    found = {
+        problem["object"]: round(problem["frame"], 2) for problem in problems(outcome, "not-rigid")
+    }
     assert found == {"Balloon": 12, "Bubble": 20}
     assert "Bubble, frame 20" in sidebar["Problems"]
     index = [problem["object"] for problem in outcome["problems"]].index("Bubble")
@@ -83,7 +95,8 @@ def too_fine(kit):
 
 
 @pytest.mark.parametrize(
-    ("scene", "code"), [(open_loop, "open-loop"), (scenes.swelling, "not-rigid"), (too_fine, "tolerance-exceeded")]
+    ("scene", "code"),
+    [(open_loop, "open-loop"), (scenes.swelling, "not-rigid"), (too_fine, "tolerance-exceeded")],
 )
 def test_a_fix_removes_its_problem_and_can_be_undone(blender, scene, code):
     def fix_and_undo(kit, index):
@@ -107,16 +120,33 @@ def state(kit):
 
     def animation(obj):
         data = obj.animation_data
-        return data and (data.action and data.action.name, [(t.mute, t.is_solo) for t in data.nla_tracks])
+        return data and (
+            data.action and data.action.name,
+            [(t.mute, t.is_solo) for t in data.nla_tracks],
+        )
 
     bpy.context.view_layer.update()
-    kinds = ("objects", "meshes", "shape_keys", "actions", "materials", "scenes", "collections", "armatures")
+    kinds = (
+        "objects",
+        "meshes",
+        "shape_keys",
+        "actions",
+        "materials",
+        "scenes",
+        "collections",
+        "armatures",
+    )
     return {
         "frame": bpy.context.scene.frame_float,
         "selection": [obj.name for obj in bpy.context.selected_objects],
         "active": bpy.context.object.name,
-        "blocks": [(block.name, block.users) for kind in kinds for block in getattr(bpy.data, kind)],
-        "objects": [([*map(list, obj.matrix_world)], obj.hide_viewport, animation(obj)) for obj in bpy.data.objects],
+        "blocks": [
+            (block.name, block.users) for kind in kinds for block in getattr(bpy.data, kind)
+        ],
+        "objects": [
+            ([*map(list, obj.matrix_world)], obj.hide_viewport, animation(obj))
+            for obj in bpy.data.objects
+        ],
     }
 
 
@@ -197,7 +227,13 @@ def test_export_again_remembers_the_settings_and_the_selection_in_the_blend(blen
         import bpy
 
         kit.spin(other := kit.box("Other"), 2, {0: 0, 96: 360})
-        kit.succeed("export_scene.keyferry_rvgl", directory=folder, scope="SELECTION", tolerance=0.02, slot=7)
+        kit.succeed(
+            "export_scene.keyferry_rvgl",
+            directory=folder,
+            scope="SELECTION",
+            tolerance=0.02,
+            slot=7,
+        )
         kit.select(other)
         bpy.ops.wm.save_as_mainfile(filepath=blend)
         kit.clear()
@@ -218,9 +254,21 @@ def test_export_again_remembers_the_settings_and_the_selection_in_the_blend(blen
     [
         ("export_scene.keyferry_rvgl", {}, "Choose the folder"),
         ("export_scene.keyferry_rvgl", {"directory": "{}/file.txt/track"}, "file.txt"),
-        ("export_scene.keyferry_rvgl", {"directory": "{}", "scope": "SELECTION"}, "Nothing is selected"),
-        ("export_scene.keyferry_rvgl", {"directory": "{}", "collection": "Gone"}, 'no collection called "Gone"'),
-        ("export_scene.keyferry_rvgl", {"directory": "{}", "effects": "[oops"}, "Effects cannot be read"),
+        (
+            "export_scene.keyferry_rvgl",
+            {"directory": "{}", "scope": "SELECTION"},
+            "Nothing is selected",
+        ),
+        (
+            "export_scene.keyferry_rvgl",
+            {"directory": "{}", "collection": "Gone"},
+            'no collection called "Gone"',
+        ),
+        (
+            "export_scene.keyferry_rvgl",
+            {"directory": "{}", "effects": "[oops"},
+            "Effects cannot be read",
+        ),
         ("import_scene.keyferry", {}, "Choose the file"),
         ("import_scene.keyferry", {"filepath": "{}/gone.glb"}, "gone.glb"),
         ("import_scene.keyferry", {"filepath": "{}/file.txt"}, "file.txt"),
@@ -233,7 +281,9 @@ def test_a_mistake_gets_a_message(blender, tmp_path, operator, properties, messa
 
     (tmp_path / "file.txt").write_text("A shopping list\n")
     blender(scenes.windmill)
-    assert message in blender(call, operator, {key: value.format(tmp_path) for key, value in properties.items()})
+    assert message in blender(
+        call, operator, {key: value.format(tmp_path) for key, value in properties.items()}
+    )
     assert list(snapshot(tmp_path)) == ["file.txt"]
 
 
@@ -246,7 +296,10 @@ def test_every_format_has_an_operator_and_a_sidebar(blender):
         for name in kit.addon("library").formats():
             bpy.context.scene.keyferry.format = name
             operator = getattr(bpy.ops.export_scene, f"keyferry_{name}").get_rna_type()
-            drawn[name] = list(kit.sidebar()), [own.identifier for own in operator.properties if not own.description]
+            drawn[name] = (
+                list(kit.sidebar()),
+                [own.identifier for own in operator.properties if not own.description],
+            )
         return drawn
 
     drawn = blender(each)
@@ -306,7 +359,9 @@ def test_an_armature_in_edit_mode_exports_with_its_edits_and_stays_there(blender
         kit.select(arm := bpy.data.objects["Arm"])
         bpy.ops.object.mode_set(mode="EDIT")
         arm.data.edit_bones["Tip"].name = "Nose"
-        return kit.succeed("export_scene.keyferry_glb", filepath=path)["clips"][0]["keys_out"], bpy.context.mode
+        return kit.succeed("export_scene.keyferry_glb", filepath=path)["clips"][0][
+            "keys_out"
+        ], bpy.context.mode
 
     blender(scenes.bending_skin)
     keys, mode = blender(rename, tmp_path / "arm.glb")
@@ -314,7 +369,9 @@ def test_an_armature_in_edit_mode_exports_with_its_edits_and_stays_there(blender
     assert b'"Nose"' in (tmp_path / "arm.glb").read_bytes()
 
 
-@pytest.mark.parametrize(("name", "mode"), [("Arm", "POSE"), ("Arm", "EDIT"), ("Body", "WEIGHT_PAINT")])
+@pytest.mark.parametrize(
+    ("name", "mode"), [("Arm", "POSE"), ("Arm", "EDIT"), ("Body", "WEIGHT_PAINT")]
+)
 def test_a_preview_leaves_the_artist_in_their_mode(blender, name, mode):
     def preview(kit, name, mode):
         import bpy
@@ -329,11 +386,16 @@ def test_a_preview_leaves_the_artist_in_their_mode(blender, name, mode):
     assert blender(preview, name, mode) == [[name, mode]]
 
 
-def test_a_file_typed_into_the_sidebar_gets_its_extension_and_needs_a_saved_blend_to_be_relative(blender, tmp_path):
+def test_a_file_typed_into_the_sidebar_gets_its_extension_and_needs_a_saved_blend_to_be_relative(
+    blender, tmp_path
+):
     def export_to(kit, path):
         import bpy
 
-        bpy.context.scene.keyferry.format, bpy.context.scene.keyferry_export_glb.filepath = "glb", path
+        bpy.context.scene.keyferry.format, bpy.context.scene.keyferry_export_glb.filepath = (
+            "glb",
+            path,
+        )
         return kit.call("keyferry.export_again")["error"]
 
     blender(scenes.windmill)
@@ -352,7 +414,10 @@ def test_many_clips_show_their_fullest_budgets_until_all_are_asked_for(blender):
             scene.timeline_markers.new(f"Clip {number}", frame=16 * number)
         kit.succeed("keyferry.check")
         few, scene.keyferry.all_budgets = kit.sidebar()["Budgets"], True
-        return [sum(text.startswith("Clip ") for text in shown) for shown in (few, kit.sidebar()["Budgets"])]
+        return [
+            sum(text.startswith("Clip ") for text in shown)
+            for shown in (few, kit.sidebar()["Budgets"])
+        ]
 
     blender(scenes.windmill)
     assert blender(budgets) == [3, 6]
@@ -385,8 +450,12 @@ def test_advice_and_explanations_name_no_flags(blender, target):
         library = kit.addon("library")
         wording = kit.addon("games").of(library.formats()[target]).wording
         return [
-            text for one in found for text in (one["help"], wording.of(library.explanations().get(one["code"], "")))
+            text
+            for one in found
+            for text in (one["help"], wording.of(library.explanations().get(one["code"], "")))
         ]
 
     texts = blender(said, target)
-    assert texts and [text for text in texts if re.search(r"--\w|\w=\w|Drivers|Rename:", text)] == []
+    assert (
+        texts and [text for text in texts if re.search(r"--\w|\w=\w|Drivers|Rename:", text)] == []
+    )

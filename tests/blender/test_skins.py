@@ -10,13 +10,17 @@ from scipy.spatial.transform import Rotation
 from support import assert_valid, convert, oracle, report
 
 POINTS = np.array([(x, y, z) for y in (0, 1, 2) for x, z in ((0.3, 0), (-0.1, 0.2), (0, -0.4))])
-TRIANGLES = [(row + n, row + (n + 1) % 3, row + 3 + n) for row in (0, 3) for n in range(3)] + [(6, 7, 8)]
+TRIANGLES = [(row + n, row + (n + 1) % 3, row + 3 + n) for row in (0, 3) for n in range(3)] + [
+    (6, 7, 8)
+]
 WEIGHTS = np.repeat([(1, 0, 0, 0), (0.6, 0.4, 0, 0), (0, 1, 0, 0)], 3, axis=0)
 LEAN = Rotation.from_rotvec([0.3, 0.2, 0.5]).as_matrix()
 
 
 def arm(path, *elbows):
-    """A sleeve over two joints for each of `elbows`, which is how the second joint stood when it was bound."""
+    """A sleeve over two joints for each of `elbows`, which is how the second joint stood when it
+    was bound.
+    """
     glb = Glb()
     shoulder = glb.node("Shoulder")
     elbow = glb.node("Elbow", shoulder, translation=[0, 1, 0], scale=[1.2, 1.2, 1.2])
@@ -26,7 +30,9 @@ def arm(path, *elbows):
         binds = glb.accessor([np.eye(4).ravel(), np.linalg.inv(bound).T.ravel()])
         skin = glb.add("skins", {"joints": [shoulder, elbow], "inverseBindMatrices": binds})
         joints = np.where(WEIGHTS > 0, (0, 1, 0, 0), 0)
-        sleeve = glb.primitive(POINTS + np.array([number, 0, 0]), TRIANGLES, JOINTS_0=joints, WEIGHTS_0=WEIGHTS)
+        sleeve = glb.primitive(
+            POINTS + np.array([number, 0, 0]), TRIANGLES, JOINTS_0=joints, WEIGHTS_0=WEIGHTS
+        )
         glb.node(f"Sleeve {number}", mesh=glb.mesh(sleeve), skin=skin)
     glb.clip("Bend", glb.track(elbow, "rotation", [0, 1], turn((1, 0, 0), [0, 80])))
     return glb.save(path)
@@ -78,9 +84,16 @@ def test_a_helper_that_the_artist_builds_on_is_exported_as_a_bone(blender, tmp_p
         import bpy
 
         if edit == "paint":
-            bpy.data.objects["Sleeve 0"].vertex_groups.new(name="Elbow").add([0, 4, 8], 0.5, "REPLACE")
+            bpy.data.objects["Sleeve 0"].vertex_groups.new(name="Elbow").add(
+                [0, 4, 8], 0.5, "REPLACE"
+            )
         else:
-            kit.key(bpy.data.objects["Armature"].pose.bones["Elbow (bind)"], "location", 0, {0: 0, 24: 0.5})
+            kit.key(
+                bpy.data.objects["Armature"].pose.bones["Elbow (bind)"],
+                "location",
+                0,
+                {0: 0, 24: 0.5},
+            )
 
     blender(load, arm(tmp_path / "arm.glb", 1.2 * np.eye(3)))
     blender(change, edit)
@@ -100,17 +113,26 @@ def test_bones_that_hide_come_back_so(blender, tmp_path, clips):
     spark = glb.node("Spark", root, translation=[0, 1, 0])
     spare = glb.node("Spare", root, extensions={"KHR_node_visibility": {"visible": False}})
     skin = glb.add("skins", {"joints": [root, spark, spare]})
-    sleeve = glb.primitive(POINTS, TRIANGLES, JOINTS_0=np.zeros((9, 4)), WEIGHTS_0=np.tile((1, 0, 0, 0), (9, 1)))
+    sleeve = glb.primitive(
+        POINTS, TRIANGLES, JOINTS_0=np.zeros((9, 4)), WEIGHTS_0=np.tile((1, 0, 0, 0), (9, 1))
+    )
     glb.node("Sleeve", mesh=glb.mesh(sleeve), skin=skin)
     for number in range(clips):
         sway = glb.track(root, "rotation", [0, 1], turn((1, 0, 0), [0, 10]))
-        glb.clip(f"Clip {number}", sway, *([] if number else [glb.track(spark, "visible", [0, 0.5], [1, 0])]))
+        glb.clip(
+            f"Clip {number}",
+            sway,
+            *([] if number else [glb.track(spark, "visible", [0, 0.5], [1, 0])]),
+        )
     source, result = glb.save(tmp_path / "arm.glb"), tmp_path / "again.glb"
     blender(again, source, result, "NLA" if clips > 1 else "SCENE")
     convert(result, tmp_path / "again.gltf")
     model = json.loads((tmp_path / "again.gltf").read_text(encoding="utf-8"))
     nodes = {node["name"]: node for node in model["nodes"]}
     assert nodes["Spare"]["extensions"]["KHR_node_visibility"] == {"visible": False}
-    paths = [sorted(channel["target"]["path"] for channel in clip["channels"]) for clip in model["animations"]]
+    paths = [
+        sorted(channel["target"]["path"] for channel in clip["channels"])
+        for clip in model["animations"]
+    ]
     assert paths == [["pointer", "rotation"], ["rotation"]][:clips]
     assert report("diff", source, result)["status"] == "ok"

@@ -1,4 +1,6 @@
-"""Transport Fever's events and position cases in Blender. The written files are played by plain Lua and Python."""
+"""Transport Fever's events and position cases in Blender. The written files are played by plain Lua
+and Python.
+"""
 
 import shutil
 
@@ -33,10 +35,16 @@ def test_tracks_become_events_and_a_marked_part_gets_its_pair(blender, tmp_path)
     blender(export, path)
     written = Model(path)
     assert panel == ["wipers", "By Distance", "Make Action an Event"]
-    assert sorted(written.named["Lamp"]["animations"]) == ["back_backward_parts_off", "back_backward_parts_on"]
+    assert sorted(written.named["Lamp"]["animations"]) == [
+        "back_backward_parts_off",
+        "back_backward_parts_on",
+    ]
     assert load(path.with_suffix(".script.lua"))["drivers"] == {"wipers": {"by": "distance"}}
     del written.named["Lamp"]["mesh"]
-    assert apart(map(np.array, played["vertices"]), written.vertices("wipers", played["times"])) < 0.005
+    assert (
+        apart(map(np.array, played["vertices"]), written.vertices("wipers", played["times"]))
+        < 0.005
+    )
 
 
 def test_names_are_completed_and_a_slip_is_corrected(blender):
@@ -49,7 +57,11 @@ def test_names_are_completed_and_a_slip_is_corrected(blender):
         kit.select(door)
         kit.succeed("keyferry.tpf_name_event", event="open_door_left")
         offered = kit.addon("games.tpf")._complete(None, bpy.context, "open left")
-        return offered, kit.call("keyferry.tpf_name_event", event="x")["error"], kit.succeed("keyferry.check")
+        return (
+            offered,
+            kit.call("keyferry.tpf_name_event", event="x")["error"],
+            kit.succeed("keyferry.check"),
+        )
 
     def fix(kit, index):
         import bpy
@@ -60,7 +72,9 @@ def test_names_are_completed_and_a_slip_is_corrected(blender):
     offered, refusal, outcome = blender(slip)
     assert offered == ["open_doors_left", "open_door_left"]
     assert "no loose action" in refusal and not problems(outcome, "tpf-layout")
-    assert blender(fix, outcome["problems"].index(problems(outcome, "tpf-unknown-event")[0])) == ["open_doors_left"]
+    assert blender(fix, outcome["problems"].index(problems(outcome, "tpf-unknown-event")[0])) == [
+        "open_doors_left"
+    ]
 
 
 def test_a_model_goes_through_blender_and_takes_a_new_event(blender, tmp_path):
@@ -69,7 +83,9 @@ def test_a_model_goes_through_blender_and_takes_a_new_event(blender, tmp_path):
 
         kit.succeed("import_scene.keyferry", filepath=path)
         objects = bpy.data.objects
-        return sorted(objects["door_left"].animation_data.nla_tracks.keys()), list(objects["lamp"].keyferry_tpf.cases)
+        return sorted(objects["door_left"].animation_data.nla_tracks.keys()), list(
+            objects["lamp"].keyferry_tpf.cases
+        )
 
     def spin_the_fan(kit):
         import bpy
@@ -91,4 +107,6 @@ def test_a_model_goes_through_blender_and_takes_a_new_event(blender, tmp_path):
     assert snapshot(tmp_path / "mod") == before
     blender(spin_the_fan)
     blender(export, path)
-    assert len(inserted(text, path.read_text())) == 8 and list(Model(path).named["fan"]["animations"]) == ["forever"]
+    assert len(inserted(text, path.read_text())) == 8 and list(
+        Model(path).named["fan"]["animations"]
+    ) == ["forever"]

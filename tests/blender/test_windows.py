@@ -1,4 +1,6 @@
-"""The Windows archives of `build.py --all-platforms`, run under wine. Set KEYFERRY_DIST to their folder."""
+"""The Windows archives of `build.py --all-platforms`, run under wine. Set KEYFERRY_DIST to their
+folder.
+"""
 
 import os
 import re
@@ -14,10 +16,14 @@ NUMBER = re.compile(rb"-?\d+(?:\.\d+)?")
 # Wine 8 lacks this library of Windows, from which Rust takes random numbers.
 RANDOM = """
 int SystemFunction036(void *, unsigned long);
-__declspec(dllexport) int ProcessPrng(void *bytes, unsigned long long count) { return SystemFunction036(bytes, count); }
+__declspec(dllexport) int ProcessPrng(void *bytes, unsigned long long count) {
+    return SystemFunction036(bytes, count);
+}
 """
 
-pytestmark = pytest.mark.skipif(not DIST, reason="KEYFERRY_DIST names no folder of cross-built archives")
+pytestmark = pytest.mark.skipif(
+    not DIST, reason="KEYFERRY_DIST names no folder of cross-built archives"
+)
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +40,14 @@ def windows(tmp_path_factory):
     (folder / "random.c").write_text(RANDOM)
     for arguments in (
         ["-shared", "random.c", "-ladvapi32", "-o", "bcryptprimitives.dll"],
-        [ROOT / "bindings/c/convert.c", "-I", ROOT / "include", "keyferry.dll", "-o", "convert.exe"],
+        [
+            ROOT / "bindings/c/convert.c",
+            "-I",
+            ROOT / "include",
+            "keyferry.dll",
+            "-o",
+            "convert.exe",
+        ],
     ):
         subprocess.run(["x86_64-w64-mingw32-gcc", *arguments], cwd=folder, check=True)
     return folder
@@ -50,11 +63,21 @@ def test_windows_writes_what_linux_does(windows, tmp_path, program, example):
         "convert.exe": [f"Z:{source}", r"windows\farm", '{"to": "rvgl"}'],
     }[program]
     environment = os.environ | {"WINEPREFIX": str(windows / "prefix"), "WINEDEBUG": "-all"}
-    subprocess.run(["wine", windows / program, *arguments], cwd=tmp_path, env=environment, check=True, timeout=300)
+    subprocess.run(
+        ["wine", windows / program, *arguments],
+        cwd=tmp_path,
+        env=environment,
+        check=True,
+        timeout=300,
+    )
 
     theirs, ours = snapshot(tmp_path / "windows"), snapshot(tmp_path / "linux")
     assert theirs.keys() == ours.keys()
-    texts = [re.sub(rb";.*", b"", files.pop("farm/custom_animations.txt")) for files in (theirs, ours)]
+    texts = [
+        re.sub(rb";.*", b"", files.pop("farm/custom_animations.txt")) for files in (theirs, ours)
+    ]
     assert NUMBER.sub(b"0", texts[0]) == NUMBER.sub(b"0", texts[1])
-    assert [*map(float, NUMBER.findall(texts[0]))] == pytest.approx([*map(float, NUMBER.findall(texts[1]))], abs=1e-3)
+    assert [*map(float, NUMBER.findall(texts[0]))] == pytest.approx(
+        [*map(float, NUMBER.findall(texts[1]))], abs=1e-3
+    )
     assert theirs == ours

@@ -12,7 +12,9 @@ for line in sys.stdin:
     source, file, name, arguments = json.loads(line)
     try:
         exec(compile(source, file, "exec"), space := {})
-        answer = json.dumps([None, space[name](kit, *arguments)], default=lambda array: array.tolist())
+        answer = json.dumps(
+            [None, space[name](kit, *arguments)], default=lambda array: array.tolist()
+        )
     except Exception:
         answer = json.dumps([traceback.format_exc(), None])
     sys.stdout.flush()

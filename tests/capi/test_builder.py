@@ -1,4 +1,6 @@
-"""The scene builder through Python, with hosts made of formulas. Its sampling is tested beside its Rust code."""
+"""The scene builder through Python, with hosts made of formulas. Its sampling is tested beside its
+Rust code.
+"""
 
 import io
 from array import array
@@ -40,17 +42,28 @@ def arm(time):
 
 
 def test_an_independent_player_finds_the_hosts_motion_in_gltf_axes(tmp_path):
-    (clip,) = sampled(lambda time: arm(time**2), [None, 0], up="z", unit=0.5).write(tmp_path / "arm.glb").clips
+    (clip,) = (
+        sampled(lambda time: arm(time**2), [None, 0], up="z", unit=0.5)
+        .write(tmp_path / "arm.glb")
+        .clips
+    )
     assert_valid(tmp_path / "arm.glb")
     player, times = oracle("gltf_player").Gltf(tmp_path / "arm.glb"), np.linspace(0, 1, 211)
     corners = np.c_[TRIANGLE, np.ones(3)].T
-    expected = [np.hstack([Z_UP_TO_GLTF @ world @ corners for world in arm(t**2)])[:3].T * 0.5 for t in times]
-    distances = np.linalg.norm(player.vertices(player.clip(0), times).swapaxes(0, 1) - expected, axis=2)
+    expected = [
+        np.hstack([Z_UP_TO_GLTF @ world @ corners for world in arm(t**2)])[:3].T * 0.5
+        for t in times
+    ]
+    distances = np.linalg.norm(
+        player.vertices(player.clip(0), times).swapaxes(0, 1) - expected, axis=2
+    )
     assert distances.max() <= clip.max_error < 0.0005
 
 
 def test_a_scene_plays_in_the_hosts_own_axes():
-    played = np.reshape(sampled(arm, [None, 0], up="z", unit=0.01).sample(0, 0.4321).world, (-1, 4, 4))
+    played = np.reshape(
+        sampled(arm, [None, 0], up="z", unit=0.01).sample(0, 0.4321).world, (-1, 4, 4)
+    )
     assert np.allclose(played[:2].swapaxes(1, 2), arm(0.4321), atol=1e-4)
 
 
@@ -63,7 +76,9 @@ def test_rvgl_takes_the_rigid_child_in_one_keyframe_and_names_one_that_shears():
 
     with pytest.raises(keyferry.Error) as caught:
         sampled(squeezed, [None, 0]).write_bytes("track", to="rvgl")
-    assert {found.object for found in caught.value.report.diagnostics if found.severity == "error"} == {"Part1"}
+    assert {
+        found.object for found in caught.value.report.diagnostics if found.severity == "error"
+    } == {"Part1"}
 
 
 def test_motion_that_never_settles_is_reported_with_its_size():
@@ -76,18 +91,33 @@ def test_motion_that_never_settles_is_reported_with_its_size():
 
 def test_everything_that_is_built_is_valid_and_reads_back(tmp_path):
     with Builder(up="z") as builder:
-        image = builder.add_image("dots", np.array([[[255, 0, 0, 255], [0, 0, 255, 128]]], np.uint8), width=2, height=1)
-        material = builder.add_material("glass", color=(1, 0.5, 0, 1), texture=image, alpha="mask", alpha_cutoff=0.25)
+        image = builder.add_image(
+            "dots", np.array([[[255, 0, 0, 255], [0, 0, 255, 128]]], np.uint8), width=2, height=1
+        )
+        material = builder.add_material(
+            "glass", color=(1, 0.5, 0, 1), texture=image, alpha="mask", alpha_cutoff=0.25
+        )
         weights = [[2, 2, 0, 0, 0], [0, 0, 0, 0, 3], [1, 1, 1, 1, 1]]
         skinned = {"joints": [range(5)] * 3, "weights": weights, "morphs": [np.ones((3, 3))]}
-        cornered = {"corners": [2, 0, 1], "uvs": [0, 1, 0, 0, 1, 0], "normals": [0, 0, 2] * 3, "colors": [0.5] * 12}
-        mesh = builder.add_mesh("sail", TRIANGLE, [1, 2, 0], materials=[material], **skinned, **cornered)
+        cornered = {
+            "corners": [2, 0, 1],
+            "uvs": [0, 1, 0, 0, 1, 0],
+            "normals": [0, 0, 2] * 3,
+            "colors": [0.5] * 12,
+        }
+        mesh = builder.add_mesh(
+            "sail", TRIANGLE, [1, 2, 0], materials=[material], **skinned, **cornered
+        )
         skin = builder.add_skin("rig", range(1, 6), [np.eye(4)] * 5)
-        body = builder.add_node("Body", mesh=mesh, skin=skin, weights=[0.25], extras={"mine": [1, 2]})
+        body = builder.add_node(
+            "Body", mesh=mesh, skin=skin, weights=[0.25], extras={"mine": [1, 2]}
+        )
         joints = [builder.add_node(f"Joint{index}", parent=index or None) for index in range(5)]
         builder.add_node("Nothing", mesh=builder.add_mesh("nothing", [], []))
         builder.add_clip(
-            "Keyed", [Track(joints[0], "translation", "linear", [0, 2], [0, 0, 0, 0, 0, 4])], extras={"a": 1}
+            "Keyed",
+            [Track(joints[0], "translation", "linear", [0, 2], [0, 0, 0, 0, 0, 4])],
+            extras={"a": 1},
         )
         sampler = builder.add_sampled_clip("Sampled", 1, nodes=[body], hints=[0.5], fps=10)
         for time in sampler:
@@ -97,9 +127,15 @@ def test_everything_that_is_built_is_valid_and_reads_back(tmp_path):
 
     scene = Scene.load(tmp_path / "all.glb", up="z")
     (primitive,) = scene.meshes[0].primitives
-    assert (list(primitive.positions), list(primitive.uvs)) == (list(TRIANGLE.flat), [0, 0, 1, 0, 0, 1])
+    assert (list(primitive.positions), list(primitive.uvs)) == (
+        list(TRIANGLE.flat),
+        [0, 0, 1, 0, 0, 1],
+    )
     assert list(primitive.normals) == [0, 0, 1] * 3 and list(primitive.morphs[0]) == [1] * 9
-    assert list(primitive.weights[:16]) == [0.5, 0.5, *[0] * 6, 1, *[0] * 7] and primitive.joints[8] == 4
+    assert (
+        list(primitive.weights[:16]) == [0.5, 0.5, *[0] * 6, 1, *[0] * 7]
+        and primitive.joints[8] == 4
+    )
     assert (scene.materials[0].alpha, scene.materials[0].alpha_cutoff, scene.nodes[0].extras) == (
         "mask",
         0.25,
@@ -121,16 +157,25 @@ def test_a_tree_that_rests_is_in_the_cast_of_the_clip_that_samples_it():
     sampler = builder.add_sampled_clip("Empty", 1, nodes=[])
     for _ in sampler:
         sampler.add([])
-    assert [[track.node for track in clip.tracks] for clip in builder.finish().clips] == [[0], [1], [0], []]
+    assert [[track.node for track in clip.tracks] for clip in builder.finish().clips] == [
+        [0],
+        [1],
+        [0],
+        [],
+    ]
 
 
 def test_a_timeline_splits_the_first_clip():
     builder = Builder()
-    builder.add_clip("All", [Track(builder.add_node("Box"), "translation", "linear", [0, 2], [0, 0, 0, 2, 0, 0])])
+    builder.add_clip(
+        "All", [Track(builder.add_node("Box"), "translation", "linear", [0, 2], [0, 0, 0, 2, 0, 0])]
+    )
     builder.set_timeline({"fps": 10, "clips": [{"name": "Walk", "start": 1, "end": 10}]})
     scene = builder.finish()
     assert scene.timeline["clips"][0]["name"] == "Walk"
-    assert [clip.duration for clip in scene.write_bytes("a.glb", clips="Walk").clips] == [pytest.approx(0.9)]
+    assert [clip.duration for clip in scene.write_bytes("a.glb", clips="Walk").clips] == [
+        pytest.approx(0.9)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -152,24 +197,40 @@ def test_a_timeline_splits_the_first_clip():
 def test_any_buffer_or_sequence_serves(positions):
     builder = Builder()
     for kind in [np.int32, np.int64, np.uint8]:
-        builder.add_mesh("", TRIANGLE if kind is not np.int32 else positions, np.arange(3, dtype=kind))
-    assert [list(mesh.primitives[0].positions) for mesh in builder.finish().meshes] == [list(TRIANGLE.flat)] * 3
+        builder.add_mesh(
+            "", TRIANGLE if kind is not np.int32 else positions, np.arange(3, dtype=kind)
+        )
+    assert [list(mesh.primitives[0].positions) for mesh in builder.finish().meshes] == [
+        list(TRIANGLE.flat)
+    ] * 3
 
 
 @pytest.mark.parametrize(
     ("mistake", "expected"),
     [
         (lambda b: b.add_mesh("Roof", TRIANGLE, [0, 1, 3]), 'mesh "Roof" refers to corner 3'),
-        (lambda b: b.add_mesh("Roof", TRIANGLE, np.array([0, 1, -1], np.int32)), "corner 4294967295"),
-        (lambda b: b.add_mesh("Roof", TRIANGLE, [0, 1, 2], uvs=[0, 0]), "has 2 numbers in uvs, but needs 6"),
-        (lambda b: b.add_mesh("Roof", TRIANGLE * np.nan, [0, 1, 2]), "in positions that is not finite"),
+        (
+            lambda b: b.add_mesh("Roof", TRIANGLE, np.array([0, 1, -1], np.int32)),
+            "corner 4294967295",
+        ),
+        (
+            lambda b: b.add_mesh("Roof", TRIANGLE, [0, 1, 2], uvs=[0, 0]),
+            "has 2 numbers in uvs, but needs 6",
+        ),
+        (
+            lambda b: b.add_mesh("Roof", TRIANGLE * np.nan, [0, 1, 2]),
+            "in positions that is not finite",
+        ),
         (lambda b: b.add_mesh("Roof", [], [], joints=[0], weights=[1]), "numbers in joints"),
         (lambda b: b.add_image("Sky", bytes(15), width=2, height=2), 'image "Sky" has 15 bytes'),
         (lambda b: b.add_image("Sky", b"", width=2**20, height=2**20), "each side must be"),
         (lambda b: b.add_material("Tin", metallic=np.inf), 'material "Tin"'),
         (lambda b: b.add_skin("Rig", [0], [1, 0]), 'skin "Rig" has 2 numbers'),
         (lambda b: b.add_node("Door", parent=5), '"Door" has a parent that was not added'),
-        (lambda b: b.add_node("Door", rotation=(0, 0, 0, 0)), '"Door" has a pose that is not finite'),
+        (
+            lambda b: b.add_node("Door", rotation=(0, 0, 0, 0)),
+            '"Door" has a pose that is not finite',
+        ),
         (lambda b: b.add_sampled_clip("Open", np.nan), 'clip "Open" lasts NaN'),
         (lambda b: b.add_sampled_clip("Open", 1, fps=0), "0 frames a second"),
         (lambda b: b.add_sampled_clip("Open", 1, nodes=[0, 0]), 'samples "Box" twice'),
@@ -177,7 +238,10 @@ def test_any_buffer_or_sequence_serves(positions):
         (lambda b: b.add_node("Door", mesh=3), '"Door" refers to mesh 3'),
         (lambda b: b.add_node("Door", world=matrix((1, 2, 3))), "transpose it"),
         (lambda b: b.add_material("Tin", texture=0), '"Tin" refers to image 0'),
-        (lambda b: b.add_clip("Open", [Track(9, "scale", "step", [0], [1, 1, 1])]), "refers to node 9"),
+        (
+            lambda b: b.add_clip("Open", [Track(9, "scale", "step", [0], [1, 1, 1])]),
+            "refers to node 9",
+        ),
         (
             lambda b: b.add_clip("Open", [Track(0, "rotation", "linear", [0, 1], [0, 0, 0, 1, 0])]),
             "5 numbers for 2 keys",
@@ -191,20 +255,29 @@ def test_a_mistake_is_named_and_changes_nothing(mistake, expected):
     with pytest.raises(UsageError, match=expected):
         mistake(builder)
     scene = builder.finish()
-    assert len(scene.nodes) == 1 and not (scene.meshes or scene.images or scene.materials or scene.skins or scene.clips)
+    assert len(scene.nodes) == 1 and not (
+        scene.meshes or scene.images or scene.materials or scene.skins or scene.clips
+    )
 
 
 def test_a_pose_that_is_not_finite_names_the_object_and_the_time():
-    with pytest.raises(UsageError, match=r'"Part1" has a pose that is not finite at 0\.5 s of "Move"') as caught:
+    with pytest.raises(
+        UsageError, match=r'"Part1" has a pose that is not finite at 0\.5 s of "Move"'
+    ) as caught:
         sampled(lambda time: [matrix(), matrix((np.nan if time >= 0.5 else 0, 0, 0))], [None, 0])
-    assert (caught.value.report.diagnostics[0].object, caught.value.report.diagnostics[0].time) == ("Part1", 0.5)
+    assert (caught.value.report.diagnostics[0].object, caught.value.report.diagnostics[0].time) == (
+        "Part1",
+        0.5,
+    )
 
 
 def test_faults_that_only_the_whole_shows_come_together_at_the_end():
     builder = Builder(up="z")
     builder.add_skin("Rig", [3], np.eye(4))
     builder.add_skin("Other", [4], np.eye(4))
-    with pytest.raises(keyferry.Error, match=r"(?s)skin 0 refers to joint 3.*skin 1 refers to joint 4"):
+    with pytest.raises(
+        keyferry.Error, match=r"(?s)skin 0 refers to joint 3.*skin 1 refers to joint 4"
+    ):
         builder.finish()
 
 

@@ -16,15 +16,23 @@ GNOME, WINDMILL = EXAMPLES / "gnome.glb", EXAMPLES / "windmill.glb"
 
 
 @pytest.mark.parametrize(
-    ("to", "output"), [("glb", "mill.glb"), ("gltf", "mill.gltf"), ("rvgl", "track"), ("m3", "mill.m3")]
+    ("to", "output"),
+    [("glb", "mill.glb"), ("gltf", "mill.gltf"), ("rvgl", "track"), ("m3", "mill.m3")],
 )
 def test_the_command_line_c_and_python_give_the_same_bytes_and_report(tmp_path, to, output):
     settings = {"to": to, "tolerance": "2mm"}
     command_line = convert(WINDMILL, tmp_path / "cli" / output, "--to", to, "--tolerance", "2mm")
     program = compiled(BINDINGS / "c/convert.c", tmp_path)
-    (c,) = json.loads(execute(program, WINDMILL, tmp_path / "c" / output, json.dumps(settings)).stdout)["files"]
+    (c,) = json.loads(
+        execute(program, WINDMILL, tmp_path / "c" / output, json.dumps(settings)).stdout
+    )["files"]
     (python,) = keyferry.convert(WINDMILL, tmp_path / "python" / output, **settings).json["files"]
-    assert snapshot(tmp_path / "cli") == snapshot(tmp_path / "c") == snapshot(tmp_path / "python") != {}
+    assert (
+        snapshot(tmp_path / "cli")
+        == snapshot(tmp_path / "c")
+        == snapshot(tmp_path / "python")
+        != {}
+    )
     assert command_line["clips"] == c["clips"] == python["clips"] != []
 
 
@@ -32,22 +40,31 @@ def test_the_convert_example_is_clean_when_it_works_and_when_it_fails(tmp_path):
     program = compiled(BINDINGS / "c/convert.c", tmp_path)
     watched(program, WINDMILL, tmp_path / "mill.glb", '{"tolerance": "1mm"}')
     assert_valid(tmp_path / "mill.glb")
-    assert "error[unreadable-file]" in watched(program, tmp_path / "none.glb", tmp_path / "a.glb", status=1).stderr
+    assert (
+        "error[unreadable-file]"
+        in watched(program, tmp_path / "none.glb", tmp_path / "a.glb", status=1).stderr
+    )
 
 
 def test_the_sample_example_prints_the_pose(tmp_path):
-    lines = watched(compiled(BINDINGS / "c/sample.c", tmp_path), EXAMPLES / "robot_arm.glb").stdout.splitlines()
+    lines = watched(
+        compiled(BINDINGS / "c/sample.c", tmp_path), EXAMPLES / "robot_arm.glb"
+    ).stdout.splitlines()
     with keyferry.Scene.load(EXAMPLES / "robot_arm.glb") as scene:
         origins = np.reshape(scene.sample(0, scene.clips[0].duration / 2).world, (-1, 16))[:, 12:15]
         assert [line.split()[0] for line in lines] == [node.name for node in scene.nodes]
-    assert np.allclose([[float(word) for word in line.split()[1:]] for line in lines], origins, atol=1e-4)
+    assert np.allclose(
+        [[float(word) for word in line.split()[1:]] for line in lines], origins, atol=1e-4
+    )
 
 
 def test_the_build_example_exports_a_turn_a_frame_in_gltf_axes(tmp_path):
     watched(compiled(BINDINGS / "c/build.c", tmp_path), tmp_path / "fan.glb")
     assert_valid(tmp_path / "fan.glb")
     with keyferry.Scene.load(tmp_path / "fan.glb") as scene:
-        assert list(scene.meshes[0].primitives[0].positions) == pytest.approx([0, 0, 0, 1, 0, 0, 1, 0, -0.2])
+        assert list(scene.meshes[0].primitives[0].positions) == pytest.approx(
+            [0, 0, 0, 1, 0, 0, 1, 0, -0.2]
+        )
         # A quarter of a frame is a quarter turn, which takes the host's +X to its +Y: glTF's -Z.
         world = scene.sample(0, 10.25 / 24).world
         assert [*world[:3], *world[12:15]] == pytest.approx([0, 0, -1, 0, 2, 0], abs=1e-4)
@@ -66,7 +83,9 @@ def test_every_cpp_method_is_clean(tmp_path, csv_plugin):
 def test_a_client_of_the_first_header_still_works(tmp_path):
     first = HERE / "abi1"
     called = set(re.findall(r"(kf_\w+)\(", (first / "client.c").read_text()))
-    assert called == set(re.findall(r"^\w[^(\n]*\b(kf_\w+)\(", (first / "keyferry.h").read_text(), re.MULTILINE))
+    assert called == set(
+        re.findall(r"^\w[^(\n]*\b(kf_\w+)\(", (first / "keyferry.h").read_text(), re.MULTILINE)
+    )
     plugin = compiled(BINDINGS / "plugin/csv.c", tmp_path, "-shared", include=first)
     watched(compiled(first / "client.c", tmp_path, include=first), GNOME, plugin, tmp_path)
 
@@ -83,7 +102,9 @@ target_link_libraries(static keyferry::static)
 
 
 def test_cmake_and_pkg_config_find_an_install_even_after_it_is_moved(tmp_path):
-    execute("cmake", "-S", BINDINGS / "cpp", "-B", tmp_path / "build", f"-DKEYFERRY_PREBUILT={BUILD}")
+    execute(
+        "cmake", "-S", BINDINGS / "cpp", "-B", tmp_path / "build", f"-DKEYFERRY_PREBUILT={BUILD}"
+    )
     execute("cmake", "--install", tmp_path / "build", "--prefix", tmp_path / "first")
     prefix, consumer = (tmp_path / "first").rename(tmp_path / "moved"), tmp_path / "consumer"
     assert (prefix / "include/keyferry.hpp").is_file()
@@ -92,12 +113,18 @@ def test_cmake_and_pkg_config_find_an_install_even_after_it_is_moved(tmp_path):
     execute("cmake", "--build", consumer)
 
     (package,) = prefix.rglob("keyferry.pc")
-    environment = os.environ | {"PKG_CONFIG_PATH": str(package.parent), "LD_LIBRARY_PATH": str(package.parents[1])}
+    environment = os.environ | {
+        "PKG_CONFIG_PATH": str(package.parent),
+        "LD_LIBRARY_PATH": str(package.parents[1]),
+    }
     flags = execute("pkg-config", "--cflags", "--libs", "keyferry", env=environment).stdout.split()
     execute("cc", BINDINGS / "c/convert.c", *flags, "-o", consumer / "plain")
     for program in ["shared", "static", "plain"]:
         execute(
-            consumer / program, WINDMILL, tmp_path / f"{program}.glb", env=environment if program == "plain" else None
+            consumer / program,
+            WINDMILL,
+            tmp_path / f"{program}.glb",
+            env=environment if program == "plain" else None,
         )
     assert "libkeyferry" not in execute("ldd", consumer / "static").stdout
     assert_valid(*tmp_path.glob("*.glb"))

@@ -1,4 +1,6 @@
-"""The header, the library's exports and Python's table say the same, and still say all that the first header did."""
+"""The header, the library's exports and Python's table say the same, and still say all that the
+first header did.
+"""
 
 import ctypes
 import re
@@ -12,7 +14,9 @@ ABI = keyferry._abi
 
 
 def parsed(header):
-    """The functions, the structs with their fields, the other types and the constants, without comments."""
+    """The functions, the structs with their fields, the other types and the constants, without
+    comments.
+    """
     code = re.sub(r"//.*", "", header.read_text())
     constants = dict(re.findall(r"^#define (KF_\w+) (-?\d+)$", code, re.MULTILINE))
     code = " ".join(re.sub(r"^#(.*\\\n)*.*", "", code, flags=re.MULTILINE).split())
@@ -20,7 +24,11 @@ def parsed(header):
     structs = {name: [field.strip() for field in body.split(";")[:-1]] for name, body in bodies}
     statements = [line.strip() for line in re.sub(r'extern "C" \{|\{.*?\}', "", code).split(";")]
     types = {line for line in statements if line.startswith("typedef")}
-    functions = {re.search(r"(\w+)\(", line)[1]: line for line in statements if "(" in line and line not in types}
+    functions = {
+        re.search(r"(\w+)\(", line)[1]: line
+        for line in statements
+        if "(" in line and line not in types
+    }
     return functions, structs, types, constants
 
 
@@ -28,7 +36,9 @@ FUNCTIONS, STRUCTS, TYPES, CONSTANTS = parsed(HEADER)
 
 
 def test_the_library_exports_exactly_the_functions_of_the_header():
-    exported = execute("nm", "--dynamic", "--defined-only", "--format=just-symbols", LIBRARY).stdout.split()
+    exported = execute(
+        "nm", "--dynamic", "--defined-only", "--format=just-symbols", LIBRARY
+    ).stdout.split()
     assert sorted(exported) == sorted(FUNCTIONS)
 
 
@@ -41,26 +51,45 @@ def test_the_library_exports_exactly_the_functions_of_the_header():
     ],
 )
 def test_headers_compile_without_warnings(compiler, header):
-    source = f'#include "{header}"\nkf_node node = KF_NODE_INIT;\nkf_material material = KF_MATERIAL_INIT;\n'
+    source = (
+        f'#include "{header}"\nkf_node node = KF_NODE_INIT;\nkf_material material = '
+        "KF_MATERIAL_INIT;\n"
+    )
     execute(*compiler.split(), *STRICT, f"-I{HEADER.parent}", "-fsyntax-only", "-", input=source)
 
 
 def test_all_that_the_first_header_declared_still_stands():
     functions, structs, types, constants = parsed(Path(__file__).parent / "abi1/keyferry.h")
     assert len(functions) > 50 and len(structs) > 10 and len(constants) > 20
-    assert functions.items() <= FUNCTIONS.items() and types <= TYPES and constants.items() <= CONSTANTS.items()
+    assert (
+        functions.items() <= FUNCTIONS.items()
+        and types <= TYPES
+        and constants.items() <= CONSTANTS.items()
+    )
     assert {name: STRUCTS[name][: len(fields)] for name, fields in structs.items()} == structs
 
 
 def test_python_declares_every_function_as_the_header_does():
-    scalars = {"double": ctypes.c_double, "size_t": ctypes.c_size_t, "int32_t": ctypes.c_int32, "void": None}
-    scalars |= {"kf_status": ctypes.c_int32} | dict.fromkeys(["uint32_t", "kf_up", "kf_owner"], ctypes.c_uint32)
+    scalars = {
+        "double": ctypes.c_double,
+        "size_t": ctypes.c_size_t,
+        "int32_t": ctypes.c_int32,
+        "void": None,
+    }
+    scalars |= {"kf_status": ctypes.c_int32} | dict.fromkeys(
+        ["uint32_t", "kf_up", "kf_owner"], ctypes.c_uint32
+    )
     declared = {}
     for name, line in FUNCTIONS.items():
         returned, parameters = line.removesuffix(")").split(f"{name}(")
         kinds = [returned, *(part for part in parameters.split(",") if part != "void")]
-        declared[name] = ["pointer" if "*" in kind else scalars.get(kind.split()[0], "pointer") for kind in kinds]
-    table = {name: [k if k in scalars.values() else "pointer" for k in kinds] for name, kinds in ABI.FUNCTIONS.items()}
+        declared[name] = [
+            "pointer" if "*" in kind else scalars.get(kind.split()[0], "pointer") for kind in kinds
+        ]
+    table = {
+        name: [k if k in scalars.values() else "pointer" for k in kinds]
+        for name, kinds in ABI.FUNCTIONS.items()
+    }
     assert table == declared
 
 
@@ -79,9 +108,20 @@ def test_python_lays_out_every_struct_as_the_compiler_does(tmp_path):
 
 
 def test_python_has_the_constants_of_the_header():
-    tables = {"UP": ABI.UPS, "PLACEMENT": ABI.PLACEMENTS, "ALPHA": ABI.ALPHAS, "PROPERTY": ABI.PROPERTIES}
+    tables = {
+        "UP": ABI.UPS,
+        "PLACEMENT": ABI.PLACEMENTS,
+        "ALPHA": ABI.ALPHAS,
+        "PROPERTY": ABI.PROPERTIES,
+    }
     tables |= {"INTERPOLATION": ABI.INTERPOLATIONS, "EASING": ABI.EASINGS, "OWNER": ABI.OWNERS}
-    known = {f"KF_{kind}_{name.upper()}": i for kind, names in tables.items() for i, name in enumerate(names)}
+    known = {
+        f"KF_{kind}_{name.upper()}": i
+        for kind, names in tables.items()
+        for i, name in enumerate(names)
+    }
     plain = ["OK", "FAILED", "INVALID", "CANCELLED", "INTERNAL", "NONE", "ABI_VERSION"]
     known |= {f"KF_{name}": getattr(ABI, name) for name in plain}
-    assert known == {name: int(value) for name, value in CONSTANTS.items() if name != "KF_PLUGIN_VERSION"}
+    assert known == {
+        name: int(value) for name, value in CONSTANTS.items() if name != "KF_PLUGIN_VERSION"
+    }

@@ -12,16 +12,24 @@ from support import CLI, EXAMPLES, ROOT
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL
+    )
 
 
 @pytest.mark.parametrize("page", ["c.md", "plugins.md"])
 def test_all_c_is_quoted_from_the_examples(page):
-    sources = [path.read_text() for pattern in ["*/*.c", "*/*.cpp"] for path in BINDINGS.glob(pattern)]
+    sources = [
+        path.read_text() for pattern in ["*/*.c", "*/*.cpp"] for path in BINDINGS.glob(pattern)
+    ]
     quotes = blocks(page, "c") + blocks(page, "cpp")
     assert quotes
     for quote in quotes:
-        assert any(textwrap.indent(quote, indent) in source for source in sources for indent in ["", "    "]), quote
+        assert any(
+            textwrap.indent(quote, indent) in source
+            for source in sources
+            for indent in ["", "    "]
+        ), quote
 
 
 def test_the_c_page_names_every_function_and_only_those():
@@ -44,5 +52,7 @@ def test_the_python_page_names_all_that_is_public_and_its_examples_run(tmp_path)
 def test_the_commands_of_the_plug_in_page_run(tmp_path):
     for folder in [EXAMPLES, BINDINGS / "plugin", HEADER.parent]:
         shutil.copytree(folder, tmp_path / folder.relative_to(ROOT))
-    environment = PYTHON_ENVIRONMENT | {"PATH": f"{CLI.resolve().parent}:{PYTHON_ENVIRONMENT['PATH']}"}
+    environment = PYTHON_ENVIRONMENT | {
+        "PATH": f"{CLI.resolve().parent}:{PYTHON_ENVIRONMENT['PATH']}"
+    }
     execute("bash", "-ec", "".join(blocks("plugins.md", "sh")), cwd=tmp_path, env=environment)

@@ -1,4 +1,6 @@
-"""Plug-ins: the CSV example in every place that a format can be used, and plug-ins that are wrong."""
+"""Plug-ins: the CSV example in every place that a format can be used, and plug-ins that
+are wrong.
+"""
 
 import csv
 import json
@@ -43,12 +45,25 @@ def test_an_export_is_measured_and_refused_beyond_the_tolerance(tmp_path, csv_pl
     assert 1e-5 < clip["max_error"] <= clip["tolerance"]
     assert (
         'did you mean "digits"'
-        in run("convert", ARM, "-o", tmp_path / "b.csv", "--plugin", csv_plugin, "--set", "digit=3", status=2).stderr
+        in run(
+            "convert",
+            ARM,
+            "-o",
+            tmp_path / "b.csv",
+            "--plugin",
+            csv_plugin,
+            "--set",
+            "digit=3",
+            status=2,
+        ).stderr
     )
 
 
 def test_an_option_of_the_wrong_type_never_reaches_the_plug_in(tmp_path, csv_plugin):
-    assert diagnostics(convert(ARM, tmp_path / "a.csv", "--plugin", csv_plugin, digits="abc", status=2), "bad-option")
+    assert diagnostics(
+        convert(ARM, tmp_path / "a.csv", "--plugin", csv_plugin, digits="abc", status=2),
+        "bad-option",
+    )
 
 
 def test_names_stay_text(tmp_path, csv_plugin):
@@ -58,17 +73,28 @@ def test_names_stay_text(tmp_path, csv_plugin):
         builder.add_node(name)
     builder.finish().write(tmp_path / "names.csv", plugins=[csv_plugin])
     assert '"\'=SUM(1)"' in (tmp_path / "names.csv").read_text()
-    assert [node.name for node in keyferry.Scene.load(tmp_path / "names.csv", plugins=[csv_plugin]).nodes] == names
+    assert [
+        node.name
+        for node in keyferry.Scene.load(tmp_path / "names.csv", plugins=[csv_plugin]).nodes
+    ] == names
 
 
 def test_csv_as_a_spreadsheet_saves_it_is_read_and_every_bad_row_is_named(tmp_path, csv_plugin):
-    rows = ["keyferry clips,,", "node,Door,,0,0,0,0,0,0,1,1,1,1", ",,", "clip,Open,,", "track,0,translation,LINEAR"]
+    rows = [
+        "keyferry clips,,",
+        "node,Door,,0,0,0,0,0,0,1,1,1,1",
+        ",,",
+        "clip,Open,,",
+        "track,0,translation,LINEAR",
+    ]
     rows += ["key,0,0,0,0,,", "key,2,4,0,0,,"]
     (tmp_path / "door.txt").write_text("\r\n".join(rows), encoding="utf-8-sig")
     with keyferry.Scene.load(tmp_path / "door.txt", plugins=[csv_plugin]) as scene:
         assert scene.sample(0, 0.5).world[12] == 1
     (tmp_path / "door.txt").write_text("\n".join([*rows, "key,3,x,0,0", "track,0,colour,STEP"]))
-    found = diagnostics(report("check", tmp_path / "door.txt", "--plugin", csv_plugin, status=1), "csv-syntax")
+    found = diagnostics(
+        report("check", tmp_path / "door.txt", "--plugin", csv_plugin, status=1), "csv-syntax"
+    )
     assert [problem["message"].split()[1] for problem in found] == ["8", "9"]
 
 
@@ -80,7 +106,8 @@ def plugin_of(tmp_path, body="return false;", fields=""):
         static bool put(const kf_plugin_call *call) {{ (void)call; {body} }}
         KF_PLUGIN_EXPORT const kf_plugin keyferry_plugin = {{
             .size = sizeof(kf_plugin), .version = KF_PLUGIN_VERSION, .write = put,
-            .description = {json.dumps(json.dumps({"name": "odd", "extensions": ["odd"]}))}, {fields}}};
+            .description = {json.dumps(json.dumps({"name": "odd", "extensions": ["odd"]}))},
+            {fields}}};
     """)
     return compiled(source, tmp_path, "-shared", "-Wno-override-init", "-Wno-unused-function")
 
@@ -96,10 +123,14 @@ def plugin_of(tmp_path, body="return false;", fields=""):
     ],
 )
 def test_a_wrong_table_is_a_clear_error(tmp_path, fields, expected):
-    assert expected in run("formats", "--plugin", plugin_of(tmp_path, fields=fields), status=2).stderr
+    assert (
+        expected in run("formats", "--plugin", plugin_of(tmp_path, fields=fields), status=2).stderr
+    )
 
 
-def test_a_missing_file_or_symbol_is_a_clear_error_and_nothing_is_searched_for(tmp_path, csv_plugin):
+def test_a_missing_file_or_symbol_is_a_clear_error_and_nothing_is_searched_for(
+    tmp_path, csv_plugin
+):
     (tmp_path / "plain.c").write_text("int other = 1;\n")
     plain = compiled(tmp_path / "plain.c", tmp_path, "-shared")
     for path, expected in [
@@ -124,7 +155,10 @@ EMIT = "call->emit(call->host, {}, call->bytes, 4);"
         (2 * EMIT.format("call->name") + "return true;", "plugin-failed"),
         ('call->report(call->host, "oops"); return true;', "plugin-failed"),
         (EMIT.format("call->name") + EMIT.format('"../escaped"') + "return true;", "outside-root"),
-        ('call->find(call->host, "../odd.c", 0);' + EMIT.format("call->name") + "return true;", "outside-root"),
+        (
+            'call->find(call->host, "../odd.c", 0);' + EMIT.format("call->name") + "return true;",
+            "outside-root",
+        ),
     ],
 )
 def test_a_plug_in_that_fails_or_strays_writes_nothing(tmp_path, body, code):
@@ -145,5 +179,7 @@ def test_a_plug_in_that_only_writes_can_merge_and_is_told_to_be_unmeasured(tmp_p
     assert [found["write_only"] for found in keyferry.formats(plugin[1:])][-2:] == [False, True]
     assert (
         "cannot read"
-        in diagnostics(report("info", tmp_path / "a.odd", *plugin, status=1), "plugin-failed")[0]["message"]
+        in diagnostics(report("info", tmp_path / "a.odd", *plugin, status=1), "plugin-failed")[0][
+            "message"
+        ]
     )

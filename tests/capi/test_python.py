@@ -20,10 +20,14 @@ GNOME, WINDMILL = EXAMPLES / "gnome.glb", EXAMPLES / "windmill.glb"
 
 def test_a_failure_raises_with_its_report_and_survives_pickling(tmp_path):
     with pytest.raises(keyferry.Error, match=r"none\.glb.*unreadable-file") as caught:
-        keyferry.convert([shutil.copy(WINDMILL, tmp_path), tmp_path / "none.glb"], tmp_path / "out", to="glb")
+        keyferry.convert(
+            [shutil.copy(WINDMILL, tmp_path), tmp_path / "none.glb"], tmp_path / "out", to="glb"
+        )
     error = pickle.loads(pickle.dumps(caught.value))
     assert [file.status for file in error.report.files] == ["ok", "failed"] and not error.report.ok
-    assert error.report.outputs == [str(tmp_path / "out/windmill.glb")] and str(error) == str(caught.value)
+    assert error.report.outputs == [str(tmp_path / "out/windmill.glb")] and str(error) == str(
+        caught.value
+    )
     with pytest.raises(keyferry.UsageError, match='did you mean "tolerance"'):
         keyferry.convert(WINDMILL, tmp_path / "a.glb", tolerence=1)
     with pytest.raises(keyferry.UsageError, match="not UTF-8"):
@@ -46,14 +50,25 @@ def test_memory_gives_the_bytes_of_the_disk_and_reads_them_back(tmp_path, monkey
     keyferry.convert(WINDMILL, output, to=to)
     assert made.contents == snapshot(tmp_path)
     assert keyferry.Scene.load(WINDMILL).write_bytes(output, to=to).contents == made.contents
-    assert keyferry.Scene.from_bytes(made.contents, made.outputs[0]).clips[0].duration == pytest.approx(8)
+    assert keyferry.Scene.from_bytes(made.contents, made.outputs[0]).clips[
+        0
+    ].duration == pytest.approx(8)
 
 
 def test_a_game_files_segments_come_as_authored_in_the_hosts_axes():
     made = keyferry.Scene.load(WINDMILL).write_bytes("track", to="rvgl")
-    y_up, z_up = (keyferry.Scene.from_bytes(made.contents, made.outputs[0], up=up).clips[0].segments for up in "yz")
-    (spin,), (same,) = ([segment for segment in segments if segment.turns] for segments in (y_up, z_up))
-    assert (abs(spin.turns), spin.duration, spin.easing) == (pytest.approx(3), pytest.approx(8), "linear")
+    y_up, z_up = (
+        keyferry.Scene.from_bytes(made.contents, made.outputs[0], up=up).clips[0].segments
+        for up in "yz"
+    )
+    (spin,), (same,) = (
+        [segment for segment in segments if segment.turns] for segments in (y_up, z_up)
+    )
+    assert (abs(spin.turns), spin.duration, spin.easing) == (
+        pytest.approx(3),
+        pytest.approx(8),
+        "linear",
+    )
     assert same.axis == pytest.approx((spin.axis[0], -spin.axis[2], spin.axis[1]))
 
 
@@ -62,7 +77,9 @@ def test_eight_threads_write_the_same_bytes_from_files_and_from_one_scene(tmp_pa
 
     def work(index):
         output = tmp_path / f"{index}/gnome.glb"
-        (scene.write if index % 4 == 0 else lambda *a, **k: keyferry.convert(GNOME, *a, **k))(output, tolerance="1mm")
+        (scene.write if index % 4 == 0 else lambda *a, **k: keyferry.convert(GNOME, *a, **k))(
+            output, tolerance="1mm"
+        )
         return output.read_bytes()
 
     with ThreadPoolExecutor(8) as threads:
@@ -95,7 +112,10 @@ def test_progress_comes_on_the_calling_thread_and_can_cancel_between_files(tmp_p
 def test_a_cancelled_job_leaves_no_file(tmp_path, progress, raised):
     with pytest.raises(raised):
         keyferry.convert(WINDMILL, tmp_path / "new/mill.gltf", progress=progress)
-    assert list(tmp_path.iterdir()) == [] and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert (
+        list(tmp_path.iterdir()) == []
+        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    )
 
 
 def test_a_scene_cannot_be_freed_under_its_own_job(tmp_path):
@@ -112,7 +132,10 @@ def test_a_loaded_scene_does_not_depend_on_its_file(tmp_path):
     path = shutil.copy(GNOME, tmp_path)
     scene = keyferry.Scene.load(path)
     open(path, "w").close()
-    assert scene.write_bytes("gnome.glb").contents == keyferry.Scene.load(GNOME).write_bytes("gnome.glb").contents
+    assert (
+        scene.write_bytes("gnome.glb").contents
+        == keyferry.Scene.load(GNOME).write_bytes("gnome.glb").contents
+    )
 
 
 def test_poses_are_those_of_an_independent_player():
@@ -120,7 +143,9 @@ def test_poses_are_those_of_an_independent_player():
     for clip in range(len(scene.clips)):
         expected, _ = player.pose(player.clip(clip), np.array([0.37]))
         assert np.allclose(
-            np.reshape(scene.sample(clip, 0.37).world, (-1, 4, 4)).swapaxes(1, 2), expected[:, 0], atol=1e-6
+            np.reshape(scene.sample(clip, 0.37).world, (-1, 4, 4)).swapaxes(1, 2),
+            expected[:, 0],
+            atol=1e-6,
         )
 
 
@@ -130,7 +155,10 @@ def test_extras_are_written_and_read_again():
     for owner, index in [("node", 1), ("material", 0), ("clip", 0)]:
         scene.set_extras(owner, index, {"mine": {"owner": owner}})
     for seen in [scene, keyferry.Scene.from_bytes(scene.write_bytes("a.glb").contents, "a.glb")]:
-        found = [part.extras["mine"]["owner"] for part in (seen.nodes[1], seen.materials[0], seen.clips[0])]
+        found = [
+            part.extras["mine"]["owner"]
+            for part in (seen.nodes[1], seen.materials[0], seen.clips[0])
+        ]
         assert found == ["node", "material", "clip"]
     with pytest.raises(keyferry.UsageError, match="no clip 1, only 1"):
         scene.set_extras("clip", 1, {})
@@ -154,7 +182,11 @@ def test_names_match_as_on_the_command_line():
     names = [clip.name for clip in keyferry.Scene.load(GNOME).clips]
     expected = json.loads(run("match", GNOME, "Walk", "--json").stdout)
     assert keyferry.match(names, "Walk")["clips"] == expected["clips"]
-    weighted = [{"name": "Stand 01", "frequency": 10}, {"name": "Stand 02", "frequency": 30}, "Walk"]
+    weighted = [
+        {"name": "Stand 01", "frequency": 10},
+        {"name": "Stand 02", "frequency": 30},
+        "Walk",
+    ]
     found = keyferry.match(weighted, "Stand", roll=0.3)
     assert (found["odds"], found["picked"]) == ([0.25, 0.75], "Stand 02")
     assert keyferry.match(weighted, "Stand Work", mode="full")["clips"] == []
@@ -216,7 +248,10 @@ def test_a_host_can_fork_after_a_job():
 def test_a_dry_run_of_the_fixes_leaves_the_scene_as_it_is():
     scene = keyferry.Scene.load(GNOME)
     names = [clip.name for clip in scene.clips]
-    assert scene.fix(rules="sc2", dry_run=True).diagnostics and [clip.name for clip in scene.clips] == names
+    assert (
+        scene.fix(rules="sc2", dry_run=True).diagnostics
+        and [clip.name for clip in scene.clips] == names
+    )
 
 
 def test_paths_in_memory_may_be_spelled_loosely_and_a_track_is_read_by_its_folder():

@@ -17,7 +17,9 @@ STATUS = re.compile(r"#.*\bexits? (?:with )?(?:status )?(\d)")
 
 
 def commands(page):
-    """Those of every block that starts with `keyferry`. In a `console` block, lines without a prompt are output."""
+    """Those of every block that starts with `keyferry`. In a `console` block, lines without a
+    prompt are output.
+    """
     for _, kind, block in BLOCK.findall(page.read_text()):
         lines = [line.strip() for line in block.replace("\\\n", " ").splitlines()]
         if kind == "console":
@@ -33,7 +35,9 @@ def test_commands_run_as_typed_and_write_only_under_out(page, tmp_path):
     environment = os.environ | {"PATH": f"{CLI.resolve().parent}{os.pathsep}{os.environ['PATH']}"}
     for command in commands(page):
         shell = ["bash", "-o", "pipefail", "-c", command]
-        done = subprocess.run(shell, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120)
+        done = subprocess.run(
+            shell, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120
+        )
         expected = STATUS.search(command)
         assert done.returncode == (int(expected[1]) if expected else 0), f"{command}\n{done.stderr}"
     assert {path.name for path in tmp_path.iterdir()} <= {"examples", "out"}
@@ -46,7 +50,11 @@ def test_the_commands_of_the_manual_are_found():
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_to_files(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
-    targets = [target.split("#")[0] for target in re.findall(r"\]\(([^)\s]+)\)", prose) if "://" not in target]
+    targets = [
+        target.split("#")[0]
+        for target in re.findall(r"\]\(([^)\s]+)\)", prose)
+        if "://" not in target
+    ]
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
@@ -54,4 +62,6 @@ def test_the_reference_is_current():
     made = subprocess.run(
         [sys.executable, ROOT / "docs/make_reference.py", CLI], capture_output=True, check=True
     ).stdout
-    assert (ROOT / "docs/reference.md").read_bytes() == made, "see docs/make_reference.py for how to renew it"
+    assert (ROOT / "docs/reference.md").read_bytes() == made, (
+        "see docs/make_reference.py for how to renew it"
+    )

@@ -24,7 +24,10 @@ class Document:
             (size,) = struct.unpack_from("<I", text, 12)
             text, self.chunk = text[20 : 20 + size], text[28 + size :]
         self.json = json.loads(text)
-        self.buffers = [self.load(buffer["uri"]) if "uri" in buffer else self.chunk for buffer in self["buffers"]]
+        self.buffers = [
+            self.load(buffer["uri"]) if "uri" in buffer else self.chunk
+            for buffer in self["buffers"]
+        ]
 
     def __getitem__(self, key):
         return self.json.get(key, [])
@@ -49,7 +52,10 @@ class Document:
         accessor = self["accessors"][int(index)]
         kind, view = np.dtype(COMPONENTS[accessor["componentType"]]), int(accessor["bufferView"])
         shape = int(accessor["count"]), WIDTHS[accessor["type"]]
-        strides = self["bufferViews"][view].get("byteStride", kind.itemsize * shape[1]), kind.itemsize
+        strides = (
+            self["bufferViews"][view].get("byteStride", kind.itemsize * shape[1]),
+            kind.itemsize,
+        )
         return np.ndarray(shape, kind, self.view(view), int(accessor.get("byteOffset", 0)), strides)
 
     def accessor(self, index):
@@ -61,24 +67,32 @@ class Document:
         elif "bufferView" in accessor:
             resolved["data"] = self.array(index).tobytes()
         if sparse := accessor.get("sparse"):
-            resolved["sparse"] = [self.view(sparse[part]["bufferView"]) for part in ("indices", "values")]
+            resolved["sparse"] = [
+                self.view(sparse[part]["bufferView"]) for part in ("indices", "values")
+            ]
         return resolved
 
     def keys(self, clip=0):
         """The times and values of each channel, by node and path."""
         clip = self["animations"][clip]
-        samplers = {(c["target"].get("node"), c["target"]["path"]): c["sampler"] for c in clip["channels"]}
+        samplers = {
+            (c["target"].get("node"), c["target"]["path"]): c["sampler"] for c in clip["channels"]
+        }
         arrays = [(self.array(s["input"])[:, 0], self.array(s["output"])) for s in clip["samplers"]]
         return {target: arrays[sampler] for target, sampler in samplers.items()}
 
     def content(self):
-        """The JSON with the data in place of each reference to it, so that equal means nothing was lost."""
+        """The JSON with the data in place of each reference to it, so that equal means nothing was
+        lost.
+        """
         content = without(json.loads(json.dumps(self.json)), "accessors", "bufferViews", "buffers")
 
         def resolve(owner, *keys):
             owner.update({key: self.accessor(owner[key]) for key in keys if key in owner})
 
-        for primitive in (primitive for mesh in content.get("meshes", []) for primitive in mesh["primitives"]):
+        for primitive in (
+            primitive for mesh in content.get("meshes", []) for primitive in mesh["primitives"]
+        ):
             resolve(primitive, "indices")
             for attributes in (primitive["attributes"], *primitive.get("targets", [])):
                 resolve(attributes, *attributes)
@@ -93,7 +107,10 @@ class Document:
             for channel in clip["channels"]:
                 channel["sampler"] = samplers[int(channel["sampler"])]
         content["images"] = [
-            (without(image, *PLACEMENT), self.load(image["uri"]) if "uri" in image else self.view(image["bufferView"]))
+            (
+                without(image, *PLACEMENT),
+                self.load(image["uri"]) if "uri" in image else self.view(image["bufferView"]),
+            )
             for image in self["images"]
         ]
         return content

@@ -13,7 +13,9 @@ JOINTS = 8
 
 
 def transform(command, source, output):
-    subprocess.run([TOOLS / "node/node_modules/.bin/gltf-transform", command, source, output], check=True)
+    subprocess.run(
+        [TOOLS / "node/node_modules/.bin/gltf-transform", command, source, output], check=True
+    )
     return output
 
 
@@ -25,10 +27,14 @@ def ribbon(tmp_path_factory):
     for index in range(1, JOINTS):
         joints.append(glb.node(f"Joint {index}", joints[-1]))
     points = [(x / 5, y / 10, 0) for y in range(10) for x in range(2)]
-    triangles = [corners for i in range(0, 18, 2) for corners in ((i, i + 1, i + 2), (i + 1, i + 3, i + 2))]
+    triangles = [
+        corners for i in range(0, 18, 2) for corners in ((i, i + 1, i + 2), (i + 1, i + 3, i + 2))
+    ]
     weights = random.permuted(np.tile(np.arange(1, JOINTS + 1) / 36, (20, 1)), axis=1)
     slots = np.tile(np.arange(JOINTS), (20, 1))
-    skin = glb.add("skins", {"joints": joints, "inverseBindMatrices": glb.accessor([np.eye(4)] * JOINTS)})
+    skin = glb.add(
+        "skins", {"joints": joints, "inverseBindMatrices": glb.accessor([np.eye(4)] * JOINTS)}
+    )
     sets = {
         "JOINTS_0": slots[:, :4],
         "JOINTS_1": slots[:, 4:],
@@ -36,7 +42,13 @@ def ribbon(tmp_path_factory):
         "WEIGHTS_1": weights[:, 4:],
     }
     glb.node("Ribbon", mesh=glb.mesh(glb.primitive(points, triangles, **sets)), skin=skin)
-    glb.clip("Stand", *(glb.track(j, "rotation", times, turn([1, j, 2], 20 * np.sin(np.pi * times))) for j in joints))
+    glb.clip(
+        "Stand",
+        *(
+            glb.track(j, "rotation", times, turn([1, j, 2], 20 * np.sin(np.pi * times)))
+            for j in joints
+        ),
+    )
     return glb.save(tmp_path_factory.mktemp("ribbon") / "ribbon.glb")
 
 
@@ -61,4 +73,8 @@ def test_new_skin_weights_land_on_the_right_vertices(ribbon, packed, tmp_path):
     convert(packed, fixed, "--rules", "sc2", "--tolerance", "1mm")
     assert_valid(fixed)
     assert "JOINTS_1" not in Document(fixed)["meshes"][0]["primitives"][0]["attributes"]
-    assert distance(plain, transform("dequantize", fixed, tmp_path / "unpacked.glb")) < 0.005 < distance(plain, ribbon)
+    assert (
+        distance(plain, transform("dequantize", fixed, tmp_path / "unpacked.glb"))
+        < 0.005
+        < distance(plain, ribbon)
+    )

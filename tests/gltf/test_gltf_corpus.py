@@ -23,9 +23,14 @@ def converted(tmp_path_factory):
     results = {}
     for variant, flags in VARIANTS.items():
         folder, kind = tmp_path_factory.mktemp("corpus"), "gltf" if variant == "gltf" else "glb"
-        for file in json.loads(run("convert", CORPUS, "-o", folder, "--to", kind, "--json", *flags).stdout)["files"]:
+        for file in json.loads(
+            run("convert", CORPUS, "-o", folder, "--to", kind, "--json", *flags).stdout
+        )["files"]:
             source = CORPUS / file["input"]
-            results[variant, source] = folder / source.relative_to(CORPUS).with_suffix(f".{kind}"), file
+            results[variant, source] = (
+                folder / source.relative_to(CORPUS).with_suffix(f".{kind}"),
+                file,
+            )
     return results
 
 
@@ -35,7 +40,9 @@ def test_no_output_has_a_new_validator_error(converted):
     errors = dict(zip(paths, validator_errors(*paths), strict=True))
     codes = {path: Counter(error.split()[0] for error in errors[path]) for path in paths}
     assert {
-        output: errors[output] for (_, source), (output, _) in converted.items() if codes[output] - codes[source]
+        output: errors[output]
+        for (_, source), (output, _) in converted.items()
+        if codes[output] - codes[source]
     } == {}
 
 
@@ -58,7 +65,11 @@ def test_reduction_loses_nothing_but_keys(source, converted):
             assert without(new, "channels") == without(old, "channels")
             remaining = iter([without(channel, "sampler") for channel in old["channels"]])
             assert all(without(channel, "sampler") in remaining for channel in new["channels"])
-            assert all(channel in new["channels"] for channel in old["channels"] if moves_no_node(channel["target"]))
+            assert all(
+                channel in new["channels"]
+                for channel in old["channels"]
+                if moves_no_node(channel["target"])
+            )
 
 
 def moves_no_node(target):

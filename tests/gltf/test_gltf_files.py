@@ -23,16 +23,23 @@ def model(folder, name="a", color="red", edit=lambda document: None):
     glb = Glb()
     material = glb.add("materials", {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}})
     glb.add("textures", {"source": glb.add("images", {"uri": "my%20paint.png"})})
-    triangle = glb.primitive([[0, 0, 0], [1, 0, 0], [0, 1, 0]], [0, 1, 2], material, TEXCOORD_0=[[0, 0]] * 3)
+    triangle = glb.primitive(
+        [[0, 0, 0], [1, 0, 0], [0, 1, 0]], [0, 1, 2], material, TEXCOORD_0=[[0, 0]] * 3
+    )
     glb.clip(
-        "Mühle", glb.track(glb.node("Part", mesh=glb.mesh(triangle)), "rotation", [0, 1], turn([0, 1, 0], [0, 90]))
+        "Mühle",
+        glb.track(
+            glb.node("Part", mesh=glb.mesh(triangle)), "rotation", [0, 1], turn([0, 1, 0], [0, 90])
+        ),
     )
     document = glb.json | {"buffers": [{"uri": "data.bin", "byteLength": len(glb.binary)}]}
     edit(document)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "data.bin").write_bytes(glb.binary)
     (folder / "my paint.png").write_bytes(png(color))
-    (folder / f"{name}.gltf").write_text(json.dumps(document, indent=1, ensure_ascii=False), "utf-8")
+    (folder / f"{name}.gltf").write_text(
+        json.dumps(document, indent=1, ensure_ascii=False), "utf-8"
+    )
     return folder / f"{name}.gltf"
 
 
@@ -46,13 +53,19 @@ def test_any_encoding_reads_like_a_clean_file(tmp_path, encoding):
 
 
 def test_numbers_of_any_size_keep_their_digits(tmp_path):
-    source = model(tmp_path, edit=lambda document: document["nodes"][0].update(extras={"id": 10**30 + 1}, mesh=0.0))
+    source = model(
+        tmp_path,
+        edit=lambda document: document["nodes"][0].update(extras={"id": 10**30 + 1}, mesh=0.0),
+    )
     convert(source, tmp_path / "out.glb", "--tolerance", "1mm")
     assert Document(tmp_path / "out.glb")["nodes"][0]["extras"] == {"id": 10**30 + 1}
 
 
 def test_outputs_in_one_folder_keep_their_own_side_files(tmp_path):
-    sources, out = [model(tmp_path / color, color, color) for color in ("red", "blue")], tmp_path / "out"
+    sources, out = (
+        [model(tmp_path / color, color, color) for color in ("red", "blue")],
+        tmp_path / "out",
+    )
     out.mkdir()
     (out / "red.bin").write_bytes(b"somebody else's")
     for source in sources:
@@ -77,31 +90,48 @@ def test_a_glb_holds_everything_and_a_gltf_beside_its_input_shares_the_textures(
 def test_a_missing_texture_is_a_warning_and_a_missing_buffer_an_error(tmp_path):
     source = model(tmp_path)
     (tmp_path / "my paint.png").unlink()
-    assert "my paint.png" in diagnostics(convert(source, tmp_path / "b.glb"), "unreadable-texture")[0]["message"]
+    assert (
+        "my paint.png"
+        in diagnostics(convert(source, tmp_path / "b.glb"), "unreadable-texture")[0]["message"]
+    )
     (tmp_path / "data.bin").unlink()
-    assert "data.bin" in diagnostics(convert(source, tmp_path / "c.glb", status=1), "unreadable-file")[0]["message"]
+    assert (
+        "data.bin"
+        in diagnostics(convert(source, tmp_path / "c.glb", status=1), "unreadable-file")[0][
+            "message"
+        ]
+    )
 
 
 @pytest.mark.parametrize("kind", ["buffers", "images"])
 def test_a_side_file_outside_the_root_needs_a_wider_one(tmp_path, kind):
     model(tmp_path)
     source = model(
-        tmp_path / "in", edit=lambda document: document[kind][0].update(uri="../" + document[kind][0]["uri"])
+        tmp_path / "in",
+        edit=lambda document: document[kind][0].update(uri="../" + document[kind][0]["uri"]),
     )
     assert diagnostics(convert(source, tmp_path / "b.glb", status=1), "outside-root")
     convert(source, tmp_path / "b.glb", "--root", tmp_path)
 
 
-@pytest.mark.parametrize("ours", [{"version": 2, "new": 1}, "junk", {"version": 1, "clips": [1]}, {"timeline": 3}])
+@pytest.mark.parametrize(
+    "ours", [{"version": 2, "new": 1}, "junk", {"version": 1, "clips": [1]}, {"timeline": 3}]
+)
 def test_settings_that_cannot_be_read_are_a_warning_and_pass_through(tmp_path, ours):
-    source = model(tmp_path, edit=lambda document: document["nodes"][0].update(extras={"keyferry": ours}))
+    source = model(
+        tmp_path, edit=lambda document: document["nodes"][0].update(extras={"keyferry": ours})
+    )
     assert len(diagnostics(convert(source, tmp_path / "b.glb"), "gltf-bad-extras")) == 1
     assert Document(tmp_path / "b.glb")["nodes"][0]["extras"] == {"keyferry": ours}
 
 
 def test_objects_outside_the_default_scene_are_noted_and_kept(tmp_path):
-    source = model(tmp_path, edit=lambda document: document["nodes"].append({"name": "Spare", "mesh": 0}))
-    assert diagnostics(convert(source, tmp_path / "b.glb"), "gltf-off-scene")[0]["object"] == "Spare"
+    source = model(
+        tmp_path, edit=lambda document: document["nodes"].append({"name": "Spare", "mesh": 0})
+    )
+    assert (
+        diagnostics(convert(source, tmp_path / "b.glb"), "gltf-off-scene")[0]["object"] == "Spare"
+    )
     assert Document(tmp_path / "b.glb").content() == Document(source).content()
 
 
@@ -125,7 +155,9 @@ def test_a_fault_is_named(tmp_path, kind, damage, words):
 
 def places(value):
     """Every container and key in a JSON value."""
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+    for key in (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    ):
         yield value, key
         yield from places(value[key])
 
@@ -141,17 +173,29 @@ def test_no_damage_to_any_member_causes_a_crash(tmp_path):
         (source.parent / f"{index}.gltf").write_text(json.dumps(document))
         owner[key] = kept
     done = run(
-        "convert", source.parent, "-o", tmp_path / "out", "--to", "glb", "--tolerance", "1mm", "--json", status=1
+        "convert",
+        source.parent,
+        "-o",
+        tmp_path / "out",
+        "--to",
+        "glb",
+        "--tolerance",
+        "1mm",
+        "--json",
+        status=1,
     )
     files = json.loads(done.stdout)["files"]
     assert {file["status"] for file in files} == {"ok", "failed"}
     assert [file for file in files if diagnostics(file, "internal-error")] == []
 
 
-@pytest.mark.parametrize(("kind", "count"), [("nodes", 200_001), ("materials", 100_001), ("accessors", 1_500_001)])
+@pytest.mark.parametrize(
+    ("kind", "count"), [("nodes", 200_001), ("materials", 100_001), ("accessors", 1_500_001)]
+)
 def test_endless_lists_are_refused_before_they_are_parsed(tmp_path, kind, count):
     source = tmp_path / "a.gltf"
     source.write_text(
-        f'{{"asset": {{"version": "2.0", "copyright": "\\"[\\\\"}}, "{kind}": [{",".join(["{}"] * count)}]}}'
+        f'{{"asset": {{"version": "2.0", "copyright": "\\"[\\\\"}}, "{kind}": '
+        f"[{','.join(['{}'] * count)}]}}"
     )
     assert str(count) in diagnostics(report("check", source, status=1), "too-large")[0]["message"]

@@ -1,4 +1,6 @@
-"""A second writer and player of Carmageddon's files, sharing no code with Keyferry, to make and judge them."""
+"""A second writer and player of Carmageddon's files, sharing no code with Keyferry, to make and
+judge them.
+"""
 
 import re
 import struct
@@ -33,7 +35,9 @@ class Actor:
 
     def chunks(self):
         own = (
-            chunk(0x23, bytes([bool(self.model), 0]) + text(self.name)) + chunk(0x2B, floats(self.matrix)) + chunk(0x25)
+            chunk(0x23, bytes([bool(self.model), 0]) + text(self.name))
+            + chunk(0x2B, floats(self.matrix))
+            + chunk(0x25)
         )
         own += chunk(0x24, text(self.model)) if self.model else b""
         return own + b"".join(child.chunks() + chunk(0x2A) for child in self.children)
@@ -49,7 +53,9 @@ def at(x, y, z):
 
 
 def box(name, low, high, material=None):
-    corners = [(x, y, z) for x in (low[0], high[0]) for y in (low[1], high[1]) for z in (low[2], high[2])]
+    corners = [
+        (x, y, z) for x in (low[0], high[0]) for y in (low[1], high[1]) for z in (low[2], high[2])
+    ]
     faces = [
         struct.pack(">4HB", *face, 1 << side, 0)
         for side, (a, b, c, d) in enumerate(BOX_FACES)
@@ -73,8 +79,12 @@ def save(path, grooves, root, models):
     """Writes a text file with its ACT and DAT."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(grooves.encode("cp1252"))
-    path.with_suffix(".act").write_bytes(chunk(0x12, struct.pack(">II", 1, 2)) + root.chunks() + chunk(0))
-    path.with_suffix(".dat").write_bytes(chunk(0x12, struct.pack(">II", 0xFACE, 2)) + b"".join(models))
+    path.with_suffix(".act").write_bytes(
+        chunk(0x12, struct.pack(">II", 1, 2)) + root.chunks() + chunk(0)
+    )
+    path.with_suffix(".dat").write_bytes(
+        chunk(0x12, struct.pack(">II", 0xFACE, 2)) + b"".join(models)
+    )
     return path
 
 
@@ -114,7 +124,9 @@ def models_in(path):
 
 
 def grooves_in(path):
-    """Each groove as its actor, lollipop, trigger, path and animation; the last two are lists of their fields."""
+    """Each groove as its actor, lollipop, trigger, path and animation; the last two are lists of
+    their fields.
+    """
     body = path.read_bytes().decode("cp1252").split("START OF GROOVE")[1].split("END OF GROOVE")[0]
     grooves = []
     for block in body.split("NEXT GROOVE"):
@@ -125,7 +137,15 @@ def grooves_in(path):
             moves, rest = lines[3 : 4 + count], lines[4 + count :]
             assert len(rest) == 1 + FIELDS.get(rest[0], 0)
             lollipop = lines[1] if lines[1].endswith("lollipop") else None
-            grooves.append((lines[0], lollipop, lines[2], moves if count else None, rest if len(rest) > 1 else None))
+            grooves.append(
+                (
+                    lines[0],
+                    lollipop,
+                    lines[2],
+                    moves if count else None,
+                    rest if len(rest) > 1 else None,
+                )
+            )
     return grooves
 
 
@@ -154,7 +174,9 @@ def _position(path, home, time):
     centre = np.array(path[2])
     if path[0] == "straight":
         axis = np.flatnonzero(path[4])[-1]
-        return (centre if centre.any() else home) + np.eye(3)[axis] * path[4][axis] * _wave(path[1], path[3], time)
+        return (centre if centre.any() else home) + np.eye(3)[axis] * path[4][axis] * _wave(
+            path[1], path[3], time
+        )
     centre[2] = centre[2] or home[0]
     s, c = np.sin(2 * np.pi * path[3] * time), np.cos(2 * np.pi * path[3] * time)
     return centre + path[4] * np.array({"x": (0, s, c), "y": (c, 0, s), "z": (s, c, 0)}[path[5]])
@@ -166,10 +188,18 @@ def _linear(animation, points, time):
         angle = np.radians((animation[5] if kind == "rock" else 360) * _wave(mode, rate, time))
         a, b = {"x": (1, 2), "y": (2, 0), "z": (0, 1)}[animation[4]]
         turn = np.eye(3)
-        turn[[a, a, b, b], [a, b, a, b]] = np.cos(angle), np.sin(angle), -np.sin(angle), np.cos(angle)
+        turn[[a, a, b, b], [a, b, a, b]] = (
+            np.cos(angle),
+            np.sin(angle),
+            -np.sin(angle),
+            np.cos(angle),
+        )
         return turn
     amounts = np.array(
-        [percent / 100 * _wave(mode, own, time) for percent, own in zip(animation[4], rate, strict=True)]
+        [
+            percent / 100 * _wave(mode, own, time)
+            for percent, own in zip(animation[4], rate, strict=True)
+        ]
     )
     row, slant = [*animation[4][:2], 0].index(0), np.eye(3)
     slant[row] = amounts / np.ptp(points, axis=0)
@@ -178,11 +208,15 @@ def _linear(animation, points, time):
 
 
 def vertices(path, times):
-    """World positions [vertex, time, 3] in metres, as the game plays the files of `path` with smooth angles.
+    """World positions [vertex, time, 3] in metres, as the game plays the files of `path` with
+    smooth angles.
 
     Times count from the moment that an export's comment gives as its start.
     """
-    grooves, models = {groove[0]: groove for groove in grooves_in(path)}, models_in(path.with_suffix(".dat"))
+    grooves, models = (
+        {groove[0]: groove for groove in grooves_in(path)},
+        models_in(path.with_suffix(".dat")),
+    )
     start = re.search(rb"clip \S+ from (\S+) s", path.read_bytes())
 
     def placed(actor, parent, time):
@@ -194,12 +228,16 @@ def vertices(path, times):
             local[3] += animation[3] - animation[3] @ local[:3]
         world = np.c_[local, [0, 0, 0, 1]] @ parent
         shown = (
-            [models[actor.model] @ world[:3, :3] + world[3, :3]] if actor.model and "SIZER" not in actor.model else []
+            [models[actor.model] @ world[:3, :3] + world[3, :3]]
+            if actor.model and "SIZER" not in actor.model
+            else []
         )
         return shown + [points for child in actor.children for points in placed(child, world, time)]
 
     root, clock = root_of(path.with_suffix(".act")), float(start[1]) if start else 0
-    return UNIT * np.stack([np.concatenate(placed(root, np.eye(4), clock + time)) for time in times], axis=1)
+    return UNIT * np.stack(
+        [np.concatenate(placed(root, np.eye(4), clock + time)) for time in times], axis=1
+    )
 
 
 def distance(first, second):

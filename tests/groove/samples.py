@@ -66,7 +66,8 @@ harmonic
 
 END OF GROOVE
 """
-CAR_HEADER = """VERSION 2|kart.txt|100 // windscreen|2 // steerable wheels|11|12|13,-1,-1,-1|14,-1,-1,-1|15,-1|16,-1\
+CAR_HEADER = """VERSION 2|kart.txt|100 // windscreen|2 // steerable wheels|11|12\
+|13,-1,-1,-1|14,-1,-1,-1|15,-1|16,-1\
 |-1,-1,19,20 // driven|17,18,-1,-1|0.05|0.05|START OF FUNK|END OF FUNK|""".replace("|", "\r\n")
 RACE_HEADER = "VERSION 8|1,0,0|0,1,0|0,0,1|0,0,0|START OF FUNK|END OF FUNK|".replace("|", "\r\n")
 BOX = box("BOX.DAT", (-0.1, -0.2, -0.05), (0.2, 0.15, 0.2))
@@ -74,9 +75,13 @@ BOX = box("BOX.DAT", (-0.1, -0.2, -0.05), (0.2, 0.15, 0.2))
 
 def write_fairground(folder):
     tilt = np.array([[1, 0, 0], [0, 0.96, -0.28], [0, 0.28, 0.96], [-0.6, 0.6, 0]])
-    spoke = Actor("&SPOKE.ACT", np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1], [0, 0, 0.01]]), "SPOKE.DAT")
+    spoke = Actor(
+        "&SPOKE.ACT", np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1], [0, 0, 0.01]]), "SPOKE.DAT"
+    )
     rides = [
-        Actor("&AXLE.ACT", tilt, children=[Actor("&WHEEL.ACT", model="SPOKE.DAT", children=[spoke])]),
+        Actor(
+            "&AXLE.ACT", tilt, children=[Actor("&WHEEL.ACT", model="SPOKE.DAT", children=[spoke])]
+        ),
         Actor("&SWING.ACT", at(0.3, 0.15, 0), "SWING.DAT"),
         Actor("&LIFT.ACT", at(0.9, 0.4, 0), "CABIN.DAT"),
         Actor("&BALLOON.ACT", at(0.1, 1.3, 0.2), "CABIN.DAT"),
@@ -95,8 +100,13 @@ def write_fairground(folder):
     )
     common = floats([0.1, 0.7, 0, 20]) + b"\0\5" + floats([1, 0, 0, 1, 0, 0]) + b"\0\x3f"
     colors = {"GRASS.MAT": (90, 150, 70), "RED.MAT": (200, 50, 40), "YELLOW.MAT": (230, 190, 50)}
-    materials = [chunk(4, bytes([*rgb, 255]) + common + text(name)) + chunk(0) for name, rgb in colors.items()]
-    (folder / "fairground.mat").write_bytes(chunk(0x12, struct.pack(">II", 5, 2)) + b"".join(materials))
+    materials = [
+        chunk(4, bytes([*rgb, 255]) + common + text(name)) + chunk(0)
+        for name, rgb in colors.items()
+    ]
+    (folder / "fairground.mat").write_bytes(
+        chunk(0x12, struct.pack(">II", 5, 2)) + b"".join(materials)
+    )
 
 
 def fairground(folder):
@@ -112,7 +122,9 @@ def writable_copy(name, folder):
 
 def one_part(folder, *grooves, rest=None, before="", after=""):
     """A file whose grooves move a box called `&A`."""
-    root = Actor("ROOT", children=[Actor("&A", at(0.3, 0.2, -0.4) if rest is None else rest, "BOX.DAT")])
+    root = Actor(
+        "ROOT", children=[Actor("&A", at(0.3, 0.2, -0.4) if rest is None else rest, "BOX.DAT")]
+    )
     return save(folder / "part.txt", before + section(*grooves) + after, root, [BOX])
 
 

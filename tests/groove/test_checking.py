@@ -22,11 +22,32 @@ def spin_on(slot):
         (SPIN.replace("&A", "&B"), RACE, "unknown-actor", "error", "&B", "stops loading"),
         (SPIN.replace("spin", "Spin"), {}, "keyword-case", "warning", "Spin", "Carmageddon 1"),
         (SPIN.replace("|1|", "|0,5|"), {}, "doubtful-line", "warning", "0,5", "is read as 0"),
-        (SPIN.replace("continuous", "continous"), {}, "doubtful-line", "warning", "continous", "harmonic"),
-        (SPIN.replace("spin", "spinn"), {}, "doubtful-line", "warning", "spinn", 'did you mean "spin"'),
+        (
+            SPIN.replace("continuous", "continous"),
+            {},
+            "doubtful-line",
+            "warning",
+            "continous",
+            "harmonic",
+        ),
+        (
+            SPIN.replace("spin", "spinn"),
+            {},
+            "doubtful-line",
+            "warning",
+            "spinn",
+            'did you mean "spin"',
+        ),
         (SPIN.replace("0,0,0", "0,0"), {}, "syntax", "error", "0,0", "three numbers"),
         (SPIN + "|NEXT GROOVE", {}, "marker", "warning", "NEXT GROOVE", "derails"),
-        (f"{SPIN}|NEXT GROOVE // two|{SPIN}", {}, "marker", "warning", "NEXT GROOVE // two", "does not take"),
+        (
+            f"{SPIN}|NEXT GROOVE // two|{SPIN}",
+            {},
+            "marker",
+            "warning",
+            "NEXT GROOVE // two",
+            "does not take",
+        ),
         (spin_on(30), C1_CAR, "slot", "warning", "30", "0 to 23"),
         (spin_on(30), CAR, "slot", "warning", "30", "does not name"),
         (spin_on(2000), CAR, "slot", "error", "2000", "stops the game"),
@@ -41,22 +62,61 @@ def spin_on(slot):
             "13",
             "last user",
         ),
-        ("&A|no|distance|straight|linear|0,0,0|1|1,2,0|no", {}, "trap", "warning", "1,2,0", "along y only"),
-        ("&A|no|distance|straight|linear|0,0,0|-1|1,0,0|no", {}, "trap", "warning", "-1", "five times"),
-        ("&A|no|distance|circular|linear|1,2,0|1|1|y|no", {}, "trap", "warning", "1,2,0", "about 1,2,0.3"),
-        ("&A|no|distance|no|throb|linear|1,1,1|0,0,0|9,9,9", {}, "trap", "warning", "9,9,9", "always shears"),
+        (
+            "&A|no|distance|straight|linear|0,0,0|1|1,2,0|no",
+            {},
+            "trap",
+            "warning",
+            "1,2,0",
+            "along y only",
+        ),
+        (
+            "&A|no|distance|straight|linear|0,0,0|-1|1,0,0|no",
+            {},
+            "trap",
+            "warning",
+            "-1",
+            "five times",
+        ),
+        (
+            "&A|no|distance|circular|linear|1,2,0|1|1|y|no",
+            {},
+            "trap",
+            "warning",
+            "1,2,0",
+            "about 1,2,0.3",
+        ),
+        (
+            "&A|no|distance|no|throb|linear|1,1,1|0,0,0|9,9,9",
+            {},
+            "trap",
+            "warning",
+            "9,9,9",
+            "always shears",
+        ),
         ("&A|xlollipop|distance|no|no", {}, "trap", "warning", "xlollipop", "wrong way"),
         (f"{SPIN}|NEXT GROOVE|{SPIN}", {}, "trap", "warning", "&A", "overwrites"),
         (SPIN, {"rest": 2 * np.eye(4, 3)}, "trap", "warning", "spin", "throws that away"),
         (SPIN.replace("distance", "constant"), RACE, "trap", "warning", "constant", "6 units"),
         (SPIN, C1_CAR, "trap", "warning", "VERSION 2", "not encrypted"),
-        ("&A|no|distance|straight|linear|0,0,0|1|0,0,1|no", C1_CAR, "dethrace", "warning", "straight", "wrong z"),
+        (
+            "&A|no|distance|straight|linear|0,0,0|1|0,0,1|no",
+            C1_CAR,
+            "dethrace",
+            "warning",
+            "straight",
+            "wrong z",
+        ),
     ],
 )
 def test_a_fault_is_found_at_its_line(tmp_path, groove, host, code, severity, line, words):
     file = report("check", samples.one_part(tmp_path, groove, **host), status=None)
-    found = [it for it in diagnostics(file, f"groove-{code}") if words in it["message"] + it["help"]]
-    assert (severity, line) in [(it["severity"], it["location"]["excerpt"]) for it in found], file["diagnostics"]
+    found = [
+        it for it in diagnostics(file, f"groove-{code}") if words in it["message"] + it["help"]
+    ]
+    assert (severity, line) in [(it["severity"], it["location"]["excerpt"]) for it in found], file[
+        "diagnostics"
+    ]
     assert severity != "error" or file["status"] == "failed"
 
 

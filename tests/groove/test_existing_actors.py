@@ -16,7 +16,10 @@ def yard(folder):
         Actor("&A", model="GATE.DAT", children=[Actor("BAR", at(0.3, 0, 0), "BAR.DAT")]),
         Actor("&B", model="GATE.DAT"),
     ]
-    models = [box("GATE.DAT", (0, 0, 0), (0.3, 0.2, 0.02)), box("BAR.DAT", (0, 0, 0), (1, 0.02, 0.02))]
+    models = [
+        box("GATE.DAT", (0, 0, 0), (0.3, 0.2, 0.02)),
+        box("BAR.DAT", (0, 0, 0), (1, 0.02, 0.02)),
+    ]
     return game.save(folder / "yard.txt", game.section(), Actor("ROOT", children=gates), models)
 
 
@@ -32,14 +35,18 @@ def test_an_empty_is_measured_on_what_its_actor_carries(tmp_path):
     still = game.vertices(path, [0])[:16, 0]
     file = convert(swing(tmp_path / "in.glb", "&A", degrees), path, "--tolerance=20cm", max_waves=1)
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-    wanted = np.stack([[x * cos + z * sin, y + 0 * cos, z * cos - x * sin] for x, y, z in still]).transpose(0, 2, 1)
+    wanted = np.stack(
+        [[x * cos + z * sin, y + 0 * cos, z * cos - x * sin] for x, y, z in still]
+    ).transpose(0, 2, 1)
     error = np.linalg.norm(game.vertices(path, TIMES)[:16] - wanted, axis=-1).max()
     assert 0.05 < error <= file["clips"][0]["max_error"] < 1.2 * error
     assert not diagnostics(file, "groove-actor-changed")
 
 
 def test_a_namesake_says_what_it_changes_besides_the_motion(tmp_path):
-    file = convert(swing(tmp_path / "in.glb", "&A", with_mesh=True, translation=[3, 0, 4]), yard(tmp_path))
+    file = convert(
+        swing(tmp_path / "in.glb", "&A", with_mesh=True, translation=[3, 0, 4]), yard(tmp_path)
+    )
     moved, replaced = (found["message"] for found in diagnostics(file, "groove-actor-changed"))
     assert moved.endswith("moves it by 5 m") and replaced.endswith('replaces its model "GATE.DAT"')
 
@@ -62,7 +69,11 @@ def test_a_part_added_to_a_pivot_leaves_its_wheel_the_last_child(tmp_path):
     root = Actor("ROOT", children=[Actor("FLPIVOT.ACT", children=[wheel])])
     host = samples.CAR_HEADER + game.section() + "START OF MECHANICS STUFF\r\n"
     path = game.save(tmp_path / "kart.txt", host, root, [samples.BOX])
-    convert(swing(tmp_path / "in.glb", "Guard", with_mesh=True, translation=[0, 2, 0]), path, parent="FLPIVOT.ACT")
+    convert(
+        swing(tmp_path / "in.glb", "Guard", with_mesh=True, translation=[0, 2, 0]),
+        path,
+        parent="FLPIVOT.ACT",
+    )
     (pivot,) = game.root_of(tmp_path / "kart.act").children
     assert [child.name for child in pivot.children] == ["GUARD.ACT", "FLWHEEL.ACT"]
     assert pivot.children[1].matrix == pytest.approx(wheel.matrix) and not pivot.matrix[3].any()

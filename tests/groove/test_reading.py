@@ -8,7 +8,11 @@ import pytest
 from groove import game, samples
 from support import DATA, assert_valid, convert, diagnostics, needs_corpus, oracle, report
 
-TRUTH = json.loads((DATA / "groove/truth.json").read_text()) if DATA.is_dir() else {"cases": [], "cipher": []}
+TRUTH = (
+    json.loads((DATA / "groove/truth.json").read_text())
+    if DATA.is_dir()
+    else {"cases": [], "cipher": []}
+)
 CASES = [pytest.param(case, id=case["name"]) for case in TRUTH["cases"]]
 UNTIMED = ("absolute", "controlled", "xlollipop", "ylollipop", "zlollipop")
 FAIRGROUND = samples.FAIRGROUND / "fairground.txt"
@@ -16,7 +20,12 @@ FAIRGROUND = samples.FAIRGROUND / "fairground.txt"
 
 def files_of(case, folder):
     model = game.box("M", case["model_bounds"]["min"], case["model_bounds"]["max"])
-    return game.save(folder / "case.txt", case["text"], game.Actor(case["actor"], np.array(case["rest"]), "M"), [model])
+    return game.save(
+        folder / "case.txt",
+        case["text"],
+        game.Actor(case["actor"], np.array(case["rest"]), "M"),
+        [model],
+    )
 
 
 def rows(path, actor, time=0):
@@ -37,24 +46,42 @@ def test_every_pose_of_the_truth_table(tmp_path, case):
             "pose_at": sample["time_ms"] / 1000,
             "inputs": [f"{slot}={value}" for slot, value in sample["inputs"].items()],
         }
-        options |= {"camera": [game.UNIT * value for value in sample["camera"]]} if "camera" in sample else {}
-        for exact, expected in ((True, sample["expected"]), (False, sample.get("expected_smooth", sample["expected"]))):
+        options |= (
+            {"camera": [game.UNIT * value for value in sample["camera"]]}
+            if "camera" in sample
+            else {}
+        )
+        for exact, expected in (
+            (True, sample["expected"]),
+            (False, sample.get("expected_smooth", sample["expected"])),
+        ):
             convert(source, tmp_path / "pose.glb", exact=exact, **options)
-            assert np.allclose(rows(tmp_path / "pose.glb", case["actor"]), expected, rtol=0, atol=0.001), (
+            assert np.allclose(
+                rows(tmp_path / "pose.glb", case["actor"]), expected, rtol=0, atol=0.001
+            ), (
                 sample,
                 exact,
             )
 
 
 @needs_corpus
-@pytest.mark.parametrize("case", [case for case in CASES if not set(UNTIMED) & set(case.values[0]["text"].split())])
+@pytest.mark.parametrize(
+    "case", [case for case in CASES if not set(UNTIMED) & set(case.values[0]["text"].split())]
+)
 def test_the_timed_cases_hold_in_a_clip(tmp_path, case):
     for exact in (True, False):
         clips = convert(files_of(case, tmp_path), tmp_path / "clip.glb", exact=exact)["clips"]
-        # Ticks fall on whole milliseconds, so they repeat only with a clip that lasts a whole number of those.
-        repeats = not exact or all(abs(clip["duration"] - round(clip["duration"], 3)) < 1e-5 for clip in clips)
-        for sample in (it for it in case["samples"] if repeats or it["time_ms"] / 1000 < clips[0]["duration"]):
-            expected = sample["expected"] if exact else sample.get("expected_smooth", sample["expected"])
+        # Ticks fall on whole milliseconds, so they repeat only with a clip that lasts a whole
+        # number of those.
+        repeats = not exact or all(
+            abs(clip["duration"] - round(clip["duration"], 3)) < 1e-5 for clip in clips
+        )
+        for sample in (
+            it for it in case["samples"] if repeats or it["time_ms"] / 1000 < clips[0]["duration"]
+        ):
+            expected = (
+                sample["expected"] if exact else sample.get("expected_smooth", sample["expected"])
+            )
             played = rows(tmp_path / "clip.glb", case["actor"], sample["time_ms"] / 1000)
             assert np.allclose(played, expected, rtol=0, atol=0.001), (sample["time_ms"], exact)
 
@@ -62,15 +89,23 @@ def test_the_timed_cases_hold_in_a_clip(tmp_path, case):
 @needs_corpus
 @pytest.mark.parametrize("scheme", ["method2", "method1", "demo"])
 def test_the_cipher_vectors(tmp_path, scheme):
-    start, rate, distance = (bytes.fromhex(it["line_hex"]) for it in TRUTH["cipher"] if it["scheme"] == scheme)
+    start, rate, distance = (
+        bytes.fromhex(it["line_hex"]) for it in TRUTH["cipher"] if it["scheme"] == scheme
+    )
     path = tmp_path / "secret.txt"
     path.write_bytes(
-        b"%b\r\nA\r\nno\r\nconstant\r\nstraight\r\nlinear\r\n0,0,0\r\n%b\r\n%b\r\nno\r\nEND OF GROOVE\r\n"
-        % (start, rate, distance)
+        b"%b\r\nA\r\nno\r\nconstant\r\nstraight\r\nlinear\r\n0,0,0\r\n%b\r\n%b\r\nno\r\n"
+        b"END OF GROOVE\r\n" % (start, rate, distance)
     )
     convert(path, tmp_path / "a.glb")
     convert(tmp_path / "a.glb", tmp_path / "plain.txt")
-    assert game.grooves_in(tmp_path / "plain.txt")[0][3] == ["straight", "linear", (0, 0, 0), 0.12, (0, 1, 0)]
+    assert game.grooves_in(tmp_path / "plain.txt")[0][3] == [
+        "straight",
+        "linear",
+        (0, 0, 0),
+        0.12,
+        (0, 1, 0),
+    ]
     # Lines that are changed back must be encrypted into the very same bytes.
     before = path.read_bytes()
     path.write_bytes(before.replace(distance, b"0,2,0"))
@@ -92,7 +127,10 @@ def test_the_fairground_plays_within_the_reported_error(tmp_path):
 
 def test_the_committed_fairground_is_what_its_script_writes(tmp_path):
     samples.write_fairground(tmp_path)
-    assert all(path.read_bytes() == (samples.FAIRGROUND / path.name).read_bytes() for path in tmp_path.iterdir())
+    assert all(
+        path.read_bytes() == (samples.FAIRGROUND / path.name).read_bytes()
+        for path in tmp_path.iterdir()
+    )
 
 
 @pytest.mark.parametrize(
@@ -119,7 +157,10 @@ def test_a_resaved_file_reads_alike_and_is_left_as_it_is(tmp_path, resave):
 
 
 def archive():
-    files = {path.name.upper().encode(): path.read_bytes() for path in sorted(samples.FAIRGROUND.iterdir())}
+    files = {
+        path.name.upper().encode(): path.read_bytes()
+        for path in sorted(samples.FAIRGROUND.iterdir())
+    }
     body = b"".join(struct.pack("<I52s", len(data), name) for name, data in files.items())
     body += b"".join(data + bytes(-len(data) % 4) for data in files.values())
     return struct.pack("<II", 8 + len(body), len(files)) + body
@@ -134,7 +175,9 @@ def test_an_archive_reads_like_its_files(tmp_path):
 
 def test_each_slot_becomes_a_clip_named_by_the_header(tmp_path):
     groove = "&A|no|constant|straight|absolute|0,0,0|14|0,1,0|spin|controlled|19|0,0,0|x"
-    file = convert(samples.one_part(tmp_path, groove, before=samples.CAR_HEADER), tmp_path / "a.glb")
+    file = convert(
+        samples.one_part(tmp_path, groove, before=samples.CAR_HEADER), tmp_path / "a.glb"
+    )
     assert [clip["name"] for clip in file["clips"]] == [
         "suspension front right (slot 14)",
         "wheel spin driven (slot 19)",
@@ -170,5 +213,7 @@ def test_damaged_files_give_a_diagnostic(tmp_path, extension):
         assert (
             file["diagnostics"]
             if file["status"] == "failed"
-            else index % 2 or diagnostics(file, "groove-marker") or diagnostics(file, "groove-placeholder")
+            else index % 2
+            or diagnostics(file, "groove-marker")
+            or diagnostics(file, "groove-placeholder")
         )

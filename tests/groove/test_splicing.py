@@ -5,7 +5,16 @@ import pytest
 from glb import Glb, turn
 from groove import game, samples
 from groove.samples import writable_copy
-from support import DATA, EXAMPLES, assert_valid, convert, diagnostics, needs_corpus, report, snapshot
+from support import (
+    DATA,
+    EXAMPLES,
+    assert_valid,
+    convert,
+    diagnostics,
+    needs_corpus,
+    report,
+    snapshot,
+)
 
 REAL = [
     ("c2_car/bigdump.txt", {}),
@@ -37,7 +46,9 @@ def test_real_files_come_back_with_the_same_grooves_and_bytes(tmp_path, name, op
     convert(tmp_path / "a.glb", path)
     assert snapshot(path.parent) == before
     convert(tmp_path / "a.glb", tmp_path / "new/a.txt")
-    assert game.grooves_in(tmp_path / "new/a.txt") == game.grooves_in(path.with_name(path.name.replace("_METHOD2", "")))
+    assert game.grooves_in(tmp_path / "new/a.txt") == game.grooves_in(
+        path.with_name(path.name.replace("_METHOD2", ""))
+    )
     fresh = snapshot(tmp_path / "new")
     convert(tmp_path / "a.glb", tmp_path / "new/a.txt")
     assert snapshot(tmp_path / "new") == fresh
@@ -50,12 +61,15 @@ def test_an_export_adds_to_a_real_file_and_keeps_its_bytes(tmp_path, name, optio
     before = path.read_bytes().splitlines(keepends=True)
     convert(fan(tmp_path / "fan.glb"), path, **options)
     after = path.read_bytes().splitlines(keepends=True)
-    first = next(index for index, (old, new) in enumerate(zip(before, after, strict=False)) if old != new)
+    first = next(
+        index for index, (old, new) in enumerate(zip(before, after, strict=False)) if old != new
+    )
     added = after[first : first + len(after) - len(before)]
     assert after[:first] + after[first + len(added) :] == before
     assert {line.startswith(b"@") for line in added} == {"METHOD2" in name}
     assert not diagnostics(
-        report("check", path, *(f"--set=act={act}" for act in options.values())), "groove-unknown-actor"
+        report("check", path, *(f"--set=act={act}" for act in options.values())),
+        "groove-unknown-actor",
     )
 
 
@@ -64,7 +78,9 @@ def test_a_part_of_a_track_goes_into_a_column(tmp_path):
     path = writable_copy("c2_race/CARRIER_open.txt", tmp_path / "game")
     convert(fan(tmp_path / "fan.glb", axis=(0, 1, 0)), path)
     (column,) = [
-        it for it in game.root_of(path.with_suffix(".act")).walk() if "&FAN.ACT" in [c.name for c in it.children]
+        it
+        for it in game.root_of(path.with_suffix(".act")).walk()
+        if "&FAN.ACT" in [c.name for c in it.children]
     ]
     assert column.name.replace(" ", "").isdigit()
 
@@ -72,7 +88,10 @@ def test_a_part_of_a_track_goes_into_a_column(tmp_path):
 @needs_corpus
 def test_the_engines_samples_read_despite_their_chunk_lengths(tmp_path):
     (tmp_path / "empty.txt").write_text(game.section())
-    files = {kind: DATA / "groove/brender" / name for kind, name in (("act", "minibody.act"), ("mat", "minibod.mat"))}
+    files = {
+        kind: DATA / "groove/brender" / name
+        for kind, name in (("act", "minibody.act"), ("mat", "minibod.mat"))
+    }
     convert(tmp_path / "empty.txt", tmp_path / "a.glb", **files)
     assert_valid(tmp_path / "a.glb")
 
@@ -89,10 +108,17 @@ def test_exporting_again_replaces_only_that_export(tmp_path):
     convert(fan(tmp_path / "fan.glb", 720, "Rotor", (0, 1, 0)), path)
     now = game.grooves_in(path)
     assert now[:4] == grooves
-    assert [(groove[0], groove[4][2]) for groove in now[4:]] == [("&SAILS.ACT", 0.375), ("&ROTOR.ACT", 2)]
+    assert [(groove[0], groove[4][2]) for groove in now[4:]] == [
+        ("&SAILS.ACT", 0.375),
+        ("&ROTOR.ACT", 2),
+    ]
     assert names_in(path) == [*actors, "&TOWER.ACT", "&SAILS.ACT", "&ROTOR.ACT"]
-    assert [name for name in game.models_in(path.with_suffix(".dat")) if "FAN" in name] == ["FAN_ROTOR.DAT"]
-    assert path.with_suffix(".txt.bak").read_bytes() == (samples.FAIRGROUND / path.name).read_bytes()
+    assert [name for name in game.models_in(path.with_suffix(".dat")) if "FAN" in name] == [
+        "FAN_ROTOR.DAT"
+    ]
+    assert (
+        path.with_suffix(".txt.bak").read_bytes() == (samples.FAIRGROUND / path.name).read_bytes()
+    )
 
 
 def test_our_own_files_get_no_backup(tmp_path):
@@ -101,7 +127,9 @@ def test_our_own_files_get_no_backup(tmp_path):
     assert sorted(snapshot(tmp_path / "out")) == ["fan.act", "fan.dat", "fan.mat", "fan.txt"]
 
 
-@pytest.mark.parametrize("change", [lambda _: None, samples.without_extras], ids=["with extras", "without"])
+@pytest.mark.parametrize(
+    "change", [lambda _: None, samples.without_extras], ids=["with extras", "without"]
+)
 def test_unchanged_grooves_leave_every_file_alone(tmp_path, change):
     path = samples.fairground(tmp_path / "track")
     convert(path, tmp_path / "a.glb")
@@ -129,7 +157,10 @@ def test_curves_win_over_a_stale_hint_and_only_their_line_changes(tmp_path):
     (tmp_path / "a.glb").write_bytes(data.replace(rb"z\n50", rb"z\n35"))
     convert(tmp_path / "a.glb", path)
     assert path.read_bytes() == edited
-    assert path.with_suffix(".act").read_bytes() == (samples.FAIRGROUND / "fairground.act").read_bytes()
+    assert (
+        path.with_suffix(".act").read_bytes()
+        == (samples.FAIRGROUND / "fairground.act").read_bytes()
+    )
 
 
 def test_an_existing_actor_gets_its_dummies_and_loses_them_again(tmp_path):
@@ -137,7 +168,10 @@ def test_an_existing_actor_gets_its_dummies_and_loses_them_again(tmp_path):
     convert(fan(tmp_path / "fan.glb", name="&A"), path)
     assert (len(names_in(path)), names_in(path)[-1]) == (4, "&A")
     convert(fan(tmp_path / "fan.glb", name="&A", axis=(0, 0, 1)), path)
-    assert (names_in(path), [groove[0] for groove in game.grooves_in(path)]) == (["ROOT", "&A"], ["&A"])
+    assert (names_in(path), [groove[0] for groove in game.grooves_in(path)]) == (
+        ["ROOT", "&A"],
+        ["&A"],
+    )
 
 
 @pytest.mark.parametrize("gone", [".act", ".dat"])
@@ -153,7 +187,8 @@ def test_placeholders_are_never_written(tmp_path, gone):
 
 def test_what_curves_cannot_say_survives_a_round_trip(tmp_path):
     grooves = (
-        "&A|ylollipop|constant|straight|texturebits|0,0,0|BV|0,1,0|shear|absolute|0,5,0|0.3,0,0|0,1,0",
+        "&A|ylollipop|constant|straight|texturebits|0,0,0|BV|0,1,0|shear|absolute|"
+        "0,5,0|0.3,0,0|0,1,0",
         "&A|no|distance|no|no",
     )
     source = samples.one_part(tmp_path, *grooves)
@@ -179,7 +214,9 @@ def kart(path, corners=("FL", "FR", "RL", "RR")):
     body = glb.node("Body", mesh=glb.box())
     for corner in corners:
         place = [0.6 if corner[1] == "R" else -0.6, 0, 1 if corner[0] == "R" else -1]
-        glb.node(f"Wheel.{corner}", body, mesh=glb.box(), translation=place, rotation=turn((0, 0, 1), 90))
+        glb.node(
+            f"Wheel.{corner}", body, mesh=glb.box(), translation=place, rotation=turn((0, 0, 1), 90)
+        )
     return glb.save(path)
 
 
@@ -187,7 +224,9 @@ def test_the_car_preset_takes_its_slots_from_the_header(tmp_path):
     host = samples.CAR_HEADER + game.section() + "START OF MECHANICS STUFF\r\n"
     path = game.save(tmp_path / "kart.txt", host, game.Actor("ROOT"), [])
     convert(kart(tmp_path / "kart.glb"), path, preset="car")
-    assert {name: (moves and moves[3], turns[:3]) for name, _, _, moves, turns in game.grooves_in(path)} == {
+    assert {
+        name: (moves and moves[3], turns[:3]) for name, _, _, moves, turns in game.grooves_in(path)
+    } == {
         "FLPIVOT.ACT": (13, ["rock", "absolute", 12]),
         "FRPIVOT.ACT": (14, ["rock", "absolute", 11]),
         "FLWHEEL.ACT": (None, ["spin", "controlled", 17]),
@@ -202,5 +241,10 @@ def test_the_car_preset_takes_its_slots_from_the_header(tmp_path):
 
 
 def test_the_car_preset_names_a_missing_wheel(tmp_path):
-    file = convert(kart(tmp_path / "kart.glb", ("FL", "FR", "RL")), tmp_path / "kart.txt", preset="car", status=1)
+    file = convert(
+        kart(tmp_path / "kart.glb", ("FL", "FR", "RL")),
+        tmp_path / "kart.txt",
+        preset="car",
+        status=1,
+    )
     assert "rear right" in diagnostics(file, "groove-setting")[0]["message"]

@@ -1,4 +1,6 @@
-"""A small file of every format, with its side files: what the mutation test damages and the fuzzers start from."""
+"""A small file of every format, with its side files: what the mutation test damages and the fuzzers
+start from.
+"""
 
 import io
 from pathlib import Path
@@ -20,7 +22,8 @@ SAMPLES = {
 }
 
 
-# Examples that use more of their format's syntax than an export does: the format, and the main file's pattern.
+# Examples that use more of their format's syntax than an export does: the format, and the main
+# file's pattern.
 FIXTURES = {"fairground": ("groove", "*.txt"), "railcar": ("tpf", "**/*.mdl")}
 
 
@@ -30,7 +33,11 @@ def textured_box(glb, **attributes):
     corners = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 0.5]]
     triangles = [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]]
     uvs = [[0, 0], [1, 0], [0, 1], [1, 1]]
-    return glb.mesh(glb.primitive(corners, triangles, glb.material(png=png.getvalue()), TEXCOORD_0=uvs, **attributes))
+    return glb.mesh(
+        glb.primitive(
+            corners, triangles, glb.material(png=png.getvalue()), TEXCOORD_0=uvs, **attributes
+        )
+    )
 
 
 def spinning(glb, *more_tracks):
@@ -41,14 +48,19 @@ def spinning(glb, *more_tracks):
 
 
 def rigid(glb):
-    spinning(glb, lambda arm: glb.track(arm, "translation", [0, 0.5, 1], [[2, 0, 0], [2, 1, 0], [2, 0, 0]]))
+    spinning(
+        glb,
+        lambda arm: glb.track(arm, "translation", [0, 0.5, 1], [[2, 0, 0], [2, 1, 0], [2, 0, 0]]),
+    )
 
 
 def skinned(glb):
     root = glb.node("Root")
     tip = glb.node("Tip", root, translation=[0, 1, 0])
     weights = {"JOINTS_0": [[0, 1, 0, 0]] * 4, "WEIGHTS_0": [[0.75, 0.25, 0, 0]] * 4}
-    glb.node("Body", mesh=textured_box(glb, **weights), skin=glb.add("skins", {"joints": [root, tip]}))
+    glb.node(
+        "Body", mesh=textured_box(glb, **weights), skin=glb.add("skins", {"joints": [root, tip]})
+    )
     glb.clip("Stand", glb.track(tip, "rotation", [0, 0.5, 1], turn([1, 0, 0], [0, 40, 0])))
     glb.clip("Walk", glb.track(root, "translation", [0, 1], [[0, 0, 0], [0, 0, 1]]))
 

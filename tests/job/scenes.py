@@ -23,7 +23,12 @@ def wobbler(path, keys=200, seed=0, clip="Wobble", node="Box"):
     """A box that rocks once a second, baked densely enough to give the key reduction some work."""
     glb, times = Glb(), np.arange(keys) / 60
     box = glb.node(node, mesh=glb.box())
-    glb.clip(clip, glb.track(box, "rotation", times, turn([0, 1, seed], 40 * np.sin(times * 2 * np.pi + seed))))
+    glb.clip(
+        clip,
+        glb.track(
+            box, "rotation", times, turn([0, 1, seed], 40 * np.sin(times * 2 * np.pi + seed))
+        ),
+    )
     return glb.save(path)
 
 
@@ -38,12 +43,16 @@ def yard(path):
 
 
 def loose(path, uri="data.bin", to=1.0):
-    """A slider as .gltf whose buffer is at `uri`. Returns the buffer, for the caller to put somewhere."""
+    """A slider as .gltf whose buffer is at `uri`. Returns the buffer, for the caller to put
+    somewhere.
+    """
     glb = Glb()
     box = glb.node("Box", mesh=glb.box())
     glb.clip("Slide", glb.track(box, "translation", [0, 1], [[0, 0, 0], [to, 0, 0]]))
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(glb.json | {"buffers": [{"uri": uri, "byteLength": len(glb.binary)}]}))
+    path.write_text(
+        json.dumps(glb.json | {"buffers": [{"uri": uri, "byteLength": len(glb.binary)}]})
+    )
     return bytes(glb.binary)
 
 
@@ -53,11 +62,15 @@ def files(*arguments, status=0, cwd=None):
 
 
 def codes(file):
-    return [diagnostic["code"] for diagnostic in file["diagnostics"] if diagnostic["severity"] != "note"]
+    return [
+        diagnostic["code"] for diagnostic in file["diagnostics"] if diagnostic["severity"] != "note"
+    ]
 
 
 def capped(*arguments, seconds=60):
-    """The reports of a command that gets a gigabyte of address space, and must neither crash nor hang."""
+    """The reports of a command that gets a gigabyte of address space, and must neither crash nor
+    hang.
+    """
     done = subprocess.run(
         [CLI, *map(str, arguments), "--json", "--jobs=2"],
         capture_output=True,

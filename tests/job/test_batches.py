@@ -18,7 +18,11 @@ def test_the_output_mirrors_the_folder_and_leaves_out_what_is_no_model(tmp_path)
     (tmp_path / "in/readme.txt").write_text("Dear Sir")
     for _ in range(2):
         reports = files("convert", "in", "--to=glb", "-o", "in/out", cwd=tmp_path)
-        assert [file["input"] for file in reports] == ["in/a/deep/v1.2.glb", "in/a/z.GLB", "in/b.glb"]
+        assert [file["input"] for file in reports] == [
+            "in/a/deep/v1.2.glb",
+            "in/a/z.GLB",
+            "in/b.glb",
+        ]
     assert sorted(snapshot(tmp_path / "in/out")) == ["a/deep/v1.2.glb", "a/z.glb", "b.glb"]
 
 
@@ -39,7 +43,16 @@ def test_one_bad_file_fails_alone_and_the_order_holds(tmp_path):
         slider(tmp_path / "a.glb"),
     ]
     inputs[1].write_bytes(inputs[3].read_bytes()[:100])
-    reports = files("convert", *inputs, "--to=glb", "-o", tmp_path / "out", "--tolerance=1mm", "--jobs=4", status=1)
+    reports = files(
+        "convert",
+        *inputs,
+        "--to=glb",
+        "-o",
+        tmp_path / "out",
+        "--tolerance=1mm",
+        "--jobs=4",
+        status=1,
+    )
     assert [file["input"] for file in reports] == list(map(str, inputs))
     assert [file["status"] for file in reports] == ["ok", "failed", "failed", "ok"]
     assert sorted(snapshot(tmp_path / "out")) == ["a.glb", "slow.glb"]
@@ -56,7 +69,9 @@ def test_inputs_that_would_share_an_output_are_both_refused(tmp_path):
 def test_an_output_may_not_overwrite_another_input(tmp_path):
     slider(tmp_path / "x.glb"), slider(tmp_path / "out/x.glb", to=2)
     before = (tmp_path / "out/x.glb").read_bytes()
-    reports = files("convert", "x.glb", "out/x.glb", "--to=glb", "-o", "out", cwd=tmp_path, status=1)
+    reports = files(
+        "convert", "x.glb", "out/x.glb", "--to=glb", "-o", "out", cwd=tmp_path, status=1
+    )
     assert codes(reports[0]) == ["output-collision"]
     assert (tmp_path / "out/x.glb").read_bytes() == before
 
@@ -67,7 +82,18 @@ def test_any_number_of_threads_gives_the_same_bytes_and_report(tmp_path, format)
         wobbler(tmp_path / f"in/{seed}.glb", keys=1 + 60 * (2 - seed % 2), seed=seed)
     results = []
     for jobs in (1, 5):
-        reports = files("convert", "in", "--to", format, "-o", "res", "--tolerance=5mm", "--jobs", jobs, cwd=tmp_path)
+        reports = files(
+            "convert",
+            "in",
+            "--to",
+            format,
+            "-o",
+            "res",
+            "--tolerance=5mm",
+            "--jobs",
+            jobs,
+            cwd=tmp_path,
+        )
         results.append((reports, snapshot(tmp_path / "res")))
         shutil.rmtree(tmp_path / "res")
     assert results[0] == results[1]
@@ -88,7 +114,9 @@ def test_a_stopped_batch_leaves_whole_files_and_running_it_again_finishes(tmp_pa
     assert process.returncode == (130 if stop == signal.SIGINT else -stop)
     left = snapshot(tmp_path / "out")
     if stop == signal.SIGKILL:
-        left = {name: content for name, content in left.items() if not name.startswith(".keyferry-")}
+        left = {
+            name: content for name, content in left.items() if not name.startswith(".keyferry-")
+        }
     assert 0 < len(left) < len(whole)
     assert left.items() <= whole.items()
 
@@ -98,7 +126,9 @@ def test_a_stopped_batch_leaves_whole_files_and_running_it_again_finishes(tmp_pa
 
 def test_incremental_redoes_what_changed_and_nothing_else(tmp_path):
     def statuses(*flags):
-        reports = files("convert", "in", "--to=glb", "-o", "out", "--incremental", *flags, cwd=tmp_path)
+        reports = files(
+            "convert", "in", "--to=glb", "-o", "out", "--incremental", *flags, cwd=tmp_path
+        )
         assert all(file["clips"] and file["outputs"] for file in reports)
         return [file["status"] for file in reports]
 
@@ -117,7 +147,10 @@ def test_incremental_redoes_what_changed_and_nothing_else(tmp_path):
     assert [path.read_bytes() for path in (tmp_path / "out").glob("*.bak")] == [b"edited"]
 
     (tmp_path / "names.csv").write_text("Slide,Glide\n")
-    assert [statuses("--set=rename=names.csv") for _ in range(2)] == [["ok", "ok"], ["skipped", "skipped"]]
+    assert [statuses("--set=rename=names.csv") for _ in range(2)] == [
+        ["ok", "ok"],
+        ["skipped", "skipped"],
+    ]
     (tmp_path / "names.csv").write_text("Slide,Skid\n")
     assert statuses("--set=rename=names.csv") == ["ok", "ok"]
 
@@ -125,12 +158,14 @@ def test_incremental_redoes_what_changed_and_nothing_else(tmp_path):
 BUILDS = {
     "ninja": (
         "build.ninja",
-        "rule convert\n  command = {cli} convert $in -o $out --depfile $out.d && echo >> runs\n  depfile = $out.d\n"
+        "rule convert\n  command = {cli} convert $in -o $out --depfile $out.d && echo "
+        ">> runs\n  depfile = $out.d\n"
         "  deps = gcc\nbuild out.glb: convert a.gltf\n",
     ),
     "make": (
         "Makefile",
-        "out.glb: a.gltf\n\t{cli} convert $< -o $@ --depfile $@.d && echo >> runs\n-include out.glb.d\n",
+        "out.glb: a.gltf\n\t{cli} convert $< -o $@ --depfile $@.d && echo >> runs\n"
+        "-include out.glb.d\n",
     ),
 }
 
@@ -151,17 +186,29 @@ def test_a_build_tool_runs_again_only_when_a_side_file_changes(tmp_path, tool):
 
 
 def test_the_report_file_holds_what_json_prints(tmp_path):
-    printed = run("check", slider(tmp_path / "a.glb"), "--json", "--report", tmp_path / "new/report.json").stdout
+    printed = run(
+        "check", slider(tmp_path / "a.glb"), "--json", "--report", tmp_path / "new/report.json"
+    ).stdout
     assert (tmp_path / "new/report.json").read_text() == printed
     assert json.loads(printed)["schema"] == 1
 
 
 def test_a_check_gives_the_largest_error_only_of_an_export(tmp_path):
     for name in "ab":
-        run("convert", wobbler(tmp_path / f"{name}.glb", keys=61), "-o", tmp_path / f"in/{name}.txt", "--to=groove")
-    assert any(clip["max_error"] > 0 for file in files("check", tmp_path / "in") for clip in file["clips"])
+        run(
+            "convert",
+            wobbler(tmp_path / f"{name}.glb", keys=61),
+            "-o",
+            tmp_path / f"in/{name}.txt",
+            "--to=groove",
+        )
+    assert any(
+        clip["max_error"] > 0 for file in files("check", tmp_path / "in") for clip in file["clips"]
+    )
     assert "largest error" not in run("check", tmp_path / "in").stderr
-    assert "largest error" in run("check", tmp_path / "a.glb", tmp_path / "b.glb", "--to=rvgl").stderr
+    assert (
+        "largest error" in run("check", tmp_path / "a.glb", tmp_path / "b.glb", "--to=rvgl").stderr
+    )
 
 
 def test_a_wildcard_passes_over_the_output_folder(tmp_path):

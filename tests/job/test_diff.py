@@ -10,7 +10,9 @@ from support import EXAMPLES, convert, diagnostics, report
 
 
 def distance(first, second, *flags, status=0):
-    return max(clip["max_error"] for clip in report("diff", first, second, *flags, status=status)["clips"])
+    return max(
+        clip["max_error"] for clip in report("diff", first, second, *flags, status=status)["clips"]
+    )
 
 
 def test_the_distance_is_found_and_judged_by_the_tolerance(tmp_path):
@@ -32,7 +34,9 @@ def test_merged_and_renamed_nodes_are_matched_by_their_paths(tmp_path, gap):
     boxes = [mesh["primitives"][0] for mesh in merged.json["meshes"]]
     merged.clip("slot 0", merged.track(merged.node("part", mesh=merged.mesh(*boxes)), **spin))
     a, b = apart.save(tmp_path / "a.glb"), merged.save(tmp_path / "b.glb")
-    assert [distance(a, b, "--tolerance=1m"), distance(b, a, "--tolerance=1m")] == pytest.approx([gap, gap], abs=1e-5)
+    assert [distance(a, b, "--tolerance=1m"), distance(b, a, "--tolerance=1m")] == pytest.approx(
+        [gap, gap], abs=1e-5
+    )
 
 
 def test_a_part_that_either_file_lacks_counts(tmp_path):
@@ -48,16 +52,29 @@ def test_a_spin_the_wrong_way_is_found_between_equal_keys(tmp_path):
     for name, sign in [("a", 1), ("b", -1)]:
         glb = Glb()
         box = glb.node(name, mesh=glb.box())
-        glb.clip("Spin", glb.track(box, "rotation", np.arange(5) / 100, turn([0, 1, 0], sign * 90 * np.arange(5))))
+        glb.clip(
+            "Spin",
+            glb.track(
+                box, "rotation", np.arange(5) / 100, turn([0, 1, 0], sign * 90 * np.arange(5))
+            ),
+        )
         glb.save(tmp_path / f"{name}.glb")
     assert distance(tmp_path / "a.glb", tmp_path / "b.glb", status=1) > 0.5
 
 
 def test_a_flipbook_is_compared_by_shape(tmp_path):
     glb = Glb()
-    pages = [glb.node(f"Page {page}", mesh=glb.box(), translation=[page / 2 + 0.25, 0, 0]) for page in range(2)]
-    glb.clip("Slide", *(glb.track(page, "visible", [0, 0.5, 1], [1 - page, page, page]) for page in pages))
-    file = report("diff", slider(tmp_path / "a.glb"), glb.save(tmp_path / "b.glb"), "--tolerance=1m")
+    pages = [
+        glb.node(f"Page {page}", mesh=glb.box(), translation=[page / 2 + 0.25, 0, 0])
+        for page in range(2)
+    ]
+    glb.clip(
+        "Slide",
+        *(glb.track(page, "visible", [0, 0.5, 1], [1 - page, page, page]) for page in pages),
+    )
+    file = report(
+        "diff", slider(tmp_path / "a.glb"), glb.save(tmp_path / "b.glb"), "--tolerance=1m"
+    )
     assert diagnostics(file, "compared-by-shape")
     assert 0.24 < file["clips"][0]["max_error"] <= 0.25
 
@@ -65,9 +82,13 @@ def test_a_flipbook_is_compared_by_shape(tmp_path):
 def test_bare_skeletons_are_compared_by_their_bones(tmp_path):
     for name, degrees in [("a", 0), ("b", 60)]:
         glb = Glb()
-        glb.clip("Nod", glb.track(glb.node("Head"), "rotation", [0, 1], turn([1, 0, 0], [0, degrees])))
+        glb.clip(
+            "Nod", glb.track(glb.node("Head"), "rotation", [0, 1], turn([1, 0, 0], [0, degrees]))
+        )
         glb.save(tmp_path / f"{name}.glb")
-    assert distance(tmp_path / "a.glb", tmp_path / "b.glb", status=1) == pytest.approx(0.1, rel=0.02)
+    assert distance(tmp_path / "a.glb", tmp_path / "b.glb", status=1) == pytest.approx(
+        0.1, rel=0.02
+    )
 
 
 def test_a_missing_clip_fails_unless_it_is_left_out(tmp_path):
@@ -90,15 +111,28 @@ def test_a_missing_clip_fails_unless_it_is_left_out(tmp_path):
 )
 def test_it_agrees_with_what_an_export_reports(tmp_path, example, output):
     source = EXAMPLES / f"{example}.glb"
-    exported = convert(source, tmp_path / output, "--tolerance=5mm", *(["--to=rvgl"] if output == "track" else []))
+    exported = convert(
+        source, tmp_path / output, "--tolerance=5mm", *(["--to=rvgl"] if output == "track" else [])
+    )
     reported = max(clip["max_error"] for clip in exported["clips"])
-    assert distance(source, tmp_path / output, "--tolerance=5mm") == pytest.approx(reported, rel=0.1, abs=2e-4)
+    assert distance(source, tmp_path / output, "--tolerance=5mm") == pytest.approx(
+        reported, rel=0.1, abs=2e-4
+    )
 
 
 def test_a_clip_that_was_split_over_two_slots_is_compared_whole(tmp_path):
     glb = Glb()
-    flags = [glb.node(f"Flag {index}", mesh=glb.box(), translation=[2 * index, 0, 0]) for index in range(20)]
-    glb.clip("Wave", *(glb.track(flag, "rotation", [0, 0.1, 0.2], turn([0, 1, flag], [0, 30, 0])) for flag in flags))
+    flags = [
+        glb.node(f"Flag {index}", mesh=glb.box(), translation=[2 * index, 0, 0])
+        for index in range(20)
+    ]
+    glb.clip(
+        "Wave",
+        *(
+            glb.track(flag, "rotation", [0, 0.1, 0.2], turn([0, 1, flag], [0, 30, 0]))
+            for flag in flags
+        ),
+    )
     source, track = glb.save(tmp_path / "a.glb"), tmp_path / "track"
     convert(source, track, "--to=rvgl")
     assert len(report("info", track)["clips"]) == 2
@@ -121,4 +155,6 @@ def test_the_plot_is_well_formed_whatever_the_clip_is_called(tmp_path):
 def test_a_model_that_holds_the_objects_of_all_its_clips_is_no_farther_for_it(tmp_path, output):
     convert(yard(tmp_path / "yard.glb"), tmp_path / output)
     assert distance(tmp_path / "yard.glb", tmp_path / output) < 0.007
-    assert distance(tmp_path / "yard.glb", tmp_path / output, "--clip=Rise", "--tolerance=7mm") < 0.007
+    assert (
+        distance(tmp_path / "yard.glb", tmp_path / output, "--clip=Rise", "--tolerance=7mm") < 0.007
+    )

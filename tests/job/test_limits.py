@@ -41,7 +41,13 @@ def long_clip(path):
 
 
 def accessor_of_nothing(path):
-    accessor = {"componentType": 5126, "type": "VEC3", "count": 2**31, "min": [0] * 3, "max": [0] * 3}
+    accessor = {
+        "componentType": 5126,
+        "type": "VEC3",
+        "count": 2**31,
+        "min": [0] * 3,
+        "max": [0] * 3,
+    }
     meshes = [{"primitives": [{"attributes": {"POSITION": 0}}]}]
     return model(path, accessors=[accessor], meshes=meshes, nodes=[{"mesh": 0}])
 
@@ -66,11 +72,18 @@ def too_long(content):
 
 
 REFUSED = {
-    **{make.__name__: make for make in (many_nodes, deep_tree, many_clips, long_clip, accessor_of_nothing, huge_file)},
+    **{
+        make.__name__: make
+        for make in (many_nodes, deep_tree, many_clips, long_clip, accessor_of_nothing, huge_file)
+    },
     **{f"long_{format}": text_file(format, too_long) for format in ("rvgl", "groove", "tpf")},
-    "nested_lua": text_file("tpf", lambda content: b"x = " + b"{" * 200_000 + b"}" * 200_000 + b"\n" + content),
+    "nested_lua": text_file(
+        "tpf", lambda content: b"x = " + b"{" * 200_000 + b"}" * 200_000 + b"\n" + content
+    ),
     "endless_lua": text_file("tpf", lambda content: b"while true do end\n" + content),
-    "greedy_lua": text_file("tpf", lambda content: b"x = 'x' while true do x = x .. x end\n" + content),
+    "greedy_lua": text_file(
+        "tpf", lambda content: b"x = 'x' while true do x = x .. x end\n" + content
+    ),
 }
 
 
@@ -87,9 +100,13 @@ def test_an_input_at_a_limit_converts(nodes, tmp_path):
     assert file["status"] == "ok"
 
 
-@pytest.mark.parametrize("place", ['"extras": %s', '"nodes": [{"extras": {"keyferry": {"version": 1, "rvgl": %s}}}]'])
+@pytest.mark.parametrize(
+    "place", ['"extras": %s', '"nodes": [{"extras": {"keyferry": {"version": 1, "rvgl": %s}}}]']
+)
 def test_deeply_nested_json_does_not_overflow_the_stack(place, tmp_path):
-    (tmp_path / "a.gltf").write_text('{"asset": {"version": "2.0"}, ' + place % ("[" * 200_000 + "]" * 200_000) + "}")
+    (tmp_path / "a.gltf").write_text(
+        '{"asset": {"version": "2.0"}, ' + place % ("[" * 200_000 + "]" * 200_000) + "}"
+    )
     (file,) = capped("convert", tmp_path / "a.gltf", "-o", tmp_path / "out.glb")
     assert "internal-error" not in codes(file)
 
@@ -104,12 +121,26 @@ def test_deeply_nested_blocks_do_not_overflow_the_stack(tmp_path):
 @pytest.mark.parametrize("format", ["rvgl", "m3", "tpf"])
 def test_a_texture_that_claims_gigabytes_is_not_decoded(format, tmp_path):
     def chunk(kind, data):
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
 
     header = chunk(b"IHDR", struct.pack(">2I5B", 60_000, 60_000, 8, 6, 0, 0, 0))
-    png = b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(bytes(1000))) + chunk(b"IEND", b"")
+    png = (
+        b"\x89PNG\r\n\x1a\n"
+        + header
+        + chunk(b"IDAT", zlib.compress(bytes(1000)))
+        + chunk(b"IEND", b"")
+    )
     glb = Glb()
-    face = glb.primitive([[0, 0, 0], [1, 0, 0], [0, 1, 0]], [0, 1, 2], glb.material(png=png), TEXCOORD_0=[[0, 0]] * 3)
-    glb.clip("Stand", glb.track(glb.node("Face", mesh=glb.mesh(face)), "translation", [0, 1], [[0, 0, 0], [1, 0, 0]]))
+    face = glb.primitive(
+        [[0, 0, 0], [1, 0, 0], [0, 1, 0]], [0, 1, 2], glb.material(png=png), TEXCOORD_0=[[0, 0]] * 3
+    )
+    glb.clip(
+        "Stand",
+        glb.track(
+            glb.node("Face", mesh=glb.mesh(face)), "translation", [0, 1], [[0, 0, 0], [1, 0, 0]]
+        ),
+    )
     (file,) = capped("check", glb.save(tmp_path / "a.glb"), "--to", format)
     assert "unreadable-texture" in codes(file)

@@ -15,8 +15,24 @@ from job.scenes import capped, codes
 from support import run
 
 MUTANTS = int(os.environ.get("KEYFERRY_MUTANTS", 150))
-NUMBERS = [b"-1", b"0", b"1e-40", b"255", b"65536", b"4294967295", b"1e38", b"1e400", b"nan", b"9" * 30, b"[]", b'""']
-WORDS = [struct.pack("<I", word) for word in (0, 1, 0xFFFF, 0x7FFFFFFF, 0xFFFFFFFF, 0x7F7FFFFF, 0x7FC00000, 0x01000000)]
+NUMBERS = [
+    b"-1",
+    b"0",
+    b"1e-40",
+    b"255",
+    b"65536",
+    b"4294967295",
+    b"1e38",
+    b"1e400",
+    b"nan",
+    b"9" * 30,
+    b"[]",
+    b'""',
+]
+WORDS = [
+    struct.pack("<I", word)
+    for word in (0, 1, 0xFFFF, 0x7FFFFFFF, 0xFFFFFFFF, 0x7F7FFFFF, 0x7FC00000, 0x01000000)
+]
 
 
 def truncate(content, dice):
@@ -45,7 +61,9 @@ def drop_or_repeat(content, dice):
 def write_mutant(files, folder, dice):
     """Damages the main file half of the time, and else any."""
     victim = dice.choice([next(iter(files)), dice.choice([path for path in files if files[path]])])
-    mutate = dice.choice([truncate, overwrite_word, overwrite_word, replace_number, replace_number, drop_or_repeat])
+    mutate = dice.choice(
+        [truncate, overwrite_word, overwrite_word, replace_number, replace_number, drop_or_repeat]
+    )
     for path, content in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(mutate(content, dice) if path == victim else content)
@@ -53,7 +71,9 @@ def write_mutant(files, folder, dice):
 
 
 def test_every_format_has_a_sample():
-    assert {format["name"] for format in json.loads(run("formats", "--json").stdout)["formats"]} == set(samples.SAMPLES)
+    assert {
+        format["name"] for format in json.loads(run("formats", "--json").stdout)["formats"]
+    } == set(samples.SAMPLES)
 
 
 def assert_read_or_refused(files, format, targets, folder):
@@ -61,13 +81,19 @@ def assert_read_or_refused(files, format, targets, folder):
     mutants = [write_mutant(files, folder / f"mutants/{index}", dice) for index in range(MUTANTS)]
     for to in targets:
         reports = capped("check", *mutants, "--from", format, "--to", to, seconds=60 + MUTANTS)
-        assert [(file["input"], file["diagnostics"][-1]) for file in reports if "internal-error" in codes(file)] == []
+        assert [
+            (file["input"], file["diagnostics"][-1])
+            for file in reports
+            if "internal-error" in codes(file)
+        ] == []
         assert {file["status"] for file in reports} == {"ok", "failed"}
 
 
 @pytest.mark.parametrize("format", samples.SAMPLES)
 def test_damaged_exports_are_read_or_refused(format, tmp_path):
-    assert_read_or_refused(samples.make(format, tmp_path), format, sorted({"glb", format}), tmp_path)
+    assert_read_or_refused(
+        samples.make(format, tmp_path), format, sorted({"glb", format}), tmp_path
+    )
 
 
 @pytest.mark.parametrize("name", samples.FIXTURES)

@@ -11,13 +11,17 @@ def twins(path):
     glb = Glb()
     for reach in (1, 2):
         box = glb.node("Wheels", mesh=glb.box(at=(0, reach, 0)))
-        glb.clip("Walk", glb.track(box, "translation", [0, 1, 2], [[0, 0, 0], [reach, 0, 0], [0, 0, 0]]))
+        glb.clip(
+            "Walk", glb.track(box, "translation", [0, 1, 2], [[0, 0, 0], [reach, 0, 0], [0, 0, 0]])
+        )
     return glb.save(path)
 
 
 def test_exports_of_one_name_do_not_replace_each_other_in_a_track(tmp_path):
     inputs = [slider(tmp_path / name) for name in ["x/mill.glb", "y/Mill.glb", "y/gate.glb"]]
-    reports = files("convert", *inputs[1:], "--to=rvgl", "-o", tmp_path / "t", "--set=name=x", status=1)
+    reports = files(
+        "convert", *inputs[1:], "--to=rvgl", "-o", tmp_path / "t", "--set=name=x", status=1
+    )
     assert [codes(file) for file in reports] == [["output-collision"]] * 2
     assert not snapshot(tmp_path / "t")
     reports = files("convert", *inputs, "--to=rvgl", "-o", tmp_path / "t", status=1)
@@ -54,7 +58,12 @@ def test_rules_see_namesake_clips_and_list_namesake_nodes_once(tmp_path):
 
 def test_generated_names_are_ones_that_transport_fever_takes(tmp_path):
     for name in ["BoxAnimated.glb", "My Farm/Old Mill.glb", "a-1.glb"]:
-        run("check", wobbler(tmp_path / "in" / name, keys=61, clip="forever"), "--to=tpf", "--strict")
+        run(
+            "check",
+            wobbler(tmp_path / "in" / name, keys=61, clip="forever"),
+            "--to=tpf",
+            "--strict",
+        )
     run("convert", "in", "--to=tpf", "-o", "mod/content/", "--strict", cwd=tmp_path)
     models = sorted(path for path in snapshot(tmp_path / "mod/content") if path.endswith(".mdl"))
     assert models == ["a-1.mdl", "boxanimated.mdl", "my_farm/old_mill.mdl"]
@@ -62,10 +71,16 @@ def test_generated_names_are_ones_that_transport_fever_takes(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "fault"),
-    [("Box", "upper case letters"), ("a box", "characters"), ("A box", "upper case letters and other characters")],
+    [
+        ("Box", "upper case letters"),
+        ("a box", "characters"),
+        ("A box", "upper case letters and other characters"),
+    ],
 )
 def test_a_typed_name_is_kept_and_its_fault_is_named(tmp_path, name, fault):
     output = tmp_path / f"content/{name}.mdl"
-    (warning,) = diagnostics(convert(slider(tmp_path / "a.glb", clip="forever"), output), "tpf-bad-reference")
+    (warning,) = diagnostics(
+        convert(slider(tmp_path / "a.glb", clip="forever"), output), "tpf-bad-reference"
+    )
     assert f"has {fault} that" in warning["message"]
     assert output.is_file()

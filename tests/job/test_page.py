@@ -31,9 +31,22 @@ def test_names_that_hold_markup_stay_text_and_the_page_needs_nothing_else(tmp_pa
     wobbler(tmp_path / "in/<i>good.glb", clip=f"</svg>{MARKUP}")
     (tmp_path / "in/<u>bad.glb").write_bytes(b"glTF")
     (tmp_path / "in/custom_animations").mkdir()
-    (tmp_path / "in/custom_animations/custom_animations.txt").write_text(f"ANIMATION {{ Slot {MARKUP}")
+    (tmp_path / "in/custom_animations/custom_animations.txt").write_text(
+        f"ANIMATION {{ Slot {MARKUP}"
+    )
     page = tmp_path / "report.html"
-    run("convert", "in", "--to=glb", "-o", "out", "--tolerance=1mm", "--report", page, cwd=tmp_path, status=1)
+    run(
+        "convert",
+        "in",
+        "--to=glb",
+        "-o",
+        "out",
+        "--tolerance=1mm",
+        "--report",
+        page,
+        cwd=tmp_path,
+        status=1,
+    )
 
     # Chromium's sandbox refuses to start as root.
     flags = ["--no-sandbox"] * (os.geteuid() == 0) + [
@@ -41,7 +54,9 @@ def test_names_that_hold_markup_stay_text_and_the_page_needs_nothing_else(tmp_pa
         f"--user-data-dir={tmp_path}/profile",
     ]
     command = ["chromium", "--headless", *flags, "--dump-dom", page.as_uri()]
-    shown = Document(subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout)
+    shown = Document(
+        subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    )
     assert not {"script", "img", "i", "u"} & set(shown.tags)
     assert shown.links == ["#file-0", "#file-1", "#file-2"]
     assert shown.tags.count("section") == 3

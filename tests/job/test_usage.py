@@ -33,7 +33,9 @@ from support import CLI, EXAMPLES, report, run
 )
 def test_wrong_usage_exits_2_with_advice_and_writes_nothing(tmp_path, flags, advice):
     slider(tmp_path / "in.glb")
-    assert advice in run("convert", "in.glb", *flags, "-o", "out/x.glb", status=2, cwd=tmp_path).stderr
+    assert (
+        advice in run("convert", "in.glb", *flags, "-o", "out/x.glb", status=2, cwd=tmp_path).stderr
+    )
     assert [path.name for path in tmp_path.iterdir()] == ["in.glb"]
 
 
@@ -73,11 +75,21 @@ def test_a_clip_is_chosen_by_name_or_number(tmp_path, wish):
 
 def test_every_unknown_clip_is_named_with_the_nearest(tmp_path):
     file = report("check", yard(tmp_path / "yard.glb"), "--clip", "Opne", "--clip", "2", status=1)
-    assert [found["help"] for found in file["diagnostics"]] == ['did you mean "Open"?', "choose from Open, Rise"]
+    assert [found["help"] for found in file["diagnostics"]] == [
+        'did you mean "Open"?',
+        "choose from Open, Rise",
+    ]
 
 
 def test_an_unnamed_clip_has_a_name_in_the_report_but_gains_none_in_gltf(tmp_path):
-    file = report("convert", slider(tmp_path / "in.glb", clip=""), "-o", tmp_path / "out.gltf", "--clip", "clip 0")
+    file = report(
+        "convert",
+        slider(tmp_path / "in.glb", clip=""),
+        "-o",
+        tmp_path / "out.gltf",
+        "--clip",
+        "clip 0",
+    )
     assert file["clips"][0]["name"] == "clip 0"
     assert not json.loads((tmp_path / "out.gltf").read_text())["animations"][0].get("name")
 
@@ -93,9 +105,14 @@ def test_info_gives_the_tree_and_the_clips(tmp_path):
 
 def test_a_name_cannot_steer_the_terminal(tmp_path):
     glb = Glb()
-    glb.clip("\x1b]0;title\x07", glb.track(glb.node("\x1b[2Jx\ny"), "translation", [0, 1], [[0, 0, 0], [1, 0, 0]]))
+    glb.clip(
+        "\x1b]0;title\x07",
+        glb.track(glb.node("\x1b[2Jx\ny"), "translation", [0, 1], [[0, 0, 0], [1, 0, 0]]),
+    )
     command = [CLI, "info", glb.save(tmp_path / "in.glb")]
-    shown = subprocess.run(command, capture_output=True, text=True, env={"CLICOLOR_FORCE": "1"}).stdout
+    shown = subprocess.run(
+        command, capture_output=True, text=True, env={"CLICOLOR_FORCE": "1"}
+    ).stdout
     assert "\x1b[1m" in shown
     assert not any(steering in shown for steering in ("\x1b[2J", "\x1b]", "\x07", "x\ny"))
 
@@ -105,7 +122,9 @@ def test_every_code_has_a_page_and_a_slip_finds_it():
     assert len({code["name"] for code in listed}) == len(listed) > 50
     assert all(len(code["explanation"]) > 40 for code in listed)
     assert "--tolerance" in run("explain", "tolerance-exceeded").stdout
-    assert 'did you mean "tolerance-exceeded"' in run("explain", "tolerance-exeeded", status=2).stderr
+    assert (
+        'did you mean "tolerance-exceeded"' in run("explain", "tolerance-exeeded", status=2).stderr
+    )
 
 
 def test_formats_lists_every_option():
@@ -118,18 +137,22 @@ def test_formats_lists_every_option():
 def test_match_lists_the_winning_clips_and_none_on_a_miss(tmp_path):
     model = slider(tmp_path / "in.glb", clip="Attack 01")
     answers = [
-        json.loads(run("match", model, request, "--json").stdout)["clips"] for request in ("Attack Left", "Walk")
+        json.loads(run("match", model, request, "--json").stdout)["clips"]
+        for request in ("Attack Left", "Walk")
     ]
     assert answers == [["Attack 01"], []]
 
 
 def test_bash_completes_commands_and_flags():
     complete = (
-        'COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _keyferry keyferry "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"'
+        'COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _keyferry keyferry "${@: -1}" "${@: '
+        '-2:1}"; echo "${COMPREPLY[@]}"'
     )
     script = run("completions", "bash").stdout + complete
     for typed, completed in [(["conv"], "convert"), (["convert", "--tol"], "--tolerance")]:
-        done = subprocess.run(["bash", "-c", script, "bash", "keyferry", *typed], capture_output=True, text=True)
+        done = subprocess.run(
+            ["bash", "-c", script, "bash", "keyferry", *typed], capture_output=True, text=True
+        )
         assert done.stdout.split() == [completed]
 
 

@@ -6,7 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 TRANSLATION, ROTATION, SCALE, VISIBILITY = range(4)
-SHELVES = {3: (2, "SD3V", "VEC3", "f4"), 4: (3, "SD4Q", "QUAT", "f4"), 1: (11, "SDFG", "FLAG", "u4")}
+SHELVES = {
+    3: (2, "SD3V", "VEC3", "f4"),
+    4: (3, "SD4Q", "QUAT", "f4"),
+    1: (11, "SDFG", "FLAG", "u4"),
+}
 
 
 @dataclass
@@ -79,11 +83,17 @@ class File:
     def track_set(self, clip, track_set):
         fields, located = [], {}
         for width, (shelf, tag, value_tag, dtype) in SHELVES.items():
-            tracks = {id: keys for id, keys in track_set.tracks.items() if np.size(next(iter(keys.values()))) == width}
+            tracks = {
+                id: keys
+                for id, keys in track_set.tracks.items()
+                if np.size(next(iter(keys.values()))) == width
+            }
             located |= {id: shelf << 16 | place for place, id in enumerate(tracks)}
             records = [
                 record(
-                    32, self.array(0, "I32_", list(keys), "i4"), self.array(20, value_tag, list(keys.values()), dtype)
+                    32,
+                    self.array(0, "I32_", list(keys), "i4"),
+                    self.array(20, value_tag, list(keys.values()), dtype),
                 )
                 for keys in tracks.values()
             ]
@@ -101,7 +111,8 @@ class File:
         """One triangle that follows a bone, with one material."""
         corners = [(0, 0, 1), (1, 0, 1), (0, 0, 2)]
         vertices = b"".join(
-            record(32, (0, "3f", *corner), (12, "B", 255), (20, "3B", 128, 0, 128)) for corner in corners
+            record(32, (0, "3f", *corner), (12, "B", 255), (20, "3B", 128, 0, 128))
+            for corner in corners
         )
         division = record(
             52,
@@ -116,18 +127,38 @@ class File:
             self.ref(112, "DIV_", [division], 2),
             self.array(124, "U16_", [bone], "u2"),
             self.ref(300, "MATM", [record(8, (0, "I", 1))]),
-            self.ref(312, "MAT_", [record(268, self.text(0, "Hull"), self.ref(52, "LAYR", [layer], 22))], 15),
+            self.ref(
+                312,
+                "MAT_",
+                [record(268, self.text(0, "Hull"), self.ref(52, "LAYR", [layer], 22))],
+                15,
+            ),
         ]
 
 
-def write(path, bones, clips, *, triangle_on=None, switch=-1, vertex_flags=0x0182007D, particles=0, repeats=1):
-    """Writes clips of one second, given as {name: track sets}. Each group lists its sets `repeats` times."""
+def write(
+    path,
+    bones,
+    clips,
+    *,
+    triangle_on=None,
+    switch=-1,
+    vertex_flags=0x0182007D,
+    particles=0,
+    repeats=1,
+):
+    """Writes clips of one second, given as {name: track sets}. Each group lists its sets `repeats`
+    times.
+    """
     file, sets, groups = File(), [], []
     for name, members in clips.items():
         listed = list(range(len(sets), len(sets) + len(members))) * repeats
         groups.append(record(24, file.text(0, name), file.array(12, "U32_", listed, "u4")))
         sets += [file.track_set(name, member) for member in members]
-    sequences = [record(92, file.text(8, name), (24, "IfII3I", 1000, 225, 3, 40, 2, 5, 150)) for name in clips]
+    sequences = [
+        record(92, file.text(8, name), (24, "IfII3I", 1000, 225, 3, 40, 2, 5, 150))
+        for name in clips
+    ]
     binds = [[*np.eye(4)[:3].flat, *np.negative(bone.bound_at), 1] for bone in bones]
     model = record(
         784,
@@ -135,7 +166,9 @@ def write(path, bones, clips, *, triangle_on=None, switch=-1, vertex_flags=0x018
         file.ref(28, "STC_", sets, 4),
         file.ref(40, "STG_", groups),
         file.ref(80, "BONE", [file.bone(index, bone) for index, bone in enumerate(bones)], 1),
-        file.ref(228, "ATT_", [record(20, file.text(4, "Ref_Target"), (16, "I", len(bones) - 1))], 1),
+        file.ref(
+            228, "ATT_", [record(20, file.text(4, "Ref_Target"), (16, "I", len(bones) - 1))], 1
+        ),
         file.ref(396, "PAR_", [bytes(8)] * particles, 99),
         file.array(576, "IREF", binds, "f4"),
         *([] if triangle_on is None else file.triangle(triangle_on, switch, vertex_flags)),

@@ -27,15 +27,22 @@ def test_a_real_model_reads_to_the_expected_values(tmp_path, path):
     convert(path, tmp_path / "out.glb")
     assert_valid(tmp_path / "out.glb")
     scene = Gltf(tmp_path / "out.glb")
-    assert sum("m3" in node.get("extras", {}).get("keyferry", {}) for node in scene.nodes) == expected["bones"]
+    assert (
+        sum("m3" in node.get("extras", {}).get("keyferry", {}) for node in scene.nodes)
+        == expected["bones"]
+    )
     for clip, wanted in zip(scene.clips, expected["clips"], strict=True):
         settings = scene.properties(clip["name"])
         assert clip["name"] == wanted["name"]
-        assert scene.duration(clip) * 1000 == pytest.approx(wanted["end_ms"] - wanted["start_ms"], abs=0.01)
+        assert scene.duration(clip) * 1000 == pytest.approx(
+            wanted["end_ms"] - wanted["start_ms"], abs=0.01
+        )
         assert settings["m3"]["flags"] | (not settings["looping"]) == wanted["flags"]
         assert settings["frequency"] == wanted["frequency"]
         assert settings["move_speed"] == pytest.approx(wanted["move_speed"], abs=1e-4)
-        moved = {channel["target"].get("node") for channel in clip["channels"]} & set(range(expected["bones"]))
+        moved = {channel["target"].get("node") for channel in clip["channels"]} & set(
+            range(expected["bones"])
+        )
         assert len(moved) == wanted["animated_bones"]
         for sample in wanted["samples"]:
             assert scene.nodes[sample["bone"]]["name"] == sample["bone_name"]
@@ -50,7 +57,9 @@ def test_a_real_model_survives_gltf(tmp_path, path):
     before, after = M3(path, 3, lenient=True), M3(tmp_path / path.name, 3, lenient=True)
     assert sorted(after.attachments) == sorted(before.attachments)
     for bone, original in zip(after.bones, before.bones, strict=True):
-        assert [bone[key] for key in ("name", "parent", "ids")] == [original[key] for key in ("name", "parent", "ids")]
+        assert [bone[key] for key in ("name", "parent", "ids")] == [
+            original[key] for key in ("name", "parent", "ids")
+        ]
     for clip, original in zip(after.clips, before.clips, strict=True):
         assert_same_poses(clip.pop("poses"), original.pop("poses"), 1e-4)
         assert clip == original
@@ -58,12 +67,17 @@ def test_a_real_model_survives_gltf(tmp_path, path):
 
 @needs_corpus
 def test_a_real_pair_reads_together_and_its_clips_are_written_again(tmp_path):
-    model, clips = DATA / "sc2/m3/SMX1_EvolutionMaster.m3", DATA / "sc2/m3/SMX1_EvolutionMaster_FacialAnims.m3a"
+    model, clips = (
+        DATA / "sc2/m3/SMX1_EvolutionMaster.m3",
+        DATA / "sc2/m3/SMX1_EvolutionMaster_FacialAnims.m3a",
+    )
     convert(clips, tmp_path / "pair.glb", base=model)
     assert_valid(tmp_path / "pair.glb")
     report = convert(tmp_path / "pair.glb", tmp_path / "again.m3a", base=model)
     assert not diagnostics(report, "m3-other-bind-pose")
-    before, after = (M3(path, 5, base=model, lenient=True) for path in (clips, tmp_path / "again.m3a"))
+    before, after = (
+        M3(path, 5, base=model, lenient=True) for path in (clips, tmp_path / "again.m3a")
+    )
     for clip, original in zip(after.clips, before.clips, strict=True):
         assert_same_poses(clip["poses"], original["poses"], 1e-4)
 

@@ -26,7 +26,9 @@ def at(scene, bone, time, clip="Stand"):
 
 
 def test_a_clip_spread_over_two_track_sets_moves_whole_and_keeps_them(tmp_path):
-    clips = {"Stand": [TrackSet("Upper_Body", TURN, priority=7, concurrent=1), TrackSet("full", LIFT)]}
+    clips = {
+        "Stand": [TrackSet("Upper_Body", TURN, priority=7, concurrent=1), TrackSet("full", LIFT)]
+    }
     scene, _ = read(tmp_path, BONES, clips, triangle_on=1)
     assert at(scene, "Body", 0.5)[:3] == pytest.approx([0, 1, 0])
     assert at(scene, "Arm", 1)[3:7] == pytest.approx([0, 0.5**0.5, 0, 0.5**0.5])
@@ -37,19 +39,32 @@ def test_a_clip_spread_over_two_track_sets_moves_whole_and_keeps_them(tmp_path):
         {"name": "Stand_Upper_Body", "priority": 7, "concurrent": 1, "ids": list(TURN)},
         {"name": "Stand_full", "priority": 0, "concurrent": 0, "ids": list(LIFT)},
     ]
-    assert [again.clip("Stand")[key] for key in ("length", "flags", "frequency", "move_speed")] == [1000, 3, 40, 225]
+    assert [again.clip("Stand")[key] for key in ("length", "flags", "frequency", "move_speed")] == [
+        1000,
+        3,
+        40,
+        225,
+    ]
     assert [bone["ids"][0] for bone in again.bones] == [channel(0, 0), channel(1, 0)]
     assert again.attachments == [["Ref_Target", "Arm"]]
     assert again.materials[0]["texture"] == "Assets\\Textures\\Hull_Diff.dds"
     convert(tmp_path / "again.m3", tmp_path / "again.glb")
-    assert Gltf(tmp_path / "again.glb").properties("Stand")["m3"] == {"flags": 2, "replay": [2, 5], "blend_ms": 150}
+    assert Gltf(tmp_path / "again.glb").properties("Stand")["m3"] == {
+        "flags": 2,
+        "replay": [2, 5],
+        "blend_ms": 150,
+    }
 
 
 @pytest.mark.parametrize(("priorities", "height"), [((1, 5), -3), ((5, 1), 1), ((2, 2), 1)])
-def test_of_two_track_sets_with_one_id_the_higher_wins_and_then_the_first(tmp_path, priorities, height):
+def test_of_two_track_sets_with_one_id_the_higher_wins_and_then_the_first(
+    tmp_path, priorities, height
+):
     sink = {channel(0, TRANSLATION): {0: (0, 0, -3)}}
     scene, report = read(
-        tmp_path, BONES, {"Stand": [TrackSet("a", LIFT, priorities[0]), TrackSet("b", sink, priorities[1])]}
+        tmp_path,
+        BONES,
+        {"Stand": [TrackSet("a", LIFT, priorities[0]), TrackSet("b", sink, priorities[1])]},
     )
     assert at(scene, "Body", 0.5)[1] == pytest.approx(height)
     assert "two track sets" in diagnostics(report, "not-carried")[0]["message"]
@@ -58,19 +73,28 @@ def test_of_two_track_sets_with_one_id_the_higher_wins_and_then_the_first(tmp_pa
 def test_a_default_pose_that_is_not_the_bind_pose_moves_the_mesh_both_ways(tmp_path):
     bones = [Bone("Body"), Bone("Arm", 0, translation=(5, 0, 1), bound_at=(0, 0, 1))]
     scene, _ = read(tmp_path, bones, {"Stand": [TrackSet("full", LIFT)]}, triangle_on=1)
-    assert scene.vertices(scene.clips[0], [0.5])[0] == pytest.approx(np.array([(5, 2, 0), (6, 2, 0), (5, 3, 0)]))
+    assert scene.vertices(scene.clips[0], [0.5])[0] == pytest.approx(
+        np.array([(5, 2, 0), (6, 2, 0), (5, 3, 0)])
+    )
 
     convert(tmp_path / "unit.glb", tmp_path / "again.m3")
     again = M3(tmp_path / "again.m3")
     clip = again.clip("Stand")
-    assert distance(again.vertices(clip), scene.vertices(scene.clips[0], np.array(clip["times"]) / 1000)) < 1e-5
+    assert (
+        distance(
+            again.vertices(clip), scene.vertices(scene.clips[0], np.array(clip["times"]) / 1000)
+        )
+        < 1e-5
+    )
 
 
 def test_a_bone_that_rests_at_scale_zero_keeps_its_child_in_place(tmp_path):
     bones = [Bone("Body", scale=(0, 0, 0)), BONES[1]]
     grow = {channel(0, SCALE): {0: (0, 0, 0), 1000: (1, 1, 1)}}
     scene, _ = read(tmp_path, bones, {"Stand": [TrackSet("full", grow)]}, triangle_on=1)
-    assert scene.vertices(scene.clips[0], [1])[0] == pytest.approx(np.array([(0, 1, 0), (1, 1, 0), (0, 2, 0)]))
+    assert scene.vertices(scene.clips[0], [1])[0] == pytest.approx(
+        np.array([(0, 1, 0), (1, 1, 0), (0, 2, 0)])
+    )
 
 
 def test_keys_outside_a_clip_are_cut_and_an_idle_clip_keeps_its_length(tmp_path):
@@ -79,14 +103,22 @@ def test_keys_outside_a_clip_are_cut_and_an_idle_clip_keeps_its_length(tmp_path)
     scene, _ = read(
         tmp_path,
         BONES,
-        {"Stand": [TrackSet("full", wide)], "Walk": [TrackSet("full", short)], "GLstand": [TrackSet("full")]},
+        {
+            "Stand": [TrackSet("full", wide)],
+            "Walk": [TrackSet("full", short)],
+            "GLstand": [TrackSet("full")],
+        },
     )
     assert [scene.duration(clip) for clip in scene.clips] == [1, 1, 1]
     assert [at(scene, "Body", time)[0] for time in (0, 1)] == [1, 2]
 
     convert(tmp_path / "unit.glb", tmp_path / "again.m3")
     again = M3(tmp_path / "again.m3")
-    assert (len(again.bones), again.clip("GLstand")["length"], again.clip("GLstand")["sets"][0]["ids"]) == (2, 1000, [])
+    assert (
+        len(again.bones),
+        again.clip("GLstand")["length"],
+        again.clip("GLstand")["sets"][0]["ids"],
+    ) == (2, 1000, [])
 
 
 def test_a_batch_follows_the_visibility_of_its_bone(tmp_path):
@@ -97,7 +129,9 @@ def test_a_batch_follows_the_visibility_of_its_bone(tmp_path):
 
 
 def test_what_is_not_carried_is_counted(tmp_path):
-    _, report = read(tmp_path, BONES, {"Stand": [TrackSet("full", {**LIFT, 77: {0: (1, 1, 1)}})]}, particles=2)
+    _, report = read(
+        tmp_path, BONES, {"Stand": [TrackSet("full", {**LIFT, 77: {0: (1, 1, 1)}})]}, particles=2
+    )
     (lost,) = diagnostics(report, "not-carried")
     assert lost["message"].endswith("1 material or effect track, 2 particle emitters")
 
@@ -107,11 +141,15 @@ def test_a_texture_is_used_where_it_is_found_and_noted_where_not(tmp_path):
     assert "images" not in scene.json and diagnostics(report, "m3-texture-elsewhere")
     Image.new("RGB", (8, 8), "red").save(tmp_path / "hull_diff.DDS", pixel_format="DXT1")
     scene, report = read(tmp_path, BONES, {}, triangle_on=1)
-    assert scene.json["images"][0]["mimeType"] == "image/png" and not diagnostics(report, "m3-texture-elsewhere")
+    assert scene.json["images"][0]["mimeType"] == "image/png" and not diagnostics(
+        report, "m3-texture-elsewhere"
+    )
 
 
 def test_an_unknown_vertex_layout_costs_only_the_mesh(tmp_path):
-    scene, report = read(tmp_path, BONES, {"Stand": [TrackSet("full", LIFT)]}, triangle_on=1, vertex_flags=0x0182407D)
+    scene, report = read(
+        tmp_path, BONES, {"Stand": [TrackSet("full", LIFT)]}, triangle_on=1, vertex_flags=0x0182407D
+    )
     assert "meshes" not in scene.json and len(scene.clips) == 1
     assert diagnostics(report, "m3-unsupported")[0]["severity"] == "warning"
 
@@ -119,9 +157,17 @@ def test_an_unknown_vertex_layout_costs_only_the_mesh(tmp_path):
 def test_clips_bind_to_their_model_by_id_from_either_side(tmp_path):
     stepped = [Bone("Body", linear=0), Bone("Arm", 0, translation=(0, 0, 1), linear=0)]
     model = write(tmp_path / "unit.m3", stepped, {"Stand": [TrackSet("full", TURN)]}, triangle_on=1)
-    bones = [Bone("Tail", first_id=40), Bone("Renamed", translation=(9, 9, 9), first_id=channel(0, 0))]
-    clips = write(tmp_path / "more.m3a", bones, {"Walk": [TrackSet("full", {**LIFT, 40: {0: (1, 2, 3)}})]})
-    for source, options, names in (clips, {"base": model}, ["Walk"]), (model, {"animations": clips}, ["Stand", "Walk"]):
+    bones = [
+        Bone("Tail", first_id=40),
+        Bone("Renamed", translation=(9, 9, 9), first_id=channel(0, 0)),
+    ]
+    clips = write(
+        tmp_path / "more.m3a", bones, {"Walk": [TrackSet("full", {**LIFT, 40: {0: (1, 2, 3)}})]}
+    )
+    for source, options, names in (
+        (clips, {"base": model}, ["Walk"]),
+        (model, {"animations": clips}, ["Stand", "Walk"]),
+    ):
         report = convert(source, tmp_path / "pair.glb", **options)
         scene = Gltf(tmp_path / "pair.glb")
         assert [clip["name"] for clip in scene.clips] == names and "meshes" in scene.json
@@ -133,9 +179,13 @@ def test_clips_bind_to_their_model_by_id_from_either_side(tmp_path):
 def test_clips_for_another_model_are_refused(tmp_path):
     model = write(tmp_path / "unit.m3", BONES, {})
     clips = write(
-        tmp_path / "more.m3a", [Bone("Body", first_id=40)], {"Walk": [TrackSet("full", {40: {0: (1, 2, 3)}})]}
+        tmp_path / "more.m3a",
+        [Bone("Body", first_id=40)],
+        {"Walk": [TrackSet("full", {40: {0: (1, 2, 3)}})]},
     )
-    assert diagnostics(convert(clips, tmp_path / "pair.glb", base=model, status=1), "m3-missing-bone")
+    assert diagnostics(
+        convert(clips, tmp_path / "pair.glb", base=model, status=1), "m3-missing-bone"
+    )
 
 
 @pytest.mark.parametrize(
@@ -162,14 +212,24 @@ def test_a_small_file_cannot_unfold_to_gigabytes(tmp_path):
 
 def test_corrupted_files_get_a_diagnostic_or_convert(tmp_path):
     clips = {"Stand": [TrackSet("top", TURN, 3), TrackSet("full", LIFT)]}
-    whole, draw = write(tmp_path / "unit.m3", BONES, clips, triangle_on=1, switch=0).read_bytes(), random.Random(3)
+    whole, draw = (
+        write(tmp_path / "unit.m3", BONES, clips, triangle_on=1, switch=0).read_bytes(),
+        random.Random(3),
+    )
     (tmp_path / "in").mkdir()
     for number in range(600):
         data = bytearray(whole[: draw.randrange(4, len(whole))] if number % 20 == 0 else whole)
-        for at in (draw.choice([i for i, byte in enumerate(data) if byte]) for _ in range(draw.randint(1, 3))):
-            data[at : at + 2] = draw.choice([b"\xff\xff", b"\0\0", b"\x80\x7f", b"\x02\0", draw.randbytes(2)])
+        for at in (
+            draw.choice([i for i, byte in enumerate(data) if byte])
+            for _ in range(draw.randint(1, 3))
+        ):
+            data[at : at + 2] = draw.choice(
+                [b"\xff\xff", b"\0\0", b"\x80\x7f", b"\x02\0", draw.randbytes(2)]
+            )
         (tmp_path / f"in/{number}.m3").write_bytes(data)
     for target in "glb", "m3":
-        done = run("convert", tmp_path / "in", "-o", tmp_path / target, "--to", target, "--json", status=1)
+        done = run(
+            "convert", tmp_path / "in", "-o", tmp_path / target, "--to", target, "--json", status=1
+        )
         assert "m3-damaged" in done.stdout and "internal-error" not in done.stdout
     assert_valid(*(tmp_path / "glb").glob("*.glb"))

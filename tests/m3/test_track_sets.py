@@ -10,7 +10,10 @@ def overlay(path, **settings):
     """`upper` holds the arm still and turns the head, while the hips move in the main set."""
     glb = Glb()
     sets = [{"name": "upper", "priority": 5, "concurrent": True, "channels": [0, 1]}]
-    hips = glb.node("Hips", extras={"keyferry": {"version": 1, "clips": {"Attack": {"track_sets": sets} | settings}}})
+    hips = glb.node(
+        "Hips",
+        extras={"keyferry": {"version": 1, "clips": {"Attack": {"track_sets": sets} | settings}}},
+    )
     arm, head = (glb.node(name, hips, mesh=glb.box()) for name in ("Arm", "Head"))
     times = [key / 30 for key in range(301)]
     glb.clip(
@@ -29,7 +32,9 @@ def test_sets_keep_their_channels_through_reduction_and_joining(tmp_path, step):
     written = M3(tmp_path / "b.m3")
     upper, main = written.clip("Attack")["sets"]
     ids = {name: written.bones[written.bone(name)]["ids"] for name in ("Hips", "Arm", "Head")}
-    assert sorted(upper["ids"]) == sorted([ids["Arm"][1], ids["Head"][1]]) and main["ids"] == [ids["Hips"][0]]
+    assert sorted(upper["ids"]) == sorted([ids["Arm"][1], ids["Head"][1]]) and main["ids"] == [
+        ids["Hips"][0]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -41,5 +46,7 @@ def test_sets_keep_their_channels_through_reduction_and_joining(tmp_path, step):
     ],
 )
 def test_a_slip_in_the_settings_is_reported(tmp_path, settings, advice):
-    (warning,) = diagnostics(convert(overlay(tmp_path / "a.glb", **settings), tmp_path / "a.m3"), "bad-clip-property")
+    (warning,) = diagnostics(
+        convert(overlay(tmp_path / "a.glb", **settings), tmp_path / "a.m3"), "bad-clip-property"
+    )
     assert advice in warning["message"] + warning["help"]

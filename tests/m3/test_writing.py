@@ -12,7 +12,10 @@ from support import EXAMPLES, assert_valid, convert, diagnostics, run, snapshot
 
 GNOME = EXAMPLES / "gnome.glb"
 Y, Z = (0, 1, 0), (0, 0, 1)
-NO_RULES = [f"--skip-rule={code}" for code in ("zero-scale", "bind-pose", "too-many-influences", "sampled-keys")]
+NO_RULES = [
+    f"--skip-rule={code}"
+    for code in ("zero-scale", "bind-pose", "too-many-influences", "sampled-keys")
+]
 
 
 def export(tmp_path, glb, *arguments, samples=40):
@@ -47,7 +50,9 @@ def strip(glb, joints, weights):
 def test_the_examples_play_in_another_viewer_as_reported(tmp_path, name):
     report = convert(EXAMPLES / f"{name}.glb", tmp_path / "out.m3")
     assert_plays_like(EXAMPLES / f"{name}.glb", M3(tmp_path / "out.m3", 24), report)
-    assert sum(clip["keys_out"] for clip in report["clips"]) < sum(clip["keys_in"] for clip in report["clips"])
+    assert sum(clip["keys_out"] for clip in report["clips"]) < sum(
+        clip["keys_in"] for clip in report["clips"]
+    )
     convert(tmp_path / "out.m3", tmp_path / "back.glb")
     assert_valid(tmp_path / "back.glb")
     run("diff", EXAMPLES / f"{name}.glb", tmp_path / "out.m3", "--clip=0")
@@ -57,9 +62,16 @@ def test_names_settings_and_ids_follow_the_conventions(tmp_path):
     convert(GNOME, tmp_path / "gnome.m3")
     written = M3(tmp_path / "gnome.m3")
     clips = [(clip["name"], clip["length"], clip["flags"]) for clip in written.clips]
-    assert clips == [("Stand", 2000, 0), ("Walk Forward", 1000, 0), ("Attack 01", 1000, 1), ("Death", 1500, 1)]
+    assert clips == [
+        ("Stand", 2000, 0),
+        ("Walk Forward", 1000, 0),
+        ("Attack 01", 1000, 1),
+        ("Death", 1500, 1),
+    ]
     assert written.attachments == [["Ref_Head", "Ref_Head"]]
-    assert written.bones[written.bone("Hips")]["ids"][1] == zlib.crc32(b"Hips.rotation") & 0x7FFF_FFFF
+    assert (
+        written.bones[written.bone("Hips")]["ids"][1] == zlib.crc32(b"Hips.rotation") & 0x7FFF_FFFF
+    )
     assert (written.stored_vertices()["weights"].sum(1, dtype=int) == 255).all()
 
 
@@ -119,7 +131,9 @@ def test_curves_steps_and_lines_share_a_channel_without_the_rules(tmp_path):
 def test_a_mirrored_part_still_faces_outward(tmp_path):
     written, _ = export(tmp_path, spinner(scale=[-1, 1, 1]))
     stored = written.stored_vertices()
-    a, b, c = stored["position"][np.reshape(written.mesh["regions"][0]["indices"], (-1, 3))].transpose(1, 0, 2)
+    a, b, c = stored["position"][
+        np.reshape(written.mesh["regions"][0]["indices"], (-1, 3))
+    ].transpose(1, 0, 2)
     assert np.sum(np.cross(a, b) * c) / 6 == pytest.approx(1 * 0.6 * 0.3)
     outward = stored["position"] - stored["position"].mean(0)
     assert (np.sum(outward * (stored["normal"][:, :3] / 127.5 - 1), 1) > 0).all()
@@ -127,7 +141,9 @@ def test_a_mirrored_part_still_faces_outward(tmp_path):
 
 def test_a_sheared_node_becomes_two_bones(tmp_path):
     glb = spinner()
-    glb.node("Slanted", 0, mesh=glb.box(), matrix=[1, 0, 0, 0, 0.7, 1, 0, 0, 0, 0, 1, 0, 2, 0, 0, 1])
+    glb.node(
+        "Slanted", 0, mesh=glb.box(), matrix=[1, 0, 0, 0, 0.7, 1, 0, 0, 0, 0, 1, 0, 2, 0, 0, 1]
+    )
     assert len(export(tmp_path, glb)[0].bones) == 3
 
 
@@ -137,7 +153,10 @@ def test_regions_are_split_at_63_bones(tmp_path):
     joints = [glb.node(f"Joint{index}", root) for index in range(100)]
     mesh = strip(glb, [(index, 0, 0, 0) for index in range(100)], [(1, 0, 0, 0)] * 100)
     glb.node("Strip", mesh=mesh, skin=skin(glb, joints, [(0, 0, 0)] * 100))
-    glb.clip("Stand", *(glb.track(joint, "translation", [0, 1], [(0, 0, 0), (0, joint, 0)]) for joint in joints))
+    glb.clip(
+        "Stand",
+        *(glb.track(joint, "translation", [0, 1], [(0, 0, 0), (0, joint, 0)]) for joint in joints),
+    )
     written, _ = export(tmp_path, glb, samples=3)
     assert [len(region["bones"]) for region in written.mesh["regions"]] == [63, 37]
 
@@ -148,7 +167,9 @@ def test_the_vertex_limit(tmp_path, count, status):
     points = np.random.default_rng(1).random((count, 3))
     glb.node("Cloud", mesh=glb.mesh(glb.primitive(points, np.arange(65_538) % count)))
     report = convert(glb.save(tmp_path / "cloud.glb"), tmp_path / "cloud.m3", status=status)
-    assert [problem["object"] for problem in diagnostics(report, "m3-over-limit")] == ["Cloud"] * status
+    assert [problem["object"] for problem in diagnostics(report, "m3-over-limit")] == [
+        "Cloud"
+    ] * status
 
 
 def test_the_error_counts_8_bit_weights(tmp_path):
@@ -157,20 +178,32 @@ def test_the_error_counts_8_bit_weights(tmp_path):
     flying = glb.node("Flying", still)
     # Halfway between two bytes, so that 1/510 of the flight is lost.
     glb.node(
-        "Cloth", mesh=strip(glb, [(0, 1, 0, 0)], [(0.5, 0.5, 0, 0)]), skin=skin(glb, [still, flying], [(0, 0, 0)] * 2)
+        "Cloth",
+        mesh=strip(glb, [(0, 1, 0, 0)], [(0.5, 0.5, 0, 0)]),
+        skin=skin(glb, [still, flying], [(0, 0, 0)] * 2),
     )
     glb.clip("Stand", glb.track(flying, "translation", [0, 1], [(0, 0, 0), (0, 5.1, 0)]))
     _, report = export(tmp_path, glb, "--tolerance=2cm")
     assert report["clips"][0]["max_error"] == pytest.approx(0.01, rel=0.02)
     refused = convert(tmp_path / "scene.glb", tmp_path / "refused.m3", status=1)
-    assert diagnostics(refused, "tolerance-exceeded")[0]["object"] == "Cloth" and not (tmp_path / "refused.m3").exists()
+    assert (
+        diagnostics(refused, "tolerance-exceeded")[0]["object"] == "Cloth"
+        and not (tmp_path / "refused.m3").exists()
+    )
 
 
 def snap(metres):
-    """A part that flies out and back at 30 frames per second, turning a third of a millisecond off the clock."""
+    """A part that flies out and back at 30 frames per second, turning a third of a millisecond off
+    the clock.
+    """
     glb = Glb()
     part = glb.node("Sword", mesh=glb.box())
-    glb.clip("Stand", glb.track(part, "translation", [0, 1 / 30, 0.1], [(0, 0, 0), (metres, 0, 0), (-metres, 0, 0)]))
+    glb.clip(
+        "Stand",
+        glb.track(
+            part, "translation", [0, 1 / 30, 0.1], [(0, 0, 0), (metres, 0, 0), (-metres, 0, 0)]
+        ),
+    )
     return glb
 
 
@@ -186,7 +219,10 @@ def test_only_the_default_tolerance_gives_way_to_the_clock_and_not_far(tmp_path)
     _, report = export(tmp_path, snap(1))
     (warning,) = diagnostics(report, "m3-between-milliseconds")
     assert warning["distance"] == pytest.approx(report["clips"][0]["max_error"], rel=1e-3)
-    assert diagnostics(convert(snap(3).save(tmp_path / "far.glb"), tmp_path / "far.m3", status=1), "tolerance-exceeded")
+    assert diagnostics(
+        convert(snap(3).save(tmp_path / "far.glb"), tmp_path / "far.m3", status=1),
+        "tolerance-exceeded",
+    )
 
 
 def test_a_mesh_hidden_by_two_nodes_gets_one_switch(tmp_path):
@@ -194,14 +230,20 @@ def test_a_mesh_hidden_by_two_nodes_gets_one_switch(tmp_path):
     parent = glb.node("Parent")
     child = glb.node("Child", parent, mesh=glb.box())
     glb.clip(
-        "Stand", glb.track(parent, "visible", [0, 0.25, 1], [0, 1, 1]), glb.track(child, "visible", [0, 0.75], [1, 0])
+        "Stand",
+        glb.track(parent, "visible", [0, 0.25, 1], [0, 1, 1]),
+        glb.track(child, "visible", [0, 0.75], [1, 0]),
     )
     convert(glb.save(tmp_path / "blink.glb"), tmp_path / "blink.m3")
     convert(tmp_path / "blink.m3", tmp_path / "back.glb")
     back = Gltf(tmp_path / "back.glb")
     switch = back.parents[next(index for index, node in enumerate(back.nodes) if "mesh" in node)]
-    (channel,) = (channel for channel in back.clips[0]["channels"] if f"/nodes/{switch}/" in str(channel))
-    shown = back.sample(back.clips[0]["samplers"][channel["sampler"]], np.array([0.1, 0.5, 0.9]), turns=False)
+    (channel,) = (
+        channel for channel in back.clips[0]["channels"] if f"/nodes/{switch}/" in str(channel)
+    )
+    shown = back.sample(
+        back.clips[0]["samplers"][channel["sampler"]], np.array([0.1, 0.5, 0.9]), turns=False
+    )
     assert shown.ravel().tolist() == [0, 1, 0]
 
 
@@ -209,18 +251,32 @@ def test_materials_keep_colour_texture_and_cutout(tmp_path):
     png = io.BytesIO()
     Image.new("RGBA", (30, 16), (255, 255, 255, 100)).save(png, "PNG")
     glb = spinner()
-    leaf = glb.material((1, 0.5, 0, 1), png.getvalue(), name="Leaf", alphaMode="MASK", doubleSided=True)
+    leaf = glb.material(
+        (1, 0.5, 0, 1), png.getvalue(), name="Leaf", alphaMode="MASK", doubleSided=True
+    )
     glb.json["images"][0]["name"] = "../Leaf:1.png"
     corners = [(0, 0, 0), (1, 0, 0), (0, 1, 0)]
-    glb.node("Leaf", mesh=glb.mesh(glb.primitive(corners, [0, 1, 2], leaf, TEXCOORD_0=[(40, 0), (41, 0), (40, 0.25)])))
+    glb.node(
+        "Leaf",
+        mesh=glb.mesh(
+            glb.primitive(corners, [0, 1, 2], leaf, TEXCOORD_0=[(40, 0), (41, 0), (40, 0.25)])
+        ),
+    )
     glb.node("Plum", mesh=glb.box(material=glb.material((0.5, 0, 1, 1), name="Plum")))
     written, _ = export(tmp_path, glb)
     _, leaf, plum = written.materials
     path = "Assets/Textures/scene_leaf_1.dds"
-    assert [leaf[key] for key in ("texture", "alpha_texture", "cutout", "flags")] == [path, path, 128, 8]
+    assert [leaf[key] for key in ("texture", "alpha_texture", "cutout", "flags")] == [
+        path,
+        path,
+        128,
+        8,
+    ]
     assert (plum["texture"], plum["color"]) == ("", [255, 0, 188, 255])
     picture = Image.open(tmp_path / path)
-    assert picture.size == (32, 16) and picture.getpixel((3, 3)) == pytest.approx((255, 188, 0, 100), abs=4)
+    assert picture.size == (32, 16) and picture.getpixel((3, 3)) == pytest.approx(
+        (255, 188, 0, 100), abs=4
+    )
     uvs = written.stored_vertices()["uv"][written.mesh["regions"][1]["first"] :][:3] / 2048
     assert (uvs - uvs[0]).tolist() == [[0, 0], [1, 0], [0, 0.25]] and uvs[0, 0] % 1 == 0
 
@@ -228,13 +284,17 @@ def test_materials_keep_colour_texture_and_cutout(tmp_path):
 def arm(names=("Shoulder", "Hand"), hand_at=(1, 0, 0), ids=None):
     glb = Glb()
     hints = [
-        {"extras": {"keyferry": {"version": 1, "m3": {"ids": [f"{id + n:x}" for n in range(4)]}}}} for id in ids or []
+        {"extras": {"keyferry": {"version": 1, "m3": {"ids": [f"{id + n:x}" for n in range(4)]}}}}
+        for id in ids or []
     ]
     shoulder = glb.node(names[0], **(hints or [{}])[0])
     hand = glb.node(names[1], shoulder, translation=list(hand_at), **(hints or [{}])[-1])
     mesh = strip(glb, [(0, 0, 0, 0), (1, 0, 0, 0)], [(1, 0, 0, 0)] * 2)
     glb.node("Skin", mesh=mesh, skin=skin(glb, [shoulder, hand], [(0, 0, 0), (1, 0, 0)]))
-    glb.clip("Attack", *(glb.track(bone, "rotation", [0, 1], turn(Z, [0, 50])) for bone in (shoulder, hand)))
+    glb.clip(
+        "Attack",
+        *(glb.track(bone, "rotation", [0, 1], turn(Z, [0, 50])) for bone in (shoulder, hand)),
+    )
     return glb
 
 
@@ -259,15 +319,25 @@ def test_clips_without_a_base_fit_the_model_of_the_same_scene(tmp_path):
     report = convert(GNOME, tmp_path / "more.m3a")
     assert diagnostics(report, "m3-no-base")
     # The model's 8-bit weights are no part of the clips' error.
-    loose = {"clips": [clip | {"max_error": 2 * clip["tolerance"], "tolerance": 1} for clip in report["clips"]]}
+    loose = {
+        "clips": [
+            clip | {"max_error": 2 * clip["tolerance"], "tolerance": 1} for clip in report["clips"]
+        ]
+    }
     assert_plays_like(GNOME, M3(tmp_path / "more.m3a", base=tmp_path / "gnome.m3"), loose)
 
 
 def test_a_bone_that_the_base_lacks_is_named(tmp_path, base):
-    report = convert(arm(names=("Shoulder", "Hands")).save(tmp_path / "clips.glb"), tmp_path / "clips.m3a", base=base)
+    report = convert(
+        arm(names=("Shoulder", "Hands")).save(tmp_path / "clips.glb"),
+        tmp_path / "clips.m3a",
+        base=base,
+    )
     (problem,) = diagnostics(report, "m3-missing-bone")
     assert problem["object"] == "Hands" and '"Hand"' in problem["help"]
-    assert diagnostics(convert(GNOME, tmp_path / "clips.m3a", base=base, status=1), "m3-missing-bone")
+    assert diagnostics(
+        convert(GNOME, tmp_path / "clips.m3a", base=base, status=1), "m3-missing-bone"
+    )
 
 
 def test_another_skeleton_with_the_same_names_is_noticed(tmp_path, base):
@@ -290,5 +360,8 @@ def test_a_copied_bone_gets_ids_of_its_own_and_a_bad_hint_is_reported(tmp_path):
     glb = arm(ids=[0x500, 0x500])
     glb.node("Odd", extras={"keyferry": {"version": 1, "m3": {"ids": "many"}}})
     written, report = export(tmp_path, glb)
-    assert len({id for bone in written.bones for id in bone["ids"]}) == 9 and written.bones[0]["ids"][0] == 0x500
+    assert (
+        len({id for bone in written.bones for id in bone["ids"]}) == 9
+        and written.bones[0]["ids"][0] == 0x500
+    )
     assert '"Odd"' in diagnostics(report, "not-carried")[0]["message"]

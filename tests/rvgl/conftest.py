@@ -17,6 +17,10 @@ def track(tmp_path):
 @pytest.fixture
 def harbour(tmp_path):
     """A track whose animations use the whole syntax, with their meshes."""
-    folder = Path(shutil.copytree(Path(__file__).with_name("fixtures") / "harbour", tmp_path / "levels/harbour"))
+    folder = Path(
+        shutil.copytree(
+            Path(__file__).with_name("fixtures") / "harbour", tmp_path / "levels/harbour"
+        )
+    )
     rvgl.give_stand_ins(folder)
     return folder

@@ -1,4 +1,6 @@
-"""Released tracks and published models, judged by the independent players and the Khronos validator."""
+"""Released tracks and published models, judged by the independent players and the Khronos
+validator.
+"""
 
 import shutil
 
@@ -20,7 +22,13 @@ from support import (
 MAIN = rvgl.MAIN
 TRACKS = corpus("rvgl/official_template.txt", "rvgl/real/*.txt")
 # The independent player reads no compressed file, and no count written as 2.0.
-UNREADABLE = ("draco_eb.glb", "-draco.glb", "meshopt-ext.glb", "meshopt-khr.glb", "integer-as-float.gltf")
+UNREADABLE = (
+    "draco_eb.glb",
+    "-draco.glb",
+    "meshopt-ext.glb",
+    "meshopt-khr.glb",
+    "integer-as-float.gltf",
+)
 REFUSALS = {"not-rigid", "no-animation"}
 
 
@@ -33,7 +41,9 @@ def install(text, tmp_path):
 
 
 def keyframes(track):
-    """What the independent reader finds in each slot, with defaults filled in and idle steps left out."""
+    """What the independent reader finds in each slot, with defaults filled in and idle steps left
+    out.
+    """
     game = oracle("rvgl_player").Rvgl(track / MAIN)
 
     def move(block, prefix):
@@ -43,7 +53,8 @@ def keyframes(track):
 
     def words(fields):
         return {
-            key: [word.lower() if word.isalpha() else float(word) for word in value] for key, value in fields.items()
+            key: [word.lower() if word.isalpha() else float(word) for word in value]
+            for key, value in fields.items()
         }
 
     def step(block):
@@ -61,7 +72,8 @@ def keyframes(track):
             for b in block.all("BONE")
         ]
         frames = [
-            (k.number("time", 1), k.number("type", 0), sorted(map(step, k.all("BONE")))) for k in block.all("KEYFRAME")
+            (k.number("time", 1), k.number("type", 0), sorted(map(step, k.all("BONE"))))
+            for k in block.all("KEYFRAME")
         ]
         return block.number("mode", 0), bones, frames
 
@@ -89,7 +101,10 @@ def test_merging_into_a_released_track_keeps_all_its_lines(text, tmp_path):
     file = convert(EXAMPLES / "windmill.glb", track, "--to", "rvgl")
     merged, lines = keyframes(track), iter((track / MAIN).read_bytes().splitlines())
     (slot,) = merged.keys() - theirs.keys()
-    assert all(line in lines for line in text.read_bytes().splitlines()) and theirs.items() <= merged.items()
+    assert (
+        all(line in lines for line in text.read_bytes().splitlines())
+        and theirs.items() <= merged.items()
+    )
     assert rvgl.distance(EXAMPLES / "windmill.glb", track, [slot]) <= file["clips"][0]["max_error"]
     before = snapshot(track)
     convert(EXAMPLES / "windmill.glb", track, "--to", "rvgl")
@@ -109,27 +124,45 @@ def test_the_template_refits_from_its_curves_alone(tmp_path):
 def test_a_published_model_exports_within_its_reported_error_or_is_told_why_not(model, tmp_path):
     file = convert(model, tmp_path / "track", "--to", "rvgl", status=None)
     if file["status"] == "failed":
-        assert {found["code"] for found in file["diagnostics"] if found["severity"] == "error"} <= REFUSALS
+        assert {
+            found["code"] for found in file["diagnostics"] if found["severity"] == "error"
+        } <= REFUSALS
         assert not (tmp_path / "track").exists()
         return
     slots = rvgl.slots(tmp_path / "track")
     marks = [
-        line.strip() for line in (tmp_path / "track" / MAIN).read_text().splitlines() if "; keyferry export" in line
+        line.strip()
+        for line in (tmp_path / "track" / MAIN).read_text().splitlines()
+        if "; keyferry export" in line
     ]
     for (index, clip), mark in zip(enumerate(file["clips"]), dict.fromkeys(marks), strict=True):
         assert clip["max_error"] <= clip["tolerance"]
         if not model.name.endswith(UNREADABLE):
             own = [slot for slot, found in zip(slots, marks, strict=True) if found == mark]
-            assert rvgl.distance(model, tmp_path / "track", own, index) <= clip["max_error"], clip["name"]
+            assert rvgl.distance(model, tmp_path / "track", own, index) <= clip["max_error"], clip[
+                "name"
+            ]
 
 
 @needs_corpus
 @pytest.mark.parametrize("deform", ["rigid", "flipbook"])
 def test_the_fox_converts_with_each_approximation(deform, tmp_path):
     fox = DATA / "gltf/khronos/Fox.glb"
-    assert len(diagnostics(convert(fox, tmp_path / "all", "--to", "rvgl", deform=deform), "approximated")) == 3
-    (clip,) = convert(fox, tmp_path / "walk", "--to", "rvgl", "--clip", "Walk", deform=deform)["clips"]
-    assert rvgl.distance(fox, tmp_path / "walk", rvgl.slots(tmp_path / "walk"), "Walk") <= clip["max_error"]
+    assert (
+        len(
+            diagnostics(
+                convert(fox, tmp_path / "all", "--to", "rvgl", deform=deform), "approximated"
+            )
+        )
+        == 3
+    )
+    (clip,) = convert(fox, tmp_path / "walk", "--to", "rvgl", "--clip", "Walk", deform=deform)[
+        "clips"
+    ]
+    assert (
+        rvgl.distance(fox, tmp_path / "walk", rvgl.slots(tmp_path / "walk"), "Walk")
+        <= clip["max_error"]
+    )
 
 
 @needs_corpus
@@ -147,6 +180,10 @@ def test_the_rigid_clips_of_a_refused_model_export_alone(name, rigid, tmp_path):
     for index in range(len(oracle("gltf_player").Gltf(model).clips)):
         file = convert(model, tmp_path / str(index), "--to", "rvgl", "--clip", index, status=None)
         for clip in file["clips"] if file["status"] == "ok" else []:
-            assert rvgl.distance(model, tmp_path / str(index), [0], index) <= clip["max_error"] <= clip["tolerance"]
+            assert (
+                rvgl.distance(model, tmp_path / str(index), [0], index)
+                <= clip["max_error"]
+                <= clip["tolerance"]
+            )
             exported += 1
     assert exported == rigid

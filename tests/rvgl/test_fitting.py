@@ -10,7 +10,9 @@ Y = (0, 1, 0)
 
 
 def export(model, track, *arguments, status=0, **options):
-    """Exports, and has the independent players confirm the reported error where they are at hand."""
+    """Exports, and has the independent players confirm the reported error where they
+    are at hand.
+    """
     source = model.save(track.parent / "thing.glb") if isinstance(model, Glb) else model
     file = convert(source, track, "--to", "rvgl", *arguments, status=status, **options)
     if status == 0:
@@ -54,7 +56,9 @@ def test_the_examples_export_without_a_warning(track, name):
 def test_ten_turns_are_one_keyframe_that_turns_the_right_way(track):
     # glTF's +Y is the game's -Y, and the game turns left-handed: the two changes of sign cancel.
     assert export(spinner(3600), track)["clips"][0]["keys_out"] == 1
-    assert steps(rvgl.slots(track)[0]) == [{"BoneID": 0, "RotationAxis": [0, 1, 0], "RotationAmount": 3600}]
+    assert steps(rvgl.slots(track)[0]) == [
+        {"BoneID": 0, "RotationAxis": [0, 1, 0], "RotationAmount": 3600}
+    ]
 
 
 def test_positions_are_in_the_games_axes_and_units(track):
@@ -67,11 +71,19 @@ def test_positions_are_in_the_games_axes_and_units(track):
 def test_a_step_stays_a_jump_of_a_millisecond_taken_from_what_follows(track):
     export(one_box(("translation", [0, 1, 3], [(0, 0, 0), (2, 0, 0), (2, 0, 0)], "STEP")), track)
     keyframes = rvgl.slots(track)[0]["KEYFRAME"]
-    assert [(keyframe["Time"], len(keyframe["BONE"])) for keyframe in keyframes] == [(1, 0), (0.001, 1), (1.999, 0)]
+    assert [(keyframe["Time"], len(keyframe["BONE"])) for keyframe in keyframes] == [
+        (1, 0),
+        (0.001, 1),
+        (1.999, 0),
+    ]
 
 
 @pytest.mark.parametrize(
-    "hiding", [("visible", [0, 1, 2], [1, 0, 1]), ("scale", [0, 1, 2], [(2, 2, 2), (0, 0, 0), (2, 2, 2)], "STEP")]
+    "hiding",
+    [
+        ("visible", [0, 1, 2], [1, 0, 1]),
+        ("scale", [0, 1, 2], [(2, 2, 2), (0, 0, 0), (2, 2, 2)], "STEP"),
+    ],
 )
 def test_hiding_becomes_visible_and_costs_no_further_keyframe(track, hiding):
     model = one_box(hiding, ("translation", [0, 3], [(0, 0, 0), (6, 0, 0)]))
@@ -94,10 +106,19 @@ def test_children_are_hidden_one_by_one_and_a_last_key_counts(track):
 
 
 def test_no_bone_slides_and_turns_at_once_while_bones_can_be_spared(track):
-    export(one_box(("translation", [0, 1], [(0, 0, 0), (1, 0, 0)]), ("rotation", [0, 1], turn(Y, [20, 110]))), track)
+    export(
+        one_box(
+            ("translation", [0, 1], [(0, 0, 0), (1, 0, 0)]),
+            ("rotation", [0, 1], turn(Y, [20, 110])),
+        ),
+        track,
+    )
     animation = rvgl.slots(track)[0]
     carrier, turner = animation["BONE"]
-    assert (carrier["ModelID"], turner["ModelID"]) == (-1, 0) and "OffsetRotationAmount" not in carrier
+    assert (carrier["ModelID"], turner["ModelID"]) == (
+        -1,
+        0,
+    ) and "OffsetRotationAmount" not in carrier
     assert [("Translation" in step, "RotationAmount" in step) for step in steps(animation)] == [
         (True, False),
         (False, True),
@@ -108,9 +129,16 @@ def swarm(count, nested=False, slides=False):
     model, tracks, parent = Glb(), [], None
     mesh = model.box()
     for index in range(count):
-        node = model.node(f"Bee{index}", parent, mesh=mesh, translation=[1.5, 0, 0] if nested else [2 * index, 0, 0])
+        node = model.node(
+            f"Bee{index}",
+            parent,
+            mesh=mesh,
+            translation=[1.5, 0, 0] if nested else [2 * index, 0, 0],
+        )
         tracks.append(spin(model, node, 3 + index, axis=(0, 1, index % 3)))
-        tracks += [model.track(node, "translation", [0, 2], [(2 * index, 0, 0), (2 * index, 1, index)])] * slides
+        tracks += [
+            model.track(node, "translation", [0, 2], [(2 * index, 0, 0), (2 * index, 1, index)])
+        ] * slides
         parent = node if nested else None
     model.clip("Swarm", *tracks)
     return model
@@ -119,18 +147,26 @@ def swarm(count, nested=False, slides=False):
 def test_a_combined_step_is_reported_when_no_bone_is_free(track):
     file = export(swarm(15, slides=True), track)
     assert len(rvgl.slots(track)) == 1
-    assert "slides and turns in the same keyframe" in diagnostics(file, "rvgl-unconfirmed")[0]["message"]
+    assert (
+        "slides and turns in the same keyframe"
+        in diagnostics(file, "rvgl-unconfirmed")[0]["message"]
+    )
 
 
-@pytest.mark.parametrize(("model", "count"), [(swarm(40), 3), (swarm(20, nested=True), 2)], ids=["wide", "deep"])
+@pytest.mark.parametrize(
+    ("model", "count"), [(swarm(40), 3), (swarm(20, nested=True), 2)], ids=["wide", "deep"]
+)
 def test_more_than_16_bones_are_split_over_slots_of_equal_length(track, model, count):
     export(model, track)
     slots = rvgl.slots(track).values()
     assert len(slots) == count == len(rvgl.records(track / "demo.fob"))
     assert all(
-        len(slot["BONE"]) <= 16 and sum(k["Time"] for k in slot["KEYFRAME"]) == pytest.approx(2) for slot in slots
+        len(slot["BONE"]) <= 16 and sum(k["Time"] for k in slot["KEYFRAME"]) == pytest.approx(2)
+        for slot in slots
     )
-    assert sum(bone["ModelID"] >= 0 for slot in slots for bone in slot["BONE"]) == len(model.json["nodes"])
+    assert sum(bone["ModelID"] >= 0 for slot in slots for bone in slot["BONE"]) == len(
+        model.json["nodes"]
+    )
     assert len(rvgl.read(track)["models"]) == 1
 
 
@@ -138,7 +174,10 @@ def test_static_nodes_fold_and_their_scale_and_mirror_are_baked(track):
     model = Glb()
     base = model.node("Base", scale=[2, 2, 2], rotation=turn(Y, 30), translation=[5, 0, 0])
     arm = model.node(
-        "Arm", model.node("Spacer", base, translation=[0, 1, 0]), scale=[-1, 3, 1], mesh=model.box(at=(0, 0, 0))
+        "Arm",
+        model.node("Spacer", base, translation=[0, 1, 0]),
+        scale=[-1, 3, 1],
+        mesh=model.box(at=(0, 0, 0)),
     )
     model.node("Bolt", arm, mesh=model.box(at=(0, 0, 0)), scale=[0.5, 0.5, 0.5])
     model.clip("Go", spin(model, arm, 720))
@@ -147,7 +186,9 @@ def test_static_nodes_fold_and_their_scale_and_mirror_are_baked(track):
     polygons, points, normals = rvgl.mesh(next(track.glob("custom/*.m")))
     assert len(polygons) == 24 and np.ptp(points, axis=0) == pytest.approx([200, 360, 60])
     a, b, c = (points[polygons["vertices"][:, corner]] for corner in range(3))
-    assert (np.sum(np.cross(c - a, b - a) * (a + b + c), axis=1) > 0).all(), "front faces are clockwise"
+    assert (np.sum(np.cross(c - a, b - a) * (a + b + c), axis=1) > 0).all(), (
+        "front faces are clockwise"
+    )
     assert (np.sum(normals * points, axis=1) > 0).all()
 
 
@@ -166,13 +207,19 @@ def skinned(upper_weight):
     upper = model.node("Upper", lower, translation=[0, 1, 0])
     points = [(0, 0, 0), (0.3, 0, 0), (0, 0.9, 0), (0, 1, 0), (0.3, 1, 0), (0, 2, 0)]
     weights = [(1, 0, 0, 0)] * 3 + [(1 - upper_weight, upper_weight, 0, 0)] * 2 + [(0, 1, 0, 0)]
-    mesh = model.mesh(model.primitive(points, [(0, 1, 2), (3, 4, 5)], JOINTS_0=[(0, 1, 0, 0)] * 6, WEIGHTS_0=weights))
+    mesh = model.mesh(
+        model.primitive(
+            points, [(0, 1, 2), (3, 4, 5)], JOINTS_0=[(0, 1, 0, 0)] * 6, WEIGHTS_0=weights
+        )
+    )
     binds = np.tile(np.eye(4), (2, 1, 1))
     binds[1, 3, 1] = -1
     model.node(
         "Limb",
         mesh=mesh,
-        skin=model.add("skins", {"joints": [lower, upper], "inverseBindMatrices": model.accessor(binds)}),
+        skin=model.add(
+            "skins", {"joints": [lower, upper], "inverseBindMatrices": model.accessor(binds)}
+        ),
     )
     model.clip("Bend", spin(model, lower, 30), spin(model, upper, 80, axis=(0, 0, 1)))
     return model
@@ -185,13 +232,20 @@ def test_a_rigid_skin_is_split_into_parts(track):
 
 def sheared():
     model = Glb()
-    model.clip("Go", spin(model, model.node("Limb", model.node("Stretch", scale=[3, 1, 1]), mesh=model.box()), 60))
+    model.clip(
+        "Go",
+        spin(
+            model, model.node("Limb", model.node("Stretch", scale=[3, 1, 1]), mesh=model.box()), 60
+        ),
+    )
     return model
 
 
 def morphing():
     model = one_box(("weights", [0, 1], [0, 1]))
-    model.json["meshes"][0]["primitives"][0]["targets"] = [{"POSITION": model.accessor(np.eye(8, 3), bounds=True)}]
+    model.json["meshes"][0]["primitives"][0]["targets"] = [
+        {"POSITION": model.accessor(np.eye(8, 3), bounds=True)}
+    ]
     return model
 
 
@@ -211,7 +265,11 @@ def growing():
 def test_what_the_game_cannot_play_is_refused_by_name(track, model, part, cause):
     before = snapshot(track)
     (refusal,) = diagnostics(export(model, track, status=1), "not-rigid")
-    assert refusal["object"] == part and cause in refusal["message"] and "deform=rigid" in refusal["help"]
+    assert (
+        refusal["object"] == part
+        and cause in refusal["message"]
+        and "deform=rigid" in refusal["help"]
+    )
     assert snapshot(track) == before
 
 
@@ -239,7 +297,14 @@ def test_both_approximations_state_their_error_and_the_flipbook_is_closer(track,
 
 
 def test_a_flipbook_shows_exactly_one_page_at_a_time(track):
-    convert(morphing().save(track.parent / "a.glb"), track, "--to", "rvgl", deform="flipbook", flipbook_rate=5)
+    convert(
+        morphing().save(track.parent / "a.glb"),
+        track,
+        "--to",
+        "rvgl",
+        deform="flipbook",
+        flipbook_rate=5,
+    )
     animation, shown = rvgl.slots(track)[0], {}
     for page, keyframe in enumerate(animation["KEYFRAME"]):
         shown |= {step["BoneID"]: step["Visible"] for step in keyframe["BONE"]}
@@ -248,7 +313,9 @@ def test_a_flipbook_shows_exactly_one_page_at_a_time(track):
 
 
 def test_a_flipbook_hides_when_its_mesh_does(track):
-    model = one_box(("scale", [0, 1], [(1, 1, 1), (2, 2, 2)]), ("visible", [0, 0.3, 0.6], [1, 0, 1]))
+    model = one_box(
+        ("scale", [0, 1], [(1, 1, 1), (2, 2, 2)]), ("visible", [0, 0.3, 0.6], [1, 0, 1])
+    )
     model.node("Far", mesh=model.box(), translation=[9, 0, 0])
     assert export(model, track, deform="flipbook", flipbook_rate=2)["clips"][0]["max_error"] < 0.2
 
@@ -268,14 +335,23 @@ def test_easing_is_fitted_on_request_and_its_doubt_reported(track):
 
 def test_a_curve_between_close_keys_is_followed(track):
     values = [(0, 0, 0), (0, 0, 0), (90, 0, 0), (90, 0, 0), (0.1, 0, 0), (0, 0, 0)]
-    assert export(one_box(("translation", [0, 0.05], values, "CUBICSPLINE")), track)["clips"][0]["keys_out"] > 12
+    assert (
+        export(one_box(("translation", [0, 0.05], values, "CUBICSPLINE")), track)["clips"][0][
+            "keys_out"
+        ]
+        > 12
+    )
 
 
 def test_too_many_keyframes_fail_with_a_tolerance_that_works(track):
     times = np.arange(600) / 30
     model = one_box(("translation", times, np.random.default_rng(1).normal(0, 0.02, (600, 3))))
     (refusal,) = diagnostics(export(model, track, status=1), "tolerance-exceeded")
-    assert refusal["object"] == "Box" and "256 keyframes" in refusal["help"] and 0 <= refusal["time"] <= 20
+    assert (
+        refusal["object"] == "Box"
+        and "256 keyframes" in refusal["help"]
+        and 0 <= refusal["time"] <= 20
+    )
     suggested = refusal["help"].split("--tolerance ")[1].split(",")[0]
     assert export(model, track, "--tolerance", suggested)["clips"][0]["keys_out"] <= 256
 
@@ -283,9 +359,13 @@ def test_too_many_keyframes_fail_with_a_tolerance_that_works(track):
 def test_every_tolerance_above_the_error_reached_works(track):
     # Curved between its keys, and too busy for 256 keyframes to follow closely.
     frames = np.arange(121)
-    values = np.stack([24 * np.cos(frames), np.sin(frames), 24 * np.cos(frames)], axis=1).reshape(-1, 1) * (1, 0, 0)
+    values = np.stack([24 * np.cos(frames), np.sin(frames), 24 * np.cos(frames)], axis=1).reshape(
+        -1, 1
+    ) * (1, 0, 0)
     model = one_box(("translation", frames / 24, values, "CUBICSPLINE"))
-    reached = diagnostics(export(model, track, "--tolerance", "1mm", status=1), "tolerance-exceeded")[0]["distance"]
+    reached = diagnostics(
+        export(model, track, "--tolerance", "1mm", status=1), "tolerance-exceeded"
+    )[0]["distance"]
     for factor in (1.1, 1.3, 2):
         export(model, track, "--tolerance", reached * factor)
 
@@ -300,9 +380,17 @@ def test_a_swing_uses_the_games_mode_only_where_that_is_certain(track):
     export(one_box(("translation", [0, 1], [(0, 0, 0), (1, 0, 0)])), track, mode="ping_pong")
     assert rvgl.slots(track)[0]["Mode"] == 2
     times = np.linspace(0, 1, 61)
-    export(one_box(("translation", times, np.outer(times**2, (1, 0, 0)))), track, mode="ping_pong", easing=True)
+    export(
+        one_box(("translation", times, np.outer(times**2, (1, 0, 0)))),
+        track,
+        mode="ping_pong",
+        easing=True,
+    )
     animation = rvgl.slots(track)[0]
-    assert (animation["Mode"], [keyframe["Type"] for keyframe in animation["KEYFRAME"]]) == (0, [1, 2])
+    assert (animation["Mode"], [keyframe["Type"] for keyframe in animation["KEYFRAME"]]) == (
+        0,
+        [1, 2],
+    )
     assert [step["Translation"] for step in steps(animation)] == [[100, 0, 0], [-100, 0, 0]]
 
 

@@ -1,4 +1,6 @@
-"""What the track's maker has done by hand since the last export or import is kept, or its loss is told."""
+"""What the track's maker has done by hand since the last export or import is kept, or its loss is
+told.
+"""
 
 import struct
 
@@ -18,7 +20,9 @@ def fan(track, size=1.0, clips=("Spin",), **fields):
     model = Glb()
     node = model.node("Fan", mesh=model.box(size=(size, 0.2, 0.1)), translation=[3, 1, 0], **fields)
     for name in clips:
-        model.clip(name, model.track(node, "rotation", range(4), turn((0, 0, 1), [0, 120, 240, 360])))
+        model.clip(
+            name, model.track(node, "rotation", range(4), turn((0, 0, 1), [0, 120, 240, 360]))
+        )
     return model.save(track.parent / "fan.glb")
 
 
@@ -112,7 +116,10 @@ def test_collision_that_is_more_than_its_mesh_is_reported_on_import(track):
     faces = bytearray(path.read_bytes())
     faces[2 + 112 + 4] = 10
     path.write_bytes(faces)
-    assert path.name in diagnostics(convert(track, track.parent / "opened.glb"), "not-carried")[0]["message"]
+    assert (
+        path.name
+        in diagnostics(convert(track, track.parent / "opened.glb"), "not-carried")[0]["message"]
+    )
 
 
 def test_clips_that_would_stand_in_each_other_are_pointed_out(track):
@@ -132,7 +139,9 @@ def test_clips_that_would_stand_in_each_other_are_pointed_out(track):
 def test_a_setting_that_does_nothing_is_pointed_out(track, settings, words):
     model = edit.load(fan(track))
     model.node("Lamp", 0, extras={"keyferry": {"rvgl": settings}})
-    (warning,) = diagnostics(export(model.save(track.parent / "fan.glb"), track), "rvgl-bad-setting")
+    (warning,) = diagnostics(
+        export(model.save(track.parent / "fan.glb"), track), "rvgl-bad-setting"
+    )
     assert words in warning["message"] + warning["help"]
 
 

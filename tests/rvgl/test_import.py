@@ -4,7 +4,17 @@ import shutil
 
 import numpy as np
 import pytest
-from support import EXAMPLES, assert_valid, convert, diagnostics, edit, oracle, report, rvgl, snapshot
+from support import (
+    EXAMPLES,
+    assert_valid,
+    convert,
+    diagnostics,
+    edit,
+    oracle,
+    report,
+    rvgl,
+    snapshot,
+)
 
 MAIN = rvgl.MAIN
 
@@ -24,7 +34,11 @@ def meaning(value):
     if isinstance(value, list) and isinstance(value[0], dict):
         return [meaning(item) for item in value]
     if isinstance(value, dict):
-        return {key: meaning(item) for key, item in value.items() if (key, item) != ("RotationAxis", [0, -1, 0])}
+        return {
+            key: meaning(item)
+            for key, item in value.items()
+            if (key, item) != ("RotationAxis", [0, -1, 0])
+        }
     return value
 
 
@@ -34,7 +48,11 @@ def test_each_slot_is_a_tree_and_a_clip_with_its_mode_in_extras(harbour):
     document = edit.load(path).json
     roots = [document["nodes"][index] for index in document["scenes"][0]["nodes"]]
     settings = [root["extras"]["keyferry"]["rvgl"] for root in roots]
-    assert [clip["name"] for clip in document["animations"]] == ["Crane", "Beacon"] == [root["name"] for root in roots]
+    assert (
+        [clip["name"] for clip in document["animations"]]
+        == ["Crane", "Beacon"]
+        == [root["name"] for root in roots]
+    )
     assert [(found["slot"], found["mode"], found["needs_trigger"]) for found in settings] == [
         (0, "ping_pong", False),
         (4, "once", True),
@@ -69,7 +87,11 @@ def test_a_round_trip_to_the_same_track_only_places_what_was_unplaced(harbour):
 def test_an_edit_replaces_that_slot_and_no_other(harbour):
     text, beacon = (harbour / MAIN).read_text(), rvgl.slots(harbour)[4]
     model = edit.load(imported(harbour))
-    next(node for node in model.json["nodes"] if node["name"].startswith("0.0"))["translation"] = [0, 3, 0]
+    next(node for node in model.json["nodes"] if node["name"].startswith("0.0"))["translation"] = [
+        0,
+        3,
+        0,
+    ]
     edited = model.save(harbour.parent / "edited.glb")
     export(edited, harbour)
     slots = rvgl.slots(harbour)
@@ -88,7 +110,12 @@ def test_a_slot_that_outgrows_itself_is_still_replaced_whole(harbour):
     model = edit.load(imported(harbour, "--clip", "Crane"))
     clip, mesh = model.json["animations"][0], model.box()
     for index in range(16):
-        track = model.track(model.node(f"Gull{index}", 0, mesh=mesh), "translation", [0, 3], [(0, 0, 0), (index, 1, 0)])
+        track = model.track(
+            model.node(f"Gull{index}", 0, mesh=mesh),
+            "translation",
+            [0, 3],
+            [(0, 0, 0), (index, 1, 0)],
+        )
         clip["channels"].append({"sampler": len(clip["samplers"]), "target": track["target"]})
         clip["samplers"].append(track["sampler"])
     edited = model.save(harbour.parent / "edited.glb")
@@ -113,7 +140,9 @@ def test_a_missing_model_is_a_placeholder_that_is_never_written(harbour, track):
     assert len(diagnostics(convert(harbour, track.parent / "a.glb"), "missing-model")) == 3
     assert_valid(track.parent / "a.glb")
     export(track.parent / "a.glb", track)
-    assert meaning(rvgl.read(track)) == meaning(rvgl.read(harbour)) and not (track / "custom").exists()
+    assert (
+        meaning(rvgl.read(track)) == meaning(rvgl.read(harbour)) and not (track / "custom").exists()
+    )
 
 
 @pytest.mark.parametrize("placement", ["origin", "centre"])
@@ -132,7 +161,10 @@ def test_going_home_keeps_trigger_boxes_and_going_elsewhere_misses_them_aloud(tr
     before, path = snapshot(track), imported(track)
     export(path, track)
     assert snapshot(track) == before
-    assert "no such box" in diagnostics(export(path, track.parent / "other"), "rvgl-track-conflict")[0]["message"]
+    assert (
+        "no such box"
+        in diagnostics(export(path, track.parent / "other"), "rvgl-track-conflict")[0]["message"]
+    )
 
 
 def test_going_home_leaves_a_reversed_race_that_differs(harbour):
@@ -144,7 +176,9 @@ def test_going_home_leaves_a_reversed_race_that_differs(harbour):
     before = snapshot(harbour / "reversed")
     export(imported(harbour), harbour)
     assert snapshot(harbour / "reversed") == before
-    assert diagnostics(export(EXAMPLES / "windmill.glb", harbour / "reversed", status=1), "rvgl-track-conflict")
+    assert diagnostics(
+        export(EXAMPLES / "windmill.glb", harbour / "reversed", status=1), "rvgl-track-conflict"
+    )
 
 
 @pytest.mark.parametrize(
@@ -180,14 +214,17 @@ def test_a_remodelled_placeholder_is_written_and_a_scaled_one_is_reported(harbou
     model.json["nodes"] = model.json["nodes"][:4]
     model.json["scenes"][0]["nodes"] = [0]
     file = export(model.save(harbour.parent / "edited.glb"), harbour)
-    assert [(path.name[:3], len(rvgl.mesh(path)[0])) for path in harbour.glob("custom/*")] == [("kf_", 12)]
+    assert [(path.name[:3], len(rvgl.mesh(path)[0])) for path in harbour.glob("custom/*")] == [
+        ("kf_", 12)
+    ]
     assert diagnostics(file, "not-carried")[0]["distance"] == pytest.approx(1)
 
 
 def test_twenty_thousand_turns_in_a_day_stay_small_and_come_back(track):
     step = "BONE {\nBoneID 0\nRotationAxis 0 1 0\nRotationAmount 7500000\n}"
     (track / MAIN).write_text(
-        f'MODEL 0 "fan"\nANIMATION {{\nBONE {{\nModelID 0\n}}\nKEYFRAME {{\nFrameNr 0\nTime 86400\n{step}\n}}\n}}'
+        f'MODEL 0 "fan"\nANIMATION {{\nBONE {{\nModelID 0\n}}\nKEYFRAME {{\nFrameNr 0\n'
+        f"Time 86400\n{step}\n}}\n}}"
     )
     path = imported(track)
     assert path.stat().st_size < 1_500_000
@@ -207,7 +244,9 @@ def test_twenty_thousand_turns_in_a_day_stay_small_and_come_back(track):
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.replace("harbour", "Häfen").encode("cp1252"),
         lambda text: text.replace("\n", "\r").encode(),
-        lambda text: text.lower().replace('"crane"', '"Crane"').replace('"beacon"', '"Beacon"').encode(),
+        lambda text: (
+            text.lower().replace('"crane"', '"Crane"').replace('"beacon"', '"Beacon"').encode()
+        ),
     ],
 )
 def test_files_read_alike_however_they_were_saved(harbour, save):
@@ -219,7 +258,9 @@ def test_files_read_alike_however_they_were_saved(harbour, save):
 def test_every_decimal_comma_is_named_with_its_line(harbour):
     (harbour / MAIN).write_text((harbour / MAIN).read_text().replace(".5", ",5"))
     errors = diagnostics(report("check", harbour, status=1), "rvgl-syntax")
-    assert [(error["location"]["line"], "decimal comma" in error["message"]) for error in errors] == [
+    assert [
+        (error["location"]["line"], "decimal comma" in error["message"]) for error in errors
+    ] == [
         (34, True),
         (43, True),
         (147, True),
@@ -229,5 +270,7 @@ def test_every_decimal_comma_is_named_with_its_line(harbour):
 @pytest.mark.parametrize("name", ["custom/lamp.m", "harbour.fob"])
 def test_a_damaged_side_file_is_named(harbour, name):
     (harbour / name).write_bytes(b"\x09\0\0\0 too short")
-    (error,) = diagnostics(convert(harbour, harbour.parent / "a.glb", status=1), "rvgl-damaged-file")
+    (error,) = diagnostics(
+        convert(harbour, harbour.parent / "a.glb", status=1), "rvgl-damaged-file"
+    )
     assert error["message"].startswith(f"{name} is cut short")

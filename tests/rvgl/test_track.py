@@ -29,11 +29,18 @@ def flag(folder, name="flag", clip="Wave", size=1, extras=None, **material):
     """A turning triangle."""
     model = Glb()
     corners, uvs = np.array([(0, 0, 0), (1, 0, 0), (0, 2, 0)]) * size, [(0, 0), (1, 0), (0.25, 1)]
-    mesh = model.mesh(model.primitive(corners, [(0, 1, 2)], model.material(**material), TEXCOORD_0=uvs))
-    node = model.node(
-        "Cloth", mesh=mesh, translation=[10, 0, 5], extras={"keyferry": {"version": 1, "rvgl": extras or {}}}
+    mesh = model.mesh(
+        model.primitive(corners, [(0, 1, 2)], model.material(**material), TEXCOORD_0=uvs)
     )
-    model.clip(clip, model.track(node, "rotation", [0, 1, 2, 3], turn((0, 1, 0), [0, 120, 240, 360])))
+    node = model.node(
+        "Cloth",
+        mesh=mesh,
+        translation=[10, 0, 5],
+        extras={"keyferry": {"version": 1, "rvgl": extras or {}}},
+    )
+    model.clip(
+        clip, model.track(node, "rotation", [0, 1, 2, 3], turn((0, 1, 0), [0, 120, 240, 360]))
+    )
     return model.save(folder / f"{name}.glb")
 
 
@@ -43,14 +50,29 @@ def only_mesh(track):
 
 
 def test_a_polygon_carries_uvs_colour_transparency_and_sides(track, tmp_path):
-    export(flag(tmp_path, color=(1, 0.5, 0, 0.5), png=png((9, 9, 9, 255)), alphaMode="BLEND", doubleSided=True), track)
+    export(
+        flag(
+            tmp_path,
+            color=(1, 0.5, 0, 0.5),
+            png=png((9, 9, 9, 255)),
+            alphaMode="BLEND",
+            doubleSided=True,
+        ),
+        track,
+    )
     (polygon,), points, _ = only_mesh(track)
-    assert (polygon["flags"], polygon["page"], polygon["bgra"][0].tolist()) == (0x406, 0, [0, 188, 255, 128])
+    assert (polygon["flags"], polygon["page"], polygon["bgra"][0].tolist()) == (
+        0x406,
+        0,
+        [0, 188, 255, 128],
+    )
     assert points[polygon["vertices"][:3]].tolist() == [[0, -200, 0], [100, 0, 0], [0, 0, 0]]
     assert polygon["uv"][:3].tolist() == [[0.25, 1], [1, 0], [0, 0]]
 
 
-@pytest.mark.parametrize(("mode", "expected"), [("OPAQUE", [(1, 1, 1), (200, 0, 0)]), ("MASK", [(1, 1, 1), (0, 0, 0)])])
+@pytest.mark.parametrize(
+    ("mode", "expected"), [("OPAQUE", [(1, 1, 1), (200, 0, 0)]), ("MASK", [(1, 1, 1), (0, 0, 0)])]
+)
 def test_only_holes_are_pure_black_on_a_square_page(track, tmp_path, mode, expected):
     export(flag(tmp_path, png=png((0, 0, 0, 255), (200, 0, 0, 0)), alphaMode=mode), track)
     page = Image.open(track / "demoa.bmp")
@@ -64,7 +86,10 @@ def test_textures_take_unused_pages_and_a_repainted_one_keeps_its_page(track, tm
     (track / "custom/demob.bmp").write_bytes(b"the sky")
     for red in (100, 200):
         export(flag(tmp_path, png=png((red, 0, 0, 255))), track)
-        assert (only_mesh(track)[0]["page"], Image.open(track / "democ.bmp").getpixel((0, 0))) == (2, (red, 0, 0))
+        assert (only_mesh(track)[0]["page"], Image.open(track / "democ.bmp").getpixel((0, 0))) == (
+            2,
+            (red, 0, 0),
+        )
     assert (track / "DEMOA.BMP").read_bytes() == b"the road" and not list(track.rglob("*.bak"))
 
     Image.new("RGB", (1, 1), "blue").save(track / "democ.bmp")
@@ -97,7 +122,13 @@ def test_the_record_sits_at_the_origin_unless_the_object_is_centred(track, tmp_p
     ]:
         export(flag(tmp_path), track, placement=placement)
         (record,) = rvgl.records(track / "demo.fob")
-        assert [np.array(value).tolist() for value in record] == [76, [0, 0, 0, 0], position, [0, 1, 0], [0, 0, 1]]
+        assert [np.array(value).tolist() for value in record] == [
+            76,
+            [0, 0, 0, 0],
+            position,
+            [0, 1, 0],
+            [0, 0, 1],
+        ]
         assert rvgl.slots(track)[0]["BONE"][0]["OffsetTranslation"] == offset
 
 
@@ -117,21 +148,35 @@ def test_further_slots_go_where_the_first_was_placed_by_hand(track, tmp_path):
     (track / "demo.fob").write_bytes(b"\2\0\0\0" + moved.tobytes())
     model = Glb()
     nodes = [model.node(f"Bee{index}", mesh=model.box()) for index in range(20)]
-    model.clip("Wave", *(model.track(node, "translation", [0, 1], [(0, 0, 0), (1, node, 0)]) for node in nodes))
+    model.clip(
+        "Wave",
+        *(model.track(node, "translation", [0, 1], [(0, 0, 0), (1, node, 0)]) for node in nodes),
+    )
     for _ in range(2):
         export(model.save(tmp_path / "flag.glb"), track)
     records = rvgl.records(track / "demo.fob")
-    assert [(record["flags"][0], record["position"][0]) for record in records] == [(0, 7), (0, 9), (1, 7), (1, 9)]
+    assert [(record["flags"][0], record["position"][0]) for record in records] == [
+        (0, 7),
+        (0, 9),
+        (1, 7),
+        (1, 9),
+    ]
     assert (
-        "still places slot 0" in diagnostics(export(flag(tmp_path), track, slot=5), "rvgl-track-conflict")[0]["message"]
+        "still places slot 0"
+        in diagnostics(export(flag(tmp_path), track, slot=5), "rvgl-track-conflict")[0]["message"]
     )
 
 
 def test_a_page_is_not_repainted_while_another_slot_shows_it(track, tmp_path):
     export(flag(tmp_path, png=png((100, 0, 0, 255))), track)
-    (track / MAIN).write_text((track / MAIN).read_text() + "ANIMATION {\nSlot 9\nBONE {\nModelID 0\n}\n}\n")
+    (track / MAIN).write_text(
+        (track / MAIN).read_text() + "ANIMATION {\nSlot 9\nBONE {\nModelID 0\n}\n}\n"
+    )
     export(flag(tmp_path, png=png((200, 0, 0, 255))), track)
-    assert [Image.open(track / f"demo{page}.bmp").getpixel((0, 0))[0] for page in "ab"] == [100, 200]
+    assert [Image.open(track / f"demo{page}.bmp").getpixel((0, 0))[0] for page in "ab"] == [
+        100,
+        200,
+    ]
 
 
 def test_triggers_come_from_options_and_from_nodes_and_are_replaced(track, tmp_path):
@@ -164,24 +209,36 @@ def test_triggers_come_from_options_and_from_nodes_and_are_replaced(track, tmp_p
     model.node("Gate", mesh=model.box(), scale=[1, 2, 3], rotation=turn((0, 1, 0), 90), extras=tag)
     export(model.save(tmp_path / "flag.glb"), track)
     (box,) = rvgl.records(track / "demo.tri")
-    assert (box["lap"], box["half"].tolist(), box["axes"][0].round(5).tolist()) == (2, [100, 200, 300], [0, 0, 1])
+    assert (box["lap"], box["half"].tolist(), box["axes"][0].round(5).tolist()) == (
+        2,
+        [100, 200, 300],
+        [0, 0, 1],
+    )
     assert len(only_mesh(track)[0]) == 1
 
 
 def test_waiting_for_a_box_that_does_not_exist_is_a_warning(track, tmp_path):
     assert (
         "no such box"
-        in diagnostics(export(flag(tmp_path), track, needs_trigger=True), "rvgl-track-conflict")[0]["message"]
+        in diagnostics(export(flag(tmp_path), track, needs_trigger=True), "rvgl-track-conflict")[0][
+            "message"
+        ]
     )
 
 
 def test_effects_start_a_keyframe_and_are_off_before(track, tmp_path):
     light = {"time": 1.25, "light": {"type": 2, "color": [255, 0, -9], "reach": 500}}
     sound = {"time": 0, "node": "Cloth", "sound": {"name": "C:\\sounds\\Flap.wav", "looping": True}}
-    file = export(flag(tmp_path, extras={"effects": [light], "mode": "once"}), track, effects=[sound])
+    file = export(
+        flag(tmp_path, extras={"effects": [light], "mode": "once"}), track, effects=[sound]
+    )
     animation = rvgl.slots(track)[0]
     first, second = (keyframe["BONE"][0] for keyframe in animation["KEYFRAME"])
-    assert (animation["Mode"], animation["KEYFRAME"][0]["Time"], rvgl.read(track)["sounds"]) == (1, 1.25, {0: "Flap"})
+    assert (animation["Mode"], animation["KEYFRAME"][0]["Time"], rvgl.read(track)["sounds"]) == (
+        1,
+        1.25,
+        {0: "Flap"},
+    )
     assert (first["SFX"], first["LIGHT"]) == ([{"SfxID": 0, "Looping": True}], [{"Type": -1}])
     assert second["LIGHT"] == [{"Type": 2, "Color": [255, 0, -9], "Reach": 500}]
     assert "custom/Flap.wav" in diagnostics(file, "missing-sound")[0]["message"]
@@ -197,7 +254,10 @@ def test_effects_start_a_keyframe_and_are_off_before(track, tmp_path):
 )
 def test_a_bad_setting_is_named(track, tmp_path, extras, words):
     assert (
-        words in diagnostics(export(flag(tmp_path, extras=extras), track, status=1), "rvgl-bad-setting")[0]["message"]
+        words
+        in diagnostics(export(flag(tmp_path, extras=extras), track, status=1), "rvgl-bad-setting")[
+            0
+        ]["message"]
     )
 
 
@@ -207,9 +267,12 @@ def is_subsequence(lines, of):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "newline"), [("ascii", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")]
+    ("encoding", "newline"),
+    [("ascii", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")],
 )
-def test_merging_keeps_every_line_and_the_encoding_and_repeats_without_change(harbour, encoding, newline):
+def test_merging_keeps_every_line_and_the_encoding_and_repeats_without_change(
+    harbour, encoding, newline
+):
     text = (
         (harbour / MAIN)
         .read_text()
@@ -219,10 +282,12 @@ def test_merging_keeps_every_line_and_the_encoding_and_repeats_without_change(ha
     (harbour / MAIN).write_bytes(text.encode(encoding))
     export(EXAMPLES / "windmill.glb", harbour)
     merged = (harbour / MAIN).read_bytes().decode(encoding)
-    assert is_subsequence(text.split(newline), merged.split(newline)) and set(re.findall("\r\n|\r|\n", merged)) == {
-        newline
-    }
-    assert re.findall(r"Slot (\d+)", merged) == ["0", "4", "1"] and re.findall(r"MODEL (\d+)", merged) == list("01523")
+    assert is_subsequence(text.split(newline), merged.split(newline)) and set(
+        re.findall("\r\n|\r|\n", merged)
+    ) == {newline}
+    assert re.findall(r"Slot (\d+)", merged) == ["0", "4", "1"] and re.findall(
+        r"MODEL (\d+)", merged
+    ) == list("01523")
     assert (harbour / f"{MAIN}.bak").read_bytes() == text.encode(encoding)
     before = snapshot(harbour)
     export(EXAMPLES / "windmill.glb", harbour)
@@ -231,7 +296,13 @@ def test_merging_keeps_every_line_and_the_encoding_and_repeats_without_change(ha
 
 @pytest.mark.parametrize(
     "text",
-    ["", "; nothing yet", "{\nANIMATION {\nSlot 0 } }", "ANIMATION {\nSlot 0\n}", "{\nANIMATION {\nBONE {\nModelID 0"],
+    [
+        "",
+        "; nothing yet",
+        "{\nANIMATION {\nSlot 0 } }",
+        "ANIMATION {\nSlot 0\n}",
+        "{\nANIMATION {\nBONE {\nModelID 0",
+    ],
 )
 def test_odd_files_keep_their_lines_too(track, tmp_path, text):
     (track / MAIN).write_text(text)
@@ -246,7 +317,9 @@ def test_a_new_version_replaces_the_old_and_its_files_and_nothing_else(track, tm
     other = rvgl.slots(track)[1]
     export(flag(tmp_path, "thing", clip="Work"), track)
     assert rvgl.slots(track)[1] == other and len(rvgl.slots(track)[0]["BONE"]) == 1
-    assert sorted(rvgl.read(track)["models"].values()) == sorted(path.stem for path in track.glob("custom/*"))
+    assert sorted(rvgl.read(track)["models"].values()) == sorted(
+        path.stem for path in track.glob("custom/*")
+    )
     assert len(rvgl.read(track)["models"]) == 2 == len(rvgl.records(track / "demo.fob"))
     assert not list(track.rglob("*.bak"))
 
@@ -254,7 +327,10 @@ def test_a_new_version_replaces_the_old_and_its_files_and_nothing_else(track, tm
 def test_a_slot_given_outright_replaces_what_is_there_and_moves_our_export(harbour, tmp_path):
     export(flag(tmp_path), harbour)
     file = export(flag(tmp_path), harbour, slot=4)
-    assert {slot: animation["Name"] for slot, animation in rvgl.slots(harbour).items()} == {0: "Crane", 4: "Wave"}
+    assert {slot: animation["Name"] for slot, animation in rvgl.slots(harbour).items()} == {
+        0: "Crane",
+        4: "Wave",
+    }
     assert rvgl.records(harbour / "harbour.fob")["flags"][:, 0].tolist() == [4]
     assert '"Beacon"' in diagnostics(file, "rvgl-track-conflict")[0]["message"]
 
@@ -265,10 +341,15 @@ def test_the_reversed_race_and_the_copy_in_custom_get_the_object_too(harbour, tm
     (harbour / "reversed").mkdir()
     for folder in ["", "custom", "reversed"]:
         (harbour / folder / "harbour.fob").write_bytes(b"\1\0\0\0" + pickup.tobytes())
-    (harbour / "reversed" / MAIN).write_text((harbour / MAIN).read_text().replace("Slot 4", "Slot 1"))
+    (harbour / "reversed" / MAIN).write_text(
+        (harbour / MAIN).read_text().replace("Slot 4", "Slot 1")
+    )
     export(flag(tmp_path), harbour)
     assert rvgl.slots(harbour)[2] == rvgl.slots(harbour / "reversed")[2]
-    types = [rvgl.records(harbour / folder / "harbour.fob")["type"].tolist() for folder in ["", "custom", "reversed"]]
+    types = [
+        rvgl.records(harbour / folder / "harbour.fob")["type"].tolist()
+        for folder in ["", "custom", "reversed"]
+    ]
     assert types == [[30], [30, 76], [30, 76]]
 
 
@@ -298,15 +379,17 @@ def test_names_stay_text(track, tmp_path):
     for _ in range(2):
         export(source, track, name=name)
     assert len(rvgl.slots(track)) == 1
-    assert [re.fullmatch(r"[a-z0-9_]{1,19}", model) is not None for model in rvgl.read(track)["models"].values()] == [
-        True
-    ]
+    assert [
+        re.fullmatch(r"[a-z0-9_]{1,19}", model) is not None
+        for model in rvgl.read(track)["models"].values()
+    ] == [True]
 
 
 def test_a_full_or_broken_track_is_left_as_it_was(harbour, tmp_path):
     clean = (harbour / MAIN).read_text()
     full = clean.replace(
-        "SFX 2", "".join(f'MODEL {index} "m{index}"\n' for index in (2, 3, 4, *range(6, 64))) + "SFX 2"
+        "SFX 2",
+        "".join(f'MODEL {index} "m{index}"\n' for index in (2, 3, 4, *range(6, 64))) + "SFX 2",
     )
     for text, code in [
         (full, "rvgl-track-full"),
@@ -320,7 +403,9 @@ def test_a_full_or_broken_track_is_left_as_it_was(harbour, tmp_path):
 
 
 @pytest.mark.parametrize(("trigger_id", "notes"), [(0, 1), (1, 0)])
-def test_two_objects_on_one_trigger_id_are_told_that_they_start_together(track, tmp_path, trigger_id, notes):
+def test_two_objects_on_one_trigger_id_are_told_that_they_start_together(
+    track, tmp_path, trigger_id, notes
+):
     export(flag(tmp_path), track, name="first", triggers=[{"centre": [0, 0, 0], "size": [1, 1, 1]}])
     for _ in range(2):
         box = {"centre": [9, 0, 0], "size": [1, 1, 1]}

@@ -39,10 +39,14 @@ def problems(file):
 def messy(path):
     """A model that breaks every rule that has a fix."""
     glb = Glb()
-    holder = glb.node("Holder", translation=[0, 0, 1], rotation=turn([0, 1, 0], 40), scale=[2, 2, 2])
+    holder = glb.node(
+        "Holder", translation=[0, 0, 1], rotation=turn([0, 1, 0], 40), scale=[2, 2, 2]
+    )
     joints = [glb.node("Hip", holder)]
     for name in ["Spine", "Chest", "Neck", "Head"]:
-        joints.append(glb.node(name, joints[-1], translation=[0, 0.5, 0], rotation=turn([0, 0, 1], 10)))
+        joints.append(
+            glb.node(name, joints[-1], translation=[0, 0.5, 0], rotation=turn([0, 0, 1], 10))
+        )
     binds = np.tile(np.eye(4), (5, 1, 1))
     binds[:, 3, 1] = -0.5 * np.arange(5)
     skin = glb.add("skins", {"joints": joints, "inverseBindMatrices": glb.accessor(binds)})
@@ -66,10 +70,15 @@ def assert_same_look(source, result, file):
     player = oracle("gltf_player").Gltf
     before, after = player(source), player(result)
     assert len(before.clips) == len(after.clips)
-    stated = sum(max((d.get("distance", 0) for d in diagnostics(file, code)), default=0) for code in VISIBLE_FIXES)
+    stated = sum(
+        max((d.get("distance", 0) for d in diagnostics(file, code)), default=0)
+        for code in VISIBLE_FIXES
+    )
     for gltf in (before, after):
         gltf.cast = lambda _, nodes=gltf.nodes: [
-            i for i, node in enumerate(nodes) if not node.get("name", "").lower().startswith("bone_")
+            i
+            for i, node in enumerate(nodes)
+            if not node.get("name", "").lower().startswith("bone_")
         ]
     step = max(1, len(before.clips) // 6)
     for old, new in zip(before.clips[::step], after.clips[::step], strict=True):
@@ -77,11 +86,17 @@ def assert_same_look(source, result, file):
         times = before.duration(old) * np.array([0.013, 0.377, 0.809])
         a, b = before.vertices(old, times), after.vertices(new, times)
         if a.size:
-            assert np.nanmax(np.linalg.norm(a - b, axis=2), initial=0) <= stated + 1e-4 * np.nanmax(np.abs(a))
+            assert np.nanmax(np.linalg.norm(a - b, axis=2), initial=0) <= stated + 1e-4 * np.nanmax(
+                np.abs(a)
+            )
 
 
 def test_a_messy_model_is_reported_then_fixed_once_and_for_all(tmp_path):
-    source, once, twice = messy(tmp_path / "messy.glb"), tmp_path / "once.glb", tmp_path / "twice.glb"
+    source, once, twice = (
+        messy(tmp_path / "messy.glb"),
+        tmp_path / "once.glb",
+        tmp_path / "twice.glb",
+    )
     broken = {"unknown-token", "too-many-influences", "zero-scale", "bind-pose"}
     assert problems(report("check", source, "--rules=sc2", status=1)) == broken
     file = convert(source, once, "--rules=sc2", collapse=True)
@@ -106,20 +121,34 @@ def test_gltf_output_is_left_alone_unless_asked(tmp_path):
 
 
 def test_a_skipped_rule_neither_reports_nor_fixes(tmp_path):
-    file = convert(messy(tmp_path / "messy.glb"), tmp_path / "out.glb", "--rules=sc2", "--skip-rule=bone-prefix")
+    file = convert(
+        messy(tmp_path / "messy.glb"),
+        tmp_path / "out.glb",
+        "--rules=sc2",
+        "--skip-rule=bone-prefix",
+    )
     assert diagnostics(file, "bone-prefix") == []
-    assert "mesh" in next(node for node in document(tmp_path / "out.glb")["nodes"] if node["name"] == "Bone_Handle")
+    assert "mesh" in next(
+        node for node in document(tmp_path / "out.glb")["nodes"] if node["name"] == "Bone_Handle"
+    )
 
 
 @pytest.mark.parametrize("profile", ["rvgl", "groove", "tpf"])
 def test_other_games_keep_zero_scale_names_curves_and_the_rest_pose(tmp_path, profile):
     file = convert(messy(tmp_path / "messy.glb"), tmp_path / "out.glb", "--rules", profile)
-    assert {"bone-prefix"} <= {d["code"] for d in file["diagnostics"]} <= {"bone-prefix", "too-many-influences"}
+    assert (
+        {"bone-prefix"}
+        <= {d["code"] for d in file["diagnostics"]}
+        <= {"bone-prefix", "too-many-influences"}
+    )
 
 
 def test_an_error_without_a_fix_stops_the_write(tmp_path):
     glb = Glb()
-    glb.clip("Stand", glb.track(glb.node("Door", mesh=glb.box()), "scale", [0, 1], [[1, 1, 1], [-1, 1, 1]]))
+    glb.clip(
+        "Stand",
+        glb.track(glb.node("Door", mesh=glb.box()), "scale", [0, 1], [[1, 1, 1], [-1, 1, 1]]),
+    )
     file = convert(glb.save(tmp_path / "a.glb"), tmp_path / "out.glb", "--rules=sc2", status=1)
     (problem,) = diagnostics(file, "zero-scale")
     assert (problem["object"], problem["clip"], round(problem["time"], 3)) == ("Door", "Stand", 0.5)
@@ -131,7 +160,9 @@ def test_a_foot_keeps_more_keys_than_a_hand(tmp_path):
         glb, times = Glb(), np.linspace(0, 2, 241)
         swing = turn([0, 0, 1], 40 * np.sin(3 * times))
         glb.clip("Walk", glb.track(glb.node(name, mesh=glb.box()), "rotation", times, swing))
-        file = convert(glb.save(tmp_path / "a.glb"), tmp_path / f"{name}.glb", "--rules=sc2", "--tolerance=1cm")
+        file = convert(
+            glb.save(tmp_path / "a.glb"), tmp_path / f"{name}.glb", "--rules=sc2", "--tolerance=1cm"
+        )
         return file["clips"][0]["max_error"]
 
     assert error("Foot") <= 0.001 < error("Hand") <= 0.01
@@ -148,16 +179,27 @@ def test_eight_influences_keep_the_four_largest(tmp_path):
         gltf = oracle("gltf_player").Gltf(path)
         attributes = gltf.json["meshes"][0]["primitives"][0]["attributes"]
         joints, weights = (
-            np.hstack([gltf.accessor(attributes[name]) for name in sorted(attributes) if name.startswith(kind)])
+            np.hstack(
+                [
+                    gltf.accessor(attributes[name])
+                    for name in sorted(attributes)
+                    if name.startswith(kind)
+                ]
+            )
             for kind in ("JOINTS", "WEIGHTS")
         )
-        return [{j: w for j, w in zip(*vertex, strict=True) if w} for vertex in zip(joints, weights, strict=True)]
+        return [
+            {j: w for j, w in zip(*vertex, strict=True) if w}
+            for vertex in zip(joints, weights, strict=True)
+        ]
 
     source = DATA / "gltf/edge/eight-influences.gltf"
     convert(source, tmp_path / "out.glb", "--rules=sc2")
     for old, new in zip(influences(source), influences(tmp_path / "out.glb"), strict=True):
         kept = sorted(old, key=lambda joint, old=old: (-old[joint], joint))[:4]
-        assert new == pytest.approx({joint: old[joint] / sum(old[j] for j in kept) for joint in kept}, abs=1e-6)
+        assert new == pytest.approx(
+            {joint: old[joint] / sum(old[j] for j in kept) for joint in kept}, abs=1e-6
+        )
 
 
 def is_skinned(parameter):
@@ -169,7 +211,9 @@ def is_skinned(parameter):
 def skinned_corpus(tmp_path_factory):
     """The source, result and report of each skinned model that can be read."""
     folder, converted = tmp_path_factory.mktemp("skinned"), []
-    for index, parameter in enumerate(filter(is_skinned, corpus("gltf/**/*.glb", "gltf/**/*.gltf"))):
+    for index, parameter in enumerate(
+        filter(is_skinned, corpus("gltf/**/*.glb", "gltf/**/*.gltf"))
+    ):
         source, result = parameter.values[0], folder / f"{index}.glb"
         if report("info", source, status=None)["status"] == "ok":
             converted.append((source, result, convert(source, result, "--rules=sc2", status=None)))
@@ -180,9 +224,13 @@ def skinned_corpus(tmp_path_factory):
 @needs_corpus
 def test_every_skinned_model_passes_after_conversion_or_is_told_why(skinned_corpus):
     for source, result, file in skinned_corpus:
-        left = report("check", result, "--rules=sc2", status=None) if file["status"] == "ok" else file
+        left = (
+            report("check", result, "--rules=sc2", status=None) if file["status"] == "ok" else file
+        )
         told = {problem["message"] for problem in file["diagnostics"] if problem["help"]}
-        assert {d["message"] for d in left["diagnostics"] if d["severity"] == "error"} <= told, source
+        assert {d["message"] for d in left["diagnostics"] if d["severity"] == "error"} <= told, (
+            source
+        )
         assert not problems(left) & {"too-many-influences", "zero-scale"}, source
 
 
@@ -192,6 +240,8 @@ def test_no_skinned_model_gains_a_validator_error_or_changes_its_look(skinned_co
     errors = validator_errors(*(result for _, result, _ in written))
     for (source, result, file), found in zip(written, errors, strict=True):
         known = validator_errors(source)[0] if found else []
-        assert {error.split()[0] for error in found} <= {error.split()[0] for error in known}, source
+        assert {error.split()[0] for error in found} <= {error.split()[0] for error in known}, (
+            source
+        )
         if not any("compression" in name for name in document(source).get("extensionsUsed", [])):
             assert_same_look(source, result, file)

@@ -6,7 +6,17 @@ import struct
 import numpy as np
 import pytest
 from glb import Glb
-from support import DATA, EXAMPLES, assert_valid, convert, diagnostics, needs_corpus, oracle, report, run
+from support import (
+    DATA,
+    EXAMPLES,
+    assert_valid,
+    convert,
+    diagnostics,
+    needs_corpus,
+    oracle,
+    report,
+    run,
+)
 
 GNOME = EXAMPLES / "gnome.glb"
 LISTS = {
@@ -42,7 +52,10 @@ def lengths(file):
 def slider(tmp_path):
     """A box whose x is the frame number, for 90 frames."""
     glb = Glb()
-    glb.clip("Scene", glb.track(glb.node("Box", mesh=glb.box()), "translation", [0, 3], [[0, 0, 0], [90, 0, 0]]))
+    glb.clip(
+        "Scene",
+        glb.track(glb.node("Box", mesh=glb.box()), "translation", [0, 3], [[0, 0, 0], [90, 0, 0]]),
+    )
     return glb.save(tmp_path / "slider.glb")
 
 
@@ -56,19 +69,32 @@ def test_a_range_list_splits_however_it_was_saved(tmp_path, slider, name):
     (tmp_path / name).write_bytes(LISTS[name])
     file = convert(slider, tmp_path / "out.glb", ranges=tmp_path / name)
     assert lengths(file) == {"Stand": 1, "Attack 01": 0.5}
-    assert [clip["name"] for clip in document(tmp_path / "out.glb")["animations"]] == ["Stand", "Attack 01"]
+    assert [clip["name"] for clip in document(tmp_path / "out.glb")["animations"]] == [
+        "Stand",
+        "Attack 01",
+    ]
 
 
 def test_mistakes_in_a_list_come_at_once_and_nothing_is_written(tmp_path, slider):
-    file = convert(slider, tmp_path / "out.glb", ranges=ranges(tmp_path, "A,1,x\nB,5,9\nC,7\n"), status=1)
+    file = convert(
+        slider, tmp_path / "out.glb", ranges=ranges(tmp_path, "A,1,x\nB,5,9\nC,7\n"), status=1
+    )
     assert [problem["location"]["line"] for problem in diagnostics(file, "bad-list")] == [1, 3]
     assert not (tmp_path / "out.glb").exists()
 
 
 def test_ranges_past_the_animation_hint_at_the_frame_rate(tmp_path, slider):
     listed = ranges(tmp_path, "Stand,1,180")
-    assert "fps" in diagnostics(convert(slider, tmp_path / "a.glb", ranges=listed), "bad-timeline")[0]["help"]
-    assert diagnostics(convert(slider, tmp_path / "b.glb", ranges=listed, fps=60), "bad-timeline") == []
+    assert (
+        "fps"
+        in diagnostics(convert(slider, tmp_path / "a.glb", ranges=listed), "bad-timeline")[0][
+            "help"
+        ]
+    )
+    assert (
+        diagnostics(convert(slider, tmp_path / "b.glb", ranges=listed, fps=60), "bad-timeline")
+        == []
+    )
 
 
 def test_a_bad_layout_fails_the_check_and_is_laid_out_again(tmp_path, slider):
@@ -105,12 +131,18 @@ def test_join_then_split_plays_like_the_source(tmp_path, name):
     convert(source, tmp_path / "joined.glb", timeline="join")
     convert(tmp_path / "joined.glb", tmp_path / "split.glb", timeline="split")
     assert_valid(tmp_path / "joined.glb", tmp_path / "split.glb")
-    before, joined, after = map(oracle("gltf_player").Gltf, [source, tmp_path / "joined.glb", tmp_path / "split.glb"])
+    before, joined, after = map(
+        oracle("gltf_player").Gltf, [source, tmp_path / "joined.glb", tmp_path / "split.glb"]
+    )
     world = lambda gltf, clip, times: gltf.pose(clip, np.asarray(times, float))[0]  # noqa: E731
     assert world(joined, joined.clips[0], [0]) == pytest.approx(world(before, None, [0]), abs=1e-4)
-    for old, span, new in zip(before.clips, settings(joined.path)["timeline"]["clips"], after.clips, strict=True):
+    for old, span, new in zip(
+        before.clips, settings(joined.path)["timeline"]["clips"], after.clips, strict=True
+    ):
         times = before.duration(old) * np.array([0.003, 0.317, 0.683, 0.997])
         wanted = world(before, old, times)
-        assert world(joined, joined.clips[0], times + span["start"] / 30) == pytest.approx(wanted, abs=1e-3)
+        assert world(joined, joined.clips[0], times + span["start"] / 30) == pytest.approx(
+            wanted, abs=1e-3
+        )
         assert world(after, new, times) == pytest.approx(wanted, abs=1e-3)
         assert new["name"] == old["name"]

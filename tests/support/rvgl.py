@@ -9,11 +9,32 @@ from support import oracle
 
 MAIN = "custom_animations.txt"
 POLYGON = np.dtype(
-    [("flags", "<u2"), ("page", "<i2"), ("vertices", "<u2", 4), ("bgra", "u1", (4, 4)), ("uv", "<f4", (4, 2))]
+    [
+        ("flags", "<u2"),
+        ("page", "<i2"),
+        ("vertices", "<u2", 4),
+        ("bgra", "u1", (4, 4)),
+        ("uv", "<f4", (4, 2)),
+    ]
 )
-OBJECT = np.dtype([("type", "<i4"), ("flags", "<i4", 4), ("position", "<f4", 3), ("up", "<f4", 3), ("look", "<f4", 3)])
+OBJECT = np.dtype(
+    [
+        ("type", "<i4"),
+        ("flags", "<i4", 4),
+        ("position", "<f4", 3),
+        ("up", "<f4", 3),
+        ("look", "<f4", 3),
+    ]
+)
 TRIGGER = np.dtype(
-    [("type", "<i4"), ("id", "<u2"), ("lap", "<i2"), ("centre", "<f4", 3), ("axes", "<f4", (3, 3)), ("half", "<f4", 3)]
+    [
+        ("type", "<i4"),
+        ("id", "<u2"),
+        ("lap", "<i2"),
+        ("centre", "<f4", 3),
+        ("axes", "<f4", (3, 3)),
+        ("half", "<f4", 3),
+    ]
 )
 
 
@@ -80,8 +101,12 @@ def give_stand_ins(track):
     polygons["vertices"][:, :3] = [[0, 1, 2], [0, 3, 1], [1, 3, 2], [0, 2, 3]]
     vertices = np.c_[points, points / np.linalg.norm(points, axis=1, keepdims=True)]
     (track / "custom").mkdir(exist_ok=True)
-    for name in re.findall(r'(?im)^\s*MODEL\s+\d+\s+"([^"]+)"', (track / MAIN).read_text("latin-1")):
-        (track / "custom" / f"{name}.m").write_bytes(struct.pack("<HH", 4, 4) + polygons.tobytes() + vertices.tobytes())
+    for name in re.findall(
+        r'(?im)^\s*MODEL\s+\d+\s+"([^"]+)"', (track / MAIN).read_text("latin-1")
+    ):
+        (track / "custom" / f"{name}.m").write_bytes(
+            struct.pack("<HH", 4, 4) + polygons.tobytes() + vertices.tobytes()
+        )
 
 
 def distance(source, track, slots=(0,), clip=0):

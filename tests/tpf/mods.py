@@ -19,11 +19,21 @@ HINGE = {
 
 
 def leaf(name, at=(0, 0, 0), **fields):
-    return {"name": name, "mesh": "leaf.msh", "materials": ["a.mtl"], "transf": transf(at), **fields}
+    return {
+        "name": name,
+        "mesh": "leaf.msh",
+        "materials": ["a.mtl"],
+        "transf": transf(at),
+        **fields,
+    }
 
 
 def level(*children, start=0):
-    return {"node": {"name": "root", "children": list(children)}, "visibleFrom": start, "visibleTo": start + 100}
+    return {
+        "node": {"name": "root", "children": list(children)},
+        "visibleFrom": start,
+        "visibleTo": start + 100,
+    }
 
 
 def model(folder, *children, lods=None, name="model", **metadata):
@@ -31,16 +41,24 @@ def model(folder, *children, lods=None, name="model", **metadata):
     home = folder / "content/things"
     save_leaf(home / "leaf.msh")
     save(home / "a.mtl", {"type": "PHYSICAL", "params": {}})
-    metadata = {"transformatorConfig": {"skipFromLod": -1, "transformator": {"name": STOCK}}} | metadata
+    metadata = {
+        "transformatorConfig": {"skipFromLod": -1, "transformator": {"name": STOCK}}
+    } | metadata
     metadata = {key: value for key, value in metadata.items() if value is not None}
-    return save(home / f"{name}.mdl", {"version": 2, "lods": lods or [level(*children)], "metadata": metadata})
+    return save(
+        home / f"{name}.mdl",
+        {"version": 2, "lods": lods or [level(*children)], "metadata": metadata},
+    )
 
 
 def tf2_model(folder, *children, lods=None, **metadata):
     models = folder / "res/models"
     save_leaf(models / "mesh/leaf.msh")
     save(models / "material/a.mtl", {"type": "PHYSICAL", "params": {}})
-    return save(models / "model/model.mdl", {"version": 1, "lods": lods or [level(*children)], "metadata": metadata})
+    return save(
+        models / "model/model.mdl",
+        {"version": 1, "lods": lods or [level(*children)], "metadata": metadata},
+    )
 
 
 def sliding(path, *clips, node="door", to=(1, 0, 0), **fields):

@@ -13,7 +13,8 @@ RAILCAR = "content/vehicle/train/railcar/railcar.mdl"
 
 
 @pytest.mark.parametrize(
-    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")]
+    ("encoding", "newline"),
+    [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")],
 )
 def test_only_the_entry_is_inserted_and_only_once(tmp_path, encoding, newline):
     path = shutil.copytree(EXAMPLES / "railcar", tmp_path / "mod") / RAILCAR
@@ -22,9 +23,9 @@ def test_only_the_entry_is_inserted_and_only_once(tmp_path, encoding, newline):
     convert(EXAMPLES / "railcar/fan.glb", path)
     new = inserted(original, path.read_bytes().decode(encoding))
     assert all(line.endswith(newline) for line in new)
-    assert (
-        " ".join("".join(new).split())
-        == 'animations = { forever = { params = { id = "ani/railcar/fan_forever.ani", }, type = "FILE_REF", }, },'
+    assert " ".join("".join(new).split()) == (
+        'animations = { forever = { params = { id = "ani/railcar/fan_forever.ani", }, '
+        'type = "FILE_REF", }, },'
     )
     assert path.with_suffix(".mdl.bak").read_bytes() == original.encode(encoding)
     before = snapshot(tmp_path)
@@ -41,9 +42,13 @@ def test_an_import_added_back_changes_nothing(tmp_path):
 
 
 def test_a_changed_clip_replaces_its_entry_and_no_other(tmp_path):
-    path = model(tmp_path, leaf("door", animations={"open": HINGE, "close": HINGE | {"forward": False}}))
+    path = model(
+        tmp_path, leaf("door", animations={"open": HINGE, "close": HINGE | {"forward": False}})
+    )
     expected = load(path)
-    expected["lods"][0]["node"]["children"][0]["animations"]["close"] = file_ref("ani/model/door_close.ani")
+    expected["lods"][0]["node"]["children"][0]["animations"]["close"] = file_ref(
+        "ani/model/door_close.ani"
+    )
     convert(sliding(tmp_path / "in.glb", "close"), path)
     assert load(path) == expected
 
@@ -65,7 +70,9 @@ function data() return {{ version = 2, lods = {{ {{ node = {{ children = {{ {} }
 def test_any_layout_of_a_node_takes_the_entry(tmp_path, node):
     path = save(tmp_path / "model.mdl", SOURCE.format(node))
     convert(sliding(tmp_path / "in.glb", 'wischer "ü"'), path)
-    assert Model(path).named["door"]["animations"] == {'wischer "ü"': file_ref("ani/model/door_wischer.ani")}
+    assert Model(path).named["door"]["animations"] == {
+        'wischer "ü"': file_ref("ani/model/door_wischer.ani")
+    }
 
 
 @pytest.mark.parametrize("nodes", ['part("door"), part("other")', 'require("parts.lua")'])
@@ -81,19 +88,24 @@ def test_a_computed_node_gets_a_snippet_to_paste(tmp_path, nodes):
 def test_each_level_moves_alike_whatever_its_frames_and_groups(tmp_path):
     door = leaf("door", at=(1, 0, 0))
     near = level(
-        {"name": "pivot", "transf": transf((0, 2, 0)), "children": [door]}, leaf("rad"), leaf("rad", at=(3, 0, 0))
+        {"name": "pivot", "transf": transf((0, 2, 0)), "children": [door]},
+        leaf("rad"),
+        leaf("rad", at=(3, 0, 0)),
     )
     far = level(leaf("rad", at=(3, 0, 0)), leaf("door", transf=transf((1, 2, 0), 90)), start=100)
     path, scene = tf2_model(tmp_path, lods=[near, far]), Glb()
-    pivot, wheel = scene.node("pivot", translation=[0, 0, -2]), scene.node("rad_2", translation=[3, 0, 0])
+    pivot, wheel = (
+        scene.node("pivot", translation=[0, 0, -2]),
+        scene.node("rad_2", translation=[3, 0, 0]),
+    )
     scene.node("door", pivot, translation=[1, 0, 0])
     lift = scene.track(wheel, "translation", [0, 1], [(3, 0, 0), (3, 1, 0)])
     scene.clip("open", lift, scene.track(pivot, "rotation", [0, 1], turn((0, 1, 0), [0, 90])))
     convert(scene.save(tmp_path / "in.glb"), path)
     first, second = Model(path).pose("open", 1), Model(path, 1).pose("open", 1)
-    assert np.array([first[2], second[2], first[3], first[4], second[1]])[:, :3, 3] == pytest.approx(
-        np.array([(0, 3, 0), (0, 3, 0), (0, 0, 0), (3, 0, 1), (3, 0, 1)]), abs=1e-5
-    )
+    assert np.array([first[2], second[2], first[3], first[4], second[1]])[
+        :, :3, 3
+    ] == pytest.approx(np.array([(0, 3, 0), (0, 3, 0), (0, 0, 0), (3, 0, 1), (3, 0, 1)]), abs=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -119,14 +131,20 @@ def test_the_reported_error_is_on_the_models_own_mesh(tmp_path):
     door = scene.node("door", mesh=scene.mesh(scene.primitive(corners, [0, 1, 2, 0, 2, 3])))
     scene.clip("open", scene.track(door, "rotation", [0, 1], turn((1, 0, 1), [0, 170])))
     (clip,) = convert(scene.save(tmp_path / "in.glb"), path)["clips"]
-    assert clip["max_error"] / 2 < from_gltf(Model(path), "open", tmp_path / "in.glb", count=99) <= clip["max_error"]
+    assert (
+        clip["max_error"] / 2
+        < from_gltf(Model(path), "open", tmp_path / "in.glb", count=99)
+        <= clip["max_error"]
+    )
 
 
 def test_metadata_is_asked_for_and_not_written(tmp_path):
     path = model(tmp_path, leaf("door"))
     save(
         path,
-        path.read_text().replace("return {", "return { boundingInfo = { bbMin = { 0, 0, 0 }, bbMax = { 1, 1, 2 } },"),
+        path.read_text().replace(
+            "return {", "return { boundingInfo = { bbMin = { 0, 0, 0 }, bbMax = { 1, 1, 2 } },"
+        ),
     )
     before = load(path)
     file = convert(sliding(tmp_path / "in.glb", "wipers", extras=position("inner_forward")), path)
@@ -136,7 +154,10 @@ def test_metadata_is_asked_for_and_not_written(tmp_path):
     assert Model(path).events == ["inner_forward_parts_off", "inner_forward_parts_on", "wipers"]
 
     convert(sliding(tmp_path / "more.glb", "rod"), path, drivers="rod:distance")
-    assert load(path.with_suffix(".script.lua"))["drivers"] == {"rod": {"by": "distance"}, "wipers": {"by": "time"}}
+    assert load(path.with_suffix(".script.lua"))["drivers"] == {
+        "rod": {"by": "distance"},
+        "wipers": {"by": "time"},
+    }
 
 
 def test_a_clip_that_fits_no_node_changes_nothing_unless_asked(tmp_path):
@@ -146,11 +167,14 @@ def test_a_clip_that_fits_no_node_changes_nothing_unless_asked(tmp_path):
     (problem,) = convert(source, path, status=1)["diagnostics"]
     assert (problem["code"], problem["help"]) == ("tpf-unknown-node", 'did you mean "door"?')
     assert diagnostics(convert(source, path, game="tf2", status=1), "tpf-not-editable")
-    assert diagnostics(convert(source, tmp_path / "absent.mdl", mode="add", status=1), "tpf-not-editable")
+    assert diagnostics(
+        convert(source, tmp_path / "absent.mdl", mode="add", status=1), "tpf-not-editable"
+    )
     assert snapshot(tmp_path) == before
     convert(source, path, mode="replace")
     assert (
-        "dor" in Model(path).named and path.with_suffix(".mdl.bak").read_bytes() == before["content/things/model.mdl"]
+        "dor" in Model(path).named
+        and path.with_suffix(".mdl.bak").read_bytes() == before["content/things/model.mdl"]
     )
 
 

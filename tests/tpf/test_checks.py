@@ -32,7 +32,9 @@ def states(*names):
 
 def skinned(folder, bones, kind="SKINNING_PHYS_NRML_MAP", nodes=41):
     body = {"name": "body", "skin": "skin.msh", "skinMaterials": ["b.mtl"]}
-    path = model(folder, body | {"children": [{"name": f"bone{number}"} for number in range(nodes)]})
+    path = model(
+        folder, body | {"children": [{"name": f"bone{number}"} for number in range(nodes)]}
+    )
     weights = [(min(number, bones - 1) + 0.999, 0, 0, 0) for number in range(42)]
     save_mesh(path.parent / "skin.msh", range(42), position=np.ones((42, 3)), jointWeights=weights)
     save(path.parent / "b.mtl", {"type": kind})
@@ -58,8 +60,14 @@ def grouped(folder, name, head=None, nodes=True):
     return model(folder, DOOR, transportVehicle={"groupFileName": name})
 
 
-def scripted(folder, event="wipers", name="own.trf", script="own.script.tl", text='"wipers"', **entries):
-    path = model(folder, leaf("door", animations={event: STILL}), transformatorConfig={"transformator": {"name": name}})
+def scripted(
+    folder, event="wipers", name="own.trf", script="own.script.tl", text='"wipers"', **entries
+):
+    path = model(
+        folder,
+        leaf("door", animations={event: STILL}),
+        transformatorConfig={"transformator": {"name": name}},
+    )
     entries = {"updateScript": "own.script@own.updateFn"} | entries
     save(path.parent / "own.trf.lua", {key: {"fileName": value} for key, value in entries.items()})
     save(path.parent / script, text)
@@ -75,10 +83,21 @@ def levels(folder, far, **skip):
 
 
 def unit(folder, *vehicles, **fields):
-    for name, reversible, engines in [("cab", True, []), ("coach", False, []), ("motor", False, [{"power": 1}])]:
-        model(folder, DOOR, name=name, transportVehicle={"reversible": reversible}, railVehicle={"engines": engines})
+    for name, reversible, engines in [
+        ("cab", True, []),
+        ("coach", False, []),
+        ("motor", False, [{"power": 1}]),
+    ]:
+        model(
+            folder,
+            DOOR,
+            name=name,
+            transportVehicle={"reversible": reversible},
+            railVehicle={"engines": engines},
+        )
     return save(
-        folder / "content/things/train.mu.lua", {"vehicles": [{"name": f"{name}.mdl"} for name in vehicles], **fields}
+        folder / "content/things/train.mu.lua",
+        {"vehicles": [{"name": f"{name}.mdl"} for name in vehicles], **fields},
     )
 
 
@@ -89,7 +108,9 @@ def tf2_config(folder, **config):
 def rudder(folder, length):
     ship = {"transformator": {"name": "::/vehicle/ship/shared/default_ship.trf"}}
     return model(
-        folder, leaf("rudder", animations={"rudder": inline((0, IDENTITY), (length, MOVED))}), transformatorConfig=ship
+        folder,
+        leaf("rudder", animations={"rudder": inline((0, IDENTITY), (length, MOVED))}),
+        transformatorConfig=ship,
     )
 
 
@@ -99,7 +120,11 @@ CHECKS = {
     "counts": ("bad-track", E, lambda f, bad: track(f, [0, 1], [IDENTITY] * (2 + bad))),
     "no key": ("bad-track", E, lambda f, bad: track(f, [0] * (1 - bad), [IDENTITY] * (1 - bad))),
     "15 numbers": ("bad-track", E, lambda f, bad: track(f, [0], [IDENTITY[bad:]])),
-    "not finite": ("bad-track", E, lambda f, bad: track(f, [0], [[1e300 if bad else 1, *IDENTITY[1:]]])),
+    "not finite": (
+        "bad-track",
+        E,
+        lambda f, bad: track(f, [0], [[1e300 if bad else 1, *IDENTITY[1:]]]),
+    ),
     "falling": ("bad-track", E, lambda f, bad: track(f, [0, 5, 4 if bad else 6], [IDENTITY] * 3)),
     "equal times": ("bad-track", E, lambda f, bad: track(f, [0, 5, 6 - bad], [IDENTITY] * 3)),
     "late": ("late-start", E, lambda f, bad: track(f, [bad, 5], [IDENTITY] * 2)),
@@ -109,21 +134,55 @@ CHECKS = {
         W,
         lambda f, bad: track(f, [0, 9, 18], [IDENTITY, transf(degrees=15 + bad), IDENTITY]),
     ),
-    "missing": ("bad-reference", E, lambda f, bad: model(f, leaf("a", mesh="lief.msh" if bad else "/things/leaf.msh"))),
-    "missing in 2": ("missing-file", W, lambda f, bad: tf2_model(f, leaf("a", mesh="lief.msh" if bad else "leaf.msh"))),
-    "case": ("bad-reference", E, lambda f, bad: model(f, leaf("a", materials=["A.mtl" if bad else "a.mtl"]))),
-    "dots": ("bad-reference", E, lambda f, bad: model(f, leaf("a", mesh="../things/" * bad + "leaf.msh"))),
-    "file name": ("bad-reference", W, lambda f, bad: model(f, DOOR, name="My Model" if bad else "my-model")),
-    "materials": ("material-count", E, lambda f, bad: model(f, leaf("a", materials=["a.mtl"] * (1 + bad)))),
-    "skin material": ("bad-skin", E, lambda f, bad: skinned(f, 2, "PHYSICAL") if bad else skinned(f, 2)),
+    "missing": (
+        "bad-reference",
+        E,
+        lambda f, bad: model(f, leaf("a", mesh="lief.msh" if bad else "/things/leaf.msh")),
+    ),
+    "missing in 2": (
+        "missing-file",
+        W,
+        lambda f, bad: tf2_model(f, leaf("a", mesh="lief.msh" if bad else "leaf.msh")),
+    ),
+    "case": (
+        "bad-reference",
+        E,
+        lambda f, bad: model(f, leaf("a", materials=["A.mtl" if bad else "a.mtl"])),
+    ),
+    "dots": (
+        "bad-reference",
+        E,
+        lambda f, bad: model(f, leaf("a", mesh="../things/" * bad + "leaf.msh")),
+    ),
+    "file name": (
+        "bad-reference",
+        W,
+        lambda f, bad: model(f, DOOR, name="My Model" if bad else "my-model"),
+    ),
+    "materials": (
+        "material-count",
+        E,
+        lambda f, bad: model(f, leaf("a", materials=["a.mtl"] * (1 + bad))),
+    ),
+    "skin material": (
+        "bad-skin",
+        E,
+        lambda f, bad: skinned(f, 2, "PHYSICAL") if bad else skinned(f, 2),
+    ),
     "41 bones": ("bad-skin", E, lambda f, bad: skinned(f, 40 + bad)),
     "lost bone": ("bad-skin", E, lambda f, bad: skinned(f, 3 + bad, nodes=2)),
     "names": ("duplicate-name", E, lambda f, bad: model(f, leaf("a"), leaf("a" if bad else "b"))),
-    "names in 2": ("duplicate-name", W, lambda f, bad: tf2_model(f, leaf("a"), leaf("a" if bad else "b"))),
+    "names in 2": (
+        "duplicate-name",
+        W,
+        lambda f, bad: tf2_model(f, leaf("a"), leaf("a" if bad else "b")),
+    ),
     "no off": (
         "unpaired-event",
         E,
-        lambda f, bad: animated(f, **({"brake_lights_on": STILL} if bad else states("brake_lights"))),
+        lambda f, bad: animated(
+            f, **({"brake_lights_on": STILL} if bad else states("brake_lights"))
+        ),
     ),
     "no on": (
         "unpaired-event",
@@ -133,90 +192,228 @@ CHECKS = {
     "two cases": (
         "two-positions",
         E,
-        lambda f, bad: animated(f, **states("front_forward_parts", "back_forward_parts" if bad else "brake_lights")),
+        lambda f, bad: animated(
+            f, **states("front_forward_parts", "back_forward_parts" if bad else "brake_lights")
+        ),
     ),
-    "two lists": ("two-positions", W, lambda f, bad: tf2_config(f, frontForwardParts=[1], backForwardParts=[bad])),
+    "two lists": (
+        "two-positions",
+        W,
+        lambda f, bad: tf2_config(f, frontForwardParts=[1], backForwardParts=[bad]),
+    ),
     "backward parts": (
         "not-reversible",
         W,
         lambda f, bad: model(
-            f, leaf("a", animations=states("back_backward_parts")), transportVehicle={"reversible": not bad}
+            f,
+            leaf("a", animations=states("back_backward_parts")),
+            transportVehicle={"reversible": not bad},
         ),
     ),
-    "backward list": ("not-reversible", W, lambda f, bad: tf2_config(f, backBackwardParts=[1] * bad)),
-    "backward seat": ("not-reversible", W, lambda f, bad: seat(f, {"reversible": not bad}, forward=False)),
-    "unit end": ("not-reversible", W, lambda f, bad: unit(f, "cab", "coach", "coach" if bad else "cab")),
-    "unit motor": ("not-reversible", W, lambda f, bad: unit(f, "cab", "motor" if bad else "coach", "cab")),
+    "backward list": (
+        "not-reversible",
+        W,
+        lambda f, bad: tf2_config(f, backBackwardParts=[1] * bad),
+    ),
+    "backward seat": (
+        "not-reversible",
+        W,
+        lambda f, bad: seat(f, {"reversible": not bad}, forward=False),
+    ),
+    "unit end": (
+        "not-reversible",
+        W,
+        lambda f, bad: unit(f, "cab", "coach", "coach" if bad else "cab"),
+    ),
+    "unit motor": (
+        "not-reversible",
+        W,
+        lambda f, bad: unit(f, "cab", "motor" if bad else "coach", "cab"),
+    ),
     "unit member": ("bad-reference", E, lambda f, bad: unit(f, "cabb" if bad else "cab")),
-    "unit group": ("menu-group", W, lambda f, bad: unit(f, "cab", groupFileName="train.mu.lua" if bad else "cab.mdl")),
+    "unit group": (
+        "menu-group",
+        W,
+        lambda f, bad: unit(f, "cab", groupFileName="train.mu.lua" if bad else "cab.mdl"),
+    ),
     "seat group": ("unknown-node", E, lambda f, bad: seat(f, group="dor" if bad else "door")),
-    "seat number": ("unknown-node", E, lambda f, bad: tf2_model(f, DOOR, seatProvider={"seats": [{"group": 1 + bad}]})),
-    "seat animation": ("seat-animation", W, lambda f, bad: seat(f, animation="siting" if bad else "sitting")),
-    "axle": ("unknown-node", E, lambda f, bad: config(f, {"axles": ["leaf.msh" if bad else "axlea"]})),
-    "axle in 2": ("unknown-node", W, lambda f, bad: tf2_config(f, axles=["axle.msh" if bad else "leaf.msh"])),
-    "steering": ("unknown-node", E, lambda f, bad: config(f, {"steeringParts": ["x" if bad else "trucka"]})),
+    "seat number": (
+        "unknown-node",
+        E,
+        lambda f, bad: tf2_model(f, DOOR, seatProvider={"seats": [{"group": 1 + bad}]}),
+    ),
+    "seat animation": (
+        "seat-animation",
+        W,
+        lambda f, bad: seat(f, animation="siting" if bad else "sitting"),
+    ),
+    "axle": (
+        "unknown-node",
+        E,
+        lambda f, bad: config(f, {"axles": ["leaf.msh" if bad else "axlea"]}),
+    ),
+    "axle in 2": (
+        "unknown-node",
+        W,
+        lambda f, bad: tf2_config(f, axles=["axle.msh" if bad else "leaf.msh"]),
+    ),
+    "steering": (
+        "unknown-node",
+        E,
+        lambda f, bad: config(f, {"steeringParts": ["x" if bad else "trucka"]}),
+    ),
     "to hide": (
         "unknown-node",
         E,
-        lambda f, bad: model(f, DOOR, transportVehicle={"loads": [{"toHide": ["x" if bad else "door"]}]}),
+        lambda f, bad: model(
+            f, DOOR, transportVehicle={"loads": [{"toHide": ["x" if bad else "door"]}]}
+        ),
     ),
     "camera": (
         "unknown-node",
         E,
-        lambda f, bad: model(f, DOOR, cameraConfig={"positions": [{"group": "x" if bad else "root"}]}),
+        lambda f, bad: model(
+            f, DOOR, cameraConfig={"positions": [{"group": "x" if bad else "root"}]}
+        ),
     ),
-    "flat bogies": ("fake-bogies", E, lambda f, bad: config(f, {"fakeBogies": [bogie() if bad else [bogie()]]})),
-    "extra table": ("fake-bogies", E, lambda f, bad: config(f, [{"fakeBogies": []}] if bad else {"fakeBogies": []})),
-    "bogie lists": ("fake-bogies", E, lambda f, bad: config(f, {"fakeBogies": [[bogie()]] * (1 + bad)})),
-    "bogie group": ("fake-bogies", E, lambda f, bad: config(f, {"fakeBogies": [[bogie(group=0 if bad else "root")]]})),
-    "bogie number": ("fake-bogies", E, lambda f, bad: config(f, {"fakeBogies": [[bogie("1" if bad else 1)]]})),
-    "upright": ("fake-bogies", E, lambda f, bad: config(f, {"fakeBogies": [[bogie(upright=1 if bad else True)]]})),
+    "flat bogies": (
+        "fake-bogies",
+        E,
+        lambda f, bad: config(f, {"fakeBogies": [bogie() if bad else [bogie()]]}),
+    ),
+    "extra table": (
+        "fake-bogies",
+        E,
+        lambda f, bad: config(f, [{"fakeBogies": []}] if bad else {"fakeBogies": []}),
+    ),
+    "bogie lists": (
+        "fake-bogies",
+        E,
+        lambda f, bad: config(f, {"fakeBogies": [[bogie()]] * (1 + bad)}),
+    ),
+    "bogie group": (
+        "fake-bogies",
+        E,
+        lambda f, bad: config(f, {"fakeBogies": [[bogie(group=0 if bad else "root")]]}),
+    ),
+    "bogie number": (
+        "fake-bogies",
+        E,
+        lambda f, bad: config(f, {"fakeBogies": [[bogie("1" if bad else 1)]]}),
+    ),
+    "upright": (
+        "fake-bogies",
+        E,
+        lambda f, bad: config(f, {"fakeBogies": [[bogie(upright=1 if bad else True)]]}),
+    ),
     "three bogies": (
         "fake-bogies",
         E,
         lambda f, bad: config(f, {"fakeBogies": [[bogie(at) for at in range(2 + bad)]]}),
     ),
-    "same pivot": ("fake-bogies", W, lambda f, bad: config(f, {"fakeBogies": [[bogie(1), bogie(bad)]]})),
+    "same pivot": (
+        "fake-bogies",
+        W,
+        lambda f, bad: config(f, {"fakeBogies": [[bogie(1), bogie(bad)]]}),
+    ),
     "real and fake": (
         "fake-bogies",
         W,
-        lambda f, bad: config(f, {"axles": ["axlea", "axleb"][: 1 + bad], "fakeBogies": [[bogie()]]}),
+        lambda f, bad: config(
+            f, {"axles": ["axlea", "axleb"][: 1 + bad], "fakeBogies": [[bogie()]]}
+        ),
     ),
     "no head": ("bad-reference", E, lambda f, bad: grouped(f, "absent.mdl" if bad else "")),
-    "upper case": ("menu-group", E, lambda f, bad: grouped(f, "::/Head.mdl" if bad else "::/head.mdl")),
+    "upper case": (
+        "menu-group",
+        E,
+        lambda f, bad: grouped(f, "::/Head.mdl" if bad else "::/head.mdl"),
+    ),
     "no model": ("menu-group", E, lambda f, bad: grouped(f, "head" if bad else "head.mdl")),
     "own head": ("menu-group", W, lambda f, bad: grouped(f, "model.mdl" if bad else "head.mdl")),
-    "nested group": ("menu-group", W, lambda f, bad: grouped(f, "head.mdl", {"groupFileName": "model.mdl" * bad})),
-    "menu only": ("menu-group", W, lambda f, bad: grouped(f, "head.mdl", {"multipleUnitOnly": not bad}, nodes=False)),
+    "nested group": (
+        "menu-group",
+        W,
+        lambda f, bad: grouped(f, "head.mdl", {"groupFileName": "model.mdl" * bad}),
+    ),
+    "menu only": (
+        "menu-group",
+        W,
+        lambda f, bad: grouped(f, "head.mdl", {"multipleUnitOnly": not bad}, nodes=False),
+    ),
     "trf name": ("transformator", E, lambda f, bad: scripted(f, name="own.trf" + ".lua" * bad)),
-    "trf file": ("bad-reference", E, lambda f, bad: scripted(f, name="other.trf" if bad else "own.trf")),
+    "trf file": (
+        "bad-reference",
+        E,
+        lambda f, bad: scripted(f, name="other.trf" if bad else "own.trf"),
+    ),
     "trf key": (
         "transformator",
         E,
         lambda f, bad: scripted(f, **{"updateParticle" + "System" * (1 - bad) + "Script": SCRIPT}),
     ),
-    "script name": ("transformator", E, lambda f, bad: scripted(f, updateScript="own.script" if bad else SCRIPT)),
-    "script file": ("transformator", E, lambda f, bad: scripted(f, script="own.lua" if bad else "own.script.lua")),
+    "script name": (
+        "transformator",
+        E,
+        lambda f, bad: scripted(f, updateScript="own.script" if bad else SCRIPT),
+    ),
+    "script file": (
+        "transformator",
+        E,
+        lambda f, bad: scripted(f, script="own.lua" if bad else "own.script.lua"),
+    ),
     "emitting": (
         "transformator",
         W,
         lambda f, bad: scripted(
-            f, computeEmittedModelsScript=SCRIPT, **{} if bad else {"getEmittableModelsScript": SCRIPT}
+            f,
+            computeEmittedModelsScript=SCRIPT,
+            **{} if bad else {"getEmittableModelsScript": SCRIPT},
         ),
     ),
-    "typo": ("unknown-event", W, lambda f, bad: animated(f, **{"for_ever" if bad else "forever": STILL})),
-    "other carrier": ("unknown-event", W, lambda f, bad: animated(f, **{"paddles" if bad else "wheels": STILL})),
-    "not in script": ("unknown-event", W, lambda f, bad: scripted(f, event="fans" if bad else "wipers")),
+    "typo": (
+        "unknown-event",
+        W,
+        lambda f, bad: animated(f, **{"for_ever" if bad else "forever": STILL}),
+    ),
+    "other carrier": (
+        "unknown-event",
+        W,
+        lambda f, bad: animated(f, **{"paddles" if bad else "wheels": STILL}),
+    ),
+    "not in script": (
+        "unknown-event",
+        W,
+        lambda f, bad: scripted(f, event="fans" if bad else "wipers"),
+    ),
     "stock not called": (
         "unknown-event",
         W,
-        lambda f, bad: scripted(f, event="wheels", text="" if bad else "transformator_train.script.tl"),
+        lambda f, bad: scripted(
+            f, event="wheels", text="" if bad else "transformator_train.script.tl"
+        ),
     ),
-    "no config": ("lod-not-animated", W, lambda f, bad: model(f, DOOR if bad else leaf("a"), transformatorConfig=None)),
-    "skipped level": ("lod-not-animated", W, lambda f, bad: levels(f, DOOR, **{} if bad else {"skipFromLod": 2})),
-    "stops in a level": ("lod-not-animated", W, lambda f, bad: levels(f, leaf("door"), skipFromLod=1 + bad)),
+    "no config": (
+        "lod-not-animated",
+        W,
+        lambda f, bad: model(f, DOOR if bad else leaf("a"), transformatorConfig=None),
+    ),
+    "skipped level": (
+        "lod-not-animated",
+        W,
+        lambda f, bad: levels(f, DOOR, **{} if bad else {"skipFromLod": 2}),
+    ),
+    "stops in a level": (
+        "lod-not-animated",
+        W,
+        lambda f, bad: levels(f, leaf("door"), skipFromLod=1 + bad),
+    ),
     "slider": ("event-length", W, lambda f, bad: rudder(f, 1000 + 200 * bad)),
-    "open loop": ("open-loop", W, lambda f, bad: track(f, [0, 9], [IDENTITY, MOVED if bad else HIDDEN])),
+    "open loop": (
+        "open-loop",
+        W,
+        lambda f, bad: track(f, [0, 9], [IDENTITY, MOVED if bad else HIDDEN]),
+    ),
     "no close": (
         "open-close",
         W,
@@ -225,10 +422,20 @@ CHECKS = {
     "close jumps": (
         "open-close",
         W,
-        lambda f, bad: animated(f, open_all_doors=OUT, close_all_doors=OUT | {"forward": bool(bad)}),
+        lambda f, bad: animated(
+            f, open_all_doors=OUT, close_all_doors=OUT | {"forward": bool(bad)}
+        ),
     ),
-    "arrival": ("door-delay", W, lambda f, bad: model(f, DOOR, transportVehicle={"arrivalDelay": 1000 - bad})),
-    "departure": ("door-delay", W, lambda f, bad: model(f, DOOR, transportVehicle={"departureDelay": 1000 - bad})),
+    "arrival": (
+        "door-delay",
+        W,
+        lambda f, bad: model(f, DOOR, transportVehicle={"arrivalDelay": 1000 - bad}),
+    ),
+    "departure": (
+        "door-delay",
+        W,
+        lambda f, bad: model(f, DOOR, transportVehicle={"departureDelay": 1000 - bad}),
+    ),
 }
 
 
@@ -238,7 +445,9 @@ def test_a_check_trips_on_its_mistake_alone(tmp_path, code, severity, build):
         file = report("check", build(tmp_path / str(bad), bad), status=int(bad and severity == E))
         assert all(problem["help"] for problem in file["diagnostics"])
         return {
-            (problem["code"], problem["severity"]) for problem in file["diagnostics"] if problem["severity"] != "note"
+            (problem["code"], problem["severity"])
+            for problem in file["diagnostics"]
+            if problem["severity"] != "note"
         }
 
     assert findings(0) == set()
@@ -258,7 +467,10 @@ def test_a_folder_is_checked_with_its_units_transformators_and_tracks(tmp_path):
     save(tmp_path / "content/spare.ani", {"times": [5], "transfs": [IDENTITY]})
     save(tmp_path / "content/spare.trf.lua", {"update": {}})
     files = json.loads(run("check", tmp_path, "--json", status=1).stdout)["files"]
-    found = {file["input"].rsplit("/", 1)[1]: [problem["code"] for problem in file["diagnostics"]] for file in files}
+    found = {
+        file["input"].rsplit("/", 1)[1]: [problem["code"] for problem in file["diagnostics"]]
+        for file in files
+    }
     assert found == {"cab.mdl": [], "coach.mdl": [], "motor.mdl": []} | {
         "spare.ani": ["tpf-late-start"],
         "spare.trf.lua": ["tpf-transformator"],
@@ -271,11 +483,16 @@ def test_the_example_is_clean():
     assert [file["diagnostics"] for file in files] == [[], [], []]
 
 
-@pytest.mark.parametrize(("name", "status"), [(STOCK[2:], 1), (STOCK.replace("_train", "_trian"), 0)])
+@pytest.mark.parametrize(
+    ("name", "status"), [(STOCK[2:], 1), (STOCK.replace("_train", "_trian"), 0)]
+)
 def test_a_slip_for_a_stock_transformator_is_given_its_right_name(tmp_path, name, status):
     path = model(tmp_path, DOOR, transformatorConfig={"transformator": {"name": name}})
     assert f'"{STOCK}"' in run("check", path, status=status).stderr
 
 
 def test_a_slip_for_a_stock_event_is_noticed_beside_a_script(tmp_path):
-    assert 'did you mean "open_doors_left"' in run("check", scripted(tmp_path, event="open_door_left")).stderr
+    assert (
+        'did you mean "open_doors_left"'
+        in run("check", scripted(tmp_path, event="open_door_left")).stderr
+    )

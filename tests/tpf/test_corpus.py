@@ -7,7 +7,17 @@ import numpy as np
 import pytest
 from glb import Glb
 from support import DATA, assert_valid, convert, corpus, needs_corpus, run, snapshot
-from tpf.game import Model, between, edit_glb, from_gltf, gltf_json, inserted, load, play, strip_extras
+from tpf.game import (
+    Model,
+    between,
+    edit_glb,
+    from_gltf,
+    gltf_json,
+    inserted,
+    load,
+    play,
+    strip_extras,
+)
 
 REAL = "transport_fever/modwerkstatt/**/*.mdl"
 ANIMATED = corpus(REAL, "transport_fever/synthetic/tf[23]/**/*.mdl")
@@ -20,7 +30,9 @@ def test_every_model_converts_to_valid_gltf_and_passes_the_check(tmp_path):
     outputs = sorted(tmp_path.rglob("*.glb"))
     assert len(outputs) == len(list(folder.rglob("*.mdl")))
     assert_valid(*outputs)
-    assert {file["status"] for file in json.loads(run("check", folder, "--json").stdout)["files"]} == {"ok"}
+    assert {
+        file["status"] for file in json.loads(run("check", folder, "--json").stdout)["files"]
+    } == {"ok"}
 
 
 @pytest.mark.parametrize("path", ANIMATED)
@@ -31,7 +43,10 @@ def test_a_model_comes_back_without_its_extras(tmp_path, path):
     assert written.events == original.events == [clip["name"] for clip in file["clips"]]
     for clip in file["clips"]:
         assert between(original, written, clip["name"], count=3) <= clip["tolerance"]
-    assert from_gltf(original, original.events[-1], tmp_path / "model.glb", count=3) <= clip["tolerance"] / 5
+    assert (
+        from_gltf(original, original.events[-1], tmp_path / "model.glb", count=3)
+        <= clip["tolerance"] / 5
+    )
 
 
 @pytest.mark.parametrize("path", corpus("transport_fever/**/br670_1.mdl"))
@@ -46,7 +61,9 @@ def test_the_railcars_doors_open_outwards(tmp_path, path):
 @pytest.mark.parametrize("path", corpus(REAL))
 def test_adding_a_clip_only_inserts_text_and_adding_it_again_does_nothing(tmp_path, path):
     res = next(folder for folder in path.parents if folder.name == "res")
-    target = shutil.copytree(res, tmp_path / "res", copy_function=shutil.copyfile) / path.relative_to(res)
+    target = shutil.copytree(
+        res, tmp_path / "res", copy_function=shutil.copyfile
+    ) / path.relative_to(res)
     for folder in [tmp_path / "res", *(tmp_path / "res").rglob("*/")]:
         folder.chmod(0o755)
     convert(target, tmp_path / "model.glb")
@@ -58,7 +75,11 @@ def test_adding_a_clip_only_inserts_text_and_adding_it_again_does_nothing(tmp_pa
     moving = document["nodes"][document["animations"][0]["channels"][0]["target"]["node"]]
     nodes = [scene.node(node["name"]) for node in (moving, document["nodes"][1])]
     scene.clip(
-        "forever", *(scene.track(node, "translation", [0, 1, 2], [(0, 0, 0), (0, 0.1, 0), (0, 0, 0)]) for node in nodes)
+        "forever",
+        *(
+            scene.track(node, "translation", [0, 1, 2], [(0, 0, 0), (0, 0.1, 0), (0, 0, 0)])
+            for node in nodes
+        ),
     )
     convert(scene.save(tmp_path / "clip.glb"), target)
     assert inserted(path.read_bytes(), target.read_bytes())
@@ -70,7 +91,10 @@ def test_adding_a_clip_only_inserts_text_and_adding_it_again_does_nothing(tmp_pa
         return {key: item for key, item in kept.items() if item != {}}
 
     assert without_the_clip(load(target, translate=True)) == load(path, translate=True)
-    assert sum("forever" in node.get("animations", {}) for node in Model(target, translate=True).nodes) == 2
+    assert (
+        sum("forever" in node.get("animations", {}) for node in Model(target, translate=True).nodes)
+        == 2
+    )
     before = snapshot(tmp_path)
     convert(tmp_path / "clip.glb", target)
     assert snapshot(tmp_path) == before

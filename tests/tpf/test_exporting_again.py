@@ -15,7 +15,10 @@ def wagon(path, *names, color=(1, 0, 0, 1)):
     scene = Glb()
     mesh = scene.box(material=scene.material(color, name="paint"))
     nodes = [scene.node(name, mesh=mesh) for name in names]
-    scene.clip("forever", scene.track(nodes[0], "translation", [0, 1, 2], [(0, 0, 0), (1, 0, 0), (0, 0, 0)]))
+    scene.clip(
+        "forever",
+        scene.track(nodes[0], "translation", [0, 1, 2], [(0, 0, 0), (1, 0, 0), (0, 0, 0)]),
+    )
     return scene.save(path)
 
 
@@ -28,7 +31,10 @@ def numbers(path):
     """The number of each node in Transport Fever 2: depth first from the root's 0."""
 
     def names(node):
-        return [node["name"], *(name for child in node.get("children", []) for name in names(child))]
+        return [
+            node["name"],
+            *(name for child in node.get("children", []) for name in names(child)),
+        ]
 
     return {name: number for number, name in enumerate(names(load(path)["lods"][0]["node"]))}
 
@@ -36,13 +42,23 @@ def numbers(path):
 @pytest.mark.parametrize("computed", [False, True])
 def test_lamps_and_seats_stay_on_their_nodes_when_those_get_new_numbers(tmp_path, computed):
     path = tmp_path / TF2
-    convert(wagon(tmp_path / "in.glb", "Lamp", "Cab"), path, game="tf2", positions="Lamp:front_forward")
+    convert(
+        wagon(tmp_path / "in.glb", "Lamp", "Cab"), path, game="tf2", positions="Lamp:front_forward"
+    )
     seat = f"{{ group = {numbers(path)['Cab']}, --[[ mine ]] }}"
     seat = (
-        f"(function(it) it.group = it.group + 1 return it end)({seat.replace('= ', '= -1 + ')})" if computed else seat
+        f"(function(it) it.group = it.group + 1 return it end)({seat.replace('= ', '= -1 + ')})"
+        if computed
+        else seat
     )
-    edit(path, "\tmetadata = {\n", f"\tmetadata = {{\n\t\tseatProvider = {{ seats = {{ {seat} }} }},\n")
-    file = convert(wagon(tmp_path / "in.glb", "Fan", "Lamp", "Cab"), path, positions="Lamp:front_forward")
+    edit(
+        path,
+        "\tmetadata = {\n",
+        f"\tmetadata = {{\n\t\tseatProvider = {{ seats = {{ {seat} }} }},\n",
+    )
+    file = convert(
+        wagon(tmp_path / "in.glb", "Fan", "Lamp", "Cab"), path, positions="Lamp:front_forward"
+    )
     metadata, now = load(path)["metadata"], numbers(path)
     assert "--[[ mine ]]" in path.read_text()
     if computed:
@@ -69,7 +85,11 @@ def test_position_cases_go_only_if_this_input_gave_them(tmp_path):
     convert(sliding(tmp_path / "other.glb"), path, positions="door:brake_lights")
     convert(source, path, positions="Lamp:back_forward")
     assert Model(path).events == [
-        *(f"{case}_{end}" for case in ("back_forward_parts", "brake_lights") for end in ("off", "on")),
+        *(
+            f"{case}_{end}"
+            for case in ("back_forward_parts", "brake_lights")
+            for end in ("off", "on")
+        ),
         "forever",
     ]
     convert(source, path)
@@ -99,4 +119,9 @@ def test_files_that_a_copy_of_the_model_uses_are_not_removed(tmp_path):
 def test_a_renamed_clip_is_told_of_the_entry_that_it_left_behind(tmp_path):
     path = model(tmp_path, leaf("door"))
     for event, left in [("forever", 0), ("forever", 0), ("drive", 1)]:
-        assert len(diagnostics(convert(sliding(tmp_path / "in.glb", event), path), "tpf-earlier-event")) == left
+        assert (
+            len(
+                diagnostics(convert(sliding(tmp_path / "in.glb", event), path), "tpf-earlier-event")
+            )
+            == left
+        )

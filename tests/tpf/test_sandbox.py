@@ -7,8 +7,16 @@ from tpf.game import gltf_json, load, save
 FOR_EVER = "while true do end"
 REFUSED = {
     "loop": (FOR_EVER, "tpf-lua-limit", "runs too long"),
-    "pcall": (f"while true do pcall(function() {FOR_EVER} end) end", "tpf-lua-limit", "runs too long"),
-    "handler": (f"xpcall(function() {FOR_EVER} end, function() {FOR_EVER} end)", "tpf-lua-limit", "runs too long"),
+    "pcall": (
+        f"while true do pcall(function() {FOR_EVER} end) end",
+        "tpf-lua-limit",
+        "runs too long",
+    ),
+    "handler": (
+        f"xpcall(function() {FOR_EVER} end, function() {FOR_EVER} end)",
+        "tpf-lua-limit",
+        "runs too long",
+    ),
     "metamethod": (
         f"return setmetatable({{}}, {{ __index = function() {FOR_EVER} end }}).x",
         "tpf-lua-limit",
@@ -22,11 +30,23 @@ REFUSED = {
         "",
     ),
     "tables": ("local t = {} while true do t = { t, t, t } end", "tpf-lua-limit", "memory"),
-    "doubling": ('local s = "x" while true do pcall(function() s = s .. s end) end', "tpf-lua-limit", "memory"),
+    "doubling": (
+        'local s = "x" while true do pcall(function() s = s .. s end) end',
+        "tpf-lua-limit",
+        "memory",
+    ),
     "rep": ('local s = ("x"):rep(2^30)', "tpf-lua-limit", "memory"),
     "branches": ("local a = " + "a or " * 20_000 + "1", "tpf-lua-limit", "branches"),
-    "cycle": ("local t = {} t.lods = t function data() return t end", "tpf-lua-limit", "contains itself"),
-    "deep": ("local t = {} for i = 1, 1e5 do t = { t } end function data() return t end", "tpf-lua-limit", "too deep"),
+    "cycle": (
+        "local t = {} t.lods = t function data() return t end",
+        "tpf-lua-limit",
+        "contains itself",
+    ),
+    "deep": (
+        "local t = {} for i = 1, 1e5 do t = { t } end function data() return t end",
+        "tpf-lua-limit",
+        "too deep",
+    ),
     "shared": (
         "local t = {} for i = 1, 60 do t = { t, t } end function data() return t end",
         "tpf-lua-limit",
@@ -38,8 +58,16 @@ REFUSED = {
     "io": ('io.open("made.txt", "w")', "tpf-lua-forbidden", "io.open"),
     "caught": ("pcall(function() return os.clock() end)", "tpf-lua-forbidden", "os.clock"),
     "required": ('require("io").write("x")', "tpf-lua-forbidden", "io.write"),
-    "coroutine": (f"coroutine.wrap(function() {FOR_EVER} end)()", "tpf-lua-forbidden", "coroutine.wrap"),
-    "finalizer": (f"setmetatable({{}}, {{ __gc = function() {FOR_EVER} end }})", "tpf-lua-forbidden", "finalizer"),
+    "coroutine": (
+        f"coroutine.wrap(function() {FOR_EVER} end)()",
+        "tpf-lua-forbidden",
+        "coroutine.wrap",
+    ),
+    "finalizer": (
+        f"setmetatable({{}}, {{ __gc = function() {FOR_EVER} end }})",
+        "tpf-lua-forbidden",
+        "finalizer",
+    ),
     "load": ('load("return 1")()', "tpf-lua-forbidden", "load"),
     "dofile": ('dofile("model.mdl")', "tpf-lua-forbidden", "dofile"),
     "debug": ("debug.sethook()", "tpf-lua-forbidden", "debug.sethook"),
@@ -53,14 +81,25 @@ REFUSED = {
 def test_a_hostile_model_is_refused_with_its_reason(tmp_path, source, code, words):
     file = convert(save(tmp_path / "model.mdl", source), tmp_path / "out.glb", status=1)
     (problem,) = file["diagnostics"]
-    assert problem["code"].startswith(code) and words in problem["message"] and "model.mdl" in problem["message"]
+    assert (
+        problem["code"].startswith(code)
+        and words in problem["message"]
+        and "model.mdl" in problem["message"]
+    )
     assert [path.name for path in tmp_path.iterdir()] == ["model.mdl"]
 
 
 @pytest.mark.parametrize("line", ["x = = 1", "x = nothing.y", "x = os.time()"])
 def test_a_mistake_is_shown_in_its_line(tmp_path, line):
-    file = convert(save(tmp_path / "model.mdl", f"local t = {{ a = 1 }}\n\n{line}\n"), tmp_path / "out.glb", status=1)
-    assert (file["diagnostics"][0]["location"]["line"], file["diagnostics"][0]["location"]["excerpt"]) == (3, line)
+    file = convert(
+        save(tmp_path / "model.mdl", f"local t = {{ a = 1 }}\n\n{line}\n"),
+        tmp_path / "out.glb",
+        status=1,
+    )
+    assert (
+        file["diagnostics"][0]["location"]["line"],
+        file["diagnostics"][0]["location"]["excerpt"],
+    ) == (3, line)
 
 
 def named(path, expressions, preamble=""):
@@ -70,11 +109,17 @@ def named(path, expressions, preamble=""):
         for i = 1, t.n do t[i] = tostring(t[i]) end
         return '=' .. table.concat(t, '|')
     end"""
-    nodes = "".join(f"{{ name = {index} .. show({expression}) }},\n" for index, expression in enumerate(expressions))
+    nodes = "".join(
+        f"{{ name = {index} .. show({expression}) }},\n"
+        for index, expression in enumerate(expressions)
+    )
     return save(
         path,
         f"{show}\n{preamble}\n"
-        + f"function data() return {{ lods = {{ {{ node = {{ children = {{ {nodes} }} }} }} }} }} end",
+        + (
+            f"function data() return {{ lods = {{ {{ node = {{ children = {{ {nodes} }} }} "
+            f"}} }} }} end"
+        ),
     )
 
 
@@ -99,9 +144,23 @@ def test_the_counted_library_agrees_with_plain_lua(tmp_path):
         "(['\"])(.-)%1",
     ]
     patterns += ["^%s*(.-)%s*$", "[]a-c]", "[^%a]", "b^", "%$", "((a)(a))", "$a"]
-    calls = ["s:find(p)", "s:find(p, -4)", "s:find(p, 2, true)", "s:match(p, 3)", "s:find(p, 99)", "all(s:gmatch(p))"]
-    calls += ["s:gsub(p, '<%0%1%%>')", "s:gsub(p, string.upper, 2)", "s:gsub(p, { a = 1, b = false })"]
-    preamble = "local function all(next) local t = {} for a in next do t[#t + 1] = a end return table.unpack(t) end"
+    calls = [
+        "s:find(p)",
+        "s:find(p, -4)",
+        "s:find(p, 2, true)",
+        "s:match(p, 3)",
+        "s:find(p, 99)",
+        "all(s:gmatch(p))",
+    ]
+    calls += [
+        "s:gsub(p, '<%0%1%%>')",
+        "s:gsub(p, string.upper, 2)",
+        "s:gsub(p, { a = 1, b = false })",
+    ]
+    preamble = (
+        "local function all(next) local t = {} for a in next do t[#t + 1] = a end return "
+        "table.unpack(t) end"
+    )
     expressions = [
         f"(function(s, p) return {call} end)([=[{text}]=], [=[{pattern}]=])"
         for text in texts
@@ -115,7 +174,8 @@ def test_the_counted_library_agrees_with_plain_lua(tmp_path):
         "return table.remove({}), table.unpack(t) end) { 2, 3, 1 }",
         "next({}), next { a = 1 }",
         "xpcall(error, function(e) return e .. '!' end, 'x', 0)",
-        "('%5.2f %s %q'):format(1, true, 'a'), ('ab'):rep(2, '-'), (''):rep(9), math.pow(2, 3), bit32.band(6, 3)",
+        "('%5.2f %s %q'):format(1, true, 'a'), ('ab'):rep(2, '-'), (''):rep(9), "
+        "math.pow(2, 3), bit32.band(6, 3)",
     ]
     path = named(tmp_path / "model.mdl", expressions, preamble)
     assert names(path) == [node["name"] for node in load(path)["lods"][0]["node"]["children"]]
@@ -123,7 +183,8 @@ def test_the_counted_library_agrees_with_plain_lua(tmp_path):
 
 def test_nothing_varies_between_runs(tmp_path):
     keys = (
-        "(function(t) local s = '' for k in pairs(t) do s = s .. k end for k in next, t do s = s .. k end return s end)"
+        "(function(t) local s = '' for k in pairs(t) do s = s .. k end for k in next, t do "
+        "s = s .. k end return s end)"
     )
     path = named(
         tmp_path / "model.mdl",
@@ -154,14 +215,19 @@ def test_require_reaches_the_mods_scripts_and_no_further(tmp_path):
     path = tmp_path / "res/models/model/model.mdl"
     assert names(named(path, ['require("my.names").door'])) == ["0=from the mod"]
     for name in ["../../../private.lua", str(tmp_path / "private.lua"), "bridgeutil"]:
-        save(path, f'function data() return {{ lods = {{ {{ node = {{ name = require("{name}").door }} }} }} }} end')
+        save(
+            path,
+            f"function data() return {{ lods = {{ {{ node = {{ name = "
+            f'require("{name}").door }} }} }} }} end',
+        )
         problems = diagnostics(convert(path, tmp_path / "out.glb", status=1), "tpf-unknown-module")
         assert [problem["severity"] for problem in problems] == ["warning", "error"]
 
 
 def test_an_unknown_module_may_fill_the_metadata(tmp_path):
     source = (
-        'function data() return { lods = { { node = {} } }, metadata = { x = require("laneutil").make(1).y * 2 } } end'
+        "function data() return { lods = { { node = {} } }, metadata = { x = "
+        'require("laneutil").make(1).y * 2 } } end'
     )
     (problem,) = convert(save(tmp_path / "model.mdl", source), tmp_path / "out.glb")["diagnostics"]
     assert (problem["code"], problem["severity"]) == ("tpf-unknown-module", "warning")

@@ -25,7 +25,18 @@ from tpf.game import (
     square,
     transf,
 )
-from tpf.mods import DOOR_OPEN, DOOR_REST, HINGE, STOCK, leaf, level, model, position, sliding, tf2_model
+from tpf.mods import (
+    DOOR_OPEN,
+    DOOR_REST,
+    HINGE,
+    STOCK,
+    leaf,
+    level,
+    model,
+    position,
+    sliding,
+    tf2_model,
+)
 
 PLACES = {"tf3": "content/things/thing.mdl", "tf2": "res/models/model/things/thing.mdl"}
 
@@ -45,13 +56,17 @@ def test_the_worked_door_gives_its_numbers(tmp_path):
     door = scene.node("door", mesh=scene.box(), translation=[2, 0.5, -1.4], rotation=[0, 1, 0, 0])
     slide = scene.track(door, "translation", [0, 1], [(2, 0.5, -1.4), (1.2, 0.5, -1.5)])
     scene.clip(
-        "open_doors_left", slide, scene.track(door, "rotation", [0, 1], [(0, 1, 0, 0), (0, 0.707107, 0, -0.707107)])
+        "open_doors_left",
+        slide,
+        scene.track(door, "rotation", [0, 1], [(0, 1, 0, 0), (0, 0.707107, 0, -0.707107)]),
     )
     path, _ = export(scene.save(tmp_path / "door.glb"), tmp_path, "--tolerance=5mm")
     written = Model(path)
     times, matrices = keys(written, "door", "open_doors_left")
     assert written.named["door"]["transf"] == DOOR_REST
-    assert written.named["door"]["animations"]["open_doors_left"] == file_ref("ani/thing/door_open_doors_left.ani")
+    assert written.named["door"]["animations"]["open_doors_left"] == file_ref(
+        "ani/thing/door_open_doors_left.ani"
+    )
     assert (times[0], times[-1], len(times)) == (0, 1000, 19)
     assert matrices[[0, -1]].tolist() == [IDENTITY, DOOR_OPEN]
     assert written.pose("open_doors_left", 0.5)[1] @ [0.8, 0, 0, 1] == pytest.approx(
@@ -60,34 +75,51 @@ def test_the_worked_door_gives_its_numbers(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "game"), [("windmill", "tf3"), ("robot_arm", "tf2"), ("train", "tf3"), ("gnome", "tf3")]
+    ("name", "game"),
+    [("windmill", "tf3"), ("robot_arm", "tf2"), ("train", "tf3"), ("gnome", "tf3")],
 )
 def test_examples_play_within_the_reported_error_and_the_box(tmp_path, name, game):
     path, file = export(EXAMPLES / f"{name}.glb", tmp_path, game=game)
     written = Model(path)
     box = written.table["boundingInfo"]
     for clip in file["clips"]:
-        assert from_gltf(written, clip["name"], EXAMPLES / f"{name}.glb") <= clip["max_error"] <= clip["tolerance"]
+        assert (
+            from_gltf(written, clip["name"], EXAMPLES / f"{name}.glb")
+            <= clip["max_error"]
+            <= clip["tolerance"]
+        )
         points = np.concatenate(written.vertices(clip["name"], moments(clip["duration"]))) @ TO_GLTF
         assert (points >= box["bbMin"]).all() and (points <= box["bbMax"]).all()
-    files = [file for file in (tmp_path / "mod").rglob("*.*") if file.suffix not in (".blob", ".dds")]
+    files = [
+        file for file in (tmp_path / "mod").rglob("*.*") if file.suffix not in (".blob", ".dds")
+    ]
     for track in (table for table in load_all(files) if "times" in table):
         turns = Rotation.from_matrix([square(matrix)[:3, :3] for matrix in track["transfs"]])
         assert track["times"][0] == 0 and (np.diff(track["times"]) > 0).all()
         assert np.degrees((turns[:-1].inv() * turns[1:]).magnitude()).max() <= 5.002
-    assert not [problem for problem in report("check", path)["diagnostics"] if "file" in problem["code"]]
+    assert not [
+        problem for problem in report("check", path)["diagnostics"] if "file" in problem["code"]
+    ]
 
 
 def test_hard_curves_under_scaled_and_mirrored_parents(tmp_path):
     scene, random = Glb(), np.random.default_rng(4)
     base = scene.node("base", scale=[100, -100, 50], rotation=turn((1, 0, 1), 30))
     arm = scene.node("arm", base, mesh=scene.box((0.01, 0.02, 0.01), (0.01, 0, 0)), scale=[1, 2, 3])
-    tip = scene.node("tip", arm, mesh=scene.box((0.01, 0.01, 0.01), (0, 0, 0)), translation=[0.02, 0, 0])
-    curve = scene.track(arm, "translation", [0.3, 1, 2], random.normal(size=(9, 3)) / 100, "CUBICSPLINE")
+    tip = scene.node(
+        "tip", arm, mesh=scene.box((0.01, 0.01, 0.01), (0, 0, 0)), translation=[0.02, 0, 0]
+    )
+    curve = scene.track(
+        arm, "translation", [0.3, 1, 2], random.normal(size=(9, 3)) / 100, "CUBICSPLINE"
+    )
     spin = scene.track(arm, "rotation", [0, 1, 2], turn((1, 2, 3), [0, 170, 340]))
     scene.clip("open", curve, spin, scene.track(tip, "scale", [0, 1.5], [(1, 1, 1), (2, 0.5, -1)]))
     path, file = export(scene.save(tmp_path / "in.glb"), tmp_path, "--tolerance=0.5mm")
-    assert from_gltf(Model(path), "open", tmp_path / "in.glb", count=200) <= file["clips"][0]["max_error"] <= 0.0005
+    assert (
+        from_gltf(Model(path), "open", tmp_path / "in.glb", count=200)
+        <= file["clips"][0]["max_error"]
+        <= 0.0005
+    )
 
 
 def test_a_skin_saved_in_a_pose_is_bound_where_it_was_bound(tmp_path):
@@ -96,22 +128,33 @@ def test_a_skin_saved_in_a_pose_is_bound_where_it_was_bound(tmp_path):
     knee = scene.node("knee", hip, translation=[0, 1, 0], rotation=turn((0, 0, 1), 60))
     weights = [(1, 0, 0, 0), (0.5, 0.5, 0, 0), (0, 1, 0, 0)]
     part = scene.primitive(
-        [(0.2, 0, 0), (0.4, 1, 0), (0, 2, 0.2)], [0, 1, 2], JOINTS_0=[(0, 1, 0, 0)] * 3, WEIGHTS_0=weights
+        [(0.2, 0, 0), (0.4, 1, 0), (0, 2, 0.2)],
+        [0, 1, 2],
+        JOINTS_0=[(0, 1, 0, 0)] * 3,
+        WEIGHTS_0=weights,
     )
     skin = scene.add(
-        "skins", {"joints": [hip, knee], "inverseBindMatrices": scene.accessor([IDENTITY, transf((0, -1, 0))])}
+        "skins",
+        {
+            "joints": [hip, knee],
+            "inverseBindMatrices": scene.accessor([IDENTITY, transf((0, -1, 0))]),
+        },
     )
     scene.node("leg", mesh=scene.mesh(part), skin=skin)
     scene.clip("walk", scene.track(hip, "rotation", [0, 1], turn((1, 0, 0), [0, 80])))
     path, file = export(scene.save(tmp_path / "in.glb"), tmp_path)
-    assert from_gltf(Model(path), "walk", tmp_path / "in.glb") <= file["clips"][0]["max_error"] < 0.003
+    assert (
+        from_gltf(Model(path), "walk", tmp_path / "in.glb") <= file["clips"][0]["max_error"] < 0.003
+    )
     assert diagnostics(file, "tpf-rest-pose")
 
 
 def test_steps_and_visibility_become_keys_a_millisecond_apart(tmp_path):
     scene = Glb()
     hand, lamp = scene.node("hand", mesh=scene.box()), scene.node("lamp", mesh=scene.box())
-    tick = scene.track(hand, "translation", [0.1, 0.3, 1], [(0, 0, 0), (1, 0, 0), (1, 0, 0)], "STEP")
+    tick = scene.track(
+        hand, "translation", [0.1, 0.3, 1], [(0, 0, 0), (1, 0, 0), (1, 0, 0)], "STEP"
+    )
     scene.clip("seconds", tick, scene.track(lamp, "visible", [0, 0.5], [1, 0]))
     written = Model(export(scene.save(tmp_path / "in.glb"), tmp_path)[0])
     times, matrices = keys(written, "hand", "seconds")
@@ -127,7 +170,10 @@ def test_a_part_hidden_at_rest_rests_at_full_size_and_its_pair_is_completed(tmp_
     path, file = export(scene.save(tmp_path / "in.glb"), tmp_path)
     written = Model(path)
     assert written.named["lamp"]["transf"] == IDENTITY
-    assert [keys(written, "lamp", f"brake_lights_{end}")[1].tolist() for end in ("on", "off")] == [[IDENTITY], [HIDDEN]]
+    assert [keys(written, "lamp", f"brake_lights_{end}")[1].tolist() for end in ("on", "off")] == [
+        [IDENTITY],
+        [HIDDEN],
+    ]
     assert diagnostics(file, "tpf-rest-pose") and diagnostics(file, "tpf-unpaired-event")
 
 
@@ -135,9 +181,15 @@ def test_clips_of_one_event_are_joined_unless_they_share_a_node(tmp_path):
     scene = Glb()
     for number, seconds in enumerate([1, 3]):
         node = scene.node(f"fan{number}", mesh=scene.box())
-        scene.clip(f"forever#{number}", scene.track(node, "translation", [0, seconds], [(0, 0, 0), (1, 0, 0)]))
+        scene.clip(
+            f"forever#{number}",
+            scene.track(node, "translation", [0, seconds], [(0, 0, 0), (1, 0, 0)]),
+        )
     path, file = export(scene.save(tmp_path / "in.glb"), tmp_path)
-    assert [keys(Model(path), f"fan{number}", "forever")[0] for number in (0, 1)] == [[0, 1000], [0, 3000]]
+    assert [keys(Model(path), f"fan{number}", "forever")[0] for number in (0, 1)] == [
+        [0, 1000],
+        [0, 3000],
+    ]
     assert len(diagnostics(file, "tpf-open-loop")) == 2
     _, file = export(sliding(tmp_path / "in.glb", "open", "open#2"), tmp_path / "other", status=1)
     assert diagnostics(file, "tpf-event-clash") and not (tmp_path / "other").exists()
@@ -154,7 +206,9 @@ def test_far_levels_get_the_entries_of_the_nearest(tmp_path):
     path, _ = export(scene.save(tmp_path / "in.glb"), tmp_path)
     first, second = Model(path), Model(path, 1)
     assert list(first.named) == list(second.named) == ["car", "door", "lamp"]
-    assert [node.get("animations") for node in first.nodes] == [node.get("animations") for node in second.nodes]
+    assert [node.get("animations") for node in first.nodes] == [
+        node.get("animations") for node in second.nodes
+    ]
     assert first.table["lods"][0]["visibleTo"] == first.table["lods"][1]["visibleFrom"] > 0
     assert first.table["metadata"]["transformatorConfig"] == {
         "params": [],
@@ -164,13 +218,18 @@ def test_far_levels_get_the_entries_of_the_nearest(tmp_path):
 
 
 def test_a_node_with_two_position_cases_gets_a_second_instance(tmp_path):
-    source = sliding(tmp_path / "in.glb", "drive", node="lamp", extras=position("front_forward, back_backward"))
+    source = sliding(
+        tmp_path / "in.glb", "drive", node="lamp", extras=position("front_forward, back_backward")
+    )
     written = Model(export(source, tmp_path)[0])
     for name, case in [("lamp", "front_forward"), ("lamp_back_backward", "back_backward")]:
         pair = {
-            f"{case}_parts_{end}": file_ref(f"::/vehicle/shared/ani/{case}_parts_{end}.ani") for end in ("on", "off")
+            f"{case}_parts_{end}": file_ref(f"::/vehicle/shared/ani/{case}_parts_{end}.ani")
+            for end in ("on", "off")
         }
-        assert written.named[name]["animations"] == pair | {"drive": file_ref(f"ani/thing/{name}_drive.ani")}
+        assert written.named[name]["animations"] == pair | {
+            "drive": file_ref(f"ani/thing/{name}_drive.ani")
+        }
         assert written.named[name]["mesh"] == "msh/thing/lamp_lod0.msh"
     (config,) = load(export(source, tmp_path, game="tf2")[0])["metadata"]["railVehicle"]["configs"]
     assert config == {"frontForwardParts": [1], "backBackwardParts": [1]}
@@ -179,8 +238,17 @@ def test_a_node_with_two_position_cases_gets_a_second_instance(tmp_path):
 def test_other_states_get_files_of_their_own_and_slips_are_named(tmp_path):
     source = sliding(tmp_path / "in.glb", node="coupler")
     written = Model(export(source, tmp_path, positions="coupler:has_next")[0])
-    assert [keys(written, "coupler", f"has_next_{end}")[1].tolist() for end in ("on", "off")] == [[IDENTITY], [HIDDEN]]
-    _, file = export(source, tmp_path, positions="coupler:front_foward,cuopler:has_next", drivers="x:wind", status=2)
+    assert [keys(written, "coupler", f"has_next_{end}")[1].tolist() for end in ("on", "off")] == [
+        [IDENTITY],
+        [HIDDEN],
+    ]
+    _, file = export(
+        source,
+        tmp_path,
+        positions="coupler:front_foward,cuopler:has_next",
+        drivers="x:wind",
+        status=2,
+    )
     assert [problem["help"] for problem in file["diagnostics"]][:2] == [
         'did you mean "coupler"?',
         'did you mean "front_forward"?',
@@ -200,12 +268,22 @@ data().keyferry.updateFn({}, { entityId = 7, currentInfo = {} }, out)
 
 
 def test_custom_events_get_a_script_that_drives_them_beside_the_stock_one(tmp_path):
-    source = sliding(tmp_path / "in.glb", "wipers", "rod", "needle", "open_doors_left", "open_door_right")
-    path, file = export(source, tmp_path, drivers="rod:distance,needle:speed,wipers:time", top_speed=72)
+    source = sliding(
+        tmp_path / "in.glb", "wipers", "rod", "needle", "open_doors_left", "open_door_right"
+    )
+    path, file = export(
+        source, tmp_path, drivers="rod:distance,needle:speed,wipers:time", top_speed=72
+    )
     assert load(path)["metadata"]["transformatorConfig"]["transformator"] == {"name": "thing.trf"}
-    assert load(path.with_suffix(".trf.lua"))["updateScript"]["fileName"] == "thing.script@keyferry.updateFn"
+    assert (
+        load(path.with_suffix(".trf.lua"))["updateScript"]["fileName"]
+        == "thing.script@keyferry.updateFn"
+    )
     played = subprocess.run(
-        ["lua5.2", "-", path.with_suffix(".script.lua")], input=RUN_SCRIPT, capture_output=True, text=True
+        ["lua5.2", "-", path.with_suffix(".script.lua")],
+        input=RUN_SCRIPT,
+        capture_output=True,
+        text=True,
     )
     stock = "::/vehicle/train/shared/transformator_train.script.tl"
     expected = [
@@ -246,7 +324,9 @@ def test_any_name_stays_text(tmp_path):
     files = snapshot(tmp_path / "mod/content/things")
     assert set("".join(files)) <= set("abcdefghijklmnopqrstuvwxyz0123456789_./")
     assert (
-        len(load_all([path.parent / name for name in files if not name.endswith((".dds", ".blob"))]))
+        len(
+            load_all([path.parent / name for name in files if not name.endswith((".dds", ".blob"))])
+        )
         == 3 * len(names) + 3
     )
 
@@ -265,7 +345,10 @@ def test_surfaces_are_written_as_the_game_reads_them(tmp_path, game):
     mesh, (reference,) = written.named["sign"]["mesh"], written.named["sign"]["materials"]
     assert written.attribute(mesh, "position").tolist() == [[0, 0, 0], [1, 0, 0], [0, 0, 1]]
     assert written.attribute(mesh, "uv0").tolist() == [[0, 0], [1, 0], [0, 0.75]]
-    assert (written.attribute(mesh, "normal")[0].tolist(), written.attribute(mesh, "tangent")[0].tolist()) == (
+    assert (
+        written.attribute(mesh, "normal")[0].tolist(),
+        written.attribute(mesh, "tangent")[0].tolist(),
+    ) == (
         [0, -1, 0],
         [1, 0, 0, 1],
     )
@@ -274,12 +357,16 @@ def test_surfaces_are_written_as_the_game_reads_them(tmp_path, game):
     if game == "tf3":
         sides, texture = (
             sides["fragmentProperties"][0],
-            written.resolve(reference).parent / albedo["fragmentSamplers"]["albedoOpacityTex"]["fileName"],
+            written.resolve(reference).parent
+            / albedo["fragmentSamplers"]["albedoOpacityTex"]["fileName"],
         )
     else:
         texture = written.resolve(albedo["fileName"])
     assert material["type"] == "PHYS_TRANSPARENT" and sides["twoSided"]
-    assert Image.open(texture).getpixel((0, 7)) == (255, 0, 0, 255) and Image.open(texture).getpixel((0, 0))[3] == 0
+    assert (
+        Image.open(texture).getpixel((0, 7)) == (255, 0, 0, 255)
+        and Image.open(texture).getpixel((0, 0))[3] == 0
+    )
 
 
 def test_exporting_again_replaces_our_files_and_keeps_the_users(tmp_path):
@@ -323,19 +410,31 @@ def test_a_model_comes_back_with_its_keys_metadata_and_missing_files(tmp_path):
     written, original = Model(export(tmp_path / "between.glb", tmp_path)[0]), Model(source)
     for name in ("door", "fan"):
         assert keys(written, name, "forever")[0] == keys(original, name, "forever")[0]
-        assert keys(written, name, "forever")[1] == pytest.approx(keys(original, name, "forever")[1], abs=2e-6)
-    assert (written.named["stock"], written.table["metadata"]) == (stock, original.table["metadata"])
+        assert keys(written, name, "forever")[1] == pytest.approx(
+            keys(original, name, "forever")[1], abs=2e-6
+        )
+    assert (written.named["stock"], written.table["metadata"]) == (
+        stock,
+        original.table["metadata"],
+    )
 
 
 def test_node_numbers_in_the_metadata_follow_their_nodes(tmp_path):
     parts = [leaf("a"), leaf("b", animations={"open": HINGE}), leaf("lamp")]
     configs = [
-        {"frontForwardParts": [3], "axles": ["leaf.msh"], "fakeBogies": [{"group": 2, "position": 1, "offset": 0}]},
+        {
+            "frontForwardParts": [3],
+            "axles": ["leaf.msh"],
+            "fakeBogies": [{"group": 2, "position": 1, "offset": 0}],
+        },
         {"frontForwardParts": [1]},
     ]
     seats = {"seats": [{"group": 2}]}
     source = tf2_model(
-        tmp_path, lods=[level(*parts), level(parts[2], start=100)], railVehicle={"configs": configs}, seatProvider=seats
+        tmp_path,
+        lods=[level(*parts), level(parts[2], start=100)],
+        railVehicle={"configs": configs},
+        seatProvider=seats,
     )
     convert(source, tmp_path / "between.glb", lod="all")
 
@@ -344,11 +443,16 @@ def test_node_numbers_in_the_metadata_follow_their_nodes(tmp_path):
         document["nodes"][1]["children"] = [len(document["nodes"]) - 1]
         document["nodes"][0]["children"].reverse()
 
-    written = Model(export(edit_glb(tmp_path / "between.glb", add_a_child_and_reorder), tmp_path, game="tf2")[0])
+    written = Model(
+        export(edit_glb(tmp_path / "between.glb", add_a_child_and_reorder), tmp_path, game="tf2")[0]
+    )
     metadata = written.table["metadata"]
     near, far = metadata["railVehicle"]["configs"]
     assert list(written.named) == ["root", "a", "new", "b", "lamp"]
-    assert (metadata["seatProvider"]["seats"], near["fakeBogies"][0]["group"]) == ([{"group": 3}], 3)
+    assert (metadata["seatProvider"]["seats"], near["fakeBogies"][0]["group"]) == (
+        [{"group": 3}],
+        3,
+    )
     assert (near["frontForwardParts"], far["frontForwardParts"], near["axles"]) == (
         [4],
         [1],
@@ -375,9 +479,13 @@ def test_what_lua_or_the_game_cannot_load_is_refused(tmp_path):
     scene = Glb()
     joints = [scene.node(f"bone{number}") for number in range(42)]
     bones, weights = [(number, 0, 0, 0) for number in range(42)], [(1, 0, 0, 0)] * 42
-    part = scene.primitive(np.random.default_rng(1).random((42, 3)), range(42), JOINTS_0=bones, WEIGHTS_0=weights)
+    part = scene.primitive(
+        np.random.default_rng(1).random((42, 3)), range(42), JOINTS_0=bones, WEIGHTS_0=weights
+    )
     scene.node("octopus", mesh=scene.mesh(part), skin=scene.add("skins", {"joints": joints}))
-    assert diagnostics(export(scene.save(tmp_path / "in.glb"), tmp_path, status=1)[1], "tpf-bad-skin")
+    assert diagnostics(
+        export(scene.save(tmp_path / "in.glb"), tmp_path, status=1)[1], "tpf-bad-skin"
+    )
 
 
 def test_the_reported_error_covers_the_rounding_of_parts_that_stand_still(tmp_path):
@@ -386,13 +494,20 @@ def test_the_reported_error_covers_the_rounding_of_parts_that_stand_still(tmp_pa
     flag = scene.node("flag", mesh=scene.box())
     scene.clip("open", scene.track(flag, "translation", [0, 1], [(0, 0, 0), (1, 0, 0)]))
     path, file = export(scene.save(tmp_path / "in.glb"), tmp_path)
-    assert 1e-5 < from_gltf(Model(path), "open", tmp_path / "in.glb", count=2) <= file["clips"][0]["max_error"]
+    assert (
+        1e-5
+        < from_gltf(Model(path), "open", tmp_path / "in.glb", count=2)
+        <= file["clips"][0]["max_error"]
+    )
 
 
 def test_a_loop_that_begins_at_frame_one_is_told_that_it_stalls(tmp_path):
     scene = Glb()
     fan = scene.node("fan", mesh=scene.box())
-    scene.clip("forever", scene.track(fan, "rotation", np.arange(1, 26) / 24, turn((0, 1, 0), np.arange(25) * 15)))
+    scene.clip(
+        "forever",
+        scene.track(fan, "rotation", np.arange(1, 26) / 24, turn((0, 1, 0), np.arange(25) * 15)),
+    )
     _, file = export(scene.save(tmp_path / "in.glb"), tmp_path)
     assert "0.042 s" in diagnostics(file, "tpf-idle-start")[0]["message"]
 
@@ -400,5 +515,9 @@ def test_a_loop_that_begins_at_frame_one_is_told_that_it_stalls(tmp_path):
 def test_a_turn_on_an_unevenly_scaled_node_is_not_taken_for_coarse(tmp_path):
     scene = Glb()
     fan = scene.node("fan", mesh=scene.box(), scale=[4, 1, 0.2])
-    scene.clip("forever", scene.track(fan, "rotation", np.arange(5), turn((0, 1, 0), np.arange(5) * 90)))
-    assert not diagnostics(export(scene.save(tmp_path / "in.glb"), tmp_path)[1], "tpf-coarse-rotation")
+    scene.clip(
+        "forever", scene.track(fan, "rotation", np.arange(5), turn((0, 1, 0), np.arange(5) * 90))
+    )
+    assert not diagnostics(
+        export(scene.save(tmp_path / "in.glb"), tmp_path)[1], "tpf-coarse-rotation"
+    )

@@ -1,4 +1,5 @@
-"""Converts animation between glTF and game formats, and says how far each result is from its source.
+"""Converts animation between glTF and game formats, and says how far each result is from its
+source.
 
 >>> report = keyferry.convert("mill.glb", "levels/farm", to="rvgl")
 >>> report.clips[0].max_error
@@ -11,7 +12,16 @@ from ._catalog import codes, describe, formats, match, rules, suggest, tokens
 from ._jobs import check, convert, convert_bytes, convert_many, diff
 from ._library import LibraryError, load_library, unload_library, version
 from ._parts import Clip, Image, Material, Mesh, Node, Pose, Primitive, Segment, Skin, Track
-from ._report import Budget, Cancelled, ClipReport, Diagnostic, Error, FileReport, Report, UsageError
+from ._report import (
+    Budget,
+    Cancelled,
+    ClipReport,
+    Diagnostic,
+    Error,
+    FileReport,
+    Report,
+    UsageError,
+)
 from ._scene import Scene
 
 __all__ = [

@@ -1,4 +1,6 @@
-"""keyferry.h in ctypes: its constants, its structs, and one table of its functions. A test compares the two."""
+"""keyferry.h in ctypes: its constants, its structs, and one table of its functions. A test compares
+the two.
+"""
 
 from ctypes import (
     CFUNCTYPE,
@@ -103,8 +105,17 @@ Material = _struct(
 )
 Image = _struct("kf_image", name=c_char_p, bytes=ARRAY, width=c_uint32, height=c_uint32)
 Skin = _struct("kf_skin", name=c_char_p, joints=ARRAY, inverse_binds=ARRAY)
-Clip = _struct("kf_clip", name=c_char_p, duration=c_double, extras=c_char_p, track_count=c_int32, segment_count=c_int32)
-Track = _struct("kf_track", node=c_int32, property=c_uint32, interpolation=c_uint32, times=ARRAY, values=ARRAY)
+Clip = _struct(
+    "kf_clip",
+    name=c_char_p,
+    duration=c_double,
+    extras=c_char_p,
+    track_count=c_int32,
+    segment_count=c_int32,
+)
+Track = _struct(
+    "kf_track", node=c_int32, property=c_uint32, interpolation=c_uint32, times=ARRAY, values=ARRAY
+)
 Segment = _struct(
     "kf_segment",
     node=c_int32,

@@ -10,17 +10,30 @@ from ._library import Handle, ask, call
 from ._parts import Track
 from ._report import Error, Json
 from ._scene import Scene
-from ._values import Numbers, constant, copied, exactly, index, json_text, numbers, text, with_arrays
+from ._values import (
+    Numbers,
+    constant,
+    copied,
+    exactly,
+    index,
+    json_text,
+    numbers,
+    text,
+    with_arrays,
+)
 
 
 class Builder(Handle):
     """A scene under construction, in the host's axes (`up` is "y" or "z") and `unit` (in metres).
 
-    Give the `tolerance` of the export: sampled motion is followed to about a tenth of it. Methods return the index of
-    what they add. Matrices are 16 numbers, column by column; transpose a row-major 4 by 4 array first.
+    Give the `tolerance` of the export: sampled motion is followed to about a tenth of it. Methods
+    return the index of what they add. Matrices are 16 numbers, column by column; transpose a
+    row-major 4 by 4 array first.
     """
 
-    def __init__(self, up: str = "y", unit: float = 1.0, tolerance: float | str | None = None) -> None:
+    def __init__(
+        self, up: str = "y", unit: float = 1.0, tolerance: float | str | None = None
+    ) -> None:
         pointer, length = ctypes.c_void_p(), None if tolerance is None else text(str(tolerance))
         call("kf_builder_new", constant(_abi.UPS, up, "up"), unit, length, pointer)
         super().__init__(pointer, "kf_builder_free")
@@ -55,7 +68,9 @@ class Builder(Handle):
         unlit: bool = False,
         extras: Json | None = None,
     ) -> int:
-        """`color` is linear RGBA, the textures are images, and `alpha` is "opaque", "mask" or "blend"."""
+        """`color` is linear RGBA, the textures are images, and `alpha` is "opaque", "mask" or
+        "blend".
+        """
         material = _abi.Material(
             name=text(name),
             color=exactly(color, 4, "color"),
@@ -88,20 +103,38 @@ class Builder(Handle):
     ) -> int:
         """Equal corners are welded, and the triangles are split by their `materials` (-1 for none).
 
-        With `corners`, the vertex of each corner, `triangles` index corners, and `normals`, `uvs` (from the top left)
-        and `colors` are per corner. `joints`, `weights` and each of the `morphs` are per vertex.
+        With `corners`, the vertex of each corner, `triangles` index corners, and `normals`, `uvs`
+        (from the top left) and `colors` are per corner. `joints`, `weights` and each of the
+        `morphs` are per vertex.
         """
-        given = (positions, corners, triangles, materials, normals, uvs, colors, joints, weights, morphs)
+        given = (
+            positions,
+            corners,
+            triangles,
+            materials,
+            normals,
+            uvs,
+            colors,
+            joints,
+            weights,
+            morphs,
+        )
         arrays = {
-            field: numbers(values, code) for (field, code), values in zip(_abi.GEOMETRY.items(), given, strict=True)
+            field: numbers(values, code)
+            for (field, code), values in zip(_abi.GEOMETRY.items(), given, strict=True)
         }
         return self._add("mesh", text(name), with_arrays(_abi.Geometry(), **arrays))
 
     def add_skin(self, name: str, joints: Numbers, inverse_binds: Numbers) -> int:
-        """`joints` are nodes, which may be added later. Each has a matrix from the mesh's space to its own."""
+        """`joints` are nodes, which may be added later. Each has a matrix from the mesh's space to
+        its own.
+        """
         skin = _abi.Skin(name=text(name))
         return self._add(
-            "skin", with_arrays(skin, joints=numbers(joints, "i"), inverse_binds=numbers(inverse_binds, "d"))
+            "skin",
+            with_arrays(
+                skin, joints=numbers(joints, "i"), inverse_binds=numbers(inverse_binds, "d")
+            ),
         )
 
     def add_node(
@@ -119,9 +152,11 @@ class Builder(Handle):
         weights: Numbers = None,
         extras: Json | None = None,
     ) -> int:
-        """Adds a node after its parent, mesh and skin, placed by its `world` matrix or else by its pose in the parent.
+        """Adds a node after its parent, mesh and skin, placed by its `world` matrix or else by its
+        pose in the parent.
 
-        `visible` is its own: a hidden parent does not hide it. Give a rest weight for each morph target to be sampled.
+        `visible` is its own: a hidden parent does not hide it. Give a rest weight for each morph
+        target to be sampled.
         """
         node = _abi.Node(
             name=text(name),
@@ -136,17 +171,28 @@ class Builder(Handle):
             node.rotation = exactly(rotation, 4, "rotation")
             node.scale = exactly(scale, 3, "scale")
         else:
-            node.placement, node.matrix = _abi.PLACEMENTS.index("world"), exactly(world, 16, "world")
+            node.placement, node.matrix = (
+                _abi.PLACEMENTS.index("world"),
+                exactly(world, 16, "world"),
+            )
         added = self._add("node", with_arrays(node, weights=numbers(weights, "f")))
         self._weight_counts.append(node.weights_len)
         return added
 
     def add_clip(
-        self, name: str, tracks: Iterable[Track], *, duration: float = 0.0, extras: Json | None = None
+        self,
+        name: str,
+        tracks: Iterable[Track],
+        *,
+        duration: float = 0.0,
+        extras: Json | None = None,
     ) -> None:
         """A clip of keyed tracks. It lasts at least until its last key."""
         structs = [_track(track) for track in tracks]
-        self._call("add_clip", _abi.Clip(name=text(name), duration=duration or 0.0, extras=json_text(extras)))
+        self._call(
+            "add_clip",
+            _abi.Clip(name=text(name), duration=duration or 0.0, extras=json_text(extras)),
+        )
         try:
             for struct in structs:
                 self._call("add_track", struct)
@@ -164,12 +210,17 @@ class Builder(Handle):
         fps: float = 24.0,
         extras: Json | None = None,
     ) -> "Sampler":
-        """A clip made from samples of `nodes` (default: all); the others keep their place in their parents.
+        """A clip made from samples of `nodes` (default: all); the others keep their place in their
+        parents.
 
-        `hints` are the times of the host's keys, in seconds. Add all nodes, and all that they show, first.
+        `hints` are the times of the host's keys, in seconds. Add all nodes, and all that they show,
+        first.
         """
         listed = numbers(range(len(self._weight_counts)) if nodes is None else nodes, "i")
-        clip, times = _abi.Clip(name=text(name), duration=duration, extras=json_text(extras)), numbers(hints, "d")
+        clip, times = (
+            _abi.Clip(name=text(name), duration=duration, extras=json_text(extras)),
+            numbers(hints, "d"),
+        )
         self._call("add_sampled_clip", clip, *listed.buffer_info(), *times.buffer_info(), fps)
         return Sampler(self, len(listed), sum(self._weight_counts[node] for node in listed))
 
@@ -178,18 +229,24 @@ class Builder(Handle):
         self._call("remove_clip")
 
     def set_timeline(self, timeline: Json | None) -> None:
-        """Names ranges of the first clip: `{"fps": 30, "clips": [{"name": "Walk", "start": 1, "end": 30}]}`."""
+        """Names ranges of the first clip: `{"fps": 30, "clips": [{"name": "Walk", "start": 1,
+        "end": 30}]}`.
+        """
         self._call("set_timeline", json_text(timeline))
 
     def finish(self) -> Scene:
-        """The scene. The nodes keep their indices, and helper nodes of the same names may follow them."""
+        """The scene. The nodes keep their indices, and helper nodes of the same names may follow
+        them.
+        """
         pointer = ctypes.c_void_p()
         with self._held() as builder:
             return Scene(pointer, ask("kf_builder_finish", builder, pointer).report())
 
 
 class Sampler:
-    """Yields the times at which a clip needs samples, in a few rising rounds. Call `add` once for each."""
+    """Yields the times at which a clip needs samples, in a few rising rounds. Call `add` once for
+    each.
+    """
 
     def __init__(self, builder: Builder, nodes: int, weights: int) -> None:
         self._builder = builder
@@ -199,13 +256,17 @@ class Sampler:
 
     def __iter__(self) -> Iterator[float]:
         while times := self._wanted():
-            self._round, self._added = {"world": array("f"), "visible": array("B"), "weights": array("f")}, 0
+            self._round, self._added = (
+                {"world": array("f"), "visible": array("B"), "weights": array("f")},
+                0,
+            )
             for count, time in enumerate(times, 1):
                 yield time
                 if self._added != count:
                     raise ValueError(f"Sampler.add must be called once for the time {time}")
             self._builder._call(
-                "add_samples", *(part for values in self._round.values() for part in values.buffer_info())
+                "add_samples",
+                *(part for values in self._round.values() for part in values.buffer_info()),
             )
 
     def _wanted(self) -> "array[float]":
@@ -215,14 +276,18 @@ class Sampler:
             return copied(address.value, length.value, "d")
 
     def add(self, world: Numbers, visible: Numbers = None, weights: Numbers = None) -> None:
-        """The state at the time last yielded. Node after node: a world matrix, a flag, and its morph weights."""
+        """The state at the time last yielded. Node after node: a world matrix, a flag, and its
+        morph weights.
+        """
         if not self._round:
             raise ValueError("Sampler.add belongs inside a loop over the sampler")
         given = {"world": world, "visible": visible, "weights": weights}
         flat = {name: numbers(given[name], values.typecode) for name, values in self._round.items()}
         for name, values in flat.items():
             if given[name] is not None and len(values) != self._widths[name]:
-                raise ValueError(f"{name} has {len(values)} numbers, but these nodes need {self._widths[name]}")
+                raise ValueError(
+                    f"{name} has {len(values)} numbers, but these nodes need {self._widths[name]}"
+                )
         for name, values in flat.items():
             self._round[name] += values
         self._added += 1

@@ -1,4 +1,6 @@
-"""Questions that need no file: formats, rules, codes and StarCraft II clip names. The answers are plain JSON."""
+"""Questions that need no file: formats, rules, codes and StarCraft II clip names. The answers are
+plain JSON.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -20,7 +22,9 @@ def _catalog(plugins: Iterable[StrPath] = ()) -> Json:
 
 
 def formats(plugins: Iterable[StrPath] = ()) -> list[Json]:
-    """Every format: its `name`, `title`, `extensions`, and `read_options` and `write_options` as JSON Schemas."""
+    """Every format: its `name`, `title`, `extensions`, and `read_options` and `write_options` as
+    JSON Schemas.
+    """
     return list(_catalog(plugins)["formats"])
 
 
@@ -30,7 +34,9 @@ def codes(plugins: Iterable[StrPath] = ()) -> list[Json]:
 
 
 def rules() -> list[Json]:
-    """Every export rule: its `code`, `summary`, `severity`, `profiles`, and whether it is `fixable`."""
+    """Every export rule: its `code`, `summary`, `severity`, `profiles`, and whether it is
+    `fixable`.
+    """
     return list(_catalog()["rules"]["list"])
 
 
@@ -48,7 +54,8 @@ def match(
     roll: float = 0.0,
     bracket: bool = False,
 ) -> Json:
-    """The `clips` that StarCraft II would choose from, the one `picked` by `roll`, and the `reasons`.
+    """The `clips` that StarCraft II would choose from, the one `picked` by `roll`, and the
+    `reasons`.
 
     A clip is a name, or a dict with a `name` and a `frequency`.
     """
@@ -57,11 +64,15 @@ def match(
 
 
 def describe(name: str) -> Json:
-    """What StarCraft II makes of a clip name: `canonical`, `unknown` words, `looping`, and a `suggestion`."""
+    """What StarCraft II makes of a clip name: `canonical`, `unknown` words, `looping`, and a
+    `suggestion`.
+    """
     return _answer("kf_name_describe", text(name))
 
 
 def suggest(name: str) -> str | None:
-    """A name of tokens for a foreign one such as "idle_01"; None if it needs none, or none can be guessed."""
+    """A name of tokens for a foreign one such as "idle_01"; None if it needs none, or none can be
+    guessed.
+    """
     suggestion = describe(name)["suggestion"]
     return str(suggestion["name"]) if suggestion else None

@@ -12,12 +12,15 @@ from ._library import Result, StrPath, ask, call, entered
 from ._values import Numbers, json_text, text
 
 Files = Mapping[str, Numbers]
-#: Told the share of the inputs that is done, on the calling thread. Returning False cancels the job.
+#: Told the share of the inputs that is done, on the calling thread. Returning False cancels
+#: the job.
 Progress = Callable[[float], bool | None]
 
 
 @contextmanager
-def context(plugins: Iterable[StrPath] | StrPath = (), files: Files | None = None) -> Iterator[ctypes.c_void_p]:
+def context(
+    plugins: Iterable[StrPath] | StrPath = (), files: Files | None = None
+) -> Iterator[ctypes.c_void_p]:
     """A kf_context, which works in memory if `files` are given."""
     pointer = ctypes.c_void_p()
     with entered() as library:
@@ -38,23 +41,34 @@ def context(plugins: Iterable[StrPath] | StrPath = (), files: Files | None = Non
 def paths(given: Iterable[StrPath] | StrPath) -> list[bytes]:
     """One path, or several."""
     return (
-        [text(path) for path in given] if isinstance(given, Iterable) and not isinstance(given, str) else [text(given)]
+        [text(path) for path in given]
+        if isinstance(given, Iterable) and not isinstance(given, str)
+        else [text(given)]
     )
 
 
 def run(
-    function: str, arguments: Iterable[Any], settings: Mapping[str, Any], files: Files | None = None, *outputs: Any
+    function: str,
+    arguments: Iterable[Any],
+    settings: Mapping[str, Any],
+    files: Files | None = None,
+    *outputs: Any,
 ) -> Result:
     """Calls a function that takes a context, `arguments`, the settings as JSON and `outputs`."""
     settings = {"from" if name == "from_" else name: value for name, value in settings.items()}
     progress = settings.pop("progress", None)
-    with context(settings.pop("plugins", None) or (), files) as pointer, _watched(pointer, progress):
+    with (
+        context(settings.pop("plugins", None) or (), files) as pointer,
+        _watched(pointer, progress),
+    ):
         return ask(function, pointer, *arguments, json_text(settings), *outputs)
 
 
 @contextmanager
 def _watched(pointer: ctypes.c_void_p, progress: Progress | None) -> Iterator[None]:
-    """Reports progress. An exception in the callback, or Ctrl-C, cancels the job and is raised once it has ended."""
+    """Reports progress. An exception in the callback, or Ctrl-C, cancels the job and is raised once
+    it has ended.
+    """
     raised: list[BaseException] = []
 
     def stop(*errors: BaseException) -> None:
@@ -69,8 +83,8 @@ def _watched(pointer: ctypes.c_void_p, progress: Progress | None) -> Iterator[No
         except BaseException as error:
             stop(error)
 
-    # Python handles signals only while it runs, so the callback is set even without `progress`. Its own handler
-    # would raise on entering the callback, where ctypes swallows the exception.
+    # Python handles signals only while it runs, so the callback is set even without `progress`. Its
+    # own handler would raise on entering the callback, where ctypes swallows the exception.
     callback = _abi.Progress(tell)
     call("kf_context_set_progress", pointer, callback, None)
     is_main = threading.current_thread() is threading.main_thread()

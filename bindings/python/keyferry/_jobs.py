@@ -1,7 +1,8 @@
 """The commands of the command line.
 
-Their keywords are its flags: `to`, `from_`, `clips`, `tolerance`, `rules`, `skip_rules`, `root`, `jobs`, `dry_run`,
-`strict`, `incremental` and `plugins`; and `progress`. Any other keyword is an option of a format, as with `--set`.
+Their keywords are its flags: `to`, `from_`, `clips`, `tolerance`, `rules`, `skip_rules`, `root`,
+`jobs`, `dry_run`, `strict`, `incremental` and `plugins`; and `progress`. Any other keyword is an
+option of a format, as with `--set`.
 """
 
 import ctypes
@@ -26,7 +27,9 @@ def _inputs(inputs: Inputs) -> tuple[Any, int]:
 
 
 def convert(inputs: Inputs, output: StrPath, **settings: Any) -> Report:
-    """Converts a file, or several files, folders and wildcards. Raises `Error` if any of them fails."""
+    """Converts a file, or several files, folders and wildcards. Raises `Error` if any of them
+    fails.
+    """
     return run("kf_convert", (*_inputs(inputs), text(output)), settings).report()
 
 
@@ -39,7 +42,9 @@ def convert_bytes(files: Files, input: str, output: str, **settings: Any) -> Rep
 
 
 def check(inputs: Inputs, **settings: Any) -> Report:
-    """What a game, the profile `rules` or an export `to` a format would object to. Findings do not raise: see `ok`."""
+    """What a game, the profile `rules` or an export `to` a format would object to. Findings do not
+    raise: see `ok`.
+    """
     return run("kf_check", _inputs(inputs), settings).report(findings_raise=False)
 
 
@@ -49,18 +54,25 @@ def diff(first: StrPath, second: StrPath, **settings: Any) -> Report:
 
 
 def convert_many(
-    pairs: Mapping[Any, Any] | Iterable[tuple[StrPath, StrPath]], executor: Executor | None = None, **settings: Any
+    pairs: Mapping[Any, Any] | Iterable[tuple[StrPath, StrPath]],
+    executor: Executor | None = None,
+    **settings: Any,
 ) -> Report:
-    """Converts each input to its own output on any executor: threads (the default), processes or a cluster.
+    """Converts each input to its own output on any executor: threads (the default), processes or a
+    cluster.
 
-    Workers must see the same paths. Inputs that share an output, such as an RVGL track, run in order in one task.
-    The report is in input order. One bad input fails alone, and `Error` is raised when all have finished.
+    Workers must see the same paths. Inputs that share an output, such as an RVGL track, run in
+    order in one task. The report is in input order. One bad input fails alone, and `Error` is
+    raised when all have finished.
     """
     if executor is None:
         with ThreadPoolExecutor(os.cpu_count()) as threads:
             return convert_many(pairs, threads, **settings)
     progress = settings.pop("progress", None)
-    listed = [(os.fspath(a), os.fspath(b)) for a, b in (pairs.items() if isinstance(pairs, Mapping) else pairs)]
+    listed = [
+        (os.fspath(a), os.fspath(b))
+        for a, b in (pairs.items() if isinstance(pairs, Mapping) else pairs)
+    ]
     # A format that lives in a folder may be named by that or by its main file.
     main_files = {found["main_file"] for found in formats(settings.get("plugins") or ())}
     groups: dict[Path, list[int]] = {}
@@ -70,7 +82,8 @@ def convert_many(
     # The executor supplies the parallelism.
     settings = {"jobs": 1} | settings
     tasks = [
-        executor.submit(_convert_group, [listed[i] for i in group], main_files, settings) for group in groups.values()
+        executor.submit(_convert_group, [listed[i] for i in group], main_files, settings)
+        for group in groups.values()
     ]
     reports: dict[int, list[Json]] = {}
     try:
@@ -83,24 +96,41 @@ def convert_many(
     finally:
         for task in tasks:
             task.cancel()
-    return _verdict(Report({"schema": 1, "files": [file for place in sorted(reports) for file in reports[place]]}))
+    return _verdict(
+        Report(
+            {"schema": 1, "files": [file for place in sorted(reports) for file in reports[place]]}
+        )
+    )
 
 
-def _convert_group(pairs: list[tuple[str, str]], main_files: set[str], settings: dict[str, Any]) -> list[list[Json]]:
-    """The file reports of each pair. All have one output, so that only one of them works on it at a time."""
+def _convert_group(
+    pairs: list[tuple[str, str]], main_files: set[str], settings: dict[str, Any]
+) -> list[list[Json]]:
+    """The file reports of each pair. All have one output, so that only one of them works on it at a
+    time.
+    """
 
     def attempt(source: str, output: str, **more: Any) -> list[Json]:
         try:
-            report = run("kf_convert", (*_inputs(source), text(output)), settings | more).report(findings_raise=False)
+            report = run("kf_convert", (*_inputs(source), text(output)), settings | more).report(
+                findings_raise=False
+            )
         except UsageError as error:
             return [file | {"input": source} for file in error.report.json["files"]]
         return list(report.json["files"])
 
     def exports(files: list[Json]) -> set[tuple[str, str]]:
         """Each main output; and for a format that merges its inputs there, the name of each."""
-        mains = ((Path(file["outputs"][0]).absolute(), Path(file["input"])) for file in files if file["outputs"])
+        mains = (
+            (Path(file["outputs"][0]).absolute(), Path(file["input"]))
+            for file in files
+            if file["outputs"]
+        )
         return {
-            (str(main).casefold(), source.stem.casefold() if main.name.casefold() in main_files else "")
+            (
+                str(main).casefold(),
+                source.stem.casefold() if main.name.casefold() in main_files else "",
+            )
             for main, source in mains
         }
 
@@ -108,7 +138,13 @@ def _convert_group(pairs: list[tuple[str, str]], main_files: set[str], settings:
     written: set[tuple[str, str]] = set()
     for source, output in pairs:
         if written and written & exports(attempt(source, output, dry_run=True)):
-            reports.append([_refused(source, "output-collision", f"it would replace an earlier input's {output}")])
+            reports.append(
+                [
+                    _refused(
+                        source, "output-collision", f"it would replace an earlier input's {output}"
+                    )
+                ]
+            )
         else:
             reports.append(attempt(source, output))
             written |= exports(reports[-1])
@@ -117,11 +153,22 @@ def _convert_group(pairs: list[tuple[str, str]], main_files: set[str], settings:
 
 def _refused(source: str, code: str, message: str) -> Json:
     problem = {"code": code, "severity": "error", "message": message, "help": ""}
-    return {"input": source, "status": "failed", "outputs": [], "clips": [], "diagnostics": [problem]}
+    return {
+        "input": source,
+        "status": "failed",
+        "outputs": [],
+        "clips": [],
+        "diagnostics": [problem],
+    }
 
 
 def _verdict(report: Report) -> Report:
-    errors = [(file.input, found) for file in report.files for found in file.diagnostics if found.severity == "error"]
+    errors = [
+        (file.input, found)
+        for file in report.files
+        for found in file.diagnostics
+        if found.severity == "error"
+    ]
     if not errors:
         return report
     codes = {found.code for _, found in errors}

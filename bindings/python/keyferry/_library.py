@@ -15,7 +15,9 @@ from typing import Any, TypeVar
 from . import _abi
 from ._report import Cancelled, Error, Report, UsageError
 
-FILE_NAME = {"win32": "keyferry.dll", "darwin": "libkeyferry.dylib"}.get(sys.platform, "libkeyferry.so")
+FILE_NAME = {"win32": "keyferry.dll", "darwin": "libkeyferry.dylib"}.get(
+    sys.platform, "libkeyferry.so"
+)
 
 StrPath = str | os.PathLike[str]
 
@@ -42,7 +44,9 @@ class Result:
         report = Report(self.json, self.contents)
         if self.status == _abi.OK or (self.status == _abi.FAILED and not findings_raise):
             return report
-        raise {_abi.INVALID: UsageError, _abi.CANCELLED: Cancelled}.get(self.status, Error)(self.message, report)
+        raise {_abi.INVALID: UsageError, _abi.CANCELLED: Cancelled}.get(self.status, Error)(
+            self.message, report
+        )
 
 
 class _State:
@@ -60,7 +64,8 @@ _state = _State()
 def load_library(path: StrPath) -> None:
     """Names the library to use, which is loaded when it is first needed.
 
-    The default is `$KEYFERRY_LIBRARY`, else the one inside this package. Any other that is loaded is unloaded.
+    The default is `$KEYFERRY_LIBRARY`, else the one inside this package. Any other that is loaded
+    is unloaded.
     """
     with _state.lock:
         if Path(path).absolute() != _state.path:
@@ -69,7 +74,9 @@ def load_library(path: StrPath) -> None:
 
 
 def unload_library() -> None:
-    """Closes all scenes and builders and unloads the library, so that its file can be replaced or deleted."""
+    """Closes all scenes and builders and unloads the library, so that its file can be replaced or
+    deleted.
+    """
     with _state.lock:
         if _state.calls:
             raise LibraryError("the library cannot be unloaded while a call is running")
@@ -101,8 +108,14 @@ def _open(path: Path) -> ctypes.CDLL:
     if found != _abi.ABI_VERSION or missing:
         _close(library)
         is_other = found not in (None, _abi.ABI_VERSION)
-        cause = f"has ABI version {found}, not {_abi.ABI_VERSION}" if is_other else f"lacks {missing[0]}"
-        raise LibraryError(f"{path} does not fit this package: it {cause}. Install Keyferry again, and restart.")
+        cause = (
+            f"has ABI version {found}, not {_abi.ABI_VERSION}"
+            if is_other
+            else f"lacks {missing[0]}"
+        )
+        raise LibraryError(
+            f"{path} does not fit this package: it {cause}. Install Keyferry again, and restart."
+        )
     for name, (returned, *parameters) in _abi.FUNCTIONS.items():
         function = getattr(library, name)
         function.restype, function.argtypes = returned, parameters
@@ -151,11 +164,14 @@ Self = TypeVar("Self", bound="Handle")
 
 
 class Handle:
-    """Owns something in the library. It is freed by `close`, by leaving a `with` block, or when it is collected."""
+    """Owns something in the library. It is freed by `close`, by leaving a `with` block, or when it
+    is collected.
+    """
 
     def __init__(self, pointer: ctypes.c_void_p, free: str) -> None:
         self._pointer = pointer
-        # Calls release the GIL, so without it another thread could change or free the handle under one.
+        # Calls release the GIL, so without it another thread could change or free the handle under
+        # one.
         self._lock = threading.RLock()
         self._users = 0
         with _state.lock, entered() as library:
@@ -183,7 +199,9 @@ class Handle:
 
     def _expect_idle(self) -> None:
         if self._users:
-            raise RuntimeError(f"the {type(self).__name__.lower()} cannot be used from its own progress callback")
+            raise RuntimeError(
+                f"the {type(self).__name__.lower()} cannot be used from its own progress callback"
+            )
 
     def close(self) -> None:
         """Frees it now. Closing twice is harmless."""

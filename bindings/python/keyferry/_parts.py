@@ -1,7 +1,7 @@
 """The parts of a scene, as plain data. keyferry.h describes each field.
 
-Indices are ints, or None. Matrices are 16 numbers, column by column, and quaternions are x, y, z, w.
-Bulk numbers are flat `array.array`s, which `numpy.asarray` views without a copy.
+Indices are ints, or None. Matrices are 16 numbers, column by column, and quaternions are x, y, z,
+w. Bulk numbers are flat `array.array`s, which `numpy.asarray` views without a copy.
 """
 
 from __future__ import annotations
@@ -17,7 +17,10 @@ Vector = tuple[float, ...]
 
 @dataclass(frozen=True)
 class Node:
-    """A place in the hierarchy, at rest in its parent's space. `matrix` is set only if it shears."""
+    """A place in the hierarchy, at rest in its parent's space.
+
+    `matrix` is set only if it shears.
+    """
 
     name: str
     parent: int | None
@@ -34,7 +37,10 @@ class Node:
 
 @dataclass(frozen=True, repr=False)
 class Primitive:
-    """Triangles of one material. `joints` and `weights` hold equally many numbers for each vertex."""
+    """Triangles of one material.
+
+    `joints` and `weights` hold equally many numbers for each vertex.
+    """
 
     positions: array[float]
     normals: array[float]
@@ -121,7 +127,9 @@ class Segment:
 
 @dataclass(frozen=True)
 class Clip:
-    """An animation of `duration` seconds. Its `segments`, if it has any, play the same motion as its `tracks`."""
+    """An animation of `duration` seconds. Its `segments`, if it has any, play the same motion as
+    its `tracks`.
+    """
 
     name: str
     duration: float

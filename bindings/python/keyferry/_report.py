@@ -16,7 +16,9 @@ def _read(kind: type[T], data: Json, **parsed: Any) -> T:
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """One problem: what was found, where, and what to do. `time` is in seconds and `distance` in metres."""
+    """One problem: what was found, where, and what to do. `time` is in seconds and `distance` in
+    metres.
+    """
 
     code: str
     severity: str
@@ -29,7 +31,9 @@ class Diagnostic:
     location: Json | None = None
 
     def __str__(self) -> str:
-        return f"{self.severity}[{self.code}]: {self.message}" + (f"\n  help: {self.help}" if self.help else "")
+        return f"{self.severity}[{self.code}]: {self.message}" + (
+            f"\n  help: {self.help}" if self.help else ""
+        )
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,9 @@ class ClipReport:
 
 @dataclass(frozen=True)
 class FileReport:
-    """What became of one input. `status` is "ok", "failed" or "skipped"; `format` is what it was read as."""
+    """What became of one input. `status` is "ok", "failed" or "skipped"; `format` is what it was
+    read as.
+    """
 
     input: str
     status: str
@@ -67,13 +73,23 @@ class FileReport:
 
 
 def _read_file(file: Json) -> FileReport:
-    clips = [_read(ClipReport, c, budgets=[_read(Budget, b) for b in c.get("budgets", [])]) for c in file["clips"]]
-    return _read(FileReport, file, clips=clips, diagnostics=[_read(Diagnostic, d) for d in file["diagnostics"]])
+    clips = [
+        _read(ClipReport, c, budgets=[_read(Budget, b) for b in c.get("budgets", [])])
+        for c in file["clips"]
+    ]
+    return _read(
+        FileReport,
+        file,
+        clips=clips,
+        diagnostics=[_read(Diagnostic, d) for d in file["diagnostics"]],
+    )
 
 
 @dataclass(frozen=True)
 class Report:
-    """The result of a job. `json` is what `keyferry --json` prints; `contents` holds an export to memory, by path."""
+    """The result of a job. `json` is what `keyferry --json` prints; `contents` holds an export to
+    memory, by path.
+    """
 
     json: Json
     contents: dict[str, bytes] = field(default_factory=dict, repr=False)
@@ -117,7 +133,9 @@ class Error(Exception):
 
 
 class UsageError(Error, ValueError):
-    """The call was wrong: an unknown format or option, a wrong index or array length. Nothing was done."""
+    """The call was wrong: an unknown format or option, a wrong index or array length. Nothing was
+    done.
+    """
 
 
 class Cancelled(Error):

@@ -22,7 +22,8 @@ _STRUCTS = {"primitive": _abi.Geometry}
 
 
 class Scene(Handle):
-    """Made by `Scene.load`, `Scene.from_bytes` or `Builder.finish`, whose report it keeps as `report`.
+    """Made by `Scene.load`, `Scene.from_bytes` or `Builder.finish`, whose report it keeps as
+    `report`.
 
     Its lists are copies, in the axes and unit that it was made with, and outlive it.
     """
@@ -37,7 +38,9 @@ class Scene(Handle):
         return _load(path, None, up, unit, settings)
 
     @staticmethod
-    def from_bytes(files: Files, input: str, *, up: str = "y", unit: float = 1.0, **settings: Any) -> "Scene":
+    def from_bytes(
+        files: Files, input: str, *, up: str = "y", unit: float = 1.0, **settings: Any
+    ) -> "Scene":
         """Like `load`, for `files[input]` with its side files."""
         return _load(input, files, up, unit, settings)
 
@@ -68,7 +71,9 @@ class Scene(Handle):
 
     @property
     def timeline(self) -> Json | None:
-        """The `fps` and the named ranges (`clips`) of the first clip, if several were laid end to end in it."""
+        """The `fps` and the named ranges (`clips`) of the first clip, if several were laid end to
+        end in it.
+        """
         with self._held():
             timeline: Json | None = json.loads(self._query("summary").timeline or "null")
             return timeline
@@ -76,8 +81,14 @@ class Scene(Handle):
     def sample(self, clip: int | None, time: float = 0.0) -> Pose:
         """The state of every node at `time` seconds of a clip, or at rest for None."""
         count, weights = len(self.nodes), sum(len(node.weights) for node in self.nodes)
-        pose = Pose(array("d", bytes(128 * count)), array("B", bytes(count)), array("d", bytes(8 * weights)))
-        buffers = (*pose.world.buffer_info(), *pose.visible.buffer_info(), *pose.weights.buffer_info())
+        pose = Pose(
+            array("d", bytes(128 * count)), array("B", bytes(count)), array("d", bytes(8 * weights))
+        )
+        buffers = (
+            *pose.world.buffer_info(),
+            *pose.visible.buffer_info(),
+            *pose.weights.buffer_info(),
+        )
         with self._held() as scene:
             call("kf_scene_sample", scene, index(clip), time, *buffers)
         return pose
@@ -85,7 +96,13 @@ class Scene(Handle):
     def set_extras(self, owner: str, which: int, extras: Json | None) -> None:
         """Replaces the content of `extras.keyferry` of a "node", "material" or "clip"."""
         with self._held() as scene:
-            call("kf_scene_set_extras", scene, constant(_abi.OWNERS, owner, "owner"), index(which), json_text(extras))
+            call(
+                "kf_scene_set_extras",
+                scene,
+                constant(_abi.OWNERS, owner, "owner"),
+                index(which),
+                json_text(extras),
+            )
             vars(self).pop(f"{owner}s", None)
 
     def check(self, **settings: Any) -> Report:
@@ -94,25 +111,42 @@ class Scene(Handle):
             return run("kf_scene_check", [scene], settings).report(findings_raise=False)
 
     def fix(self, **settings: Any) -> Report:
-        """Repairs what the profile `rules` objects to, and reports each change. Indices may change."""
+        """Repairs what the profile `rules` objects to, and reports each change.
+
+        Indices may change.
+        """
         with self._held() as scene:
             for name in ("nodes", "meshes", "materials", "images", "skins", "clips"):
                 vars(self).pop(name, None)
             return run("kf_scene_fix", [scene], settings).report()
 
     def write(self, output: StrPath, *, name: str | None = None, **settings: Any) -> Report:
-        """Like `keyferry.convert`. A later export of the same `name` replaces this one in files that hold several."""
+        """Like `keyferry.convert`. A later export of the same `name` replaces this one in files
+        that hold several.
+        """
         return self._write(output, name, None, settings)
 
     def write_bytes(
-        self, output: str, *, name: str | None = None, existing: Files | None = None, **settings: Any
+        self,
+        output: str,
+        *,
+        name: str | None = None,
+        existing: Files | None = None,
+        **settings: Any,
     ) -> Report:
         """Like `write`, into the report's `contents`, merged with the `existing` files."""
         return self._write(output, name, existing or {}, settings)
 
-    def _write(self, output: StrPath, name: str | None, files: Files | None, settings: Json) -> Report:
+    def _write(
+        self, output: StrPath, name: str | None, files: Files | None, settings: Json
+    ) -> Report:
         with self._held() as scene:
-            return run("kf_scene_write", [scene, text(name) if name else None, text(output)], settings, files).report()
+            return run(
+                "kf_scene_write",
+                [scene, text(name) if name else None, text(output)],
+                settings,
+                files,
+            ).report()
 
     def _query(self, part: str, *indices: int) -> Any:
         """What the struct points to lasts only while the scene is held."""
@@ -122,7 +156,10 @@ class Scene(Handle):
 
     def _all(self, part: str, read: Callable[[Query, int], T]) -> list[T]:
         with self._held():
-            return [read(self._query, which) for which in range(getattr(self._query("summary"), f"{part}_count"))]
+            return [
+                read(self._query, which)
+                for which in range(getattr(self._query("summary"), f"{part}_count"))
+            ]
 
 
 def _load(path: StrPath, files: Files | None, up: str, unit: float, settings: Json) -> Scene:
@@ -153,14 +190,27 @@ def _node(query: Query, which: int) -> Node:
 
 def _mesh(query: Query, which: int) -> Mesh:
     mesh = query("mesh", which)
-    return Mesh(mesh.name.decode(), [_primitive(query("primitive", which, i)) for i in range(mesh.primitive_count)])
+    return Mesh(
+        mesh.name.decode(),
+        [_primitive(query("primitive", which, i)) for i in range(mesh.primitive_count)],
+    )
 
 
 def _primitive(geometry: Any) -> Primitive:
-    arrays = {name: field(geometry, name, code) for name, code in _abi.GEOMETRY.items() if name != "corners"}
-    morphs, materials, each = arrays.pop("morphs"), arrays.pop("materials"), max(len(arrays["positions"]), 1)
+    arrays = {
+        name: field(geometry, name, code)
+        for name, code in _abi.GEOMETRY.items()
+        if name != "corners"
+    }
+    morphs, materials, each = (
+        arrays.pop("morphs"),
+        arrays.pop("materials"),
+        max(len(arrays["positions"]), 1),
+    )
     targets = [morphs[start : start + each] for start in range(0, len(morphs), each)]
-    return Primitive(**arrays, morphs=targets, material=optional(materials[0]) if materials else None)
+    return Primitive(
+        **arrays, morphs=targets, material=optional(materials[0]) if materials else None
+    )
 
 
 def _material(query: Query, which: int) -> Material:
@@ -187,7 +237,9 @@ def _image(query: Query, which: int) -> Image:
 
 def _skin(query: Query, which: int) -> Skin:
     skin = query("skin", which)
-    return Skin(skin.name.decode(), field(skin, "joints", "i").tolist(), field(skin, "inverse_binds", "d"))
+    return Skin(
+        skin.name.decode(), field(skin, "joints", "i").tolist(), field(skin, "inverse_binds", "d")
+    )
 
 
 def _clip(query: Query, which: int) -> Clip:
@@ -206,4 +258,6 @@ def _segment(segment: Any) -> Segment:
     names = ("from_translation", "from_rotation", "from_scale", "translation", "axis")
     vectors = {name: tuple(getattr(segment, name)) for name in names}
     easing = _abi.EASINGS[segment.easing]
-    return Segment(segment.node, segment.start, segment.duration, easing, turns=segment.turns, **vectors)
+    return Segment(
+        segment.node, segment.start, segment.duration, easing, turns=segment.turns, **vectors
+    )

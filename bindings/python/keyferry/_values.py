@@ -51,7 +51,9 @@ def constant(names: Sequence[str], name: str, what: str) -> int:
 
 
 def numbers(values: Numbers, code: str) -> "array[Any]":
-    """A flat copy of `values` with the type code `code`. A buffer of that type, or bytes, is copied as it is."""
+    """A flat copy of `values` with the type code `code`. A buffer of that type, or bytes, is copied
+    as it is.
+    """
     flat: array[Any] = array(code)
     if values is None:
         return flat
@@ -66,7 +68,9 @@ def numbers(values: Numbers, code: str) -> "array[Any]":
         return flat
     kind = view.format.lstrip("@=<")
     # Hosts keep indices signed or not as they please, and a negative one is refused as too large.
-    if view.itemsize == flat.itemsize and (kind == code or {kind, code} <= set("iIlL") or kind + code == "?B"):
+    if view.itemsize == flat.itemsize and (
+        kind == code or {kind, code} <= set("iIlL") or kind + code == "?B"
+    ):
         flat.frombytes(view.cast("B") if view.c_contiguous and view.nbytes else view.tobytes())
     elif hasattr(values, "astype") and code in "fd":
         flat.frombytes(values.astype(code).tobytes())

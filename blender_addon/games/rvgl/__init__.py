@@ -28,7 +28,9 @@ _KEY = "rvgl"
 
 
 def _set_mode(context: Any, problem: Problem) -> None:
-    panels.slot_settings(context.scene, bpy.data.objects.get(problem.object or "")).mode = "ping_pong"
+    panels.slot_settings(
+        context.scene, bpy.data.objects.get(problem.object or "")
+    ).mode = "ping_pong"
     saved_settings(context).property_unset("mode")
 
 
@@ -59,7 +61,17 @@ class Rvgl(Game):
         "PoseBone": KeyferryRvglPart,
     }
     hidden_options = frozenset(
-        ("name", "slot", "mode", "needs_trigger", "trigger_once", "pre_countdown", "trigger_id", "triggers", "effects")
+        (
+            "name",
+            "slot",
+            "mode",
+            "needs_trigger",
+            "trigger_once",
+            "pre_countdown",
+            "trigger_id",
+            "triggers",
+            "effects",
+        )
     )
     wording = Wording(advice={r"--set slot=(\d+)": r"Choose Slot Number on and Slot \1"})
     fixes = {
@@ -86,17 +98,25 @@ class Rvgl(Game):
         for number, clip in enumerate(clip for clip in clips if fields and not clip.root):
             own = fields | ({"slot": fields["slot"] + number} if "slot" in fields else {})
             clip.extras[_KEY] = _fields(clip.extras) | own
-        # To the library a trigger box means waiting, but here a checkbox shows whether a slot waits.
+        # To the library a trigger box means waiting, but here a checkbox shows whether a slot
+        # waits.
         for clip in clips if _boxes(own_objects(scene)) else ():
-            waits = any(panels.slot_settings(scene, part.in_scene).needs_trigger for part in clip.parts)
+            waits = any(
+                panels.slot_settings(scene, part.in_scene).needs_trigger for part in clip.parts
+            )
             clip.extras[_KEY] = _fields(clip.extras) | {"needs_trigger": waits}
         return clips
 
     def check(self, scene: Any, objects: list[Any]) -> Iterable[Problem]:
         for box in _boxes(objects):
             if box.type == "EMPTY" and box.empty_display_size != 1:
-                message = f'the trigger box "{box.name}" is drawn at another size than it will have in the game'
-                yield Problem("trigger-box-size", "warning", message, "resize it by scaling it", box.name)
+                message = (
+                    f'the trigger box "{box.name}" is drawn at another size than it will '
+                    "have in the game"
+                )
+                yield Problem(
+                    "trigger-box-size", "warning", message, "resize it by scaling it", box.name
+                )
 
     def repeat(self, clip: ClipRecord, root: Extras) -> str | None:
         mode = (_fields(root) | _fields(clip.extras)).get("mode", "loop")

@@ -12,7 +12,13 @@ from .settings import EFFECT_FIELDS, ICONS, kind_property
 _NEW_EFFECTS: dict[str, dict[str, Any]] = {
     "sound": {"sound": "", "range": 1, "looping": False},
     "spark": {"spark_type": 0, "average_speed": 50, "variable_speed": 20, "frequency": 20},
-    "light": {"light_type": "0", "color": (255, 255, 255), "reach": 1000, "cone_size": 45, "flicker_speed": 0},
+    "light": {
+        "light_type": "0",
+        "color": (255, 255, 255),
+        "reach": 1000,
+        "cone_size": 45,
+        "flicker_speed": 0,
+    },
 }
 
 
@@ -31,7 +37,11 @@ def _part(context: Any) -> Any:
 def add_trigger_box(context: Any, trigger_id: int) -> Any:
     """An empty cube at the 3D cursor: it is drawn just as large as the game will have it."""
     box = bpy.data.objects.new("Trigger Box", None)
-    box.empty_display_type, box.show_name, box.location = "CUBE", True, context.scene.cursor.location
+    box.empty_display_type, box.show_name, box.location = (
+        "CUBE",
+        True,
+        context.scene.cursor.location,
+    )
     box.keyferry_rvgl.is_trigger_box, box.keyferry_rvgl.box_id = True, trigger_id
     context.collection.objects.link(box)
     leave_edit_modes(context)
@@ -45,7 +55,9 @@ def add_trigger_box(context: Any, trigger_id: int) -> Any:
 class KEYFERRY_OT_rvgl_add_trigger_box(Guarded, bpy.types.Operator):
     bl_idname = "keyferry.rvgl_add_trigger_box"
     bl_label = "Add Trigger Box"
-    bl_description = "Add a box at the 3D cursor that starts this animation. Move and scale it across the road"
+    bl_description = (
+        "Add a box at the 3D cursor that starts this animation. Move and scale it across the road"
+    )
     bl_options = {"UNDO"}
 
     def run(self, context: Any) -> bool:
@@ -93,10 +105,20 @@ class KEYFERRY_OT_rvgl_remove_effect(_OnPart, bpy.types.Operator):
 
 class KEYFERRY_UL_rvgl_effects(bpy.types.UIList):
     def draw_item(
-        self, _context: Any, layout: Any, _part: Any, effect: Any, _icon: int, _data: Any, _name: str
+        self,
+        _context: Any,
+        layout: Any,
+        _part: Any,
+        effect: Any,
+        _icon: int,
+        _data: Any,
+        _name: str,
     ) -> None:
         kind = layout.enum_item_name(effect, "kind", effect.kind)
-        layout.label(text=effect.sound if effect.kind == "sound" and effect.sound else kind, icon=ICONS[effect.kind])
+        layout.label(
+            text=effect.sound if effect.kind == "sound" and effect.sound else kind,
+            icon=ICONS[effect.kind],
+        )
         layout.label(text=f"Frame {round(effect.frame, 1):g}")
 
 
@@ -113,7 +135,9 @@ class KEYFERRY_PT_rvgl_slot(_RvglPanel, bpy.types.Panel):
         root = root_of(obj) if obj and not obj.keyferry_rvgl.is_trigger_box else None
         slot = slot_settings(context.scene, root)
         is_scenes = slot == context.scene.keyferry_rvgl
-        layout.label(text="The scene's animation" if is_scenes or not root else root.name, icon="ACTION")
+        layout.label(
+            text="The scene's animation" if is_scenes or not root else root.name, icon="ACTION"
+        )
         if root:
             layout.prop(root.keyferry_tree, "own_clip", text="Separate Slot")
         if root and root.keyferry_tree.own_clip:
@@ -138,10 +162,16 @@ class KEYFERRY_PT_rvgl_part(_RvglPanel, bpy.types.Panel):
     def draw(self, context: Any) -> None:
         layout, part = self.form(), _part(context)
         if not part:
-            paragraph(layout, context, "Select an object to give it collision, sounds, sparks or lights.")
+            paragraph(
+                layout, context, "Select an object to give it collision, sounds, sparks or lights."
+            )
             return
         owner = context.active_pose_bone or context.object
-        layout.label(text=owner.name, icon="BONE_DATA" if context.active_pose_bone else "OBJECT_DATA", translate=False)
+        layout.label(
+            text=owner.name,
+            icon="BONE_DATA" if context.active_pose_bone else "OBJECT_DATA",
+            translate=False,
+        )
         if part.is_trigger_box:
             for name in ("is_trigger_box", "box_id", "box_lap"):
                 layout.prop(part, name)
@@ -154,16 +184,21 @@ class KEYFERRY_PT_rvgl_part(_RvglPanel, bpy.types.Panel):
 
 def _draw_effects(layout: Any, part: Any) -> None:
     if part.effects:
-        layout.template_list("KEYFERRY_UL_rvgl_effects", "", part, "effects", part, "active_effect", rows=2)
+        layout.template_list(
+            "KEYFERRY_UL_rvgl_effects", "", part, "effects", part, "active_effect", rows=2
+        )
     row = layout.row(align=True)
-    row.operator_menu_enum("keyferry.rvgl_add_effect", "kind", text="Add Sound, Sparks or Light", icon="ADD")
+    row.operator_menu_enum(
+        "keyferry.rvgl_add_effect", "kind", text="Add Sound, Sparks or Light", icon="ADD"
+    )
     if not 0 <= part.active_effect < len(part.effects):
         return
     row.operator("keyferry.rvgl_remove_effect", text="", icon="REMOVE")
     effect, column = part.effects[part.active_effect], layout.column()
     column.prop(effect, "frame")
     for name in EFFECT_FIELDS[effect.kind].values():
-        # A field that an imported effect leaves out keeps its earlier value, until the artist sets it.
+        # A field that an imported effect leaves out keeps its earlier value, until the artist sets
+        # it.
         field = column.row()
         field.active = effect.is_property_set(name)
         field.prop(effect, name)

@@ -27,8 +27,14 @@ Fields = dict[str, Any]
 SLOT_FIELDS = ("mode", "needs_trigger", "trigger_once", "pre_countdown", "trigger_id")
 EFFECT_FIELDS = {
     "sound": {"name": "sound", "range": "range", "looping": "looping"},
-    "spark": {"type": "spark_type", **{name: name for name in ("average_speed", "variable_speed", "frequency")}},
-    "light": {"type": "light_type", **{name: name for name in ("color", "reach", "cone_size", "flicker_speed")}},
+    "spark": {
+        "type": "spark_type",
+        **{name: name for name in ("average_speed", "variable_speed", "frequency")},
+    },
+    "light": {
+        "type": "light_type",
+        **{name: name for name in ("color", "reach", "cone_size", "flicker_speed")},
+    },
 }
 """For each kind of effect, the property that holds each field of its extras."""
 
@@ -63,7 +69,9 @@ def kind_property() -> Any:
 
 def _surfaces() -> list[tuple[str, str, str]]:
     schema = (
-        formats()["rvgl"].write_options["surface"] if "rvgl" in formats() else {"type": "string", "const": "default"}
+        formats()["rvgl"].write_options["surface"]
+        if "rvgl" in formats()
+        else {"type": "string", "const": "default"}
     )
     return Option("surface", schema, Wording()).choices
 
@@ -79,44 +87,90 @@ class KeyferryRvglSlot(bpy.types.PropertyGroup):
             update=lambda settings, _context: setattr(settings, "use_slot", True),
         ),
         "use_slot": _fixed(
-            BoolProperty, "Choose Slot Number", "Otherwise it keeps its slot, or takes the first free one"
+            BoolProperty,
+            "Choose Slot Number",
+            "Otherwise it keeps its slot, or takes the first free one",
         ),
         "mode": _fixed(EnumProperty, "Mode", "What happens at the end", items=_MODES),
-        "needs_trigger": _fixed(BoolProperty, "Wait for Trigger", "Stand still until a car drives into a trigger box"),
-        "trigger_id": _fixed(IntProperty, "Trigger ID", "The trigger boxes of this ID start it", min=0, max=255),
-        "trigger_once": _fixed(BoolProperty, "Only Once", "Ignore the trigger after the first time"),
-        "pre_countdown": _fixed(BoolProperty, "Before Countdown", "In multiplayer, start before the race does"),
+        "needs_trigger": _fixed(
+            BoolProperty, "Wait for Trigger", "Stand still until a car drives into a trigger box"
+        ),
+        "trigger_id": _fixed(
+            IntProperty, "Trigger ID", "The trigger boxes of this ID start it", min=0, max=255
+        ),
+        "trigger_once": _fixed(
+            BoolProperty, "Only Once", "Ignore the trigger after the first time"
+        ),
+        "pre_countdown": _fixed(
+            BoolProperty, "Before Countdown", "In multiplayer, start before the race does"
+        ),
     }
 
 
 class KeyferryRvglEffect(bpy.types.PropertyGroup):
     __annotations__ = {
         "kind": kind_property(),
-        "frame": _fixed(FloatProperty, "Frame", "When it starts. It lasts until the next of its kind", step=100),
-        "sound": _fixed(StringProperty, "Sound", "A .wav in the track's custom folder, without .wav. Empty stops it"),
-        "range": _fixed(FloatProperty, "Range", "Multiplies how far the sound carries", min=0, max=100),
+        "frame": _fixed(
+            FloatProperty, "Frame", "When it starts. It lasts until the next of its kind", step=100
+        ),
+        "sound": _fixed(
+            StringProperty,
+            "Sound",
+            "A .wav in the track's custom folder, without .wav. Empty stops it",
+        ),
+        "range": _fixed(
+            FloatProperty, "Range", "Multiplies how far the sound carries", min=0, max=100
+        ),
         "looping": _fixed(BoolProperty, "Loop", "Repeat the sound until it is stopped"),
-        "spark_type": _fixed(IntProperty, "Type", "0 to 30 are the game's own particles; -1 stops", min=-1, max=63),
-        "average_speed": _fixed(FloatProperty, "Speed", "How fast the particles fly", min=0, max=200),
-        "variable_speed": _fixed(FloatProperty, "Randomness", "How much their speed varies", min=0, max=200),
-        "frequency": _fixed(FloatProperty, "Frequency", "How thickly they come; 0 is one burst", min=0, max=200),
+        "spark_type": _fixed(
+            IntProperty, "Type", "0 to 30 are the game's own particles; -1 stops", min=-1, max=63
+        ),
+        "average_speed": _fixed(
+            FloatProperty, "Speed", "How fast the particles fly", min=0, max=200
+        ),
+        "variable_speed": _fixed(
+            FloatProperty, "Randomness", "How much their speed varies", min=0, max=200
+        ),
+        "frequency": _fixed(
+            FloatProperty, "Frequency", "How thickly they come; 0 is one burst", min=0, max=200
+        ),
         "light_type": _fixed(EnumProperty, "Type", "", items=_LIGHTS),
-        "color": _fixed(FloatVectorProperty, "Red, Green, Blue", "255 is bright; below 0 darkens", min=-1024, max=1024),
+        "color": _fixed(
+            FloatVectorProperty,
+            "Red, Green, Blue",
+            "255 is bright; below 0 darkens",
+            min=-1024,
+            max=1024,
+        ),
         "reach": _fixed(FloatProperty, "Reach", "How far it shines, in game units", min=0),
-        "cone_size": _fixed(FloatProperty, "Cone", "The width of a spot, in degrees", min=0, max=180),
-        "flicker_speed": _fixed(FloatProperty, "Flicker", "How fast it flickers; 0 is steady", min=0, max=255),
+        "cone_size": _fixed(
+            FloatProperty, "Cone", "The width of a spot, in degrees", min=0, max=180
+        ),
+        "flicker_speed": _fixed(
+            FloatProperty, "Flicker", "How fast it flickers; 0 is steady", min=0, max=255
+        ),
     }
 
 
 class KeyferryRvglPart(bpy.types.PropertyGroup):
     __annotations__ = {
         "animation": PointerProperty(type=KeyferryRvglSlot),
-        "collision": _fixed(BoolProperty, "Collision", "Cars bump into this part and can drive on it"),
+        "collision": _fixed(
+            BoolProperty, "Collision", "Cars bump into this part and can drive on it"
+        ),
         "surface": _fixed(EnumProperty, "Surface", "How it grips and sounds", items=_surfaces()),
         "effects": CollectionProperty(type=KeyferryRvglEffect),
         "active_effect": _fixed(IntProperty, "Effect", ""),
-        "is_trigger_box": _fixed(BoolProperty, "Trigger Box", "A car that drives into this box starts animations"),
-        "box_id": _fixed(IntProperty, "Trigger ID", "It starts the animations that wait for this ID", min=0, max=255),
+        "is_trigger_box": _fixed(
+            BoolProperty, "Trigger Box", "A car that drives into this box starts animations"
+        ),
+        "box_id": _fixed(
+            IntProperty,
+            "Trigger ID",
+            "It starts the animations that wait for this ID",
+            min=0,
+            max=255,
+        ),
         "box_lap": _fixed(IntProperty, "Lap", "0 is every lap, and -1 the last", min=-1, max=32767),
     }
 
@@ -128,11 +182,17 @@ def _plain(value: Any) -> Any:
 
 
 def _given(settings: Any, names: dict[str, str]) -> Fields:
-    return {key: _plain(getattr(settings, name)) for key, name in names.items() if settings.is_property_set(name)}
+    return {
+        key: _plain(getattr(settings, name))
+        for key, name in names.items()
+        if settings.is_property_set(name)
+    }
 
 
 def _take(settings: Any, names: dict[str, str], fields: Fields) -> None:
-    """Moves fields into properties. One that its property cannot hold stays, for the library to judge on export."""
+    """Moves fields into properties. One that its property cannot hold stays, for the library to
+    judge on export.
+    """
     for key in names.keys() & fields.keys():
         try:
             setattr(settings, names[key], fields[key])
@@ -146,7 +206,9 @@ def _same_names(*names: str) -> dict[str, str]:
 
 
 def slot_fields(settings: Any) -> Fields:
-    return _given(settings, _same_names(*SLOT_FIELDS)) | ({"slot": settings.slot} if settings.use_slot else {})
+    return _given(settings, _same_names(*SLOT_FIELDS)) | (
+        {"slot": settings.slot} if settings.use_slot else {}
+    )
 
 
 def take_slot_fields(settings: Any, fields: Fields) -> None:
@@ -154,10 +216,16 @@ def take_slot_fields(settings: Any, fields: Fields) -> None:
 
 
 def _moment(frame: float, clocks: dict[str, Clock]) -> Fields:
-    """Where clips follow one another on the timeline, an effect belongs to the one that its frame lies in."""
+    """Where clips follow one another on the timeline, an effect belongs to the one that its frame
+    lies in.
+    """
     ordered = sorted(clocks.items(), key=lambda entry: entry[1].start)
-    name, clock = next((entry for entry in reversed(ordered) if entry[1].start <= frame), ordered[0])
-    return {"time": clock.seconds(frame)} | ({"clip": name} if ordered[0][1] != ordered[-1][1] else {})
+    name, clock = next(
+        (entry for entry in reversed(ordered) if entry[1].start <= frame), ordered[0]
+    )
+    return {"time": clock.seconds(frame)} | (
+        {"clip": name} if ordered[0][1] != ordered[-1][1] else {}
+    )
 
 
 def part_fields(part: Any, clocks: dict[str, Clock]) -> Fields:

@@ -22,13 +22,17 @@ class StarCraft(Game):
     wording = Wording(
         labels={"base": "Base Model", "animations": "Clips (.m3a)", "collapse": "Collapse Empties"},
         advice={
-            r'pass (--set "rename=.*=NAME"|a rename map with --set rename=FILE)': "give it a Game Name in the "
-            "Clips panel",
+            (
+                r'pass (--set "rename=.*=NAME"|a rename map with --set '
+                r"rename=FILE)"
+            ): "give it a Game Name in the Clips panel",
             r'pass --set "rename=.*"': "make that its Game Name in the Clips panel",
             r"pass --set rename=Run=Walk": "give it the Game Name Walk in the Clips panel",
             r"with --set rename=Old=New": "in the Clips panel",
             r"pass --set collapse=true": "turn on Collapse Empties in the Clips panel",
-            r"write an \.m3a with --set base=MODEL\.m3": "export StarCraft II clips with it as the Base Model",
+            r"write an \.m3a with --set base=MODEL\.m3": (
+                "export StarCraft II clips with it as the Base Model"
+            ),
             r"add --set base=MODEL\.m3": "choose the Base Model under Options",
             r", or split the timeline with --set timeline=split": "",
         },
@@ -38,7 +42,8 @@ class StarCraft(Game):
         if any(not marker.camera for marker in scene.timeline_markers):
             return "MARKERS"
         animated = [obj for obj in own_objects(scene) if obj.animation_data]
-        # Tracks that are all switched on make one animation together; a stack of clips has the others muted.
+        # Tracks that are all switched on make one animation together; a stack of clips has the
+        # others muted.
         is_stack = any(track.mute for obj in animated for track, _ in curves.strips_of(obj))
         if is_stack or (clip_list.still_clips(scene) and not ClipRecord.of(scene)):
             return "NLA"
@@ -49,9 +54,15 @@ class StarCraft(Game):
         """Attachment points are empties, which an export would take for the artist's helpers."""
         chosen = set(objects)
         points = (
-            obj for obj in own_objects(scene) if obj.type == "EMPTY" and obj.name.lower().startswith(_ATTACHMENTS)
+            obj
+            for obj in own_objects(scene)
+            if obj.type == "EMPTY" and obj.name.lower().startswith(_ATTACHMENTS)
         )
-        return [obj for obj in points if obj not in chosen and (obj.parent is None or obj.parent in chosen)]
+        return [
+            obj
+            for obj in points
+            if obj not in chosen and (obj.parent is None or obj.parent in chosen)
+        ]
 
     def export_clips(self, scene: Any, clips: list[Clip]) -> list[Clip]:
         return clip_list.as_listed(scene, clips)

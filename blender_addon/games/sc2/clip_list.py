@@ -1,6 +1,7 @@
 """The clip list: what each of the scene's animations is called in the game, and how it plays there.
 
-The list only overrides. An animation that it lacks is exported under its own name, with the defaults.
+The list only overrides. An animation that it lacks is exported under its own name, with the
+defaults.
 """
 
 from collections import Counter
@@ -8,7 +9,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    StringProperty,
+)
 
 from ...clock import Clock, typed
 from ...exporting.clips import Clip, clips_of
@@ -31,26 +39,36 @@ def _tokens_property(name: str, description: str) -> Any:
     def search(_owner: Any, _context: Any, text: str) -> list[tuple[str, str]]:
         return names.completions(text)
 
-    return StringProperty(name=name, description=description, search=search, search_options={"SUGGESTION"})
+    return StringProperty(
+        name=name, description=description, search=search, search_options={"SUGGESTION"}
+    )
 
 
 class KeyferrySc2Clip(bpy.types.PropertyGroup):
     """`name` is that of the marker, action or track, with `#2` for a namesake."""
 
     __annotations__ = {
-        "tokens": _tokens_property("Game Name", "What the game calls this clip. Empty keeps its name in Blender"),
-        "use": BoolProperty(name="Export", description="Export this clip", default=True, options=set()),
+        "tokens": _tokens_property(
+            "Game Name", "What the game calls this clip. Empty keeps its name in Blender"
+        ),
+        "use": BoolProperty(
+            name="Export", description="Export this clip", default=True, options=set()
+        ),
         "looping": EnumProperty(name="Loop", items=_LOOPING, options=set()),
         "frequency": IntProperty(
             name="Frequency",
-            description="How often it is drawn, against the clips that differ from it only in their number",
+            description=(
+                "How often it is drawn, against the clips that differ from it only in their number"
+            ),
             default=100,
             min=0,
             options=set(),
         ),
         "move_speed": FloatProperty(
             name="Move Speed",
-            description="The ground speed that it was animated for, in map cells per second times 100",
+            description=(
+                "The ground speed that it was animated for, in map cells per second times 100"
+            ),
             soft_min=0,
             step=100,
             options=set(),
@@ -62,10 +80,15 @@ class KeyferrySc2Scene(bpy.types.PropertyGroup):
     __annotations__ = {
         "clips": CollectionProperty(type=KeyferrySc2Clip),
         "active": IntProperty(name="Clip", min=0, options=set()),
-        "request": _tokens_property("Request", "Tokens that the game might ask for, to see which clip it would play"),
+        "request": _tokens_property(
+            "Request", "Tokens that the game might ask for, to see which clip it would play"
+        ),
         "collapse": BoolProperty(
             name="Collapse Empties",
-            description="Leave out objects that only hold their children. Nothing moves, and the model has fewer bones",
+            description=(
+                "Leave out objects that only hold their children. Nothing moves, and the "
+                "model has fewer bones"
+            ),
             options=set(),
         ),
     }
@@ -101,13 +124,18 @@ def add_imported(scene: Any, record: ClipRecord, has_actions: bool) -> None:
 
 def still_clips(scene: Any) -> list[Clip]:
     clock, records = Clock.of(scene), filter(None, map(ClipRecord.of, scene.keyferry_sc2.clips))
-    return [Clip(one.name, clock.start, clock.frame(one.seconds), [], one.extras, one.seconds) for one in records]
+    return [
+        Clip(one.name, clock.start, clock.frame(one.seconds), [], one.extras, one.seconds)
+        for one in records
+    ]
 
 
 def found_clips(context: Any) -> list[Clip]:
     """What the sidebar's export would find, before the list has its say."""
     scene, request, motion = context.scene, Request.of_sidebar(context), Motion()
-    return _completed(scene, clips_of(scene, parts_of(objects_in(scene, request, motion), motion), request.clips))
+    return _completed(
+        scene, clips_of(scene, parts_of(objects_in(scene, request, motion), motion), request.clips)
+    )
 
 
 def refresh(context: Any) -> None:
@@ -160,7 +188,9 @@ def _completed(scene: Any, clips: list[Clip]) -> list[Clip]:
 
 
 def _paired(scene: Any, clips: list[Clip]) -> list[Clip]:
-    """Scenes made for the Warcraft III exporter put a marker of the clip's name at both its ends."""
+    """Scenes made for the Warcraft III exporter put a marker of the clip's name at both
+    its ends.
+    """
     markers = {(marker.name, marker.frame) for marker in scene.timeline_markers}
     in_pairs = set(Counter(clip.name for clip in clips).values()) == {2}
     if not in_pairs or any((clip.name, clip.start) not in markers for clip in clips):

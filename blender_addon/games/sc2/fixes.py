@@ -1,4 +1,6 @@
-"""Fix buttons. An export repairs only its own copy; these make the same repair in the artist's scene."""
+"""Fix buttons. An export repairs only its own copy; these make the same repair in the artist's
+scene.
+"""
 
 import math
 from typing import Any
@@ -41,25 +43,41 @@ def _rename_clip(context: Any, problem: Problem, name: str | None) -> None:
 def _raise_scale(context: Any, problem: Problem) -> None:
     owner = _owner(context, problem)
     obj, path = owner.id_data, owner.path_from_id("scale")
-    played = [played for clip in clip_list.found_clips(context) for played in clip.actions if played[0] == obj]
-    found = curves.keyed_curves(obj) + [curve for _, action, slot in played for curve in curves.curves_of(action, slot)]
+    played = [
+        played
+        for clip in clip_list.found_clips(context)
+        for played in clip.actions
+        if played[0] == obj
+    ]
+    found = curves.keyed_curves(obj) + [
+        curve for _, action, slot in played for curve in curves.curves_of(action, slot)
+    ]
     raised = [_raise_keys(curve) for curve in found if curve.data_path == path]
     for axis, scale in enumerate(owner.scale):
         if abs(scale) < _SMALLEST_SCALE:
             owner.scale[axis] = _RAISED_SCALE
             raised.append(True)
     if not any(raised):
-        raise Refusal(f'The scale of "{owner.name}" has no key at 0. Look at its drivers, constraints and parents')
+        raise Refusal(
+            f'The scale of "{owner.name}" has no key at 0. Look at its drivers, '
+            "constraints and parents"
+        )
 
 
 def _raise_keys(curve: Any) -> bool:
-    """Each zero takes the sign of the key before it, so that the curve does not start to cross 0."""
+    """Each zero takes the sign of the key before it, so that the curve does not start
+    to cross 0.
+    """
     points = list(curve.keyframe_points)
     zeros = [abs(point.co.y) < _SMALLEST_SCALE for point in points]
-    sign = next((point.co.y for point, is_zero in zip(points, zeros, strict=True) if not is_zero), 1.0)
+    sign = next(
+        (point.co.y for point, is_zero in zip(points, zeros, strict=True) if not is_zero), 1.0
+    )
     for point, is_zero in zip(points, zeros, strict=True):
         if is_zero:
-            point.co.y = point.handle_left.y = point.handle_right.y = math.copysign(_RAISED_SCALE, sign)
+            point.co.y = point.handle_left.y = point.handle_right.y = math.copysign(
+                _RAISED_SCALE, sign
+            )
         sign = point.co.y
     curve.update()
     return any(zeros)
@@ -67,7 +85,11 @@ def _raise_keys(curve: Any) -> bool:
 
 def _has_own_weights(context: Any, problem: Problem) -> bool:
     obj = _owner(context, problem)
-    return _is_repairable(context, problem) and getattr(obj, "type", "") == "MESH" and not obj.data.library
+    return (
+        _is_repairable(context, problem)
+        and getattr(obj, "type", "") == "MESH"
+        and not obj.data.library
+    )
 
 
 def _limit_weights(context: Any, problem: Problem) -> None:
@@ -76,9 +98,15 @@ def _limit_weights(context: Any, problem: Problem) -> None:
     obj = _owner(context, problem)
     armature = obj.find_armature()
     bones = [bone.name for bone in armature.data.bones if bone.use_deform] if armature else []
-    order = {group.index: bones.index(group.name) for group in obj.vertex_groups if group.name in bones}
+    order = {
+        group.index: bones.index(group.name) for group in obj.vertex_groups if group.name in bones
+    }
     for vertex in obj.data.vertices:
-        weights = [(use.weight, use.group) for use in vertex.groups if use.group in order and use.weight > 0]
+        weights = [
+            (use.weight, use.group)
+            for use in vertex.groups
+            if use.group in order and use.weight > 0
+        ]
         if len(weights) <= _MOST_INFLUENCES:
             continue
         weights.sort(key=lambda entry: (-entry[0], order[entry[1]]))
@@ -97,7 +125,9 @@ def _drop_prefix(context: Any, problem: Problem) -> None:
 
 def _is_hidden_skin(context: Any, problem: Problem) -> bool:
     """A plain `bone_` shape is a handle, as meant; only a skinned one draws a warning."""
-    return problem.severity == "warning" and not problem.bone and _owner(context, problem) is not None
+    return (
+        problem.severity == "warning" and not problem.bone and _owner(context, problem) is not None
+    )
 
 
 def _collapse(context: Any, _problem: Problem) -> None:
@@ -114,9 +144,13 @@ FIXES = {
     "unknown-token": _USE_TOKENS,
     "disallowed-token": _USE_TOKENS,
     "name-spelling": _USE_TOKENS,
-    "run-without-walk": Fix("Name It Walk", lambda context, problem: _rename_clip(context, problem, "Walk")),
+    "run-without-walk": Fix(
+        "Name It Walk", lambda context, problem: _rename_clip(context, problem, "Walk")
+    ),
     "zero-scale": Fix("Raise the Scale", _raise_scale, _is_repairable),
     "too-many-influences": Fix("Keep Four Weights", _limit_weights, _has_own_weights),
     "bone-prefix": Fix("Drop the Prefix", _drop_prefix, _is_hidden_skin),
-    "needless-transform": Fix("Collapse", _collapse, lambda context, _: not context.scene.keyferry_sc2.collapse),
+    "needless-transform": Fix(
+        "Collapse", _collapse, lambda context, _: not context.scene.keyferry_sc2.collapse
+    ),
 }

@@ -15,7 +15,10 @@ FORMATS = ("m3", "m3a")
 class KEYFERRY_OT_sc2_find_clips(Guarded, bpy.types.Operator):
     bl_idname = "keyferry.sc2_find_clips"
     bl_label = "Find Clips"
-    bl_description = "List the markers, actions or tracks that the export finds. Listed clips keep their settings"
+    bl_description = (
+        "List the markers, actions or tracks that the export finds. Listed clips keep "
+        "their settings"
+    )
     bl_options = {"UNDO"}
 
     def run(self, context: Any) -> bool:
@@ -25,7 +28,14 @@ class KEYFERRY_OT_sc2_find_clips(Guarded, bpy.types.Operator):
 
 class KEYFERRY_UL_sc2_clips(bpy.types.UIList):
     def draw_item(
-        self, _context: Any, layout: Any, _data: Any, entry: Any, _icon: int, _active: Any, _property: str
+        self,
+        _context: Any,
+        layout: Any,
+        _data: Any,
+        entry: Any,
+        _icon: int,
+        _active: Any,
+        _property: str,
     ) -> None:
         name = names.exported(clip_list.game_name(entry))
         row = layout.row(align=True)
@@ -43,7 +53,9 @@ class KEYFERRY_PT_sc2_clips(Sidebar, bpy.types.Panel):
         settings = context.scene.keyferry_sc2
         self.layout.operator("keyferry.sc2_find_clips", icon="FILE_REFRESH")
         if settings.clips:
-            self.layout.template_list("KEYFERRY_UL_sc2_clips", "", settings, "clips", settings, "active", rows=4)
+            self.layout.template_list(
+                "KEYFERRY_UL_sc2_clips", "", settings, "clips", settings, "active", rows=4
+            )
         layout = self.form()
         if settings.active < len(settings.clips):
             _draw_entry(layout, context, settings.clips[settings.active])
@@ -56,7 +68,9 @@ def _draw_entry(layout: Any, context: Any, entry: Any) -> None:
     if not names.is_usable(name):
         guess = names.better(name)
         advice = f'Perhaps "{guess}"?' if guess else "Type a name such as Stand, Walk or Attack 01."
-        paragraph(layout, context, f"The game may never play a clip of this name. {advice}", "ERROR")
+        paragraph(
+            layout, context, f"The game may never play a clip of this name. {advice}", "ERROR"
+        )
     for setting in ("looping", "frequency", "move_speed"):
         layout.prop(entry, setting)
 
@@ -87,4 +101,9 @@ class KEYFERRY_PT_sc2_request(Sidebar, bpy.types.Panel):
             paragraph(layout, context, reason)
 
 
-CLASSES = (KEYFERRY_OT_sc2_find_clips, KEYFERRY_UL_sc2_clips, KEYFERRY_PT_sc2_clips, KEYFERRY_PT_sc2_request)
+CLASSES = (
+    KEYFERRY_OT_sc2_find_clips,
+    KEYFERRY_UL_sc2_clips,
+    KEYFERRY_PT_sc2_clips,
+    KEYFERRY_PT_sc2_request,
+)

@@ -28,14 +28,18 @@ pub struct kf_context {
     cancelled: AtomicBool,
 }
 
-/// Told that `done` of `total` inputs are finished, the last of them `input`. It is called when a job starts,
-/// after each input, and ten times a second in between. It may call `kf_context_cancel`.
-pub type kf_progress = Option<unsafe extern "C" fn(user: *mut c_void, done: usize, total: usize, input: *const c_char)>;
+/// Told that `done` of `total` inputs are finished, the last of them `input`. It is called when a
+/// job starts, after each input, and ten times a second in between. It may call
+/// `kf_context_cancel`.
+pub type kf_progress = Option<
+    unsafe extern "C" fn(user: *mut c_void, done: usize, total: usize, input: *const c_char),
+>;
 
-/// Asked for the file at `path`, which is relative, separated by `/` and free of `..`. It stores the content, which
-/// must last until it is called again or the job returns, or leaves `*bytes_out` NULL if there is no such file.
-/// Any status but `KF_OK` says that the file cannot be read. Games ignore letter case, so a side file that is not
-/// found is asked for again in lower and in upper case; a resolver that ignores case itself finds the rest.
+/// Asked for the file at `path`, which is relative, separated by `/` and free of `..`. It stores
+/// the content, which must last until it is called again or the job returns, or leaves `*bytes_out`
+/// NULL if there is no such file. Any status but `KF_OK` says that the file cannot be read. Games
+/// ignore letter case, so a side file that is not found is asked for again in lower and in upper
+/// case; a resolver that ignores case itself finds the rest.
 pub type kf_resolver = Option<
     unsafe extern "C" fn(
         user: *mut c_void,
@@ -45,7 +49,8 @@ pub type kf_resolver = Option<
     ) -> kf_status,
 >;
 
-/// A job's question to the host. It is put on the thread that made the call, since hosts are rarely thread-safe.
+/// A job's question to the host. It is put on the thread that made the call, since hosts are rarely
+/// thread-safe.
 enum Question {
     /// The job waits for the sender to be dropped, so that a cancellation takes effect at once.
     Progress((usize, usize, CString), Sender<()>),
@@ -60,11 +65,19 @@ pub(crate) struct Places<'a> {
 
 impl Places<'_> {
     pub(crate) fn input<'a>(&'a self, path: &'a str) -> Input<'a> {
-        if self.memory.is_some() { Input::Memory { path, files: self } } else { Input::Path(Path::new(path)) }
+        if self.memory.is_some() {
+            Input::Memory { path, files: self }
+        } else {
+            Input::Path(Path::new(path))
+        }
     }
 
     pub(crate) fn target<'a>(&'a self, path: &'a str) -> Target<'a> {
-        if self.memory.is_some() { Target::Memory { path, files: self } } else { Target::Path(Path::new(path)) }
+        if self.memory.is_some() {
+            Target::Memory { path, files: self }
+        } else {
+            Target::Path(Path::new(path))
+        }
     }
 
     fn ask<T>(&self, question: impl FnOnce(Sender<T>) -> Question) -> Option<T> {
@@ -98,12 +111,17 @@ impl kf_context {
         work: impl FnOnce(Job<'_>, &Places<'_>) -> Result<T, UsageError> + Send,
     ) -> Fallible<T> {
         // SAFETY: the caller's promise.
-        let settings = Settings::from_json(unsafe { optional_text(settings, "settings") }?.unwrap_or_default())?;
+        let settings = Settings::from_json(
+            unsafe { optional_text(settings, "settings") }?.unwrap_or_default(),
+        )?;
         let plain = context.is_none().then(Self::default);
         let context = context.or(plain.as_ref()).expect("there is one or the other");
         let (host, questions) = mpsc::channel();
-        let (places, is_watched) = (Places { memory: context.memory.as_ref(), host }, context.progress.is_some());
-        let job = Job::new(&context.registry, &settings).cancelled_by(&context.cancelled).map_files_with(map);
+        let (places, is_watched) =
+            (Places { memory: context.memory.as_ref(), host }, context.progress.is_some());
+        let job = Job::new(&context.registry, &settings)
+            .cancelled_by(&context.cancelled)
+            .map_files_with(map);
         let worker = move || {
             let tell = |Progress { done, total, input, .. }: Progress<'_>| {
                 if is_watched {
@@ -114,7 +132,9 @@ impl kf_context {
         };
         thread::scope(|scope| {
             let worker = thread::Builder::new().spawn_scoped(scope, worker);
-            let worker = worker.map_err(|error| UsageError::new(format!("no thread can be started: {error}"), ""))?;
+            let worker = worker.map_err(|error| {
+                UsageError::new(format!("no thread can be started: {error}"), "")
+            })?;
             let mut state = (0, 1, CString::default());
             loop {
                 // SAFETY: the caller's promise.
@@ -144,14 +164,17 @@ impl kf_context {
     unsafe fn resolve(&self, path: &CString) -> io::Result<Option<Bytes>> {
         let Some((Some(resolver), user)) = self.resolver else { return Ok(None) };
         let (mut bytes, mut length) = (ptr::null(), 0);
-        // SAFETY: the host gave the function and `user` for this, and its bytes last until it is called again.
+        // SAFETY: the host gave the function and `user` for this, and its bytes last until it is
+        // called again.
         unsafe {
             match resolver(user, path.as_ptr(), &raw mut bytes, &raw mut length) {
                 KF_OK if bytes.is_null() => Ok(None),
                 KF_OK => slice(bytes, length, "")
                     .map(|bytes| Some(Bytes::copy_from_slice(bytes)))
                     .map_err(|_| io::Error::other("the resolver gave an impossible length")),
-                status => Err(io::Error::other(format!("the resolver failed with status {status}"))),
+                status => {
+                    Err(io::Error::other(format!("the resolver failed with status {status}")))
+                }
             }
         }
     }
@@ -174,11 +197,15 @@ pub unsafe extern "C" fn kf_context_new(
     result_out: *mut *mut kf_result,
 ) -> kf_status {
     // SAFETY: the header's contract.
-    unsafe { call(result_out, || hand_over(context_out, "context_out").map(|give| give(kf_context::default()))) }
+    unsafe {
+        call(result_out, || {
+            hand_over(context_out, "context_out").map(|give| give(kf_context::default()))
+        })
+    }
 }
 
-/// Adds the format of the plug-in at `path`, which is never searched for. Its code runs with all the rights of
-/// your program, and stays loaded until the context is freed.
+/// Adds the format of the plug-in at `path`, which is never searched for. Its code runs with all
+/// the rights of your program, and stays loaded until the context is freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_context_load_plugin(
     context: Option<&mut kf_context>,
@@ -194,10 +221,12 @@ pub unsafe extern "C" fn kf_context_load_plugin(
     }
 }
 
-/// Copies a file into the context, in place of any at the same `path`, which is relative and separated by `/`.
+/// Copies a file into the context, in place of any at the same `path`, which is relative and
+/// separated by `/`.
 ///
-/// From then on the context works in memory: inputs, their side files and the files that an export merges into are
-/// looked for in it, and outputs go to the result (see `kf_result_file`), not to the disk.
+/// From then on the context works in memory: inputs, their side files and the files that an export
+/// merges into are looked for in it, and outputs go to the result (see `kf_result_file`), not to
+/// the disk.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_context_add_file(
     context: Option<&mut kf_context>,
@@ -210,7 +239,10 @@ pub unsafe extern "C" fn kf_context_add_file(
     unsafe {
         call(result_out, || {
             let (path, bytes) = (text(path, "path")?, slice(bytes, bytes_len, "bytes")?);
-            if key_of(path).is_empty() || path.contains('\\') || path.split('/').any(|part| part == "..") {
+            if key_of(path).is_empty()
+                || path.contains('\\')
+                || path.split('/').any(|part| part == "..")
+            {
                 return Err(invalid(format!(
                     "the path {path:?} must name a file, with / between its parts and without .."
                 )));
@@ -222,8 +254,8 @@ pub unsafe extern "C" fn kf_context_add_file(
     }
 }
 
-/// Makes the context work in memory, as `kf_context_add_file` does, and ask `resolver` for the files that were not
-/// added. A NULL resolver finds nothing.
+/// Makes the context work in memory, as `kf_context_add_file` does, and ask `resolver` for the
+/// files that were not added. A NULL resolver finds nothing.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_context_set_resolver(
     context: Option<&mut kf_context>,
@@ -250,11 +282,15 @@ pub unsafe extern "C" fn kf_context_set_progress(
     result_out: *mut *mut kf_result,
 ) -> kf_status {
     // SAFETY: the header's contract.
-    unsafe { call(result_out, || present(context, "context").map(|context| context.progress = Some((progress, user)))) }
+    unsafe {
+        call(result_out, || {
+            present(context, "context").map(|context| context.progress = Some((progress, user)))
+        })
+    }
 }
 
-/// Makes all present and future jobs of the context end soon with `KF_CANCELLED`. It may be called from any thread,
-/// a callback or a signal handler, and does nothing for NULL.
+/// Makes all present and future jobs of the context end soon with `KF_CANCELLED`. It may be called
+/// from any thread, a callback or a signal handler, and does nothing for NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn kf_context_cancel(context: Option<&kf_context>) {
     context.inspect(|context| context.cancelled.store(true, Ordering::Relaxed));

@@ -10,10 +10,13 @@ use crate::result::{Fallible, call, kf_result, kf_status};
 /// `inputs` is NULL, or points to `length` pointers that are NULL or C strings.
 unsafe fn paths<'a>(inputs: *const *const c_char, length: usize) -> Fallible<Vec<&'a str>> {
     // SAFETY: the caller's promise.
-    unsafe { slice(inputs, length, "inputs")?.iter().map(|&input| text(input, "an input")).collect() }
+    unsafe {
+        slice(inputs, length, "inputs")?.iter().map(|&input| text(input, "an input")).collect()
+    }
 }
 
-/// Converts files, folders or wildcards to `output`, as `keyferry convert` does. Always gives a result.
+/// Converts files, folders or wildcards to `output`, as `keyferry convert` does. Always gives a
+/// result.
 ///
 /// Each export is put in place whole or not at all. No program may write into an input meanwhile.
 #[unsafe(no_mangle)]
@@ -30,15 +33,18 @@ pub unsafe extern "C" fn kf_convert(
         call(result_out, || {
             let (inputs, output) = (paths(inputs, inputs_len)?, text(output, "output")?);
             kf_context::run(context, settings, |job, places| {
-                job.convert(&Vec::from_iter(inputs.iter().map(|path| places.input(path))), places.target(output))
-                    .map(Some)
+                job.convert(
+                    &Vec::from_iter(inputs.iter().map(|path| places.input(path))),
+                    places.target(output),
+                )
+                .map(Some)
             })
         })
     }
 }
 
-/// Reports what a game, the profile `rules` or an export `to` a format would object to, as `keyferry check` does.
-/// Writes nothing. Always gives a result.
+/// Reports what a game, the profile `rules` or an export `to` a format would object to, as
+/// `keyferry check` does. Writes nothing. Always gives a result.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_check(
     context: Option<&kf_context>,
@@ -58,7 +64,8 @@ pub unsafe extern "C" fn kf_check(
     }
 }
 
-/// Measures how far apart two files of any formats play, as `keyferry diff` does. Always gives a result.
+/// Measures how far apart two files of any formats play, as `keyferry diff` does. Always gives a
+/// result.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_diff(
     context: Option<&kf_context>,

@@ -1,7 +1,9 @@
-//! The C ABI. `include/keyferry.h` is generated from this crate, so its doc comments are written for C.
+//! The C ABI. `include/keyferry.h` is generated from this crate, so its doc comments are written
+//! for C.
 //!
 //! Every export passes [`result::call`], the one panic barrier, and reads its arguments through
-//! [`pointers`]. The contract that makes those reads sound is stated once, at the top of the header.
+//! [`pointers`]. The contract that makes those reads sound is stated once, at the top of the
+//! header.
 
 #![allow(non_camel_case_types, reason = "the types bear their C names")]
 #![allow(clippy::missing_safety_doc, reason = "the header states one contract for all")]
@@ -19,7 +21,8 @@ pub mod scene;
 
 pub mod builder;
 
-// mlua builds Lua but leaves it out of static libraries, whose users could not know where to find it.
+// mlua builds Lua but leaves it out of static libraries, whose users could not know where to find
+// it.
 #[cfg(feature = "tpf")]
 #[link(name = "lua5.2", kind = "static", modifiers = "+bundle")]
 unsafe extern "C" {}

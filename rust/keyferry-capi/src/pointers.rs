@@ -1,4 +1,5 @@
-//! The few ways in which pointers from C are read and written. All that can be checked is checked here.
+//! The few ways in which pointers from C are read and written. All that can be checked is checked
+//! here.
 
 use std::ffi::{CStr, CString, c_char};
 use std::fmt::Display;
@@ -12,7 +13,11 @@ pub(crate) fn present<T>(handle: Option<T>, name: &str) -> Fallible<T> {
     handle.ok_or_else(|| invalid(format!("{name} is NULL")))
 }
 
-pub(crate) fn item<'a, T>(items: &'a [T], index: impl TryInto<usize> + Display + Copy, kind: &str) -> Fallible<&'a T> {
+pub(crate) fn item<'a, T>(
+    items: &'a [T],
+    index: impl TryInto<usize> + Display + Copy,
+    kind: &str,
+) -> Fallible<&'a T> {
     let found = index.try_into().ok().and_then(|index| items.get(index));
     found.ok_or_else(|| invalid(format!("there is no {kind} {index}, only {}", items.len())))
 }
@@ -24,10 +29,14 @@ pub(crate) fn c_string(text: &str) -> CString {
 
 /// # Safety
 /// `pointer` is NULL or a C string that outlives `'a`.
-pub(crate) unsafe fn optional_text<'a>(pointer: *const c_char, name: &str) -> Fallible<Option<&'a str>> {
+pub(crate) unsafe fn optional_text<'a>(
+    pointer: *const c_char,
+    name: &str,
+) -> Fallible<Option<&'a str>> {
     // SAFETY: the caller's promise.
     let text = (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_str());
-    text.transpose().map_err(|error| invalid(format!("{name} is not UTF-8, from byte {}", error.valid_up_to())))
+    text.transpose()
+        .map_err(|error| invalid(format!("{name} is not UTF-8, from byte {}", error.valid_up_to())))
 }
 
 /// # Safety
@@ -41,12 +50,17 @@ pub(crate) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Fallible<&'
 ///
 /// # Safety
 /// As for [`optional_text`].
-pub(crate) unsafe fn json<T: DeserializeOwned + Default>(pointer: *const c_char, name: &str) -> Fallible<T> {
+pub(crate) unsafe fn json<T: DeserializeOwned + Default>(
+    pointer: *const c_char,
+    name: &str,
+) -> Fallible<T> {
     // SAFETY: the caller's promise.
-    let Some(text) = unsafe { optional_text(pointer, name) }?.filter(|text| !text.is_empty()) else {
+    let Some(text) = unsafe { optional_text(pointer, name) }?.filter(|text| !text.is_empty())
+    else {
         return Ok(T::default());
     };
-    serde_json::from_str(text).map_err(|error| invalid(format!("{name} cannot be read as JSON: {error}")))
+    serde_json::from_str(text)
+        .map_err(|error| invalid(format!("{name} cannot be read as JSON: {error}")))
 }
 
 fn check_array<T>(pointer: *const T, length: usize, name: &str) -> Fallible<()> {
@@ -61,32 +75,47 @@ fn check_array<T>(pointer: *const T, length: usize, name: &str) -> Fallible<()> 
 
 /// # Safety
 /// `pointer` is NULL, or points to `length` items that outlive `'a` and do not change.
-pub(crate) unsafe fn slice<'a, T>(pointer: *const T, length: usize, name: &str) -> Fallible<&'a [T]> {
+pub(crate) unsafe fn slice<'a, T>(
+    pointer: *const T,
+    length: usize,
+    name: &str,
+) -> Fallible<&'a [T]> {
     if length == 0 {
         return Ok(&[]);
     }
     // SAFETY: the caller's promise, and the check.
-    check_array(pointer, length, name).map(|()| unsafe { std::slice::from_raw_parts(pointer, length) })
+    check_array(pointer, length, name)
+        .map(|()| unsafe { std::slice::from_raw_parts(pointer, length) })
 }
 
 /// Copies `items` to a buffer that must be exactly as long, or of length 0 if they are not wanted.
 ///
 /// # Safety
 /// `pointer` is NULL, or has room for `length` items.
-pub(crate) unsafe fn fill<T: Copy>(pointer: *mut T, length: usize, items: &[T], name: &str) -> Fallible<()> {
+pub(crate) unsafe fn fill<T: Copy>(
+    pointer: *mut T,
+    length: usize,
+    items: &[T],
+    name: &str,
+) -> Fallible<()> {
     if length == 0 {
         return Ok(());
     }
     if length != items.len() {
-        return Err(invalid(format!("{name} has a length of {length}, but this scene needs {}", items.len())));
+        return Err(invalid(format!(
+            "{name} has a length of {length}, but this scene needs {}",
+            items.len()
+        )));
     }
     // SAFETY: the caller's promise, and the check.
-    check_array(pointer, length, name).map(|()| unsafe { pointer.copy_from_nonoverlapping(items.as_ptr(), length) })
+    check_array(pointer, length, name)
+        .map(|()| unsafe { pointer.copy_from_nonoverlapping(items.as_ptr(), length) })
 }
 
 /// Checks that `pointer` is a whole `T`, which begins with its size.
 ///
-/// Each struct is still at its first version. One that grows must accept its old size too, and be copied in part.
+/// Each struct is still at its first version. One that grows must accept its old size too, and be
+/// copied in part.
 unsafe fn check_size<T>(pointer: *const T) -> Fallible<usize> {
     let name = std::any::type_name::<T>().rsplit("::").next().unwrap_or_default();
     if pointer.is_null() || !pointer.is_aligned() {
@@ -136,7 +165,10 @@ pub(crate) unsafe fn offer<T>(pointer: *mut T, value: T) {
 ///
 /// # Safety
 /// `pointer` is NULL or stays writable.
-pub(crate) unsafe fn hand_over<T>(pointer: *mut *mut T, name: &str) -> Fallible<impl FnOnce(T) + use<T>> {
+pub(crate) unsafe fn hand_over<T>(
+    pointer: *mut *mut T,
+    name: &str,
+) -> Fallible<impl FnOnce(T) + use<T>> {
     present(ptr::NonNull::new(pointer), name)?;
     // SAFETY: the caller's promise.
     unsafe { offer(pointer, ptr::null_mut()) };

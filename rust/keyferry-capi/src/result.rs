@@ -14,11 +14,13 @@ pub type kf_status = i32;
 pub const KF_OK: kf_status = 0;
 /// An input was refused, a check found errors, or a difference exceeds the tolerance.
 pub const KF_FAILED: kf_status = 1;
-/// The call was wrong: NULL, bad UTF-8 or JSON, a wrong index or length, an unknown setting. Nothing was done.
+/// The call was wrong: NULL, bad UTF-8 or JSON, a wrong index or length, an unknown setting.
+/// Nothing was done.
 pub const KF_INVALID: kf_status = 2;
 /// The context was cancelled. Exports that were complete stay; the others leave no file.
 pub const KF_CANCELLED: kf_status = 3;
-/// Keyferry or a plug-in has a fault. Free the handles that the call could change; others stay usable.
+/// Keyferry or a plug-in has a fault. Free the handles that the call could change; others stay
+/// usable.
 pub const KF_INTERNAL: kf_status = 4;
 
 /// What a call has to say: a report, and the files of an export to memory. It never changes.
@@ -50,7 +52,12 @@ impl kf_result {
     /// An answer that is no report.
     pub(crate) fn answer(value: &impl serde::Serialize) -> Self {
         let json = serde_json::to_string(value).expect("answers are plain data with text for keys");
-        Self { status: KF_OK, json: c_string(&json), message: CString::default(), files: Vec::new() }
+        Self {
+            status: KF_OK,
+            json: c_string(&json),
+            message: CString::default(),
+            files: Vec::new(),
+        }
     }
 
     /// The report of what `log` holds.
@@ -69,7 +76,10 @@ impl kf_result {
 impl From<Report> for kf_result {
     fn from(report: Report) -> Self {
         let errors = || {
-            let all = report.files.iter().flat_map(|file| file.diagnostics.iter().map(move |found| (file, found)));
+            let all = report
+                .files
+                .iter()
+                .flat_map(|file| file.diagnostics.iter().map(move |found| (file, found)));
             all.filter(|(_, found)| found.severity == Severity::Error)
         };
         let has = |code: &str| errors().any(|(_, error)| error.code == code);
@@ -80,10 +90,17 @@ impl From<Report> for kf_result {
             () => KF_FAILED,
         };
         let line = |(file, error): (&FileReport, &Diagnostic)| {
-            let input = if file.input.is_empty() { String::new() } else { format!("{}: ", file.input) };
-            let place =
-                error.location.as_ref().map_or_else(String::new, |at| format!(" ({}, line {})", at.file, at.line));
-            let help = if error.help.is_empty() { String::new() } else { format!("\n  help: {}", error.help) };
+            let input =
+                if file.input.is_empty() { String::new() } else { format!("{}: ", file.input) };
+            let place = error
+                .location
+                .as_ref()
+                .map_or_else(String::new, |at| format!(" ({}, line {})", at.file, at.line));
+            let help = if error.help.is_empty() {
+                String::new()
+            } else {
+                format!("\n  help: {}", error.help)
+            };
             format!("{input}error[{}]: {}{place}{help}", error.code, error.message)
         };
         let contents = report.files.iter().flat_map(|file| &file.contents);
@@ -138,11 +155,17 @@ pub(crate) unsafe fn call<T: Outcome>(
     result_out: *mut *mut kf_result,
     body: impl FnOnce() -> Fallible<T>,
 ) -> kf_status {
-    let guarded = AssertUnwindSafe(|| body().map_or_else(Some, |outcome| outcome.into_result().map(Box::new)));
+    let guarded = AssertUnwindSafe(|| {
+        body().map_or_else(Some, |outcome| outcome.into_result().map(Box::new))
+    });
     let result = catch_unwind(guarded).unwrap_or_else(|panic| {
-        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let cause = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
         let message = format!("Keyferry has a fault: {}", cause.unwrap_or("no cause given"));
-        let problem = Diagnostic::new("internal-error", Severity::Error, message).help("please report it");
+        let problem =
+            Diagnostic::new("internal-error", Severity::Error, message).help("please report it");
         Some(Box::new(Report::from(problem).into()))
     });
     let status = result.as_ref().map_or(KF_OK, |result| result.status);
@@ -174,8 +197,8 @@ pub extern "C" fn kf_result_json(result: Option<&kf_result>) -> *const c_char {
     result.map_or(c"", |result| &result.json).as_ptr()
 }
 
-/// The errors of the report as text for people, with no final newline. "" if there are none, and for NULL.
-/// The text lasts until the result is freed.
+/// The errors of the report as text for people, with no final newline. "" if there are none, and
+/// for NULL. The text lasts until the result is freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn kf_result_message(result: Option<&kf_result>) -> *const c_char {
     result.map_or(c"", |result| &result.message).as_ptr()
@@ -187,7 +210,8 @@ pub extern "C" fn kf_result_file_count(result: Option<&kf_result>) -> usize {
     result.map_or(0, |result| result.files.len())
 }
 
-/// One of the files that were exported to memory, the main one first. It lasts until `result` is freed.
+/// One of the files that were exported to memory, the main one first. It lasts until `result` is
+/// freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_result_file(
     result: Option<&kf_result>,
@@ -199,7 +223,15 @@ pub unsafe extern "C" fn kf_result_file(
     unsafe {
         call(result_out, || {
             let (path, bytes) = item(&pointers::present(result, "result")?.files, index, "file")?;
-            store(file_out, kf_file { size: 0, path: path.as_ptr(), bytes: bytes.as_ptr(), bytes_len: bytes.len() })
+            store(
+                file_out,
+                kf_file {
+                    size: 0,
+                    path: path.as_ptr(),
+                    bytes: bytes.as_ptr(),
+                    bytes_len: bytes.len(),
+                },
+            )
         })
     }
 }

@@ -1,4 +1,5 @@
-//! The structs in which the parts of a scene cross the boundary, in both directions, and their constants.
+//! The structs in which the parts of a scene cross the boundary, in both directions, and their
+//! constants.
 
 use std::ffi::c_char;
 
@@ -82,12 +83,23 @@ pub const KF_OWNER_MATERIAL: kf_owner = 1;
 pub const KF_OWNER_CLIP: kf_owner = 2;
 
 // Each is indexed by the constants above.
-pub(crate) const PROPERTIES: [Property; 5] =
-    [Property::Translation, Property::Rotation, Property::Scale, Property::Visibility, Property::Weights];
+pub(crate) const PROPERTIES: [Property; 5] = [
+    Property::Translation,
+    Property::Rotation,
+    Property::Scale,
+    Property::Visibility,
+    Property::Weights,
+];
 pub(crate) const INTERPOLATIONS: [Interpolation; 3] =
     [Interpolation::Linear, Interpolation::Step, Interpolation::Cubic];
-pub(crate) const EASINGS: [Easing; 6] =
-    [Easing::Linear, Easing::QuadraticIn, Easing::QuadraticOut, Easing::Smoothstep, Easing::Overshoot, Easing::Sine];
+pub(crate) const EASINGS: [Easing; 6] = [
+    Easing::Linear,
+    Easing::QuadraticIn,
+    Easing::QuadraticOut,
+    Easing::Smoothstep,
+    Easing::Overshoot,
+    Easing::Sine,
+];
 
 /// What a constant stands for.
 pub(crate) fn meaning<T: Copy>(table: &[T], constant: u32, kind: &str) -> Fallible<T> {
@@ -100,8 +112,9 @@ pub(crate) fn constant<T: PartialEq>(table: &[T], meaning: &T) -> u32 {
 }
 
 pub(crate) fn space(up: kf_up, metres_per_unit: f64) -> Fallible<Space> {
-    Space::new(meaning(&[Up::Y, Up::Z], up, "kf_up")?, metres_per_unit)
-        .ok_or_else(|| invalid(format!("a unit of {metres_per_unit} metres is not a number above 0")))
+    Space::new(meaning(&[Up::Y, Up::Z], up, "kf_up")?, metres_per_unit).ok_or_else(|| {
+        invalid(format!("a unit of {metres_per_unit} metres is not a number above 0"))
+    })
 }
 
 /// How much a scene holds.
@@ -172,7 +185,8 @@ pub struct kf_mesh {
     pub primitive_count: i32,
 }
 
-/// Triangles as flat arrays. Only `positions` and `triangles` are needed; the others may have length 0.
+/// Triangles as flat arrays. Only `positions` and `triangles` are needed; the others may have
+/// length 0.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct kf_geometry {
@@ -182,7 +196,8 @@ pub struct kf_geometry {
     pub positions: *const f32,
     /// Length of `positions`.
     pub positions_len: usize,
-    /// The vertex of each corner. Without it each vertex is one corner, as it always is in a scene.
+    /// The vertex of each corner. Without it each vertex is one corner, as it always is in a
+    /// scene.
     pub corners: *const u32,
     /// Length of `corners`.
     pub corners_len: usize,
@@ -262,7 +277,8 @@ pub struct kf_image {
     pub bytes: *const u8,
     /// Length of `bytes`.
     pub bytes_len: usize,
-    /// 0 in a scene. With a width and a height, the builder takes `bytes` as sRGB R, G, B, A, top row first.
+    /// 0 in a scene. With a width and a height, the builder takes `bytes` as sRGB R, G, B, A, top
+    /// row first.
     pub width: u32,
     /// See `width`.
     pub height: u32,

@@ -1,4 +1,5 @@
-//! Drives the built library as a host in another language would: by path and by name, sharing no Rust type with it.
+//! Drives the built library as a host in another language would: by path and by name, sharing no
+//! Rust type with it.
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::{Path, PathBuf};
@@ -29,14 +30,20 @@ macro_rules! call {
 fn library() -> &'static Library {
     static LIBRARY: OnceLock<Library> = OnceLock::new();
     LIBRARY.get_or_init(|| {
-        // With the tests among the targets, dependencies get the features that they were just built with.
-        let arguments = ["build", "--workspace", "--all-targets", "--message-format=json-render-diagnostics"];
+        // With the tests among the targets, dependencies get the features that they were just built
+        // with.
+        let arguments =
+            ["build", "--workspace", "--all-targets", "--message-format=json-render-diagnostics"];
         let built = Command::new(env!("CARGO")).args(arguments).output().unwrap();
         assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-        let messages = serde_json::Deserializer::from_slice(&built.stdout).into_iter::<serde_json::Value>();
-        let files = messages.flat_map(|message| message.unwrap()["filenames"].as_array().cloned().unwrap_or_default());
+        let messages =
+            serde_json::Deserializer::from_slice(&built.stdout).into_iter::<serde_json::Value>();
+        let files = messages.flat_map(|message| {
+            message.unwrap()["filenames"].as_array().cloned().unwrap_or_default()
+        });
         let mut files = files.map(|file| PathBuf::from(file.as_str().unwrap()));
-        let path = files.find(|path| path.ends_with(libloading::library_filename("keyferry"))).unwrap();
+        let path =
+            files.find(|path| path.ends_with(libloading::library_filename("keyferry"))).unwrap();
         // SAFETY: it is our own library.
         unsafe { Library::new(&path) }.unwrap()
     })
@@ -66,17 +73,24 @@ fn convert(context: Handle, input: &CStr, output: &Path, settings: &CStr) -> (i3
 
 fn context() -> Handle {
     let mut context = ptr::null_mut();
-    assert_eq!(call!(kf_context_new(&raw mut context => *mut Handle, ptr::null_mut() => *mut Handle) -> i32), OK);
+    assert_eq!(
+        call!(kf_context_new(&raw mut context => *mut Handle, ptr::null_mut() => *mut Handle) -> i32),
+        OK
+    );
     context
 }
 
 #[test]
 fn eight_threads_on_one_context_write_the_same_bytes() {
     assert_eq!(call!(kf_abi_version() -> u32), 1);
-    let (folder, input, shared) = (tempfile::tempdir().unwrap(), text(&example("gnome.glb")), context() as usize);
+    let (folder, input, shared) =
+        (tempfile::tempdir().unwrap(), text(&example("gnome.glb")), context() as usize);
     let work = |index: usize| {
         let output = folder.path().join(format!("{index}/gnome.glb"));
-        assert_eq!(convert(shared as Handle, &input, &output, cr#"{"tolerance": "1mm"}"#), (OK, String::new()));
+        assert_eq!(
+            convert(shared as Handle, &input, &output, cr#"{"tolerance": "1mm"}"#),
+            (OK, String::new())
+        );
         fs::read(output).unwrap()
     };
     let alone = work(8);
@@ -101,8 +115,12 @@ fn a_job_cancelled_from_its_callback_leaves_nothing() {
         context => Handle, cancel => Progress, context => Handle, ptr::null_mut() => *mut Handle
     ) -> i32);
     assert_eq!(status, OK);
-    let (status, message) = convert(context, &text(&example("gnome.glb")), &folder.path().join("new/a.gltf"), c"");
-    assert!(status == CANCELLED && message.contains("cancelled") && CALLS.load(Ordering::Relaxed) > 0, "{message}");
+    let (status, message) =
+        convert(context, &text(&example("gnome.glb")), &folder.path().join("new/a.gltf"), c"");
+    assert!(
+        status == CANCELLED && message.contains("cancelled") && CALLS.load(Ordering::Relaxed) > 0,
+        "{message}"
+    );
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
     call!(kf_context_free(context => Handle));
 }
@@ -115,7 +133,8 @@ fn wrong_calls_give_a_status_and_a_message() {
         (c"a.glb", c"{", "the settings are no JSON object"),
         (c"a.glb", cr#"{"tolerence": 1}"#, "did you mean \"tolerance\"?"),
     ] {
-        let (status, message) = convert(ptr::null_mut(), input, &folder.path().join("a.glb"), settings);
+        let (status, message) =
+            convert(ptr::null_mut(), input, &folder.path().join("a.glb"), settings);
         assert!(status == INVALID && message.contains(expected), "{message}");
     }
 }

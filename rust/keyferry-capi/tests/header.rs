@@ -18,5 +18,8 @@ fn the_committed_header_is_current() {
         fs::write(&path, &generated).unwrap();
     }
     let committed = fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
-    assert!(committed.as_bytes() == generated, "run UPDATE_HEADER=1 cargo test --workspace --test header");
+    assert!(
+        committed.as_bytes() == generated,
+        "run UPDATE_HEADER=1 cargo test --workspace --test header"
+    );
 }

@@ -15,7 +15,8 @@ Examples:
 
 Exit status: 0 done, perhaps with warnings; 1 an input was refused; 2 wrong usage.";
 
-/// Converts animation between glTF and game formats, and says how far the result is from the source.
+/// Converts animation between glTF and game formats, and says how far the result is from the
+/// source.
 #[derive(Parser)]
 #[command(name = "keyferry", version, after_help = EXAMPLES, max_term_width = 110)]
 pub(crate) struct Cli {
@@ -142,7 +143,8 @@ pub(crate) struct ExportFlags {
     /// The format to export to, where the output's extension does not tell it
     #[arg(long, value_name = "FORMAT")]
     pub(crate) to: Option<String>,
-    /// How far any vertex may stray: 0.002 (metres), 0.5mm, 2cm or 0.1% [default: 0.1%; glTF keeps every key]
+    /// How far any vertex may stray: 0.002 (metres), 0.5mm, 2cm or 0.1% [default: 0.1%; glTF keeps
+    /// every key]
     #[arg(long, value_name = "LENGTH", allow_hyphen_values = true)]
     tolerance: Option<Length>,
     /// The export rules to apply [default: those of the output's format]
@@ -190,10 +192,17 @@ impl RequestFlags {
 impl ReadFlags {
     pub(crate) fn settings(self) -> Result<Settings, UsageError> {
         let mut settings = Settings::default();
-        (settings.from, settings.clips, settings.root, settings.jobs) = (self.from, self.clips, self.root, self.jobs);
+        (settings.from, settings.clips, settings.root, settings.jobs) =
+            (self.from, self.clips, self.root, self.jobs);
         for (key, value) in self.options {
-            if settings.options.0.insert(key.clone(), value.as_str().into()).is_some_and(|earlier| earlier != value) {
-                let help = "give it once; an option that takes several values takes them with commas between";
+            if settings
+                .options
+                .0
+                .insert(key.clone(), value.as_str().into())
+                .is_some_and(|earlier| earlier != value)
+            {
+                let help = "give it once; an option that takes several values takes them with \
+                            commas between";
                 return Err(UsageError::new(format!("--set {key} is given twice"), help));
             }
         }
@@ -204,23 +213,31 @@ impl ReadFlags {
 impl ExportFlags {
     pub(crate) fn settings(&self, read: ReadFlags) -> Result<Settings, UsageError> {
         let mut settings = read.settings()?;
-        (settings.to, settings.tolerance, settings.strict) = (self.to.clone(), self.tolerance, self.strict);
+        (settings.to, settings.tolerance, settings.strict) =
+            (self.to.clone(), self.tolerance, self.strict);
         (settings.rules, settings.skip_rules) = (self.rules.clone(), self.skip_rules.clone());
         Ok(settings)
     }
 }
 
 fn key_and_value(text: &str) -> Result<(String, String), String> {
-    let (key, value) = text.split_once('=').ok_or_else(|| format!("write a name and a value, as in {text}=true"))?;
+    let (key, value) = text
+        .split_once('=')
+        .ok_or_else(|| format!("write a name and a value, as in {text}=true"))?;
     Ok((key.trim().to_owned(), value.to_owned()))
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|share| (0.0..1.0).contains(share)).ok_or("write a number from 0 to below 1")
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..1.0).contains(share))
+        .ok_or("write a number from 0 to below 1")
 }
 
 /// Also keeps a slip of the hand from writing a report over a model.
-fn ending_in(extensions: &'static [&str]) -> impl Fn(&str) -> Result<PathBuf, String> + Clone + use<> {
+fn ending_in(
+    extensions: &'static [&str],
+) -> impl Fn(&str) -> Result<PathBuf, String> + Clone + use<> {
     move |text| match extensions.iter().any(|extension| text.to_lowercase().ends_with(extension)) {
         true => Ok(text.into()),
         false => Err(format!("the name must end in {}", extensions.join(" or "))),

@@ -8,7 +8,8 @@ pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 
-/// Prints a result on standard output. A reader that has seen enough and closed the pipe is no failure.
+/// Prints a result on standard output. A reader that has seen enough and closed the pipe is no
+/// failure.
 pub(crate) fn print(text: &str) {
     if let Err(error) = writeln!(anstream::stdout().lock(), "{}", text.trim_end())
         && error.kind() != std::io::ErrorKind::BrokenPipe
@@ -32,11 +33,15 @@ pub(crate) fn printable(text: &str) -> String {
 pub(crate) fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     const WIDEST: usize = 48;
     let rows: Vec<Vec<String>> = rows.into_iter().collect();
-    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
+    let width =
+        |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
     let widths: Vec<usize> = (0..).map_while(width).map(|width| width.min(WIDEST)).collect();
     let line = |row: &Vec<String>| {
-        let cells: String =
-            row.iter().zip(&widths).map(|(cell, width)| format!("  {:width$}", printable(cell))).collect();
+        let cells: String = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("  {:width$}", printable(cell)))
+            .collect();
         format!("{}\n", cells.trim_end())
     };
     rows.iter().map(line).collect()

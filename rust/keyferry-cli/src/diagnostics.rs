@@ -23,8 +23,13 @@ pub(crate) fn show(file: &FileReport, among_others: bool) {
         if *count <= SHOWN_OF_A_KIND {
             // A run of the same advice gives it once, at its end.
             let next = file.diagnostics.get(index + 1).filter(|_| *count < SHOWN_OF_A_KIND);
-            let is_repeated = next.is_some_and(|next| (&next.code, &next.help) == (&found.code, &found.help));
-            console::say(&if is_repeated { render(&found.clone().help("")) } else { render(found) });
+            let is_repeated =
+                next.is_some_and(|next| (&next.code, &next.help) == (&found.code, &found.help));
+            console::say(&if is_repeated {
+                render(&found.clone().help(""))
+            } else {
+                render(found)
+            });
         } else if *count == SHOWN_OF_A_KIND + 1 {
             let all = file.diagnostics.iter().filter(|other| other.code == found.code).count();
             let code = printable(&found.code);
@@ -42,14 +47,18 @@ pub(crate) fn render(found: &Diagnostic) -> String {
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let mut group = Group::with_title(level.primary_title(&found.message).id(printable(&found.code)));
+    let mut group =
+        Group::with_title(level.primary_title(&found.message).id(printable(&found.code)));
 
     match found.location.as_deref() {
         Some(place) if place.excerpt.is_empty() => {
-            group = group.element(Origin::path(printable(&place.file)).line(place.line).char_column(place.column));
+            group = group.element(
+                Origin::path(printable(&place.file)).line(place.line).char_column(place.column),
+            );
         }
         Some(place) => {
-            let excerpt = Snippet::source(&place.excerpt).path(printable(&place.file)).line_start(place.line);
+            let excerpt =
+                Snippet::source(&place.excerpt).path(printable(&place.file)).line_start(place.line);
             group = group.element(excerpt.annotation(AnnotationKind::Primary.span(span_of(place))));
         }
         None => {}
@@ -63,7 +72,9 @@ pub(crate) fn render(found: &Diagnostic) -> String {
 
 /// The bytes of the excerpt that a location means.
 fn span_of(place: &Location) -> std::ops::Range<usize> {
-    let byte = |character: usize| place.excerpt.char_indices().nth(character).map_or(place.excerpt.len(), |(at, _)| at);
+    let byte = |character: usize| {
+        place.excerpt.char_indices().nth(character).map_or(place.excerpt.len(), |(at, _)| at)
+    };
     let start = place.column.saturating_sub(1);
     byte(start)..byte(start.saturating_add(place.length))
 }

@@ -24,7 +24,11 @@ pub(crate) fn registry(plugins: &[PathBuf]) -> Result<Registry, UsageError> {
 }
 
 /// Runs the program's one job.
-pub(crate) fn work<T>(registry: &Registry, settings: &Settings, call: impl FnOnce(Job<'_>) -> T) -> T {
+pub(crate) fn work<T>(
+    registry: &Registry,
+    settings: &Settings,
+    call: impl FnOnce(Job<'_>) -> T,
+) -> T {
     // Should this fail, Ctrl-C ends the program at once, which leaves whole files too.
     _ = ctrlc::set_handler(|| {
         if CANCELLED.swap(true, Ordering::Relaxed) {
@@ -33,7 +37,12 @@ pub(crate) fn work<T>(registry: &Registry, settings: &Settings, call: impl FnOnc
     });
     let bar = ProgressBar::no_length();
     let show = |progress: Progress<'_>| show_progress(&bar, progress);
-    let result = call(Job::new(registry, settings).on_progress(&show).cancelled_by(&CANCELLED).map_files_with(map));
+    let result = call(
+        Job::new(registry, settings)
+            .on_progress(&show)
+            .cancelled_by(&CANCELLED)
+            .map_files_with(map),
+    );
     bar.finish_and_clear();
     result
 }
@@ -43,8 +52,14 @@ fn show_progress(bar: &ProgressBar, Progress { done, total, input, .. }: Progres
         return;
     }
     if done == 0 {
-        let template = if total > 1 { "{bar:30} {pos}/{len} {elapsed} {wide_msg}" } else { "{spinner} {elapsed}" };
-        bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let template = if total > 1 {
+            "{bar:30} {pos}/{len} {elapsed} {wide_msg}"
+        } else {
+            "{spinner} {elapsed}"
+        };
+        bar.set_style(
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()),
+        );
         bar.set_length(total as u64);
         bar.enable_steady_tick(Duration::from_millis(120));
     }
@@ -53,7 +68,8 @@ fn show_progress(bar: &ProgressBar, Progress { done, total, input, .. }: Progres
 }
 
 fn map(file: &File) -> io::Result<Bytes> {
-    // SAFETY: the bytes stay as they are unless another program writes into the file meanwhile. Keyferry never does:
-    // it replaces files by renaming, which leaves the mapped content alone.
+    // SAFETY: the bytes stay as they are unless another program writes into the file meanwhile.
+    // Keyferry never does: it replaces files by renaming, which leaves the mapped content
+    // alone.
     unsafe { memmap2::Mmap::map(file) }.map(Bytes::from_owner)
 }

@@ -1,4 +1,5 @@
-//! The `keyferry` command. It parses flags, calls the library and prints; it converts nothing itself.
+//! The `keyferry` command. It parses flags, calls the library and prints; it converts nothing
+//! itself.
 
 mod args;
 mod catalogue;
@@ -40,7 +41,9 @@ fn run(command: Command, registry: &Registry, json: bool) -> Result<u8, UsageErr
         Command::Convert { inputs, output, export, read, dry_run, incremental, depfile } => {
             let mut settings = export.settings(read)?;
             (settings.dry_run, settings.incremental) = (dry_run, incremental);
-            let report = host::work(registry, &settings, |job| job.convert(&paths(&inputs), Target::Path(&output)))?;
+            let report = host::work(registry, &settings, |job| {
+                job.convert(&paths(&inputs), Target::Path(&output))
+            })?;
             summary::converted(&report, dry_run, json);
             let written = export.report.is_none_or(|path| side_files::report(&path, &report))
                 & depfile.is_none_or(|path| side_files::depfile(&path, &report));
@@ -48,7 +51,8 @@ fn run(command: Command, registry: &Registry, json: bool) -> Result<u8, UsageErr
         }
         Command::Check { inputs, export, read } => {
             let exported = export.to.is_some();
-            let report = host::work(registry, &export.settings(read)?, |job| job.check(&paths(&inputs)))?;
+            let report =
+                host::work(registry, &export.settings(read)?, |job| job.check(&paths(&inputs)))?;
             summary::checked(&report, exported, json);
             let written = export.report.is_none_or(|path| side_files::report(&path, &report));
             (report, written)
@@ -63,25 +67,37 @@ fn run(command: Command, registry: &Registry, json: bool) -> Result<u8, UsageErr
         Command::Diff { first, second, tolerance, plot, read } => {
             let mut settings = read.settings()?;
             settings.tolerance = tolerance;
-            let report = host::work(registry, &settings, |job| job.diff(Input::Path(&first), Input::Path(&second)))?;
+            let report = host::work(registry, &settings, |job| {
+                job.diff(Input::Path(&first), Input::Path(&second))
+            })?;
             summary::compared(&report, json);
             let was_measured = report.files.iter().any(|file| !file.clips.is_empty());
-            let written =
-                plot.filter(|_| was_measured).is_none_or(|path| side_files::write(&path, &report.to_svg(), &report));
+            let written = plot
+                .filter(|_| was_measured)
+                .is_none_or(|path| side_files::write(&path, &report.to_svg(), &report));
             (report, written)
         }
         Command::Match { input, request, read } => {
-            let (scene, report) = host::work(registry, &read.settings()?, |job| job.load(Input::Path(&input)))?;
+            let (scene, report) =
+                host::work(registry, &read.settings()?, |job| job.load(Input::Path(&input)))?;
             summary::show_diagnostics(&report, json);
             if let Some(scene) = scene {
                 let found = tokens::find(&Candidate::all(&scene), &request.request());
-                console::print(&if json { format!("{:#}", serde_json::json!(found)) } else { found.to_string() });
+                console::print(&if json {
+                    format!("{:#}", serde_json::json!(found))
+                } else {
+                    found.to_string()
+                });
                 return Ok(0);
             }
             (report, true)
         }
-        Command::Formats { format } => return catalogue::formats(registry, format.as_deref(), json).map(|()| 0),
-        Command::Explain { code } => return catalogue::explain(registry, code.as_deref(), json).map(|()| 0),
+        Command::Formats { format } => {
+            return catalogue::formats(registry, format.as_deref(), json).map(|()| 0);
+        }
+        Command::Explain { code } => {
+            return catalogue::explain(registry, code.as_deref(), json).map(|()| 0);
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "keyferry", &mut script);
@@ -100,11 +116,14 @@ fn paths(inputs: &[PathBuf]) -> Vec<Input<'_>> {
 }
 
 fn exit_status(report: &Report) -> u8 {
-    let has = |code: &str| report.files.iter().flat_map(|file| &file.diagnostics).any(|found| found.code == code);
+    let has = |code: &str| {
+        report.files.iter().flat_map(|file| &file.diagnostics).any(|found| found.code == code)
+    };
     match report.succeeded() {
         true => 0,
         false if has("cancelled") => INTERRUPTED,
-        // Only a format can tell that a value does not suit its option, and only once it is at work.
+        // Only a format can tell that a value does not suit its option, and only once it is at
+        // work.
         false if has("bad-option") => WRONG_USAGE,
         false => REFUSED,
     }

@@ -1,4 +1,5 @@
-//! The files that a command writes about its work. Each function says whether it could, and tells the user if not.
+//! The files that a command writes about its work. Each function says whether it could, and tells
+//! the user if not.
 
 use std::fs::{self, File};
 use std::io;
@@ -18,18 +19,27 @@ pub(crate) fn report(path: &Path, report: &Report) -> bool {
 /// One rule in Make's syntax for each main output.
 pub(crate) fn depfile(path: &Path, report: &Report) -> bool {
     let exports = || report.files.iter().filter_map(|file| Some((file.outputs.first()?, file)));
-    // A build tool goes by times, and would make an output again and again that was right already and so left alone.
+    // A build tool goes by times, and would make an output again and again that was right already
+    // and so left alone.
     for (main, _) in exports().filter(|(main, file)| file.unchanged.contains(main)) {
-        _ = File::options().write(true).open(main).and_then(|file| file.set_modified(SystemTime::now()));
+        _ = File::options()
+            .write(true)
+            .open(main)
+            .and_then(|file| file.set_modified(SystemTime::now()));
     }
     let rule = |(main, file): (&String, &FileReport)| {
         let sources = file.dependencies.iter().filter(|source| *source != main);
-        format!("{}:{}\n", escaped(main), sources.map(|source| format!(" {}", escaped(source))).collect::<String>())
+        format!(
+            "{}:{}\n",
+            escaped(main),
+            sources.map(|source| format!(" {}", escaped(source))).collect::<String>()
+        )
     };
     write(path, &exports().map(rule).collect::<String>(), report)
 }
 
-/// As GCC writes them, which is what both Make and Ninja read. Neither has a way to say a line break.
+/// As GCC writes them, which is what both Make and Ninja read. Neither has a way to say a line
+/// break.
 fn escaped(path: &str) -> String {
     let path = console::printable(path).replace(std::path::MAIN_SEPARATOR, "/");
     path.replace('$', "$$").replace('#', "\\#").replace(' ', "\\ ")
@@ -38,8 +48,10 @@ fn escaped(path: &str) -> String {
 /// Whether the job read or wrote this file.
 fn is_part_of(report: &Report, path: &Path) -> bool {
     let Ok(real) = fs::canonicalize(path) else { return false };
-    let mut used =
-        report.files.iter().flat_map(|file| file.dependencies.iter().chain(&file.outputs).chain([&file.input]));
+    let mut used = report
+        .files
+        .iter()
+        .flat_map(|file| file.dependencies.iter().chain(&file.outputs).chain([&file.input]));
     used.any(|file| fs::canonicalize(file).is_ok_and(|file| file == real))
 }
 
@@ -61,6 +73,10 @@ pub(crate) fn write(path: &Path, text: &str, report: &Report) -> bool {
     let Err(error) = put_in_place() else { return true };
     _ = fs::remove_file(&staged);
     let message = format!("{} cannot be written: {error}", path.display());
-    console::say(&diagnostics::render(&Diagnostic::new("unwritable-file", Severity::Error, message)));
+    console::say(&diagnostics::render(&Diagnostic::new(
+        "unwritable-file",
+        Severity::Error,
+        message,
+    )));
     false
 }

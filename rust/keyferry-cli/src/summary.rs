@@ -1,6 +1,7 @@
 //! Reports as people read them: the diagnostics, then a few lines on what happened.
 //!
-//! With `--json` the program that reads the report gets everything, and people only the diagnostics.
+//! With `--json` the program that reads the report gets everything, and people only the
+//! diagnostics.
 
 use keyferry::{ClipReport, FileReport, Length, NodeInfo, Report, SceneInfo, Severity, Status};
 
@@ -28,7 +29,8 @@ pub(crate) fn checked(report: &Report, exported: bool, json: bool) {
     }
     console::say(&match report.files.as_slice() {
         [file] => {
-            let verdict = if file.status == Status::Failed { (BAD, "Failed") } else { (GOOD, "Passed") };
+            let verdict =
+                if file.status == Status::Failed { (BAD, "Failed") } else { (GOOD, "Passed") };
             let tally = tally(&report.files).unwrap_or_else(|| "nothing to object to".to_owned());
             format!("{0}{1}{0:#} {2}: {tally}", verdict.0, verdict.1, printable(&file.input))
         }
@@ -44,7 +46,12 @@ pub(crate) fn compared(report: &Report, json: bool) {
     };
     let row = |clip: &ClipReport| {
         let (apart, allowed) = (Length::Metres(clip.max_error), Length::Metres(clip.tolerance));
-        vec![clip.name.clone(), seconds(clip.duration), format!("{apart} apart"), format!("{allowed} allowed")]
+        vec![
+            clip.name.clone(),
+            seconds(clip.duration),
+            format!("{apart} apart"),
+            format!("{allowed} allowed"),
+        ]
     };
     let (style, verdict) = match file.status {
         Status::Failed if file.clips.is_empty() => (BAD, "Not compared"),
@@ -52,11 +59,17 @@ pub(crate) fn compared(report: &Report, json: bool) {
         _ => (GOOD, "Alike"),
     };
     let clips = table(shortened(&file.clips, LISTED_CLIPS, "clip", row));
-    console::say(&format!("{style}{verdict}{style:#}: {} and {}\n{clips}", printable(&file.input), printable(other)));
+    console::say(&format!(
+        "{style}{verdict}{style:#}: {} and {}\n{clips}",
+        printable(&file.input),
+        printable(other)
+    ));
 }
 
 pub(crate) fn described(report: &Report, json: bool) {
-    if let (true, [file @ FileReport { scene: Some(scene), .. }]) = (show_diagnostics(report, json), &*report.files) {
+    if let (true, [file @ FileReport { scene: Some(scene), .. }]) =
+        (show_diagnostics(report, json), &*report.files)
+    {
         console::print(&description_of(file, scene));
     }
 }
@@ -64,7 +77,11 @@ pub(crate) fn described(report: &Report, json: bool) {
 /// Returns whether a summary should follow.
 pub(crate) fn show_diagnostics(report: &Report, json: bool) -> bool {
     let worth_showing = |file: &&FileReport| file.status != Status::Skipped && !was_cancelled(file);
-    report.files.iter().filter(worth_showing).for_each(|file| diagnostics::show(file, report.files.len() > 1));
+    report
+        .files
+        .iter()
+        .filter(worth_showing)
+        .for_each(|file| diagnostics::show(file, report.files.len() > 1));
     !json
 }
 
@@ -75,43 +92,69 @@ fn was_cancelled(file: &FileReport) -> bool {
 /// `1 error, 2 warnings`, if there are any.
 fn tally(files: &[FileReport]) -> Option<String> {
     let finished = || files.iter().filter(|file| !was_cancelled(file));
-    let count = |severity| finished().flat_map(|file| &file.diagnostics).filter(|d| d.severity == severity).count();
+    let count = |severity| {
+        finished().flat_map(|file| &file.diagnostics).filter(|d| d.severity == severity).count()
+    };
     let counts = [(count(Severity::Error), "error"), (count(Severity::Warning), "warning")];
-    let parts: Vec<String> = counts.iter().filter(|(count, _)| *count > 0).map(|(n, noun)| counted(*n, noun)).collect();
+    let parts: Vec<String> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(n, noun)| counted(*n, noun)).collect();
     (!parts.is_empty()).then(|| parts.join(", "))
 }
 
 fn conversion_of(file: &FileReport, dry_run: bool) -> String {
     let input = printable(&file.input);
     match file.status {
-        Status::Failed if was_cancelled(file) => return format!("{BAD}Stopped{BAD:#} {input}: nothing was written"),
+        Status::Failed if was_cancelled(file) => {
+            return format!("{BAD}Stopped{BAD:#} {input}: nothing was written");
+        }
         Status::Failed => {
             let first = file.diagnostics.iter().find(|found| found.severity == Severity::Error);
-            let hint = first.map(|error| format!("; `keyferry explain {}` says more", printable(&error.code)));
-            return format!("{BAD}Failed{BAD:#} {input}: nothing was written{}", hint.unwrap_or_default());
+            let hint = first
+                .map(|error| format!("; `keyferry explain {}` says more", printable(&error.code)));
+            return format!(
+                "{BAD}Failed{BAD:#} {input}: nothing was written{}",
+                hint.unwrap_or_default()
+            );
         }
-        Status::Skipped => return format!("{GOOD}Skipped{GOOD:#} {input}: its output is up to date"),
+        Status::Skipped => {
+            return format!("{GOOD}Skipped{GOOD:#} {input}: its output is up to date");
+        }
         Status::Ok => {}
     }
-    let verbs =
-        if dry_run { ["Would convert", "would write", "would remove"] } else { ["Converted", "wrote", "removed"] };
-    let written: Vec<String> = file.outputs.iter().filter(|path| !file.unchanged.contains(path)).cloned().collect();
-    let lists =
-        [(verbs[1], &written), ("unchanged", &file.unchanged), (verbs[2], &file.removed), ("kept", &file.backups)];
+    let verbs = if dry_run {
+        ["Would convert", "would write", "would remove"]
+    } else {
+        ["Converted", "wrote", "removed"]
+    };
+    let written: Vec<String> =
+        file.outputs.iter().filter(|path| !file.unchanged.contains(path)).cloned().collect();
+    let lists = [
+        (verbs[1], &written),
+        ("unchanged", &file.unchanged),
+        (verbs[2], &file.removed),
+        ("kept", &file.backups),
+    ];
     let rows = lists.into_iter().flat_map(|(verb, paths)| {
         shortened(paths, LISTED_FILES, "file", |path| vec![path.clone()])
             .into_iter()
             .map(move |row| [vec![verb.to_owned()], row].concat())
     });
     let is_measured = file.diagnostics.iter().all(|found| found.code != "unmeasured");
-    let clips = table(shortened(&file.clips, LISTED_CLIPS, "clip", |clip| clip_row(clip, is_measured)));
+    let clips =
+        table(shortened(&file.clips, LISTED_CLIPS, "clip", |clip| clip_row(clip, is_measured)));
     format!("{GOOD}{}{GOOD:#} {input}\n{clips}{}", verbs[0], table(rows))
 }
 
 /// A row for each of the first `most` items, and one that counts the rest.
-fn shortened<T>(items: &[T], most: usize, noun: &str, row: impl Fn(&T) -> Vec<String>) -> Vec<Vec<String>> {
+fn shortened<T>(
+    items: &[T],
+    most: usize,
+    noun: &str,
+    row: impl Fn(&T) -> Vec<String>,
+) -> Vec<Vec<String>> {
     let shown = if items.len() > most + 1 { most } else { items.len() };
-    let rest = (shown < items.len()).then(|| vec![format!("and {} more {noun}s", items.len() - shown)]);
+    let rest =
+        (shown < items.len()).then(|| vec![format!("and {} more {noun}s", items.len() - shown)]);
     items[..shown].iter().map(row).chain(rest).collect()
 }
 
@@ -138,19 +181,31 @@ fn seconds(duration: f64) -> String {
 fn totals(files: &[FileReport], verb: &str, exported: bool) -> String {
     let with = |status: Status| files.iter().filter(move |file| file.status == status);
     let stopped = files.iter().filter(|file| was_cancelled(file)).count();
-    let failed: Vec<&FileReport> = with(Status::Failed).filter(|file| !was_cancelled(file)).collect();
-    let others = [(with(Status::Skipped).count(), "up to date"), (failed.len(), "failed"), (stopped, "not finished")];
-    let others: String = others.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!(", {n} {what}")).collect();
+    let failed: Vec<&FileReport> =
+        with(Status::Failed).filter(|file| !was_cancelled(file)).collect();
+    let others = [
+        (with(Status::Skipped).count(), "up to date"),
+        (failed.len(), "failed"),
+        (stopped, "not finished"),
+    ];
+    let others: String =
+        others.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!(", {n} {what}")).collect();
     let tally = tally(files).map(|tally| format!(" ({tally})")).unwrap_or_default();
 
-    let clips =
-        || with(Status::Ok).filter(|_| exported).flat_map(|file| file.clips.iter().map(move |clip| (file, clip)));
-    let (keys_in, keys_out) = clips().fold((0, 0), |(i, o), (_, clip)| (i + clip.keys_in, o + clip.keys_out));
+    let clips = || {
+        with(Status::Ok)
+            .filter(|_| exported)
+            .flat_map(|file| file.clips.iter().map(move |clip| (file, clip)))
+    };
+    let (keys_in, keys_out) =
+        clips().fold((0, 0), |(i, o), (_, clip)| (i + clip.keys_in, o + clip.keys_out));
     let mut rows = Vec::new();
     if keys_in != keys_out {
         rows.push(vec!["keys".to_owned(), format!("{keys_in} -> {keys_out}")]);
     }
-    let worst = clips().filter(|(_, clip)| clip.max_error > 0.0).max_by(|a, b| a.1.max_error.total_cmp(&b.1.max_error));
+    let worst = clips()
+        .filter(|(_, clip)| clip.max_error > 0.0)
+        .max_by(|a, b| a.1.max_error.total_cmp(&b.1.max_error));
     rows.extend(worst.map(|(file, clip)| {
         let error = Length::Metres(clip.max_error);
         vec!["largest error".to_owned(), format!("{error}, in {:?} of {}", clip.name, file.input)]
@@ -158,25 +213,46 @@ fn totals(files: &[FileReport], verb: &str, exported: bool) -> String {
     let failures = shortened(&failed, LISTED_FILES, "file", |file| vec![file.input.clone()]);
     rows.extend(failures.into_iter().map(|row| [vec!["failed".to_owned()], row].concat()));
 
-    let (style, done) = (if failed.len() + stopped == 0 { GOOD } else { BAD }, with(Status::Ok).count());
-    format!("{style}{verb}{style:#} {done} of {} files{others}{tally}\n{}", files.len(), table(rows))
+    let (style, done) =
+        (if failed.len() + stopped == 0 { GOOD } else { BAD }, with(Status::Ok).count());
+    format!(
+        "{style}{verb}{style:#} {done} of {} files{others}{tally}\n{}",
+        files.len(),
+        table(rows)
+    )
 }
 
 fn description_of(file: &FileReport, scene: &SceneInfo) -> String {
     let triangles: usize = scene.nodes.iter().map(|node| node.triangles).sum();
-    let counts =
-        [(scene.nodes.len(), "node"), (triangles, "triangle"), (scene.materials, "material"), (scene.images, "image")];
+    let counts = [
+        (scene.nodes.len(), "node"),
+        (triangles, "triangle"),
+        (scene.materials, "material"),
+        (scene.images, "image"),
+    ];
     let counts = counts.map(|(count, noun)| counted(count, noun)).join(", ");
     let (input, format) = (printable(&file.input), file.format.as_deref().unwrap_or_default());
     let clip_row = |(index, clip): (usize, &ClipReport)| {
-        let budgets = clip.budgets.iter().map(|budget| format!("{} of {} {}", budget.used, budget.limit, budget.name));
-        let facts = [index.to_string(), clip.name.clone(), seconds(clip.duration), counted(clip.keys_in, "key")];
+        let budgets = clip
+            .budgets
+            .iter()
+            .map(|budget| format!("{} of {} {}", budget.used, budget.limit, budget.name));
+        let facts = [
+            index.to_string(),
+            clip.name.clone(),
+            seconds(clip.duration),
+            counted(clip.keys_in, "key"),
+        ];
         facts.into_iter().chain(budgets).collect()
     };
-    let clips =
-        if file.clips.is_empty() { "  none".to_owned() } else { table(file.clips.iter().enumerate().map(clip_row)) };
+    let clips = if file.clips.is_empty() {
+        "  none".to_owned()
+    } else {
+        table(file.clips.iter().enumerate().map(clip_row))
+    };
     format!(
-        "{BOLD}{input}{BOLD:#}: {format}, {counts}, {} across\n\n{BOLD}Tree{BOLD:#}\n{}\n{BOLD}Clips{BOLD:#}\n{clips}",
+        "{BOLD}{input}{BOLD:#}: {format}, {counts}, {} \
+         across\n\n{BOLD}Tree{BOLD:#}\n{}\n{BOLD}Clips{BOLD:#}\n{clips}",
         Length::Metres(scene.diagonal),
         table(shortened(&scene.nodes, LISTED_NODES, "node", node_row)),
     )
@@ -185,6 +261,7 @@ fn description_of(file: &FileReport, scene: &SceneInfo) -> String {
 fn node_row(node: &NodeInfo) -> Vec<String> {
     const DEEPEST_INDENT: usize = 30;
     let counts = [(node.triangles, "triangle"), (node.joints, "joint"), (node.keys, "key")];
-    let facts: Vec<String> = counts.iter().filter(|(count, _)| *count > 0).map(|(n, noun)| counted(*n, noun)).collect();
+    let facts: Vec<String> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(n, noun)| counted(*n, noun)).collect();
     vec![format!("{}{}", "  ".repeat(node.depth.min(DEEPEST_INDENT)), node.name), facts.join(", ")]
 }

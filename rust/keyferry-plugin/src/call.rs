@@ -53,13 +53,17 @@ pub(crate) fn call(
         find,
         report,
     };
-    // SAFETY: whoever loaded the plug-in vouched for it, and all that `call` points to outlives this line.
+    // SAFETY: whoever loaded the plug-in vouched for it, and all that `call` points to outlives
+    // this line.
     let succeeded = unsafe { function(&raw const call) };
     let verdict = host.log.stop_on_error();
     log.extend(host.log);
     verdict?;
     if !succeeded || host.emitted.is_empty() {
-        return Err(log.refuse(problem(PLUGIN_FAILED, format!("the plug-in {plugin} gave no file and no reason"))));
+        return Err(log.refuse(problem(
+            PLUGIN_FAILED,
+            format!("the plug-in {plugin} gave no file and no reason"),
+        )));
     }
     Ok(host.emitted)
 }
@@ -81,7 +85,8 @@ pub(crate) fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "")).expect("no zero is left")
 }
 
-/// Serves a request of the plug-in. A request that makes no sense fails the call, and no panic reaches C.
+/// Serves a request of the plug-in. A request that makes no sense fails the call, and no panic
+/// reaches C.
 ///
 /// # Safety
 /// `host` is the one that the plug-in was given, and `text` is NULL or a C string.
@@ -91,12 +96,15 @@ unsafe fn serve<T>(
     work: impl FnOnce(&mut Host<'_>, &str) -> Result<T, String>,
 ) -> Option<T> {
     // SAFETY: the caller's promise.
-    let (host, text) =
-        unsafe { (host.cast::<Host<'_>>().as_mut()?, if text.is_null() { c"" } else { CStr::from_ptr(text) }) };
+    let (host, text) = unsafe {
+        (host.cast::<Host<'_>>().as_mut()?, if text.is_null() { c"" } else { CStr::from_ptr(text) })
+    };
     // Plug-ins quote from files of any encoding, and a message is no reason to fail.
     let outcome = catch_unwind(AssertUnwindSafe(|| work(host, &text.to_string_lossy())));
     let outcome = outcome.unwrap_or_else(|_| Err("made Keyferry fail".to_owned()));
-    outcome.map_err(|cause| host.log.push(problem(PLUGIN_FAILED, format!("the plug-in {cause}")))).ok()
+    outcome
+        .map_err(|cause| host.log.push(problem(PLUGIN_FAILED, format!("the plug-in {cause}"))))
+        .ok()
 }
 
 unsafe extern "C" fn emit(host: *mut c_void, path: *const c_char, bytes: *const u8, length: usize) {
@@ -119,7 +127,11 @@ unsafe extern "C" fn emit(host: *mut c_void, path: *const c_char, bytes: *const 
     unsafe { serve(host, path, keep) };
 }
 
-unsafe extern "C" fn find(host: *mut c_void, path: *const c_char, len_out: *mut usize) -> *const u8 {
+unsafe extern "C" fn find(
+    host: *mut c_void,
+    path: *const c_char,
+    len_out: *mut usize,
+) -> *const u8 {
     let look = |host: &mut Host<'_>, path: &str| {
         let bytes = host.cx.find(path, &mut host.log).ok().flatten().map(|file| file.bytes);
         host.found.extend(bytes.clone());
@@ -138,7 +150,10 @@ unsafe extern "C" fn find(host: *mut c_void, path: *const c_char, len_out: *mut 
 unsafe extern "C" fn report(host: *mut c_void, diagnostic: *const c_char) {
     let record = |host: &mut Host<'_>, json: &str| {
         let diagnostic = serde_json::from_str::<Diagnostic>(json);
-        host.log.push(diagnostic.map_err(|error| format!("reported something that is no diagnostic: {error}"))?);
+        host.log.push(
+            diagnostic
+                .map_err(|error| format!("reported something that is no diagnostic: {error}"))?,
+        );
         Ok(())
     };
     // SAFETY: the plug-in keeps to the header.

@@ -5,8 +5,8 @@ use std::ffi::c_char;
 use std::sync::Arc;
 
 use keyferry::{
-    Bytes, ClipReport, Code, Context, Description, Diagnostic, Diagnostics, Format, Input, Job, Options, Output,
-    Refused, Registry, Resolver, Scene, Settings, Severity, Written,
+    Bytes, ClipReport, Code, Context, Description, Diagnostic, Diagnostics, Format, Input, Job,
+    Options, Output, Refused, Registry, Resolver, Scene, Settings, Severity, Written,
 };
 use libloading::Library;
 use serde_json::json;
@@ -20,12 +20,14 @@ type Kind = (&'static str, Severity, &'static str);
 pub(crate) const PLUGIN_FAILED: Kind = (
     "plugin-failed",
     Severity::Error,
-    " A plug-in cannot do what was asked of it, or broke the rules of the plug-in interface. Report it to the plug-in's author.\n",
+    " A plug-in cannot do what was asked of it, or broke the rules of the plug-in interface. \
+     Report it to the plug-in's author.\n",
 );
 const UNMEASURED: Kind = (
     "unmeasured",
     Severity::Warning,
-    " The plug-in cannot read its own format, so the export could not be played back, and its error is unknown.\n",
+    " The plug-in cannot read its own format, so the export could not be played back, and its \
+     error is unknown.\n",
 );
 
 pub(crate) fn codes() -> [Code; 2] {
@@ -52,17 +54,31 @@ pub(crate) struct Plugin {
 
 impl Plugin {
     pub(crate) fn new(library: Library, table: kf_plugin, mut description: Description) -> Self {
-        (description.read_only, description.write_only) = (table.write.is_none(), table.read.is_none());
+        (description.read_only, description.write_only) =
+            (table.write.is_none(), table.read.is_none());
         let glb = Registry::new().format("glb").expect("it is built in");
-        Self { description, glb, sniff: table.sniff, read: table.read, write: table.write, _library: library }
+        Self {
+            description,
+            glb,
+            sniff: table.sniff,
+            read: table.read,
+            write: table.write,
+            _library: library,
+        }
     }
 
-    fn function(&self, function: Option<Function>, verb: &str, log: &mut Diagnostics) -> Result<Function, Refused> {
+    fn function(
+        &self,
+        function: Option<Function>,
+        verb: &str,
+        log: &mut Diagnostics,
+    ) -> Result<Function, Refused> {
         let message = format!("the plug-in {} cannot {verb} files", self.description.name);
         function.ok_or_else(|| log.refuse(problem(PLUGIN_FAILED, message)))
     }
 
-    /// Reads the export back and plays it against the scene. A format that holds no meshes is judged by its nodes.
+    /// Reads the export back and plays it against the scene. A format that holds no meshes is
+    /// judged by its nodes.
     fn measure(
         &self,
         scene: &Scene,
@@ -70,10 +86,16 @@ impl Plugin {
         cx: &Context<'_>,
         log: &mut Diagnostics,
     ) -> Result<Vec<ClipReport>, Refused> {
-        let exported =
-            Exported { new: files.iter().map(|file| (file.path.clone(), file.bytes())).collect(), old: cx.files };
+        let exported = Exported {
+            new: files.iter().map(|file| (file.path.clone(), file.bytes())).collect(),
+            old: cx.files,
+        };
         let mut its_log = Diagnostics::default();
-        let again = self.read(&files[0].bytes(), &Context::new(&files[0].path, &exported, cx.options), &mut its_log);
+        let again = self.read(
+            &files[0].bytes(),
+            &Context::new(&files[0].path, &exported, cx.options),
+            &mut its_log,
+        );
         let again = again.inspect_err(|_| {
             log.push(problem(
                 PLUGIN_FAILED,
@@ -85,11 +107,13 @@ impl Plugin {
         settings.tolerance = cx.tolerance;
         let [source, again] = [scene, &again].map(|scene| Input::Scene { name: cx.name, scene });
         let report = Job::new(&Registry::new(), &settings).diff(source, again);
-        let file = report.map_err(|error| log.refuse(error.diagnostic().clone()))?.files.swap_remove(0);
+        let file =
+            report.map_err(|error| log.refuse(error.diagnostic().clone()))?.files.swap_remove(0);
         log.extend(file.diagnostics.into_iter().map(|mut found| {
             if found.code == "files-differ" {
                 found.code = "tolerance-exceeded".to_owned();
-                found.help = "accept it with a larger --tolerance, or see the plug-in's options".to_owned();
+                found.help =
+                    "accept it with a larger --tolerance, or see the plug-in's options".to_owned();
             }
             found
         }));
@@ -105,31 +129,48 @@ impl Format for Plugin {
 
     fn sniff(&self, name: &str, bytes: &[u8]) -> bool {
         match self.sniff {
-            // SAFETY: whoever loaded the plug-in vouched for it, and the arguments outlive the call.
+            // SAFETY: whoever loaded the plug-in vouched for it, and the arguments outlive the
+            // call.
             Some(sniff) => unsafe { sniff(c_string(name).as_ptr(), bytes.as_ptr(), bytes.len()) },
-            None => {
-                name.rsplit_once('.').is_some_and(|(_, end)| self.description.extensions.contains(&end.to_lowercase()))
-            }
+            None => name
+                .rsplit_once('.')
+                .is_some_and(|(_, end)| self.description.extensions.contains(&end.to_lowercase())),
         }
     }
 
-    fn read(&self, bytes: &Bytes, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Scene, Refused> {
+    fn read(
+        &self,
+        bytes: &Bytes,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Scene, Refused> {
         let (read, Description { name, read_options, .. }) =
             (self.function(self.read, "read", log)?, &self.description);
         let (_, glb) = call(name, read, bytes, read_options, cx, log)?.swap_remove(0);
         let (nothing, options) = (BTreeMap::new(), Options::default());
         let scene = self.glb.read(&glb, &Context::new("scene.glb", &nothing, &options), log);
         scene.inspect_err(|_| {
-            log.push(problem(PLUGIN_FAILED, format!("the plug-in {name} made a GLB file that cannot be read")))
+            log.push(problem(
+                PLUGIN_FAILED,
+                format!("the plug-in {name} made a GLB file that cannot be read"),
+            ))
         })
     }
 
-    fn write(&self, scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
+    fn write(
+        &self,
+        scene: &Scene,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Written, Refused> {
         let (write, Description { name, write_options, .. }) =
             (self.function(self.write, "write", log)?, &self.description);
         let (nothing, options) = (BTreeMap::new(), Options::default());
-        let glb = self.glb.write(scene, &Context::new("scene.glb", &nothing, &options), log)?.files[0].bytes();
-        let folder = cx.path.rsplit_once('/').map_or_else(String::new, |(folder, _)| format!("{folder}/"));
+        let glb = self.glb.write(scene, &Context::new("scene.glb", &nothing, &options), log)?.files
+            [0]
+        .bytes();
+        let folder =
+            cx.path.rsplit_once('/').map_or_else(String::new, |(folder, _)| format!("{folder}/"));
         let mut written = Written::default();
         for (path, bytes) in call(name, write, &glb, write_options, cx, log)? {
             written.files.push(Output::new(format!("{folder}{path}"), bytes));

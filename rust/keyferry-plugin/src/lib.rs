@@ -39,13 +39,16 @@ impl Fault {
     fn help(&self) -> &'static str {
         match self {
             Self::Missing(_) => "give the path of the library; plug-ins are never searched for",
-            Self::Unloadable(_) => "build it for this system, and install the libraries that it needs",
+            Self::Unloadable(_) => {
+                "build it for this system, and install the libraries that it needs"
+            }
             _ => "build it against this Keyferry's keyferry.h, as docs/plugins.md shows",
         }
     }
 }
 
-/// Loads the plug-in at `path`, which is never searched for. It stays loaded as long as the format lives.
+/// Loads the plug-in at `path`, which is never searched for. It stays loaded as long as the format
+/// lives.
 ///
 /// # Safety
 /// The library's code runs with all the rights of this program, and must keep to `keyferry.h`.
@@ -53,7 +56,9 @@ pub unsafe fn load(path: &Path) -> Result<Arc<dyn Format>, UsageError> {
     // SAFETY: the caller's promise.
     match unsafe { open(path) } {
         Ok(plugin) => Ok(Arc::new(plugin)),
-        Err(fault) => Err(UsageError::new(format!("the plug-in {} {fault}", path.display()), fault.help())),
+        Err(fault) => {
+            Err(UsageError::new(format!("the plug-in {} {fault}", path.display()), fault.help()))
+        }
     }
 }
 
@@ -61,26 +66,35 @@ unsafe fn open(path: &Path) -> Result<Plugin, Fault> {
     // The system would search its library folders for a bare name.
     let path = std::path::absolute(path)?;
     std::fs::metadata(&path)?;
-    // SAFETY: the caller vouches for the library. Every version of the table begins with its size and its version.
+    // SAFETY: the caller vouches for the library. Every version of the table begins with its size
+    // and its version.
     unsafe {
         let library = Library::new(&path).map_err(Fault::Unloadable)?;
-        let table = *library.get::<*const kf_plugin>("keyferry_plugin").map_err(|_| Fault::NoSymbol)?;
+        let table =
+            *library.get::<*const kf_plugin>("keyferry_plugin").map_err(|_| Fault::NoSymbol)?;
         let table = match ((*table).version, (*table).size) {
             (KF_PLUGIN_VERSION, size) if size >= size_of::<kf_plugin>() => *table,
             (KF_PLUGIN_VERSION, size) => return Err(Fault::Size(size)),
             (version, _) => return Err(Fault::Version(version)),
         };
-        let json = if table.description.is_null() { c"{}" } else { CStr::from_ptr(table.description) };
+        let json =
+            if table.description.is_null() { c"{}" } else { CStr::from_ptr(table.description) };
         Ok(Plugin::new(library, table, describe(json.to_bytes()).map_err(Fault::Description)?))
     }
 }
 
 fn describe(json: &[u8]) -> Result<Description, String> {
-    let mut description: Description = serde_json::from_slice(json).map_err(|error| error.to_string())?;
-    let is_word =
-        |word: &String| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-    if let Some(word) = [&description.name].into_iter().chain(&description.extensions).find(|word| !is_word(word)) {
-        return Err(format!("its name and extensions must be letters, digits, _ and -, not {word:?}"));
+    let mut description: Description =
+        serde_json::from_slice(json).map_err(|error| error.to_string())?;
+    let is_word = |word: &String| {
+        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    };
+    if let Some(word) =
+        [&description.name].into_iter().chain(&description.extensions).find(|word| !is_word(word))
+    {
+        return Err(format!(
+            "its name and extensions must be letters, digits, _ and -, not {word:?}"
+        ));
     }
     description.extensions.iter_mut().for_each(|extension| extension.make_ascii_lowercase());
     description.codes.extend(format::codes());

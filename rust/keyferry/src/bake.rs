@@ -7,7 +7,8 @@ use crate::limits;
 use crate::scene::{Interpolation, NodeId, Property, Track, Transform, angle_between};
 use crate::schedule::JUMP_SECONDS;
 
-/// Radians that callers may turn between two knots. At 180° a player could not tell which way round.
+/// Radians that callers may turn between two knots. At 180° a player could not tell which way
+/// round.
 pub(crate) const LARGEST_KNOT_TURN: f64 = 2.0 * std::f64::consts::FRAC_PI_3;
 
 /// One node's motion, as a reader knows it.
@@ -17,12 +18,13 @@ pub(crate) struct Motion<'a> {
     pub(crate) rest: Transform,
     /// The local pose at a time in seconds. At a jump it gives the pose after it.
     pub(crate) pose: &'a dyn Fn(f64) -> Transform,
-    /// Times that must be keys, in any order: both ends, every corner, and enough more that no stretch
-    /// turns over [`LARGEST_KNOT_TURN`] or holds more than a quarter of a wave.
+    /// Times that must be keys, in any order: both ends, every corner, and enough more that no
+    /// stretch turns over [`LARGEST_KNOT_TURN`] or holds more than a quarter of a wave.
     pub(crate) knots: Vec<f64>,
     /// Times at which the pose leaps.
     pub(crate) jumps: Vec<f64>,
-    /// Stretches in which it leaps too, but is seen on its way, for a millisecond at most. In order, with knots at their ends.
+    /// Stretches in which it leaps too, but is seen on its way, for a millisecond at most. In
+    /// order, with knots at their ends.
     pub(crate) ramps: Vec<(f64, f64)>,
     /// How far from the node its geometry and its descendants' can lie, in metres.
     pub(crate) reach: f64,
@@ -44,7 +46,8 @@ struct Key {
 }
 
 impl Motion<'_> {
-    /// Linear tracks within `tolerance` metres of the motion; stepped ones for properties that only leap.
+    /// Linear tracks within `tolerance` metres of the motion; stepped ones for properties that only
+    /// leap.
     pub(crate) fn bake(&self, tolerance: f64, log: &mut Diagnostics) -> Result<Baked, Refused> {
         let mut pending = self.first_keys();
         pending.reverse();
@@ -52,7 +55,9 @@ impl Motion<'_> {
         while let (Some(&from), Some(&to)) = (keys.last(), pending.last()) {
             limits::NODE_KEYS.check(keys.len(), log)?;
             let middle = f32::midpoint(from.time, to.time);
-            let gap = if to.leap || self.ramp_at(f64::midpoint(from.time.into(), to.time.into())).is_some() {
+            let gap = if to.leap
+                || self.ramp_at(f64::midpoint(from.time.into(), to.time.into())).is_some()
+            {
                 0.0
             } else {
                 self.gap(&from, &to)
@@ -64,12 +69,16 @@ impl Motion<'_> {
                 keys.extend(pending.pop());
             }
         }
-        let tracks =
-            [Property::Translation, Property::Rotation, Property::Scale].map(|property| self.track(property, &keys));
-        Ok(Baked { tracks: tracks.into_iter().flatten().collect(), error: error + self.rounding(&keys) })
+        let tracks = [Property::Translation, Property::Rotation, Property::Scale]
+            .map(|property| self.track(property, &keys));
+        Ok(Baked {
+            tracks: tracks.into_iter().flatten().collect(),
+            error: error + self.rounding(&keys),
+        })
     }
 
-    /// Keys are posed at their single-precision time, not at the one asked for, so that they lie on the motion.
+    /// Keys are posed at their single-precision time, not at the one asked for, so that they lie on
+    /// the motion.
     fn key(&self, time: f32) -> Key {
         Key { time, pose: (self.pose)(time.into()), leap: false }
     }
@@ -81,11 +90,14 @@ impl Motion<'_> {
             .filter(|ramp| ramp.0 <= time + 1e-9)
     }
 
-    /// A ramp is so steep that a key rounded into it would be millimetres off, and so would the stretch beside it.
+    /// A ramp is so steep that a key rounded into it would be millimetres off, and so would the
+    /// stretch beside it.
     fn knot_time(&self, knot: f64) -> f32 {
         let nearest = knot as f32;
         match self.ramp_at(knot) {
-            Some((start, _)) if knot < start + 1e-9 && f64::from(nearest) > knot => nearest.next_down(),
+            Some((start, _)) if knot < start + 1e-9 && f64::from(nearest) > knot => {
+                nearest.next_down()
+            }
             Some((_, end)) if knot > end - 1e-9 && f64::from(nearest) < knot => nearest.next_up(),
             _ => nearest,
         }
@@ -93,12 +105,16 @@ impl Motion<'_> {
 
     fn first_keys(&self) -> Vec<Key> {
         let end = self.knots.iter().fold(0.0, |end, &knot| f32::max(end, knot as f32));
-        let mut keys: Vec<Key> = self.knots.iter().map(|&knot| self.key(self.knot_time(knot).min(end))).collect();
+        let mut keys: Vec<Key> =
+            self.knots.iter().map(|&knot| self.key(self.knot_time(knot).min(end))).collect();
         for &jump in self.jumps.iter().filter(|&&jump| jump > 0.0) {
             let after = jump as f32;
             let before = ((jump - JUMP_SECONDS / 10.0) as f32).min(after.next_down()).max(0.0);
             keys.retain(|key| key.leap || key.time <= before || key.time > after);
-            keys.extend([self.key(before), Key { time: after, pose: (self.pose)(jump.max(after.into())), leap: true }]);
+            keys.extend([
+                self.key(before),
+                Key { time: after, pose: (self.pose)(jump.max(after.into())), leap: true },
+            ]);
         }
         keys.sort_by(|a, b| a.time.total_cmp(&b.time).then(b.leap.cmp(&a.leap)));
         keys.dedup_by_key(|key| key.time);
@@ -109,9 +125,15 @@ impl Motion<'_> {
     fn gap(&self, from: &Key, to: &Key) -> f64 {
         let (a, b) = (&from.pose, &to.pose);
         let at = |u: f64| {
-            let (translation, scale) = (a.translation.lerp(b.translation, u), a.scale.lerp(b.scale, u));
+            let (translation, scale) =
+                (a.translation.lerp(b.translation, u), a.scale.lerp(b.scale, u));
             let blend = Transform { translation, rotation: a.rotation.slerp(b.rotation, u), scale };
-            self.distance(&blend, &(self.pose)(f64::from(from.time) + u * (f64::from(to.time) - f64::from(from.time))))
+            self.distance(
+                &blend,
+                &(self.pose)(
+                    f64::from(from.time) + u * (f64::from(to.time) - f64::from(from.time)),
+                ),
+            )
         };
         // The peak of a cubic lies up to a tenth above the best of three probes.
         1.1 * [0.25, 0.5, 0.75].map(at).into_iter().fold(0.0, f64::max)
@@ -120,20 +142,31 @@ impl Motion<'_> {
     /// How far two poses can put a vertex apart.
     fn distance(&self, a: &Transform, b: &Transform) -> f64 {
         let turn = angle_between(a.rotation, b.rotation) * b.scale.abs().max_element();
-        a.translation.distance(b.translation) + self.reach * (turn + (a.scale - b.scale).abs().max_element())
+        a.translation.distance(b.translation)
+            + self.reach * (turn + (a.scale - b.scale).abs().max_element())
     }
 
-    /// What single precision costs: in the stored values, and at corners that fall between two of its times.
+    /// What single precision costs: in the stored values, and at corners that fall between two of
+    /// its times.
     fn rounding(&self, keys: &[Key]) -> f64 {
-        let size = |key: &Key| key.pose.translation.length() + 2.0 * self.reach * key.pose.scale.abs().max_element();
-        let is_smooth = |&&knot: &&f64| self.jumps.iter().all(|jump| (jump - knot).abs() > JUMP_SECONDS + knot * 1e-7);
-        // The key lies on one side of a corner; mirroring it across the knot gives where that side would have gone on to.
+        let size = |key: &Key| {
+            key.pose.translation.length() + 2.0 * self.reach * key.pose.scale.abs().max_element()
+        };
+        let is_smooth = |&&knot: &&f64| {
+            self.jumps.iter().all(|jump| (jump - knot).abs() > JUMP_SECONDS + knot * 1e-7)
+        };
+        // The key lies on one side of a corner; mirroring it across the knot gives where that side
+        // would have gone on to.
         let cut = |&knot: &f64| {
             let slip = f64::from(knot as f32) - knot;
             let [near, at, far] = [slip, 0.0, -slip].map(|offset| (self.pose)(knot + offset));
-            let (translation, scale) = (2.0 * at.translation - near.translation, 2.0 * at.scale - near.scale);
-            let onward =
-                Transform { translation, rotation: at.rotation * near.rotation.conjugate() * at.rotation, scale };
+            let (translation, scale) =
+                (2.0 * at.translation - near.translation, 2.0 * at.scale - near.scale);
+            let onward = Transform {
+                translation,
+                rotation: at.rotation * near.rotation.conjugate() * at.rotation,
+                scale,
+            };
             self.distance(&onward, &far)
         };
         let corners = self
@@ -150,7 +183,11 @@ impl Motion<'_> {
         let mut hemisphere = self.rest.rotation;
         let mut value = |pose: &Transform| match property {
             Property::Rotation => {
-                hemisphere = if pose.rotation.dot(hemisphere) < 0.0 { -pose.rotation } else { pose.rotation };
+                hemisphere = if pose.rotation.dot(hemisphere) < 0.0 {
+                    -pose.rotation
+                } else {
+                    pose.rotation
+                };
                 DQuat::as_quat(hemisphere).to_array()
             }
             Property::Scale => pose.scale.as_vec3().extend(0.0).to_array(),
@@ -162,9 +199,14 @@ impl Motion<'_> {
             return None;
         }
         let last = keys.len() - 1;
-        let stepped = keys.iter().any(|key| key.leap) && (1..=last).all(|i| keys[i].leap || values[i] == values[i - 1]);
-        let needed =
-            |&i: &usize| i == 0 || i == last || values[i] != values[i - 1] || (!stepped && values[i] != values[i + 1]);
+        let stepped = keys.iter().any(|key| key.leap)
+            && (1..=last).all(|i| keys[i].leap || values[i] == values[i - 1]);
+        let needed = |&i: &usize| {
+            i == 0
+                || i == last
+                || values[i] != values[i - 1]
+                || (!stepped && values[i] != values[i + 1])
+        };
         let kept: Vec<usize> = (0..=last).filter(needed).collect();
         let width = if property == Property::Rotation { 4 } else { 3 };
         Some(Track::new(

@@ -167,7 +167,8 @@ impl Diagnostics {
         if *count <= MOST_OF_A_KIND {
             self.kept.push(diagnostic);
         } else if *count == MOST_OF_A_KIND + 1 {
-            let message = format!("there are more than {MOST_OF_A_KIND} of these; the rest are not listed");
+            let message =
+                format!("there are more than {MOST_OF_A_KIND} of these; the rest are not listed");
             self.kept.push(Diagnostic::new(diagnostic.code, diagnostic.severity, message));
         }
     }
@@ -179,7 +180,10 @@ impl Diagnostics {
     }
 
     /// Records each of `faults` as an error, and stops the work if there was one.
-    pub(crate) fn refuse_all(&mut self, faults: impl IntoIterator<Item = Diagnostic>) -> Result<(), Refused> {
+    pub(crate) fn refuse_all(
+        &mut self,
+        faults: impl IntoIterator<Item = Diagnostic>,
+    ) -> Result<(), Refused> {
         faults.into_iter().map(|fault| self.refuse(fault)).last().map_or(Ok(()), Err)
     }
 

@@ -89,7 +89,8 @@ pub(crate) fn join(folder: &str, reference: &str) -> Option<String> {
     Some(parts.join("/"))
 }
 
-/// Reads `reference`, relative to `folder`, in whatever letter case it exists. `None` if it does not.
+/// Reads `reference`, relative to `folder`, in whatever letter case it exists. `None` if it does
+/// not.
 pub(crate) fn find(
     files: &dyn Resolver,
     folder: &str,
@@ -97,12 +98,17 @@ pub(crate) fn find(
     log: &mut Diagnostics,
 ) -> Result<Option<File>, Refused> {
     let Some(wanted) = join(folder, reference) else {
-        let problem = OUTSIDE_ROOT.with(format!("{reference:?} lies outside the folder that this job may use"));
-        return Err(log.refuse(problem.help("move the file beside the model, or allow a wider folder with --root DIR")));
+        let problem = OUTSIDE_ROOT
+            .with(format!("{reference:?} lies outside the folder that this job may use"));
+        return Err(log.refuse(
+            problem.help("move the file beside the model, or allow a wider folder with --root DIR"),
+        ));
     };
     let mut read = |path: String| match files.read(&path) {
         Ok(bytes) => Ok(bytes.map(|bytes| File { path, bytes })),
-        Err(error) => Err(log.refuse(UNREADABLE_FILE.with(format!("{path:?} cannot be read: {error}")))),
+        Err(error) => {
+            Err(log.refuse(UNREADABLE_FILE.with(format!("{path:?} cannot be read: {error}"))))
+        }
     };
     if let found @ Some(_) = read(wanted.clone())? {
         return Ok(found);
@@ -119,7 +125,8 @@ pub(crate) fn find(
     Ok(None)
 }
 
-/// With the extension, or the whole name, in lower and in upper case: a host's callback cannot list what there is.
+/// With the extension, or the whole name, in lower and in upper case: a host's callback cannot list
+/// what there is.
 fn usual_spellings(path: &str) -> impl Iterator<Item = String> {
     let name = path.len() - name_of(path).len();
     [name + stem_of(path).len(), name].into_iter().flat_map(move |from| {
@@ -128,7 +135,8 @@ fn usual_spellings(path: &str) -> impl Iterator<Item = String> {
     })
 }
 
-/// `path` with each part in the letter case that exists, as Windows would find it. New parts stay as given.
+/// `path` with each part in the letter case that exists, as Windows would find it. New parts stay
+/// as given.
 pub(crate) fn respell(files: &dyn Resolver, path: &str) -> String {
     path.split('/').fold(String::new(), |folder, part| {
         let names = files.list(&folder);
@@ -145,9 +153,15 @@ mod tests {
     #[test]
     fn references_stay_inside_the_root() {
         assert_eq!(join("a/b", "..\\c/./d.bin").as_deref(), Some("a/c/d.bin"));
-        for reference in
-            ["../../x", "/etc/x", "\\\\host\\x", "C:x", "file:///x", "https://example.org/x", "b/../../../x"]
-        {
+        for reference in [
+            "../../x",
+            "/etc/x",
+            "\\\\host\\x",
+            "C:x",
+            "file:///x",
+            "https://example.org/x",
+            "b/../../../x",
+        ] {
             assert_eq!(join("a", reference), None, "{reference}");
         }
     }
@@ -160,8 +174,12 @@ mod tests {
                 Ok(["Cars/Race.dat", "Cars/MILL.ACT"].contains(&path).then(Bytes::new))
             }
         }
-        let found = ["Race.DAT", "mill.act"].map(|name| find(&Exact, "Cars", name, &mut Diagnostics::default()));
-        assert_eq!(found.map(|file| file.unwrap().unwrap().path), ["Cars/Race.dat", "Cars/MILL.ACT"]);
+        let found = ["Race.DAT", "mill.act"]
+            .map(|name| find(&Exact, "Cars", name, &mut Diagnostics::default()));
+        assert_eq!(
+            found.map(|file| file.unwrap().unwrap().path),
+            ["Cars/Race.dat", "Cars/MILL.ACT"]
+        );
     }
 
     #[test]

@@ -15,7 +15,8 @@ use crate::scene::{Clip, MaterialId, Property, Scene};
 use crate::text::counted;
 
 codes! {
-    /// The job was stopped before it finished. Files already in place are whole, and the others are untouched.
+    /// The job was stopped before it finished. Files already in place are whole, and the others are
+    /// untouched.
     CANCELLED = Error "cancelled";
 
     /// The source holds something that the output format has no place for, such as an animated
@@ -32,15 +33,31 @@ pub trait Format: Send + Sync {
     fn sniff(&self, name: &str, bytes: &[u8]) -> bool;
 
     /// Reads the file `cx.path`, whose content is `bytes`. The caller validates the scene.
-    fn read(&self, bytes: &Bytes, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Scene, Refused>;
+    fn read(
+        &self,
+        bytes: &Bytes,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Scene, Refused>;
 
     /// Reports what the game would object to in a file, beyond what reading it reports.
-    fn check(&self, _bytes: &Bytes, _cx: &Context<'_>, _log: &mut Diagnostics) -> Result<(), Refused> {
+    fn check(
+        &self,
+        _bytes: &Bytes,
+        _cx: &Context<'_>,
+        _log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
         Ok(())
     }
 
-    /// Makes the files for a valid scene, merged with those already in `cx.files`, and measures them.
-    fn write(&self, scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused>;
+    /// Makes the files for a valid scene, merged with those already in `cx.files`, and measures
+    /// them.
+    fn write(
+        &self,
+        scene: &Scene,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Written, Refused>;
 }
 
 /// What hosts need to know about a format.
@@ -56,9 +73,11 @@ pub struct Description {
     pub extensions: Vec<String>,
     /// For a format that lives in a folder: the name of the main file in it.
     pub main_file: Option<String>,
-    /// The nearest folder of one of these names around a file is its root, instead of its own folder.
+    /// The nearest folder of one of these names around a file is its root, instead of its own
+    /// folder.
     pub root_folders: Vec<String>,
-    /// Name endings, in lower case, of further files that [`Format::check`] takes unread and that converting a folder passes over.
+    /// Name endings, in lower case, of further files that [`Format::check`] takes unread and that
+    /// converting a folder passes over.
     pub companions: Vec<String>,
     /// It cannot be written.
     pub read_only: bool,
@@ -114,8 +133,8 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Reads a file relative to the main one, in whatever letter case it exists; `None` if it does not.
-    /// A reference that leaves the root is refused.
+    /// Reads a file relative to the main one, in whatever letter case it exists; `None` if it does
+    /// not. A reference that leaves the root is refused.
     pub fn find(&self, reference: &str, log: &mut Diagnostics) -> Result<Option<File>, Refused> {
         files::find(self.files, files::folder_of(self.path), reference, log)
     }
@@ -130,14 +149,21 @@ impl<'a> Context<'a> {
     }
 
     /// Reads the file that the user gave as the value of `option`.
-    pub(crate) fn named_file(&self, option: &str, path: &str, log: &mut Diagnostics) -> Result<Bytes, Refused> {
+    pub(crate) fn named_file(
+        &self,
+        option: &str,
+        path: &str,
+        log: &mut Diagnostics,
+    ) -> Result<Bytes, Refused> {
         let cause = match self.named_files.read(path) {
             Ok(Some(bytes)) => return Ok(bytes),
             Ok(None) => "there is no such file".to_owned(),
             Err(error) => error.to_string(),
         };
-        Err(log
-            .refuse(UNREADABLE_FILE.with(format!("{path:?}, given as the option {option}, cannot be read: {cause}"))))
+        Err(log.refuse(
+            UNREADABLE_FILE
+                .with(format!("{path:?}, given as the option {option}, cannot be read: {cause}")),
+        ))
     }
 
     /// The tolerance in metres, for a model whose diagonal is `diagonal` metres.
@@ -150,7 +176,8 @@ impl<'a> Context<'a> {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Written {
-    /// Every file of the export, the main one first. Those that already hold these bytes are left alone.
+    /// Every file of the export, the main one first. Those that already hold these bytes are left
+    /// alone.
     pub files: Vec<Output>,
     /// Files of our own earlier export that this one no longer needs.
     pub removed: Vec<String>,
@@ -166,7 +193,8 @@ pub struct Output {
     pub path: String,
     /// Its content in pieces, so that large buffers need not be copied together.
     pub chunks: Vec<Bytes>,
-    /// The file it replaces, if any, holds nothing but our own earlier export, so no `.bak` is due.
+    /// The file it replaces, if any, holds nothing but our own earlier export, so no `.bak` is
+    /// due.
     pub replaces_ours: bool,
 }
 
@@ -200,7 +228,8 @@ pub struct ClipReport {
     pub keys_out: usize,
     /// In metres; 0 for a write that loses nothing.
     pub tolerance: f64,
-    /// The farthest any vertex strays, in metres, measured by playing the written bytes. Never understated.
+    /// The farthest any vertex strays, in metres, measured by playing the written bytes. Never
+    /// understated.
     pub max_error: f64,
     /// How much of the format's limits it takes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -243,43 +272,79 @@ pub(crate) enum Feature {
     NormalMaps,
 }
 
-/// Warns of what no game format carries: channels that move no node, cameras, lights, points and lines, and the
-/// finer points of materials. Each [`Feature`] is included unless the format `handles` it.
-pub(crate) fn report_not_carried(scene: &Scene, format: &str, handles: &[Feature], log: &mut Diagnostics) {
+/// Warns of what no game format carries: channels that move no node, cameras, lights, points and
+/// lines, and the finer points of materials. Each [`Feature`] is included unless the format
+/// `handles` it.
+pub(crate) fn report_not_carried(
+    scene: &Scene,
+    format: &str,
+    handles: &[Feature],
+    log: &mut Diagnostics,
+) {
     let handles_morphs = handles.contains(&Feature::Morphs);
     for clip in &scene.clips {
         if let Some(first) = clip.other_channels.first() {
             let channels = counted(clip.other_channels.len(), "channel");
-            let message = format!("{:?} has {channels} that {format} cannot play, such as {first}", clip.name);
+            let message = format!(
+                "{:?} has {channels} that {format} cannot play, such as {first}",
+                clip.name
+            );
             log.push(
-                NOT_CARRIED.with(message).clip(&clip.name).help("only the motion and visibility of nodes is exported"),
+                NOT_CARRIED
+                    .with(message)
+                    .clip(&clip.name)
+                    .help("only the motion and visibility of nodes is exported"),
             );
         }
-        let morphs = clip.tracks.iter().filter(|track| track.property == Property::Weights && !handles_morphs);
+        let morphs = clip
+            .tracks
+            .iter()
+            .filter(|track| track.property == Property::Weights && !handles_morphs);
         for name in morphs.map(|track| scene.label(track.node)) {
-            let message = format!("{format} cannot play the morph targets of {name:?} in {:?}", clip.name);
-            log.push(NOT_CARRIED.with(message).object(name).clip(&clip.name).help("the mesh keeps its rest shape"));
+            let message =
+                format!("{format} cannot play the morph targets of {name:?} in {:?}", clip.name);
+            log.push(
+                NOT_CARRIED
+                    .with(message)
+                    .object(name)
+                    .clip(&clip.name)
+                    .help("the mesh keeps its rest shape"),
+            );
         }
     }
     for id in scene.node_ids() {
         let primitives = scene[id].mesh.iter().flat_map(|&mesh| &scene[mesh].primitives);
-        let lost = match primitives.into_iter().any(|p| p.triangles.is_empty() && !p.positions.is_empty()) {
-            true => "points and lines",
-            false if scene[id].has_payload => "camera, light or extension data",
-            false => continue,
-        };
+        let lost =
+            match primitives.into_iter().any(|p| p.triangles.is_empty() && !p.positions.is_empty())
+            {
+                true => "points and lines",
+                false if scene[id].has_payload => "camera, light or extension data",
+                false => continue,
+            };
         let name = scene.label(id);
-        log.push(NOT_CARRIED.with(format!("{format} has no place for the {lost} of {name:?}")).object(name));
+        log.push(
+            NOT_CARRIED
+                .with(format!("{format} has no place for the {lost} of {name:?}"))
+                .object(name),
+        );
     }
     let meshes = scene.nodes.iter().filter_map(|node| node.mesh);
     let shown: BTreeSet<MaterialId> =
         meshes.flat_map(|mesh| &scene[mesh].primitives).filter_map(|it| it.material).collect();
     for id in shown {
-        let normal = scene[id].normal_texture.filter(|_| !handles.contains(&Feature::NormalMaps)).map(|_| "normal map");
+        let normal = scene[id]
+            .normal_texture
+            .filter(|_| !handles.contains(&Feature::NormalMaps))
+            .map(|_| "normal map");
         let lost: Vec<&str> = normal.into_iter().chain(scene[id].unread.iter().copied()).collect();
         if !lost.is_empty() {
-            let name = if scene[id].name.is_empty() { id.0.to_string() } else { format!("{:?}", scene[id].name) };
-            let problem = NOT_CARRIED.with(format!("left out of the material {name}: {}", lost.join(", ")));
+            let name = if scene[id].name.is_empty() {
+                id.0.to_string()
+            } else {
+                format!("{:?}", scene[id].name)
+            };
+            let problem =
+                NOT_CARRIED.with(format!("left out of the material {name}: {}", lost.join(", ")));
             log.push(problem.help("paint or bake what matters into its colour texture"));
         }
     }

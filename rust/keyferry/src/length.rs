@@ -30,7 +30,10 @@ impl Length {
 
 /// Text that is no [`Length`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0:?} is not a length above 0; write metres or add a unit, with a decimal point: 0.002, 0.5mm, 2cm, 0.1%")]
+#[error(
+    "{0:?} is not a length above 0; write metres or add a unit, with a decimal point: 0.002, \
+     0.5mm, 2cm, 0.1%"
+)]
 pub struct ParseLengthError(String);
 
 impl FromStr for Length {
@@ -39,7 +42,8 @@ impl FromStr for Length {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let lower = text.trim().to_ascii_lowercase();
         let (number, unit) = lower.split_at(lower.trim_end_matches(['m', 'c', '%']).len());
-        let number = number.trim().parse::<f64>().ok().filter(|number| number.is_finite() && *number > 0.0);
+        let number =
+            number.trim().parse::<f64>().ok().filter(|number| number.is_finite() && *number > 0.0);
         match (number, unit) {
             (Some(number), "" | "m") => Ok(Self::Metres(number)),
             (Some(number), "cm") => Ok(Self::Metres(number / 100.0)),
@@ -90,7 +94,9 @@ mod tests {
 
     #[test]
     fn units_parse_and_nonsense_does_not() {
-        for (text, metres) in [("0.002", 0.002), ("0.5mm", 0.0005), ("2 CM", 0.02), ("1e-3m", 0.001), ("10%", 0.4)] {
+        for (text, metres) in
+            [("0.002", 0.002), ("0.5mm", 0.0005), ("2 CM", 0.02), ("1e-3m", 0.001), ("10%", 0.4)]
+        {
             assert_eq!(text.parse::<Length>().unwrap().metres(4.0), metres, "{text}");
         }
         for text in ["", "0", "-1mm", "0,5mm", "nan", "inf", "3km", "1mmm"] {
@@ -100,7 +106,8 @@ mod tests {
 
     #[test]
     fn distances_print_in_a_fitting_unit() {
-        let printed = [0.0, 0.000_012_34, 0.002_5, 0.123_45, 1234.5].map(|metres| Length::Metres(metres).to_string());
+        let printed = [0.0, 0.000_012_34, 0.002_5, 0.123_45, 1234.5]
+            .map(|metres| Length::Metres(metres).to_string());
         assert_eq!(printed, ["0 mm", "0.0123 mm", "2.5 mm", "12.3 cm", "1234 m"]);
     }
 }

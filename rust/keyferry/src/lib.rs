@@ -1,8 +1,8 @@
 //! Converts animation between glTF and the formats of games that people still mod, and says how far
 //! each result is from its source.
 //!
-//! Start at [`Job`], which converts, checks and compares files as the command line does. [`scene`] is
-//! the model that every format reads into and writes from, and [`Format`] is how to add one.
+//! Start at [`Job`], which converts, checks and compares files as the command line does. [`scene`]
+//! is the model that every format reads into and writes from, and [`Format`] is how to add one.
 
 #![forbid(unsafe_code)]
 
@@ -36,7 +36,8 @@ pub use self::diagnostic::{Code, Diagnostic, Diagnostics, Location, Refused, Sev
 pub use self::files::{File, Resolver};
 pub use self::format::{Budget, ClipReport, Context, Description, Format, Output, Written};
 pub use self::job::{
-    FileReport, Input, Job, NodeInfo, Progress, Registry, Report, SceneInfo, Settings, Status, Target, UsageError,
+    FileReport, Input, Job, NodeInfo, Progress, Registry, Report, SceneInfo, Settings, Status,
+    Target, UsageError,
 };
 pub use self::length::{Length, ParseLengthError};
 pub use self::options::Options;

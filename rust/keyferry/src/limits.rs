@@ -6,8 +6,9 @@
 use crate::diagnostic::{Diagnostics, Refused, codes};
 
 codes! {
-    /// The input asks for more than Keyferry will hold in memory. The limits lie far above what real
-    /// models need, so the file is most likely damaged; if it is not, split it into several files.
+    /// The input asks for more than Keyferry will hold in memory. The limits lie far above what
+    /// real models need, so the file is most likely damaged; if it is not, split it into several
+    /// files.
     TOO_LARGE = Error "too-large";
 }
 
@@ -25,8 +26,10 @@ impl Limit {
         if count <= self.most {
             return Ok(());
         }
-        Err(log
-            .refuse(TOO_LARGE.with(format!("the input needs {count} {}, and the limit is {}", self.what, self.most))))
+        Err(log.refuse(TOO_LARGE.with(format!(
+            "the input needs {count} {}, and the limit is {}",
+            self.what, self.most
+        ))))
     }
 }
 

@@ -1,7 +1,8 @@
 //! Options as one bag of JSON values, from which each format and rule takes its own typed struct.
 //!
-//! A struct that derives `Deserialize`, `JsonSchema` and `Default`, with `#[serde(default)]`, is the
-//! only definition of its options: `--set`, the C API, the add-on and the manual all read its schema.
+//! A struct that derives `Deserialize`, `JsonSchema` and `Default`, with `#[serde(default)]`, is
+//! the only definition of its options: `--set`, the C API, the add-on and the manual all read its
+//! schema.
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -32,21 +33,33 @@ pub(crate) fn schema<T: JsonSchema>() -> Value {
 impl Options {
     /// The options that `schema` names, with text turned into the type it asks for.
     pub fn typed_by(&self, schema: &Value) -> Map<String, Value> {
-        let typed =
-            |(key, value): (&String, &Value)| Some((key.clone(), coerce(value, schema["properties"].get(key)?)));
+        let typed = |(key, value): (&String, &Value)| {
+            Some((key.clone(), coerce(value, schema["properties"].get(key)?)))
+        };
         self.0.iter().filter_map(typed).collect()
     }
 
     /// The options that `T` has fields for. The others belong to someone else and are ignored.
-    pub(crate) fn parse<T: DeserializeOwned + JsonSchema>(&self, log: &mut Diagnostics) -> Result<T, Refused> {
-        serde_path_to_error::deserialize(Value::Object(self.typed_by(&schema::<T>())))
-            .map_err(|error| log.refuse(BAD_OPTION.with(format!("the option {}: {}", error.path(), error.inner()))))
+    pub(crate) fn parse<T: DeserializeOwned + JsonSchema>(
+        &self,
+        log: &mut Diagnostics,
+    ) -> Result<T, Refused> {
+        serde_path_to_error::deserialize(Value::Object(self.typed_by(&schema::<T>()))).map_err(
+            |error| {
+                log.refuse(BAD_OPTION.with(format!(
+                    "the option {}: {}",
+                    error.path(),
+                    error.inner()
+                )))
+            },
+        )
     }
 }
 
 /// Whether `schema`, or one of its alternatives, allows a JSON type.
 fn allows(schema: &Value, kind: &str) -> bool {
-    let mut alternatives = ["anyOf", "oneOf"].iter().filter_map(|key| schema[key].as_array()).flatten();
+    let mut alternatives =
+        ["anyOf", "oneOf"].iter().filter_map(|key| schema[key].as_array()).flatten();
     schema["type"] == kind
         || schema["type"].as_array().is_some_and(|kinds| kinds.iter().any(|known| known == kind))
         || alternatives.any(|alternative| allows(alternative, kind))
@@ -87,13 +100,26 @@ mod tests {
 
     fn parse(options: Value) -> Result<Sample, String> {
         let mut log = Diagnostics::default();
-        Options::deserialize(options).unwrap().parse(&mut log).map_err(|_| log.as_slice()[0].message.clone())
+        Options::deserialize(options)
+            .unwrap()
+            .parse(&mut log)
+            .map_err(|_| log.as_slice()[0].message.clone())
     }
 
     #[test]
     fn text_takes_the_type_of_its_field() {
-        let parsed = parse(json!({"easing": "True", "slot": "7", "name": "12", "at": "1, 2.5,-3", "other": 1}));
-        assert_eq!(parsed, Ok(Sample { easing: true, slot: Some(7), name: "12".into(), at: Some([1.0, 2.5, -3.0]) }));
+        let parsed = parse(
+            json!({"easing": "True", "slot": "7", "name": "12", "at": "1, 2.5,-3", "other": 1}),
+        );
+        assert_eq!(
+            parsed,
+            Ok(Sample {
+                easing: true,
+                slot: Some(7),
+                name: "12".into(),
+                at: Some([1.0, 2.5, -3.0])
+            })
+        );
     }
 
     #[test]

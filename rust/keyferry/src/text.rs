@@ -31,13 +31,17 @@ pub(crate) struct Text {
 impl Text {
     /// Decodes UTF-8, UTF-16 (with or without a byte-order mark) or Windows-1252.
     pub(crate) fn decode(path: &str, bytes: &[u8]) -> Self {
-        let bom =
-            [UTF8_BOM, b"\xFF\xFE", b"\xFE\xFF"].into_iter().find(|bom| bytes.starts_with(bom)).unwrap_or_default();
+        let bom = [UTF8_BOM, b"\xFF\xFE", b"\xFE\xFF"]
+            .into_iter()
+            .find(|bom| bytes.starts_with(bom))
+            .unwrap_or_default();
         let body = &bytes[bom.len()..];
-        // Unmarked UTF-16 gives itself away: the formats are mostly ASCII, so every other byte is 0.
+        // Unmarked UTF-16 gives itself away: the formats are mostly ASCII, so every other byte is
+        // 0.
         let head = &body[..body.len().min(256)];
-        let mostly_zero =
-            |first: usize| 4 * head.iter().skip(first).step_by(2).filter(|&&byte| byte == 0).count() > head.len();
+        let mostly_zero = |first: usize| {
+            4 * head.iter().skip(first).step_by(2).filter(|&&byte| byte == 0).count() > head.len()
+        };
         let encoding = match (bom, mostly_zero(0), mostly_zero(1)) {
             (b"\xFF\xFE", ..) | (b"", false, true) => Encoding::Utf16 { big_endian: false },
             (b"\xFE\xFF", ..) | (b"", true, false) => Encoding::Utf16 { big_endian: true },
@@ -51,9 +55,12 @@ impl Text {
             Encoding::Windows1252 => encoding_rs::WINDOWS_1252,
         };
         let string = decoder.decode_without_bom_handling(body).0.into_owned();
-        let ends_line = |&(i, end): &(usize, &str)| end == "\n" || !string[i + 1..].starts_with('\n');
-        let line_starts =
-            [0].into_iter().chain(string.match_indices(['\n', '\r']).filter(ends_line).map(|(i, _)| i + 1)).collect();
+        let ends_line =
+            |&(i, end): &(usize, &str)| end == "\n" || !string[i + 1..].starts_with('\n');
+        let line_starts = [0]
+            .into_iter()
+            .chain(string.match_indices(['\n', '\r']).filter(ends_line).map(|(i, _)| i + 1))
+            .collect();
         Self { string, path: path.to_owned(), encoding, bom, line_starts }
     }
 
@@ -67,9 +74,15 @@ impl Text {
         let mut bytes = self.bom.to_vec();
         match self.encoding {
             Encoding::Utf8 => bytes.extend(edited.as_bytes()),
-            Encoding::Utf16 { big_endian: false } => bytes.extend(edited.encode_utf16().flat_map(u16::to_le_bytes)),
-            Encoding::Utf16 { big_endian: true } => bytes.extend(edited.encode_utf16().flat_map(u16::to_be_bytes)),
-            Encoding::Windows1252 => bytes.extend(encoding_rs::WINDOWS_1252.encode(edited).0.iter()),
+            Encoding::Utf16 { big_endian: false } => {
+                bytes.extend(edited.encode_utf16().flat_map(u16::to_le_bytes))
+            }
+            Encoding::Utf16 { big_endian: true } => {
+                bytes.extend(edited.encode_utf16().flat_map(u16::to_be_bytes))
+            }
+            Encoding::Windows1252 => {
+                bytes.extend(encoding_rs::WINDOWS_1252.encode(edited).0.iter())
+            }
         }
         bytes
     }
@@ -88,8 +101,10 @@ impl Text {
     /// The line that holds byte `offset`, without its line end.
     pub(crate) fn line_around(&self, offset: usize) -> Range<usize> {
         let next = self.line_starts.partition_point(|&start| start <= offset);
-        let (start, end) =
-            (self.line_starts[next - 1], self.line_starts.get(next).map_or(self.string.len(), |&end| end));
+        let (start, end) = (
+            self.line_starts[next - 1],
+            self.line_starts.get(next).map_or(self.string.len(), |&end| end),
+        );
         start..start + self.string[start..end].trim_end_matches(['\n', '\r']).len()
     }
 
@@ -114,7 +129,8 @@ impl Text {
 /// A plain decimal of at most `places` places: no exponent, no trailing zeros, no `-0`.
 pub(crate) fn decimal(number: f64, places: usize) -> String {
     let text = format!("{number:.places$}");
-    let trimmed = if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { &text };
+    let trimmed =
+        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { &text };
     if trimmed == "-0" { "0".to_owned() } else { trimmed.to_owned() }
 }
 
@@ -161,7 +177,10 @@ mod tests {
         let text = Text::decode("a.txt", "a\rb\r\nc\nü word\n".as_bytes());
         let start = text.string.find("word").unwrap();
         let place = text.locate(start..start + 4);
-        assert_eq!((place.line, place.column, place.length, place.excerpt.as_str()), (4, 3, 4, "ü word"));
+        assert_eq!(
+            (place.line, place.column, place.length, place.excerpt.as_str()),
+            (4, 3, 4, "ü word")
+        );
     }
 
     #[test]

@@ -14,8 +14,9 @@ use crate::result::{call, free, invalid, kf_result, kf_status, logged};
 use crate::scene::kf_scene;
 use crate::types::*;
 
-/// A scene under construction. It copies all that it is given, and a call that fails changes nothing.
-/// Each kind of part is numbered from 0 in the order in which it is added; `index_out` may be NULL.
+/// A scene under construction. It copies all that it is given, and a call that fails changes
+/// nothing. Each kind of part is numbered from 0 in the order in which it is added; `index_out` may
+/// be NULL.
 pub struct kf_builder {
     builder: Builder,
     space: Space,
@@ -38,8 +39,10 @@ pub unsafe extern "C" fn kf_builder_new(
     // SAFETY: the header's contract.
     unsafe {
         call(result_out, || {
-            let (give, space) = (hand_over(builder_out, "builder_out")?, space(up, metres_per_unit)?);
-            let tolerance = optional_text(tolerance, "tolerance")?.map(str::parse::<Length>).transpose();
+            let (give, space) =
+                (hand_over(builder_out, "builder_out")?, space(up, metres_per_unit)?);
+            let tolerance =
+                optional_text(tolerance, "tolerance")?.map(str::parse::<Length>).transpose();
             let tolerance = tolerance.map_err(|error| invalid(format!("the tolerance {error}")))?;
             give(kf_builder { builder: Builder::new(space, tolerance), space, times: Vec::new() });
             Ok(())
@@ -94,7 +97,8 @@ pub unsafe extern "C" fn kf_builder_add_material(
     }
 }
 
-/// Adds a mesh, after its materials. Equal corners are welded, and the triangles are split by material.
+/// Adds a mesh, after its materials. Equal corners are welded, and the triangles are split by
+/// material.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_builder_add_mesh(
     builder: Option<&mut kf_builder>,
@@ -181,16 +185,19 @@ pub unsafe extern "C" fn kf_builder_add_track(
     // SAFETY: the header's contract.
     unsafe {
         call(result_out, || {
-            let (builder, track) = (&mut present(builder, "builder")?.builder, load(track)?.read()?);
+            let (builder, track) =
+                (&mut present(builder, "builder")?.builder, load(track)?.read()?);
             logged(|log| builder.add_track(track, log))
         })
     }
 }
 
-/// Adds a clip whose tracks are made from your samples of `nodes`; other nodes keep their place in their parents.
+/// Adds a clip whose tracks are made from your samples of `nodes`; other nodes keep their place in
+/// their parents.
 ///
-/// `hints` are the times of your keys in seconds, in any order, and `fps` your frame rate. Add all nodes, and all that
-/// they show, first. Then alternate `kf_builder_times` and `kf_builder_add_samples` until no time is wanted.
+/// `hints` are the times of your keys in seconds, in any order, and `fps` your frame rate. Add all
+/// nodes, and all that they show, first. Then alternate `kf_builder_times` and
+/// `kf_builder_add_samples` until no time is wanted.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_builder_add_sampled_clip(
     builder: Option<&mut kf_builder>,
@@ -206,14 +213,15 @@ pub unsafe extern "C" fn kf_builder_add_sampled_clip(
     unsafe {
         call(result_out, || {
             let (builder, clip) = (&mut present(builder, "builder")?.builder, load(clip)?.read()?);
-            let (nodes, hints) = (node_ids(slice(nodes, nodes_len, "nodes")?)?, slice(hints, hints_len, "hints")?);
+            let (nodes, hints) =
+                (node_ids(slice(nodes, nodes_len, "nodes")?)?, slice(hints, hints_len, "hints")?);
             logged(|log| builder.begin_clip(clip, &nodes, hints, fps, log))
         })
     }
 }
 
-/// The times at which the last sampled clip needs samples, in seconds, rising; none once it is complete.
-/// They last until the next call on the builder.
+/// The times at which the last sampled clip needs samples, in seconds, rising; none once it is
+/// complete. They last until the next call on the builder.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_builder_times(
     builder: Option<&mut kf_builder>,
@@ -237,8 +245,9 @@ pub unsafe extern "C" fn kf_builder_times(
 
 /// Gives the samples for all wanted times: time after time, and within each time node after node.
 ///
-/// `world` holds a column-major matrix (16 numbers) for each, `visible` 1 or 0, and `weights` as many morph weights as
-/// the node's `weights_len`. With length 0, visibility or weights keep their rest values.
+/// `world` holds a column-major matrix (16 numbers) for each, `visible` 1 or 0, and `weights` as
+/// many morph weights as the node's `weights_len`. With length 0, visibility or weights keep their
+/// rest values.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_builder_add_samples(
     builder: Option<&mut kf_builder>,
@@ -253,8 +262,10 @@ pub unsafe extern "C" fn kf_builder_add_samples(
     // SAFETY: the header's contract.
     unsafe {
         call(result_out, || {
-            let (builder, world) = (&mut present(builder, "builder")?.builder, slice(world, world_len, "world")?);
-            let (visible, weights) = (slice(visible, visible_len, "visible")?, slice(weights, weights_len, "weights")?);
+            let (builder, world) =
+                (&mut present(builder, "builder")?.builder, slice(world, world_len, "world")?);
+            let (visible, weights) =
+                (slice(visible, visible_len, "visible")?, slice(weights, weights_len, "weights")?);
             logged(|log| builder.add_samples(world, visible, weights, log))
         })
     }
@@ -267,7 +278,9 @@ pub unsafe extern "C" fn kf_builder_remove_clip(
     result_out: *mut *mut kf_result,
 ) -> kf_status {
     // SAFETY: the header's contract.
-    unsafe { call(result_out, || present(builder, "builder").map(|handle| handle.builder.remove_clip())) }
+    unsafe {
+        call(result_out, || present(builder, "builder").map(|handle| handle.builder.remove_clip()))
+    }
 }
 
 /// Names ranges of the first clip, in frames, both ends included:
@@ -287,10 +300,12 @@ pub unsafe extern "C" fn kf_builder_set_timeline(
     }
 }
 
-/// Checks all that was added and makes a scene of it. The builder stays as it is. Always gives a result.
+/// Checks all that was added and makes a scene of it. The builder stays as it is. Always gives a
+/// result.
 ///
-/// Your nodes keep their indices. Helper nodes of the same names follow them where glTF needs two nodes for one of
-/// yours: for shear, for a rigid child of a stretched parent, and for a shown child of a hidden parent.
+/// Your nodes keep their indices. Helper nodes of the same names follow them where glTF needs two
+/// nodes for one of yours: for shear, for a rigid child of a stretched parent, and for a shown
+/// child of a hidden parent.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_builder_finish(
     builder: Option<&kf_builder>,

@@ -1,10 +1,13 @@
-//! C structs read as the parts of a scene. Each `read` needs the struct's pointers to keep to the header.
+//! C structs read as the parts of a scene. Each `read` needs the struct's pointers to keep to the
+//! header.
 
 use std::ffi::c_char;
 
 use glam::{DAffine3, DMat4, DQuat};
 use keyferry::builder::MeshArrays;
-use keyferry::scene::{Alpha, Clip, ImageId, Material, MeshId, Node, NodeId, Skin, SkinId, Track, Transform};
+use keyferry::scene::{
+    Alpha, Clip, ImageId, Material, MeshId, Node, NodeId, Skin, SkinId, Track, Transform,
+};
 
 use crate::pointers::{json, optional_text, slice};
 use crate::result::{Fallible, invalid};
@@ -31,7 +34,10 @@ pub(super) fn node_ids(nodes: &[i32]) -> Fallible<Vec<NodeId>> {
 
 fn affine(columns: &[f64; 16]) -> Fallible<DAffine3> {
     if [3, 7, 11].iter().any(|&at| columns[at].abs() > 1e-4) {
-        return Err(invalid("a matrix has a translation in its bottom row; give it column by column, or transpose it"));
+        return Err(invalid(
+            "a matrix has a translation in its bottom row; give it column by column, or transpose \
+             it",
+        ));
     }
     Ok(DAffine3::from_mat4(DMat4::from_cols_array(columns)))
 }
@@ -41,15 +47,24 @@ impl kf_node {
     pub(super) unsafe fn read(&self) -> Fallible<(Node, Option<DAffine3>)> {
         // SAFETY: the caller's promise.
         let (name, weights, extras) = unsafe {
-            (name(self.name)?, slice(self.weights, self.weights_len, "weights")?, json(self.extras, "extras")?)
+            (
+                name(self.name)?,
+                slice(self.weights, self.weights_len, "weights")?,
+                json(self.extras, "extras")?,
+            )
         };
         let mut node = Node::new(name, optional(self.parent, "node", NodeId)?);
-        (node.mesh, node.skin) = (optional(self.mesh, "mesh", MeshId)?, optional(self.skin, "skin", SkinId)?);
+        (node.mesh, node.skin) =
+            (optional(self.mesh, "mesh", MeshId)?, optional(self.skin, "skin", SkinId)?);
         (node.visible, node.weights, node.extras) = (self.visible, weights.to_vec(), extras);
         match self.placement {
             KF_PLACEMENT_PARTS => {
                 let rotation = DQuat::from_array(self.rotation);
-                node.rest = Transform { translation: self.translation.into(), rotation, scale: self.scale.into() };
+                node.rest = Transform {
+                    translation: self.translation.into(),
+                    rotation,
+                    scale: self.scale.into(),
+                };
             }
             KF_PLACEMENT_LOCAL => node.matrix = Some(affine(&self.matrix)?),
             KF_PLACEMENT_WORLD => return Ok((node, Some(affine(&self.matrix)?))),
@@ -84,20 +99,28 @@ impl kf_material {
     pub(super) unsafe fn read(&self) -> Fallible<Material> {
         let mut material = Material::default();
         // SAFETY: the caller's promise.
-        (material.name, material.extras) = unsafe { (name(self.name)?, json(self.extras, "extras")?) };
+        (material.name, material.extras) =
+            unsafe { (name(self.name)?, json(self.extras, "extras")?) };
         if !self
             .color
             .iter()
             .chain([&self.metallic, &self.roughness, &self.alpha_cutoff])
             .all(|number| number.is_finite())
         {
-            return Err(invalid(format!("the material {:?} has a number that is not finite", material.name)));
+            return Err(invalid(format!(
+                "the material {:?} has a number that is not finite",
+                material.name
+            )));
         }
         material.texture = optional(self.texture, "image", ImageId)?;
         material.normal_texture = optional(self.normal_texture, "image", ImageId)?;
-        material.alpha =
-            meaning(&[Alpha::Opaque, Alpha::Mask(self.alpha_cutoff), Alpha::Blend], self.alpha, "kf_alpha")?;
-        (material.color, material.metallic, material.roughness) = (self.color, self.metallic, self.roughness);
+        material.alpha = meaning(
+            &[Alpha::Opaque, Alpha::Mask(self.alpha_cutoff), Alpha::Blend],
+            self.alpha,
+            "kf_alpha",
+        )?;
+        (material.color, material.metallic, material.roughness) =
+            (self.color, self.metallic, self.roughness);
         (material.double_sided, material.unlit) = (self.double_sided, self.unlit);
         Ok(material)
     }
@@ -108,12 +131,15 @@ impl kf_skin {
         let mut skin = Skin::default();
         // SAFETY: the caller's promise.
         let binds = unsafe {
-            (skin.name, skin.joints) = (name(self.name)?, node_ids(slice(self.joints, self.joints_len, "joints")?)?);
+            (skin.name, skin.joints) =
+                (name(self.name)?, node_ids(slice(self.joints, self.joints_len, "joints")?)?);
             slice(self.inverse_binds, self.inverse_binds_len, "inverse_binds")?
         };
         let (name, length, due) = (&skin.name, binds.len(), 16 * skin.joints.len());
         if length != due {
-            return Err(invalid(format!("the skin {name:?} has {length} numbers in inverse_binds, but needs {due}")));
+            return Err(invalid(format!(
+                "the skin {name:?} has {length} numbers in inverse_binds, but needs {due}"
+            )));
         }
         skin.inverse_binds = binds.as_chunks().0.iter().map(affine).collect::<Fallible<_>>()?;
         Ok(skin)
@@ -133,10 +159,20 @@ impl kf_clip {
 impl kf_track {
     pub(super) unsafe fn read(&self) -> Fallible<Track> {
         // SAFETY: the caller's promise.
-        let (times, values) =
-            unsafe { (slice(self.times, self.times_len, "times")?, slice(self.values, self.values_len, "values")?) };
+        let (times, values) = unsafe {
+            (
+                slice(self.times, self.times_len, "times")?,
+                slice(self.values, self.values_len, "values")?,
+            )
+        };
         let property = meaning(&PROPERTIES, self.property, "kf_property")?;
         let interpolation = meaning(&INTERPOLATIONS, self.interpolation, "kf_interpolation")?;
-        Ok(Track::new(NodeId(index(self.node, "node")?), property, interpolation, times.to_vec(), values.to_vec()))
+        Ok(Track::new(
+            NodeId(index(self.node, "node")?),
+            property,
+            interpolation,
+            times.to_vec(),
+            values.to_vec(),
+        ))
     }
 }

@@ -17,7 +17,8 @@ use crate::pointers::{c_string, hand_over, item, json, optional_text, present, t
 use crate::result::{Fallible, call, free, invalid, kf_result, kf_status};
 use crate::types::{self, KF_OWNER_CLIP, KF_OWNER_MATERIAL, KF_OWNER_NODE, kf_owner, kf_up};
 
-/// Nodes, what they show, and how they move. Pointers that its queries give last until it is changed or freed.
+/// Nodes, what they show, and how they move. Pointers that its queries give last until it is
+/// changed or freed.
 pub struct kf_scene {
     /// What its exports are called.
     name: String,
@@ -36,7 +37,13 @@ const EXTRAS: [&str; 3] = ["node extras", "material extras", "clip extras"];
 
 impl kf_scene {
     pub(crate) fn new(name: &str, scene: Scene, space: Space) -> Self {
-        Self { name: name.to_owned(), scene, space, shown: OnceLock::new(), loans: Mutex::default() }
+        Self {
+            name: name.to_owned(),
+            scene,
+            space,
+            shown: OnceLock::new(),
+            loans: Mutex::default(),
+        }
     }
 
     fn shown(&self) -> &Scene {
@@ -44,7 +51,11 @@ impl kf_scene {
     }
 
     /// An array that lasts until the scene changes, and its length.
-    fn lend<T: Send + 'static>(&self, loan: Loan, make: impl FnOnce() -> Vec<T>) -> (*const T, usize) {
+    fn lend<T: Send + 'static>(
+        &self,
+        loan: Loan,
+        make: impl FnOnce() -> Vec<T>,
+    ) -> (*const T, usize) {
         let mut loans = self.loans.lock().unwrap_or_else(PoisonError::into_inner);
         let items = loans.entry(loan).or_insert_with(|| Box::new(make()));
         let items: &Vec<T> = items.downcast_ref().expect("each field has one type");
@@ -56,7 +67,11 @@ impl kf_scene {
     }
 
     fn lend_extras(&self, owner: kf_owner, index: i32, extras: &Extras) -> *const c_char {
-        self.lend_text(EXTRAS[owner as usize], index, &serde_json::Value::Object(extras.clone()).to_string())
+        self.lend_text(
+            EXTRAS[owner as usize],
+            index,
+            &serde_json::Value::Object(extras.clone()).to_string(),
+        )
     }
 
     fn input(&self) -> Input<'_> {
@@ -77,8 +92,8 @@ fn extras_of(scene: &mut Scene, owner: kf_owner, index: i32) -> Fallible<&mut Ex
     })
 }
 
-/// Reads a file of any format, whole: the scene does not refer to it afterwards. Always gives a result.
-/// Of the settings, `from`, `clips`, `root`, `strict` and the options for reading apply.
+/// Reads a file of any format, whole: the scene does not refer to it afterwards. Always gives a
+/// result. Of the settings, `from`, `clips`, `root`, `strict` and the options for reading apply.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_scene_load(
     context: Option<&kf_context>,
@@ -108,8 +123,8 @@ pub unsafe extern "C" fn kf_scene_load(
     }
 }
 
-/// Sets the axes and unit in which queries and poses are given; extras, reports and exports are not affected.
-/// A loaded scene starts with +Y up, in metres, and a built one with the builder's.
+/// Sets the axes and unit in which queries and poses are given; extras, reports and exports are not
+/// affected. A loaded scene starts with +Y up, in metres, and a built one with the builder's.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_scene_set_space(
     scene: Option<&mut kf_scene>,
@@ -126,7 +141,8 @@ pub unsafe extern "C" fn kf_scene_set_space(
     unsafe { call(result_out, body) }
 }
 
-/// Replaces the content of `extras.keyferry` of a node, material or clip with a JSON object. NULL empties it.
+/// Replaces the content of `extras.keyferry` of a node, material or clip with a JSON object. NULL
+/// empties it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_scene_set_extras(
     scene: Option<&mut kf_scene>,
@@ -170,8 +186,8 @@ pub unsafe extern "C" fn kf_scene_check(
 }
 
 /// Repairs what the profile `rules` objects to, and reports each change. Indices may change.
-/// As in an export, `clips` keeps only those clips. On failure, or with `dry_run`, the scene is as it was.
-/// Always gives a result.
+/// As in an export, `clips` keeps only those clips. On failure, or with `dry_run`, the scene is as
+/// it was. Always gives a result.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_scene_fix(
     context: Option<&kf_context>,
@@ -195,8 +211,8 @@ pub unsafe extern "C" fn kf_scene_fix(
 
 /// Like `kf_convert`, for a scene, which stays as it is. Always gives a result.
 ///
-/// `name` marks the export in files that hold several, so that the next of that name replaces it. NULL is the stem of
-/// the file that the scene was loaded from, or "scene".
+/// `name` marks the export in files that hold several, so that the next of that name replaces it.
+/// NULL is the stem of the file that the scene was loaded from, or "scene".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_scene_write(
     context: Option<&kf_context>,
@@ -210,9 +226,13 @@ pub unsafe extern "C" fn kf_scene_write(
     unsafe {
         call(result_out, || {
             let (handle, output) = (present(scene, "scene")?, text(output, "output")?);
-            let input =
-                Input::Scene { name: optional_text(name, "name")?.unwrap_or(&handle.name), scene: &handle.scene };
-            kf_context::run(context, settings, |job, places| job.convert(&[input], places.target(output)).map(Some))
+            let input = Input::Scene {
+                name: optional_text(name, "name")?.unwrap_or(&handle.name),
+                scene: &handle.scene,
+            };
+            kf_context::run(context, settings, |job, places| {
+                job.convert(&[input], places.target(output)).map(Some)
+            })
         })
     }
 }

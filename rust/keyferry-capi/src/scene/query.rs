@@ -56,7 +56,11 @@ pub unsafe extern "C" fn kf_scene_primitive(
     result_out: *mut *mut kf_result,
 ) -> kf_status {
     // SAFETY: the header's contract.
-    unsafe { call(result_out, || store(geometry_out, present(scene, "scene")?.primitive(mesh, primitive)?)) }
+    unsafe {
+        call(result_out, || {
+            store(geometry_out, present(scene, "scene")?.primitive(mesh, primitive)?)
+        })
+    }
 }
 
 /// A material.
@@ -68,7 +72,9 @@ pub unsafe extern "C" fn kf_scene_material(
     result_out: *mut *mut kf_result,
 ) -> kf_status {
     // SAFETY: the header's contract.
-    unsafe { call(result_out, || store(material_out, present(scene, "scene")?.material(material)?)) }
+    unsafe {
+        call(result_out, || store(material_out, present(scene, "scene")?.material(material)?))
+    }
 }
 
 /// An image, as its file holds it.
@@ -130,13 +136,16 @@ pub unsafe extern "C" fn kf_scene_segment(
     result_out: *mut *mut kf_result,
 ) -> kf_status {
     // SAFETY: the header's contract.
-    unsafe { call(result_out, || store(segment_out, present(scene, "scene")?.segment(clip, segment)?)) }
+    unsafe {
+        call(result_out, || store(segment_out, present(scene, "scene")?.segment(clip, segment)?))
+    }
 }
 
-/// Plays `clip` (`KF_NONE` for the rest pose) at `time` seconds into your buffers. Give length 0 for any you do not want.
+/// Plays `clip` (`KF_NONE` for the rest pose) at `time` seconds into your buffers. Give length 0
+/// for any you do not want.
 ///
-/// Node after node, `world_out` takes a column-major matrix (16 numbers), `visible_out` 1 or 0, and `weights_out` as many
-/// morph weights as the node's `weights_len`.
+/// Node after node, `world_out` takes a column-major matrix (16 numbers), `visible_out` 1 or 0, and
+/// `weights_out` as many morph weights as the node's `weights_len`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_scene_sample(
     scene: Option<&kf_scene>,
@@ -159,7 +168,11 @@ pub unsafe extern "C" fn kf_scene_sample(
         let pose = Player::new(scene, clip).at(time);
         let world = Vec::from_iter(pose.world.iter().flat_map(columns));
         let visible = Vec::from_iter(pose.visible.into_iter().map(u8::from));
-        let weights = scene.nodes.iter().zip(&pose.weights).flat_map(|(node, weights)| padded(scene, node, weights));
+        let weights = scene
+            .nodes
+            .iter()
+            .zip(&pose.weights)
+            .flat_map(|(node, weights)| padded(scene, node, weights));
         // SAFETY: the header's contract.
         unsafe {
             fill(world_out, world_len, &world, "world_out")?;
@@ -181,8 +194,14 @@ fn index(id: Option<usize>) -> i32 {
 
 /// One weight for each morph target of a node's mesh.
 fn padded<T: Copy + Default>(scene: &Scene, node: &Node, weights: &[T]) -> Vec<T> {
-    let targets = node.mesh.iter().flat_map(|&mesh| &scene[mesh].primitives).map(|primitive| primitive.morphs.len());
-    (0..targets.fold(node.weights.len(), usize::max)).map(|i| weights.get(i).copied().unwrap_or_default()).collect()
+    let targets = node
+        .mesh
+        .iter()
+        .flat_map(|&mesh| &scene[mesh].primitives)
+        .map(|primitive| primitive.morphs.len());
+    (0..targets.fold(node.weights.len(), usize::max))
+        .map(|i| weights.get(i).copied().unwrap_or_default())
+        .collect()
 }
 
 /// A flat view of rows, and its length.
@@ -191,14 +210,19 @@ fn flat<T, const N: usize>(rows: &[[T; N]]) -> (*const T, usize) {
 }
 
 /// The sets of four, joined vertex by vertex.
-fn interleaved<T: Copy>(sets: &[Influences], vertices: usize, part: fn(&Influences, usize) -> [T; 4]) -> Vec<T> {
+fn interleaved<T: Copy>(
+    sets: &[Influences],
+    vertices: usize,
+    part: fn(&Influences, usize) -> [T; 4],
+) -> Vec<T> {
     (0..vertices).flat_map(|vertex| sets.iter().flat_map(move |set| part(set, vertex))).collect()
 }
 
 impl kf_scene {
     fn summary(&self) -> kf_summary {
         let scene = &self.scene;
-        let timeline = scene.timeline.as_ref().map(|timeline| serde_json::json!(timeline).to_string());
+        let timeline =
+            scene.timeline.as_ref().map(|timeline| serde_json::json!(timeline).to_string());
         kf_summary {
             size: 0,
             node_count: scene.nodes.len() as i32,
@@ -213,7 +237,8 @@ impl kf_scene {
 
     fn node(&self, id: i32) -> Fallible<kf_node> {
         let node = item(&self.shown().nodes, id, "node")?;
-        let (weights, weights_len) = self.lend(("node weights", [id, 0]), || padded(self.shown(), node, &node.weights));
+        let (weights, weights_len) =
+            self.lend(("node weights", [id, 0]), || padded(self.shown(), node, &node.weights));
         Ok(kf_node {
             size: 0,
             name: self.lend_text("node name", id, &node.name),
@@ -250,13 +275,17 @@ impl kf_scene {
         let (uvs, uvs_len) = flat(&part.uvs);
         let (colors, colors_len) = flat(&part.colors);
         let material = index(part.material.map(|id| id.0));
-        let (materials, materials_len) = self.lend(("materials", ids), || vec![material; part.triangles.len()]);
-        let (joints, joints_len) = self.lend(("joints", ids), || interleaved(sets, vertices, |set, v| set.joints[v]));
+        let (materials, materials_len) =
+            self.lend(("materials", ids), || vec![material; part.triangles.len()]);
+        let (joints, joints_len) =
+            self.lend(("joints", ids), || interleaved(sets, vertices, |set, v| set.joints[v]));
         let (weights, weights_len) =
             self.lend(("weights", ids), || interleaved(sets, vertices, |set, v| set.weights[v]));
         let (morphs, morphs_len) = self.lend(("morphs", ids), || {
-            let offsets =
-                part.morphs.iter().flat_map(|morph| (0..vertices).map(|v| morph.get(v).copied().unwrap_or_default()));
+            let offsets = part
+                .morphs
+                .iter()
+                .flat_map(|morph| (0..vertices).map(|v| morph.get(v).copied().unwrap_or_default()));
             offsets.flatten().collect()
         });
         #[rustfmt::skip]
@@ -295,15 +324,23 @@ impl kf_scene {
     fn image(&self, id: i32) -> Fallible<kf_image> {
         let image = item(&self.shown().images, id, "image")?;
         let name = self.lend_text("image name", id, &image.name);
-        Ok(kf_image { size: 0, name, bytes: image.bytes.as_ptr(), bytes_len: image.bytes.len(), width: 0, height: 0 })
+        Ok(kf_image {
+            size: 0,
+            name,
+            bytes: image.bytes.as_ptr(),
+            bytes_len: image.bytes.len(),
+            width: 0,
+            height: 0,
+        })
     }
 
     fn skin(&self, id: i32) -> Fallible<kf_skin> {
         let skin = item(&self.shown().skins, id, "skin")?;
-        let (joints, joints_len) =
-            self.lend(("skin joints", [id, 0]), || skin.joints.iter().map(|id| id.0 as i32).collect());
-        let (inverse_binds, inverse_binds_len) =
-            self.lend(("skin binds", [id, 0]), || skin.inverse_binds.iter().flat_map(columns).collect());
+        let (joints, joints_len) = self
+            .lend(("skin joints", [id, 0]), || skin.joints.iter().map(|id| id.0 as i32).collect());
+        let (inverse_binds, inverse_binds_len) = self.lend(("skin binds", [id, 0]), || {
+            skin.inverse_binds.iter().flat_map(columns).collect()
+        });
         let name = self.lend_text("skin name", id, &skin.name);
         Ok(kf_skin { size: 0, name, joints, joints_len, inverse_binds, inverse_binds_len })
     }

@@ -1,4 +1,5 @@
-//! Tracks from a take, without the keys that differ from a hold, a line or a steady spin only by rounding.
+//! Tracks from a take, without the keys that differ from a hold, a line or a steady spin only by
+//! rounding.
 
 use std::collections::BTreeSet;
 use std::f64::consts::FRAC_PI_2;
@@ -16,47 +17,73 @@ pub(super) fn tracks(motion: &Motion<'_>) -> Vec<Track> {
     let (take, host) = (motion.take, motion.layout.host);
     let clock = Clock::of(take);
     let mut tracks = Vec::new();
-    for (index, locals) in motion.locals.iter().enumerate().filter(|(_, locals)| !locals.is_empty()) {
+    for (index, locals) in motion.locals.iter().enumerate().filter(|(_, locals)| !locals.is_empty())
+    {
         let (node, rest) = (NodeId(index), motion.layout.nodes[index].rest);
         let locals: Vec<&Local> = clock.samples.iter().map(|&sample| &locals[sample]).collect();
         let axes = |part: fn(&Local) -> (DVec3, DVec3)| -> [Vec<Noisy>; 3] {
-            [0, 1, 2]
-                .map(|axis| locals.iter().map(|local| part(local)).map(|(v, n)| Noisy::new(v[axis], n[axis])).collect())
+            [0, 1, 2].map(|axis| {
+                locals
+                    .iter()
+                    .map(|local| part(local))
+                    .map(|(v, n)| Noisy::new(v[axis], n[axis]))
+                    .collect()
+            })
         };
         let translation = axes(|local| (local.pose.translation, local.translation_noise));
         let scale = axes(|local| (local.pose.scale, DVec3::splat(local.scale_noise)));
-        tracks.extend(clock.numbers(node, Property::Translation, translation.into(), &rest.translation.to_array()));
+        tracks.extend(clock.numbers(
+            node,
+            Property::Translation,
+            translation.into(),
+            &rest.translation.to_array(),
+        ));
         tracks.extend(clock.rotation(node, &locals, rest.rotation));
         tracks.extend(clock.numbers(node, Property::Scale, scale.into(), &rest.scale.to_array()));
     }
     for (slot, (node, range)) in take.weight_ranges(host).enumerate() {
         let weight = |target: usize| {
-            clock.samples.iter().map(move |&s| Noisy::new(take.samples[s].weights[target].into(), 1e-6))
+            clock
+                .samples
+                .iter()
+                .map(move |&s| Noisy::new(take.samples[s].weights[target].into(), 1e-6))
         };
         let rest: Vec<f64> = host[node].weights.iter().map(|&weight| weight.into()).collect();
-        tracks.extend(clock.numbers(node, Property::Weights, range.map(|t| weight(t).collect()).collect(), &rest));
+        tracks.extend(clock.numbers(
+            node,
+            Property::Weights,
+            range.map(|t| weight(t).collect()).collect(),
+            &rest,
+        ));
         tracks.extend(visibility(take, slot, host[node].visible));
     }
     tracks
 }
 
-/// Gives a constant track to each sampled tree that rests in its clip, since a clip's cast is the trees that it has
-/// tracks for. A tree that all clips sample and none moves is scenery, and is in every cast without one.
+/// Gives a constant track to each sampled tree that rests in its clip, since a clip's cast is the
+/// trees that it has tracks for. A tree that all clips sample and none moves is scenery, and is in
+/// every cast without one.
 pub(super) fn cast_resting_trees(scene: &mut Scene, takes: &[Take]) {
     let (roots, moved) = (scene.roots(), scene.animated_trees(&scene.clips));
     let trees = |take: &Take| take.nodes.iter().map(|node| roots[node.0]).collect::<BTreeSet<_>>();
     let trees: Vec<BTreeSet<NodeId>> = takes.iter().map(trees).collect();
-    let is_in_all = |root: &NodeId| trees.iter().filter(|own| own.contains(root)).count() == scene.clips.len();
+    let is_in_all =
+        |root: &NodeId| trees.iter().filter(|own| own.contains(root)).count() == scene.clips.len();
     let mut added = Vec::new();
     for (take, own) in takes.iter().zip(&trees) {
         let clip = &scene.clips[take.clip];
         let cast = scene.animated_trees([clip]);
-        let is_due = |root: &&NodeId| !cast[root.0] && (moved[root.0] || clip.tracks.is_empty() || !is_in_all(root));
+        let is_due = |root: &&NodeId| {
+            !cast[root.0] && (moved[root.0] || clip.tracks.is_empty() || !is_in_all(root))
+        };
         for &root in own.iter().filter(is_due) {
             let mut times = vec![0.0, clip.duration as f32];
             times.dedup();
             let values = scene[root].rest.translation.as_vec3().to_array().repeat(times.len());
-            added.push((take.clip, Track::new(root, Property::Translation, Interpolation::Linear, times, values)));
+            added.push((
+                take.clip,
+                Track::new(root, Property::Translation, Interpolation::Linear, times, values),
+            ));
         }
     }
     added.into_iter().for_each(|(clip, track)| scene.clips[clip].tracks.push(track));
@@ -71,8 +98,11 @@ fn visibility(take: &Take, slot: usize, rest: bool) -> Option<Track> {
     }
     // A last key keeps the clip's length in formats that know no other.
     let end = take.samples[take.samples.len() - 1].at;
-    keys.extend(keys.last().filter(|(time, _)| *time < end.stamp).map(|&(_, shown)| (end.time, shown)));
-    let (times, values): (Vec<f32>, Vec<f32>) = keys.into_iter().map(|(time, shown)| (time, f32::from(shown))).unzip();
+    keys.extend(
+        keys.last().filter(|(time, _)| *time < end.stamp).map(|&(_, shown)| (end.time, shown)),
+    );
+    let (times, values): (Vec<f32>, Vec<f32>) =
+        keys.into_iter().map(|(time, shown)| (time, f32::from(shown))).unzip();
     Some(Track::new(take.nodes[slot], Property::Visibility, Interpolation::Step, times, values))
 }
 
@@ -87,7 +117,8 @@ impl Noisy {
         Self { value, noise }
     }
 
-    /// How far the value may be moved. One that is unknown stays, since the stretches beside it do show.
+    /// How far the value may be moved. One that is unknown stays, since the stretches beside it do
+    /// show.
     fn slack(self) -> f64 {
         if self.noise.is_finite() { self.noise } else { 0.0 }
     }
@@ -114,7 +145,8 @@ impl Clock {
         let left_by_leap = samples.iter().map(|&sample| take.samples[sample].at.role == Role::Leap);
         let leaps: Vec<bool> = std::iter::once(false).chain(left_by_leap).collect();
         let moments = samples.iter().map(|&sample| take.samples[sample].at);
-        let times = moments.zip(&leaps).map(|(at, &leap)| if leap { at.stamp } else { at.time }).collect();
+        let times =
+            moments.zip(&leaps).map(|(at, &leap)| if leap { at.stamp } else { at.time }).collect();
         Self { samples, times, leaps }
     }
 
@@ -124,15 +156,30 @@ impl Clock {
     }
 
     /// The track of a property whose `channels` are blended one by one.
-    fn numbers(&self, node: NodeId, property: Property, mut channels: Vec<Vec<Noisy>>, rest: &[f64]) -> Option<Track> {
+    fn numbers(
+        &self,
+        node: NodeId,
+        property: Property,
+        mut channels: Vec<Vec<Noisy>>,
+        rest: &[f64],
+    ) -> Option<Track> {
         for (channel, &rest) in channels.iter_mut().zip(rest) {
-            let surest = channel.iter().min_by(|a, b| a.noise.total_cmp(&b.noise)).map_or(rest, |surest| surest.value);
-            let fits = |constant: &f64| channel.iter().all(|key| (key.value - constant).abs() <= key.noise);
+            let surest = channel
+                .iter()
+                .min_by(|a, b| a.noise.total_cmp(&b.noise))
+                .map_or(rest, |surest| surest.value);
+            let fits = |constant: &f64| {
+                channel.iter().all(|key| (key.value - constant).abs() <= key.noise)
+            };
             if let Some(constant) = [rest, surest].into_iter().find(fits) {
                 channel.iter_mut().for_each(|key| key.value = constant);
             }
         }
-        if channels.iter().zip(rest).all(|(channel, &rest)| channel.iter().all(|key| key.value == rest)) {
+        if channels
+            .iter()
+            .zip(rest)
+            .all(|(channel, &rest)| channel.iter().all(|key| key.value == rest))
+        {
             return None;
         }
         let kept = self.corners(&channels);
@@ -144,12 +191,22 @@ impl Clock {
             }
         }
         let value = |key: usize| channels.iter().map(|channel| channel[key].value as f32).collect();
-        Some(track(node, property, (0..kept.len()).map(|place| self.key(&kept, place, value(kept[place]))).collect()))
+        Some(track(
+            node,
+            property,
+            (0..kept.len()).map(|place| self.key(&kept, place, value(kept[place]))).collect(),
+        ))
     }
 
     fn rotation(&self, node: NodeId, locals: &[&Local], rest: DQuat) -> Option<Track> {
-        let surest = locals.iter().min_by(|a, b| a.rotation_noise.total_cmp(&b.rotation_noise))?.pose.rotation;
-        let fits = |constant| locals.iter().all(|at| angle_between(at.pose.rotation, constant) <= at.rotation_noise);
+        let surest = locals
+            .iter()
+            .min_by(|a, b| a.rotation_noise.total_cmp(&b.rotation_noise))?
+            .pose
+            .rotation;
+        let fits = |constant| {
+            locals.iter().all(|at| angle_between(at.pose.rotation, constant) <= at.rotation_noise)
+        };
         if fits(rest) {
             return None;
         }
@@ -160,21 +217,31 @@ impl Clock {
         for key in 1..locals.len() {
             sums.push(sums[key - 1] + turn_between(rotation(key - 1), rotation(key)));
         }
-        let channel =
-            |axis| sums.iter().zip(locals).map(|(sum, at)| Noisy::new(sum[axis], at.rotation_noise)).collect();
+        let channel = |axis| {
+            sums.iter()
+                .zip(locals)
+                .map(|(sum, at)| Noisy::new(sum[axis], at.rotation_noise))
+                .collect()
+        };
         let kept = self.corners(&[0_usize, 1, 2].map(channel));
 
         let mut last = rotation(0);
         let narrow = |rotation: DQuat| rotation.as_quat().to_array().to_vec();
         let mut keys = vec![self.key(&kept, 0, narrow(last))];
         for (place, (&from, &to)) in kept.iter().zip(&kept[1..]).enumerate() {
-            let (turn, start, end) = (sums[to] - sums[from], f64::from(self.times[from]), f64::from(self.times[to]));
-            let pieces = if to == from + 1 { 1 } else { (turn.length() / FRAC_PI_2 - 1e-3).ceil() as usize };
+            let (turn, start, end) =
+                (sums[to] - sums[from], f64::from(self.times[from]), f64::from(self.times[to]));
+            let pieces =
+                if to == from + 1 { 1 } else { (turn.length() / FRAC_PI_2 - 1e-3).ceil() as usize };
             for time in inner_times(start, end, pieces).map(|time| time as f32) {
-                let turned = DQuat::from_scaled_axis(turn * (f64::from(time) - start) / (end - start));
+                let turned =
+                    DQuat::from_scaled_axis(turn * (f64::from(time) - start) / (end - start));
                 keys.push(Key { time, value: narrow(rotation(from) * turned), leap: false });
             }
-            if pieces > 1 || angle_between(last, rotation(to)) > Noisy::new(0.0, locals[to].rotation_noise).slack() {
+            if pieces > 1
+                || angle_between(last, rotation(to))
+                    > Noisy::new(0.0, locals[to].rotation_noise).slack()
+            {
                 last = rotation(to);
             }
             keys.push(self.key(&kept, place + 1, narrow(last)));
@@ -188,12 +255,14 @@ impl Clock {
         const ANY: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
         let (mut kept, mut slopes) = (vec![0], vec![ANY; channels.len()]);
         let span = |from: usize, to: usize| f64::from(self.times[to]) - f64::from(self.times[from]);
-        let slope =
-            |channel: &[Noisy], from: usize, to: usize| (channel[to].value - channel[from].value) / span(from, to);
+        let slope = |channel: &[Noisy], from: usize, to: usize| {
+            (channel[to].value - channel[from].value) / span(from, to)
+        };
         for key in 1..self.times.len() {
             let from = kept[kept.len() - 1];
-            let fits =
-                |(channel, (low, high)): (&Vec<_>, &(f64, f64))| (low..=high).contains(&&slope(channel, from, key));
+            let fits = |(channel, (low, high)): (&Vec<_>, &(f64, f64))| {
+                (low..=high).contains(&&slope(channel, from, key))
+            };
             if !channels.iter().zip(&slopes).all(fits) {
                 kept.push(key - 1);
                 slopes.fill(ANY);
@@ -201,8 +270,12 @@ impl Clock {
             let from = kept[kept.len() - 1];
             for (channel, (low, high)) in channels.iter().zip(&mut slopes) {
                 let slope = slope(channel, from, key);
-                let blur = channel[key].slack() + TIME_NOISE * slope.abs() * f64::from(self.times[key]);
-                (*low, *high) = (low.max(slope - blur / span(from, key)), high.min(slope + blur / span(from, key)));
+                let blur =
+                    channel[key].slack() + TIME_NOISE * slope.abs() * f64::from(self.times[key]);
+                (*low, *high) = (
+                    low.max(slope - blur / span(from, key)),
+                    high.min(slope + blur / span(from, key)),
+                );
             }
         }
         kept.extend(Some(self.times.len() - 1).filter(|&last| last > 0));
@@ -213,12 +286,14 @@ impl Clock {
 /// A stepped track if it changes only by leaps, else a linear one.
 fn track(node: NodeId, property: Property, mut keys: Vec<Key>) -> Track {
     let holds = |pair: &[Key]| pair[0].value == pair[1].value;
-    let stepped = !keys.windows(2).all(holds) && keys.windows(2).all(|pair| pair[1].leap || holds(pair));
+    let stepped =
+        !keys.windows(2).all(holds) && keys.windows(2).all(|pair| pair[1].leap || holds(pair));
     if stepped {
         let end = keys[keys.len() - 1].time;
         keys.dedup_by(|later, earlier| later.time < end && later.value == earlier.value);
     }
     let interpolation = if stepped { Interpolation::Step } else { Interpolation::Linear };
-    let (times, values): (Vec<f32>, Vec<Vec<f32>>) = keys.into_iter().map(|key| (key.time, key.value)).unzip();
+    let (times, values): (Vec<f32>, Vec<Vec<f32>>) =
+        keys.into_iter().map(|key| (key.time, key.value)).unzip();
     Track::new(node, property, interpolation, times, values.concat())
 }

@@ -40,7 +40,10 @@ impl MeshArrays<'_> {
         self.check()?;
         let mut by_material = BTreeMap::<i32, Vec<[u32; 3]>>::new();
         for (index, triangle) in self.triangles.as_chunks().0.iter().enumerate() {
-            by_material.entry(self.materials.get(index).map_or(-1, |&m| m.max(-1))).or_default().push(*triangle);
+            by_material
+                .entry(self.materials.get(index).map_or(-1, |&m| m.max(-1)))
+                .or_default()
+                .push(*triangle);
         }
         let primitives = by_material.into_iter().map(|(material, triangles)| Primitive {
             material: usize::try_from(material).ok().map(MaterialId),
@@ -59,7 +62,9 @@ impl MeshArrays<'_> {
             ("morphs", self.morphs.len(), 3 * vertices),
         ] {
             if !length.is_multiple_of(group) {
-                return Err(format!("has {length} numbers in {what}, which is no multiple of {group}"));
+                return Err(format!(
+                    "has {length} numbers in {what}, which is no multiple of {group}"
+                ));
             }
         }
         for (what, length, due, optional) in [
@@ -73,13 +78,17 @@ impl MeshArrays<'_> {
                 return Err(format!("has {length} numbers in {what}, but needs {due}"));
             }
         }
-        for (what, indices, count) in [("vertex", self.corners, vertices), ("corner", self.triangles, corners)] {
+        for (what, indices, count) in
+            [("vertex", self.corners, vertices), ("corner", self.triangles, corners)]
+        {
             if let Some(index) = indices.iter().find(|&&index| index as usize >= count) {
                 return Err(format!("refers to {what} {index}, but there are only {count}"));
             }
         }
-        let numbers = [self.positions, self.normals, self.uvs, self.colors, self.weights, self.morphs];
-        let mut named = ["positions", "normals", "uvs", "colors", "weights", "morphs"].into_iter().zip(numbers);
+        let numbers =
+            [self.positions, self.normals, self.uvs, self.colors, self.weights, self.morphs];
+        let mut named =
+            ["positions", "normals", "uvs", "colors", "weights", "morphs"].into_iter().zip(numbers);
         let fault = named.find(|(_, numbers)| !numbers.iter().all(|number| number.is_finite()));
         fault.map_or(Ok(()), |(what, _)| Err(format!("has a number in {what} that is not finite")))
     }
@@ -92,7 +101,11 @@ impl MeshArrays<'_> {
         let (mut corners, mut known) = (Vec::new(), HashMap::new());
         let mut weld = |corner: u32| {
             let corner = corner as usize;
-            let bits = (bits::<3>(self.normals, corner), bits::<2>(self.uvs, corner), bits::<4>(self.colors, corner));
+            let bits = (
+                bits::<3>(self.normals, corner),
+                bits::<2>(self.uvs, corner),
+                bits::<4>(self.colors, corner),
+            );
             *known.entry((self.vertex(corner), bits)).or_insert_with(|| {
                 corners.push(corner);
                 corners.len() as u32 - 1
@@ -107,7 +120,11 @@ impl MeshArrays<'_> {
             uvs: pick(self.uvs, &corners).collect(),
             colors: pick(self.colors, &corners).collect(),
             influences: self.influences(&vertices),
-            morphs: self.morphs.chunks(self.positions.len()).map(|morph| pick(morph, &vertices).collect()).collect(),
+            morphs: self
+                .morphs
+                .chunks(self.positions.len())
+                .map(|morph| pick(morph, &vertices).collect())
+                .collect(),
             triangles,
             ..Primitive::default()
         }
@@ -117,7 +134,8 @@ impl MeshArrays<'_> {
     fn influences(&self, vertices: &[usize]) -> Vec<Influences> {
         let each = self.joints.len() / (self.positions.len() / 3);
         let of = |&vertex: &usize| {
-            let stored = (vertex * each..(vertex + 1) * each).map(|slot| (self.joints[slot], self.weights[slot]));
+            let stored = (vertex * each..(vertex + 1) * each)
+                .map(|slot| (self.joints[slot], self.weights[slot]));
             let mut used: Vec<(u16, f32)> = stored.filter(|(_, weight)| *weight > 0.0).collect();
             used.sort_by(|a, b| b.1.total_cmp(&a.1));
             let total: f32 = used.iter().map(|(_, weight)| weight).sum();
@@ -126,9 +144,15 @@ impl MeshArrays<'_> {
         };
         let all: Vec<Vec<(u16, f32)>> = vertices.iter().map(of).collect();
         let set = |set: usize| {
-            let slots = |used: &Vec<_>| [0, 1, 2, 3].map(|slot| used.get(4 * set + slot).copied().unwrap_or((0, 0.0)));
-            let joints: Array<_> = all.iter().map(|used| slots(used).map(|(joint, _)| joint)).collect();
-            Influences { joints, weights: all.iter().map(|used| slots(used).map(|(_, weight)| weight)).collect() }
+            let slots = |used: &Vec<_>| {
+                [0, 1, 2, 3].map(|slot| used.get(4 * set + slot).copied().unwrap_or((0, 0.0)))
+            };
+            let joints: Array<_> =
+                all.iter().map(|used| slots(used).map(|(joint, _)| joint)).collect();
+            Influences {
+                joints,
+                weights: all.iter().map(|used| slots(used).map(|(_, weight)| weight)).collect(),
+            }
         };
         (0..all.iter().map(Vec::len).max().unwrap_or(0).div_ceil(4)).map(set).collect()
     }

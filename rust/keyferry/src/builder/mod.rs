@@ -2,7 +2,8 @@
 //!
 //! A host knows where its objects are at any time, but not as glTF tracks. So it gives world
 //! matrices, and the builder asks for more of them ([`refine`]) until the motion between them is
-//! known ([`strain`]), finds a hierarchy that carries them ([`layout`]) and writes the keys ([`keys`]).
+//! known ([`strain`]), finds a hierarchy that carries them ([`layout`]) and writes the keys
+//! ([`keys`]).
 
 mod keys;
 mod layout;
@@ -26,15 +27,17 @@ use crate::diagnostic::{Diagnostics, Refused, codes};
 use crate::length::Length;
 use crate::scene::validate::{INVALID_SCENE, check_track, in_range};
 use crate::scene::{
-    Clip, Image, ImageId, Material, MaterialId, MeshId, Node, NodeId, Scene, Skin, SkinId, Timeline, Track, Transform,
+    Clip, Image, ImageId, Material, MaterialId, MeshId, Node, NodeId, Scene, Skin, SkinId,
+    Timeline, Track, Transform,
 };
 use crate::{limits, texture};
 
 codes! {
     /// An object's motion could not be pinned down by sampling it: it shakes faster than it can be
-    /// followed, differs each time it is evaluated, or lies so far from the origin that its position is
-    /// too coarse. The distance is counted in the error of every export. Bake the simulation or driver
-    /// to keys, move the object nearer the origin, or accept a larger tolerance.
+    /// followed, differs each time it is evaluated, or lies so far from the origin that its
+    /// position is too coarse. The distance is counted in the error of every export. Bake the
+    /// simulation or driver to keys, move the object nearer the origin, or accept a larger
+    /// tolerance.
     UNSTEADY_MOTION = Warning "unsteady-motion";
 }
 
@@ -57,12 +60,14 @@ pub struct Builder {
 struct Rest {
     world: DAffine3,
     local: DAffine3,
-    /// It came as translation, rotation and scale, which say more than a matrix where scale is 0 or below.
+    /// It came as translation, rotation and scale, which say more than a matrix where scale is 0
+    /// or below.
     stated: bool,
 }
 
 impl Builder {
-    /// An empty scene. Sampled motion is followed to a tenth of `tolerance`, which should be the export's.
+    /// An empty scene. Sampled motion is followed to a tenth of `tolerance`, which should be the
+    /// export's.
     pub fn new(space: Space, tolerance: Option<Length>) -> Self {
         let tolerance = tolerance.unwrap_or(Length::DEFAULT_TOLERANCE);
         Self { space, tolerance, scene: Scene::default(), rests: Vec::new(), takes: Vec::new() }
@@ -83,31 +88,51 @@ impl Builder {
     ) -> Result<ImageId, Refused> {
         let sides = 1..=limits::IMAGE_SIDE;
         let fault = if !sides.contains(&width) || !sides.contains(&height) {
-            format!("is {width} by {height} pixels, and each side must be from 1 to {}", limits::IMAGE_SIDE)
+            format!(
+                "is {width} by {height} pixels, and each side must be from 1 to {}",
+                limits::IMAGE_SIDE
+            )
         } else if let Some(pixels) = RgbaImage::from_raw(width, height, rgba.to_vec())
             && rgba.len() == 4 * (width * height) as usize
         {
-            return Ok(self.add_image(Image { name: name.into(), bytes: texture::encode(pixels, ImageFormat::Png) }));
+            return Ok(self.add_image(Image {
+                name: name.into(),
+                bytes: texture::encode(pixels, ImageFormat::Png),
+            }));
         } else {
-            format!("has {} bytes, but {width} by {height} pixels need {}", rgba.len(), 4 * width * height)
+            format!(
+                "has {} bytes, but {width} by {height} pixels need {}",
+                rgba.len(),
+                4 * width * height
+            )
         };
         Err(log.refuse(INVALID_SCENE.with(format!("the image {name:?} {fault}"))))
     }
 
     /// Adds a material, after its images.
-    pub fn add_material(&mut self, material: Material, log: &mut Diagnostics) -> Result<MaterialId, Refused> {
+    pub fn add_material(
+        &mut self,
+        material: Material,
+        log: &mut Diagnostics,
+    ) -> Result<MaterialId, Refused> {
         let images = material.texture.iter().chain(&material.normal_texture).map(|image| image.0);
-        in_range("image", images, self.scene.images.len())
-            .map_err(|cause| log.refuse(INVALID_SCENE.with(format!("the material {:?} {cause}", material.name))))?;
+        in_range("image", images, self.scene.images.len()).map_err(|cause| {
+            log.refuse(INVALID_SCENE.with(format!("the material {:?} {cause}", material.name)))
+        })?;
         Ok(self.scene.add_material(material))
     }
 
     /// Adds a mesh, after its materials. It is welded and split by them.
-    pub fn add_mesh(&mut self, arrays: &MeshArrays<'_>, log: &mut Diagnostics) -> Result<MeshId, Refused> {
+    pub fn add_mesh(
+        &mut self,
+        arrays: &MeshArrays<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<MeshId, Refused> {
         let refusal = |cause| INVALID_SCENE.with(format!("the mesh {:?} {cause}", arrays.name));
         let mut mesh = arrays.to_mesh().map_err(|cause| log.refuse(refusal(cause)))?;
         let materials = mesh.primitives.iter().filter_map(|primitive| Some(primitive.material?.0));
-        in_range("material", materials, self.scene.materials.len()).map_err(|cause| log.refuse(refusal(cause)))?;
+        in_range("material", materials, self.scene.materials.len())
+            .map_err(|cause| log.refuse(refusal(cause)))?;
         space::convert_mesh(&mut mesh, &self.space.to_gltf());
         Ok(self.scene.add_mesh(mesh))
     }
@@ -118,7 +143,8 @@ impl Builder {
         self.scene.add_skin(skin)
     }
 
-    /// Adds a node after its parent, mesh and skin. `world`, if given, places it instead of its own rest pose.
+    /// Adds a node after its parent, mesh and skin. `world`, if given, places it instead of its own
+    /// rest pose.
     pub fn add_node(
         &mut self,
         mut node: Node,
@@ -128,19 +154,27 @@ impl Builder {
         limits::NODES.check(self.rests.len() + 1, log)?;
         let axes = self.space.to_gltf();
         space::convert_node(&mut node, &axes);
-        let mut refuse =
-            |cause: &str| log.refuse(INVALID_SCENE.with(format!("{:?} {cause}", node.name)).object(&node.name));
-        in_range("mesh", node.mesh.map(|id| id.0), self.scene.meshes.len()).map_err(|cause| refuse(&cause))?;
-        in_range("skin", node.skin.map(|id| id.0), self.scene.skins.len()).map_err(|cause| refuse(&cause))?;
+        let mut refuse = |cause: &str| {
+            log.refuse(INVALID_SCENE.with(format!("{:?} {cause}", node.name)).object(&node.name))
+        };
+        in_range("mesh", node.mesh.map(|id| id.0), self.scene.meshes.len())
+            .map_err(|cause| refuse(&cause))?;
+        in_range("skin", node.skin.map(|id| id.0), self.scene.skins.len())
+            .map_err(|cause| refuse(&cause))?;
         let above = match node.parent {
             Some(parent) => {
-                self.rests.get(parent.0).ok_or_else(|| refuse("has a parent that was not added before it"))?.world
+                self.rests
+                    .get(parent.0)
+                    .ok_or_else(|| refuse("has a parent that was not added before it"))?
+                    .world
             }
             None => DAffine3::IDENTITY,
         };
         let rest = match world.map(|world| axes.matrix(&world)) {
             Some(world) => {
-                let local = Some(above.inverse() * world).filter(DAffine3::is_finite).unwrap_or(DAffine3::IDENTITY);
+                let local = Some(above.inverse() * world)
+                    .filter(DAffine3::is_finite)
+                    .unwrap_or(DAffine3::IDENTITY);
                 Rest { world, local, stated: false }
             }
             None => {
@@ -167,24 +201,31 @@ impl Builder {
 
     /// Adds a track to the last clip, which then lasts at least until the track's last key.
     pub fn add_track(&mut self, mut track: Track, log: &mut Diagnostics) -> Result<(), Refused> {
-        let is_sampled = self.takes.last().is_some_and(|take| take.clip + 1 == self.scene.clips.len());
+        let is_sampled =
+            self.takes.last().is_some_and(|take| take.clip + 1 == self.scene.clips.len());
         let Some(clip) = self.scene.clips.last_mut().filter(|_| !is_sampled) else {
-            return Err(
-                log.refuse(INVALID_SCENE.with("a track was given, but the last clip is not one of keyed tracks"))
-            );
+            return Err(log.refuse(
+                INVALID_SCENE
+                    .with("a track was given, but the last clip is not one of keyed tracks"),
+            ));
         };
         let is_new = clip.track(track.node, track.property).is_none();
         in_range("node", [track.node.0], self.scene.nodes.len())
             .and_then(|()| check_track(&track, limits::SECONDS))
-            .and_then(|()| if is_new { Ok(()) } else { Err("drives what an earlier one does".to_owned()) })
-            .map_err(|cause| log.refuse(INVALID_SCENE.with(format!("a track for {:?} {cause}", clip.name))))?;
+            .and_then(|()| {
+                if is_new { Ok(()) } else { Err("drives what an earlier one does".to_owned()) }
+            })
+            .map_err(|cause| {
+                log.refuse(INVALID_SCENE.with(format!("a track for {:?} {cause}", clip.name)))
+            })?;
         space::convert_track(&mut track, &self.space.to_gltf());
         clip.duration = clip.duration.max(track.times.last().map_or(0.0, |&end| end.into()));
         clip.tracks.push(track);
         Ok(())
     }
 
-    /// Adds `clip`, with tracks to be made from samples of `nodes`; the others keep their place in their parents.
+    /// Adds `clip`, with tracks to be made from samples of `nodes`; the others keep their place in
+    /// their parents.
     ///
     /// `hints` are the times of the host's keys, in seconds. Everything that these nodes show must
     /// have been added. Call [`Builder::add_samples`] until [`Builder::wanted_times`] is empty.
@@ -204,15 +245,17 @@ impl Builder {
         Ok(())
     }
 
-    /// The times at which the clip last begun needs samples, rising, in seconds. Empty when it is complete.
+    /// The times at which the clip last begun needs samples, rising, in seconds. Empty when it is
+    /// complete.
     pub fn wanted_times(&self) -> Vec<f64> {
         self.takes.last().map_or_else(Vec::new, Take::wanted_times)
     }
 
-    /// Gives the samples for all of [`Builder::wanted_times`], time after time and within that node after node.
+    /// Gives the samples for all of [`Builder::wanted_times`], time after time and within that node
+    /// after node.
     ///
-    /// `world` holds column-major 4 × 4 matrices. `visible` holds a flag a node and `weights` as many
-    /// numbers as each node has rest weights; if empty, those keep their rest values.
+    /// `world` holds column-major 4 × 4 matrices. `visible` holds a flag a node and `weights` as
+    /// many numbers as each node has rest weights; if empty, those keep their rest values.
     pub fn add_samples(
         &mut self,
         world: &[f32],
@@ -257,10 +300,12 @@ impl Builder {
             let (error, node) = motion.error(&scene, &scene.clips[take.clip]);
             scene.clips[take.clip].bake_error = error;
             if error > take.tolerance / 2.0 {
-                let (name, clip, error_text) = (scene.label(node), &scene.clips[take.clip].name, Length::Metres(error));
-                let problem =
-                    UNSTEADY_MOTION.with(format!("{name:?} could be followed only to {error_text} in {clip:?}"));
-                let help = "bake its motion to keys, move it nearer the origin, or accept a larger tolerance";
+                let (name, clip, error_text) =
+                    (scene.label(node), &scene.clips[take.clip].name, Length::Metres(error));
+                let problem = UNSTEADY_MOTION
+                    .with(format!("{name:?} could be followed only to {error_text} in {clip:?}"));
+                let help = "bake its motion to keys, move it nearer the origin, or accept a \
+                            larger tolerance";
                 log.push(problem.help(help).object(name).clip(clip).distance(error));
             }
         }
@@ -271,7 +316,13 @@ impl Builder {
     }
 
     fn expect_no_open_clip(&self, log: &mut Diagnostics) -> Result<(), Refused> {
-        let open = self.takes.last().filter(|take| take.is_open()).map(|take| &self.scene.clips[take.clip].name);
-        log.refuse_all(open.map(|name| INVALID_SCENE.with(format!("the clip {name:?} still wants samples")).clip(name)))
+        let open = self
+            .takes
+            .last()
+            .filter(|take| take.is_open())
+            .map(|take| &self.scene.clips[take.clip].name);
+        log.refuse_all(open.map(|name| {
+            INVALID_SCENE.with(format!("the clip {name:?} still wants samples")).clip(name)
+        }))
     }
 }

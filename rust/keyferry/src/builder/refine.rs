@@ -2,7 +2,8 @@
 //!
 //! Frames alone cannot tell a step from a slide, or a spin of one turn a frame from standing still.
 //! A probe just before a frame shows that one of these is going on, and a second probe before it
-//! shows which. Only when all probes are understood are stretches cut, each into as many pieces as it needs.
+//! shows which. Only when all probes are understood are stretches cut, each into as many pieces as
+//! it needs.
 
 use super::layout::Layout;
 use super::strain::{Motion, Strain};
@@ -15,13 +16,14 @@ use crate::schedule::{JUMP_SECONDS, inner_times};
 const SHARE: f64 = 0.1;
 /// Motion that has not settled by then never will; its error is reported.
 const MOST_ROUNDS: usize = 16;
-/// Samples that are always allowed, and those that each frame adds. Without a bound, a driver that gives random
-/// numbers would keep the host evaluating for hours.
+/// Samples that are always allowed, and those that each frame adds. Without a bound, a driver that
+/// gives random numbers would keep the host evaluating for hours.
 const SAMPLE_BUDGET: (usize, usize) = (2_000, 48);
 const MOST_PIECES: f64 = 24.0;
 /// Pieces to cut a stretch into when looking for a corner or a jump in it.
 const SEARCH_PIECES: usize = 4;
-/// A frame whose turn differs from the last one's by more radians than this may really have gone the other way round.
+/// A frame whose turn differs from the last one's by more radians than this may really have gone
+/// the other way round.
 const ABRUPT_TURN: f64 = 15.0_f64.to_radians();
 /// No piece is shorter, in seconds.
 const SHORTEST_PIECE: f64 = PROBE_STEP as f64 / 8.0;
@@ -40,19 +42,24 @@ pub(super) fn plan(take: &mut Take, layout: &Layout<'_>) {
         let round = Round::new(layout.motion(0, take));
         let findings = round.findings();
         if findings.is_empty() {
-            break Some(round.probes()).filter(|probes| !probes.is_empty()).unwrap_or_else(|| round.cuts());
+            break Some(round.probes())
+                .filter(|probes| !probes.is_empty())
+                .unwrap_or_else(|| round.cuts());
         }
         for finding in findings {
             match finding {
                 Finding::Leap(sample) => take.samples[sample].at.role = Role::Leap,
-                Finding::HiddenLeap(sample) => (take.samples[sample].at.role, take.hides_steps) = (Role::Leap, true),
+                Finding::HiddenLeap(sample) => {
+                    (take.samples[sample].at.role, take.hides_steps) = (Role::Leap, true)
+                }
                 Finding::Pace(sample, pace) => take.samples[sample].pace = Some(pace),
             }
         }
     };
     wanted.dedup_by_key(|moment| moment.time);
     let frames = take.samples.iter().filter(|sample| sample.at.role == Role::Frame).count();
-    let most = (SAMPLE_BUDGET.0 + SAMPLE_BUDGET.1 * frames).min(limits::SAMPLES.most / take.nodes.len().max(1));
+    let most = (SAMPLE_BUDGET.0 + SAMPLE_BUDGET.1 * frames)
+        .min(limits::SAMPLES.most / take.nodes.len().max(1));
     if take.rounds < MOST_ROUNDS && take.samples.len() + wanted.len() <= most {
         take.wanted = wanted;
     }
@@ -83,11 +90,12 @@ impl<'a> Round<'a> {
             let (from, to) = (pair[0], pair[1]);
             let near = just_before(take.samples[to].at.time);
             let is_frame = take.samples[to].at.role == Role::Frame;
-            let probes =
-                [near, just_before(near)].map(|time| take.find(time).filter(|&probe| is_frame && probe > from));
+            let probes = [near, just_before(near)]
+                .map(|time| take.find(time).filter(|&probe| is_frame && probe > from));
             Stretch { from, to, span: take.time(to) - take.time(from), strain, probes }
         });
-        let stretches = stretches.filter(|stretch| take.samples[stretch.from].at.role != Role::Leap).collect();
+        let stretches =
+            stretches.filter(|stretch| take.samples[stretch.from].at.role != Role::Leap).collect();
         Self { motion, take, target: SHARE * take.tolerance, stretches }
     }
 
@@ -103,7 +111,8 @@ impl<'a> Round<'a> {
     fn is_surprising(&self, stretch: &Stretch, probe: usize) -> bool {
         let miss = self.motion.miss(stretch.from, probe, stretch.to) - 2.0 * stretch.strain.noise;
         // A parabola that is this far off so near its end is this far off in the middle.
-        let bulge = miss * stretch.span / (4.0 * (self.take.time(stretch.to) - self.take.time(probe)));
+        let bulge =
+            miss * stretch.span / (4.0 * (self.take.time(stretch.to) - self.take.time(probe)));
         miss > self.target || bulge > 4.0 * stretch.strain.error + self.target
     }
 
@@ -113,27 +122,42 @@ impl<'a> Round<'a> {
             [Some(near), Some(far)] if self.take.samples[stretch.to].pace.is_none() => {
                 let jump = 2.0 * self.motion.miss(far, near, stretch.to);
                 let unexplained = self.motion.miss(stretch.from, near, stretch.to);
-                // At the crest of a wave the bend between the probes is twice the miss; at a step they are equal.
-                let is_crest = !stretch.strain.sudden && jump < self.target && jump > 1.5 * unexplained;
-                let least = (unexplained / 2.0).max(self.target / 20.0).max(4.0 * self.noise_near(stretch, far));
+                // At the crest of a wave the bend between the probes is twice the miss; at a step
+                // they are equal.
+                let is_crest =
+                    !stretch.strain.sudden && jump < self.target && jump > 1.5 * unexplained;
+                let least = (unexplained / 2.0)
+                    .max(self.target / 20.0)
+                    .max(4.0 * self.noise_near(stretch, far));
                 if jump > least && !is_crest {
-                    return Some(if stretch.strain.sudden { Finding::Leap(near) } else { Finding::HiddenLeap(near) });
+                    return Some(if stretch.strain.sudden {
+                        Finding::Leap(near)
+                    } else {
+                        Finding::HiddenLeap(near)
+                    });
                 }
-                let speed = self.motion.turn(far, near) / (self.take.time(near) - self.take.time(far));
-                // A jump earlier in the stretch surprises too, but says nothing about the frames around it.
+                let speed =
+                    self.motion.turn(far, near) / (self.take.time(near) - self.take.time(far));
+                // A jump earlier in the stretch surprises too, but says nothing about the frames
+                // around it.
                 let is_unseen = !stretch.strain.sudden && self.is_surprising(stretch, near);
                 let coarse = if is_unseen { stretch.span / 2.9 } else { f64::INFINITY };
-                Some(Finding::Pace(stretch.to, coarse.min(0.9 * LARGEST_KNOT_TURN / speed).max(JUMP_SECONDS)))
+                Some(Finding::Pace(
+                    stretch.to,
+                    coarse.min(0.9 * LARGEST_KNOT_TURN / speed).max(JUMP_SECONDS),
+                ))
             }
             _ => {
                 let is_brief = stretch.span < 0.9 * JUMP_SECONDS || self.most_pieces(stretch) < 2;
-                (is_brief && stretch.strain.sudden && self.is_strained(stretch)).then_some(Finding::Leap(stretch.from))
+                (is_brief && stretch.strain.sudden && self.is_strained(stretch))
+                    .then_some(Finding::Leap(stretch.from))
             }
         };
         self.stretches.iter().filter_map(finding).collect()
     }
 
-    /// The keys may not show how fast the motion is, so the blur of its timing is taken from the probe.
+    /// The keys may not show how fast the motion is, so the blur of its timing is taken from the
+    /// probe.
     fn noise_near(&self, stretch: &Stretch, far: usize) -> f64 {
         let speed = self.motion.turn(far, far + 1) / f64::from(PROBE_STEP) * self.take.diagonal;
         stretch.strain.noise + super::strain::TIME_NOISE * speed * self.take.time(far)
@@ -143,17 +167,24 @@ impl<'a> Round<'a> {
     fn probes(&self) -> Vec<Moment> {
         let (mut wanted, mut last_turn) = (Vec::new(), 0.0);
         for stretch in &self.stretches {
-            let (start, end) = (self.take.samples[stretch.from].at, self.take.samples[stretch.to].at);
+            let (start, end) =
+                (self.take.samples[stretch.from].at, self.take.samples[stretch.to].at);
             let (near, far) = (just_before(end.time), just_before(just_before(end.time)));
             let jumps = stretch.strain.sudden && self.is_strained(stretch);
             let turn = self.motion.turn(stretch.from, stretch.to);
-            let is_abrupt =
-                (turn - std::mem::replace(&mut last_turn, turn)).abs() > ABRUPT_TURN && start.role == Role::Frame;
+            let is_abrupt = (turn - std::mem::replace(&mut last_turn, turn)).abs() > ABRUPT_TURN
+                && start.role == Role::Frame;
             let times: &[f32] = match stretch.probes {
                 _ if end.role != Role::Frame || far <= start.time => &[],
-                [Some(probe), None] if jumps || self.turns_far(stretch) || self.is_surprising(stretch, probe) => &[far],
+                [Some(probe), None]
+                    if jumps || self.turns_far(stretch) || self.is_surprising(stretch, probe) =>
+                {
+                    &[far]
+                }
                 [None, _] if jumps => &[far, near],
-                [None, _] if self.take.hides_steps || self.hides_a_switch(stretch) || is_abrupt => &[near],
+                [None, _] if self.take.hides_steps || self.hides_a_switch(stretch) || is_abrupt => {
+                    &[near]
+                }
                 _ => &[],
             };
             wanted.extend(times.iter().map(|&time| Moment::new(time, Role::Probe)));
@@ -161,10 +192,13 @@ impl<'a> Round<'a> {
         wanted
     }
 
-    /// Whether something is shown or hidden in a stretch at a time that is not yet known well enough.
+    /// Whether something is shown or hidden in a stretch at a time that is not yet known well
+    /// enough.
     fn hides_a_switch(&self, stretch: &Stretch) -> bool {
         let samples = &self.take.samples[stretch.from..=stretch.to];
-        let is_open = |pair: &[super::take::Sample]| f64::from(pair[1].at.time - pair[0].at.time) > 0.9 * JUMP_SECONDS;
+        let is_open = |pair: &[super::take::Sample]| {
+            f64::from(pair[1].at.time - pair[0].at.time) > 0.9 * JUMP_SECONDS
+        };
         samples.windows(2).any(|pair| pair[0].visible != pair[1].visible && is_open(pair))
     }
 
@@ -177,26 +211,40 @@ impl<'a> Round<'a> {
     fn cuts(&self) -> Vec<Moment> {
         let cut = |(stretch, pace): (&Stretch, f64)| {
             let turn = self.motion.turn(stretch.from, stretch.to);
-            let for_speed = (stretch.span / pace).max(turn / LARGEST_KNOT_TURN - 1e-3).ceil() as usize;
+            let for_speed =
+                (stretch.span / pace).max(turn / LARGEST_KNOT_TURN - 1e-3).ceil() as usize;
             let for_error = match (self.is_strained(stretch), stretch.strain.rough) {
                 // Until the speed is kept up with, the strain means nothing.
                 _ if stretch.span > pace || self.turns_far(stretch) => 1,
-                (true, true) => SEARCH_PIECES.min((stretch.strain.error / self.target).ceil() as usize),
-                (true, false) => (1.05 * (stretch.strain.error / self.target).sqrt()).ceil() as usize,
+                (true, true) => {
+                    SEARCH_PIECES.min((stretch.strain.error / self.target).ceil() as usize)
+                }
+                (true, false) => {
+                    (1.05 * (stretch.strain.error / self.target).sqrt()).ceil() as usize
+                }
                 (false, _) => 1,
             };
             let for_switch = if self.hides_a_switch(stretch) { SEARCH_PIECES } else { 1 };
             let pieces = for_speed.max(for_error).max(for_switch).min(self.most_pieces(stretch));
             inner_times(self.take.time(stretch.from), self.take.time(stretch.to), pieces)
         };
-        self.stretches.iter().zip(self.paces()).flat_map(cut).map(|time| Moment::new(time as f32, Role::Key)).collect()
+        self.stretches
+            .iter()
+            .zip(self.paces())
+            .flat_map(cut)
+            .map(|time| Moment::new(time as f32, Role::Key))
+            .collect()
     }
 
-    /// The longest that each stretch may be: what a probe found holds up to the probes on either side.
+    /// The longest that each stretch may be: what a probe found holds up to the probes on either
+    /// side.
     fn paces(&self) -> Vec<f64> {
         let found = |stretch: &Stretch| self.take.samples[stretch.to].pace;
         let (mut paces, mut earlier) = (Vec::new(), f64::INFINITY);
-        for group in self.stretches.split_inclusive(|stretch| stretch.probes[0].is_some() || found(stretch).is_some()) {
+        for group in self
+            .stretches
+            .split_inclusive(|stretch| stretch.probes[0].is_some() || found(stretch).is_some())
+        {
             let later = group.last().and_then(found).unwrap_or(f64::INFINITY);
             paces.extend(group.iter().map(|_| later.min(earlier)));
             earlier = later;

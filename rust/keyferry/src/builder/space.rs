@@ -57,11 +57,13 @@ pub(super) fn convert_skin(skin: &mut Skin, axes: &Axes) {
 }
 
 pub(super) fn convert_mesh(mesh: &mut Mesh, axes: &Axes) {
-    let points = |all: &Array<[f32; 3]>| all.iter().map(|v| narrowed(v, |v| axes.point(v))).collect();
+    let points =
+        |all: &Array<[f32; 3]>| all.iter().map(|v| narrowed(v, |v| axes.point(v))).collect();
     for primitive in mesh.primitives.iter_mut().filter(|_| *axes != SAME) {
         primitive.positions = points(&primitive.positions);
         primitive.morphs = primitive.morphs.iter().map(points).collect();
-        primitive.normals = primitive.normals.iter().map(|v| narrowed(v, |v| axes.direction(v))).collect();
+        primitive.normals =
+            primitive.normals.iter().map(|v| narrowed(v, |v| axes.direction(v))).collect();
         primitive.tangents = primitive.tangents.iter().map(|v| turned(v, axes)).collect();
     }
 }

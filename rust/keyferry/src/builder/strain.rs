@@ -13,7 +13,8 @@ use super::take::{Role, Take};
 use crate::scene::body::{Body, Bounds};
 use crate::scene::{Clip, NodeId, Player, Pose, Scene, Transform};
 
-/// Relative error of the time at which a host evaluates: it counts frames and angles in single precision.
+/// Relative error of the time at which a host evaluates: it counts frames and angles in single
+/// precision.
 pub(super) const TIME_NOISE: f64 = 1.2e-7;
 
 /// The box, in a node's space, around all that moves with it.
@@ -29,19 +30,27 @@ impl Extent {
     pub(super) fn of_all(scene: &Scene, shell: f64) -> Vec<Self> {
         let mut all = vec![Self { bounds: Bounds::EMPTY, morphs: Vec::new() }; scene.nodes.len()];
         for body in scene.node_ids().map(|id| Body::of(scene, id)) {
-            let longest = |offsets: &Vec<DVec3>| offsets.iter().map(|offset| offset.length()).fold(0.0, f64::max);
+            let longest = |offsets: &Vec<DVec3>| {
+                offsets.iter().map(|offset| offset.length()).fold(0.0, f64::max)
+            };
             all[body.node].morphs = body.morphs.iter().map(longest).collect();
             for (index, &point) in body.points.iter().enumerate() {
                 let influences = body.influences.get(index).map_or(&[][..], Vec::as_slice);
                 let joints = influences.iter().map(|&(joint, _)| body.joints[joint]);
-                for (node, bind) in joints.chain(influences.is_empty().then_some((body.node, DAffine3::IDENTITY))) {
-                    let shapes = body.morphs.iter().map(|offsets| point + offsets[index]).chain([point]);
-                    all[node].bounds = all[node].bounds.with(shapes.map(|point| bind.transform_point3(point)));
+                for (node, bind) in
+                    joints.chain(influences.is_empty().then_some((body.node, DAffine3::IDENTITY)))
+                {
+                    let shapes =
+                        body.morphs.iter().map(|offsets| point + offsets[index]).chain([point]);
+                    all[node].bounds =
+                        all[node].bounds.with(shapes.map(|point| bind.transform_point3(point)));
                 }
             }
         }
         let rest = Player::new(scene, None).at(0.0);
-        for (node, extent) in all.iter_mut().enumerate().filter(|(_, extent)| extent.bounds == Bounds::EMPTY) {
+        for (node, extent) in
+            all.iter_mut().enumerate().filter(|(_, extent)| extent.bounds == Bounds::EMPTY)
+        {
             extent.bounds = Bounds::of(Body::shell(node, &rest.world[node], shell).points);
         }
         all
@@ -52,18 +61,34 @@ impl Extent {
         let centre = matrix.transform_point3((self.bounds.min + self.bounds.max) / 2.0);
         let half = (self.bounds.max - self.bounds.min) / 2.0;
         let [x, y, z] = [0, 1, 2].map(|axis| matrix.matrix3.col(axis) * half[axis]);
-        let squared = |arm: DVec3| centre.length_squared() + arm.length_squared() + 2.0 * centre.dot(arm).abs();
-        [x + y + z, x + y - z, x - y + z, x - y - z].map(squared).into_iter().fold(0.0, f64::max).sqrt()
+        let squared = |arm: DVec3| {
+            centre.length_squared() + arm.length_squared() + 2.0 * centre.dot(arm).abs()
+        };
+        [x + y + z, x + y - z, x - y + z, x - y - z]
+            .map(squared)
+            .into_iter()
+            .fold(0.0, f64::max)
+            .sqrt()
     }
 
     /// How far morph weights that differ by `change` move a point of a node at `world`.
     fn morphed(&self, world: &DAffine3, change: impl Fn(usize) -> f64) -> f64 {
-        let moved: f64 = self.morphs.iter().enumerate().map(|(target, reach)| reach * change(target).abs()).sum();
-        if moved == 0.0 { 0.0 } else { moved * (0..3).map(|axis| world.matrix3.col(axis).length()).fold(0.0, f64::max) }
+        let moved: f64 = self
+            .morphs
+            .iter()
+            .enumerate()
+            .map(|(target, reach)| reach * change(target).abs())
+            .sum();
+        if moved == 0.0 {
+            0.0
+        } else {
+            moved * (0..3).map(|axis| world.matrix3.col(axis).length()).fold(0.0, f64::max)
+        }
     }
 }
 
-/// What is known about the stretch between two neighbouring keys. The node is the one that strays most.
+/// What is known about the stretch between two neighbouring keys. The node is the one that strays
+/// most.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Strain {
     /// In metres.
@@ -112,8 +137,12 @@ impl<'a> Motion<'a> {
         let mut weights = vec![0..0; locals.len()];
         take.weight_ranges(layout.host).for_each(|(node, range)| weights[node.0] = range);
         let (mut links, mut places) = (Vec::new(), vec![None; locals.len()]);
-        for node in (0..locals.len()).filter(|&node| !locals[node].is_empty() || !weights[node].is_empty()) {
-            let lineage = std::iter::successors(Some(node), |&node| layout.nodes[node].parent.map(|parent| parent.0));
+        for node in
+            (0..locals.len()).filter(|&node| !locals[node].is_empty() || !weights[node].is_empty())
+        {
+            let lineage = std::iter::successors(Some(node), |&node| {
+                layout.nodes[node].parent.map(|parent| parent.0)
+            });
             let missing: Vec<usize> = lineage.take_while(|&node| places[node].is_none()).collect();
             for node in missing.into_iter().rev() {
                 places[node] = Some(links.len());
@@ -126,11 +155,15 @@ impl<'a> Motion<'a> {
     }
 
     fn pose(&self, link: &Link<'_>, sample: usize) -> &Transform {
-        self.locals[link.node].get(sample).map_or(&self.layout.nodes[link.node].rest, |local| &local.pose)
+        self.locals[link.node]
+            .get(sample)
+            .map_or(&self.layout.nodes[link.node].rest, |local| &local.pose)
     }
 
     fn weight(&self, link: &Link<'_>, sample: usize, target: usize) -> f64 {
-        self.take.samples[sample].weights[link.weights.clone()].get(target).map_or(0.0, |&weight| weight.into())
+        self.take.samples[sample].weights[link.weights.clone()]
+            .get(target)
+            .map_or(0.0, |&weight| weight.into())
     }
 
     fn worlds(&self, local: impl Fn(&Link<'_>) -> Transform) -> Vec<DAffine3> {
@@ -149,22 +182,34 @@ impl<'a> Motion<'a> {
         let actual = self.worlds(|link| *self.pose(link, sample));
         let blended = self.worlds(|link| {
             let (a, b) = (self.pose(link, from), self.pose(link, to));
-            let (translation, scale) = (a.translation.lerp(b.translation, share), a.scale.lerp(b.scale, share));
+            let (translation, scale) =
+                (a.translation.lerp(b.translation, share), a.scale.lerp(b.scale, share));
             Transform { translation, rotation: a.rotation.slerp(b.rotation, share), scale }
         });
-        let distances = self.links.iter().zip(actual.iter().zip(&blended)).filter_map(|(link, (actual, blended))| {
-            let weight = |sample, target| self.weight(link, sample, target);
-            let off = |t| weight(from, t) + share * (weight(to, t) - weight(from, t)) - weight(sample, t);
-            Some(link.extent?.farthest(&difference(actual, blended)) + link.extent?.morphed(actual, off))
-        });
+        let distances = self.links.iter().zip(actual.iter().zip(&blended)).filter_map(
+            |(link, (actual, blended))| {
+                let weight = |sample, target| self.weight(link, sample, target);
+                let off = |t| {
+                    weight(from, t) + share * (weight(to, t) - weight(from, t)) - weight(sample, t)
+                };
+                Some(
+                    link.extent?.farthest(&difference(actual, blended))
+                        + link.extent?.morphed(actual, off),
+                )
+            },
+        );
         distances.fold(0.0, f64::max)
     }
 
-    /// The most that any node turns in its parent from one sample to another, in radians, the short way.
+    /// The most that any node turns in its parent from one sample to another, in radians, the short
+    /// way.
     pub(super) fn turn(&self, from: usize, to: usize) -> f64 {
         let pairs = self.locals.iter().filter_map(|locals| locals.get(from).zip(locals.get(to)));
         let known = pairs.filter(|(a, b)| (a.rotation_noise + b.rotation_noise).is_finite());
-        2.0 * known.map(|(a, b)| a.pose.rotation.dot(b.pose.rotation).abs()).fold(1.0, f64::min).acos()
+        2.0 * known
+            .map(|(a, b)| a.pose.rotation.dot(b.pose.rotation).abs())
+            .fold(1.0, f64::min)
+            .acos()
     }
 
     /// The strain between each two neighbours among `keys`. Leaps have none.
@@ -172,10 +217,14 @@ impl<'a> Motion<'a> {
         let mut strains = vec![Strain::default(); keys.len() - 1];
         let mut start = 0;
         for run in keys.split_inclusive(|&key| self.take.samples[key].at.role == Role::Leap) {
-            let spans: Vec<f64> =
-                run.windows(2).map(|pair| self.take.time(pair[1]) - self.take.time(pair[0])).collect();
+            let spans: Vec<f64> = run
+                .windows(2)
+                .map(|pair| self.take.time(pair[1]) - self.take.time(pair[0]))
+                .collect();
             let readings = self.links.iter().zip(self.readings(run, &spans));
-            for (link, readings) in readings.filter(|(link, _)| link.extent.is_some() && !spans.is_empty()) {
+            for (link, readings) in
+                readings.filter(|(link, _)| link.extent.is_some() && !spans.is_empty())
+            {
                 for (worst, strain) in strains[start..].iter_mut().zip(judge(&readings, &spans)) {
                     let noise = worst.noise.max(strain.noise);
                     if strain.error + strain.noise > worst.error + worst.noise {
@@ -192,61 +241,89 @@ impl<'a> Motion<'a> {
     /// For each link, what each key of a run without leaps says. Outside the run all stands still.
     fn readings(&self, run: &[usize], spans: &[f64]) -> Vec<Vec<Reading>> {
         let mut readings = vec![Vec::with_capacity(run.len()); self.links.len()];
-        // Of each link: its world matrix, and that matrix's rate of change on arriving and on leaving.
+        // Of each link: its world matrix, and that matrix's rate of change on arriving and on
+        // leaving.
         let mut states = vec![(DAffine3::IDENTITY, [DAffine3::ZERO; 2]); self.links.len()];
         let mut rates = vec![Rate::default(); self.links.len()];
         for (index, &key) in run.iter().enumerate() {
             let before = index.checked_sub(1).map(|index| (run[index], -spans[index]));
             let after = spans.get(index).map(|&span| (run[index + 1], span));
-            let sharpness: f64 = before.iter().chain(&after).map(|(_, span)| 1.0 / span.abs()).sum();
+            let sharpness: f64 =
+                before.iter().chain(&after).map(|(_, span)| 1.0 / span.abs()).sum();
             for (place, link) in self.links.iter().enumerate() {
                 let pose = self.pose(link, key);
-                let leaving =
-                    after.map_or_else(Rate::default, |(next, span)| Rate::of(pose, self.pose(link, next), span));
-                let own = [std::mem::replace(&mut rates[place], leaving), leaving].map(|rate| rate.at(pose));
+                let leaving = after.map_or_else(Rate::default, |(next, span)| {
+                    Rate::of(pose, self.pose(link, next), span)
+                });
+                let own = [std::mem::replace(&mut rates[place], leaving), leaving]
+                    .map(|rate| rate.at(pose));
                 let local = pose.to_affine();
                 states[place] = link.parent.map_or((local, own), |parent| {
                     let (frame, carried) = &states[parent];
                     let sum = |side: usize| {
                         let carried = carried[side] * local;
                         let matrix3 = carried.matrix3 + frame.matrix3 * own[side].matrix3;
-                        DAffine3 { matrix3, translation: carried.translation + frame.matrix3 * own[side].translation }
+                        DAffine3 {
+                            matrix3,
+                            translation: carried.translation
+                                + frame.matrix3 * own[side].translation,
+                        }
                     };
                     (*frame * local, [sum(0), sum(1)])
                 });
-                let (Some(extent), (world, [arriving, leaving])) = (link.extent, &states[place]) else { continue };
+                let (Some(extent), (world, [arriving, leaving])) = (link.extent, &states[place])
+                else {
+                    continue;
+                };
                 let slope = |side: Option<(usize, f64)>, target| {
                     side.map_or(0.0, |(other, span)| {
                         (self.weight(link, other, target) - self.weight(link, key, target)) / span
                     })
                 };
-                let speed = extent.farthest(leaving) + extent.morphed(world, |target| slope(after, target));
+                let speed =
+                    extent.farthest(leaving) + extent.morphed(world, |target| slope(after, target));
                 let kink = extent.farthest(&difference(leaving, arriving))
                     + extent.morphed(world, |target| slope(after, target) - slope(before, target));
-                let fastest = readings[place].last().map_or(speed, |last: &Reading| last.speed.max(speed));
+                let fastest =
+                    readings[place].last().map_or(speed, |last: &Reading| last.speed.max(speed));
                 let noise = 1.2e-7 * world.translation.length()
                     + 1e-6 * self.take.diagonal
                     + TIME_NOISE * fastest * self.take.time(key);
-                readings[place].push(Reading { kink: (kink - noise * sharpness).max(0.0), speed, noise });
+                readings[place].push(Reading {
+                    kink: (kink - noise * sharpness).max(0.0),
+                    speed,
+                    noise,
+                });
             }
         }
         readings
     }
 
-    /// How far `clip`, made from this take, may stray from the host's motion, and the node that strays most.
+    /// How far `clip`, made from this take, may stray from the host's motion, and the node that
+    /// strays most.
     pub(super) fn error(&self, scene: &Scene, clip: &Clip) -> (f64, NodeId) {
         let worse = |a: (f64, usize), b: (f64, usize)| if b.0 > a.0 { b } else { a };
         let strains = self.strains(&self.take.keys());
-        let between = strains.iter().map(|strain| (strain.error + strain.noise, strain.node)).fold((0.0, 0), worse);
+        let between = strains
+            .iter()
+            .map(|strain| (strain.error + strain.noise, strain.node))
+            .fold((0.0, 0), worse);
         let linked: Vec<NodeId> = self.links.iter().map(|link| NodeId(link.node)).collect();
         let (player, mut pose) = (Player::new(scene, Some(clip)).only(&linked), Pose::default());
-        let sampled: Vec<(usize, NodeId)> =
-            self.take.nodes.iter().copied().enumerate().filter(|(_, node)| !self.locals[node.0].is_empty()).collect();
+        let sampled: Vec<(usize, NodeId)> = self
+            .take
+            .nodes
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|(_, node)| !self.locals[node.0].is_empty())
+            .collect();
         let mut on_keys = (0.0, 0);
         for sample in self.take.samples.iter().filter(|sample| sample.at.role != Role::Probe) {
             player.sample(sample.at.time.into(), &mut pose);
             for &(slot, NodeId(node)) in &sampled {
-                let distance = self.take.extents[node].farthest(&difference(&pose.world[node], &sample.world[slot]));
+                let distance = self.take.extents[node]
+                    .farthest(&difference(&pose.world[node], &sample.world[slot]));
                 on_keys = worse(on_keys, (distance, node));
             }
         }
@@ -258,19 +335,27 @@ impl<'a> Motion<'a> {
 fn judge(readings: &[Reading], spans: &[f64]) -> impl Iterator<Item = Strain> {
     let last = spans.len();
     let width = move |key: usize| (spans[key.saturating_sub(1)] + spans[key.min(last - 1)]) / 2.0;
-    // An end has no neighbour to be compared with, so it is taken to bend at least as the key beside it does.
-    let kink = move |key: usize| readings[key].kink.max(readings[key.clamp(1, (last - 1).max(1))].kink);
-    let bend = move |key: Option<usize>| key.filter(|&key| key <= last).map_or(0.0, |key| kink(key) / width(key));
+    // An end has no neighbour to be compared with, so it is taken to bend at least as the key
+    // beside it does.
+    let kink =
+        move |key: usize| readings[key].kink.max(readings[key.clamp(1, (last - 1).max(1))].kink);
+    let bend = move |key: Option<usize>| {
+        key.filter(|&key| key <= last).map_or(0.0, |key| kink(key) / width(key))
+    };
     spans.iter().enumerate().map(move |(key, &span)| {
         let outer = [key.checked_sub(1), Some(key + 2)];
-        let ends =
-            [(bend(Some(key)), bend(outer[0]), width(key)), (bend(Some(key + 1)), bend(outer[1]), width(key + 1))];
+        let ends = [
+            (bend(Some(key)), bend(outer[0]), width(key)),
+            (bend(Some(key + 1)), bend(outer[1]), width(key + 1)),
+        ];
         let [gentle, sharp] = if ends[0].0 < ends[1].0 { ends } else { [ends[1], ends[0]] };
-        // What the sharper end has beyond the trend of the other is a corner on that key, which costs nothing.
+        // What the sharper end has beyond the trend of the other is a corner on that key, which
+        // costs nothing.
         let smooth = 1.1 * sharp.0.min(1.5 * gentle.0 + 0.5 * gentle.1) * span * span / 8.0;
         let excess = ends.map(|(own, outer, width)| (own - 1.5 * outer).max(0.0) * width);
         let rough = span * excess[0].min(excess[1]);
-        let around = [outer[0], Some(key + 1)].map(|key| key.map_or(0.0, |key| readings[key].speed));
+        let around =
+            [outer[0], Some(key + 1)].map(|key| key.map_or(0.0, |key| readings[key].speed));
         Strain {
             error: smooth.max(rough),
             node: 0,
@@ -305,7 +390,8 @@ impl Rate {
             let unit = DVec3::AXES[axis];
             self.rotation.cross(unit) * pose.scale[axis] + unit * self.scale[axis]
         };
-        let matrix3 = DMat3::from_quat(pose.rotation) * DMat3::from_cols(column(0), column(1), column(2));
+        let matrix3 =
+            DMat3::from_quat(pose.rotation) * DMat3::from_cols(column(0), column(1), column(2));
         DAffine3 { matrix3, translation: self.translation }
     }
 }
@@ -314,7 +400,11 @@ impl Rate {
 pub(super) fn turn_between(from: DQuat, to: DQuat) -> DVec3 {
     let turn = from.conjugate() * to;
     let sine = turn.xyz().length();
-    if sine == 0.0 { DVec3::ZERO } else { turn.xyz() * (2.0 * sine.atan2(turn.w.abs()) / sine * turn.w.signum()) }
+    if sine == 0.0 {
+        DVec3::ZERO
+    } else {
+        turn.xyz() * (2.0 * sine.atan2(turn.w.abs()) / sine * turn.w.signum())
+    }
 }
 
 fn difference(a: &DAffine3, b: &DAffine3) -> DAffine3 {

@@ -25,8 +25,9 @@ const MOST_FRAMES: f64 = 20_000.0;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Moment {
     pub(super) time: f32,
-    /// When a jump that arrives here is keyed. A frame is sampled at the `f32` above it, to be sure
-    /// of the new state, and keyed at the one below, so that playing the frame shows that state.
+    /// When a jump that arrives here is keyed. A frame is sampled at the `f32` above it, to be
+    /// sure of the new state, and keyed at the one below, so that playing the frame shows that
+    /// state.
     pub(super) stamp: f32,
     pub(super) role: Role,
 }
@@ -51,13 +52,18 @@ impl Moment {
     fn frame(exact: f64) -> Self {
         let nearest = exact as f32;
         let time = if f64::from(nearest) < exact { nearest.next_up() } else { nearest };
-        Self { time, stamp: if f64::from(time) > exact { time.next_down() } else { time }, role: Role::Frame }
+        Self {
+            time,
+            stamp: if f64::from(time) > exact { time.next_down() } else { time },
+            role: Role::Frame,
+        }
     }
 }
 
 /// The time of the probe for a key at `time`.
 pub(super) fn just_before(time: f32) -> f32 {
-    // Late in a long clip the step is finer than `f32`, and the probe must still come before the frame's stamp.
+    // Late in a long clip the step is finer than `f32`, and the probe must still come before the
+    // frame's stamp.
     (time - PROBE_STEP).min(time.next_down().next_down())
 }
 
@@ -68,7 +74,8 @@ pub(super) struct Sample {
     pub(super) world: Vec<DAffine3>,
     pub(super) visible: Vec<bool>,
     pub(super) weights: Vec<f32>,
-    /// On a probed frame, once judged: the longest stretch between keys that is safe around here, in seconds.
+    /// On a probed frame, once judged: the longest stretch between keys that is safe around here,
+    /// in seconds.
     pub(super) pace: Option<f64>,
 }
 
@@ -81,9 +88,11 @@ pub(super) struct Take {
     pub(super) samples: Vec<Sample>,
     pub(super) wanted: Vec<Moment>,
     pub(super) rounds: usize,
-    /// Something steps so regularly that it looked smooth, so no frame can be trusted without a probe.
+    /// Something steps so regularly that it looked smooth, so no frame can be trusted without a
+    /// probe.
     pub(super) hides_steps: bool,
-    /// The export's, in metres. It and the next two are known after the first round, which shows what moves.
+    /// The export's, in metres. It and the next two are known after the first round, which shows
+    /// what moves.
     pub(super) tolerance: f64,
     /// Of the trees that move, in metres.
     pub(super) diagonal: f64,
@@ -112,9 +121,16 @@ impl Take {
         } else {
             let wanted = first_moments(clip.duration, hints, fps);
             limits::SAMPLES.check(wanted.len().saturating_mul(nodes.len()), log)?;
-            return Ok(Self { clip: scene.clips.len(), nodes: nodes.to_vec(), wanted, ..Self::default() });
+            return Ok(Self {
+                clip: scene.clips.len(),
+                nodes: nodes.to_vec(),
+                wanted,
+                ..Self::default()
+            });
         };
-        Err(log.refuse(INVALID_SCENE.with(format!("the clip {:?} {fault}", clip.name)).clip(&clip.name)))
+        Err(log.refuse(
+            INVALID_SCENE.with(format!("the clip {:?} {fault}", clip.name)).clip(&clip.name),
+        ))
     }
 
     /// Before the first round, the time of the last sample.
@@ -140,7 +156,9 @@ impl Take {
 
     /// The samples that are keys.
     pub(super) fn keys(&self) -> Vec<usize> {
-        (0..self.samples.len()).filter(|&sample| self.samples[sample].at.role != Role::Probe).collect()
+        (0..self.samples.len())
+            .filter(|&sample| self.samples[sample].at.role != Role::Probe)
+            .collect()
     }
 
     /// Files the samples for all wanted moments.
@@ -154,19 +172,33 @@ impl Take {
         log: &mut Diagnostics,
     ) -> Result<(), Refused> {
         let (clip, count) = (&scene.clips[self.clip].name, self.nodes.len());
-        let rest_weights: Vec<f32> = self.nodes.iter().flat_map(|&node| &scene[node].weights).copied().collect();
+        let rest_weights: Vec<f32> =
+            self.nodes.iter().flat_map(|&node| &scene[node].weights).copied().collect();
         let width = rest_weights.len();
-        let arrays =
-            [("world", world.len(), 16 * count), ("visible", visible.len(), count), ("weights", weights.len(), width)];
+        let arrays = [
+            ("world", world.len(), 16 * count),
+            ("visible", visible.len(), count),
+            ("weights", weights.len(), width),
+        ];
         log.refuse_all(arrays.into_iter().filter_map(|(what, length, each)| {
             let (times, due) = (self.wanted.len(), each * self.wanted.len());
-            let message = format!("{what} has {length} numbers, but {times} samples of {clip:?} need {due}");
-            (length != due && (length > 0 || what == "world")).then(|| INVALID_SCENE.with(message).clip(clip))
+            let message =
+                format!("{what} has {length} numbers, but {times} samples of {clip:?} need {due}");
+            (length != due && (length > 0 || what == "world"))
+                .then(|| INVALID_SCENE.with(message).clip(clip))
         }))?;
 
-        if world.as_chunks::<16>().0.iter().any(|matrix| [3, 7, 11].iter().any(|&at| matrix[at].abs() > 1e-4)) {
-            let problem = INVALID_SCENE.with(format!("a world matrix of {clip:?} has a translation in its bottom row"));
-            return Err(log.refuse(problem.help("give matrices column by column; transpose a row-major one")));
+        if world
+            .as_chunks::<16>()
+            .0
+            .iter()
+            .any(|matrix| [3, 7, 11].iter().any(|&at| matrix[at].abs() > 1e-4))
+        {
+            let problem = INVALID_SCENE
+                .with(format!("a world matrix of {clip:?} has a translation in its bottom row"));
+            return Err(log.refuse(
+                problem.help("give matrices column by column; transpose a row-major one"),
+            ));
         }
 
         let sample = |(index, &at): (usize, &Moment)| {
@@ -177,23 +209,39 @@ impl Take {
                 world: matrices
                     .map(|m| axes.matrix(&DAffine3::from_mat4(Mat4::from_cols_array(m).as_dmat4())))
                     .collect(),
-                visible: (0..count).map(|slot| shown(slot).unwrap_or(scene[self.nodes[slot]].visible)).collect(),
-                weights: weights.get(width * index..width * (index + 1)).unwrap_or(&rest_weights).to_vec(),
+                visible: (0..count)
+                    .map(|slot| shown(slot).unwrap_or(scene[self.nodes[slot]].visible))
+                    .collect(),
+                weights: weights
+                    .get(width * index..width * (index + 1))
+                    .unwrap_or(&rest_weights)
+                    .to_vec(),
                 pace: None,
             }
         };
         let fresh: Vec<Sample> = self.wanted.iter().enumerate().map(sample).collect();
-        log.refuse_all(self.weight_ranges(scene).enumerate().filter_map(|(slot, (node, range))| {
-            let finite =
-                |s: &Sample| s.world[slot].is_finite() && s.weights[range.clone()].iter().all(|w| w.is_finite());
-            let (time, name) = (f64::from(fresh.iter().find(|sample| !finite(sample))?.at.time), scene.label(node));
-            let message = format!("{name:?} has a pose that is not finite at {} s of {clip:?}", decimal(time, 3));
-            let help = "look for a driver or constraint that divides by 0";
-            Some(INVALID_SCENE.with(message).help(help).object(name).clip(clip).time(time))
-        }))?;
+        log.refuse_all(self.weight_ranges(scene).enumerate().filter_map(
+            |(slot, (node, range))| {
+                let finite = |s: &Sample| {
+                    s.world[slot].is_finite()
+                        && s.weights[range.clone()].iter().all(|w| w.is_finite())
+                };
+                let (time, name) = (
+                    f64::from(fresh.iter().find(|sample| !finite(sample))?.at.time),
+                    scene.label(node),
+                );
+                let message = format!(
+                    "{name:?} has a pose that is not finite at {} s of {clip:?}",
+                    decimal(time, 3)
+                );
+                let help = "look for a driver or constraint that divides by 0";
+                Some(INVALID_SCENE.with(message).help(help).object(name).clip(clip).time(time))
+            },
+        ))?;
 
         self.samples.extend(fresh);
-        self.samples.sort_by(|a, b| a.at.time.total_cmp(&b.at.time).then(a.at.role.cmp(&b.at.role)));
+        self.samples
+            .sort_by(|a, b| a.at.time.total_cmp(&b.at.time).then(a.at.role.cmp(&b.at.role)));
         self.samples.dedup_by_key(|sample| sample.at.time);
         self.wanted.clear();
         self.rounds += 1;
@@ -201,7 +249,10 @@ impl Take {
     }
 
     /// Each node, and its place in [`Sample::weights`].
-    pub(super) fn weight_ranges(&self, scene: &Scene) -> impl Iterator<Item = (NodeId, std::ops::Range<usize>)> {
+    pub(super) fn weight_ranges(
+        &self,
+        scene: &Scene,
+    ) -> impl Iterator<Item = (NodeId, std::ops::Range<usize>)> {
         self.nodes.iter().scan(0, |end, &node| {
             let start = std::mem::replace(end, *end + scene[node].weights.len());
             Some((node, start..*end))
@@ -221,7 +272,9 @@ impl Take {
                     || sample.weights[range.clone()] != first.weights[range.clone()]
             })
         });
-        let mark = |(_, (node, _))| Track::new(node, Property::Visibility, Interpolation::Step, vec![0.0], vec![1.0]);
+        let mark = |(_, (node, _))| {
+            Track::new(node, Property::Visibility, Interpolation::Step, vec![0.0], vec![1.0])
+        };
         let size = scene.size([&Clip::new("", changing.map(mark).collect())]);
         (self.tolerance, self.diagonal) = (tolerance.metres(size.diagonal), size.diagonal);
         self.extents = Extent::of_all(scene, size.shell);
@@ -231,7 +284,8 @@ impl Take {
 /// Every frame and hint, and a probe before each hint and some frames.
 fn first_moments(duration: f64, hints: &[f64], fps: f64) -> Vec<Moment> {
     let room = 4.0 * f64::from(PROBE_STEP);
-    let mut hints: Vec<f64> = hints.iter().copied().filter(|&hint| hint > 1e-6 && hint < duration - 1e-6).collect();
+    let mut hints: Vec<f64> =
+        hints.iter().copied().filter(|&hint| hint > 1e-6 && hint < duration - 1e-6).collect();
     hints.extend([0.0, duration]);
     hints.sort_by(f64::total_cmp);
     hints.dedup_by(|later, earlier| *later - *earlier < 1e-6);
@@ -239,7 +293,8 @@ fn first_moments(duration: f64, hints: &[f64], fps: f64) -> Vec<Moment> {
     let rate = fps / (duration * fps / MOST_FRAMES).ceil().max(1.0);
     let mut moments = vec![Moment::frame(0.0)];
     for (&start, &end) in hints.iter().zip(&hints[1..]) {
-        let frames = ((start + room) * rate).ceil() as usize..((end - room) * rate).ceil().max(0.0) as usize;
+        let frames =
+            ((start + room) * rate).ceil() as usize..((end - room) * rate).ceil().max(0.0) as usize;
         let frames = frames.map(|frame| (frame as f64 / rate, frame % FRAMES_PER_PROBE == 1));
         for (time, probed) in frames.chain([(end, true)]) {
             let (previous, frame) = (moments[moments.len() - 1].time, Moment::frame(time));

@@ -2,7 +2,8 @@
 
 use crate::scene::{Clip, Node, NodeId, Property, Scene, Track};
 
-/// Rearranges a scene whose nodes each state their own visibility, so that it looks as the host shows it.
+/// Rearranges a scene whose nodes each state their own visibility, so that it looks as the host
+/// shows it.
 pub(super) fn spare_children(scene: &mut Scene) {
     let in_the_way = nodes_in_the_way(scene);
     for id in scene.node_ids().filter(|id| in_the_way[id.0]) {
@@ -11,7 +12,8 @@ pub(super) fn spare_children(scene: &mut Scene) {
         } else {
             scene[id].visible = true;
             for clip in &mut scene.clips {
-                clip.tracks.retain(|track| (track.node, track.property) != (id, Property::Visibility));
+                clip.tracks
+                    .retain(|track| (track.node, track.property) != (id, Property::Visibility));
             }
         }
     }
@@ -31,11 +33,17 @@ fn nodes_in_the_way(scene: &Scene) -> Vec<bool> {
             flag[0] != 0.0
         };
         for node in scene.node_ids().filter(|&node| scene[node].mesh.is_some()) {
-            for above in scene.lineage(node).skip(1).filter(|above| tracks[above.0].is_some() || !scene[*above].visible)
+            for above in scene
+                .lineage(node)
+                .skip(1)
+                .filter(|above| tracks[above.0].is_some() || !scene[*above].visible)
             {
-                let changes =
-                    [node, above].into_iter().filter_map(|id| tracks[id.0]).flat_map(|track| track.times.iter());
-                in_the_way[above.0] |= changes.chain(&[0.0]).any(|&time| shown(node, time) && !shown(above, time));
+                let changes = [node, above]
+                    .into_iter()
+                    .filter_map(|id| tracks[id.0])
+                    .flat_map(|track| track.times.iter());
+                in_the_way[above.0] |=
+                    changes.chain(&[0.0]).any(|&time| shown(node, time) && !shown(above, time));
             }
         }
     }

@@ -1,9 +1,9 @@
 //! Finds few keyframes for rigid bones that must all share their key times.
 //!
-//! Within a keyframe each bone slides along a line and turns about one axis, by any number of turns,
-//! at a pace that the keyframe's easing sets. Greedy fitting does badly here: with easing, a long
-//! keyframe can fit where a shorter one does not. So the search is breadth first, one layer per
-//! keyframe, and keeps the few ends that reach farthest.
+//! Within a keyframe each bone slides along a line and turns about one axis, by any number of
+//! turns, at a pace that the keyframe's easing sets. Greedy fitting does badly here: with easing, a
+//! long keyframe can fit where a shorter one does not. So the search is breadth first, one layer
+//! per keyframe, and keeps the few ends that reach farthest.
 
 mod motion;
 mod trial;
@@ -41,7 +41,8 @@ pub(crate) fn fit(motion: &Motion, goal: Goal<'_>) -> Option<Vec<Span>> {
     let mut trial = Trial::new(motion, goal);
     let mut spans = Vec::new();
     for stretch in motion.knots.windows(2) {
-        let mut found = search(&mut trial, stretch[0], stretch[1], goal.most.checked_sub(spans.len())?)?;
+        let mut found =
+            search(&mut trial, stretch[0], stretch[1], goal.most.checked_sub(spans.len())?)?;
         settle(&mut trial, &mut found);
         spans.append(&mut found);
     }
@@ -52,7 +53,8 @@ pub(crate) fn fit(motion: &Motion, goal: Goal<'_>) -> Option<Vec<Span>> {
 pub(crate) fn closest_fit(motion: &Motion, goal: Goal<'_>) -> Option<Vec<Span>> {
     let within = |tolerance: f64| fit(motion, Goal { tolerance, ..goal });
     let looser = (1..=24).map(|step| goal.tolerance * 4.0_f64.powi(step));
-    let (mut enough, mut best) = looser.into_iter().find_map(|tolerance| Some((tolerance, within(tolerance)?)))?;
+    let (mut enough, mut best) =
+        looser.into_iter().find_map(|tolerance| Some((tolerance, within(tolerance)?)))?;
     let mut too_tight = enough / 4.0;
     for _ in 0..5 {
         let middle = (too_tight * enough).sqrt();
@@ -68,14 +70,17 @@ pub(crate) fn closest_fit(motion: &Motion, goal: Goal<'_>) -> Option<Vec<Span>> 
 #[derive(Clone, Copy)]
 struct Candidate {
     span: Span,
-    /// Whether every sample was checked, not just the probes. Most candidates never lead anywhere, so that can wait.
+    /// Whether every sample was checked, not just the probes. Most candidates never lead anywhere,
+    /// so that can wait.
     is_proven: bool,
 }
 
 fn search(trial: &mut Trial<'_>, start: usize, end: usize, most: usize) -> Option<Vec<Span>> {
     // Each layer lists the ends of its best paths, farthest first.
-    let mut layers =
-        vec![vec![Candidate { span: Span { from: start, to: start, easing: Easing::Linear }, is_proven: true }]];
+    let mut layers = vec![vec![Candidate {
+        span: Span { from: start, to: start, easing: Easing::Linear },
+        is_proven: true,
+    }]];
     while let Some(beam) = layers.last_mut().filter(|beam| beam[0].span.to < end) {
         let next = extend(trial, beam, end);
         if layers.len() > most {
@@ -92,13 +97,16 @@ fn search(trial: &mut Trial<'_>, start: usize, end: usize, most: usize) -> Optio
     Some(spans)
 }
 
-/// The farthest ends that one more keyframe reaches from any of `beam`'s. The first is proven, and so are their starts.
+/// The farthest ends that one more keyframe reaches from any of `beam`'s. The first is proven, and
+/// so are their starts.
 fn extend(trial: &mut Trial<'_>, beam: &mut [Candidate], end: usize) -> Vec<Candidate> {
     let mut next: Vec<Candidate> = Vec::with_capacity(BEAM + 1);
     for start in 0..beam.len() {
         let from = beam[start].span.to;
         // Keyframes tend to be as long as their neighbours.
-        let guess = next.first().map_or(from - beam[start].span.from, |farthest| farthest.span.to.saturating_sub(from));
+        let guess = next
+            .first()
+            .map_or(from - beam[start].span.from, |farthest| farthest.span.to.saturating_sub(from));
         for to in (from + 1..=trial.horizon(from, guess, end)).rev() {
             if next.len() == BEAM && to <= next[BEAM - 1].span.to {
                 break;
@@ -107,7 +115,9 @@ fn extend(trial: &mut Trial<'_>, beam: &mut [Candidate], end: usize) -> Vec<Cand
                 continue;
             }
             let is_proven = next.first().is_none_or(|farthest| to > farthest.span.to);
-            let Some(span) = (if is_proven { trial.feasible(from, to) } else { trial.promising(from, to) }) else {
+            let Some(span) =
+                (if is_proven { trial.feasible(from, to) } else { trial.promising(from, to) })
+            else {
                 continue;
             };
             if !beam[start].is_proven {
@@ -134,15 +144,17 @@ fn settle(trial: &mut Trial<'_>, spans: &mut [Span]) {
         let (mut knot, mut stride) = (spans[i].from, 1);
         let mut least = cost(knot);
         while stride > 0 {
-            let places =
-                [knot.saturating_sub(stride), knot + stride].into_iter().filter(|&place| from < place && place < to);
+            let places = [knot.saturating_sub(stride), knot + stride]
+                .into_iter()
+                .filter(|&place| from < place && place < to);
             match places.map(|place| (place, cost(place))).find(|&(_, cost)| cost < least) {
                 Some(better) => ((knot, least), stride) = (better, stride * 2),
                 None => stride /= 2,
             }
         }
         if knot != spans[i].from
-            && let (Some(before), Some(after)) = (trial.feasible(from, knot), trial.feasible(knot, to))
+            && let (Some(before), Some(after)) =
+                (trial.feasible(from, knot), trial.feasible(knot, to))
         {
             (spans[i - 1], spans[i]) = (before, after);
         }

@@ -15,17 +15,24 @@ fn chain(count: usize, seconds: f64, turn: impl Fn(usize, f64) -> DVec3) -> Moti
 
 /// Chains of half-metre bones at 60 Hz, each bone turned by `turn(bone, time)`.
 fn arms(count: usize, links: usize, seconds: f64, turn: impl Fn(usize, f64) -> DVec3) -> Motion {
-    let times: Vec<f64> = (0..=(seconds * 60.0).round() as usize).map(|k| k as f64 / 60.0).collect();
+    let times: Vec<f64> =
+        (0..=(seconds * 60.0).round() as usize).map(|k| k as f64 / 60.0).collect();
     let mut bones: Vec<Bone> = Vec::new();
     for bone in 0..count * links {
         let parent = (bone % links > 0).then(|| bone - 1);
-        let local =
-            |time: f64| Isometry { translation: DVec3::Y * 0.5, rotation: DQuat::from_scaled_axis(turn(bone, time)) };
-        let world = times
-            .iter()
-            .enumerate()
-            .map(|(k, &time)| parent.map_or(local(time), |parent| bones[parent].world[k] * local(time)));
-        bones.push(Bone { parent, radius: 0.5, world: world.collect(), visible: Series::constant(true) });
+        let local = |time: f64| Isometry {
+            translation: DVec3::Y * 0.5,
+            rotation: DQuat::from_scaled_axis(turn(bone, time)),
+        };
+        let world = times.iter().enumerate().map(|(k, &time)| {
+            parent.map_or(local(time), |parent| bones[parent].world[k] * local(time))
+        });
+        bones.push(Bone {
+            parent,
+            radius: 0.5,
+            world: world.collect(),
+            visible: Series::constant(true),
+        });
     }
     let knots = vec![0, times.len() - 1];
     Motion::new(times, knots, bones)
@@ -68,13 +75,20 @@ fn authored_moves_come_back_with_their_own_keys_and_easings() {
         _ => 1.0 - 2.0 * Easing::Smoothstep.apply((time - 2.0) / 1.5),
     };
     let spans = fit(&chain(3, 3.5, |_, time| DVec3::Z * angle(time)), goal(EASINGS)).unwrap();
-    assert_eq!(ends(&spans), [(60, Easing::QuadraticIn), (120, Easing::Linear), (210, Easing::Smoothstep)]);
+    assert_eq!(
+        ends(&spans),
+        [(60, Easing::QuadraticIn), (120, Easing::Linear), (210, Easing::Smoothstep)]
+    );
 }
 
 #[test]
 fn a_blip_between_the_probes_is_kept() {
-    let motion = chain(1, 10.0, |_, time| DVec3::X * f64::from((time * 60.0).round() == 570.0) * 0.1);
-    assert_eq!(fit(&motion, goal(&[])).unwrap().iter().map(|span| span.to).collect::<Vec<_>>(), [569, 570, 571, 600]);
+    let motion =
+        chain(1, 10.0, |_, time| DVec3::X * f64::from((time * 60.0).round() == 570.0) * 0.1);
+    assert_eq!(
+        fit(&motion, goal(&[])).unwrap().iter().map(|span| span.to).collect::<Vec<_>>(),
+        [569, 570, 571, 600]
+    );
 }
 
 #[test]
@@ -91,7 +105,8 @@ fn a_long_clip_of_many_parts_comes_within_five_percent_of_the_exhaustive_search(
     let sway = |bone: usize, time: f64| {
         let [x, y, z, size, rate, phase] =
             [2.0, 3.0, 5.0, 7.0, 11.0, 13.0].map(|n: f64| (n.sqrt() * (bone + 1) as f64).fract());
-        let radians = (10.0 + 20.0 * size).to_radians() * (TAU * ((0.03 + 0.12 * rate) * time + phase)).sin();
+        let radians =
+            (10.0 + 20.0 * size).to_radians() * (TAU * ((0.03 + 0.12 * rate) * time + phase)).sin();
         (DVec3::new(x, y, z) - 0.5).normalize() * radians
     };
     let motion = arms(3, 5, 60.0, sway);

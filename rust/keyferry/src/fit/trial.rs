@@ -21,7 +21,8 @@ struct Step {
 impl Step {
     fn new(motion: &Motion, bone: usize, from: usize, to: usize, tolerance: f64) -> Self {
         let (start, end) = (motion.local(bone, from), motion.local(bone, to));
-        let (axis, radians) = motion.turn(bone, start.rotation, from, to, tolerance / 20.0).normalize_and_length();
+        let (axis, radians) =
+            motion.turn(bone, start.rotation, from, to, tolerance / 20.0).normalize_and_length();
         Self { start, slide: end.translation - start.translation, axis, radians }
     }
 }
@@ -33,10 +34,12 @@ pub(super) struct Trial<'a> {
     to: usize,
     /// Worked out when first needed: most trials fail at one bone.
     steps: Vec<Option<Step>>,
-    /// The bone that last failed and its ancestors, parents first. It tends to fail the next trial too.
+    /// The bone that last failed and its ancestors, parents first. It tends to fail the next trial
+    /// too.
     culprit: Vec<usize>,
     posed: Vec<Isometry>,
-    /// The sample at which a trial last failed after passing its probes. Its neighbours tend to fail there too.
+    /// The sample at which a trial last failed after passing its probes. Its neighbours tend to
+    /// fail there too.
     witness: usize,
 }
 
@@ -54,7 +57,8 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// A keyframe between two samples that keeps every sample within the tolerance, linear if possible.
+    /// A keyframe between two samples that keeps every sample within the tolerance, linear if
+    /// possible.
     pub(super) fn feasible(&mut self, from: usize, to: usize) -> Option<Span> {
         self.first_easing(from, to, Self::passes_everywhere)
     }
@@ -64,7 +68,12 @@ impl<'a> Trial<'a> {
         self.first_easing(from, to, |_, _| true)
     }
 
-    fn first_easing(&mut self, from: usize, to: usize, confirm: fn(&mut Self, Easing) -> bool) -> Option<Span> {
+    fn first_easing(
+        &mut self,
+        from: usize,
+        to: usize,
+        confirm: fn(&mut Self, Easing) -> bool,
+    ) -> Option<Span> {
         self.select(from, to);
         let (tolerance, easings) = (self.goal.tolerance, self.goal.easings);
         let easing = [Easing::Linear].iter().chain(easings).copied().find(|&easing| {
@@ -77,7 +86,8 @@ impl<'a> Trial<'a> {
 
     fn passes_everywhere(&mut self, easing: Easing) -> bool {
         let (inside, tolerance) = (self.from + 1..=self.to, self.goal.tolerance);
-        let mut samples = Some(self.witness).filter(|witness| inside.contains(witness)).into_iter().chain(inside);
+        let mut samples =
+            Some(self.witness).filter(|witness| inside.contains(witness)).into_iter().chain(inside);
         let failure = samples.find(|&sample| self.error(sample, easing, tolerance) > tolerance);
         self.witness = failure.unwrap_or(self.witness);
         failure.is_none()
@@ -87,11 +97,15 @@ impl<'a> Trial<'a> {
     pub(super) fn estimate(&mut self, from: usize, to: usize) -> f64 {
         self.select(from, to);
         [Easing::Linear].iter().chain(self.goal.easings).fold(f64::INFINITY, |least, &easing| {
-            suspects(from, to, None).map(|sample| self.error(sample, easing, least)).fold(0.0, f64::max).min(least)
+            suspects(from, to, None)
+                .map(|sample| self.error(sample, easing, least))
+                .fold(0.0, f64::max)
+                .min(least)
         })
     }
 
-    /// A sample, up to `end`, beyond which no keyframe from `from` can reach. `guess` is a length to start looking at.
+    /// A sample, up to `end`, beyond which no keyframe from `from` can reach. `guess` is a length
+    /// to start looking at.
     pub(super) fn horizon(&mut self, from: usize, guess: usize, end: usize) -> usize {
         let mut length = guess.max(2);
         while from + length < end && !self.hopeless(from, from + length) {
@@ -106,7 +120,8 @@ impl<'a> Trial<'a> {
     fn hopeless(&mut self, from: usize, to: usize) -> bool {
         let mut samples = suspects(from, to, Some(self.witness));
         if self.goal.easings.is_empty() {
-            // Were they all within the tolerance of some longer line, they would be within twice that of their own chord.
+            // Were they all within the tolerance of some longer line, they would be within twice
+            // that of their own chord.
             let limit = 2.0 * self.goal.tolerance;
             self.select(from, to);
             return samples.any(|sample| self.error(sample, Easing::Linear, limit) > limit);
@@ -115,12 +130,14 @@ impl<'a> Trial<'a> {
         let (motion, limit) = (self.motion, 8.0 * self.goal.tolerance);
         let detour = |[a, b, c]: [DVec3; 3]| a.distance(b) + b.distance(c) - a.distance(c);
         samples.any(|sample| {
-            motion.bones.iter().enumerate().filter(|(_, bone)| bone.visible[from]).any(|(index, bone)| {
-                let states = [from, sample, to].map(|sample| motion.state(index, sample));
-                detour(states.map(|state| state.local.translation))
-                    .max(detour(states.map(|state| state.turned)) * bone.radius)
-                    > limit
-            })
+            motion.bones.iter().enumerate().filter(|(_, bone)| bone.visible[from]).any(
+                |(index, bone)| {
+                    let states = [from, sample, to].map(|sample| motion.state(index, sample));
+                    detour(states.map(|state| state.local.translation))
+                        .max(detour(states.map(|state| state.turned)) * bone.radius)
+                        > limit
+                },
+            )
         })
     }
 
@@ -132,7 +149,8 @@ impl<'a> Trial<'a> {
     /// The worst bone's error at a sample, or any one above `limit`.
     fn error(&mut self, sample: usize, easing: Easing, limit: f64) -> f64 {
         let Motion { times, bones, .. } = self.motion;
-        let share = easing.apply((times[sample] - times[self.from]) / (times[self.to] - times[self.from]));
+        let share =
+            easing.apply((times[sample] - times[self.from]) / (times[self.to] - times[self.from]));
         let mut worst = 0.0;
         for link in 0..self.culprit.len() {
             worst = self.bone_error(self.culprit[link], sample, share).max(worst);
@@ -147,7 +165,8 @@ impl<'a> Trial<'a> {
                 worst = self.bone_error(index, sample, share).max(worst);
                 if worst > limit {
                     self.culprit.clear();
-                    self.culprit.extend(std::iter::successors(Some(index), |&bone| bones[bone].parent));
+                    self.culprit
+                        .extend(std::iter::successors(Some(index), |&bone| bones[bone].parent));
                     self.culprit.reverse();
                 }
             }
@@ -159,19 +178,25 @@ impl<'a> Trial<'a> {
     #[inline]
     fn bone_error(&mut self, index: usize, sample: usize, share: f64) -> f64 {
         let bone = &self.motion.bones[index];
-        let Step { start, slide, axis, radians } = *self.steps[index]
-            .get_or_insert_with(|| Step::new(self.motion, index, self.from, self.to, self.goal.tolerance));
+        let Step { start, slide, axis, radians } = *self.steps[index].get_or_insert_with(|| {
+            Step::new(self.motion, index, self.from, self.to, self.goal.tolerance)
+        });
         let mut local = Isometry { translation: start.translation + slide * share, ..start };
         if radians != 0.0 {
             local.rotation *= turn_about(axis, radians * share);
         }
         self.posed[index] = bone.parent.map_or(local, |parent| self.posed[parent] * local);
-        if bone.visible[self.from] { self.posed[index].distance(&bone.world[sample], bone.radius) } else { 0.0 }
+        if bone.visible[self.from] {
+            self.posed[index].distance(&bone.world[sample], bone.radius)
+        } else {
+            0.0
+        }
     }
 }
 
 /// The few samples of a keyframe most likely to show an error.
 fn suspects(from: usize, to: usize, witness: Option<usize>) -> impl Iterator<Item = usize> {
-    let probes = PROBES.into_iter().map(move |share| from + ((to - from) as f64 * share).round() as usize);
+    let probes =
+        PROBES.into_iter().map(move |share| from + ((to - from) as f64 * share).round() as usize);
     probes.chain(witness.filter(|&witness| from < witness && witness < to))
 }

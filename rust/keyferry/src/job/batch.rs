@@ -26,11 +26,12 @@ impl Job<'_> {
         (fitting as usize).min(sources.len()).max(1)
     }
 
-    /// Calls `prepare` for each of `total` inputs on up to `lanes` threads of the current pool, and `finish`
-    /// in input order, one at a time.
+    /// Calls `prepare` for each of `total` inputs on up to `lanes` threads of the current pool, and
+    /// `finish` in input order, one at a time.
     ///
-    /// A parallel iterator would not do: a thread that waits for part of one input starts on the next, so any
-    /// number could be in memory. Here threads without a lane, or out of inputs, help with the clips of the others.
+    /// A parallel iterator would not do: a thread that waits for part of one input starts on the
+    /// next, so any number could be in memory. Here threads without a lane, or out of inputs,
+    /// help with the clips of the others.
     pub(super) fn run_batch<T: Send>(
         &self,
         total: usize,
@@ -39,14 +40,21 @@ impl Job<'_> {
         finish: impl FnMut(usize, T) -> FileReport + Send,
     ) -> Vec<FileReport> {
         (self.progress)(Progress { done: 0, total, input: "" });
-        let queue = Mutex::new(Queue { waiting: BTreeMap::new(), reports: Vec::new(), finish: Some(finish) });
+        let queue = Mutex::new(Queue {
+            waiting: BTreeMap::new(),
+            reports: Vec::new(),
+            finish: Some(finish),
+        });
         let next = AtomicUsize::new(0);
         let lane = || {
             let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            indices.take_while(|&index| index < total).for_each(|i| self.hand_in(&queue, total, i, prepare(i)));
+            indices
+                .take_while(|&index| index < total)
+                .for_each(|i| self.hand_in(&queue, total, i, prepare(i)));
         };
         if lanes > 1 {
-            // Without the barrier a thread could begin its lane in the middle of helping another, and hold that up.
+            // Without the barrier a thread could begin its lane in the middle of helping another,
+            // and hold that up.
             let start = Barrier::new(rayon::current_num_threads());
             rayon::broadcast(|thread| {
                 start.wait();
@@ -58,7 +66,8 @@ impl Job<'_> {
         queue.into_inner().unwrap_or_else(PoisonError::into_inner).reports
     }
 
-    /// Queues a prepared input, and finishes all whose turn has come, unless another thread is at it.
+    /// Queues a prepared input, and finishes all whose turn has come, unless another thread is at
+    /// it.
     fn hand_in<T, F>(&self, queue: &Mutex<Queue<T, F>>, total: usize, index: usize, prepared: T)
     where
         F: FnMut(usize, T) -> FileReport,

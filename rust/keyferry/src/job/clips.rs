@@ -34,29 +34,44 @@ impl<'a> Loaded<'a> {
     /// The clips as they were read.
     pub(super) fn clip_reports(&self) -> Vec<ClipReport> {
         let named = self.scene.clips.iter().zip(&self.clip_names);
-        named.map(|(clip, name)| ClipReport { name: name.clone(), ..ClipReport::new(clip) }).collect()
+        named
+            .map(|(clip, name)| ClipReport { name: name.clone(), ..ClipReport::new(clip) })
+            .collect()
     }
 
-    /// The clips that `wish` stands for: by name, else by number, else by name in another letter case.
+    /// The clips that `wish` stands for: by name, else by number, else by name in another letter
+    /// case.
     fn clips_called(&self, wish: &str) -> Vec<usize> {
-        let tests: [&dyn Fn(usize) -> bool; 3] =
-            [&|index| self.clip_names[index] == wish, &|index| wish.parse() == Ok(index), &|index| {
-                self.clip_names[index].to_lowercase() == wish.to_lowercase()
-            }];
-        let found = tests.map(|test| (0..self.clip_names.len()).filter(|&index| test(index)).collect::<Vec<_>>());
+        let tests: [&dyn Fn(usize) -> bool; 3] = [
+            &|index| self.clip_names[index] == wish,
+            &|index| wish.parse() == Ok(index),
+            &|index| self.clip_names[index].to_lowercase() == wish.to_lowercase(),
+        ];
+        let found = tests.map(|test| {
+            (0..self.clip_names.len()).filter(|&index| test(index)).collect::<Vec<_>>()
+        });
         found.into_iter().find(|clips| !clips.is_empty()).unwrap_or_default()
     }
 
     /// For each clip, whether it is among `wishes`. No wishes means all.
-    pub(super) fn find_clips(&self, wishes: &[String], log: &mut Diagnostics) -> Result<Vec<bool>, Refused> {
+    pub(super) fn find_clips(
+        &self,
+        wishes: &[String],
+        log: &mut Diagnostics,
+    ) -> Result<Vec<bool>, Refused> {
         let mut selected = vec![wishes.is_empty(); self.clip_names.len()];
         let names: Vec<&str> = self.clip_names.iter().map(String::as_str).collect();
         let mut faults = Vec::new();
         for wish in wishes {
             let found = self.clips_called(wish);
             if found.is_empty() {
-                let message = format!("there is no clip {wish:?} among the {}", counted(names.len(), "clip"));
-                faults.push(UNKNOWN_CLIP.with(message).help(suggestion(wish, &names, "keyferry info")));
+                let message =
+                    format!("there is no clip {wish:?} among the {}", counted(names.len(), "clip"));
+                faults.push(UNKNOWN_CLIP.with(message).help(suggestion(
+                    wish,
+                    &names,
+                    "keyferry info",
+                )));
             }
             found.into_iter().for_each(|index| selected[index] = true);
         }
@@ -69,7 +84,8 @@ impl<'a> Loaded<'a> {
         self.clip_names.iter_mut().for_each(|name| *name = taken.claim(name, usize::MAX));
     }
 
-    /// Drops the other clips. For a game their trees go too, since they would pass for scenery that no clip moves.
+    /// Drops the other clips. For a game their trees go too, since they would pass for scenery that
+    /// no clip moves.
     pub(super) fn keep_clips(&mut self, selected: &[bool], for_game: bool, log: &mut Diagnostics) {
         let scene = &mut self.scene;
         if selected.contains(&false) {
@@ -83,7 +99,11 @@ impl<'a> Loaded<'a> {
         }
         // Games and their messages need a name, whereas glTF output must not gain one.
         if for_game {
-            scene.clips.iter_mut().zip(&self.clip_names).for_each(|(clip, name)| clip.name.clone_from(name));
+            scene
+                .clips
+                .iter_mut()
+                .zip(&self.clip_names)
+                .for_each(|(clip, name)| clip.name.clone_from(name));
         }
     }
 }
@@ -93,13 +113,19 @@ fn retain<T>(items: &mut Vec<T>, keep: &[bool]) {
     items.retain(|_| verdicts.next() == Some(&true));
 }
 
-/// Removes the trees that `moved_before` marks and that no remaining clip animates, unless a remaining skin needs them.
+/// Removes the trees that `moved_before` marks and that no remaining clip animates, unless a
+/// remaining skin needs them.
 fn drop_idle_trees(scene: &mut Scene, moved_before: &[bool], log: &mut Diagnostics) {
     let (moved, roots) = (scene.animated_trees(&scene.clips), scene.roots());
-    let mut kept: Vec<bool> = moved.iter().zip(moved_before).map(|(&now, &before)| now || !before).collect();
+    let mut kept: Vec<bool> =
+        moved.iter().zip(moved_before).map(|(&now, &before)| now || !before).collect();
     let mut used = vec![false; scene.skins.len()];
     let unseen_skin = |kept: &[bool], used: &[bool]| {
-        scene.node_ids().filter(|id| kept[roots[id.0].0]).filter_map(|id| scene[id].skin).find(|skin| !used[skin.0])
+        scene
+            .node_ids()
+            .filter(|id| kept[roots[id.0].0])
+            .filter_map(|id| scene[id].skin)
+            .find(|skin| !used[skin.0])
     };
     while let Some(skin) = unseen_skin(&kept, &used) {
         used[skin.0] = true;
@@ -108,10 +134,12 @@ fn drop_idle_trees(scene: &mut Scene, moved_before: &[bool], log: &mut Diagnosti
     for (skin, _) in scene.skins.iter_mut().zip(used).filter(|(_, used)| !used) {
         (skin.joints, skin.inverse_binds) = (Vec::new(), Vec::new());
     }
-    let lost: Vec<_> = scene.node_ids().filter(|id| scene[*id].mesh.is_some() && !kept[roots[id.0].0]).collect();
+    let lost: Vec<_> =
+        scene.node_ids().filter(|id| scene[*id].mesh.is_some() && !kept[roots[id.0].0]).collect();
     if let Some(&first) = lost.first() {
         let (count, name) = (counted(lost.len(), "object"), scene.label(first));
-        let note = NOT_CARRIED.with(format!("the other clips take {count} with them, such as {name:?}"));
+        let note =
+            NOT_CARRIED.with(format!("the other clips take {count} with them, such as {name:?}"));
         log.push(
             note.severity(Severity::Note)
                 .help("to keep an object, select its clip too, or parent it to one that stays"),

@@ -19,11 +19,12 @@ use crate::files::{OUTSIDE_ROOT, Resolver};
 use crate::format::{Context, Output, Written};
 
 impl Job<'_> {
-    /// Reads each input, applies the rules, and writes it to `target`. An input that fails does so alone,
-    /// and changes nothing.
+    /// Reads each input, applies the rules, and writes it to `target`. An input that fails does so
+    /// alone, and changes nothing.
     pub fn convert(&self, inputs: &[Input<'_>], target: Target<'_>) -> Result<Report, UsageError> {
         let output = if let Target::Path(path) = target { real_path(path).ok() } else { None };
-        let sources = self.sources(inputs, Search { output: output.as_deref(), ..Search::default() })?;
+        let sources =
+            self.sources(inputs, Search { output: output.as_deref(), ..Search::default() })?;
         let writer = self.writer_for(target, sources.is_batch)?;
         self.vet(Some(writer))?;
         let merges = writer.description.main_file.is_some();
@@ -34,7 +35,16 @@ impl Job<'_> {
             refuse_collisions(&sources.list, &mut destinations);
         }
         let (overlay, workspace, finished) = Default::default();
-        let conversion = Conversion { job: self, sources, writer, merges, destinations, overlay, workspace, finished };
+        let conversion = Conversion {
+            job: self,
+            sources,
+            writer,
+            merges,
+            destinations,
+            overlay,
+            workspace,
+            finished,
+        };
         self.in_pool(|| Report::new(conversion.run()))
     }
 }
@@ -96,18 +106,21 @@ impl Conversion<'_> {
         let (began_after, mut rests_on) = (self.finished.load(Ordering::Acquire), Vec::new());
         let reading = Reading::new(self.job, &self.sources.list[index]);
         let (report, export) = self.job.attempt(&reading.source.label, |report, log| {
-            let destination =
-                self.destinations[index].as_ref().map_err(|problem| log.refuse(Diagnostic::clone(problem)))?;
+            let destination = self.destinations[index]
+                .as_ref()
+                .map_err(|problem| log.refuse(Diagnostic::clone(problem)))?;
             let view = View::new(destination, &self.overlay);
             let export = self.export(&reading, destination, &view, report, log);
             let written = export.iter().flat_map(|export| &export.paths).map(|(path, _)| path);
-            rests_on = view.asked().iter().chain(written).map(|path| destination.key(path)).collect();
+            rests_on =
+                view.asked().iter().chain(written).map(|path| destination.key(path)).collect();
             export
         });
         Prepared { report, export, began_after, rests_on }
     }
 
-    /// Everything up to the renames. No byte of the input outlives it: Windows cannot replace a file that is mapped.
+    /// Everything up to the renames. No byte of the input outlives it: Windows cannot replace a
+    /// file that is mapped.
     fn export(
         &self,
         reading: &Reading<'_>,
@@ -117,10 +130,12 @@ impl Conversion<'_> {
         log: &mut Diagnostics,
     ) -> Result<Export<'_>, Refused> {
         let stage = Stage::new(&self.workspace);
-        let mut export = Export { stage, paths: Vec::new(), unstaged: Written::default(), stamp: None };
+        let mut export =
+            Export { stage, paths: Vec::new(), unstaged: Written::default(), stamp: None };
         let stamp = Stamp::of(reading, destination, self.writer);
         if let Some((earlier, paths)) = stamp.as_ref().and_then(Stamp::recall) {
-            (*report, export.paths) = (earlier, paths.into_iter().map(|path| (path, false)).collect());
+            (*report, export.paths) =
+                (earlier, paths.into_iter().map(|path| (path, false)).collect());
             export.stamp = stamp.filter(|_| self.merges).and_then(Stamp::renewed);
             return Ok(export);
         }
@@ -130,31 +145,42 @@ impl Conversion<'_> {
             reading.report_unused_options(loaded.reader, self.writer, log);
         }
         let folder_name = destination.folder_name();
-        let cx = Context { folder_name: &folder_name, ..self.job.context(destination.main(), view) };
+        let cx =
+            Context { folder_name: &folder_name, ..self.job.context(destination.main(), view) };
         let mut written = reading.export(loaded, self.writer, cx, log)?;
         reading.account(report);
         report.clips = std::mem::take(&mut written.clips);
         let paths = || written.files.iter().map(|file| &file.path).chain(&written.removed);
-        let strays = paths().filter(|path| *path != destination.main() && (path.is_empty() || !is_plain(path)));
-        log.refuse_all(
-            strays.map(|path| OUTSIDE_ROOT.with(format!("{path:?} would lie outside the output's folder"))),
-        )?;
+        let strays = paths()
+            .filter(|path| *path != destination.main() && (path.is_empty() || !is_plain(path)));
+        log.refuse_all(strays.map(|path| {
+            OUTSIDE_ROOT.with(format!("{path:?} would lie outside the output's folder"))
+        }))?;
         self.job.verdict(log)?;
         self.job.checkpoint(log)?;
 
         report.outputs = written.files.iter().map(|file| destination.shown(&file.path)).collect();
         report.removed = written.removed.iter().map(|path| destination.shown(path)).collect();
-        report.bytes_out = written.files.iter().flat_map(|file| &file.chunks).map(|chunk| chunk.len() as u64).sum();
+        report.bytes_out = written
+            .files
+            .iter()
+            .flat_map(|file| &file.chunks)
+            .map(|chunk| chunk.len() as u64)
+            .sum();
         stamp.as_ref().filter(|_| !self.merges).inspect(|stamp| stamp.recognise_ours(&mut written));
         export.stamp = stamp.map(|stamp| stamp.describing(reading, &written, report, log));
-        self.stage(&written, destination, view, &mut export, report).map_err(|problem| log.refuse(*problem))?;
-        if matches!(destination, Destination::Memory { .. }) || (self.merges && self.job.settings.dry_run) {
+        self.stage(&written, destination, view, &mut export, report)
+            .map_err(|problem| log.refuse(*problem))?;
+        if matches!(destination, Destination::Memory { .. })
+            || (self.merges && self.job.settings.dry_run)
+        {
             export.unstaged = written;
         }
         Ok(export)
     }
 
-    /// The main file goes after those it refers to, and before those it no longer refers to are removed.
+    /// The main file goes after those it refers to, and before those it no longer refers to are
+    /// removed.
     fn stage(
         &self,
         written: &Written,
@@ -166,18 +192,24 @@ impl Conversion<'_> {
         for file in written.files.iter().rev() {
             let shown = destination.shown(&file.path);
             let changes = match destination {
-                Destination::Disk(folder) => self.stage_file(file, folder, &mut export.stage, report),
-                Destination::Memory { .. } => view.read(&file.path).map(|old| old != Some(file.bytes())),
+                Destination::Disk(folder) => {
+                    self.stage_file(file, folder, &mut export.stage, report)
+                }
+                Destination::Memory { .. } => {
+                    view.read(&file.path).map(|old| old != Some(file.bytes()))
+                }
             };
             let changes = changes.map_err(|error| unwritable(&shown, &error))?;
             report.unchanged.splice(..0, (!changes).then_some(shown));
             export.paths.push((file.path.clone(), changes));
         }
         // On Windows a name in another letter case would be the file just written.
-        let is_written = |path: &str| written.files.iter().any(|file| file.path.eq_ignore_ascii_case(path));
+        let is_written =
+            |path: &str| written.files.iter().any(|file| file.path.eq_ignore_ascii_case(path));
         for path in written.removed.iter().filter(|path| !is_written(path)) {
             if let (Destination::Disk(folder), false) = (destination, self.job.settings.dry_run) {
-                let place = folder.resolve(path).map_err(|error| unwritable(folder.shown(path), &error))?;
+                let place =
+                    folder.resolve(path).map_err(|error| unwritable(folder.shown(path), &error))?;
                 if place.is_file() {
                     export.stage.remove(folder.place(path), &folder.shown(path));
                 }
@@ -205,16 +237,27 @@ impl Conversion<'_> {
         backup.push(".bak");
         let backup = PathBuf::from(backup);
         // The first backup is the one that holds the original.
-        if matches!(effect, Effect::Replaces(_)) && !file.replaces_ours && backup.symlink_metadata().is_err() {
+        if matches!(effect, Effect::Replaces(_))
+            && !file.replaces_ours
+            && backup.symlink_metadata().is_err()
+        {
             stage.back_up(&place, backup, &format!("{shown}.bak"))?;
             report.backups.insert(0, format!("{shown}.bak"));
         }
         stage.write(place, &shown, &file.chunks, effect).map(|()| changes)
     }
 
-    fn finish<'c>(&'c self, index: usize, mut prepared: Prepared<'c>, ledger: &mut Ledger) -> FileReport {
-        // If an earlier input has since changed a file that this one looked at, one thread would have seen that.
-        let is_outdated = |key: &String| ledger.last_changed.get(key).is_some_and(|&by| by >= prepared.began_after);
+    fn finish<'c>(
+        &'c self,
+        index: usize,
+        mut prepared: Prepared<'c>,
+        ledger: &mut Ledger,
+    ) -> FileReport {
+        // If an earlier input has since changed a file that this one looked at, one thread would
+        // have seen that.
+        let is_outdated = |key: &String| {
+            ledger.last_changed.get(key).is_some_and(|&by| by >= prepared.began_after)
+        };
         if prepared.rests_on.iter().any(is_outdated) {
             prepared = self.prepare(index);
         }
@@ -242,12 +285,19 @@ impl Conversion<'_> {
         let must_differ = !self.merges && !is_unwritten;
         for (path, _) in export.paths.iter().filter(|(_, changes)| *changes && must_differ) {
             if let Some(&owner) = ledger.owners.get(&destination.key(path)) {
-                return Err(collision(&destination.shown(path), &self.sources.list[owner].label, &report.input).into());
+                return Err(collision(
+                    &destination.shown(path),
+                    &self.sources.list[owner].label,
+                    &report.input,
+                )
+                .into());
             }
         }
         export.stage.commit()?;
         for (path, changes) in export.paths {
-            ledger.last_changed.extend((changes && must_differ).then(|| (destination.key(&path), index)));
+            ledger
+                .last_changed
+                .extend((changes && must_differ).then(|| (destination.key(&path), index)));
             ledger.owners.entry(destination.key(&path)).or_insert(index);
         }
         let Written { files, removed, .. } = export.unstaged;

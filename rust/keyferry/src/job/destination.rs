@@ -74,7 +74,8 @@ impl<'a> Target<'a> {
 }
 
 impl Job<'_> {
-    /// Without `--to` the output's name decides the format, so it is meant as a file whatever stands in its place.
+    /// Without `--to` the output's name decides the format, so it is meant as a file whatever
+    /// stands in its place.
     fn means_folder(&self, target: Target<'_>) -> bool {
         let text = target.path().to_string_lossy();
         let is_folder = matches!(target, Target::Path(path) if path.is_dir());
@@ -82,12 +83,23 @@ impl Job<'_> {
     }
 
     /// The format to write: the one asked for, else the one that the output's name stands for.
-    pub(super) fn writer_for(&self, target: Target<'_>, is_batch: bool) -> Result<&Entry, UsageError> {
+    pub(super) fn writer_for(
+        &self,
+        target: Target<'_>,
+        is_batch: bool,
+    ) -> Result<&Entry, UsageError> {
         let shown = target.path().display();
-        let by_name = self.registry.for_output(&name_of(target.path())).filter(|_| !self.means_folder(target));
+        let by_name = self
+            .registry
+            .for_output(&name_of(target.path()))
+            .filter(|_| !self.means_folder(target));
         let Some(writer) = self.writer()?.or(by_name) else {
-            let help = format!("add --to FORMAT, one of {}", self.registry.format_names().join(", "));
-            return Err(UsageError::new(format!("the output {shown} does not tell which format to write"), help));
+            let help =
+                format!("add --to FORMAT, one of {}", self.registry.format_names().join(", "));
+            return Err(UsageError::new(
+                format!("the output {shown} does not tell which format to write"),
+                help,
+            ));
         };
         let is_file = by_name.is_some() || matches!(target, Target::Path(path) if path.is_file());
         if is_file && !writer.is_main_file(&name_of(target.path())) {
@@ -99,7 +111,10 @@ impl Job<'_> {
                     help,
                 ));
             } else if is_batch {
-                return Err(UsageError::new(format!("several inputs cannot all go into the file {shown}"), help));
+                return Err(UsageError::new(
+                    format!("several inputs cannot all go into the file {shown}"),
+                    help,
+                ));
             }
         }
         Ok(writer)
@@ -119,9 +134,15 @@ impl Job<'_> {
             None if sources.is_batch || self.means_folder(target) => {
                 let named = sources.list.iter().zip(self.subfolders(&sources.list));
                 let spelled = |sub: PathBuf| -> PathBuf {
-                    sub.iter().map(|part| part.to_str().map_or(part.to_owned(), |it| writer.spell(it).into())).collect()
+                    sub.iter()
+                        .map(|part| {
+                            part.to_str().map_or(part.to_owned(), |it| writer.spell(it).into())
+                        })
+                        .collect()
                 };
-                named.map(|(source, sub)| out.join(spelled(sub)).join(writer.file_for(&source.name))).collect()
+                named
+                    .map(|(source, sub)| out.join(spelled(sub)).join(writer.file_for(&source.name)))
+                    .collect()
             }
             None => vec![out.to_owned()],
         };
@@ -129,11 +150,14 @@ impl Job<'_> {
         let place = |main: &PathBuf| match target {
             Target::Memory { files, .. } => {
                 let path = main.to_string_lossy();
-                let outside = || files::OUTSIDE_ROOT.with(format!("the output {path} must be a relative path"));
+                let outside = || {
+                    files::OUTSIDE_ROOT.with(format!("the output {path} must be a relative path"))
+                };
                 Ok(Destination::Memory { path: files::join("", &path).ok_or_else(outside)?, files })
             }
             Target::Path(out) => {
-                let mut folder = Folder::around(main, main == out).map_err(|error| unwritable(main, &error))?;
+                let mut folder =
+                    Folder::around(main, main == out).map_err(|error| unwritable(main, &error))?;
                 folder.rise_to_named(&writer.description.root_folders);
                 wider.as_ref().inspect(|wider| folder.allow_links_into(wider));
                 Ok(Destination::Disk(folder.mapped_with(self.map_file)))
@@ -142,7 +166,8 @@ impl Job<'_> {
         mains.iter().map(place).collect()
     }
 
-    /// Refuses the exports that would replace each other in the one output that they all merge into.
+    /// Refuses the exports that would replace each other in the one output that they all merge
+    /// into.
     pub(super) fn refuse_replacements(
         &self,
         sources: &[Source<'_>],
@@ -153,19 +178,26 @@ impl Job<'_> {
         if sources.len() > 1 && options.get("slot").is_some_and(|slot| !slot.is_null()) {
             return Err(UsageError::new(
                 format!(
-                    "the option slot would put all {} inputs into one slot, each replacing the last",
+                    "the option slot would put all {} inputs into one slot, each replacing the \
+                     last",
                     sources.len()
                 ),
-                "leave it out, so that each gets a free slot, or convert them one at a time".to_owned(),
+                "leave it out, so that each gets a free slot, or convert them one at a time"
+                    .to_owned(),
             ));
         }
         let given = options.get("name").and_then(|name| name.as_str());
         let help = match given {
-            Some(_) => "leave out the option name, or convert them one at a time, each with a name of its own",
+            Some(_) => {
+                "leave out the option name, or convert them one at a time, each with a name of its \
+                 own"
+            }
             None => "rename one of them, or convert it alone with --set name=NAME",
         };
         let mut firsts = HashMap::new();
-        for (index, source) in sources.iter().enumerate().filter(|(_, it)| !matches!(it.origin, Origin::Nothing(_))) {
+        for (index, source) in
+            sources.iter().enumerate().filter(|(_, it)| !matches!(it.origin, Origin::Nothing(_)))
+        {
             let name = given.unwrap_or(&source.name);
             let first = *firsts.entry(name.to_lowercase()).or_insert(index);
             if first != index {
@@ -189,17 +221,35 @@ impl Job<'_> {
             if self.is_main_file(&name_of(file)) {
                 folder.pop();
             }
-            Some((searched.as_deref().and_then(|searched| real.of(searched)).unwrap_or_else(|| folder.clone()), folder))
+            Some((
+                searched
+                    .as_deref()
+                    .and_then(|searched| real.of(searched))
+                    .unwrap_or_else(|| folder.clone()),
+                folder,
+            ))
         };
-        let placed: Vec<Option<(PathBuf, PathBuf)>> = sources.iter().map(&mut base_and_folder).collect();
-        let shared = |a: PathBuf, b: PathBuf| a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(a, _)| a).collect();
-        let top: PathBuf = placed.iter().flatten().map(|(base, _)| base.clone()).reduce(shared).unwrap_or_default();
-        // Inputs on different drives share nothing, and a drive letter must not replace the output folder.
+        let placed: Vec<Option<(PathBuf, PathBuf)>> =
+            sources.iter().map(&mut base_and_folder).collect();
+        let shared = |a: PathBuf, b: PathBuf| {
+            a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(a, _)| a).collect()
+        };
+        let top: PathBuf = placed
+            .iter()
+            .flatten()
+            .map(|(base, _)| base.clone())
+            .reduce(shared)
+            .unwrap_or_default();
+        // Inputs on different drives share nothing, and a drive letter must not replace the output
+        // folder.
         let below = |folder: &Path| -> PathBuf {
             let parts = folder.components().skip(top.components().count());
             parts.filter(|part| matches!(part, std::path::Component::Normal(_))).collect()
         };
-        placed.iter().map(|place| place.as_ref().map(|(_, folder)| below(folder)).unwrap_or_default()).collect()
+        placed
+            .iter()
+            .map(|place| place.as_ref().map(|(_, folder)| below(folder)).unwrap_or_default())
+            .collect()
     }
 }
 
@@ -223,23 +273,35 @@ pub(super) fn collision(output: &str, first: &str, second: &str) -> Diagnostic {
 }
 
 /// Refuses the exports whose main files are the same, or are another input.
-pub(super) fn refuse_collisions(sources: &[Source<'_>], destinations: &mut [Result<Destination<'_>, Box<Diagnostic>>]) {
+pub(super) fn refuse_collisions(
+    sources: &[Source<'_>],
+    destinations: &mut [Result<Destination<'_>, Box<Diagnostic>>],
+) {
     let mut real = RealFolders::default();
-    let mut input_key = |file: &Path| Some(key_of(&real.of(file.parent()?)?.join(file.file_name()?)));
-    let inputs: HashMap<String, usize> =
-        sources.iter().enumerate().filter_map(|(index, source)| Some((input_key(source.file()?)?, index))).collect();
+    let mut input_key =
+        |file: &Path| Some(key_of(&real.of(file.parent()?)?.join(file.file_name()?)));
+    let inputs: HashMap<String, usize> = sources
+        .iter()
+        .enumerate()
+        .filter_map(|(index, source)| Some((input_key(source.file()?)?, index)))
+        .collect();
     let mut writers: HashMap<String, usize> = HashMap::new();
     let mut refused = Vec::new();
     for (index, (source, destination)) in sources.iter().zip(&*destinations).enumerate() {
-        let (Ok(destination), false) = (destination, matches!(source.origin, Origin::Nothing(_))) else { continue };
-        let (key, shown) = (destination.key(destination.main()), destination.shown(destination.main()));
+        let (Ok(destination), false) = (destination, matches!(source.origin, Origin::Nothing(_)))
+        else {
+            continue;
+        };
+        let (key, shown) =
+            (destination.key(destination.main()), destination.shown(destination.main()));
         let overwritten = inputs.get(&key).filter(|&&input| input != index);
         let first = *writers.entry(key).or_insert(index);
         if first != index {
             let problem = collision(&shown, &sources[first].label, &source.label);
             refused.extend([(first, problem.clone()), (index, problem)]);
         } else if overwritten.is_some() {
-            let problem = OUTPUT_COLLISION.with(format!("{} would overwrite the input {shown}", source.label));
+            let problem = OUTPUT_COLLISION
+                .with(format!("{} would overwrite the input {shown}", source.label));
             refused.push((index, problem.help("convert into another folder")));
         }
     }
@@ -270,7 +332,8 @@ impl<'a> View<'a> {
 impl Resolver for View<'_> {
     fn read(&self, path: &str) -> io::Result<Option<Bytes>> {
         self.asked.lock().unwrap_or_else(PoisonError::into_inner).push(path.to_owned());
-        let pending = self.overlay.read().unwrap_or_else(PoisonError::into_inner).get(path).cloned();
+        let pending =
+            self.overlay.read().unwrap_or_else(PoisonError::into_inner).get(path).cloned();
         pending.map_or_else(|| self.destination.files().read(path), Ok)
     }
 
@@ -279,7 +342,9 @@ impl Resolver for View<'_> {
         let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
         for (path, content) in self.overlay.read().unwrap_or_else(PoisonError::into_inner).iter() {
             match (path.strip_prefix(&prefix), content) {
-                (Some(inside), Some(_)) => names.extend(inside.split('/').next().map(str::to_owned)),
+                (Some(inside), Some(_)) => {
+                    names.extend(inside.split('/').next().map(str::to_owned))
+                }
                 (Some(inside), None) => names.retain(|name| name != inside),
                 (None, _) => {}
             }

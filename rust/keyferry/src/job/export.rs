@@ -10,15 +10,16 @@ use crate::format::{Context, Written};
 use crate::rules;
 
 impl Job<'_> {
-    /// Reports what the game would object to in each input, what the rules of [`Settings::rules`] find, and,
-    /// with [`Settings::to`], all that such an export would say. Writes nothing.
+    /// Reports what the game would object to in each input, what the rules of [`Settings::rules`]
+    /// find, and, with [`Settings::to`], all that such an export would say. Writes nothing.
     ///
     /// [`Settings::rules`]: super::Settings::rules
     /// [`Settings::to`]: super::Settings::to
     pub fn check(&self, inputs: &[Input<'_>]) -> Result<Report, UsageError> {
         let writer = self.writer()?;
         self.vet(writer)?;
-        let sources = self.sources(inputs, Search { with_companions: true, ..Search::default() })?.list;
+        let sources =
+            self.sources(inputs, Search { with_companions: true, ..Search::default() })?.list;
         let check = |index: usize| {
             let reading = Reading::new(self, &sources[index]);
             self.attempt(&reading.source.label, |report, log| {
@@ -27,13 +28,20 @@ impl Job<'_> {
                 match writer {
                     _ if self.companion_reader(&reading.source.label).is_some() => {}
                     Some(writer) => report.clips = reading.rehearse(loaded, writer, log)?.clips,
-                    None => rules::check(&loaded.scene, &self.rules_for(None, log)?, &reading.context(), log)?,
+                    None => rules::check(
+                        &loaded.scene,
+                        &self.rules_for(None, log)?,
+                        &reading.context(),
+                        log,
+                    )?,
                 }
                 Ok(())
             })
         };
         let finish = |_, (report, _)| report;
-        self.in_pool(|| Report::new(self.run_batch(sources.len(), self.lanes(&sources), check, finish)))
+        self.in_pool(|| {
+            Report::new(self.run_batch(sources.len(), self.lanes(&sources), check, finish))
+        })
     }
 }
 
@@ -50,7 +58,9 @@ impl Reading<'_> {
         let cx = Context { name: &self.source.name, named_files: self, ..cx };
         rules::fix(&mut scene, &self.job.rules_for(Some(writer), log)?, &self.context(), log)?;
         let mut written = writer.format.write(&scene, &cx, log)?;
-        for (index, clip) in written.clips.iter_mut().enumerate().filter(|(_, clip)| clip.name.is_empty()) {
+        for (index, clip) in
+            written.clips.iter_mut().enumerate().filter(|(_, clip)| clip.name.is_empty())
+        {
             clip.name = clip_names.get(index).cloned().unwrap_or_else(|| format!("clip {index}"));
         }
         Ok(written)
@@ -65,23 +75,41 @@ impl Reading<'_> {
     ) -> Result<Written, Refused> {
         let name = &self.source.name;
         let path = writer.file_for(name);
-        self.export(loaded, writer, Context { folder_name: name, ..self.job.context(&path, &NoFiles) }, log)
+        self.export(
+            loaded,
+            writer,
+            Context { folder_name: name, ..self.job.context(&path, &NoFiles) },
+            log,
+        )
     }
 
     /// Warns of options that are those of some reader, but not of this one.
-    pub(super) fn report_unused_options(&self, reader: Option<&Entry>, writer: &Entry, log: &mut Diagnostics) {
+    pub(super) fn report_unused_options(
+        &self,
+        reader: Option<&Entry>,
+        writer: &Entry,
+        log: &mut Diagnostics,
+    ) {
         let schemas = [&writer.description.write_options, self.job.registry.rule_options()];
-        let schemas = schemas.into_iter().chain(reader.map(|reader| &reader.description.read_options));
+        let schemas =
+            schemas.into_iter().chain(reader.map(|reader| &reader.description.read_options));
         let used: Vec<&str> = schemas.flat_map(option_names).collect();
         for key in self.job.settings.options.0.keys().filter(|key| !used.contains(&key.as_str())) {
             let takes = |schema| option_names(schema).any(|name| name == key);
             let uses = self.job.registry.formats().flat_map(|format| {
                 let uses = [(&format.read_options, "reading"), (&format.write_options, "writing")];
-                uses.into_iter().filter(|(schema, _)| takes(*schema)).map(|(_, verb)| format!("{verb} {}", format.name))
+                uses.into_iter()
+                    .filter(|(schema, _)| takes(*schema))
+                    .map(|(_, verb)| format!("{verb} {}", format.name))
             });
-            let message = format!("the option {key} was not used: it is for {}", uses.collect::<Vec<_>>().join(" or "));
+            let message = format!(
+                "the option {key} was not used: it is for {}",
+                uses.collect::<Vec<_>>().join(" or ")
+            );
             log.push(
-                UNUSED_OPTION.with(message).help("leave it out, or check the formats of the input and the output"),
+                UNUSED_OPTION
+                    .with(message)
+                    .help("leave it out, or check the formats of the input and the output"),
             );
         }
     }

@@ -35,7 +35,8 @@ pub(super) struct Folder {
 impl Folder {
     /// The folder that holds `file`.
     pub(super) fn around(file: &Path, trusts_main: bool) -> io::Result<Self> {
-        let (shown, name) = (file.parent().unwrap_or(file).to_owned(), file.file_name().unwrap_or_default());
+        let (shown, name) =
+            (file.parent().unwrap_or(file).to_owned(), file.file_name().unwrap_or_default());
         let root = real_path(&shown)?;
         let (main, main_place) = (name.to_string_lossy().into_owned(), root.join(name));
         Ok(Self { fence: root.clone(), root, shown, main, main_place, trusts_main, map_file: None })
@@ -47,7 +48,8 @@ impl Folder {
 
     /// Moves the root up to the nearest folder that has one of `names`, if there is one.
     pub(super) fn rise_to_named(&mut self, names: &[String]) {
-        let is_named = |folder: &&Path| names.iter().any(|name| name.eq_ignore_ascii_case(&name_of(folder)));
+        let is_named =
+            |folder: &&Path| names.iter().any(|name| name.eq_ignore_ascii_case(&name_of(folder)));
         if let Some(root) = self.root.ancestors().find(is_named).map(Path::to_owned) {
             self.rise_to(&root);
         }
@@ -57,7 +59,8 @@ impl Folder {
     pub(super) fn rise_to(&mut self, wider: &Path) {
         while self.root != wider && self.root.starts_with(wider) {
             self.main = format!("{}/{}", name_of(&self.root), self.main);
-            let spelled_alike = self.shown.file_name() == self.root.file_name() && !self.shown.is_symlink();
+            let spelled_alike =
+                self.shown.file_name() == self.root.file_name() && !self.shown.is_symlink();
             self.root.pop();
             if spelled_alike { _ = self.shown.pop() } else { self.shown.push("..") }
         }
@@ -104,7 +107,9 @@ impl Folder {
         if real.starts_with(&self.fence) || (is_main && self.trusts_main) {
             return Ok(real);
         }
-        Err(outside("a link leads out of the folder that this job may use; --root DIR allows a wider one"))
+        Err(outside(
+            "a link leads out of the folder that this job may use; --root DIR allows a wider one",
+        ))
     }
 }
 
@@ -115,7 +120,8 @@ impl Resolver for Folder {
 
     fn list(&self, folder: &str) -> Vec<String> {
         let entries = self.resolve(folder).and_then(fs::read_dir).into_iter().flatten().flatten();
-        let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let mut names: Vec<String> =
+            entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
         names.sort_unstable();
         names
     }
@@ -132,7 +138,10 @@ pub(super) fn name_of(path: &Path) -> String {
 }
 
 pub(super) fn is_absent(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::InvalidFilename)
+    matches!(
+        error.kind(),
+        ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::InvalidFilename
+    )
 }
 
 /// `path` made absolute, with links followed as far as it exists.
@@ -160,7 +169,8 @@ pub(super) fn read_file(path: &Path, map_file: Option<MapFile>) -> io::Result<Op
         Err(error) if is_absent(&error) => return Ok(None),
         Err(error) => return Err(error),
     };
-    let too_large = || io::Error::other(format!("its {size} bytes are more than Keyferry can hold"));
+    let too_large =
+        || io::Error::other(format!("its {size} bytes are more than Keyferry can hold"));
     if size > LARGEST_FILE {
         return Err(too_large());
     }
@@ -169,7 +179,9 @@ pub(super) fn read_file(path: &Path, map_file: Option<MapFile>) -> io::Result<Op
         return Ok(Some(mapped));
     }
     let mut bytes = Vec::new();
-    bytes.try_reserve_exact(usize::try_from(size).map_err(|_| too_large())?).map_err(|_| too_large())?;
+    bytes
+        .try_reserve_exact(usize::try_from(size).map_err(|_| too_large())?)
+        .map_err(|_| too_large())?;
     file.take(size).read_to_end(&mut bytes)?;
     Ok(Some(bytes.into()))
 }

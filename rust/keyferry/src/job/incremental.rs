@@ -42,14 +42,25 @@ struct Record {
 
 impl Stamp {
     /// An empty stamp, if the job is incremental and goes from disk to disk.
-    pub(super) fn of(reading: &Reading<'_>, destination: &Destination<'_>, writer: &Entry) -> Option<Self> {
-        let (Destination::Disk(folder), true) = (destination, reading.job.settings.incremental) else { return None };
+    pub(super) fn of(
+        reading: &Reading<'_>,
+        destination: &Destination<'_>,
+        writer: &Entry,
+    ) -> Option<Self> {
+        let (Destination::Disk(folder), true) = (destination, reading.job.settings.incremental)
+        else {
+            return None;
+        };
         let input = std::path::absolute(reading.source.file()?).ok()?;
-        let mut settings = Settings { to: None, jobs: None, dry_run: false, ..reading.job.settings.clone() };
+        let mut settings =
+            Settings { to: None, jobs: None, dry_run: false, ..reading.job.settings.clone() };
         settings.options.0.sort_keys();
         let paths = (&reading.source.label, folder.shown(&folder.main));
-        let recipe = serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), &writer.description, settings, paths)).ok()?;
-        let name = xxh3_64(&[input.as_os_str().as_encoded_bytes(), folder.main.as_bytes()].join(&0));
+        let recipe =
+            serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), &writer.description, settings, paths))
+                .ok()?;
+        let name =
+            xxh3_64(&[input.as_os_str().as_encoded_bytes(), folder.main.as_bytes()].join(&0));
         let record = Record { recipe: xxh3_128(&recipe), ..Record::default() };
         Some(Self { folder: folder.clone(), path: format!("{FOLDER}/{name:016x}.json"), record })
     }
@@ -62,21 +73,28 @@ impl Stamp {
         Some(xxh3_128(&self.folder.read(path).ok()??))
     }
 
-    /// The report and the files of the earlier export, if nothing that it was made from or that it made has changed.
+    /// The report and the files of the earlier export, if nothing that it was made from or that it
+    /// made has changed.
     pub(super) fn recall(&self) -> Option<(FileReport, Vec<String>)> {
         let Record { recipe, inputs, outputs, report } = self.saved()?;
         let hash_of_input = |path: &Path| Some(xxh3_128(&read_file(path, None).ok()??));
         let is_fresh = recipe == self.record.recipe
             && inputs.iter().all(|(path, hash)| hash_of_input(path) == *hash)
-            && outputs.iter().all(|(path, hash)| hash.is_some() && self.hash_of_output(path) == *hash);
-        let report = FileReport { status: Status::Skipped, unchanged: report.outputs.clone(), ..report };
+            && outputs
+                .iter()
+                .all(|(path, hash)| hash.is_some() && self.hash_of_output(path) == *hash);
+        let report =
+            FileReport { status: Status::Skipped, unchanged: report.outputs.clone(), ..report };
         is_fresh.then(|| (report, outputs.into_iter().map(|(path, _)| path).collect()))
     }
 
-    /// Marks the files that replace nothing but what the earlier export left, which not every format can tell.
+    /// Marks the files that replace nothing but what the earlier export left, which not every
+    /// format can tell.
     pub(super) fn recognise_ours(&self, written: &mut Written) {
         for (path, hash) in self.saved().into_iter().flat_map(|record| record.outputs) {
-            if let Some(file) = written.files.iter_mut().find(|file| file.path == path && !file.replaces_ours) {
+            if let Some(file) =
+                written.files.iter_mut().find(|file| file.path == path && !file.replaces_ours)
+            {
                 file.replaces_ours = self.hash_of_output(&path) == hash;
             }
         }
@@ -96,24 +114,35 @@ impl Stamp {
         log: &Diagnostics,
     ) -> Self {
         // A file converted onto itself is up to date for as long as it stays what was written.
-        let overwritten: Vec<PathBuf> = written.files.iter().map(|file| self.folder.place(&file.path)).collect();
+        let overwritten: Vec<PathBuf> =
+            written.files.iter().map(|file| self.folder.place(&file.path)).collect();
         let inputs = reading.seen().into_iter().filter_map(|seen| Some((seen.place?, seen.hash)));
         let record = Record {
             inputs: inputs.filter(|(place, _)| !overwritten.contains(place)).collect(),
             outputs: written.files.iter().map(|file| (file.path.clone(), None)).collect(),
-            report: FileReport { diagnostics: log.as_slice().to_vec(), removed: Vec::new(), ..report.clone() },
+            report: FileReport {
+                diagnostics: log.as_slice().to_vec(),
+                removed: Vec::new(),
+                ..report.clone()
+            },
             ..self.record
         };
         Self { record, ..self }
     }
 
-    /// Notes the outputs as they are now. A stamp that cannot be saved only costs time on the next run.
+    /// Notes the outputs as they are now. A stamp that cannot be saved only costs time on the next
+    /// run.
     pub(super) fn save(mut self, workspace: &Workspace) {
-        let outputs = self.record.outputs.iter().map(|(path, _)| (path.clone(), self.hash_of_output(path)));
+        let outputs =
+            self.record.outputs.iter().map(|(path, _)| (path.clone(), self.hash_of_output(path)));
         self.record.outputs = outputs.collect();
         let staged = || -> std::io::Result<Stage<'_>> {
-            let (place, content) = (self.folder.resolve(&self.path)?, [Bytes::from(serde_json::to_vec(&self.record)?)]);
-            let (mut stage, effect) = (Stage::new(workspace), Effect::of_writing(&place, &content)?);
+            let (place, content) = (
+                self.folder.resolve(&self.path)?,
+                [Bytes::from(serde_json::to_vec(&self.record)?)],
+            );
+            let (mut stage, effect) =
+                (Stage::new(workspace), Effect::of_writing(&place, &content)?);
             stage.write(place, &self.path, &content, effect).map(|()| stage)
         };
         _ = staged().map(Stage::commit);

@@ -19,7 +19,8 @@ pub struct SceneInfo {
     pub materials: usize,
     /// How many images there are.
     pub images: usize,
-    /// In metres, of the bounding box at rest of the trees that move: what a tolerance in per cent refers to.
+    /// In metres, of the bounding box at rest of the trees that move: what a tolerance in per cent
+    /// refers to.
     pub diagonal: f64,
 }
 
@@ -42,8 +43,8 @@ pub struct NodeInfo {
 }
 
 impl Job<'_> {
-    /// Describes one input in [`FileReport::scene`](super::FileReport::scene). Its clips come with their budgets
-    /// in the format of [`Settings::to`](super::Settings::to), else in its own.
+    /// Describes one input in [`FileReport::scene`](super::FileReport::scene). Its clips come with
+    /// their budgets in the format of [`Settings::to`](super::Settings::to), else in its own.
     pub fn info(&self, input: Input<'_>) -> Result<Report, UsageError> {
         let writer = self.writer()?;
         self.vet(writer)?;
@@ -52,14 +53,26 @@ impl Job<'_> {
         let (report, _) = self.in_pool(|| {
             self.attempt(&source.label, |report, log| {
                 let loaded = reading.load(writer, Scrutiny::Read, report, log)?;
-                (report.clips, report.scene) = (loaded.clip_reports(), Some(SceneInfo::of(&loaded.scene)));
-                let Some(game) = writer.or(loaded.reader).filter(|format| !format.is_gltf()) else { return Ok(()) };
-                // Only an export can count what it needs. Its objections matter only if that format was asked for.
+                (report.clips, report.scene) =
+                    (loaded.clip_reports(), Some(SceneInfo::of(&loaded.scene)));
+                let Some(game) = writer.or(loaded.reader).filter(|format| !format.is_gltf()) else {
+                    return Ok(());
+                };
+                // Only an export can count what it needs. Its objections matter only if that format
+                // was asked for.
                 let mut unheard = Diagnostics::default();
-                let written = reading.rehearse(loaded, game, if writer.is_some() { log } else { &mut unheard });
+                let written = reading.rehearse(
+                    loaded,
+                    game,
+                    if writer.is_some() { log } else { &mut unheard },
+                );
                 let exported = written.map(|written| written.clips).unwrap_or_default();
                 if exported.len() == report.clips.len() {
-                    report.clips.iter_mut().zip(exported).for_each(|(clip, exported)| clip.budgets = exported.budgets);
+                    report
+                        .clips
+                        .iter_mut()
+                        .zip(exported)
+                        .for_each(|(clip, exported)| clip.budgets = exported.budgets);
                 }
                 Ok(())
             })
@@ -71,9 +84,14 @@ impl Job<'_> {
 impl SceneInfo {
     fn of(scene: &Scene) -> Self {
         let mut keys = vec![0; scene.nodes.len()];
-        scene.clips.iter().flat_map(|clip| &clip.tracks).for_each(|track| keys[track.node.0] += track.times.len());
+        scene
+            .clips
+            .iter()
+            .flat_map(|clip| &clip.tracks)
+            .for_each(|track| keys[track.node.0] += track.times.len());
         let node = |id: NodeId| {
-            let primitives: &[Primitive] = scene[id].mesh.map_or(&[], |mesh| &scene[mesh].primitives);
+            let primitives: &[Primitive] =
+                scene[id].mesh.map_or(&[], |mesh| &scene[mesh].primitives);
             NodeInfo {
                 name: scene.label(id),
                 depth: scene.lineage(id).count() - 1,

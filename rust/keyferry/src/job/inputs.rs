@@ -60,25 +60,39 @@ impl Source<'_> {
     }
 
     fn nothing(path: &Path, problem: Diagnostic) -> Self {
-        Self { label: path.to_string_lossy().into_owned(), name: String::new(), origin: Origin::Nothing(problem) }
+        Self {
+            label: path.to_string_lossy().into_owned(),
+            name: String::new(),
+            origin: Origin::Nothing(problem),
+        }
     }
 }
 
 impl Job<'_> {
     /// Every model in `inputs`, each once.
-    pub(super) fn sources<'i>(&self, inputs: &[Input<'i>], search: Search<'_>) -> Result<Sources<'i>, UsageError> {
+    pub(super) fn sources<'i>(
+        &self,
+        inputs: &[Input<'i>],
+        search: Search<'_>,
+    ) -> Result<Sources<'i>, UsageError> {
         if inputs.is_empty() {
             return Err(UsageError::new("there is no input", "name a file or a folder"));
         }
         let mut sources = Sources { list: Vec::new(), is_batch: inputs.len() > 1 };
         for &input in inputs {
             match input {
-                Input::Path(path) if is_wildcard(path) => self.add_matches(path, search, &mut sources),
+                Input::Path(path) if is_wildcard(path) => {
+                    self.add_matches(path, search, &mut sources)
+                }
                 Input::Path(path) => self.add_path(path, search, &mut sources),
                 Input::Memory { path, files } => {
                     let folder = files::name_of(files::folder_of(path));
                     let name = self.export_name(files::name_of(path), || folder.to_owned());
-                    sources.list.push(Source { label: path.to_owned(), name, origin: Origin::Memory { path, files } });
+                    sources.list.push(Source {
+                        label: path.to_owned(),
+                        name,
+                        origin: Origin::Memory { path, files },
+                    });
                 }
                 Input::Scene { name, scene } => {
                     let (label, name) = (name.to_owned(), files::name_of(name).to_owned());
@@ -87,38 +101,49 @@ impl Job<'_> {
             }
         }
         let mut seen = HashSet::new();
-        let mut is_new = |file: &Path| seen.insert(std::path::absolute(file).unwrap_or_else(|_| file.to_owned()));
+        let mut is_new = |file: &Path| {
+            seen.insert(std::path::absolute(file).unwrap_or_else(|_| file.to_owned()))
+        };
         sources.list.retain(|source| source.file().is_none_or(&mut is_new));
         Ok(sources)
     }
 
     /// The one model that `input` stands for.
     pub(super) fn only_source<'i>(&self, input: Input<'i>) -> Result<Source<'i>, UsageError> {
-        <[Source<'i>; 1]>::try_from(self.sources(&[input], Search::default())?.list).map(|[only]| only).map_err(
-            |list| {
+        <[Source<'i>; 1]>::try_from(self.sources(&[input], Search::default())?.list)
+            .map(|[only]| only)
+            .map_err(|list| {
                 let message = format!("this takes one model, and {} were found", list.len());
                 UsageError::new(message, format!("name one of them, such as {}", list[0].label))
-            },
-        )
+            })
     }
 
     /// Windows shells leave wildcards to the program.
     fn add_matches(&self, pattern: &Path, search: Search<'_>, sources: &mut Sources<'_>) {
-        let options =
-            glob::MatchOptions { case_sensitive: false, require_literal_leading_dot: true, ..Default::default() };
-        let mut matches: Vec<PathBuf> =
-            glob::glob_with(&pattern.to_string_lossy(), options).into_iter().flatten().flatten().collect();
-        // As in a folder's search, earlier outputs are no inputs, unless the pattern starts among them.
-        let is_output =
-            |path: &Path| search.output.is_some_and(|out| real_path(path).is_ok_and(|it| it.starts_with(out)));
+        let options = glob::MatchOptions {
+            case_sensitive: false,
+            require_literal_leading_dot: true,
+            ..Default::default()
+        };
+        let mut matches: Vec<PathBuf> = glob::glob_with(&pattern.to_string_lossy(), options)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect();
+        // As in a folder's search, earlier outputs are no inputs, unless the pattern starts among
+        // them.
+        let is_output = |path: &Path| {
+            search.output.is_some_and(|out| real_path(path).is_ok_and(|it| it.starts_with(out)))
+        };
         if !pattern.ancestors().find(|part| !is_wildcard(part)).is_some_and(is_output) {
             matches.retain(|path| !is_output(path));
         }
         sources.is_batch = true;
         if matches.is_empty() {
-            sources
-                .list
-                .push(Source::nothing(pattern, NO_INPUT.with(format!("nothing matches {}", pattern.display()))));
+            sources.list.push(Source::nothing(
+                pattern,
+                NO_INPUT.with(format!("nothing matches {}", pattern.display())),
+            ));
         }
         matches.iter().for_each(|path| self.add_path(path, search, sources));
     }
@@ -128,15 +153,20 @@ impl Job<'_> {
             return sources.list.push(self.on_disk(path.to_owned(), None));
         }
         if let Some(main) = self.main_file_in(path) {
-            return sources
-                .list
-                .push(Source { label: path.to_string_lossy().into_owned(), ..self.on_disk(main, None) });
+            return sources.list.push(Source {
+                label: path.to_string_lossy().into_owned(),
+                ..self.on_disk(main, None)
+            });
         }
         sources.is_batch = true;
         let found = self.search(path, search);
         if found.is_empty() {
-            let problem = NO_INPUT.with(format!("there is no model in the folder {}", path.display()));
-            sources.list.push(Source::nothing(path, problem.help("`keyferry formats` lists what is looked for")));
+            let problem =
+                NO_INPUT.with(format!("there is no model in the folder {}", path.display()));
+            sources.list.push(Source::nothing(
+                path,
+                problem.help("`keyferry formats` lists what is looked for"),
+            ));
         }
         sources.list.extend(found);
     }
@@ -148,20 +178,28 @@ impl Job<'_> {
 
     fn main_file_in(&self, folder: &Path) -> Option<PathBuf> {
         let paths = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
-        paths.filter(|path| self.readers().iter().any(|reader| reader.is_main_file(&name_of(path)))).max()
+        paths
+            .filter(|path| self.readers().iter().any(|reader| reader.is_main_file(&name_of(path))))
+            .max()
     }
 
     fn search(&self, folder: &Path, search: Search<'_>) -> Vec<Source<'static>> {
         let is_wanted = |entry: &walkdir::DirEntry| {
-            let is_output = || entry.file_type().is_dir() && real_path(entry.path()).ok().as_deref() == search.output;
+            let is_output = || {
+                entry.file_type().is_dir()
+                    && real_path(entry.path()).ok().as_deref() == search.output
+            };
             entry.depth() == 0 || !(name_of(entry.path()).starts_with('.') || is_output())
         };
         let entries = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_wanted);
         let source = |entry: Result<walkdir::DirEntry, walkdir::Error>| match entry {
-            Ok(entry) if entry.file_type().is_dir() || !self.is_sought(entry.path(), search) => None,
+            Ok(entry) if entry.file_type().is_dir() || !self.is_sought(entry.path(), search) => {
+                None
+            }
             Ok(entry) => Some(self.on_disk(entry.into_path(), Some(folder))),
             Err(error) => {
-                let problem = UNREADABLE_FILE.with(format!("the folder cannot be searched: {error}"));
+                let problem =
+                    UNREADABLE_FILE.with(format!("the folder cannot be searched: {error}"));
                 Some(Source::nothing(error.path().unwrap_or(folder), problem))
             }
         };
@@ -181,16 +219,22 @@ impl Job<'_> {
         let is_in = |reader: &Entry| {
             let content = || read_file(path, self.map_file).ok().flatten();
             reader.owns(&name)
-                || (reader.claims(&name) && content().is_some_and(|bytes| reader.format.sniff(&name, &bytes)))
+                || (reader.claims(&name)
+                    && content().is_some_and(|bytes| reader.format.sniff(&name, &bytes)))
         };
         self.readers().iter().any(is_in)
     }
 
     fn on_disk(&self, file: PathBuf, searched: Option<&Path>) -> Source<'static> {
-        let folder = || file.parent().and_then(|folder| real_path(folder).ok()).map(|real| name_of(&real));
+        let folder =
+            || file.parent().and_then(|folder| real_path(folder).ok()).map(|real| name_of(&real));
         let name = self.export_name(&name_of(&file), || folder().unwrap_or_default());
         let label = file.to_string_lossy().into_owned();
-        Source { label, name, origin: Origin::Disk { file, searched: searched.map(Path::to_owned) } }
+        Source {
+            label,
+            name,
+            origin: Origin::Disk { file, searched: searched.map(Path::to_owned) },
+        }
     }
 
     fn export_name(&self, file: &str, folder: impl FnOnce() -> String) -> String {

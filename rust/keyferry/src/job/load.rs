@@ -48,17 +48,19 @@ pub(super) enum Scrutiny {
 }
 
 impl Job<'_> {
-    /// Reads one input, with the clips that the settings select. There is no scene if the input was refused.
+    /// Reads one input, with the clips that the settings select. There is no scene if the input was
+    /// refused.
     pub fn load(&self, input: Input<'_>) -> Result<(Option<Scene>, Report), UsageError> {
         self.load_then(input, |_, _, _| Ok(()))
     }
 
-    /// Like [`Job::load`], and applies the fixes of the rules that an export with these settings would apply.
-    /// A dry run gives the report and no scene.
+    /// Like [`Job::load`], and applies the fixes of the rules that an export with these settings
+    /// would apply. A dry run gives the report and no scene.
     pub fn fix(&self, input: Input<'_>) -> Result<(Option<Scene>, Report), UsageError> {
         let writer = self.writer()?;
-        let (scene, report) =
-            self.load_then(input, |scene, cx, log| rules::fix(scene, &self.rules_for(writer, log)?, cx, log))?;
+        let (scene, report) = self.load_then(input, |scene, cx, log| {
+            rules::fix(scene, &self.rules_for(writer, log)?, cx, log)
+        })?;
         Ok((scene.filter(|_| !self.settings.dry_run), report))
     }
 
@@ -95,7 +97,11 @@ impl<'a> Reading<'a> {
 
     /// For rules and timelines, which see only the files that options name.
     pub(super) fn context(&self) -> Context<'_> {
-        Context { name: &self.source.name, named_files: self, ..self.job.context(&self.source.label, &NoFiles) }
+        Context {
+            name: &self.source.name,
+            named_files: self,
+            ..self.job.context(&self.source.label, &NoFiles)
+        }
     }
 
     /// The scene with the selected clips, as `writer` should get it.
@@ -107,10 +113,16 @@ impl<'a> Reading<'a> {
         log: &mut Diagnostics,
     ) -> Result<Loaded<'a>, Refused> {
         let for_game = writer.is_some_and(|writer| !writer.is_gltf());
-        let mut loaded = self.load_whole(for_game || !self.job.settings.clips.is_empty(), scrutiny, report, log)?;
+        let mut loaded = self.load_whole(
+            for_game || !self.job.settings.clips.is_empty(),
+            scrutiny,
+            report,
+            log,
+        )?;
         let selected = loaded.find_clips(&self.job.settings.clips, log)?;
-        // A merged output knows an earlier export by its clip's name, which so must not depend on the selection.
-        // Elsewhere equal names mean something: one event in Transport Fever, a broken rule in StarCraft II.
+        // A merged output knows an earlier export by its clip's name, which so must not depend on
+        // the selection. Elsewhere equal names mean something: one event in Transport
+        // Fever, a broken rule in StarCraft II.
         if writer.is_some_and(|writer| writer.description.main_file.is_some()) {
             loaded.number_namesakes();
         }
@@ -130,7 +142,9 @@ impl<'a> Reading<'a> {
             Origin::Nothing(problem) => Err(log.refuse(problem.clone())),
             Origin::Scene(scene) => Ok(((*scene).clone(), None)),
             Origin::Memory { path, files } => self.read_memory(path, *files, scrutiny, log),
-            Origin::Disk { file, searched } => self.read_disk(file, searched.as_deref(), scrutiny, log),
+            Origin::Disk { file, searched } => {
+                self.read_disk(file, searched.as_deref(), scrutiny, log)
+            }
         };
         self.account(report);
         let (mut scene, reader) = read?;
@@ -151,14 +165,16 @@ impl<'a> Reading<'a> {
         scrutiny: Scrutiny,
         log: &mut Diagnostics,
     ) -> Result<(Scene, Option<&'a Entry>), Refused> {
-        let mains = self.job.readers().iter().filter_map(|reader| reader.description.main_file.as_deref());
+        let mains =
+            self.job.readers().iter().filter_map(|reader| reader.description.main_file.as_deref());
         let is_there = |path: &String| matches!(files.read(path), Ok(Some(_)));
         // Like one on disk, a folder in memory stands for the main file in it.
         let in_folder = mains
             .filter(|_| !files::name_of(path).contains('.'))
             .filter_map(|main| files::join(path, main))
             .find(is_there);
-        let (path, files) = (in_folder.as_deref().unwrap_or(path), Watched { reading: self, files, folder: None });
+        let (path, files) =
+            (in_folder.as_deref().unwrap_or(path), Watched { reading: self, files, folder: None });
         let (bytes, reader) = self.identify(path, &files, log)?;
         self.parse(reader, &bytes, self.job.context(path, &files), scrutiny, log)
     }
@@ -170,7 +186,8 @@ impl<'a> Reading<'a> {
         scrutiny: Scrutiny,
         log: &mut Diagnostics,
     ) -> Result<(Scene, Option<&'a Entry>), Refused> {
-        let folder = Folder::around(file, searched.is_none()).map_err(|error| self.unreadable(&error, log))?;
+        let folder = Folder::around(file, searched.is_none())
+            .map_err(|error| self.unreadable(&error, log))?;
         let mut folder = folder.mapped_with(self.job.map_file);
         let wider = self.job.wider_root();
         let searched = searched.and_then(|searched| real_path(searched).ok());
@@ -184,17 +201,28 @@ impl<'a> Reading<'a> {
     }
 
     /// The main file and its format.
-    fn identify(&self, path: &str, files: &dyn Resolver, log: &mut Diagnostics) -> Result<(Bytes, &'a Entry), Refused> {
-        let bytes = files.read(path).and_then(|found| found.ok_or_else(|| io::Error::other("there is no such file")));
+    fn identify(
+        &self,
+        path: &str,
+        files: &dyn Resolver,
+        log: &mut Diagnostics,
+    ) -> Result<(Bytes, &'a Entry), Refused> {
+        let bytes = files
+            .read(path)
+            .and_then(|found| found.ok_or_else(|| io::Error::other("there is no such file")));
         let bytes = bytes.map_err(|error| self.unreadable(&error, log))?;
         let name = files::name_of(path);
         let by_name = self.job.reader().or_else(|| self.job.companion_reader(name));
         let Some(reader) = by_name.or_else(|| self.job.registry.for_input(name, &bytes)) else {
-            let what = if bytes.is_empty() { "is empty" } else { "is in no format that Keyferry knows" };
+            let what =
+                if bytes.is_empty() { "is empty" } else { "is in no format that Keyferry knows" };
             let help = match name.to_lowercase().ends_with(".blend") {
                 true => "export it from Blender with the Keyferry add-on, or as glTF".to_owned(),
                 false => {
-                    format!("it reads {}; --from FORMAT makes one try", self.job.registry.format_names().join(", "))
+                    format!(
+                        "it reads {}; --from FORMAT makes one try",
+                        self.job.registry.format_names().join(", ")
+                    )
                 }
             };
             return Err(log.refuse(UNKNOWN_FORMAT.with(format!("{name:?} {what}")).help(help)));
@@ -212,7 +240,8 @@ impl<'a> Reading<'a> {
     ) -> Result<(Scene, Option<&'a Entry>), Refused> {
         let cx = Context { name: &self.source.name, named_files: self, ..cx };
         let is_unread = scrutiny == Scrutiny::Check && reader.is_companion(cx.path);
-        let scene = if is_unread { Scene::default() } else { reader.format.read(bytes, &cx, log)? };
+        let scene =
+            if is_unread { Scene::default() } else { reader.format.read(bytes, &cx, log)? };
         if scrutiny == Scrutiny::Check {
             // What it objects to is in the log, and the rules still have their say.
             _ = reader.format.check(bytes, &cx, log);
@@ -233,7 +262,8 @@ impl<'a> Reading<'a> {
     /// Each file once: the main one, then the others by name, since threads may ask in any order.
     pub(super) fn seen(&self) -> Vec<Seen> {
         let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
-        let by_name = seen.iter().map(|file| ((file.shown != seen[0].shown, &file.shown), file.clone()));
+        let by_name =
+            seen.iter().map(|file| ((file.shown != seen[0].shown, &file.shown), file.clone()));
         by_name.collect::<BTreeMap<_, _>>().into_values().collect()
     }
 
@@ -246,7 +276,8 @@ impl<'a> Reading<'a> {
     }
 }
 
-/// The files that the user named in options: among the caller's for an input in memory, else on disk.
+/// The files that the user named in options: among the caller's for an input in memory, else on
+/// disk.
 impl Resolver for Reading<'_> {
     fn read(&self, path: &str) -> io::Result<Option<Bytes>> {
         if let Origin::Memory { files, .. } = self.source.origin {

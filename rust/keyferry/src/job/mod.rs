@@ -41,42 +41,43 @@ use crate::scene::Scene;
 use crate::text::counted;
 
 codes! {
-    /// The command or call cannot be carried out as given: it names a format, rule or code that does not
-    /// exist, or does not say which format to write. Nothing was read or written.
+    /// The command or call cannot be carried out as given: it names a format, rule or code that
+    /// does not exist, or does not say which format to write. Nothing was read or written.
     WRONG_USAGE = Error "wrong-usage";
 
-    /// An option was given that neither the input's format, the output's format nor the rules use, so it
-    /// changed nothing.
+    /// An option was given that neither the input's format, the output's format nor the rules use,
+    /// so it changed nothing.
     UNUSED_OPTION = Warning "unused-option";
 
-    /// The content of the file is in no format that Keyferry reads. `keyferry formats` lists them, and
-    /// `--from FORMAT` makes one of them try, which says more about what is wrong.
+    /// The content of the file is in no format that Keyferry reads. `keyferry formats` lists them,
+    /// and `--from FORMAT` makes one of them try, which says more about what is wrong.
     UNKNOWN_FORMAT = Error "unknown-format";
 
-    /// A folder or a wildcard was given as input, and no model was found there. Folders are searched, with
-    /// their subfolders, for files with the extension of a known format.
+    /// A folder or a wildcard was given as input, and no model was found there. Folders are
+    /// searched, with their subfolders, for files with the extension of a known format.
     NO_INPUT = Error "no-input";
 
-    /// `--clip` names a clip that the input does not have. `keyferry info` lists the clips with their
-    /// numbers, which start at 0.
+    /// `--clip` names a clip that the input does not have. `keyferry info` lists the clips with
+    /// their numbers, which start at 0.
     UNKNOWN_CLIP = Error "unknown-clip";
 
-    /// Two inputs of one job would write the same file, or one would overwrite another input, or two
-    /// exports into one RVGL track would have the same name and so replace each other. Names that differ
-    /// only in letter case count as the same, as they do on Windows. Rename one input, or convert them
-    /// into separate folders.
+    /// Two inputs of one job would write the same file, or one would overwrite another input, or
+    /// two exports into one RVGL track would have the same name and so replace each other. Names
+    /// that differ only in letter case count as the same, as they do on Windows. Rename one input,
+    /// or convert them into separate folders.
     OUTPUT_COLLISION = Error "output-collision";
 
-    /// An output cannot be written: the disk is full, the file is read-only or open in another program, or
-    /// its place is taken by something else. The files of this export are all as they were before.
+    /// An output cannot be written: the disk is full, the file is read-only or open in another
+    /// program, or its place is taken by something else. The files of this export are all as they
+    /// were before.
     UNWRITABLE_FILE = Error "unwritable-file";
 
-    /// With `--strict` a warning fails its input, and nothing is written for it. Deal with the warnings
-    /// listed before this one, or leave `--strict` out.
+    /// With `--strict` a warning fails its input, and nothing is written for it. Deal with the
+    /// warnings listed before this one, or leave `--strict` out.
     STRICT = Error "strict";
 
-    /// Keyferry itself, or a plug-in, has a fault. Nothing was written for this input. Please report it,
-    /// with the file and the message.
+    /// Keyferry itself, or a plug-in, has a fault. Nothing was written for this input. Please
+    /// report it, with the file and the message.
     INTERNAL_ERROR = Error "internal-error";
 }
 
@@ -135,7 +136,8 @@ pub struct Progress<'a> {
 /// Gives the content of an open file without copying it.
 type MapFile = fn(&fs::File) -> io::Result<Bytes>;
 
-/// Formats and settings, ready to work. Each call has a thread pool of its own, which ends before it returns.
+/// Formats and settings, ready to work. Each call has a thread pool of its own, which ends before
+/// it returns.
 ///
 /// A call fails only for wrong usage. What goes wrong with an input is in the [`Report`].
 ///
@@ -143,11 +145,10 @@ type MapFile = fn(&fs::File) -> io::Result<Bytes>;
 /// use std::path::Path;
 /// use keyferry::{Input, Job, Registry, Settings, Target};
 ///
-/// let settings = Settings::from_json(r#"{"to": "rvgl", "tolerance": "2mm"}"#)?;
-/// let (input, track) = (Input::Path(Path::new("mill.glb")), Target::Path(Path::new("levels/farm")));
-/// let report = Job::new(&Registry::new(), &settings).convert(&[input], track)?;
-/// assert!(report.succeeded(), "{}", report.to_json());
-/// # Ok::<(), keyferry::UsageError>(())
+/// let settings = Settings::from_json(r#"{"to": "rvgl", "tolerance": "2mm"}"#)?; let (input, track)
+/// = (Input::Path(Path::new("mill.glb")), Target::Path(Path::new("levels/farm"))); let report =
+/// Job::new(&Registry::new(), &settings).convert(&[input], track)?; assert!(report.succeeded(),
+/// "{}", report.to_json()); # Ok::<(), keyferry::UsageError>(())
 /// ```
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
@@ -165,32 +166,41 @@ impl<'a> Job<'a> {
         Self { registry, settings, progress: &|_| (), cancelled: &NEVER, map_file: None }
     }
 
-    /// Calls `progress` at the start and after each input, in input order, from one thread at a time.
+    /// Calls `progress` at the start and after each input, in input order, from one thread at a
+    /// time.
     pub fn on_progress(self, progress: &'a (dyn Fn(Progress<'_>) + Sync)) -> Self {
         Self { progress, ..self }
     }
 
-    /// Stops soon after `flag` is set. Exports that are in place stay, and the others leave nothing behind.
+    /// Stops soon after `flag` is set. Exports that are in place stay, and the others leave nothing
+    /// behind.
     pub fn cancelled_by(self, flag: &'a AtomicBool) -> Self {
         Self { cancelled: flag, ..self }
     }
 
-    /// Reads large inputs through `map`, which may map them into memory; where it fails they are read as usual.
-    /// An input's bytes are dropped before its outputs are put in place, so a file may be converted onto itself.
+    /// Reads large inputs through `map`, which may map them into memory; where it fails they are
+    /// read as usual. An input's bytes are dropped before its outputs are put in place, so a
+    /// file may be converted onto itself.
     pub fn map_files_with(self, map: fn(&fs::File) -> io::Result<Bytes>) -> Self {
         Self { map_file: Some(map), ..self }
     }
 
-    /// Runs `work` in a new pool, and waits for the pool's threads to end: hosts fork, and unload the library.
+    /// Runs `work` in a new pool, and waits for the pool's threads to end: hosts fork, and unload
+    /// the library.
     fn in_pool<T: Send>(&self, work: impl FnOnce() -> T + Send) -> Result<T, UsageError> {
         let mut threads = Vec::new();
-        let builder = rayon::ThreadPoolBuilder::new().num_threads(self.settings.threads()).spawn_handler(|worker| {
-            threads.push(thread::Builder::new().stack_size(STACK_BYTES).spawn(|| worker.run())?);
-            Ok(())
-        });
+        let builder = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.settings.threads())
+            .spawn_handler(|worker| {
+                threads
+                    .push(thread::Builder::new().stack_size(STACK_BYTES).spawn(|| worker.run())?);
+                Ok(())
+            });
         let result = builder.build().map(|pool| pool.install(work));
         threads.into_iter().for_each(|thread| _ = thread.join());
-        result.map_err(|error| UsageError::new(format!("the threads cannot be started: {error}"), "lower --jobs"))
+        result.map_err(|error| {
+            UsageError::new(format!("the threads cannot be started: {error}"), "lower --jobs")
+        })
     }
 
     fn context<'c>(&'c self, path: &'c str, files: &'c dyn Resolver) -> Context<'c> {
@@ -208,15 +218,18 @@ impl<'a> Job<'a> {
     /// Stops on an error, and on a warning too if the job is strict.
     fn verdict(&self, log: &mut Diagnostics) -> Result<(), Refused> {
         log.stop_on_error()?;
-        let warnings = log.as_slice().iter().filter(|found| found.severity == Severity::Warning).count();
+        let warnings =
+            log.as_slice().iter().filter(|found| found.severity == Severity::Warning).count();
         if self.settings.strict && warnings > 0 {
-            let problem = STRICT.with(format!("{}, and --strict allows none", counted(warnings, "warning")));
+            let problem =
+                STRICT.with(format!("{}, and --strict allows none", counted(warnings, "warning")));
             return Err(log.refuse(problem));
         }
         Ok(())
     }
 
-    /// Does the work for one input. Whatever goes wrong, a panic included, ends up in its report alone.
+    /// Does the work for one input. Whatever goes wrong, a panic included, ends up in its report
+    /// alone.
     fn attempt<T>(
         &self,
         input: &str,
@@ -229,8 +242,12 @@ impl<'a> Job<'a> {
             self.verdict(&mut log).map(|()| value)
         });
         let outcome = catch_unwind(guarded).unwrap_or_else(|panic| {
-            let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            let problem = INTERNAL_ERROR.with(format!("Keyferry has a fault: {}", cause.unwrap_or("no cause given")));
+            let cause = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref::<&str>().copied());
+            let problem = INTERNAL_ERROR
+                .with(format!("Keyferry has a fault: {}", cause.unwrap_or("no cause given")));
             Err(log.refuse(problem.help("please report it, with this file")))
         });
         report.diagnostics.extend(log);

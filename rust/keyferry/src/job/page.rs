@@ -10,7 +10,8 @@ use crate::text::{counted, decimal};
 const HEAD: &str = concat!(
     "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n",
     "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n",
-    "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n",
+    "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src \
+     'unsafe-inline'\">\n",
     "<title>Keyferry report</title>\n<style>\n",
     include_str!("page.css"),
     "</style>\n<h1>Keyferry report</h1>\n",
@@ -20,13 +21,19 @@ impl Report {
     /// As a self-contained web page, with a plot of each file's error over time.
     pub fn to_html(&self) -> String {
         let count = |status: Status| self.files.iter().filter(|file| file.status == status).count();
-        let tally = [Status::Ok, Status::Skipped, Status::Failed].into_iter().filter(|&status| count(status) > 0);
-        let tally: Vec<String> = tally.map(|status| format!("{} {}", count(status), badge(status))).collect();
+        let tally = [Status::Ok, Status::Skipped, Status::Failed]
+            .into_iter()
+            .filter(|&status| count(status) > 0);
+        let tally: Vec<String> =
+            tally.map(|status| format!("{} {}", count(status), badge(status))).collect();
         let heads = ["File", "Status", "Warnings", "Keys", "Size", "Largest error"];
         let overview = table(heads, self.files.iter().enumerate().map(file_row));
         let sections: String = self.files.iter().enumerate().map(section).collect();
         let files = counted(self.files.len(), "file");
-        format!("{HEAD}<p class=dim>{files}: {}</p>\n{overview}{sections}</html>\n", tally.join(", "))
+        format!(
+            "{HEAD}<p class=dim>{files}: {}</p>\n{overview}{sections}</html>\n",
+            tally.join(", ")
+        )
     }
 }
 
@@ -47,7 +54,11 @@ fn badge(status: Status) -> String {
 /// Heads and cells are markup.
 fn table<const N: usize>(heads: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
     let rows: String = rows.map(|cells| format!("<tr><td>{}\n", cells.join("<td>"))).collect();
-    if rows.is_empty() { rows } else { format!("<table>\n<tr><th>{}\n{rows}</table>\n", heads.join("<th>")) }
+    if rows.is_empty() {
+        rows
+    } else {
+        format!("<table>\n<tr><th>{}\n{rows}</table>\n", heads.join("<th>"))
+    }
 }
 
 fn size(bytes: u64) -> String {
@@ -61,25 +72,42 @@ fn size(bytes: u64) -> String {
 fn file_row((index, file): (usize, &FileReport)) -> [String; 6] {
     let keys = |count: fn(&ClipReport) -> usize| file.clips.iter().map(count).sum::<usize>();
     let if_any_clip = |text: String| if file.clips.is_empty() { String::new() } else { text };
-    let after = if file.outputs.is_empty() { String::new() } else { format!(" → {}", size(file.bytes_out)) };
+    let after = if file.outputs.is_empty() {
+        String::new()
+    } else {
+        format!(" → {}", size(file.bytes_out))
+    };
     [
         format!("<a href=#file-{index}>{}</a>", escaped(&file.input)),
         badge(file.status),
-        file.diagnostics.iter().filter(|found| found.severity == Severity::Warning).count().to_string(),
+        file.diagnostics
+            .iter()
+            .filter(|found| found.severity == Severity::Warning)
+            .count()
+            .to_string(),
         if_any_clip(format!("{} → {}", keys(|clip| clip.keys_in), keys(|clip| clip.keys_out))),
         size(file.bytes_in) + &after,
-        if_any_clip(Length::Metres(file.clips.iter().map(|clip| clip.max_error).fold(0.0, f64::max)).to_string()),
+        if_any_clip(
+            Length::Metres(file.clips.iter().map(|clip| clip.max_error).fold(0.0, f64::max))
+                .to_string(),
+        ),
     ]
 }
 
 fn clip_row(clip: &ClipReport) -> [String; 6] {
-    let budget = |budget: &crate::Budget| format!("{} of {} {}", budget.used, budget.limit, escaped(&budget.name));
+    let budget = |budget: &crate::Budget| {
+        format!("{} of {} {}", budget.used, budget.limit, escaped(&budget.name))
+    };
     [
         escaped(&clip.name),
         format!("{} s", decimal(clip.duration, 3)),
         format!("{} → {}", clip.keys_in, clip.keys_out),
         Length::Metres(clip.max_error).to_string(),
-        if clip.tolerance > 0.0 { Length::Metres(clip.tolerance).to_string() } else { String::new() },
+        if clip.tolerance > 0.0 {
+            Length::Metres(clip.tolerance).to_string()
+        } else {
+            String::new()
+        },
         clip.budgets.iter().map(budget).collect::<Vec<_>>().join("<br>"),
     ]
 }
@@ -92,13 +120,20 @@ fn section((index, file): (usize, &FileReport)) -> String {
         ("Backups", &file.backups),
     ];
     let lists = lists.into_iter().filter(|(_, paths)| !paths.is_empty());
-    let paths: String =
-        lists.map(|(what, paths)| format!("<p class=dim>{what}: {}</p>\n", escaped(&paths.join(", ")))).collect();
+    let paths: String = lists
+        .map(|(what, paths)| format!("<p class=dim>{what}: {}</p>\n", escaped(&paths.join(", "))))
+        .collect();
     let diagnostics: String = file.diagnostics.iter().map(diagnostic).collect();
-    let clips = table(["Clip", "Length", "Keys", "Error", "Tolerance", "Budgets"], file.clips.iter().map(clip_row));
+    let clips = table(
+        ["Clip", "Length", "Keys", "Error", "Tolerance", "Budgets"],
+        file.clips.iter().map(clip_row),
+    );
     let plot = if file.clips.iter().any(has_curve) { plot(&file.clips) } else { String::new() };
     let title = format!("{} {}", escaped(&file.input), badge(file.status));
-    format!("<section id=file-{index}>\n<h2>{title}</h2>\n{paths}<ul>\n{diagnostics}</ul>\n{clips}{plot}</section>\n")
+    format!(
+        "<section id=file-{index}>\n<h2>{title}</h2>\n{paths}<ul>\n{diagnostics}</ul>\\
+         n{clips}{plot}</section>\n"
+    )
 }
 
 fn diagnostic(found: &Diagnostic) -> String {
@@ -108,8 +143,18 @@ fn diagnostic(found: &Diagnostic) -> String {
         Severity::Note => "note",
     };
     let place = found.location.as_ref().map(|place| {
-        format!("<pre>{}:{}:{}\n{}</pre>", escaped(&place.file), place.line, place.column, escaped(&place.excerpt))
+        format!(
+            "<pre>{}:{}:{}\n{}</pre>",
+            escaped(&place.file),
+            place.line,
+            place.column,
+            escaped(&place.excerpt)
+        )
     });
-    let [code, message, help] = [&found.code, &found.message, &found.help].map(|text| escaped(text));
-    format!("<li class={class}><b>{class}[{code}]</b> {message}{}<p class=dim>{help}</p>\n", place.unwrap_or_default())
+    let [code, message, help] =
+        [&found.code, &found.message, &found.help].map(|text| escaped(text));
+    format!(
+        "<li class={class}><b>{class}[{code}]</b> {message}{}<p class=dim>{help}</p>\n",
+        place.unwrap_or_default()
+    )
 }

@@ -7,7 +7,8 @@ use super::Report;
 use crate::format::ClipReport;
 use crate::text::decimal;
 
-/// Okabe and Ito's colours, which the colour-blind can tell apart too. A panel holds one clip for each.
+/// Okabe and Ito's colours, which the colour-blind can tell apart too. A panel holds one clip for
+/// each.
 const COLOURS: [RGBColor; 6] = [
     RGBColor(0, 114, 178),
     RGBColor(230, 159, 0),
@@ -28,7 +29,8 @@ type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Drawn = Result<(), Box<dyn std::error::Error>>;
 
 impl Report {
-    /// The error of its clips over time, as an SVG image; of very many, those with the largest errors.
+    /// The error of its clips over time, as an SVG image; of very many, those with the largest
+    /// errors.
     pub fn to_svg(&self) -> String {
         plot(self.files.iter().flat_map(|file| &file.clips))
     }
@@ -52,7 +54,8 @@ pub(super) fn plot<'a>(clips: impl IntoIterator<Item = &'a ClipReport>) -> Strin
 
 fn draw(svg: &mut String, clips: &[&ClipReport]) -> Drawn {
     let panels = clips.len().div_ceil(COLOURS.len()).max(1);
-    let image = SVGBackend::with_string(svg, (WIDTH, PANEL_HEIGHT * panels as u32)).into_drawing_area();
+    let image =
+        SVGBackend::with_string(svg, (WIDTH, PANEL_HEIGHT * panels as u32)).into_drawing_area();
     image.fill(&WHITE)?;
     for (panel, clips) in image.split_evenly((panels, 1)).iter().zip(clips.chunks(COLOURS.len())) {
         let (chart, legend) = panel.split_horizontally(WIDTH - LEGEND_WIDTH);
@@ -67,10 +70,15 @@ fn draw(svg: &mut String, clips: &[&ClipReport]) -> Drawn {
 
 fn draw_chart(area: &Area<'_>, clips: &[&ClipReport]) -> Drawn {
     // An axis without length, or without end, has no place for its ticks.
-    let largest = |value: fn(&ClipReport) -> f64| clips.iter().map(|clip| value(clip)).fold(1e-9, f64::max).min(1e12);
-    let (duration, highest) =
-        (largest(|clip| clip.duration).max(1e-3), largest(|clip| clip.max_error.max(clip.tolerance)));
-    let (per_metre, unit) = if highest >= 1.0 { (1.0, "error in m") } else { (1000.0, "error in mm") };
+    let largest = |value: fn(&ClipReport) -> f64| {
+        clips.iter().map(|clip| value(clip)).fold(1e-9, f64::max).min(1e12)
+    };
+    let (duration, highest) = (
+        largest(|clip| clip.duration).max(1e-3),
+        largest(|clip| clip.max_error.max(clip.tolerance)),
+    );
+    let (per_metre, unit) =
+        if highest >= 1.0 { (1.0, "error in m") } else { (1000.0, "error in mm") };
     let mut chart = ChartBuilder::on(area)
         .margin(12)
         .x_label_area_size(38)
@@ -87,23 +95,37 @@ fn draw_chart(area: &Area<'_>, clips: &[&ClipReport]) -> Drawn {
         .x_desc("time in s")
         .y_desc(unit)
         .draw()?;
-    let mut limits: Vec<f64> = clips.iter().map(|clip| clip.tolerance).filter(|&limit| limit > 0.0).collect();
+    let mut limits: Vec<f64> =
+        clips.iter().map(|clip| clip.tolerance).filter(|&limit| limit > 0.0).collect();
     limits.dedup();
     for limit in limits.into_iter().map(|limit| limit.min(highest) * per_metre) {
-        chart.draw_series(DashedLineSeries::new([(0.0, limit), (duration, limit)], 8, 5, LIMIT_COLOUR.into()))?;
+        chart.draw_series(DashedLineSeries::new(
+            [(0.0, limit), (duration, limit)],
+            8,
+            5,
+            LIMIT_COLOUR.into(),
+        ))?;
     }
     for (clip, colour) in clips.iter().zip(COLOURS) {
         let step = clip.duration / clip.error_curve.len() as f64;
-        let point =
-            |(slot, &error): (usize, &f32)| ((slot as f64 + 0.5) * step, f64::from(error).min(highest) * per_metre);
-        chart.draw_series(LineSeries::new(clip.error_curve.iter().enumerate().map(point), colour.stroke_width(2)))?;
+        let point = |(slot, &error): (usize, &f32)| {
+            ((slot as f64 + 0.5) * step, f64::from(error).min(highest) * per_metre)
+        };
+        chart.draw_series(LineSeries::new(
+            clip.error_curve.iter().enumerate().map(point),
+            colour.stroke_width(2),
+        ))?;
     }
     Ok(())
 }
 
 fn draw_legend(area: &Area<'_>, clips: &[&ClipReport]) -> Drawn {
-    let curves = clips.iter().zip(COLOURS).map(|(clip, colour)| (label(&clip.name), colour.stroke_width(2)));
-    let limit = clips.iter().any(|clip| clip.tolerance > 0.0).then(|| ("tolerance".to_owned(), LIMIT_COLOUR.into()));
+    let curves =
+        clips.iter().zip(COLOURS).map(|(clip, colour)| (label(&clip.name), colour.stroke_width(2)));
+    let limit = clips
+        .iter()
+        .any(|clip| clip.tolerance > 0.0)
+        .then(|| ("tolerance".to_owned(), LIMIT_COLOUR.into()));
     for ((text, style), y) in curves.chain(limit).zip((24..).step_by(22)) {
         area.draw(&PathElement::new([(0, y), (18, y)], style))?;
         area.draw_text(&text, &FONT.into(), (24, y - 5))?;
@@ -113,6 +135,11 @@ fn draw_legend(area: &Area<'_>, clips: &[&ClipReport]) -> Drawn {
 
 /// Plotters escapes markup, but XML has no way to say a control character at all.
 fn label(name: &str) -> String {
-    let shown = name.chars().take(LONGEST_LABEL).chain(name.chars().nth(LONGEST_LABEL).map(|_| '…'));
-    shown.map(|c| if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') { '\u{fffd}' } else { c }).collect()
+    let shown =
+        name.chars().take(LONGEST_LABEL).chain(name.chars().nth(LONGEST_LABEL).map(|_| '…'));
+    shown
+        .map(
+            |c| if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') { '\u{fffd}' } else { c },
+        )
+        .collect()
 }

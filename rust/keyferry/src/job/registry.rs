@@ -47,14 +47,19 @@ impl Entry {
     pub(super) fn spell(&self, name: &str) -> String {
         match self.description.plain_names {
             false => name.to_owned(),
-            true if name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c)) => name.to_ascii_lowercase(),
+            true if name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c)) => {
+                name.to_ascii_lowercase()
+            }
             true => crate::names::slug(name, usize::MAX),
         }
     }
 
     /// The file for an export called `name`, where the user names none.
     pub(super) fn file_for(&self, name: &str) -> String {
-        self.description.main_file.clone().unwrap_or_else(|| format!("{}.{}", self.spell(name), self.extension()))
+        self.description
+            .main_file
+            .clone()
+            .unwrap_or_else(|| format!("{}.{}", self.spell(name), self.extension()))
     }
 
     /// Whether a file of this name is the main one of its folder.
@@ -77,13 +82,17 @@ impl Entry {
 
     /// Whether a file of this name can hardly be anything else.
     pub(super) fn owns(&self, name: &str) -> bool {
-        self.is_main_file(name) || (self.claims(name) && !VAGUE_EXTENSIONS.contains(&extension_of(name).as_str()))
+        self.is_main_file(name)
+            || (self.claims(name) && !VAGUE_EXTENSIONS.contains(&extension_of(name).as_str()))
     }
 }
 
 /// In lower case, without the dot; empty if there is none.
 fn extension_of(path: &str) -> String {
-    name_of(path).rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).unwrap_or_default()
+    name_of(path)
+        .rsplit_once('.')
+        .map(|(_, extension)| extension.to_lowercase())
+        .unwrap_or_default()
 }
 
 /// The options in a schema.
@@ -111,7 +120,10 @@ impl Registry {
         let entry = Entry::new(format);
         let name = &entry.description.name;
         if name.is_empty() || self.named(name).is_ok() {
-            return Err(UsageError::new(format!("the format name {name:?} is empty or already taken"), ""));
+            return Err(UsageError::new(
+                format!("the format name {name:?} is empty or already taken"),
+                "",
+            ));
         }
 
         self.entries.push(entry);
@@ -132,7 +144,10 @@ impl Registry {
     pub fn explain(&self, name: &str) -> Result<&Code, UsageError> {
         self.codes().find(|code| code.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
             let known: Vec<&str> = self.codes().map(|code| &*code.name).collect();
-            UsageError::new(format!("there is no code called {name:?}"), suggestion(name, &known, "keyferry explain"))
+            UsageError::new(
+                format!("there is no code called {name:?}"),
+                suggestion(name, &known, "keyferry explain"),
+            )
         })
     }
 
@@ -147,7 +162,12 @@ impl Registry {
     }
 
     fn codes(&self) -> impl Iterator<Item = &Code> {
-        let shared = crate::SHARED_CODES.iter().copied().flatten().chain(super::CODES).chain(super::diff::CODES);
+        let shared = crate::SHARED_CODES
+            .iter()
+            .copied()
+            .flatten()
+            .chain(super::CODES)
+            .chain(super::diff::CODES);
         shared.chain(self.formats().flat_map(|format| &format.codes))
     }
 
@@ -164,20 +184,26 @@ impl Registry {
     }
 
     pub(super) fn named(&self, name: &str) -> Result<&Entry, UsageError> {
-        let found = self.entries.iter().find(|entry| entry.description.name.eq_ignore_ascii_case(name));
+        let found =
+            self.entries.iter().find(|entry| entry.description.name.eq_ignore_ascii_case(name));
         found.ok_or_else(|| UsageError::unknown("format", name, &self.format_names()))
     }
 
     /// The format that an output of this name stands for.
     pub(super) fn for_output(&self, name: &str) -> Option<&Entry> {
         let entries = || self.entries.iter();
-        entries().find(|entry| entry.is_main_file(name)).or_else(|| entries().find(|entry| entry.claims(name)))
+        entries()
+            .find(|entry| entry.is_main_file(name))
+            .or_else(|| entries().find(|entry| entry.claims(name)))
     }
 
-    /// The format of a file, by its content. A damaged one goes by its name, so that its reader can say what is wrong.
+    /// The format of a file, by its content. A damaged one goes by its name, so that its reader can
+    /// say what is wrong.
     pub(super) fn for_input(&self, name: &str, bytes: &[u8]) -> Option<&Entry> {
         let entries = || self.entries.iter();
-        entries().find(|entry| entry.format.sniff(name, bytes)).or_else(|| entries().find(|entry| entry.owns(name)))
+        entries()
+            .find(|entry| entry.format.sniff(name, bytes))
+            .or_else(|| entries().find(|entry| entry.owns(name)))
     }
 }
 

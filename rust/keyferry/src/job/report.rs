@@ -122,9 +122,12 @@ impl FileReport {
     /// Marks it as failed, and takes back all that it says was written.
     pub(super) fn fail(&mut self) {
         (self.status, self.bytes_out, self.contents) = (Status::Failed, 0, Vec::new());
-        [&mut self.outputs, &mut self.unchanged, &mut self.removed, &mut self.backups].into_iter().for_each(Vec::clear);
+        [&mut self.outputs, &mut self.unchanged, &mut self.removed, &mut self.backups]
+            .into_iter()
+            .for_each(Vec::clear);
         if self.diagnostics.iter().all(|found| found.severity != Severity::Error) {
-            self.diagnostics.push(INTERNAL_ERROR.with("the format refused the file without giving a reason"));
+            self.diagnostics
+                .push(INTERNAL_ERROR.with("the format refused the file without giving a reason"));
         }
     }
 }

@@ -64,18 +64,26 @@ fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::E
 }
 
 impl Settings {
-    /// From a JSON object, or from no text at all. `null` asks for the default, and a key that is no
-    /// field is taken as one of [`Settings::options`].
+    /// From a JSON object, or from no text at all. `null` asks for the default, and a key that is
+    /// no field is taken as one of [`Settings::options`].
     pub fn from_json(text: &str) -> Result<Self, UsageError> {
         let text = Some(text.trim()).filter(|text| !text.is_empty()).unwrap_or("{}");
-        let given: Map<String, Value> = serde_json::from_str(text)
-            .map_err(|error| UsageError::of(&BAD_OPTION, format!("the settings are no JSON object: {error}"), ""))?;
-        let known = Self::field_names();
-        let (fields, options): (Map<_, _>, Map<_, _>) =
-            given.into_iter().filter(|(_, value)| !value.is_null()).partition(|(key, _)| known.contains(key));
-        let mut settings: Self = serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
-            UsageError::of(&BAD_OPTION, format!("the setting {}: {}", error.path(), error.inner()), "")
+        let given: Map<String, Value> = serde_json::from_str(text).map_err(|error| {
+            UsageError::of(&BAD_OPTION, format!("the settings are no JSON object: {error}"), "")
         })?;
+        let known = Self::field_names();
+        let (fields, options): (Map<_, _>, Map<_, _>) = given
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .partition(|(key, _)| known.contains(key));
+        let mut settings: Self =
+            serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
+                UsageError::of(
+                    &BAD_OPTION,
+                    format!("the setting {}: {}", error.path(), error.inner()),
+                    "",
+                )
+            })?;
         settings.options.0.extend(options);
         Ok(settings)
     }
@@ -108,7 +116,10 @@ impl UsageError {
 
     /// There is no `kind` called `typed`, only those in `known`.
     pub(super) fn unknown(kind: &str, typed: &str, known: &[&str]) -> Self {
-        Self::new(format!("there is no {kind} called {typed:?}"), suggestion(typed, known, "keyferry formats"))
+        Self::new(
+            format!("there is no {kind} called {typed:?}"),
+            suggestion(typed, known, "keyferry formats"),
+        )
     }
 
     /// The same as an entry for a report.
@@ -117,7 +128,8 @@ impl UsageError {
     }
 }
 
-/// Help for a name that is not `known`: the nearest, else all of them, else the command that lists them.
+/// Help for a name that is not `known`: the nearest, else all of them, else the command that lists
+/// them.
 pub(super) fn suggestion(typed: &str, known: &[&str], command: &str) -> String {
     match nearest(typed, known.iter().copied()) {
         Some(near) => format!("did you mean {near:?}?"),
@@ -138,7 +150,11 @@ impl Job<'_> {
     }
 
     /// The rules that apply when writing with `writer`.
-    pub(super) fn rules_for(&self, writer: Option<&Entry>, log: &mut Diagnostics) -> Result<Selection, Refused> {
+    pub(super) fn rules_for(
+        &self,
+        writer: Option<&Entry>,
+        log: &mut Diagnostics,
+    ) -> Result<Selection, Refused> {
         let default = writer.and_then(|writer| writer.description.rules.as_deref());
         Selection::new(self.settings.rules.as_deref(), default, &self.settings.skip_rules, log)
     }
@@ -151,7 +167,10 @@ impl Job<'_> {
         _ = self.rules_for(writer, &mut log);
         log.into_iter().next().map_or(Ok(()), |fault| Err(UsageError(Box::new(fault))))?;
         if let Some(root) = settings.root.as_deref().filter(|root| !root.is_dir()) {
-            return Err(UsageError::new(format!("the root {} is not a folder", root.display()), ""));
+            return Err(UsageError::new(
+                format!("the root {} is not a folder", root.display()),
+                "",
+            ));
         }
         settings.options.0.keys().try_for_each(|key| self.vet_option(key, writer))
     }
@@ -168,13 +187,20 @@ impl Job<'_> {
         known.sort_unstable();
         known.dedup();
         let owner = self.registry.formats().find(|format| {
-            option_names(&format.write_options).chain(option_names(&format.read_options)).any(|name| name == key)
+            option_names(&format.write_options)
+                .chain(option_names(&format.read_options))
+                .any(|name| name == key)
         });
         let fields = Settings::field_names();
-        let help = match (owner, nearest(key, known.iter().copied().chain(fields.iter().map(String::as_str)))) {
+        let help = match (
+            owner,
+            nearest(key, known.iter().copied().chain(fields.iter().map(String::as_str))),
+        ) {
             (Some(owner), _) => format!("it belongs to the format {}", owner.name),
             (None, Some(field)) if !known.contains(&field) => {
-                format!("did you mean {field:?}? That is a setting of the job, with a flag of its own")
+                format!(
+                    "did you mean {field:?}? That is a setting of the job, with a flag of its own"
+                )
             }
             _ => suggestion(key, &known, "keyferry formats"),
         };
@@ -188,7 +214,9 @@ mod tests {
 
     #[test]
     fn json_takes_numbers_for_clips_and_loose_keys_for_options() {
-        let settings = Settings::from_json(r#"{"clips": ["Walk", 2], "strict": null, "easing": true}"#).unwrap();
+        let settings =
+            Settings::from_json(r#"{"clips": ["Walk", 2], "strict": null, "easing": true}"#)
+                .unwrap();
         assert_eq!(settings.clips, ["Walk", "2"]);
         assert_eq!(Value::Object(settings.options.0), serde_json::json!({"easing": true}));
         assert_eq!(Settings::from_json(" "), Ok(Settings::default()));
@@ -197,6 +225,9 @@ mod tests {
     #[test]
     fn a_wrong_value_names_its_setting() {
         let error = Settings::from_json(r#"{"tolerance": "3km"}"#).unwrap_err();
-        assert!(error.to_string().starts_with("the setting tolerance: \"3km\" is not a length"), "{error}");
+        assert!(
+            error.to_string().starts_with("the setting tolerance: \"3km\" is not a length"),
+            "{error}"
+        );
     }
 }

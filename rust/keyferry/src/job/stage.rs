@@ -1,4 +1,5 @@
-//! All or nothing: an export is written beside its place, then renamed into it, and taken back if a rename fails.
+//! All or nothing: an export is written beside its place, then renamed into it, and taken back if a
+//! rename fails.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -34,16 +35,22 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Workspace {
     /// Notes that `place` belongs to this job, and says how the names of its staged files begin.
     fn claim<'p>(&self, place: &'p Path) -> (&'p Path, String) {
-        let (folder, name) = (place.parent().unwrap_or(place), place.file_name().unwrap_or_default());
+        let (folder, name) =
+            (place.parent().unwrap_or(place), place.file_name().unwrap_or_default());
         let prefix = format!(".keyferry-{:016x}-", xxh3_64(name.as_encoded_bytes()));
         locked(&self.prefixes).entry(folder.to_owned()).or_default().insert(prefix.clone());
         (folder, prefix)
     }
 
     /// Makes something under a temporary name beside `place`.
-    fn beside<T>(&self, place: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<NamedTempFile<T>> {
+    fn beside<T>(
+        &self,
+        place: &Path,
+        make: impl FnMut(&Path) -> io::Result<T>,
+    ) -> io::Result<NamedTempFile<T>> {
         let (folder, prefix) = self.claim(place);
-        let missing: Vec<PathBuf> = folder.ancestors().take_while(|up| !up.exists()).map(Path::to_owned).collect();
+        let missing: Vec<PathBuf> =
+            folder.ancestors().take_while(|up| !up.exists()).map(Path::to_owned).collect();
         if !missing.is_empty() {
             locked(&self.made).extend(missing);
             fs::create_dir_all(folder)?;
@@ -51,7 +58,12 @@ impl Workspace {
         tempfile::Builder::new().prefix(&prefix).rand_bytes(RANDOM_CHARACTERS).make_in(folder, make)
     }
 
-    fn write_beside(&self, place: &Path, chunks: &[Bytes], permissions: Option<Permissions>) -> io::Result<TempPath> {
+    fn write_beside(
+        &self,
+        place: &Path,
+        chunks: &[Bytes],
+        permissions: Option<Permissions>,
+    ) -> io::Result<TempPath> {
         let (file, path) = self.beside(place, |path| File::create_new(path))?.into_parts();
         let mut writer = BufWriter::new(&file);
         chunks.iter().try_for_each(|chunk| writer.write_all(chunk))?;
@@ -79,14 +91,19 @@ impl Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        // Our own staged files are gone by now. Any that are left for the same outputs are those of a killed run.
+        // Our own staged files are gone by now. Any that are left for the same outputs are those of
+        // a killed run.
         for (folder, prefixes) in &*locked(&self.prefixes) {
             let is_stale = |name: &OsStr| {
-                let prefix = name.to_str().and_then(|name| name.get(..name.len().checked_sub(RANDOM_CHARACTERS)?));
+                let prefix = name
+                    .to_str()
+                    .and_then(|name| name.get(..name.len().checked_sub(RANDOM_CHARACTERS)?));
                 prefix.is_some_and(|prefix| prefixes.contains(prefix))
             };
             let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-            entries.filter(|entry| is_stale(&entry.file_name())).for_each(|entry| _ = fs::remove_file(entry.path()));
+            entries
+                .filter(|entry| is_stale(&entry.file_name()))
+                .for_each(|entry| _ = fs::remove_file(entry.path()));
         }
         // Deepest first; only those that failed exports left empty will go.
         locked(&self.made).iter().rev().for_each(|folder| _ = fs::remove_dir(folder));
@@ -114,7 +131,9 @@ impl Effect {
         if !found.is_file() {
             return Err(io::Error::other("a folder or a device has that name"));
         }
-        if found.len() == chunks.iter().map(|chunk| chunk.len() as u64).sum::<u64>() && starts_with(place, chunks)? {
+        if found.len() == chunks.iter().map(|chunk| chunk.len() as u64).sum::<u64>()
+            && starts_with(place, chunks)?
+        {
             return Ok(Self::Nothing);
         }
         // A rename would replace it regardless.
@@ -157,7 +176,13 @@ impl<'a> Stage<'a> {
         Self { workspace, steps: Vec::new() }
     }
 
-    pub(super) fn write(&mut self, place: PathBuf, shown: &str, chunks: &[Bytes], effect: Effect) -> io::Result<()> {
+    pub(super) fn write(
+        &mut self,
+        place: PathBuf,
+        shown: &str,
+        chunks: &[Bytes],
+        effect: Effect,
+    ) -> io::Result<()> {
         let permissions = match effect {
             Effect::Creates => None,
             Effect::Replaces(permissions) => Some(permissions),
@@ -189,7 +214,9 @@ impl<'a> Stage<'a> {
         let mut done: Vec<(PathBuf, Option<TempPath>)> = Vec::new();
         for Step { place, shown, new, existed } in self.steps {
             // Nothing can fail after the last step, so it needs no way back.
-            let old = (existed && done.len() + 1 < count).then(|| self.workspace.keep(&place)).transpose();
+            let old = (existed && done.len() + 1 < count)
+                .then(|| self.workspace.keep(&place))
+                .transpose();
             let changed = old.and_then(|old| match new {
                 Some(new) => new.persist(&place).map(|()| old).map_err(|failure| failure.error),
                 None => fs::remove_file(&place).map(|()| old),
@@ -230,15 +257,26 @@ mod tests {
         stage.remove(place("removed"), "removed");
         for name in ["changed", "deep/er/new", "blocked"] {
             let content = [Bytes::from("new")];
-            stage.write(place(name), name, &content, Effect::of_writing(&place(name), &content).unwrap()).unwrap();
+            stage
+                .write(
+                    place(name),
+                    name,
+                    &content,
+                    Effect::of_writing(&place(name), &content).unwrap(),
+                )
+                .unwrap();
         }
         fs::create_dir(place("blocked")).unwrap();
 
         assert!(stage.commit().unwrap_err().message.starts_with("blocked cannot be written"));
         drop(workspace);
-        let mut left: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+        let mut left: Vec<_> =
+            fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name()).collect();
         left.sort();
         assert_eq!(left, ["blocked", "changed", "removed"]);
-        assert_eq!(["changed", "removed"].map(|name| fs::read_to_string(place(name)).unwrap()), ["old", "old"]);
+        assert_eq!(
+            ["changed", "removed"].map(|name| fs::read_to_string(place(name)).unwrap()),
+            ["old", "old"]
+        );
     }
 }

@@ -38,13 +38,32 @@ pub(super) enum Residual {
 impl Pair {
     /// Two rigid bodies with the same points in the same order, the result's being the source's
     /// moved by `result_from_source` and perhaps rounded. The cost hardly grows with their number.
-    pub(crate) fn rigid(name: impl Into<String>, source: Body, result: &Body, result_from_source: DAffine3) -> Self {
-        debug_assert!(source.is_rigid() && result.is_rigid() && source.points.len() == result.points.len());
-        let gaps =
-            source.points.iter().zip(&result.points).map(|(p, q)| result_from_source.transform_point3(*p).distance(*q));
-        let rigid =
-            Rigid { result_from_source, rounding: gaps.fold(0.0, f64::max), cloud: Cloud::new(source.points.clone()) };
-        Self { name: name.into(), source, result: result.clone(), rigid: Some(rigid), is_shell: false }
+    pub(crate) fn rigid(
+        name: impl Into<String>,
+        source: Body,
+        result: &Body,
+        result_from_source: DAffine3,
+    ) -> Self {
+        debug_assert!(
+            source.is_rigid() && result.is_rigid() && source.points.len() == result.points.len()
+        );
+        let gaps = source
+            .points
+            .iter()
+            .zip(&result.points)
+            .map(|(p, q)| result_from_source.transform_point3(*p).distance(*q));
+        let rigid = Rigid {
+            result_from_source,
+            rounding: gaps.fold(0.0, f64::max),
+            cloud: Cloud::new(source.points.clone()),
+        };
+        Self {
+            name: name.into(),
+            source,
+            result: result.clone(),
+            rigid: Some(rigid),
+            is_shell: false,
+        }
     }
 
     /// Any two bodies with the same points in the same order, compared point by point.
@@ -53,7 +72,8 @@ impl Pair {
         Self { name: name.into(), source, result, rigid: None, is_shell: false }
     }
 
-    /// Marks the points as a shell: it is judged while the source shows, whether or not the result does.
+    /// Marks the points as a shell: it is judged while the source shows, whether or not the result
+    /// does.
     pub(crate) fn into_shell(self) -> Self {
         Self { is_shell: true, ..self }
     }
@@ -64,8 +84,11 @@ impl Pair {
             body.place(pose, &mut points);
             points
         };
-        // Hiding is shrinking to a point, so a part that shows on one side only is off by its radius.
-        let radius = |body: &Body, pose: &Pose| Residual::Hidden(Bounds::of(placed(body, pose)).diagonal() / 2.0);
+        // Hiding is shrinking to a point, so a part that shows on one side only is off by its
+        // radius.
+        let radius = |body: &Body, pose: &Pose| {
+            Residual::Hidden(Bounds::of(placed(body, pose)).diagonal() / 2.0)
+        };
         let wanted = source.visible[self.source.node];
         let shown = if self.is_shell { wanted } else { result.visible[self.result.node] };
         match (wanted, shown, &self.rigid) {
@@ -82,16 +105,22 @@ impl Pair {
             }
             (true, true, None) => {
                 let mut points = placed(&self.result, result);
-                points.iter_mut().zip(placed(&self.source, source)).for_each(|(point, wanted)| *point -= wanted);
+                points
+                    .iter_mut()
+                    .zip(placed(&self.source, source))
+                    .for_each(|(point, wanted)| *point -= wanted);
                 Residual::Points(points)
             }
         }
     }
 
-    /// The largest distance in a residual. Anything up to `floor` may be returned if it is no larger than that.
+    /// The largest distance in a residual. Anything up to `floor` may be returned if it is no
+    /// larger than that.
     pub(super) fn farthest(&self, residual: &Residual, floor: f64) -> f64 {
         match (residual, &self.rigid) {
-            (Residual::Affine(matrix, extra), Some(rigid)) => rigid.cloud.farthest(matrix, floor - extra) + extra,
+            (Residual::Affine(matrix, extra), Some(rigid)) => {
+                rigid.cloud.farthest(matrix, floor - extra) + extra
+            }
             (Residual::Points(points), _) => longest(points.iter().copied()),
             (Residual::Hidden(distance) | Residual::Affine(_, distance), _) => *distance,
         }
@@ -100,13 +129,14 @@ impl Pair {
     /// The largest second difference of three evenly spaced residuals.
     pub(super) fn bend(&self, residuals: [&Residual; 3]) -> f64 {
         match (residuals, &self.rigid) {
-            ([Residual::Affine(a, _), Residual::Affine(b, _), Residual::Affine(c, _)], Some(rigid)) => {
+            (
+                [Residual::Affine(a, _), Residual::Affine(b, _), Residual::Affine(c, _)],
+                Some(rigid),
+            ) => {
                 let bend = difference(&difference(c, b), &difference(b, a));
-                rigid
-                    .cloud
-                    .balls
-                    .first()
-                    .map_or(0.0, |all| bend.transform_point3(all.centre).length() + stretch(&bend.matrix3) * all.radius)
+                rigid.cloud.balls.first().map_or(0.0, |all| {
+                    bend.transform_point3(all.centre).length() + stretch(&bend.matrix3) * all.radius
+                })
             }
             ([Residual::Points(a), Residual::Points(b), Residual::Points(c)], _) => {
                 longest(a.iter().zip(b).zip(c).map(|((a, b), c)| *a - 2.0 * *b + *c))
@@ -122,7 +152,10 @@ fn difference(a: &DAffine3, b: &DAffine3) -> DAffine3 {
 
 /// No vector grows by more than this factor (the Frobenius norm).
 fn stretch(matrix: &DMat3) -> f64 {
-    (matrix.x_axis.length_squared() + matrix.y_axis.length_squared() + matrix.z_axis.length_squared()).sqrt()
+    (matrix.x_axis.length_squared()
+        + matrix.y_axis.length_squared()
+        + matrix.z_axis.length_squared())
+    .sqrt()
 }
 
 fn longest(vectors: impl Iterator<Item = DVec3>) -> f64 {
@@ -133,7 +166,8 @@ fn longest(vectors: impl Iterator<Item = DVec3>) -> f64 {
         .sqrt()
 }
 
-/// Points in a tree of bounding balls, so that the one a matrix throws farthest is found without trying all.
+/// Points in a tree of bounding balls, so that the one a matrix throws farthest is found without
+/// trying all.
 struct Cloud {
     points: Vec<DVec3>,
     /// Depth first: a ball's first half follows it.
@@ -179,7 +213,8 @@ impl Cloud {
     fn farthest(&self, matrix: &DAffine3, floor: f64) -> f64 {
         let (stretch, mut farthest, mut index) = (stretch(&matrix.matrix3), floor, 0);
         while let Some(ball) = self.balls.get(index) {
-            let (middle, spread) = (matrix.transform_point3(ball.centre).length(), stretch * ball.radius);
+            let (middle, spread) =
+                (matrix.transform_point3(ball.centre).length(), stretch * ball.radius);
             index = if !(middle + spread).is_finite() {
                 return f64::NAN;
             } else if middle + spread <= farthest {
@@ -189,7 +224,9 @@ impl Cloud {
                 ball.next
             } else {
                 if ball.next == index + 1 {
-                    let moved = self.points[ball.points.clone()].iter().map(|point| matrix.transform_point3(*point));
+                    let moved = self.points[ball.points.clone()]
+                        .iter()
+                        .map(|point| matrix.transform_point3(*point));
                     farthest = farthest.max(longest(moved));
                 }
                 index + 1

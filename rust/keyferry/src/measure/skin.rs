@@ -8,8 +8,9 @@ use super::Pair;
 use crate::scene::body::Body;
 
 impl Pair {
-    /// Two skinned bodies of the same points. Those that follow one bone on each side are set apart, since a
-    /// rigid pair costs the same however many it has, and seams repeat the others for nothing.
+    /// Two skinned bodies of the same points. Those that follow one bone on each side are set
+    /// apart, since a rigid pair costs the same however many it has, and seams repeat the
+    /// others for nothing.
     pub(crate) fn skinned(name: &str, source: &Body, result: &Body) -> Vec<Self> {
         if !source.morphs.is_empty() || !result.morphs.is_empty() {
             return vec![Self::deforming(name, source.clone(), result.clone())];
@@ -23,14 +24,18 @@ impl Pair {
                     sources.push(source_bind.transform_point3(source.points[point]));
                     results.push(result_bind.transform_point3(result.points[point]));
                 }
-                _ if seen.insert([source, result].map(|body| identity(body, point))) => blended.push(point),
+                _ if seen.insert([source, result].map(|body| identity(body, point))) => {
+                    blended.push(point)
+                }
                 _ => {}
             }
         }
         let mut pairs = Vec::new();
         for ((from, to), (sources, results)) in rigid {
-            // The two sets of points are equal but for rounding, unless the source's node has no bone of its own.
-            let gaps = sources.iter().zip(&results).map(|(a, b)| a.distance(*b) / (1.0 + a.length()));
+            // The two sets of points are equal but for rounding, unless the source's node has no
+            // bone of its own.
+            let gaps =
+                sources.iter().zip(&results).map(|(a, b)| a.distance(*b) / (1.0 + a.length()));
             let are_equal = gaps.fold(0.0, f64::max) < 1e-4;
             let source = Body { node: source.node, ..Body::rigid(from, sources) };
             let result = Body { node: result.node, ..Body::rigid(to, results) };

@@ -1,9 +1,9 @@
 //! An upper bound of how far one version of a limb strays from another.
 //!
-//! The difference of two world matrices is an affine map, so its size at the centre of a part's ball
-//! and its stretch bound the error of every vertex in the ball. Both ends and the middle of each
-//! stretch of the grid are played, and a margin from how the error bends covers the times between,
-//! as in `measure`.
+//! The difference of two world matrices is an affine map, so its size at the centre of a part's
+//! ball and its stretch bound the error of every vertex in the ball. Both ends and the middle of
+//! each stretch of the grid are played, and a margin from how the error bends covers the times
+//! between, as in `measure`.
 
 use glam::DVec4;
 use rayon::prelude::*;
@@ -27,7 +27,8 @@ const SAFETY: f64 = 1.005;
 #[derive(Clone, Copy, Default)]
 struct Peak {
     distance: f64,
-    /// The least tolerance that allows it, which is more than the distance where parts are protected.
+    /// The least tolerance that allows it, which is more than the distance where parts are
+    /// protected.
     demand: f64,
 }
 
@@ -44,8 +45,11 @@ impl Errors {
     }
 
     pub(super) fn deviation(&self, grid: &Grid, scene: &Scene) -> Deviation {
-        let mut worst =
-            Deviation { part: scene.label(self.worst), curve: vec![0.0; CURVE_POINTS], ..Deviation::default() };
+        let mut worst = Deviation {
+            part: scene.label(self.worst),
+            curve: vec![0.0; CURVE_POINTS],
+            ..Deviation::default()
+        };
         let end = grid.times[grid.times.len() - 1];
         let slot = |time: f64| ((time / end * CURVE_POINTS as f64) as usize).min(CURVE_POINTS - 1);
         for (peak, two) in self.peaks.iter().zip(grid.times.windows(2)) {
@@ -70,7 +74,9 @@ pub(super) fn errors(limb: &Limb, source: &Curves<'_>, result: &Curves<'_>, grid
     };
     let starts = (0..stretches).into_par_iter().step_by(LANES * RUN).with_min_len(8);
     let (peaks, worst): (Vec<_>, Vec<_>) = starts.map_init(Stage::default, task).unzip();
-    let worst = worst.into_iter().fold((0.0, first), |worst, next| if next.0 > worst.0 { next } else { worst });
+    let worst = worst
+        .into_iter()
+        .fold((0.0, first), |worst, next| if next.0 > worst.0 { next } else { worst });
     Errors { peaks: peaks.concat(), worst: worst.1 }
 }
 
@@ -138,7 +144,8 @@ impl Samples {
                 before = Lanes::ONE / ((cosine.abs() + 1.0) * 2.0).sqrt();
                 after = before.copysign(cosine);
             }
-            self.0[step] = std::array::from_fn(|axis| (from[axis] * before + to[axis] * after).to_array());
+            self.0[step] =
+                std::array::from_fn(|axis| (from[axis] * before + to[axis] * after).to_array());
         }
     }
 
@@ -159,7 +166,10 @@ struct Local {
 
 impl Local {
     fn fill(&mut self, curves: &Curves<'_>, node: NodeId, clock: &Clock) {
-        self.sheared = curves.scene[node].matrix.filter(|_| !curves.poses(node)).map(|matrix| matrix.matrix3.into());
+        self.sheared = curves.scene[node]
+            .matrix
+            .filter(|_| !curves.poses(node))
+            .map(|matrix| matrix.matrix3.into());
         self.pose
             .iter_mut()
             .zip(POSE)
@@ -171,7 +181,9 @@ impl Local {
         let vector = |[x, y, z, _]: [Lanes; 4]| Vector([x, y, z]);
         let linear = match self.sheared {
             Some(matrix) => matrix,
-            None => Matrix::from_rotation_scale(self.pose[1].at(step), vector(self.pose[2].at(step))),
+            None => {
+                Matrix::from_rotation_scale(self.pose[1].at(step), vector(self.pose[2].at(step)))
+            }
         };
         (linear, vector(self.pose[0].at(step)))
     }
@@ -188,25 +200,39 @@ struct Stage {
 
 impl Stage {
     /// The peak between each two of `times`, and the part that strays most with its distance.
-    fn play(&mut self, limb: &Limb, versions: [&Curves<'_>; 2], times: &[f64]) -> (Vec<Peak>, (f64, NodeId)) {
+    fn play(
+        &mut self,
+        limb: &Limb,
+        versions: [&Curves<'_>; 2],
+        times: &[f64],
+    ) -> (Vec<Peak>, (f64, NodeId)) {
         let run = (times.len() - 1).div_ceil(LANES);
         let time = |index: usize| times[index.min(times.len() - 1)];
-        for (lane, (ends, steps)) in self.clock.ends.iter_mut().zip(&mut self.clock.steps).enumerate() {
+        for (lane, (ends, steps)) in
+            self.clock.ends.iter_mut().zip(&mut self.clock.steps).enumerate()
+        {
             *ends = (0..=run).map(|index| time(lane * run + index)).collect();
-            *steps = (0..=2 * run).map(|step| ends[step / 2].midpoint(ends[step.div_ceil(2)])).collect();
+            *steps =
+                (0..=2 * run).map(|step| ends[step / 2].midpoint(ends[step.div_ceil(2)])).collect();
         }
         // A jump has no times between its ends, so it needs no margin.
-        let margin = |index: usize| if time(index).next_up() < time(index + 1) { BEND_MARGIN } else { 0.0 };
-        let margins: Vec<Lanes> = (0..run).map(|i| std::array::from_fn(|lane| margin(lane * run + i)).into()).collect();
+        let margin =
+            |index: usize| if time(index).next_up() < time(index + 1) { BEND_MARGIN } else { 0.0 };
+        let margins: Vec<Lanes> =
+            (0..run).map(|i| std::array::from_fn(|lane| margin(lane * run + i)).into()).collect();
         self.chain.resize_with(limb.height() + 1, Vec::new);
         self.chain[0] =
-            vec![Twin { source: limb.base.into(), result: limb.base.into(), ..Twin::default() }; 2 * run + 1];
+            vec![
+                Twin { source: limb.base.into(), result: limb.base.into(), ..Twin::default() };
+                2 * run + 1
+            ];
 
         let (mut distances, mut demands) = (vec![Lanes::ZERO; run], vec![Lanes::ZERO; run]);
         let mut worst = (0.0, limb.parts[0].node);
         for part in &limb.parts {
             self.pose(part, versions);
-            let (strictness, mut own) = (if part.protected { 1.0 / PROTECTED_SHARE } else { 1.0 }, Lanes::ZERO);
+            let (strictness, mut own) =
+                (if part.protected { 1.0 / PROTECTED_SHARE } else { 1.0 }, Lanes::ZERO);
             judge(part, &self.chain[part.depth + 1], &margins, |stretch, distance| {
                 own = own.fast_max(distance);
                 distances[stretch] = distances[stretch].fast_max(distance);
@@ -216,12 +242,16 @@ impl Stage {
             worst = if own > worst.0 { (own, part.node) } else { worst };
         }
         let pick = |all: &[Lanes], index: usize| all[index % run].to_array()[index / run];
-        let peak = |index| Peak { distance: pick(&distances, index), demand: pick(&demands, index) };
+        let peak =
+            |index| Peak { distance: pick(&distances, index), demand: pick(&demands, index) };
         ((0..times.len() - 1).map(peak).collect(), worst)
     }
 
     fn pose(&mut self, part: &Part, versions: [&Curves<'_>; 2]) {
-        self.locals.iter_mut().zip(versions).for_each(|(local, curves)| local.fill(curves, part.node, &self.clock));
+        self.locals
+            .iter_mut()
+            .zip(versions)
+            .for_each(|(local, curves)| local.fill(curves, part.node, &self.clock));
         let (above, below) = self.chain.split_at_mut(part.depth + 1);
         let (parents, twins) = (&above[part.depth], &mut below[0]);
         twins.resize(parents.len(), Twin::default());

@@ -46,13 +46,16 @@ impl<'a> Curves<'a> {
 
     pub(super) fn changed(&self, changes: &'a [Change<'_>]) -> Self {
         let mut curves = self.clone();
-        changes.iter().for_each(|change| curves.put(change.track, change.thinned.as_ref(), self.index(change.track)));
+        changes.iter().for_each(|change| {
+            curves.put(change.track, change.thinned.as_ref(), self.index(change.track))
+        });
         curves
     }
 
     fn put(&mut self, place: &Track, track: Option<&'a Track>, index: usize) {
         if let Some(slot) = slot(place.property) {
-            self.tracks[place.node.0][slot] = track.map(|track| Entry { track, index, still: holds_still(track) });
+            self.tracks[place.node.0][slot] =
+                track.map(|track| Entry { track, index, still: holds_still(track) });
         }
     }
 
@@ -135,7 +138,9 @@ impl<'a> Curve<'a> {
                     put(index, value.into());
                 }
             }
-            Self::Moving(track) if track.property == Property::Rotation => sweep::<4>(track, times, put),
+            Self::Moving(track) if track.property == Property::Rotation => {
+                sweep::<4>(track, times, put)
+            }
             Self::Moving(track) => sweep::<3>(track, times, put),
         }
     }
@@ -148,10 +153,18 @@ fn sweep<const WIDTH: usize>(track: &Track, times: &[f64], mut put: impl FnMut(u
     let start = keys.partition_point(|&key| f64::from(key) <= first).saturating_sub(1);
     let (mut from, mut index) = (value(&values[start]), 0);
     for key in start..keys.len() - 1 {
-        let (begin, end, to) = (f64::from(keys[key]), f64::from(keys[key + 1]), value(&values[key + 1]));
+        let (begin, end, to) =
+            (f64::from(keys[key]), f64::from(keys[key + 1]), value(&values[key + 1]));
         while let Some(&time) = times.get(index).filter(|&&time| time < end) {
             let blends = time > begin && track.interpolation == Interpolation::Linear;
-            put(index, if blends { blend::<WIDTH>(from, to, (time - begin) / (end - begin)) } else { from });
+            put(
+                index,
+                if blends {
+                    blend::<WIDTH>(from, to, (time - begin) / (end - begin))
+                } else {
+                    from
+                },
+            );
             index += 1;
         }
         if index == times.len() {
@@ -174,16 +187,17 @@ fn blend<const WIDTH: usize>(from: DVec4, to: DVec4, share: f64) -> DVec4 {
 
 /// The weights of spherical interpolation, `sin(uθ) / sin θ` for `1 - share` and `share`.
 ///
-/// The small steps of baked motion get the first `TERMS` of a power series in `cos θ - 1`. Each term
-/// is less than a hundredth of the one before.
+/// The small steps of baked motion get the first `TERMS` of a power series in `cos θ - 1`. Each
+/// term is less than a hundredth of the one before.
 #[inline(always)]
 pub(super) fn arc_weights<const TERMS: usize>(cosine: f64, share: f64) -> [f64; 2] {
     let shares = DVec2::new(1.0 - share, share);
     if cosine < 0.98 {
         return wide_arc_weights(cosine, shares);
     }
-    let horner =
-        |sum: DVec2, i: f64| 1.0 + sum * (shares * shares - i * i) * ((cosine - 1.0) * (i * (2.0 * i + 1.0)).recip());
+    let horner = |sum: DVec2, i: f64| {
+        1.0 + sum * (shares * shares - i * i) * ((cosine - 1.0) * (i * (2.0 * i + 1.0)).recip())
+    };
     (shares * (1..=TERMS).rev().map(|i| i as f64).fold(DVec2::ONE, horner)).into()
 }
 

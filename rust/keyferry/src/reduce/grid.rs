@@ -1,4 +1,5 @@
-//! The times at which a limb is judged. Between two neighbours its motion is smooth and small, or is a jump.
+//! The times at which a limb is judged. Between two neighbours its motion is smooth and small, or
+//! is a jump.
 
 use glam::Vec4;
 
@@ -8,14 +9,16 @@ use super::limb::Limb;
 use crate::scene::{Interpolation, Property, Track};
 use crate::schedule::inner_times;
 
-/// Radians that all joints of a chain together may turn between two times. Scaling counts by its relative change.
+/// Radians that all joints of a chain together may turn between two times. Scaling counts by its
+/// relative change.
 const LARGEST_SWEEP: f32 = 0.5;
 /// What the stretch between two cubic keys counts for at least: it may bend both ways.
 const CUBIC_SWEEP: f32 = 2.0;
 const MOST_PIECES: usize = 256;
 
 pub(super) struct Grid {
-    /// At least two, never falling. A jump lies between two that are next to each other in double precision.
+    /// At least two, never falling. A jump lies between two that are next to each other in double
+    /// precision.
     pub(super) times: Vec<f64>,
 }
 
@@ -23,8 +26,11 @@ impl Grid {
     /// Holds every key of `versions`, the first of which decides how finely it is cut.
     pub(super) fn of(limb: &Limb, versions: &[&Curves<'_>], duration: f64) -> Self {
         let (mut times, mut listed): (_, &[f32]) = (vec![0.0, duration], &[]);
-        let slots = || limb.parts.iter().flat_map(|part| POSE.map(|property| (part.node, property)));
-        let curves = versions.iter().flat_map(|curves| slots().map(|(node, property)| curves.curve(node, property)));
+        let slots =
+            || limb.parts.iter().flat_map(|part| POSE.map(|property| (part.node, property)));
+        let curves = versions
+            .iter()
+            .flat_map(|curves| slots().map(|(node, property)| curves.curve(node, property)));
         for track in curves.filter_map(Curve::moving) {
             let keys = &*track.times;
             if track.interpolation == Interpolation::Step {
@@ -32,7 +38,11 @@ impl Grid {
             } else if !std::ptr::eq(listed, keys) && listed != keys {
                 listed = keys;
                 times.extend(keys.iter().copied().map(f64::from));
-                times.extend(keys.windows(2).filter(|two| two[0] == two[1]).map(|two| f64::from(two[0]).next_down()));
+                times.extend(
+                    keys.windows(2)
+                        .filter(|two| two[0] == two[1])
+                        .map(|two| f64::from(two[0]).next_down()),
+                );
             }
         }
         times.retain(|&time| time >= 0.0);
@@ -42,7 +52,11 @@ impl Grid {
         let mut cut = Vec::with_capacity(times.len());
         for (two, sweep) in times.windows(2).zip(sweeps(limb, versions[0], &times)) {
             cut.push(two[0]);
-            cut.extend(inner_times(two[0], two[1], ((sweep / LARGEST_SWEEP).ceil() as usize).min(MOST_PIECES)));
+            cut.extend(inner_times(
+                two[0],
+                two[1],
+                ((sweep / LARGEST_SWEEP).ceil() as usize).min(MOST_PIECES),
+            ));
         }
         cut.resize(cut.len().max(1) + 1, times[times.len() - 1]);
         Self { times: cut }
@@ -55,7 +69,8 @@ fn sweeps(limb: &Limb, curves: &Curves<'_>, times: &[f64]) -> Vec<f32> {
     for part in &limb.parts {
         chain.truncate(part.depth);
         let mut sum = chain.last().cloned().unwrap_or_else(|| vec![0.0; most.len()]);
-        for track in POSE.iter().filter_map(|&property| curves.curve(part.node, property).moving()) {
+        for track in POSE.iter().filter_map(|&property| curves.curve(part.node, property).moving())
+        {
             add_sweeps(track, times, &mut sum);
         }
         most.iter_mut().zip(&sum).for_each(|(most, sum)| *most = most.max(*sum));
@@ -77,13 +92,16 @@ fn add_sweeps(track: &Track, times: &[f64], sums: &mut [f32]) {
         }),
         (Interpolation::Linear, _) => spread(keys, times, sums, |key| {
             let (from, to) = (scale(key), scale(key + 1));
-            ((from - to).abs() / from.abs().max(to.abs()).max(glam::Vec3::splat(f32::MIN_POSITIVE))).max_element()
+            ((from - to).abs() / from.abs().max(to.abs()).max(glam::Vec3::splat(f32::MIN_POSITIVE)))
+                .max_element()
         }),
         (_, Property::Rotation) => spread(keys, times, sums, |key| {
-            let [from, leaving, arriving, to] = [1, 2, 3, 4].map(|offset| rotation(3 * key + offset));
+            let [from, leaving, arriving, to] =
+                [1, 2, 3, 4].map(|offset| rotation(3 * key + offset));
             let slopes = (leaving.length() + arriving.length()) * (keys[key + 1] - keys[key]);
             // Between keys of opposite sign the curve passes close to 0, and swings round there.
-            CUBIC_SWEEP + (3.0 * (from - to).length() + slopes) / (from + to).length().max(0.05) * 2.0
+            CUBIC_SWEEP
+                + (3.0 * (from - to).length() + slopes) / (from + to).length().max(0.05) * 2.0
         }),
         _ => spread(keys, times, sums, |_| CUBIC_SWEEP),
     }

@@ -45,7 +45,8 @@ impl Matrix {
     #[inline(always)]
     pub(super) fn stretch(self) -> Lanes {
         let [a, b, c] = self.0;
-        let (diagonal, across) = (Vector([a.dot(a), b.dot(b), c.dot(c)]), Vector([a.dot(b), b.dot(c), c.dot(a)]));
+        let (diagonal, across) =
+            (Vector([a.dot(a), b.dot(b), c.dot(c)]), Vector([a.dot(b), b.dot(c), c.dot(a)]));
         let mean = (diagonal.0[0] + diagonal.0[1] + diagonal.0[2]) * (1.0 / 3.0);
         let off = diagonal - Vector([mean; 3]);
         (mean + (off.dot(off) * (2.0 / 3.0) + across.dot(across) * (4.0 / 3.0)).sqrt()).sqrt()

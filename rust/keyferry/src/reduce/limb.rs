@@ -47,14 +47,17 @@ impl Limb {
         let (mut limbs, mut depths) = (Vec::<Self>::new(), vec![None; scene.nodes.len()]);
         for &node in reach.parents_first.iter().filter(|id| needed[id.0]) {
             let parent = scene[node].parent;
-            depths[node.0] =
-                parent.and_then(|parent| depths[parent.0]).map(|depth| depth + 1).or(posed(node).then_some(0));
+            depths[node.0] = parent
+                .and_then(|parent| depths[parent.0])
+                .map(|depth| depth + 1)
+                .or(posed(node).then_some(0));
             let Some(depth) = depths[node.0] else { continue };
             let part = Part { node, depth, ball: balls[node.0], protected: protected[node.0] };
             match limbs.last_mut().filter(|_| depth > 0) {
                 Some(limb) => limb.parts.push(part),
                 None => {
-                    let base = parent.map_or(DMat3::IDENTITY, |parent| reach.rest[parent.0].matrix3);
+                    let base =
+                        parent.map_or(DMat3::IDENTITY, |parent| reach.rest[parent.0].matrix3);
                     limbs.push(Self { base, parts: vec![part] });
                 }
             }

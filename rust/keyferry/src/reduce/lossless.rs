@@ -20,17 +20,20 @@ pub(super) fn holds_still(track: &Track) -> bool {
     }
 }
 
-/// The track without keys that repeat, and with turns split if `largest_turn` is below a right angle.
+/// The track without keys that repeat, and with turns split if `largest_turn` is below a right
+/// angle.
 pub(super) fn tidy(track: &Track, largest_turn: f64) -> Track {
     match track.interpolation {
         _ if track.values.is_empty() => track.clone(),
         _ if holds_still(track) => held(track, track.key(0)),
         Interpolation::Step => {
-            let edges = (0..track.times.len()).filter(|&key| key == 0 || track.key(key) != track.key(key - 1));
+            let edges = (0..track.times.len())
+                .filter(|&key| key == 0 || track.key(key) != track.key(key - 1));
             spans::keep(track, &edges.collect::<Vec<_>>())
         }
         Interpolation::Linear
-            if track.property == Property::Rotation && largest_turn <= std::f64::consts::FRAC_PI_2 =>
+            if track.property == Property::Rotation
+                && largest_turn <= std::f64::consts::FRAC_PI_2 =>
         {
             split_turns(track, largest_turn)
         }
@@ -40,9 +43,17 @@ pub(super) fn tidy(track: &Track, largest_turn: f64) -> Track {
 
 /// The track with one key.
 pub(super) fn held(track: &Track, value: &[f32]) -> Track {
-    let interpolation =
-        if track.interpolation == Interpolation::Step { Interpolation::Step } else { Interpolation::Linear };
-    Track { interpolation, times: vec![track.times[0]].into(), values: value.to_vec().into(), ..track.clone() }
+    let interpolation = if track.interpolation == Interpolation::Step {
+        Interpolation::Step
+    } else {
+        Interpolation::Linear
+    };
+    Track {
+        interpolation,
+        times: vec![track.times[0]].into(),
+        values: value.to_vec().into(),
+        ..track.clone()
+    }
 }
 
 fn split_turns(track: &Track, largest_turn: f64) -> Track {
@@ -50,7 +61,8 @@ fn split_turns(track: &Track, largest_turn: f64) -> Track {
     let (mut times, mut values) = (vec![track.times[0]], track.key(0).to_vec());
     for key in 1..track.times.len() {
         let (start, end) = (track.times[key - 1], track.times[key]);
-        let pieces = (angle_between(rotation(key - 1), rotation(key)) / largest_turn - 1e-6).ceil() as usize;
+        let pieces =
+            (angle_between(rotation(key - 1), rotation(key)) / largest_turn - 1e-6).ceil() as usize;
         for time in inner_times(start.into(), end.into(), pieces).map(|time| time as f32) {
             if times[times.len() - 1] < time && time < end {
                 let mut between = [0.0; 4];
@@ -73,7 +85,9 @@ impl Anchors {
         // The one that moves most would stay anyway.
         let movement = |track: &Track| {
             let keys = (0..track.times.len()).step_by(track.times.len().div_ceil(8));
-            keys.flat_map(|key| track.key(key).iter().zip(track.key(0))).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max)
+            keys.flat_map(|key| track.key(key).iter().zip(track.key(0)))
+                .map(|(a, b)| (a - b).abs())
+                .fold(0.0, f32::max)
         };
         let mut best = HashMap::new();
         for (movement, track) in tracks.iter().map(|track| (movement(track), track)) {
@@ -91,13 +105,18 @@ impl Anchors {
 impl Clip {
     /// When the last key of any track lies; below 0 without tracks.
     pub(crate) fn last_key(&self) -> f32 {
-        self.tracks.iter().map(|track| track.times[track.times.len() - 1]).fold(f32::NEG_INFINITY, f32::max)
+        self.tracks
+            .iter()
+            .map(|track| track.times[track.times.len() - 1])
+            .fold(f32::NEG_INFINITY, f32::max)
     }
 
     /// If all tracks end before `end`, gives the shortest one a key there that changes nothing.
     pub(crate) fn hold_until(&mut self, end: f32) {
         let short = self.last_key() < end;
-        let Some(track) = self.tracks.iter_mut().min_by_key(|track| track.values.len()).filter(|_| short) else {
+        let Some(track) =
+            self.tracks.iter_mut().min_by_key(|track| track.values.len()).filter(|_| short)
+        else {
             return;
         };
         let (last, mut values) = (track.key(track.times.len() - 1), track.values.to_vec());

@@ -37,11 +37,13 @@ codes! {
 
 /// The share of the tolerance that a protected node may stray by.
 const PROTECTED_SHARE: f64 = 0.1;
-/// The share of the tolerance that the first plan aims at. The rest is for what happens between its samples.
+/// The share of the tolerance that the first plan aims at. The rest is for what happens between its
+/// samples.
 const AIM: f32 = 0.95;
 /// Plans to try before a limb keeps its keys.
 const ATTEMPTS: usize = 8;
-/// Times multiplied by parts in one limb, above which it keeps its keys. Planning takes 16 bytes for each.
+/// Times multiplied by parts in one limb, above which it keeps its keys. Planning takes 16 bytes
+/// for each.
 const LARGEST_PLAN: usize = 24_000_000;
 
 /// What a reduced clip must keep to.
@@ -49,7 +51,8 @@ const LARGEST_PLAN: usize = 24_000_000;
 pub(crate) struct Goal {
     /// Farthest any vertex may stray from the clip's tracks, in metres.
     pub(crate) tolerance: f64,
-    /// Radians between neighbouring linear rotation keys. Up to 90°, larger steps of the source are split as well.
+    /// Radians between neighbouring linear rotation keys. Up to 90°, larger steps of the source
+    /// are split as well.
     pub(crate) largest_turn: f64,
     /// Whether a track that only repeats the rest pose keeps one key, instead of going.
     pub(crate) keeps_tracks: bool,
@@ -77,21 +80,31 @@ impl<'a> Reducer<'a> {
         self.reach.diagonal
     }
 
-    /// The clip with fewer keys, and how far it strays. Keys are only removed, never changed. A track
-    /// that holds still gets one key, or none if that is the rest pose. Cubic curves, the edges of
-    /// stepped tracks, the clip's length and the set of trees that it animates are kept.
+    /// The clip with fewer keys, and how far it strays. Keys are only removed, never changed. A
+    /// track that holds still gets one key, or none if that is the rest pose. Cubic curves, the
+    /// edges of stepped tracks, the clip's length and the set of trees that it animates are
+    /// kept.
     pub(crate) fn reduce_and_measure(&self, clip: &Clip, goal: Goal) -> (Clip, Deviation) {
-        let mut tracks: Vec<Track> = clip.tracks.iter().map(|track| lossless::tidy(track, goal.largest_turn)).collect();
+        let mut tracks: Vec<Track> =
+            clip.tracks.iter().map(|track| lossless::tidy(track, goal.largest_turn)).collect();
         let source = Curves::of(self.reach.scene, &clip.tracks);
         let morphing = morph::reduce(&self.reach, &source, &mut tracks, goal.tolerance);
         let tidy = Curves::of(self.reach.scene, &tracks);
-        let goal = Goal { tolerance: goal.tolerance - morphing / strictest_share(self.reach.scene), ..goal };
+        let goal = Goal {
+            tolerance: goal.tolerance - morphing / strictest_share(self.reach.scene),
+            ..goal
+        };
         let limbs = Limb::all(&self.reach, &source, &tidy);
         let anchors = Anchors::of(&self.reach, &tracks);
-        let job = Job { source: &source, tidy: &tidy, anchors: &anchors, goal, duration: clip.duration };
-        let (changes, deviations): (Vec<_>, Vec<_>) = limbs.par_iter().map(|limb| job.reduce(limb)).unzip();
+        let job =
+            Job { source: &source, tidy: &tidy, anchors: &anchors, goal, duration: clip.duration };
+        let (changes, deviations): (Vec<_>, Vec<_>) =
+            limbs.par_iter().map(|limb| job.reduce(limb)).unzip();
         let mut kept: Vec<Option<Track>> = tracks.iter().cloned().map(Some).collect();
-        changes.into_iter().flatten().for_each(|change| kept[tidy.index(change.track)] = change.thinned);
+        changes
+            .into_iter()
+            .flatten()
+            .for_each(|change| kept[tidy.index(change.track)] = change.thinned);
         let mut reduced = Clip { tracks: kept.into_iter().flatten().collect(), ..clip.clone() };
         reduced.hold_until(clip.last_key());
         (reduced, total(deviations, morphing))
@@ -105,7 +118,8 @@ impl<'a> Reducer<'a> {
     /// How far `result`, a clip on the same nodes, strays from `clip`. Hidden parts count as shown,
     /// and a jump is given no time. Far quicker than `measure`, and a little more cautious.
     pub(crate) fn deviation(&self, clip: &Clip, result: &Clip) -> Deviation {
-        let [source, result] = [clip, result].map(|clip| Curves::of(self.reach.scene, &clip.tracks));
+        let [source, result] =
+            [clip, result].map(|clip| Curves::of(self.reach.scene, &clip.tracks));
         let of_limb = |limb: &Limb| {
             let grid = Grid::of(limb, &[&source, &result], clip.duration);
             bound::errors(limb, &source, &result, &grid).deviation(&grid, self.reach.scene)
@@ -130,18 +144,24 @@ impl<'a> Job<'a> {
         let Self { source, tidy, goal, .. } = *self;
         let grid = Grid::of(limb, &[source, tidy], self.duration);
         let mut room = vec![AIM; grid.times.len()];
-        let attempts = if limb.parts.len().saturating_mul(room.len()) <= LARGEST_PLAN { ATTEMPTS } else { 0 };
+        let attempts =
+            if limb.parts.len().saturating_mul(room.len()) <= LARGEST_PLAN { ATTEMPTS } else { 0 };
         for attempt in 1..=attempts {
             let changes = plan::plan(limb, self, &grid, &room);
             let errors = bound::errors(limb, source, &tidy.changed(&changes), &grid);
             if errors.demands().all(|demand| demand <= goal.tolerance) {
                 return (changes, errors.deviation(&grid, source.scene));
             }
-            // A new plan has other keys and so other peaks. Each is more careful everywhere, so that this ends.
+            // A new plan has other keys and so other peaks. Each is more careful everywhere, so
+            // that this ends.
             let caution = 1.0 - 0.03 * attempt as f32;
             room.iter_mut().for_each(|room| *room *= caution);
-            for (stretch, demand) in errors.demands().enumerate().filter(|(_, demand)| *demand > goal.tolerance) {
-                room[stretch..][..2].iter_mut().for_each(|room| *room *= caution * (goal.tolerance / demand) as f32);
+            for (stretch, demand) in
+                errors.demands().enumerate().filter(|(_, demand)| *demand > goal.tolerance)
+            {
+                room[stretch..][..2]
+                    .iter_mut()
+                    .for_each(|room| *room *= caution * (goal.tolerance / demand) as f32);
             }
         }
         (Vec::new(), bound::errors(limb, source, tidy, &grid).deviation(&grid, source.scene))

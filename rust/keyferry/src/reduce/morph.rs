@@ -1,4 +1,5 @@
-//! Morph weights. They move a vertex in its own space, so their error simply adds to that of the pose.
+//! Morph weights. They move a vertex in its own space, so their error simply adds to that of the
+//! pose.
 
 use super::curve::{Curve, Curves};
 use super::lanes::stretch;
@@ -14,7 +15,12 @@ const SHARE: f64 = 0.3;
 const LONE_SHARE: f64 = 0.95;
 
 /// Thins the linear weight tracks among `tracks`, and returns the error in metres.
-pub(super) fn reduce(reach: &Reach<'_>, source: &Curves<'_>, tracks: &mut [Track], tolerance: f64) -> f64 {
+pub(super) fn reduce(
+    reach: &Reach<'_>,
+    source: &Curves<'_>,
+    tracks: &mut [Track],
+    tolerance: f64,
+) -> f64 {
     let scene = reach.scene;
     let share = if scene.node_ids().any(|id| source.poses(id)) { SHARE } else { LONE_SHARE };
     let allowed = tolerance * share * strictest_share(scene);
@@ -38,7 +44,10 @@ fn thin(track: &Track, offsets: &[f64], allowed: f64) -> Track {
                 .iter()
                 .zip(track.key(to))
                 .map(|(&a, &b)| f64::from(a) * (1.0 - share) + f64::from(b) * share);
-            moved(blended.zip(track.key(key)).map(|(blended, &stored)| blended - f64::from(stored)), offsets) <= allowed
+            moved(
+                blended.zip(track.key(key)).map(|(blended, &stored)| blended - f64::from(stored)),
+                offsets,
+            ) <= allowed
         })
     };
     spans::keep(track, &spans::choose(track.times.len(), joins))
@@ -60,14 +69,16 @@ pub(super) fn error(reach: &Reach<'_>, source: &Curves<'_>, result: &Curves<'_>)
             let [a, b] = [source, result].map(|curves| weights(morphing, curves, time));
             moved(a.into_iter().zip(b).map(|(a, b)| a - b), &morphing.offsets)
         };
-        let local = tracks.into_iter().flatten().flat_map(turning_points).map(gap).fold(0.0, f64::max);
+        let local =
+            tracks.into_iter().flatten().flat_map(turning_points).map(gap).fold(0.0, f64::max);
         if local > 0.0 { local * magnification(morphing, source) } else { 0.0 }
     };
     reach.morphing.iter().map(of).fold(0.0, f64::max)
 }
 
 fn weights(morphing: &Morphing, curves: &Curves<'_>, time: f64) -> Vec<f64> {
-    let mut weights: Vec<f64> = curves.scene[morphing.node].weights.iter().copied().map(f64::from).collect();
+    let mut weights: Vec<f64> =
+        curves.scene[morphing.node].weights.iter().copied().map(f64::from).collect();
     if let Some(track) = curves.track(morphing.node, Property::Weights) {
         weights.resize(track.width(), 0.0);
         track.sample(time, &mut weights);
@@ -76,10 +87,14 @@ fn weights(morphing: &Morphing, curves: &Curves<'_>, time: f64) -> Vec<f64> {
     weights
 }
 
-/// The times at which a straight or stepped track has its extremes; for a cubic one, enough to come close.
+/// The times at which a straight or stepped track has its extremes; for a cubic one, enough to come
+/// close.
 fn turning_points(track: &Track) -> impl Iterator<Item = f64> {
     let pieces = if track.interpolation == Interpolation::Cubic { 32 } else { 1 };
-    let inner = track.times.windows(2).flat_map(move |two| inner_times(two[0].into(), two[1].into(), pieces));
+    let inner = track
+        .times
+        .windows(2)
+        .flat_map(move |two| inner_times(two[0].into(), two[1].into(), pieces));
     track.times.iter().flat_map(|&key| [f64::from(key).next_down(), key.into()]).chain(inner)
 }
 
@@ -87,12 +102,18 @@ fn turning_points(track: &Track) -> impl Iterator<Item = f64> {
 fn largest(track: &Track) -> Vec<f64> {
     let (width, mut largest) = (track.width(), vec![0.0_f64; track.width()]);
     for key in 0..track.times.len() {
-        let span = f64::from(track.times[(key + 1).min(track.times.len() - 1)] - track.times[key.saturating_sub(1)]);
+        let span = f64::from(
+            track.times[(key + 1).min(track.times.len() - 1)] - track.times[key.saturating_sub(1)],
+        );
         for (index, largest) in largest.iter_mut().enumerate() {
             // A cubic curve stays among its Bézier points.
-            let slope = |offset: usize| f64::from(track.values[(3 * key + offset) * width + index].abs());
-            let handle =
-                if track.interpolation == Interpolation::Cubic { slope(0).max(slope(2)) * span / 3.0 } else { 0.0 };
+            let slope =
+                |offset: usize| f64::from(track.values[(3 * key + offset) * width + index].abs());
+            let handle = if track.interpolation == Interpolation::Cubic {
+                slope(0).max(slope(2)) * span / 3.0
+            } else {
+                0.0
+            };
             *largest = largest.max(f64::from(track.key(key)[index].abs()) + handle);
         }
     }
@@ -107,19 +128,29 @@ fn magnification(morphing: &Morphing, curves: &Curves<'_>) -> f64 {
         Curve::Moving(track) => largest(track).into_iter().fold(0.0, f64::max),
     };
     let world = |node: NodeId| curves.scene.lineage(node).map(local).product::<f64>();
-    morphing.carriers.iter().map(|carrier| carrier.stretch * world(carrier.node)).fold(0.0, f64::max)
+    morphing
+        .carriers
+        .iter()
+        .map(|carrier| carrier.stretch * world(carrier.node))
+        .fold(0.0, f64::max)
 }
 
 /// The scene's balls, with room for all the morphing of a clip.
 pub(super) fn grown_balls(reach: &Reach<'_>, curves: &Curves<'_>) -> Vec<Ball> {
     let mut growth = vec![0.0_f64; reach.balls.len()];
     for morphing in &reach.morphing {
-        let weights =
-            curves.track(morphing.node, Property::Weights).map_or_else(|| weights(morphing, curves, 0.0), largest);
+        let weights = curves
+            .track(morphing.node, Property::Weights)
+            .map_or_else(|| weights(morphing, curves, 0.0), largest);
         let farthest = moved(weights.into_iter(), &morphing.offsets);
         for carrier in &morphing.carriers {
             growth[carrier.node.0] = growth[carrier.node.0].max(farthest * carrier.stretch);
         }
     }
-    reach.balls.iter().zip(growth).map(|(ball, growth)| Ball { radius: ball.radius + growth, ..*ball }).collect()
+    reach
+        .balls
+        .iter()
+        .zip(growth)
+        .map(|(ball, growth)| Ball { radius: ball.radius + growth, ..*ball })
+        .collect()
 }

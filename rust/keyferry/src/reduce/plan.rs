@@ -1,8 +1,8 @@
 //! Picks keys from the root of a limb down, each track spending what those above it have left.
 //!
-//! The error that a part inherits is carried as a small shift and turn at every time, so errors that
-//! cancel or point different ways are not paid for twice. It is an estimate: first order, single
-//! precision, and blind to uneven scale.
+//! The error that a part inherits is carried as a small shift and turn at every time, so errors
+//! that cancel or point different ways are not paid for twice. It is an estimate: first order,
+//! single precision, and blind to uneven scale.
 
 use std::ops::Range;
 
@@ -17,7 +17,8 @@ use crate::scene::{Interpolation, Property, Track};
 
 /// What `Matrix::stretch` makes of a turn of 1.
 const TURN_STRETCH: f32 = 1.155;
-/// A track whose numbers vary by less is noise, and is not counted when the tolerance is shared out.
+/// A track whose numbers vary by less is noise, and is not counted when the tolerance is shared
+/// out.
 const NOISE: f32 = 1e-4;
 
 /// The state of one part at one time, in its own axes and in world units.
@@ -53,7 +54,8 @@ impl Moment {
         let mut drift = self.drift;
         match property {
             Property::Translation => {
-                drift.shift += self.rotation.conjugate() * Vec3A::from_vec4(played - wanted) * drift.scale
+                drift.shift +=
+                    self.rotation.conjugate() * Vec3A::from_vec4(played - wanted) * drift.scale
             }
             Property::Rotation => {
                 let between = Vec4::from(self.rotation.conjugate() * Quat::from_vec4(played));
@@ -66,18 +68,26 @@ impl Moment {
 
     #[inline(always)]
     fn error(&self, drift: Drift) -> f32 {
-        (drift.shift + drift.turn.cross(self.centre)).length() + drift.turn.length() * self.radius + drift.loose
+        (drift.shift + drift.turn.cross(self.centre)).length()
+            + drift.turn.length() * self.radius
+            + drift.loose
     }
 }
 
-/// `room` is the share of the tolerance to use at each time of the grid. Returns the tracks that change.
+/// `room` is the share of the tolerance to use at each time of the grid. Returns the tracks that
+/// change.
 pub(super) fn plan<'a>(limb: &Limb, job: &Job<'a>, grid: &Grid, room: &[f32]) -> Vec<Change<'a>> {
     let (curves, goal, times, parents) = (job.tidy, job.goal, &grid.times, limb.parents());
-    let (balls, mut pose, mut moments) = (balls(limb, &parents, curves, times), Pose::default(), Vec::new());
+    let (balls, mut pose, mut moments) =
+        (balls(limb, &parents, curves, times), Pose::default(), Vec::new());
     let mut chain =
-        vec![vec![Drift { scale: stretch(&limb.base) as f32, ..Drift::default() }; times.len()]; limb.height() + 1];
+        vec![
+            vec![Drift { scale: stretch(&limb.base) as f32, ..Drift::default() }; times.len()];
+            limb.height() + 1
+        ];
     let mut changes = Vec::new();
-    for ((part, balls), shares) in limb.parts.iter().zip(balls).zip(shares(limb, &parents, curves)) {
+    for ((part, balls), shares) in limb.parts.iter().zip(balls).zip(shares(limb, &parents, curves))
+    {
         pose.fill(part, curves, times);
         moments.clear();
         moments.extend(
@@ -91,11 +101,17 @@ pub(super) fn plan<'a>(limb: &Limb, job: &Job<'a>, grid: &Grid, room: &[f32]) ->
             let Some(track) = curves.track(part.node, property) else { continue };
             let limit = share * goal.tolerance as f32;
             let mut trial = Trial { track, times, wanted, moments: &mut moments, room, limit };
-            let droppable = curves.scene[part.node].matrix.is_none() && !goal.keeps_tracks && !job.anchors.holds(track);
+            let droppable = curves.scene[part.node].matrix.is_none()
+                && !goal.keeps_tracks
+                && !job.anchors.holds(track);
             let rest = droppable.then(|| curves.rest(part.node, property).as_vec4());
-            changes.extend(trial.decide(rest, goal.largest_turn).map(|thinned| Change { track, thinned }));
+            changes.extend(
+                trial.decide(rest, goal.largest_turn).map(|thinned| Change { track, thinned }),
+            );
         }
-        for ((drift, moment), scale) in chain[part.depth + 1].iter_mut().zip(&moments).zip(&pose.0[2]) {
+        for ((drift, moment), scale) in
+            chain[part.depth + 1].iter_mut().zip(&moments).zip(&pose.0[2])
+        {
             *drift = scaled(moment.drift, Vec3A::from_vec4(*scale));
         }
     }
@@ -103,7 +119,11 @@ pub(super) fn plan<'a>(limb: &Limb, job: &Job<'a>, grid: &Grid, room: &[f32]) ->
 }
 
 #[inline]
-fn moment(above: &Drift, ball: Vec4, (translation, rotation, scale): (Vec3A, Quat, Vec3A)) -> Moment {
+fn moment(
+    above: &Drift,
+    ball: Vec4,
+    (translation, rotation, scale): (Vec3A, Quat, Vec3A),
+) -> Moment {
     let (back, centre) = (rotation.conjugate(), Vec3A::from_vec4(ball));
     let shift = above.shift + above.turn.cross(translation * above.scale);
     Moment {
@@ -134,7 +154,9 @@ impl Pose {
     fn fill(&mut self, part: &Part, curves: &Curves<'_>, times: &[f64]) {
         for (values, property) in self.0.iter_mut().zip(POSE) {
             values.resize(times.len(), Vec4::ZERO);
-            curves.curve(part.node, property).sample(times, |index, value| values[index] = value.as_vec4());
+            curves
+                .curve(part.node, property)
+                .sample(times, |index, value| values[index] = value.as_vec4());
         }
     }
 
@@ -147,45 +169,67 @@ impl Pose {
 }
 
 /// For each part and time, the centre and radius of a ball in its space around it and all below it.
-fn balls(limb: &Limb, parents: &[Option<usize>], curves: &Curves<'_>, times: &[f64]) -> Vec<Vec<Vec4>> {
+fn balls(
+    limb: &Limb,
+    parents: &[Option<usize>],
+    curves: &Curves<'_>,
+    times: &[f64],
+) -> Vec<Vec<Vec4>> {
     let own = |part: &Part| vec![part.ball.centre.extend(part.ball.radius).as_vec4(); times.len()];
-    let (mut balls, mut pose): (Vec<_>, _) = (limb.parts.iter().map(own).collect(), Pose::default());
-    for (index, parent) in parents.iter().enumerate().rev().filter_map(|(index, parent)| Some((index, (*parent)?))) {
+    let (mut balls, mut pose): (Vec<_>, _) =
+        (limb.parts.iter().map(own).collect(), Pose::default());
+    for (index, parent) in
+        parents.iter().enumerate().rev().filter_map(|(index, parent)| Some((index, (*parent)?)))
+    {
         pose.fill(&limb.parts[index], curves, times);
         let (above, below) = balls.split_at_mut(index);
         for ((outer, &inner), (translation, rotation, scale)) in
             above[parent].iter_mut().zip(&below[0]).zip(pose.iter())
         {
-            let step = translation + rotation * (Vec3A::from_vec4(inner) * scale) - Vec3A::from_vec4(*outer);
+            let step = translation + rotation * (Vec3A::from_vec4(inner) * scale)
+                - Vec3A::from_vec4(*outer);
             let (gap, radius) = (step.length(), inner.w * scale.abs().max_element());
             let growth = (gap + radius - outer.w) / 2.0;
-            let centre = Vec3A::from_vec4(*outer) + step * (growth / (gap + f32::MIN_POSITIVE)).clamp(0.0, 1.0);
+            let centre = Vec3A::from_vec4(*outer)
+                + step * (growth / (gap + f32::MIN_POSITIVE)).clamp(0.0, 1.0);
             *outer = centre.extend((outer.w + growth).max(outer.w).max(radius));
         }
     }
     balls
 }
 
-/// For each track of each part, the share of the tolerance that it and all above it may use together.
-/// Errors of different joints mostly stand at right angles, so it grows with the root of their number.
+/// For each track of each part, the share of the tolerance that it and all above it may use
+/// together. Errors of different joints mostly stand at right angles, so it grows with the root of
+/// their number.
 fn shares(limb: &Limb, parents: &[Option<usize>], curves: &Curves<'_>) -> Vec<[f32; 3]> {
     let counts = |curve: Curve<'_>| {
-        let varies =
-            |track: &Track| track.values.iter().zip(track.key(0).iter().cycle()).any(|(a, b)| (a - b).abs() > NOISE);
-        f32::from(curve.moving().is_some_and(|track| track.interpolation == Interpolation::Linear && varies(track)))
+        let varies = |track: &Track| {
+            track.values.iter().zip(track.key(0).iter().cycle()).any(|(a, b)| (a - b).abs() > NOISE)
+        };
+        f32::from(
+            curve
+                .moving()
+                .is_some_and(|track| track.interpolation == Interpolation::Linear && varies(track)),
+        )
     };
-    let own: Vec<[f32; 3]> = limb.parts.iter().map(|part| POSE.map(|p| counts(curves.curve(part.node, p)))).collect();
+    let own: Vec<[f32; 3]> =
+        limb.parts.iter().map(|part| POSE.map(|p| counts(curves.curve(part.node, p)))).collect();
     let (mut above, mut below) = (vec![0.0_f32; own.len()], vec![0.0_f32; own.len()]);
     let mut protected: Vec<bool> = limb.parts.iter().map(|part| part.protected).collect();
-    let links = || parents.iter().enumerate().filter_map(|(index, parent)| Some((index, (*parent)?)));
-    links().for_each(|(index, parent)| above[index] = above[parent] + own[parent].iter().sum::<f32>());
+    let links =
+        || parents.iter().enumerate().filter_map(|(index, parent)| Some((index, (*parent)?)));
+    links()
+        .for_each(|(index, parent)| above[index] = above[parent] + own[parent].iter().sum::<f32>());
     for (index, parent) in links().rev() {
         below[parent] = below[parent].max(below[index] + own[index].iter().sum::<f32>());
         protected[parent] |= protected[index];
     }
     let of_part = |index: usize| {
         // Tracks that hardly move get a little too, even at the very top.
-        let (mut done, all) = (above[index] + 0.1, above[index] + 0.1 + own[index].iter().sum::<f32>() + below[index]);
+        let (mut done, all) = (
+            above[index] + 0.1,
+            above[index] + 0.1 + own[index].iter().sum::<f32>() + below[index],
+        );
         own[index].map(|count| {
             done += count;
             (done / all).sqrt() * if protected[index] { PROTECTED_SHARE as f32 } else { 1.0 }
@@ -207,10 +251,12 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// `rest` is what plays without the track, if it may be dropped. Returns [`Change::thinned`], if anything changes.
+    /// `rest` is what plays without the track, if it may be dropped. Returns [`Change::thinned`],
+    /// if anything changes.
     fn decide(&mut self, rest: Option<Vec4>, largest_turn: f64) -> Option<Option<Track>> {
         let (track, first) = (self.track, self.wanted[0]);
-        let (still, linear) = (track.times.len() == 1, track.interpolation == Interpolation::Linear);
+        let (still, linear) =
+            (track.times.len() == 1, track.interpolation == Interpolation::Linear);
         if rest.is_some_and(|rest| still && rest == first || (still || linear) && self.hold(rest)) {
             return Some(None);
         }
@@ -234,9 +280,10 @@ impl Trial<'_> {
     fn fits(&self, property: Property, index: usize, played: Vec4) -> bool {
         let (moment, wanted) = (&self.moments[index], self.wanted[index]);
         // A scale of 0 hides, and one that is nearly 0 does not.
-        let hides_alike =
-            property != Property::Scale || (played.xyz() == glam::Vec3::ZERO) == (wanted.xyz() == glam::Vec3::ZERO);
-        hides_alike && moment.error(moment.drift(property, wanted, played)) <= self.limit * self.room[index]
+        let hides_alike = property != Property::Scale
+            || (played.xyz() == glam::Vec3::ZERO) == (wanted.xyz() == glam::Vec3::ZERO);
+        hides_alike
+            && moment.error(moment.drift(property, wanted, played)) <= self.limit * self.room[index]
     }
 
     #[inline(always)]
@@ -248,7 +295,9 @@ impl Trial<'_> {
     fn hold(&mut self, value: Vec4) -> bool {
         let property = self.track.property;
         let fits = (0..self.times.len()).all(|index| self.fits(property, index, value));
-        (0..self.times.len()).filter(|_| fits).for_each(|index| self.commit(property, index, value));
+        (0..self.times.len())
+            .filter(|_| fits)
+            .for_each(|index| self.commit(property, index, value));
         fits
     }
 
@@ -260,7 +309,8 @@ impl Trial<'_> {
             place
         };
         let places: Vec<usize> = keys.iter().map(locate).collect();
-        // The grid has no place of their own for keys before time 0, or for the first key of a jump.
+        // The grid has no place of their own for keys before time 0, or for the first key of a
+        // jump.
         let pinned = |key: usize| keys[key] < 0.0 || keys.get(key + 1) == Some(&keys[key]);
         let kept = spans::choose(keys.len(), |from, to| {
             let span = self.span(places[from], places[to]);
@@ -269,7 +319,9 @@ impl Trial<'_> {
         });
         for two in kept.windows(2).filter(|two| two[1] > two[0] + 1) {
             let span = self.span(places[two[0]], places[two[1]]);
-            span.inner.clone().for_each(|index| self.commit(property, index, span.at(property, self.times[index])));
+            span.inner.clone().for_each(|index| {
+                self.commit(property, index, span.at(property, self.times[index]))
+            });
         }
         kept
     }
@@ -290,7 +342,14 @@ impl Trial<'_> {
     #[inline(always)]
     fn span(&self, start: usize, end: usize) -> Span {
         let (from, to, begin) = (self.wanted[start], self.wanted[end], self.times[start]);
-        Span { inner: start + 1..end, from, to, cosine: from.dot(to), begin, rate: (self.times[end] - begin).recip() }
+        Span {
+            inner: start + 1..end,
+            from,
+            to,
+            cosine: from.dot(to),
+            begin,
+            rate: (self.times[end] - begin).recip(),
+        }
     }
 }
 

@@ -1,4 +1,5 @@
-//! How far the geometry that each node carries reaches, which is what turns an angle into a distance.
+//! How far the geometry that each node carries reaches, which is what turns an angle into a
+//! distance.
 
 use glam::{DAffine3, DVec3, Vec3};
 
@@ -19,12 +20,18 @@ impl Ball {
         match (gap + other.radius - self.radius) / 2.0 {
             growth if growth <= 0.0 => self,
             growth if growth >= gap => other,
-            growth => Self { centre: self.centre.lerp(other.centre, growth / gap), radius: self.radius + growth },
+            growth => Self {
+                centre: self.centre.lerp(other.centre, growth / gap),
+                radius: self.radius + growth,
+            },
         }
     }
 
     pub(super) fn moved(self, matrix: &DAffine3) -> Self {
-        Self { centre: matrix.transform_point3(self.centre), radius: self.radius * stretch(&matrix.matrix3) }
+        Self {
+            centre: matrix.transform_point3(self.centre),
+            radius: self.radius * stretch(&matrix.matrix3),
+        }
     }
 }
 
@@ -50,7 +57,8 @@ pub(super) struct Reach<'a> {
     pub(super) roots: Vec<NodeId>,
     pub(super) rest: Vec<DAffine3>,
     /// In each node's space, around every vertex that it has a say in, before morphing. A skinned
-    /// vertex is a weighted mean of where its joints would put it, so it strays no more than the worst of them.
+    /// vertex is a weighted mean of where its joints would put it, so it strays no more than the
+    /// worst of them.
     pub(super) balls: Vec<Ball>,
     pub(super) morphing: Vec<Morphing>,
 }
@@ -69,7 +77,10 @@ impl<'a> Reach<'a> {
         let ball = |id: NodeId| {
             let own = Ball { centre: bounds[id.0].centre(), radius: squares[id.0].sqrt() };
             let arms = Body::shell(id.0, &rest[id.0], shell).points;
-            let shell = Ball { centre: DVec3::ZERO, radius: arms.iter().map(|arm| arm.length()).fold(0.0, f64::max) };
+            let shell = Ball {
+                centre: DVec3::ZERO,
+                radius: arms.iter().map(|arm| arm.length()).fold(0.0, f64::max),
+            };
             match (bounds[id.0] == Bounds::EMPTY, scene[id].mesh) {
                 (true, _) => shell,
                 (false, None) => own.with(shell),
@@ -78,7 +89,15 @@ impl<'a> Reach<'a> {
         };
         let balls = scene.node_ids().map(ball).collect();
         let morphing = scene.node_ids().filter_map(|id| morphing(scene, id)).collect();
-        Self { scene, diagonal, parents_first: scene.parents_first(), roots: scene.roots(), rest, balls, morphing }
+        Self {
+            scene,
+            diagonal,
+            parents_first: scene.parents_first(),
+            roots: scene.roots(),
+            rest,
+            balls,
+            morphing,
+        }
     }
 }
 
@@ -88,13 +107,20 @@ fn primitives(scene: &Scene, id: NodeId) -> &[Primitive] {
 
 /// Visits every vertex in the space of each node that moves it.
 fn each_point(scene: &Scene, mut visit: impl FnMut(NodeId, DVec3)) {
-    for (id, primitive) in scene.node_ids().flat_map(|id| primitives(scene, id).iter().map(move |p| (id, p))) {
-        let sets: Vec<_> = primitive.influences.iter().map(|set| (&*set.joints, &*set.weights)).collect();
+    for (id, primitive) in
+        scene.node_ids().flat_map(|id| primitives(scene, id).iter().map(move |p| (id, p)))
+    {
+        let sets: Vec<_> =
+            primitive.influences.iter().map(|set| (&*set.joints, &*set.weights)).collect();
         for (vertex, &point) in primitive.positions.iter().enumerate() {
             let (point, mut bound) = (Vec3::from(point).as_dvec3(), false);
             if let Some(skin) = scene[id].skin.map(|skin| &scene[skin]) {
-                let slots = sets.iter().flat_map(|(joints, weights)| joints[vertex].into_iter().zip(weights[vertex]));
-                for joint in slots.filter(|(_, weight)| *weight > 0.0).map(|(joint, _)| usize::from(joint)) {
+                let slots = sets
+                    .iter()
+                    .flat_map(|(joints, weights)| joints[vertex].into_iter().zip(weights[vertex]));
+                for joint in
+                    slots.filter(|(_, weight)| *weight > 0.0).map(|(joint, _)| usize::from(joint))
+                {
                     visit(skin.joints[joint], skin.inverse_binds[joint].transform_point3(point));
                     bound = true;
                 }
@@ -108,12 +134,19 @@ fn each_point(scene: &Scene, mut visit: impl FnMut(NodeId, DVec3)) {
 
 fn morphing(scene: &Scene, id: NodeId) -> Option<Morphing> {
     let mut offsets = Vec::new();
-    for (target, stored) in primitives(scene, id).iter().flat_map(|primitive| primitive.morphs.iter().enumerate()) {
+    for (target, stored) in
+        primitives(scene, id).iter().flat_map(|primitive| primitive.morphs.iter().enumerate())
+    {
         offsets.resize(offsets.len().max(target + 1), 0.0);
-        offsets[target] =
-            stored.iter().map(|&offset| Vec3::from(offset).as_dvec3().length()).fold(offsets[target], f64::max);
+        offsets[target] = stored
+            .iter()
+            .map(|&offset| Vec3::from(offset).as_dvec3().length())
+            .fold(offsets[target], f64::max);
     }
-    let joints = scene[id].skin.iter().flat_map(|&skin| scene[skin].joints.iter().zip(&scene[skin].inverse_binds));
+    let joints = scene[id]
+        .skin
+        .iter()
+        .flat_map(|&skin| scene[skin].joints.iter().zip(&scene[skin].inverse_binds));
     let joints = joints.map(|(&node, bind)| Carrier { node, stretch: stretch(&bind.matrix3) });
     let carriers = joints.chain([Carrier { node: id, stretch: 1.0 }]);
     (!offsets.is_empty()).then(|| Morphing { node: id, offsets, carriers: carriers.collect() })

@@ -8,7 +8,8 @@ use crate::scene::Track;
 pub(super) fn choose(count: usize, mut joins: impl FnMut(usize, usize) -> bool) -> Vec<usize> {
     let (mut kept, mut from, mut guess) = (vec![0], 0, 2);
     while from + 1 < count {
-        // Smooth motion allows about as much as it did last time, so gallop away from that, then bisect.
+        // Smooth motion allows about as much as it did last time, so gallop away from that, then
+        // bisect.
         let (mut good, mut bad, mut stride) = (1, count - from, 1);
         while good + 1 < bad {
             let length = if (good + 1..bad).contains(&guess) { guess } else { good.midpoint(bad) };
@@ -30,7 +31,11 @@ pub(super) fn keep(track: &Track, keys: &[usize]) -> Track {
     let (times, values, width) = (&*track.times, &*track.values, track.width());
     let mut kept = Vec::with_capacity(keys.len() * width);
     keys.iter().for_each(|key| kept.extend(values[key * width..][..width].iter().copied()));
-    Track { times: keys.iter().map(|&key| times[key]).collect(), values: kept.into(), ..track.clone() }
+    Track {
+        times: keys.iter().map(|&key| times[key]).collect(),
+        values: kept.into(),
+        ..track.clone()
+    }
 }
 
 #[cfg(test)]

@@ -7,10 +7,13 @@ use proptest::test_runner::{Config, RngSeed};
 use super::*;
 use crate::measure::{Pair, measure};
 use crate::scene::body::Body;
-use crate::scene::{Influences, Interpolation, Mesh, Node, NodeId, Player, Primitive, Skin, angle_between};
+use crate::scene::{
+    Influences, Interpolation, Mesh, Node, NodeId, Player, Primitive, Skin, angle_between,
+};
 use crate::schedule::Schedule;
 
-const INTERPOLATIONS: [Interpolation; 3] = [Interpolation::Step, Interpolation::Cubic, Interpolation::Linear];
+const INTERPOLATIONS: [Interpolation; 3] =
+    [Interpolation::Step, Interpolation::Cubic, Interpolation::Linear];
 
 /// A sine about a base value.
 #[derive(Clone, Debug)]
@@ -22,8 +25,12 @@ struct Wave {
 }
 
 fn wave() -> impl Strategy<Value = Option<Wave>> {
-    let parts =
-        (prop::array::uniform3(-1.0..1.0), 0.0..1.2, prop::sample::select(&[4, 31, 61, 61, 77][..]), 0..10_usize);
+    let parts = (
+        prop::array::uniform3(-1.0..1.0),
+        0.0..1.2,
+        prop::sample::select(&[4, 31, 61, 61, 77][..]),
+        0..10_usize,
+    );
     prop::option::of(parts.prop_map(|(direction, hertz, keys, kind)| Wave {
         direction,
         hertz,
@@ -56,15 +63,27 @@ fn rig(waves: &[[Option<Wave>; 4]]) -> Scene {
         morphs: vec![vec![[0.2, 0.0, 0.0]; 3].into(), vec![[0.0, 0.1, 0.3]; 3].into()],
         ..Primitive::default()
     };
-    let blend = Influences { joints: vec![[0, 1, 0, 0]; 3].into(), weights: vec![[0.3, 0.7, 0.0, 0.0]; 3].into() };
+    let blend = Influences {
+        joints: vec![[0, 1, 0, 0]; 3].into(),
+        weights: vec![[0.3, 0.7, 0.0, 0.0]; 3].into(),
+    };
     let skinned = Primitive { influences: vec![blend], ..triangle.clone() };
-    let [rigid, skinned] = [triangle, skinned].map(|p| scene.add_mesh(Mesh { primitives: vec![p], ..Mesh::default() }));
+    let [rigid, skinned] = [triangle, skinned]
+        .map(|p| scene.add_mesh(Mesh { primitives: vec![p], ..Mesh::default() }));
     for (index, waves) in waves.iter().enumerate() {
-        let node = scene.add_node(Node { mesh: Some(rigid), ..Node::new("", index.checked_sub(1).map(NodeId)) });
+        let node = scene.add_node(Node {
+            mesh: Some(rigid),
+            ..Node::new("", index.checked_sub(1).map(NodeId))
+        });
         let properties = POSE.into_iter().chain([Property::Weights]);
-        tracks.extend(properties.zip(waves).filter_map(|(property, wave)| Some(track(node, property, wave.as_ref()?))));
+        tracks.extend(
+            properties
+                .zip(waves)
+                .filter_map(|(property, wave)| Some(track(node, property, wave.as_ref()?))),
+        );
     }
-    let (joints, bind) = (vec![NodeId(0), NodeId(waves.len() - 1)], DAffine3::from_translation(DVec3::X));
+    let (joints, bind) =
+        (vec![NodeId(0), NodeId(waves.len() - 1)], DAffine3::from_translation(DVec3::X));
     let skin = scene.add_skin(Skin { joints, inverse_binds: vec![bind; 2], ..Skin::default() });
     scene.add_node(Node { mesh: Some(skinned), skin: Some(skin), ..Node::new("skin", None) });
     scene.clips.push(Clip::new("", tracks));
@@ -104,8 +123,11 @@ proptest! {
 }
 
 fn swinging_chain() -> Scene {
-    let swing = |direction| Some(Wave { direction, hertz: 0.3, keys: 241, interpolation: Interpolation::Linear });
-    rig(&[[1.0, 0.2, 0.0], [0.0, 0.5, 0.7], [-0.4, 0.0, 0.6]].map(|direction| [None, swing(direction), None, None]))
+    let swing = |direction| {
+        Some(Wave { direction, hertz: 0.3, keys: 241, interpolation: Interpolation::Linear })
+    };
+    rig(&[[1.0, 0.2, 0.0], [0.0, 0.5, 0.7], [-0.4, 0.0, 0.6]]
+        .map(|direction| [None, swing(direction), None, None]))
 }
 
 #[test]
@@ -113,11 +135,17 @@ fn most_of_the_tolerance_is_used_and_measure_agrees() {
     let scene = swinging_chain();
     let clip = &scene.clips[0];
     let (reduced, deviation) = Reducer::new(&scene).reduce_and_measure(clip, Goal::within(0.002));
-    let pairs: Vec<_> =
-        scene.node_ids().map(|id| Pair::deforming("", Body::of(&scene, id), Body::of(&scene, id))).collect();
+    let pairs: Vec<_> = scene
+        .node_ids()
+        .map(|id| Pair::deforming("", Body::of(&scene, id), Body::of(&scene, id)))
+        .collect();
     let [source, result] = [clip, &reduced].map(|clip| Player::new(&scene, Some(clip)));
     let measured = measure(&source, &result, &pairs, &Schedule::of(clip)).distance;
-    assert!(0.001 < measured && measured < deviation.distance, "{measured} for {}", deviation.distance);
+    assert!(
+        0.001 < measured && measured < deviation.distance,
+        "{measured} for {}",
+        deviation.distance
+    );
     assert!(reduced.key_count() < clip.key_count() / 8, "{}", reduced.key_count());
 }
 
@@ -126,7 +154,8 @@ fn a_protected_node_strays_a_tenth_as_far() {
     let mut scene = swinging_chain();
     scene.nodes[1].protected = true;
     let reduced = Reducer::new(&scene).reduce(&scene.clips[0], Goal::within(0.01));
-    let [protected, free] = [1, 2].map(|node| sampled(&scene, &reduced, [NodeId(node)].into_iter()));
+    let [protected, free] =
+        [1, 2].map(|node| sampled(&scene, &reduced, [NodeId(node)].into_iter()));
     assert!(protected <= 0.001 && free > 0.002, "{protected} and {free}");
 }
 
@@ -135,15 +164,25 @@ fn turns_are_split_and_kept_below_the_largest() {
     for keys in [2, 200] {
         let scene = rig(&[[
             None,
-            Some(Wave { direction: [1.0; 3], hertz: 0.25, keys, interpolation: Interpolation::Linear }),
+            Some(Wave {
+                direction: [1.0; 3],
+                hertz: 0.25,
+                keys,
+                interpolation: Interpolation::Linear,
+            }),
             None,
             None,
         ]]);
-        let reduced = Reducer::new(&scene).reduce(&scene.clips[0], Goal { largest_turn: 0.5, ..Goal::within(0.1) });
-        let rotations: Vec<_> =
-            reduced.tracks[0].values.chunks(4).map(|key| DQuat::from_vec4(curve::value(key))).collect();
+        let reduced = Reducer::new(&scene)
+            .reduce(&scene.clips[0], Goal { largest_turn: 0.5, ..Goal::within(0.1) });
+        let rotations: Vec<_> = reduced.tracks[0]
+            .values
+            .chunks(4)
+            .map(|key| DQuat::from_vec4(curve::value(key)))
+            .collect();
         assert!(
-            rotations.len() <= 8 && rotations.windows(2).all(|two| angle_between(two[0], two[1]) <= 0.5001),
+            rotations.len() <= 8
+                && rotations.windows(2).all(|two| angle_between(two[0], two[1]) <= 0.5001),
             "{rotations:?}"
         );
     }

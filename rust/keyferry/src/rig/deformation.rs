@@ -33,26 +33,38 @@ pub(crate) struct Deformation {
 impl Deformation {
     /// The error to give when `game` is to play it. The caller adds the help.
     pub(crate) fn refusal(&self, scene: &Scene, clip: &Clip, game: &str) -> Diagnostic {
-        let (name, distance, time) = (scene.label(self.node), Length::Metres(self.distance), decimal(self.time, 3));
+        let (name, distance, time) =
+            (scene.label(self.node), Length::Metres(self.distance), decimal(self.time, 3));
         let message = format!(
-            "{name:?} {} at {time} s of {:?}, which {game} cannot play: as a rigid part it is up to {distance} off",
+            "{name:?} {} at {time} s of {:?}, which {game} cannot play: as a rigid part it is up \
+             to {distance} off",
             self.cause, clip.name
         );
-        NOT_RIGID.with(message).object(name).clip(&clip.name).time(self.time).distance(self.distance)
+        NOT_RIGID
+            .with(message)
+            .object(name)
+            .clip(&clip.name)
+            .time(self.time)
+            .distance(self.distance)
     }
 }
 
-/// Keeps the first refusal of each mesh, and names the further clips in it: a character bends in all of its dozens.
+/// Keeps the first refusal of each mesh, and names the further clips in it: a character bends in
+/// all of its dozens.
 pub(crate) fn once_per_mesh(diagnostics: Vec<Diagnostic>) -> impl Iterator<Item = Diagnostic> {
     const NAMED: usize = 3;
     let mut kept: Vec<(Diagnostic, Vec<String>)> = Vec::new();
     for diagnostic in diagnostics {
         let is_first = |first: &Diagnostic| {
-            first.code == NOT_RIGID.name && (&first.code, &first.object) == (&diagnostic.code, &diagnostic.object)
+            first.code == NOT_RIGID.name
+                && (&first.code, &first.object) == (&diagnostic.code, &diagnostic.object)
         };
         match kept.iter_mut().find(|(first, _)| is_first(first)) {
             Some((first, clips)) => clips.extend(
-                diagnostic.clip.filter(|clip| first.clip.as_ref() != Some(clip)).map(|clip| format!("{clip:?}")),
+                diagnostic
+                    .clip
+                    .filter(|clip| first.clip.as_ref() != Some(clip))
+                    .map(|clip| format!("{clip:?}")),
             ),
             None => kept.push((diagnostic, Vec::new())),
         }
@@ -77,12 +89,16 @@ pub(super) fn find(
     parts: &[Part],
     suspects: &[(usize, usize)],
 ) -> Vec<Deformation> {
-    let watch = |&(part, piece): &(usize, usize)| Watch::new(&parts[part], &parts[part].pieces[piece]);
+    let watch =
+        |&(part, piece): &(usize, usize)| Watch::new(&parts[part], &parts[part].pieces[piece]);
     let mut watches: Vec<Watch<'_>> = suspects.iter().map(watch).collect();
     let (mut pose, mut points) = (Pose::default(), Vec::new());
     for (k, sample) in samples.iter().enumerate().filter(|_| !suspects.is_empty()) {
         sample.read(player, &mut pose);
-        watches.iter_mut().filter(|watch| watch.part.visible[k]).for_each(|watch| watch.look(k, &pose, &mut points));
+        watches
+            .iter_mut()
+            .filter(|watch| watch.part.visible[k])
+            .for_each(|watch| watch.look(k, &pose, &mut points));
     }
     let describe = |Watch { piece, distance, most_changed: (_, k), .. }: Watch<'_>| {
         let time = samples[k].time;
@@ -131,12 +147,18 @@ impl<'a> Watch<'a> {
 }
 
 fn farthest(points: &[DVec3], others: impl Iterator<Item = DVec3>) -> f64 {
-    points.iter().zip(others).map(|(point, other)| point.distance_squared(other)).fold(0.0, f64::max).sqrt()
+    points
+        .iter()
+        .zip(others)
+        .map(|(point, other)| point.distance_squared(other))
+        .fold(0.0, f64::max)
+        .sqrt()
 }
 
 fn cause(piece: &Piece, poses: &[Pose]) -> &'static str {
     let is_slanted = |pose: &Pose| {
-        let axes = [0, 1, 2].map(|axis| piece.source.matrix(0, pose).matrix3.col(axis).normalize_or_zero());
+        let axes = [0, 1, 2]
+            .map(|axis| piece.source.matrix(0, pose).matrix3.col(axis).normalize_or_zero());
         (0..3).any(|axis| axes[axis].dot(axes[(axis + 1) % 3]).abs() > 1e-3)
     };
     if !piece.source.morphs.is_empty() {

@@ -37,9 +37,11 @@ impl Isometry {
     #[inline]
     pub(crate) fn distance(&self, other: &Self, radius: f64) -> f64 {
         // From the chord between the quaternions, which unlike their dot product is precise near 0.
-        let near = if self.rotation.dot(other.rotation) < 0.0 { -other.rotation } else { other.rotation };
+        let near =
+            if self.rotation.dot(other.rotation) < 0.0 { -other.rotation } else { other.rotation };
         let chord = (self.rotation - near).length_squared();
-        self.translation.distance(other.translation) + 2.0 * radius * (chord * (1.0 - chord / 4.0)).sqrt()
+        self.translation.distance(other.translation)
+            + 2.0 * radius * (chord * (1.0 - chord / 4.0)).sqrt()
     }
 
     pub(crate) fn to_affine(self) -> DAffine3 {

@@ -1,8 +1,9 @@
 //! A clip as a tree of rigid parts, for games that can only move whole meshes.
 //!
-//! Each world matrix is factored into a rigid frame and a shape. The shape (scale, mirror, shear) is
-//! baked into the mesh, nodes whose frames move together share a part, and skins are cut by joint.
-//! That always gives an answer; [`Rig::deformations`] says where it is only an approximation.
+//! Each world matrix is factored into a rigid frame and a shape. The shape (scale, mirror, shear)
+//! is baked into the mesh, nodes whose frames move together share a part, and skins are cut by
+//! joint. That always gives an answer; [`Rig::deformations`] says where it is only an
+//! approximation.
 
 mod deformation;
 mod isometry;
@@ -87,9 +88,11 @@ impl<'a> Request<'a> {
 pub(crate) struct Rig {
     /// From 0 to the clip's end.
     pub(crate) samples: Vec<Sample>,
-    /// Parents first. The first is the only root: the ground, which holds all that stands still, and may be empty.
+    /// Parents first. The first is the only root: the ground, which holds all that stands still,
+    /// and may be empty.
     pub(crate) parts: Vec<Part>,
-    /// The meshes that may not be rigid, each once, at its worst. Most are far inside the tolerance or far outside.
+    /// The meshes that may not be rigid, each once, at its worst. Most are far inside the
+    /// tolerance or far outside.
     pub(crate) deformations: Vec<Deformation>,
     /// Nodes with geometry that is hidden throughout, and so left out.
     pub(crate) never_seen: Vec<NodeId>,
@@ -112,7 +115,14 @@ pub(crate) struct Part {
 
 impl Part {
     fn new(node: Option<NodeId>, parent: Option<usize>, world: Series<Isometry>) -> Self {
-        Self { node, parent, world, visible: Series::constant(true), pieces: Vec::new(), is_strained: false }
+        Self {
+            node,
+            parent,
+            world,
+            visible: Series::constant(true),
+            pieces: Vec::new(),
+            is_strained: false,
+        }
     }
 }
 
@@ -120,7 +130,9 @@ impl Rig {
     pub(crate) fn new(request: &Request<'_>, log: &mut Diagnostics) -> Result<Self, Refused> {
         let Request { scene, clip, .. } = *request;
         let shown = request.cast.iter().filter(|node| !request.without_geometry.contains(node));
-        let cuts: Vec<Cut> = shown.flat_map(|&node| Cut::all(scene, clip, node, true, request.largest_piece)).collect();
+        let cuts: Vec<Cut> = shown
+            .flat_map(|&node| Cut::all(scene, clip, node, true, request.largest_piece))
+            .collect();
         let Selection { still, changing } = Selection::new(request, &cuts);
 
         let player = Player::new(scene, Some(clip));
@@ -171,21 +183,32 @@ struct Selection {
 impl Selection {
     fn new(request: &Request<'_>, cuts: &[Cut]) -> Self {
         let scene = request.scene;
-        let (mut needed, mut changes) = (vec![false; scene.nodes.len()], vec![false; scene.nodes.len()]);
-        for track in
-            request.clip.tracks.iter().filter(|track| track.property != Property::Weights && !track.is_constant())
+        let (mut needed, mut changes) =
+            (vec![false; scene.nodes.len()], vec![false; scene.nodes.len()]);
+        for track in request
+            .clip
+            .tracks
+            .iter()
+            .filter(|track| track.property != Property::Weights && !track.is_constant())
         {
             changes[track.node.0] = true;
-            needed[track.node.0] |= request.keep_bare && !request.without_geometry.contains(&track.node);
+            needed[track.node.0] |=
+                request.keep_bare && !request.without_geometry.contains(&track.node);
         }
-        for node in cuts.iter().flat_map(|cut| [cut.node, cut.anchor]).chain(request.own_parts.iter().copied()) {
+        for node in cuts
+            .iter()
+            .flat_map(|cut| [cut.node, cut.anchor])
+            .chain(request.own_parts.iter().copied())
+        {
             needed[node.0] = true;
         }
         let mut order = scene.parents_first();
         for (node, parent) in order.iter().filter_map(|&node| Some((node, scene[node].parent?))) {
             changes[node.0] |= changes[parent.0];
         }
-        for (node, parent) in order.iter().rev().filter_map(|&node| Some((node, scene[node].parent?))) {
+        for (node, parent) in
+            order.iter().rev().filter_map(|&node| Some((node, scene[node].parent?)))
+        {
             needed[parent.0] |= needed[node.0];
         }
         order.retain(|node| needed[node.0]);

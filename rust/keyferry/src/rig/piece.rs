@@ -42,16 +42,27 @@ pub(crate) struct Piece {
 }
 
 impl Cut {
-    /// Cuts a node's mesh, by joint if `by_joint`, into pieces of at most `largest` vertices and triangles.
-    pub(crate) fn all(scene: &Scene, clip: &Clip, node: NodeId, by_joint: bool, largest: usize) -> Vec<Self> {
+    /// Cuts a node's mesh, by joint if `by_joint`, into pieces of at most `largest` vertices and
+    /// triangles.
+    pub(crate) fn all(
+        scene: &Scene,
+        clip: &Clip,
+        node: NodeId,
+        by_joint: bool,
+        largest: usize,
+    ) -> Vec<Self> {
         let Some(mesh) = scene[node].mesh else { return Vec::new() };
         let whole = with_still_morphs_applied(Body::of(scene, node), scene, clip, node);
         let mut firsts = vec![0];
         let mut groups: BTreeMap<usize, Vec<(usize, [u32; 3])>> = BTreeMap::new();
         for (index, primitive) in scene[mesh].primitives.iter().enumerate() {
             for &triangle in primitive.triangles.iter() {
-                let joint = by_joint.then(|| strongest_joint(&whole, triangle.map(|v| firsts[index] + v as usize)));
-                groups.entry(joint.flatten().unwrap_or(node.0)).or_default().push((index, triangle));
+                let joint = by_joint
+                    .then(|| strongest_joint(&whole, triangle.map(|v| firsts[index] + v as usize)));
+                groups
+                    .entry(joint.flatten().unwrap_or(node.0))
+                    .or_default()
+                    .push((index, triangle));
             }
             firsts.push(firsts[index] + primitive.positions.len());
         }
@@ -59,9 +70,16 @@ impl Cut {
             patches(&triangles, largest).into_iter().map(move |patches| (anchor, patches))
         });
         cuts.map(|(anchor, patches)| {
-            let points: Vec<usize> =
-                patches.iter().flat_map(|p| p.vertices.iter().map(|v| firsts[p.primitive] + v)).collect();
-            Self { node, anchor: NodeId(anchor), body: made_rigid(whole.select(&points), anchor), patches }
+            let points: Vec<usize> = patches
+                .iter()
+                .flat_map(|p| p.vertices.iter().map(|v| firsts[p.primitive] + v))
+                .collect();
+            Self {
+                node,
+                anchor: NodeId(anchor),
+                body: made_rigid(whole.select(&points), anchor),
+                patches,
+            }
         })
         .collect()
     }
@@ -74,8 +92,10 @@ impl Cut {
         let originals = scene[self.node].mesh.map_or(&[][..], |mesh| &scene[mesh].primitives);
         let bake = |patch: &Patch| {
             let original = &originals[patch.primitive];
-            let (indices, points): (Vec<usize>, Vec<DVec3>) = world.by_ref().take(patch.vertices.len()).unzip();
-            let turn = |point: usize| part_from_world.matrix3 * self.body.matrix(point, pose).matrix3;
+            let (indices, points): (Vec<usize>, Vec<DVec3>) =
+                world.by_ref().take(patch.vertices.len()).unzip();
+            let turn =
+                |point: usize| part_from_world.matrix3 * self.body.matrix(point, pose).matrix3;
             let mirrored = turn(indices[0]).determinant() < 0.0;
             let normal = |(normal, &point): (&[f32; 3], &usize)| {
                 let moved = cofactors(&turn(point)) * Vec3::from(*normal).as_dvec3();
@@ -86,7 +106,11 @@ impl Cut {
                     .iter()
                     .map(|point| part_from_world.transform_point3(*point).as_vec3().to_array())
                     .collect(),
-                normals: pick(&original.normals, &patch.vertices).iter().zip(&indices).map(normal).collect(),
+                normals: pick(&original.normals, &patch.vertices)
+                    .iter()
+                    .zip(&indices)
+                    .map(normal)
+                    .collect(),
                 uvs: pick(&original.uvs, &patch.vertices),
                 colors: pick(&original.colors, &patch.vertices),
                 triangles: patch
@@ -129,7 +153,10 @@ fn with_still_morphs_applied(mut body: Body, scene: &Scene, clip: &Clip, node: N
     if track.is_none_or(|track| track.is_constant()) {
         let weights = track.map_or(&scene[node].weights[..], |track| track.key(0));
         for (offsets, &weight) in std::mem::take(&mut body.morphs).iter().zip(weights) {
-            body.points.iter_mut().zip(offsets).for_each(|(point, offset)| *point += *offset * f64::from(weight));
+            body.points
+                .iter_mut()
+                .zip(offsets)
+                .for_each(|(point, offset)| *point += *offset * f64::from(weight));
         }
     }
     body
@@ -138,20 +165,27 @@ fn with_still_morphs_applied(mut body: Body, scene: &Scene, clip: &Clip, node: N
 /// The node with the most weight on three vertices; of equals, the first.
 fn strongest_joint(body: &Body, vertices: [usize; 3]) -> Option<usize> {
     let influences = || vertices.iter().filter_map(|&vertex| body.influences.get(vertex)).flatten();
-    let total = |joint: usize| influences().filter(|(other, _)| *other == joint).map(|(_, weight)| weight).sum::<f64>();
-    let strongest =
-        influences().map(|&(joint, _)| joint).min_by(|&a, &b| total(b).total_cmp(&total(a)).then(a.cmp(&b)));
+    let total = |joint: usize| {
+        influences().filter(|(other, _)| *other == joint).map(|(_, weight)| weight).sum::<f64>()
+    };
+    let strongest = influences()
+        .map(|&(joint, _)| joint)
+        .min_by(|&a, &b| total(b).total_cmp(&total(a)).then(a.cmp(&b)));
     strongest.map(|joint| body.joints[joint].0)
 }
 
-/// Drops what does not move these points: idle morph targets, and a skin that binds them all to `anchor` alone.
+/// Drops what does not move these points: idle morph targets, and a skin that binds them all to
+/// `anchor` alone.
 fn made_rigid(mut body: Body, anchor: usize) -> Body {
     if body.morphs.iter().flatten().all(|offset| *offset == DVec3::ZERO) {
         body.morphs.clear();
     }
     if let Some(&[(joint, _)]) = body.influences.first().map(Vec::as_slice)
         && body.joints[joint].0 == anchor
-        && body.influences.iter().all(|influences| matches!(influences[..], [(only, _)] if only == joint))
+        && body
+            .influences
+            .iter()
+            .all(|influences| matches!(influences[..], [(only, _)] if only == joint))
     {
         (body.anchor, body.bind) = body.joints[joint];
         (body.joints, body.influences) = Default::default();
@@ -189,7 +223,8 @@ fn pick<T: bytemuck::Pod + Send>(values: &Array<T>, vertices: &[usize]) -> Array
     vertices.iter().filter_map(|&vertex| values.get(vertex).copied()).collect()
 }
 
-/// The inverse transpose times the determinant: it moves normals, and exists for flattened shapes too.
+/// The inverse transpose times the determinant: it moves normals, and exists for flattened shapes
+/// too.
 fn cofactors(m: &DMat3) -> DMat3 {
     DMat3::from_cols(m.y_axis.cross(m.z_axis), m.z_axis.cross(m.x_axis), m.x_axis.cross(m.y_axis))
 }

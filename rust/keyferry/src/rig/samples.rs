@@ -37,7 +37,11 @@ impl Sample {
         player.sample(self.probe, pose);
         if let Some(across) = self.across {
             let other = player.at(across);
-            let collapsed = pose.world.iter_mut().zip(other.world).filter(|(world, _)| world.matrix3 == DMat3::ZERO);
+            let collapsed = pose
+                .world
+                .iter_mut()
+                .zip(other.world)
+                .filter(|(world, _)| world.matrix3 == DMat3::ZERO);
             collapsed.for_each(|(world, other)| *world = other);
             if across > self.probe {
                 pose.visible = other.visible;
@@ -70,26 +74,34 @@ pub(super) fn choose(request: &Request<'_>, player: &Player<'_>) -> Vec<Sample> 
             ]);
             ramps.push(start..stop);
         } else if jump.end > end - JUMP_SECONDS && end > JUMP_SECONDS {
-            // Visibility changes as a keyframe begins, so a change at the very end needs a last, brief one.
+            // Visibility changes as a keyframe begins, so a change at the very end needs a last,
+            // brief one.
             knots.push(Sample { across: Some(end), ..Sample::at(end - JUMP_SECONDS) });
             ramps.push(end - JUMP_SECONDS..end);
         } else {
             knots.push(Sample { across: Some(before), ..Sample::at(jump.end) });
         }
     }
-    knots.extend(request.knots.iter().chain(&[0.0, end]).map(|&time| Sample::at(time.clamp(0.0, end))));
+    knots.extend(
+        request.knots.iter().chain(&[0.0, end]).map(|&time| Sample::at(time.clamp(0.0, end))),
+    );
 
     let catch_up = request.waits.then_some(2.0 * JUMP_SECONDS).filter(|&time| time < end);
     let plain = request.schedule.times.iter().copied().chain(catch_up).map(Sample::at);
     let mut samples: Vec<Sample> =
         knots.into_iter().map(|knot| Sample { is_knot: true, ..knot }).chain(plain).collect();
-    let on_ramp =
-        |time: f64| ramps[..ramps.partition_point(|ramp| ramp.start < time)].last().is_some_and(|ramp| time < ramp.end);
+    let on_ramp = |time: f64| {
+        ramps[..ramps.partition_point(|ramp| ramp.start < time)]
+            .last()
+            .is_some_and(|ramp| time < ramp.end)
+    };
     samples.retain(|sample| sample.across.is_some() || !on_ramp(sample.time));
     samples.sort_by(|a, b| a.time.total_cmp(&b.time));
     samples.dedup_by(|later, earlier| {
         let same = later.time - earlier.time < SAME_TIME;
-        if same && (later.across.is_some(), later.is_knot) > (earlier.across.is_some(), earlier.is_knot) {
+        if same
+            && (later.across.is_some(), later.is_knot) > (earlier.across.is_some(), earlier.is_knot)
+        {
             *earlier = *later;
         }
         same
@@ -137,7 +149,8 @@ impl<T> Index<usize> for Series<T> {
 pub(super) struct Factored {
     pub(super) frames: Series<Isometry>,
     pub(super) visible: Series<bool>,
-    /// The sample whose shape stands for all: the first, or the one of middling size if the shape changes.
+    /// The sample whose shape stands for all: the first, or the one of middling size if the shape
+    /// changes.
     pub(super) reference: usize,
     /// The most that the shape departs from that one, as a share of its size.
     pub(super) strain: f64,
@@ -152,7 +165,8 @@ struct Reading {
 }
 
 impl Reading {
-    /// Gram-Schmidt commutes with rotation, so a constant shape gives a frame that turns exactly with the node.
+    /// Gram-Schmidt commutes with rotation, so a constant shape gives a frame that turns exactly
+    /// with the node.
     fn of(pose: &Pose, node: NodeId) -> Self {
         let DAffine3 { matrix3, translation } = pose.world[node.0];
         let axes = (0..3).find_map(|first| {
@@ -163,7 +177,10 @@ impl Reading {
             Some(DMat3::from_cols(axes[0], axes[1], axes[2]))
         });
         Self {
-            frame: axes.map(|axes| Isometry { translation, rotation: DQuat::from_mat3(&axes).normalize() }),
+            frame: axes.map(|axes| Isometry {
+                translation,
+                rotation: DQuat::from_mat3(&axes).normalize(),
+            }),
             shape: (axes.unwrap_or_default().transpose() * matrix3).as_mat3().to_cols_array(),
             visible: pose.visible[node.0],
         }
@@ -174,7 +191,8 @@ impl Reading {
     }
 }
 
-/// Factors the nodes in `still`, which no track affects, and those in `changing`. Both list parents first.
+/// Factors the nodes in `still`, which no track affects, and those in `changing`. Both list parents
+/// first.
 pub(super) fn factor(
     request: &Request<'_>,
     player: &Player<'_>,
@@ -186,48 +204,68 @@ pub(super) fn factor(
         sample.read(player, pose);
         changing.iter().map(|&node| Reading::of(pose, node)).collect()
     };
-    let rows: Vec<Vec<Reading>> = samples.par_iter().with_min_len(256).map_init(Pose::default, read).collect();
+    let rows: Vec<Vec<Reading>> =
+        samples.par_iter().with_min_len(256).map_init(Pose::default, read).collect();
     let first = player.at(0.0);
     let still = still.iter().map(|&node| (node, vec![Reading::of(&first, node)]));
-    let changing =
-        changing.iter().enumerate().map(|(column, &node)| (node, rows.iter().map(|row| row[column]).collect()));
+    let changing = changing
+        .iter()
+        .enumerate()
+        .map(|(column, &node)| (node, rows.iter().map(|row| row[column]).collect()));
 
     let mut factored: Vec<Option<Factored>> = vec![None; request.scene.nodes.len()];
     let ground = Series::constant(Isometry::IDENTITY);
     for (node, readings) in still.chain(changing) {
         let parent = request.scene[node].parent.and_then(|parent| factored[parent.0].as_ref());
-        let frames = bridge_gaps(&readings, parent.map_or(&ground, |parent| &parent.frames), samples);
+        let frames =
+            bridge_gaps(&readings, parent.map_or(&ground, |parent| &parent.frames), samples);
         let (reference, strain) = strain(&readings);
-        factored[node.0] =
-            Some(Factored { frames, visible: readings.iter().map(|r| r.visible).collect(), reference, strain });
+        factored[node.0] = Some(Factored {
+            frames,
+            visible: readings.iter().map(|r| r.visible).collect(),
+            reference,
+            strain,
+        });
     }
     factored
 }
 
-/// Where a node has no frame it is not seen, so it may take the cheapest way: straight, as its parent sees it.
-fn bridge_gaps(readings: &[Reading], parent: &Series<Isometry>, samples: &[Sample]) -> Series<Isometry> {
+/// Where a node has no frame it is not seen, so it may take the cheapest way: straight, as its
+/// parent sees it.
+fn bridge_gaps(
+    readings: &[Reading],
+    parent: &Series<Isometry>,
+    samples: &[Sample],
+) -> Series<Isometry> {
     let known: Vec<usize> = (0..readings.len()).filter(|&k| readings[k].frame.is_some()).collect();
-    let local = |k: usize| readings[k].frame.map_or(Isometry::IDENTITY, |frame| parent[k].inverse() * frame);
+    let local = |k: usize| {
+        readings[k].frame.map_or(Isometry::IDENTITY, |frame| parent[k].inverse() * frame)
+    };
     let bridge = |k: usize| {
         let next = known.partition_point(|&known| known < k);
         match (known[..next].last(), known.get(next)) {
-            (Some(&a), Some(&b)) => {
-                local(a).lerp(local(b), (samples[k].time - samples[a].time) / (samples[b].time - samples[a].time))
-            }
+            (Some(&a), Some(&b)) => local(a).lerp(
+                local(b),
+                (samples[k].time - samples[a].time) / (samples[b].time - samples[a].time),
+            ),
             (Some(&only), None) | (None, Some(&only)) => local(only),
             (None, None) => Isometry::IDENTITY,
         }
     };
-    (0..readings.len()).map(|k| readings[k].frame.unwrap_or_else(|| parent[k] * bridge(k))).collect()
+    (0..readings.len())
+        .map(|k| readings[k].frame.unwrap_or_else(|| parent[k] * bridge(k)))
+        .collect()
 }
 
 fn strain(readings: &[Reading]) -> (usize, f64) {
     let shown = || readings.iter().enumerate().filter(|(_, reading)| reading.visible);
     let against = |reference: &Reading| {
-        let gap =
-            |other: &Reading| other.shape.iter().zip(reference.shape).map(|(a, b)| (a - b) * (a - b)).sum::<f32>();
+        let gap = |other: &Reading| {
+            other.shape.iter().zip(reference.shape).map(|(a, b)| (a - b) * (a - b)).sum::<f32>()
+        };
         f64::from(
-            shown().map(|(_, other)| gap(other)).fold(0.0, f32::max).sqrt() / reference.size().max(f32::MIN_POSITIVE),
+            shown().map(|(_, other)| gap(other)).fold(0.0, f32::max).sqrt()
+                / reference.size().max(f32::MIN_POSITIVE),
         )
     };
     let Some((first, reading)) = shown().next() else { return (0, 0.0) };
@@ -235,10 +273,12 @@ fn strain(readings: &[Reading]) -> (usize, f64) {
     if strain < 1e-4 {
         return (first, strain);
     }
-    let (least, most) =
-        shown().fold((f32::MAX, 0.0_f32), |(least, most), (_, r)| (least.min(r.size()), most.max(r.size())));
+    let (least, most) = shown().fold((f32::MAX, 0.0_f32), |(least, most), (_, r)| {
+        (least.min(r.size()), most.max(r.size()))
+    });
     let off_middle = |reading: &Reading| (reading.size() - f32::midpoint(least, most)).abs();
-    let (middling, reading) =
-        shown().min_by(|a, b| off_middle(a.1).total_cmp(&off_middle(b.1))).unwrap_or((first, reading));
+    let (middling, reading) = shown()
+        .min_by(|a, b| off_middle(a.1).total_cmp(&off_middle(b.1)))
+        .unwrap_or((first, reading));
     (middling, against(reading))
 }

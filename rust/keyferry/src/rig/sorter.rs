@@ -37,14 +37,30 @@ impl<'a> Sorter<'a> {
         factored: &'a [Option<Factored>],
         cuts: &[Cut],
     ) -> Self {
-        // The ground takes the origin of the first thing that stands on it, which keeps that mesh's numbers small.
-        let standing =
-            cuts.iter().filter_map(|cut| factored[cut.anchor.0].as_ref()).find(|anchor| anchor.frames.is_constant());
-        let ground = standing.map_or(Isometry::IDENTITY, |anchor| Isometry::at(anchor.frames[0].translation));
+        // The ground takes the origin of the first thing that stands on it, which keeps that mesh's
+        // numbers small.
+        let standing = cuts
+            .iter()
+            .filter_map(|cut| factored[cut.anchor.0].as_ref())
+            .find(|anchor| anchor.frames.is_constant());
+        let ground = standing
+            .map_or(Isometry::IDENTITY, |anchor| Isometry::at(anchor.frames[0].translation));
         let count = request.scene.nodes.len();
-        let (radii, carriers, parts) =
-            (vec![request.shell; count], vec![0; count], vec![Part::new(None, None, Series::constant(ground))]);
-        let mut sorter = Self { request, player, samples, factored, pose: Default::default(), radii, carriers, parts };
+        let (radii, carriers, parts) = (
+            vec![request.shell; count],
+            vec![0; count],
+            vec![Part::new(None, None, Series::constant(ground))],
+        );
+        let mut sorter = Self {
+            request,
+            player,
+            samples,
+            factored,
+            pose: Default::default(),
+            radii,
+            carriers,
+            parts,
+        };
         for cut in cuts {
             let radius = sorter.radius(&cut.body, cut.anchor);
             sorter.radii[cut.anchor.0] = sorter.radii[cut.anchor.0].max(radius);
@@ -66,7 +82,10 @@ impl<'a> Sorter<'a> {
     fn radius(&mut self, body: &Body, anchor: NodeId) -> f64 {
         let (pose, mut points) = (self.pose(self.factored(anchor).reference), Vec::new());
         body.place(pose, &mut points);
-        points.iter().map(|point| point.distance(pose.world[anchor.0].translation)).fold(0.0, f64::max)
+        points
+            .iter()
+            .map(|point| point.distance(pose.world[anchor.0].translation))
+            .fold(0.0, f64::max)
     }
 
     /// Finds the part that a node moves with, or makes one.
@@ -76,18 +95,23 @@ impl<'a> Sorter<'a> {
         let moves_with = |part: &usize| {
             let world = &self.parts[*part].world;
             let offset = world[0].inverse() * frames[0];
-            let count = if world.is_constant() && frames.is_constant() { 0 } else { self.samples.len() };
+            let count =
+                if world.is_constant() && frames.is_constant() { 0 } else { self.samples.len() };
             let close = |k: usize| {
-                (world[k] * offset).distance(&frames[k], self.radii[node.0]) <= NEGLIGIBLE * self.request.tolerance
+                (world[k] * offset).distance(&frames[k], self.radii[node.0])
+                    <= NEGLIGIBLE * self.request.tolerance
             };
             // Most candidates fail at once a third of the way in, however slowly they start.
             close(count / 3) && (0..count).all(close)
         };
-        let mut candidates =
-            [parent].into_iter().chain(0..self.parts.len()).filter(|_| !self.request.own_parts.contains(&node));
+        let mut candidates = [parent]
+            .into_iter()
+            .chain(0..self.parts.len())
+            .filter(|_| !self.request.own_parts.contains(&node));
         self.carriers[node.0] = candidates.find(moves_with).unwrap_or_else(|| {
             let is_strained = self.factored(node).strain > NOISE;
-            self.parts.push(Part { is_strained, ..Part::new(Some(node), Some(parent), frames.clone()) });
+            self.parts
+                .push(Part { is_strained, ..Part::new(Some(node), Some(parent), frames.clone()) });
             self.parts.len() - 1
         });
     }
@@ -97,15 +121,20 @@ impl<'a> Sorter<'a> {
         let (count, slack) = (self.samples.len(), PIVOT_SLACK * self.request.tolerance);
         let shown: BTreeSet<usize> = cuts.iter().map(|cut| self.carriers[cut.anchor.0]).collect();
         for index in shown {
-            let Part { node: Some(node), parent: Some(parent), world, .. } = &self.parts[index] else { continue };
+            let Part { node: Some(node), parent: Some(parent), world, .. } = &self.parts[index]
+            else {
+                continue;
+            };
             let pivot = pivot::find(&self.parts[*parent].world, world, count, slack);
             if let Some(pivot) = pivot.filter(|_| !self.request.own_parts.contains(node)) {
-                self.parts[index].world = (0..count).map(|k| world[k] * Isometry::at(pivot)).collect();
+                self.parts[index].world =
+                    (0..count).map(|k| world[k] * Isometry::at(pivot)).collect();
             }
         }
     }
 
-    /// Bakes a cut into its part. Returns the part and whether the cut may deform, or `None` if it never shows.
+    /// Bakes a cut into its part. Returns the part and whether the cut may deform, or `None` if it
+    /// never shows.
     pub(super) fn attach(&mut self, cut: &Cut) -> Option<(usize, bool)> {
         let (anchor, shown_by) = (self.factored(cut.anchor), self.factored(cut.node));
         let count = if shown_by.visible.is_constant() { 1 } else { self.samples.len() };
@@ -113,12 +142,18 @@ impl<'a> Sorter<'a> {
 
         let carrier = self.carriers[cut.anchor.0];
         let fits = |part: &Part| part.pieces.is_empty() || part.visible == shown_by.visible;
-        let is_twin = |part: &Part| part.parent == Some(carrier) && part.world == self.parts[carrier].world;
+        let is_twin =
+            |part: &Part| part.parent == Some(carrier) && part.world == self.parts[carrier].world;
         let found = (carrier..self.parts.len()).find(|&i| {
-            (i == carrier || is_twin(&self.parts[i]) && !self.parts[i].pieces.is_empty()) && fits(&self.parts[i])
+            (i == carrier || is_twin(&self.parts[i]) && !self.parts[i].pieces.is_empty())
+                && fits(&self.parts[i])
         });
         let part = found.unwrap_or_else(|| {
-            self.parts.push(Part::new(Some(cut.node), Some(carrier), self.parts[carrier].world.clone()));
+            self.parts.push(Part::new(
+                Some(cut.node),
+                Some(carrier),
+                self.parts[carrier].world.clone(),
+            ));
             self.parts.len() - 1
         });
 

@@ -6,10 +6,10 @@ use crate::scene::{NodeId, Property, Scene};
 use crate::tokens::Properties;
 
 codes! {
-    /// Geometry whose name starts with `bone_` is exported as a bone only. Riggers use such shapes as
-    /// handles. The fix leaves the mesh out and keeps the node, its children and its motion. Letter
-    /// case does not matter; `Bone01` and `backbone_1` are ordinary names. If the object is meant to
-    /// be seen, rename it.
+    /// Geometry whose name starts with `bone_` is exported as a bone only. Riggers use such shapes
+    /// as handles. The fix leaves the mesh out and keeps the node, its children and its motion.
+    /// Letter case does not matter; `Bone01` and `backbone_1` are ordinary names. If the object is
+    /// meant to be seen, rename it.
     CODE = Note "bone-prefix";
 }
 
@@ -27,15 +27,24 @@ fn handles(scene: &Scene, setting: &Setting<'_>) -> Vec<NodeId> {
 
 fn report(scene: &Scene, id: NodeId, fate: &str) -> Diagnostic {
     let node = &scene[id];
-    // Nobody skins a handle, so this is more likely a part with an unlucky name, such as `Bone_Armor`.
-    let (mesh, severity) =
-        if node.skin.is_some() { ("skinned mesh", Severity::Warning) } else { ("mesh", Severity::Note) };
-    let message = format!("the {mesh} of {:?} {fate} left out, since its name makes it a bone", node.name);
-    CODE.with(message).severity(severity).object(&node.name).help("if it should be seen, take bone_ out of its name")
+    // Nobody skins a handle, so this is more likely a part with an unlucky name, such as
+    // `Bone_Armor`.
+    let (mesh, severity) = if node.skin.is_some() {
+        ("skinned mesh", Severity::Warning)
+    } else {
+        ("mesh", Severity::Note)
+    };
+    let message =
+        format!("the {mesh} of {:?} {fate} left out, since its name makes it a bone", node.name);
+    CODE.with(message)
+        .severity(severity)
+        .object(&node.name)
+        .help("if it should be seen, take bone_ out of its name")
 }
 
 fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
-    let finding = |id| Finding { diagnostic: report(scene, id, "will be"), subject: Some(Subject::Node(id)) };
+    let finding =
+        |id| Finding { diagnostic: report(scene, id, "will be"), subject: Some(Subject::Node(id)) };
     handles(scene, setting).into_iter().map(finding).collect()
 }
 
@@ -45,9 +54,14 @@ fn fix(scene: &mut Scene, setting: &Setting<'_>, log: &mut Diagnostics) {
         log.push(report(scene, id, "was"));
         (scene[id].mesh, scene[id].skin, scene[id].weights) = (None, None, Vec::new());
     }
-    let is_lost = |node: NodeId, property| property == Property::Weights && handles.binary_search(&node).is_ok();
+    let is_lost = |node: NodeId, property| {
+        property == Property::Weights && handles.binary_search(&node).is_ok()
+    };
     let mut clips = std::mem::take(&mut scene.clips);
-    for clip in clips.iter_mut().filter(|clip| clip.tracks.iter().any(|track| is_lost(track.node, track.property))) {
+    for clip in clips
+        .iter_mut()
+        .filter(|clip| clip.tracks.iter().any(|track| is_lost(track.node, track.property)))
+    {
         Properties::pin_track_sets(scene, clip);
         clip.tracks.retain(|track| !is_lost(track.node, track.property));
         Properties::pin_track_sets(scene, clip);
@@ -67,8 +81,14 @@ mod tests {
         (0..3).for_each(|node| dress(&mut scene, node));
         animate(&mut scene, "Smile", 0, Property::Weights, Linear, &[1.0]);
         animate(&mut scene, "Grow", 0, Property::Scale, Linear, &[2.0; 3]);
-        assert_eq!(fixed(&CODE, &mut scene), ["the mesh of \"BONE_hip\" was left out, since its name makes it a bone"]);
-        assert_eq!(scene.nodes.iter().map(|node| node.mesh.is_some()).collect::<Vec<_>>(), [false, true, true, false]);
+        assert_eq!(
+            fixed(&CODE, &mut scene),
+            ["the mesh of \"BONE_hip\" was left out, since its name makes it a bone"]
+        );
+        assert_eq!(
+            scene.nodes.iter().map(|node| node.mesh.is_some()).collect::<Vec<_>>(),
+            [false, true, true, false]
+        );
         assert_eq!([0, 1].map(|clip| scene.clips[clip].tracks.len()), [0, 1]);
     }
 }

@@ -18,14 +18,16 @@ pub(super) struct Change<'a> {
 }
 
 impl<'a> Change<'a> {
-    /// Watches whatever `nodes` carry: their meshes, their descendants', and the vertices skinned to any of them.
+    /// Watches whatever `nodes` carry: their meshes, their descendants', and the vertices skinned
+    /// to any of them.
     pub(super) fn new(before: &'a Scene, after: &'a Scene, nodes: &[NodeId]) -> Self {
         let mut carried = vec![false; before.nodes.len()];
         nodes.iter().for_each(|node| carried[node.0] = true);
         for id in before.parents_first() {
             carried[id.0] |= before[id].parent.is_some_and(|parent| carried[parent.0]);
         }
-        let mut pairs: Vec<Pair> = before.node_ids().filter_map(|id| pair(before, after, id, &carried)).collect();
+        let mut pairs: Vec<Pair> =
+            before.node_ids().filter_map(|id| pair(before, after, id, &carried)).collect();
         if pairs.is_empty() {
             let (rest, radius) = (Player::new(after, None).at(0.0), after.size(&after.clips).shell);
             pairs.extend(before.node_ids().filter(|id| carried[id.0]).map(|id| {
@@ -54,9 +56,11 @@ impl<'a> Change<'a> {
 
     fn between(&self, old: &Clip, new: &Clip) -> f64 {
         let mut schedule = Schedule::of(old);
-        let rewritten = new.tracks.iter().zip(&old.tracks).filter(|(new, old)| new.times != old.times);
+        let rewritten =
+            new.tracks.iter().zip(&old.tracks).filter(|(new, old)| new.times != old.times);
         schedule.add(rewritten.flat_map(|(track, _)| track.times.iter().copied().map(f64::from)));
-        let (before, after) = (Player::new(self.before, Some(old)), Player::new(self.after, Some(new)));
+        let (before, after) =
+            (Player::new(self.before, Some(old)), Player::new(self.after, Some(new)));
         measure(&before, &after, &self.pairs, &schedule).distance
     }
 }
@@ -68,14 +72,16 @@ fn pair(before: &Scene, after: &Scene, id: NodeId, carried: &[bool]) -> Option<P
     if old.is_rigid() && new.is_rigid() {
         return Some(Pair::rigid(before.label(id), old, &new, DAffine3::IDENTITY));
     }
-    let can_move = |&vertex: &usize| match (old.influences.get(vertex), new.influences.get(vertex)) {
+    let can_move = |&vertex: &usize| match (old.influences.get(vertex), new.influences.get(vertex))
+    {
         (Some(was), Some(is)) if !was.is_empty() => {
             was.len() != is.len() || was.iter().any(|&(joint, _)| carried[old.joints[joint].0])
         }
         _ => carried[id.0],
     };
     let vertices: Vec<usize> = (0..old.points.len()).filter(can_move).collect();
-    (!vertices.is_empty()).then(|| Pair::deforming(before.label(id), old.select(&vertices), new.select(&vertices)))
+    (!vertices.is_empty())
+        .then(|| Pair::deforming(before.label(id), old.select(&vertices), new.select(&vertices)))
 }
 
 /// Adds the size of a change to the report of it.

@@ -7,8 +7,9 @@ use crate::scene::Scene;
 use crate::tokens::{Vocabulary, suggest};
 
 codes! {
-    /// A clip's name holds `Unknown`, `First`, `Last` or `Count`, which make the file invalid. The fix
-    /// turns `First` into `StageFirst`. For the others, choose a name with `--set rename=Old=New`.
+    /// A clip's name holds `Unknown`, `First`, `Last` or `Count`, which make the file invalid. The
+    /// fix turns `First` into `StageFirst`. For the others, choose a name with `--set
+    /// rename=Old=New`.
     CODE = Error "disallowed-token";
 }
 
@@ -20,8 +21,13 @@ fn reserved(scene: &Scene, setting: &Setting<'_>) -> impl Iterator<Item = Named>
 
 fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
     let finding = |clip: Named| {
-        let words: Vec<String> = clip.name.words_of(Vocabulary::Disallowed).map(str::to_owned).collect();
-        let message = format!("the clip name {:?} holds {}, which the game reserves", clip.text, some_of(&words));
+        let words: Vec<String> =
+            clip.name.words_of(Vocabulary::Disallowed).map(str::to_owned).collect();
+        let message = format!(
+            "the clip name {:?} holds {}, which the game reserves",
+            clip.text,
+            some_of(&words)
+        );
         let mut finding = clip.unusable(CODE.with(message), suggest(&clip.text), setting);
         // Unlike an unknown word, this spoils the whole file.
         finding.diagnostic.severity = CODE.severity;
@@ -49,6 +55,9 @@ mod tests {
             "renamed \"Birth first\" to \"Birth StageFirst\", which the game allows",
             "the clip name \"Stand Last\" holds \"Last\", which the game reserves",
         ];
-        assert_eq!(fixed(&CODE, &mut named(&["Birth first", "Stand Last", "Stand StageFirst"])), expected);
+        assert_eq!(
+            fixed(&CODE, &mut named(&["Birth first", "Stand Last", "Stand StageFirst"])),
+            expected
+        );
     }
 }

@@ -16,17 +16,21 @@ codes! {
 
 pub(super) const RULE: Rule = Rule { profiles: &[Profile::Sc2], check, fix: Some(fix) };
 
-/// Each clip that repeats an earlier one, after that one. Names without a word are another rule's matter.
+/// Each clip that repeats an earlier one, after that one. Names without a word are another rule's
+/// matter.
 fn repeats(clips: &[Named]) -> Vec<(&Named, &Named)> {
     let mut firsts = HashMap::new();
     let worded = clips.iter().filter(|clip| !clip.name.words.is_empty());
-    let pairs = worded.map(|clip| (*firsts.entry((clip.name.group_key(), clip.name.variation)).or_insert(clip), clip));
+    let pairs = worded.map(|clip| {
+        (*firsts.entry((clip.name.group_key(), clip.name.variation)).or_insert(clip), clip)
+    });
     pairs.filter(|(first, clip)| first.index != clip.index && !clip.spared).collect()
 }
 
 fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
     let finding = |(first, clip): (&Named, &Named)| {
-        let problem = CODE.with(format!("{:?} and {:?} are the same name to the game", first.text, clip.text));
+        let problem = CODE
+            .with(format!("{:?} and {:?} are the same name to the game", first.text, clip.text));
         clip.finding(problem.help("give each its own number, from 01 to 99"))
     };
     repeats(&all(scene, setting, &CODE)).into_iter().map(finding).collect()
@@ -34,12 +38,19 @@ fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
 
 fn fix(scene: &mut Scene, setting: &Setting<'_>, log: &mut Diagnostics) {
     let clips = all(scene, setting, &CODE);
-    let mut taken: HashSet<_> = clips.iter().map(|clip| (clip.name.group_key(), clip.name.variation)).collect();
+    let mut taken: HashSet<_> =
+        clips.iter().map(|clip| (clip.name.group_key(), clip.name.variation)).collect();
     for (_, clip) in repeats(&clips) {
         let mut name = clip.name.clone();
         if let Some(free) = (1..100).find(|&number| taken.insert((name.group_key(), number))) {
             name.variation = free;
-            clip.rename(scene, &name.to_string(), &CODE, "since an earlier clip has that name", log);
+            clip.rename(
+                scene,
+                &name.to_string(),
+                &CODE,
+                "since an earlier clip has that name",
+                log,
+            );
         }
     }
 }
@@ -52,7 +63,10 @@ mod tests {
     #[test]
     fn the_later_clip_gets_the_lowest_free_number() {
         let mut scene = named(&["Stand Work", "work stand 00", "Stand Work 01", "Stand Work A"]);
-        assert_eq!(found(&CODE, &scene), ["\"Stand Work\" and \"work stand 00\" are the same name to the game"]);
+        assert_eq!(
+            found(&CODE, &scene),
+            ["\"Stand Work\" and \"work stand 00\" are the same name to the game"]
+        );
         fixed(&CODE, &mut scene);
         assert_eq!(names(&scene), ["Stand Work", "Work Stand 02", "Stand Work 01", "Stand Work A"]);
     }

@@ -9,8 +9,8 @@ use crate::scene::Scene;
 
 codes! {
     /// A `Start` or `End` clip has nothing to play between them. A bracket plays `Walk Start` once,
-    /// loops `Walk`, and closes with `Walk End`. Some real models have only the ends, so this may be
-    /// what you want.
+    /// loops `Walk`, and closes with `Walk End`. Some real models have only the ends, so this may
+    /// be what you want.
     CODE = Note "empty-bracket";
 }
 
@@ -27,8 +27,16 @@ fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
     // Any clip that holds a request's first token answers it.
     let answered: HashSet<&String> = contents.iter().flat_map(|clip| &clip.name.words).collect();
     let finding = |clip: &Named| {
-        let first = clip.name.words.iter().find(|word| !is_edge(word)).filter(|first| !answered.contains(first))?;
-        Some(clip.finding(CODE.with(format!("{:?} is one end of a bracket, but no {first} clip fills it", clip.text))))
+        let first = clip
+            .name
+            .words
+            .iter()
+            .find(|word| !is_edge(word))
+            .filter(|first| !answered.contains(first))?;
+        Some(clip.finding(CODE.with(format!(
+            "{:?} is one end of a bracket, but no {first} clip fills it",
+            clip.text
+        ))))
     };
     edges.into_iter().filter(|clip| clip.name.is_usable()).filter_map(finding).collect()
 }

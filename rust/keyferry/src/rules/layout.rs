@@ -24,10 +24,18 @@ pub(super) fn fix(scene: &mut Scene, setting: &Setting<'_>, log: &mut Diagnostic
     *scene = result;
     for breach in breaches {
         let message = format!("{}, so the timeline was laid out again", breach.message);
-        log.push(Diagnostic { message, severity: Severity::Warning, help: String::new(), ..breach });
+        log.push(Diagnostic {
+            message,
+            severity: Severity::Warning,
+            help: String::new(),
+            ..breach
+        });
     }
     log.extend(notes);
     log.extend(
-        scene.timeline.iter().map(|new| TIMELINE_CHANGED.with(format!("it now holds {}", timeline::describe(new)))),
+        scene
+            .timeline
+            .iter()
+            .map(|new| TIMELINE_CHANGED.with(format!("it now holds {}", timeline::describe(new)))),
     );
 }

@@ -1,4 +1,5 @@
-//! Export rules: what breaks animation in a game, and the repairs that keep every clip looking the same.
+//! Export rules: what breaks animation in a game, and the repairs that keep every clip looking the
+//! same.
 //!
 //! A rule is one file with its code, explanation, check, fix and tests, and one line in the list
 //! below. A profile is the rules that one game needs.
@@ -86,7 +87,8 @@ struct Rule {
     /// The games that need it.
     profiles: &'static [Profile],
     check: fn(&Scene, &Setting<'_>) -> Vec<Finding>,
-    /// Repairs what it safely can, and logs each change. Whatever `check` still finds is reported afterwards.
+    /// Repairs what it safely can, and logs each change. Whatever `check` still finds is reported
+    /// afterwards.
     fix: Option<fn(&mut Scene, &Setting<'_>, &mut Diagnostics)>,
 }
 
@@ -147,7 +149,9 @@ pub fn after_read(
     let selection = Selection::of_source(source);
     let setting = Setting::without_options(&selection, cx.name);
     for (code, rule) in setting.rules().filter(|(_, rule)| rule.fix.is_some()) {
-        for subject in (rule.check)(scene, &setting).into_iter().filter_map(|finding| finding.subject) {
+        for subject in
+            (rule.check)(scene, &setting).into_iter().filter_map(|finding| finding.subject)
+        {
             subject.mark(scene, code);
         }
     }
@@ -155,20 +159,32 @@ pub fn after_read(
 }
 
 /// Reports every breach of the selected rules. Fails only on a bad option.
-pub fn check(scene: &Scene, selection: &Selection, cx: &Context<'_>, log: &mut Diagnostics) -> Result<(), Refused> {
+pub fn check(
+    scene: &Scene,
+    selection: &Selection,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<(), Refused> {
     let setting = Setting::new(selection, cx, log)?;
     let mut scene = scene.clone();
     clip_renamed::fix(&mut scene, &setting, log);
     log.extend(findings(&scene, &setting));
     if setting.is_for(Profile::Sc2) {
-        timeline::played_clips(&scene).iter().for_each(|clip| _ = Properties::of(&scene, clip, log));
+        timeline::played_clips(&scene)
+            .iter()
+            .for_each(|clip| _ = Properties::of(&scene, clip, log));
     }
     Ok(())
 }
 
-/// Splits, renames, repairs, collapses and joins as the rules and options demand, and says what changed.
-/// Fails if an error is left that has no safe fix.
-pub fn fix(scene: &mut Scene, selection: &Selection, cx: &Context<'_>, log: &mut Diagnostics) -> Result<(), Refused> {
+/// Splits, renames, repairs, collapses and joins as the rules and options demand, and says what
+/// changed. Fails if an error is left that has no safe fix.
+pub fn fix(
+    scene: &mut Scene,
+    selection: &Selection,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<(), Refused> {
     let setting = Setting { fixing: true, ..Setting::new(selection, cx, log)? };
     timeline::split_if_implied(scene, &setting.timeline, log)?;
     for fix in setting.rules().filter_map(|(_, rule)| rule.fix) {
@@ -176,13 +192,17 @@ pub fn fix(scene: &mut Scene, selection: &Selection, cx: &Context<'_>, log: &mut
         fix(scene, &setting, log);
     }
     timeline::join_if_asked(scene, &setting.timeline, log)?;
-    let (errors, others): (Vec<_>, Vec<_>) = findings(scene, &setting).partition(|d| d.severity == Severity::Error);
+    let (errors, others): (Vec<_>, Vec<_>) =
+        findings(scene, &setting).partition(|d| d.severity == Severity::Error);
     log.extend(others);
     log.refuse_all(errors)
 }
 
 fn findings(scene: &Scene, setting: &Setting<'_>) -> impl Iterator<Item = Diagnostic> {
-    setting.rules().flat_map(move |(_, rule)| (rule.check)(scene, setting)).map(|finding| finding.diagnostic)
+    setting
+        .rules()
+        .flat_map(move |(_, rule)| (rule.check)(scene, setting))
+        .map(|finding| finding.diagnostic)
 }
 
 /// `"a", "b", "c" and 2 more`
@@ -215,22 +235,30 @@ mod tests {
     fn scene() -> impl Strategy<Value = Scene> {
         let clip = (0..NAMES.len(), 0..8_usize, 0..3_usize, prop::array::uniform2(0..SCALES.len()));
         let rest = (0..8_usize, 0..SCALES.len(), -1.0..1.0);
-        (prop::collection::vec(clip, 0..4), prop::collection::vec(rest, 0..3)).prop_map(|(clips, rests)| {
-            let mut scene = skinned(&[&[(0, 0.3), (2, 0.3), (4, 0.2), (5, 0.1), (7, 0.2)]]);
-            scene.nodes[0].parent = Some(scene.add_node(crate::scene::Node::new("Holder", None)));
-            scene.nodes[9].rest.scale *= 0.5;
-            for (node, scale, angle) in rests {
-                let rest = &mut scene.nodes[node].rest;
-                (rest.scale, rest.rotation) = (DVec3::splat(SCALES[scale].into()), DQuat::from_rotation_x(angle));
-            }
-            for (name, node, kind, scales) in clips {
-                let how = [Interpolation::Step, Interpolation::Linear, Interpolation::Cubic][kind];
-                let key = |scale: usize| if kind == 2 { vec![0.0, SCALES[scale], 0.0] } else { vec![SCALES[scale]] };
-                let values: Vec<f32> = scales.into_iter().flat_map(key).flat_map(|number| [number; 3]).collect();
-                animate(&mut scene, NAMES[name], node, Property::Scale, how, &values);
-            }
-            scene
-        })
+        (prop::collection::vec(clip, 0..4), prop::collection::vec(rest, 0..3)).prop_map(
+            |(clips, rests)| {
+                let mut scene = skinned(&[&[(0, 0.3), (2, 0.3), (4, 0.2), (5, 0.1), (7, 0.2)]]);
+                scene.nodes[0].parent =
+                    Some(scene.add_node(crate::scene::Node::new("Holder", None)));
+                scene.nodes[9].rest.scale *= 0.5;
+                for (node, scale, angle) in rests {
+                    let rest = &mut scene.nodes[node].rest;
+                    (rest.scale, rest.rotation) =
+                        (DVec3::splat(SCALES[scale].into()), DQuat::from_rotation_x(angle));
+                }
+                for (name, node, kind, scales) in clips {
+                    let how =
+                        [Interpolation::Step, Interpolation::Linear, Interpolation::Cubic][kind];
+                    let key = |scale: usize| {
+                        if kind == 2 { vec![0.0, SCALES[scale], 0.0] } else { vec![SCALES[scale]] }
+                    };
+                    let values: Vec<f32> =
+                        scales.into_iter().flat_map(key).flat_map(|number| [number; 3]).collect();
+                    animate(&mut scene, NAMES[name], node, Property::Scale, how, &values);
+                }
+                scene
+            },
+        )
     }
 
     proptest! {

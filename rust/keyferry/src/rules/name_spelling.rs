@@ -15,17 +15,24 @@ codes! {
 pub(super) const RULE: Rule = Rule { profiles: &[Profile::Sc2], check, fix: Some(fix) };
 
 fn misspelled(scene: &Scene, setting: &Setting<'_>) -> impl Iterator<Item = Named> + use<> {
-    judged(scene, setting, &CODE).filter(|clip| clip.name.is_usable() && clip.name.to_string() != clip.text)
+    judged(scene, setting, &CODE)
+        .filter(|clip| clip.name.is_usable() && clip.name.to_string() != clip.text)
 }
 
 fn two_numbers(clip: &Named) -> Option<Finding> {
-    let problem = CODE.with(format!("{:?} holds several variations, and only the last counts", clip.text));
-    (clip.name.numbers > 1).then(|| clip.finding(problem.severity(Severity::Warning).help("keep one number")))
+    let problem =
+        CODE.with(format!("{:?} holds several variations, and only the last counts", clip.text));
+    (clip.name.numbers > 1)
+        .then(|| clip.finding(problem.severity(Severity::Warning).help("keep one number")))
 }
 
 fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
-    let note = |clip: &Named| clip.finding(CODE.with(format!("{:?} is usually written \"{}\"", clip.text, clip.name)));
-    misspelled(scene, setting).map(|clip| two_numbers(&clip).unwrap_or_else(|| note(&clip))).collect()
+    let note = |clip: &Named| {
+        clip.finding(CODE.with(format!("{:?} is usually written \"{}\"", clip.text, clip.name)))
+    };
+    misspelled(scene, setting)
+        .map(|clip| two_numbers(&clip).unwrap_or_else(|| note(&clip)))
+        .collect()
 }
 
 fn fix(scene: &mut Scene, setting: &Setting<'_>, log: &mut Diagnostics) {

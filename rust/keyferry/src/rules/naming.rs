@@ -17,11 +17,21 @@ pub(super) struct Named {
 
 impl Named {
     pub(super) fn finding(&self, diagnostic: Diagnostic) -> Finding {
-        Finding { diagnostic: diagnostic.clip(&self.text), subject: Some(Subject::Clip(self.index)) }
+        Finding {
+            diagnostic: diagnostic.clip(&self.text),
+            subject: Some(Subject::Clip(self.index)),
+        }
     }
 
     /// Gives the clip a new name, and says so as a note of `code`.
-    pub(super) fn rename(&self, scene: &mut Scene, new: &str, code: &Code, why: &str, log: &mut Diagnostics) {
+    pub(super) fn rename(
+        &self,
+        scene: &mut Scene,
+        new: &str,
+        code: &Code,
+        why: &str,
+        log: &mut Diagnostics,
+    ) {
         if let Some((name, _)) = scene.named_clips_mut().nth(self.index) {
             new.clone_into(name);
         }
@@ -29,8 +39,14 @@ impl Named {
         log.push(note.severity(Severity::Note).clip(&self.text));
     }
 
-    /// The finding for a name that the game cannot use. After the fixes it is only a warning: the clip is kept.
-    pub(super) fn unusable(&self, problem: Diagnostic, guess: Option<Suggestion>, setting: &Setting<'_>) -> Finding {
+    /// The finding for a name that the game cannot use. After the fixes it is only a warning: the
+    /// clip is kept.
+    pub(super) fn unusable(
+        &self,
+        problem: Diagnostic,
+        guess: Option<Suggestion>,
+        setting: &Setting<'_>,
+    ) -> Finding {
         // The help is made for pasting into a shell, which would act on other characters.
         let is_plain = self.text.chars().all(|c| c.is_alphanumeric() || " _-.|@".contains(c));
         let command = |new: &str| match is_plain {
@@ -38,11 +54,22 @@ impl Named {
             false => "a rename map with --set rename=FILE".to_owned(),
         };
         let help = match guess {
-            Some(Suggestion { name, clean: true }) => format!("name it {name:?}; converting with the rules does so"),
-            Some(Suggestion { name, .. }) => format!("if {name:?} says it well enough, pass {}", command(&name)),
-            None => format!("name it with tokens such as Stand, Walk or Attack, or pass {}", command("NAME")),
+            Some(Suggestion { name, clean: true }) => {
+                format!("name it {name:?}; converting with the rules does so")
+            }
+            Some(Suggestion { name, .. }) => {
+                format!("if {name:?} says it well enough, pass {}", command(&name))
+            }
+            None => format!(
+                "name it with tokens such as Stand, Walk or Attack, or pass {}",
+                command("NAME")
+            ),
         };
-        self.finding(problem.help(help).severity(if setting.fixing { Severity::Warning } else { Severity::Error }))
+        self.finding(problem.help(help).severity(if setting.fixing {
+            Severity::Warning
+        } else {
+            Severity::Error
+        }))
     }
 }
 
@@ -58,6 +85,10 @@ pub(super) fn all(scene: &Scene, setting: &Setting<'_>, code: &Code) -> Vec<Name
 }
 
 /// The clips that a rule may judge.
-pub(super) fn judged(scene: &Scene, setting: &Setting<'_>, code: &Code) -> impl Iterator<Item = Named> + use<> {
+pub(super) fn judged(
+    scene: &Scene,
+    setting: &Setting<'_>,
+    code: &Code,
+) -> impl Iterator<Item = Named> + use<> {
     all(scene, setting, code).into_iter().filter(|clip| !clip.spared)
 }

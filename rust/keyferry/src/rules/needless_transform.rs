@@ -34,23 +34,29 @@ fn is_plain(node: &Node) -> bool {
 fn needless(scene: &Scene) -> Vec<bool> {
     let mut needed = foot_chain::chains(scene);
     let mut has_joints = vec![false; scene.nodes.len()];
-    let mut smallest: Vec<f64> = scene.nodes.iter().map(|node| node.rest.scale.abs().min_element()).collect();
+    let mut smallest: Vec<f64> =
+        scene.nodes.iter().map(|node| node.rest.scale.abs().min_element()).collect();
     for joint in scene.skins.iter().flat_map(|skin| &skin.joints) {
         (needed[joint.0], has_joints[joint.0]) = (true, true);
     }
     for track in scene.clips.iter().flat_map(|clip| &clip.tracks) {
         needed[track.node.0] = true;
-        let keys = (0..track.times.len()).filter(|_| track.property == Property::Scale).flat_map(|key| track.key(key));
-        smallest[track.node.0] = keys.fold(smallest[track.node.0], |least, &scale| least.min(scale.abs().into()));
+        let keys = (0..track.times.len())
+            .filter(|_| track.property == Property::Scale)
+            .flat_map(|key| track.key(key));
+        smallest[track.node.0] =
+            keys.fold(smallest[track.node.0], |least, &scale| least.min(scale.abs().into()));
     }
     let children = scene.children();
     for id in scene.parents_first().into_iter().rev() {
         let (children, scale) = (&children[id.0], scene[id].rest.scale.x);
         // glTF demands a common root for the joints of a skin.
         let limbs = children.iter().filter(|child| has_joints[child.0]).count();
-        let folded = scale * children.iter().map(|child| smallest[child.0]).fold(f64::MAX, f64::min);
+        let folded =
+            scale * children.iter().map(|child| smallest[child.0]).fold(f64::MAX, f64::min);
         has_joints[id.0] |= limbs > 0;
-        needed[id.0] |= !is_plain(&scene[id]) || limbs > 1 || (scale < 1.0 && folded < SMALLEST_FOLDED_SCALE);
+        needed[id.0] |=
+            !is_plain(&scene[id]) || limbs > 1 || (scale < 1.0 && folded < SMALLEST_FOLDED_SCALE);
         if !needed[id.0] {
             smallest[id.0] = folded;
         }
@@ -67,8 +73,15 @@ fn labels(scene: &Scene, chosen: &[bool]) -> Vec<String> {
 fn check(scene: &Scene, _: &Setting<'_>) -> Vec<Finding> {
     let names = labels(scene, &needless(scene));
     let note = |first: &String| {
-        let problem = CODE.with(format!("{} could be collapsed: {}", counted(names.len(), "node"), some_of(&names)));
-        problem.object(first).help("pass --set collapse=true, unless other animations will move them").into()
+        let problem = CODE.with(format!(
+            "{} could be collapsed: {}",
+            counted(names.len(), "node"),
+            some_of(&names)
+        ));
+        problem
+            .object(first)
+            .help("pass --set collapse=true, unless other animations will move them")
+            .into()
     };
     names.first().map(note).into_iter().collect()
 }
@@ -90,7 +103,9 @@ fn fix(scene: &mut Scene, setting: &Setting<'_>, log: &mut Diagnostics) {
     }
     let outer_of = |node: NodeId| folded[node.0].as_ref();
     for clip in &mut scene.clips {
-        clip.tracks.iter_mut().for_each(|track| _ = outer_of(track.node).map(|outer| fold(track, outer)));
+        clip.tracks
+            .iter_mut()
+            .for_each(|track| _ = outer_of(track.node).map(|outer| fold(track, outer)));
         for segment in &mut clip.segments {
             if let Some(outer) = outer_of(segment.node) {
                 segment.from = inside(outer, &segment.from);
@@ -99,7 +114,10 @@ fn fix(scene: &mut Scene, setting: &Setting<'_>, log: &mut Diagnostics) {
         }
     }
     scene.retain_nodes(&needless.iter().map(|needless| !needless).collect::<Vec<_>>());
-    log.push(CODE.with(format!("collapsed {}: {}", counted(names.len(), "node"), some_of(&names))).distance(0.0));
+    log.push(
+        CODE.with(format!("collapsed {}: {}", counted(names.len(), "node"), some_of(&names)))
+            .distance(0.0),
+    );
 }
 
 /// `inner` as seen from outside `outer`, whose scale is even.
@@ -121,12 +139,17 @@ fn fold(track: &mut Track, outer: &Transform) {
     let turn = |stored: &[f32]| {
         let [x, y, z, w] = Vec4::from_slice(stored).as_dvec4().to_array();
         let (axis, cosine, inner) = (outer.rotation.xyz(), outer.rotation.w, DVec3::new(x, y, z));
-        (cosine * inner + w * axis + axis.cross(inner)).extend(cosine * w - axis.dot(inner)).as_vec4().to_array()
+        (cosine * inner + w * axis + axis.cross(inner))
+            .extend(cosine * w - axis.dot(inner))
+            .as_vec4()
+            .to_array()
     };
     track.values = match track.property {
         Property::Translation => track.values.chunks(3).enumerate().flat_map(slide).collect(),
         Property::Rotation => track.values.chunks(4).flat_map(turn).collect(),
-        Property::Scale => track.values.iter().map(|&scale| (outer.scale.x * f64::from(scale)) as f32).collect(),
+        Property::Scale => {
+            track.values.iter().map(|&scale| (outer.scale.x * f64::from(scale)) as f32).collect()
+        }
         Property::Visibility | Property::Weights => return,
     };
 }
@@ -154,11 +177,21 @@ mod tests {
             [0.0; 4],
         ];
         animate(&mut scene, "Wave", 2, Property::Rotation, Cubic, turn.as_flattened());
-        animate(&mut scene, "", 2, Property::Translation, Cubic, &(0..18_u8).map(f32::from).collect::<Vec<_>>());
+        animate(
+            &mut scene,
+            "",
+            2,
+            Property::Translation,
+            Cubic,
+            &(0..18_u8).map(f32::from).collect::<Vec<_>>(),
+        );
         let slide = scene.clips.remove(1).tracks;
         scene.clips[0].tracks.extend(slide);
         let arm = world(&scene, "Arm", 0.3);
-        assert_eq!(fixed(&CODE, &mut scene), ["3 nodes could be collapsed: \"Outer\", \"Inner\" and \"Leftover\""]);
+        assert_eq!(
+            fixed(&CODE, &mut scene),
+            ["3 nodes could be collapsed: \"Outer\", \"Inner\" and \"Leftover\""]
+        );
         let said = fixed_with(&CODE, &mut scene, json!({"collapse": true}));
         assert_eq!(said, ["collapsed 3 nodes: \"Outer\", \"Inner\" and \"Leftover\""]);
         assert!(scene.nodes.len() == 1 && world(&scene, "Arm", 0.3).abs_diff_eq(arm, 1e-5));
@@ -166,8 +199,17 @@ mod tests {
 
     #[test]
     fn nodes_with_a_purpose_stay() {
-        let mut scene =
-            chain(&["Leg", "Foot", "REF_Weapon", "Vol_Shield", "bone_a", "Wide", "Mirror", "Hidden", "Mesh"]);
+        let mut scene = chain(&[
+            "Leg",
+            "Foot",
+            "REF_Weapon",
+            "Vol_Shield",
+            "bone_a",
+            "Wide",
+            "Mirror",
+            "Hidden",
+            "Mesh",
+        ]);
         scene.nodes[5].rest.scale.x = 2.0;
         scene.nodes[6].rest.scale *= -1.0;
         scene.nodes[7].visible = false;

@@ -7,9 +7,10 @@ use crate::scene::Scene;
 use crate::tokens::suggest;
 
 codes! {
-    /// No clip answers a request for `Stand`, which is what the game plays when nothing else is asked
-    /// for. A model without one rests in its default pose. An .m3a that adds clips to a `base` model
-    /// needs none. The fix names a lone clip `Stand` if its name says nothing, as the Art Tools do.
+    /// No clip answers a request for `Stand`, which is what the game plays when nothing else is
+    /// asked for. A model without one rests in its default pose. An .m3a that adds clips to a
+    /// `base` model needs none. The fix names a lone clip `Stand` if its name says nothing, as the
+    /// Art Tools do.
     CODE = Warning "no-stand";
 }
 
@@ -18,7 +19,9 @@ pub(super) const RULE: Rule = Rule { profiles: &[Profile::Sc2], check, fix: Some
 fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
     let clips = all(scene, setting, &CODE);
     let stands = setting.adds_clips || clips.iter().any(|clip| clip.name.holds("Stand"));
-    let Some(first) = clips.first().filter(|first| !stands && !first.spared) else { return Vec::new() };
+    let Some(first) = clips.first().filter(|first| !stands && !first.spared) else {
+        return Vec::new();
+    };
     let problem = CODE.with("no clip is named Stand, so the model does not move while it is idle");
     let mut finding = first.finding(problem.help("name the idle clip Stand"));
     finding.diagnostic.clip = None;
@@ -27,7 +30,10 @@ fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
 
 fn fix(scene: &mut Scene, setting: &Setting<'_>, log: &mut Diagnostics) {
     if let [only] = all(scene, setting, &CODE).as_slice()
-        && !(setting.adds_clips || only.spared || only.name.is_usable() || suggest(&only.text).is_some())
+        && !(setting.adds_clips
+            || only.spared
+            || only.name.is_usable()
+            || suggest(&only.text).is_some())
     {
         only.rename(scene, "Stand", &CODE, "since it is the only clip", log);
     }
@@ -44,10 +50,16 @@ mod tests {
         assert_eq!(said, ["renamed \"Take 001\" to \"Stand\", since it is the only clip"]);
         for clips in [&["Walk"][..], &["Melee_Attack"], &["Take 001", "Take 002"]] {
             let said = fixed(&CODE, &mut named(clips));
-            assert_eq!(said, ["no clip is named Stand, so the model does not move while it is idle"]);
+            assert_eq!(
+                said,
+                ["no clip is named Stand, so the model does not move while it is idle"]
+            );
         }
         assert_eq!(found(&CODE, &named(&["Walk", "Fly stand 02"])), NOTHING);
         assert_eq!(found(&CODE, &named(&[])), NOTHING);
-        assert_eq!(fixed_with(&CODE, &mut named(&["Take 001"]), serde_json::json!({"base": "a.m3"})), NOTHING);
+        assert_eq!(
+            fixed_with(&CODE, &mut named(&["Take 001"]), serde_json::json!({"base": "a.m3"})),
+            NOTHING
+        );
     }
 }

@@ -7,9 +7,9 @@ use crate::text::decimal;
 use crate::timeline::span;
 
 codes! {
-    /// A clip starts before frame 1 of its timeline, has keys before time 0, or ends before it starts.
-    /// Frame 0 is kept for the bind pose. The fix lays a timeline out again, and delays a clip of its
-    /// own until its first key is at 0. A range that runs backwards has no fix.
+    /// A clip starts before frame 1 of its timeline, has keys before time 0, or ends before it
+    /// starts. Frame 0 is kept for the bind pose. The fix lays a timeline out again, and delays a
+    /// clip of its own until its first key is at 0. A range that runs backwards has no fix.
     CODE = Error "non-positive-range";
 }
 
@@ -17,7 +17,11 @@ pub(super) const RULE: Rule = Rule { profiles: &[Profile::Sc2], check, fix: Some
 
 /// Seconds by which a clip's first key lies before 0.
 fn head_start(clip: &Clip) -> Option<f32> {
-    clip.tracks.iter().map(|track| -track.times[0]).filter(|&seconds| seconds > 0.0).reduce(f32::max)
+    clip.tracks
+        .iter()
+        .map(|track| -track.times[0])
+        .filter(|&seconds| seconds > 0.0)
+        .reduce(f32::max)
 }
 
 fn early_keys(clip: &Clip) -> Option<Diagnostic> {
@@ -54,8 +58,11 @@ fn fix(scene: &mut Scene, setting: &Setting<'_>, log: &mut Diagnostics) {
         }
         clip.segments.iter_mut().for_each(|segment| segment.start += f64::from(delay));
         clip.duration = (clip.duration as f32 + delay).into();
-        let message =
-            format!("delayed {:?} by {} s, so that its first key is at 0", clip.name, decimal(delay.into(), 3));
+        let message = format!(
+            "delayed {:?} by {} s, so that its first key is at 0",
+            clip.name,
+            decimal(delay.into(), 3)
+        );
         log.push(CODE.with(message).severity(Severity::Warning).clip(&clip.name));
     }
     layout::fix(scene, setting, log);
@@ -70,8 +77,12 @@ mod tests {
     fn a_range_from_frame_0_is_moved_and_one_from_frame_1_is_not() {
         assert_eq!(found(&CODE, &timeline(&[("Stand", 1.0, 1.0)])), NOTHING);
         let mut scene = timeline(&[("Stand", 0.0, 30.0)]);
-        let expected = "\"Stand\" (frames 0 to 30) starts before frame 1, so the timeline was laid out again";
-        assert_eq!(fixed(&CODE, &mut scene), [expected, "it now holds 1 clip at 30 fps: Stand 10-40"]);
+        let expected =
+            "\"Stand\" (frames 0 to 30) starts before frame 1, so the timeline was laid out again";
+        assert_eq!(
+            fixed(&CODE, &mut scene),
+            [expected, "it now holds 1 clip at 30 fps: Stand 10-40"]
+        );
         assert!((world(&scene, "Root", 25.0 / 30.0).translation.y - 16.0).abs() < 1e-4);
     }
 
@@ -85,7 +96,10 @@ mod tests {
     fn a_clip_with_early_keys_is_delayed() {
         let mut scene = Scene { timeline: None, ..timeline(&[]) };
         scene.clips[0].tracks[0].times = vec![-0.5, 3.0].into();
-        assert_eq!(fixed(&CODE, &mut scene), ["delayed \"All\" by 0.5 s, so that its first key is at 0"]);
+        assert_eq!(
+            fixed(&CODE, &mut scene),
+            ["delayed \"All\" by 0.5 s, so that its first key is at 0"]
+        );
         assert_eq!(*scene.clips[0].tracks[0].times, [0.0, 3.5]);
     }
 }

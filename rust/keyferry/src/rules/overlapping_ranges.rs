@@ -6,9 +6,9 @@ use crate::scene::{ClipRange, Scene};
 use crate::text::decimal;
 
 codes! {
-    /// Two clips of a timeline use the same frame. Ranges include both their ends, so 1-30 and 30-60
-    /// overlap: a key on frame 30 cannot end one clip and start the other. The fix gives each clip a
-    /// copy of its frames and lays the timeline out again.
+    /// Two clips of a timeline use the same frame. Ranges include both their ends, so 1-30 and
+    /// 30-60 overlap: a key on frame 30 cannot end one clip and start the other. The fix gives each
+    /// clip a copy of its frames and lays the timeline out again.
     CODE = Error "overlapping-ranges";
 }
 
@@ -23,9 +23,18 @@ pub(super) fn overlaps(scene: &Scene) -> Vec<Diagnostic> {
     for range in ranges {
         if let Some(earlier) = farthest.filter(|earlier| range.start <= earlier.end) {
             let (first, last) = (decimal(range.start, 2), decimal(range.end.min(earlier.end), 2));
-            let frames = if first == last { format!("frame {first}") } else { format!("frames {first} to {last}") };
-            let problem = CODE.with(format!("{:?} and {:?} both use {frames}", earlier.name, range.name));
-            overlaps.push(problem.clip(&range.name).help("start each clip at least a frame after the last one ends"));
+            let frames = if first == last {
+                format!("frame {first}")
+            } else {
+                format!("frames {first} to {last}")
+            };
+            let problem =
+                CODE.with(format!("{:?} and {:?} both use {frames}", earlier.name, range.name));
+            overlaps.push(
+                problem
+                    .clip(&range.name)
+                    .help("start each clip at least a frame after the last one ends"),
+            );
         }
         farthest = farthest.filter(|earlier| earlier.end >= range.end).or(Some(range));
     }
@@ -46,7 +55,10 @@ mod tests {
         assert_eq!(found(&CODE, &timeline(&[("Walk", 31.0, 60.0), ("Stand", 1.0, 30.0)])), NOTHING);
         let mut scene = timeline(&[("Walk", 30.0, 60.0), ("Stand", 1.0, 30.0)]);
         assert_eq!(found(&CODE, &scene), ["\"Stand\" and \"Walk\" both use frame 30"]);
-        assert_eq!(fixed(&CODE, &mut scene)[1], "it now holds 2 clips at 30 fps: Walk 10-40, Stand 50-79");
+        assert_eq!(
+            fixed(&CODE, &mut scene)[1],
+            "it now holds 2 clips at 30 fps: Walk 10-40, Stand 50-79"
+        );
     }
 
     #[test]

@@ -5,8 +5,8 @@ use crate::diagnostic::codes;
 use crate::scene::Scene;
 
 codes! {
-    /// A mesh has no skin, and hangs rigidly on a bone of its own in M3. Each of its vertices gets the
-    /// full weight of that bone, so it moves as before. Nothing needs doing.
+    /// A mesh has no skin, and hangs rigidly on a bone of its own in M3. Each of its vertices gets
+    /// the full weight of that bone, so it moves as before. Nothing needs doing.
     CODE = Note "rigid-attachment";
 }
 

@@ -6,8 +6,8 @@ use crate::diagnostic::codes;
 use crate::scene::Scene;
 
 codes! {
-    /// The model has a `Run` clip and no `Walk`. Moving units ask for `Walk` at any speed, so this one
-    /// would glide. If the clip is its usual way to move, pass `--set rename=Run=Walk`.
+    /// The model has a `Run` clip and no `Walk`. Moving units ask for `Walk` at any speed, so this
+    /// one would glide. If the clip is its usual way to move, pass `--set rename=Run=Walk`.
     CODE = Warning "run-without-walk";
 }
 
@@ -18,9 +18,12 @@ fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
         return Vec::new();
     }
     let clips = all(scene, setting, &CODE);
-    let holder = |token: &str| clips.iter().filter(|clip| clip.name.holds(token)).min_by_key(|c| c.name.words.len());
+    let holder = |token: &str| {
+        clips.iter().filter(|clip| clip.name.holds(token)).min_by_key(|c| c.name.words.len())
+    };
     let (Some(run), None) = (holder("Run"), holder("Walk")) else { return Vec::new() };
-    let problem = CODE.with(format!("{:?} will not play while the unit moves: the game asks for Walk", run.text));
+    let problem = CODE
+        .with(format!("{:?} will not play while the unit moves: the game asks for Walk", run.text));
     vec![run.finding(problem.help("name it Walk, if that is how the unit usually moves"))]
 }
 

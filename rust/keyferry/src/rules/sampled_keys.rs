@@ -10,11 +10,11 @@ use crate::text::counted;
 use crate::timeline::Straightener;
 
 codes! {
-    /// A track needs keys that M3 cannot store, so it is sampled into linear ones. That is so for cubic
-    /// curves, and for a channel that is stepped in one clip and blended in another. The fix adds keys
-    /// where the curve bends, until it is followed within 0.0005 units or 0.0002 radians (a tenth of
-    /// that on `foot` chains), and gives each step a millisecond. Morph targets and animated materials
-    /// cannot be carried at all, which is a warning.
+    /// A track needs keys that M3 cannot store, so it is sampled into linear ones. That is so for
+    /// cubic curves, and for a channel that is stepped in one clip and blended in another. The fix
+    /// adds keys where the curve bends, until it is followed within 0.0005 units or 0.0002 radians
+    /// (a tenth of that on `foot` chains), and gives each step a millisecond. Morph targets and
+    /// animated materials cannot be carried at all, which is a warning.
     CODE = Note "sampled-keys";
 }
 
@@ -25,33 +25,56 @@ const PROTECTED_SHARE: f64 = 0.1;
 
 /// For each clip, the indices of the tracks to sample.
 fn uncarried(scene: &Scene) -> Vec<Vec<usize>> {
-    let poses = |track: &Track| matches!(track.property, Property::Translation | Property::Rotation | Property::Scale);
+    let poses = |track: &Track| {
+        matches!(track.property, Property::Translation | Property::Rotation | Property::Scale)
+    };
     let tracks = scene.clips.iter().flat_map(|clip| &clip.tracks);
-    let blends = tracks.filter(|track| track.interpolation != Interpolation::Step && !track.is_constant());
-    let blended: HashSet<(NodeId, Property)> = blends.map(|track| (track.node, track.property)).collect();
+    let blends =
+        tracks.filter(|track| track.interpolation != Interpolation::Step && !track.is_constant());
+    let blended: HashSet<(NodeId, Property)> =
+        blends.map(|track| (track.node, track.property)).collect();
     let needs_it = |track: &Track| match track.interpolation {
         Interpolation::Cubic => poses(track),
-        Interpolation::Step => poses(track) && blended.contains(&(track.node, track.property)) && !track.is_constant(),
+        Interpolation::Step => {
+            poses(track) && blended.contains(&(track.node, track.property)) && !track.is_constant()
+        }
         Interpolation::Linear => false,
     };
-    scene.clips.iter().map(|clip| (0..clip.tracks.len()).filter(|&i| needs_it(&clip.tracks[i])).collect()).collect()
+    scene
+        .clips
+        .iter()
+        .map(|clip| (0..clip.tracks.len()).filter(|&i| needs_it(&clip.tracks[i])).collect())
+        .collect()
 }
 
 fn report(scene: &Scene, clip: &Clip, tracks: &[usize], fate: &str) -> Diagnostic {
-    let mut names: Vec<String> = tracks.iter().map(|&track| scene.label(clip.tracks[track].node)).collect();
+    let mut names: Vec<String> =
+        tracks.iter().map(|&track| scene.label(clip.tracks[track].node)).collect();
     names.dedup();
     let count = counted(tracks.len(), "cubic or stepped track");
-    CODE.with(format!("{fate} {count} of {:?} into linear keys, on {}", clip.name, some_of(&names))).clip(&clip.name)
+    CODE.with(format!("{fate} {count} of {:?} into linear keys, on {}", clip.name, some_of(&names)))
+        .clip(&clip.name)
 }
 
 fn lost_channels(scene: &Scene, clip: &Clip) -> Option<Diagnostic> {
     let morphs = clip.tracks.iter().filter(|track| track.property == Property::Weights);
-    let lost: Vec<String> =
-        morphs.map(|track| scene.label(track.node)).chain(clip.other_channels.iter().cloned()).collect();
-    let message =
-        || format!("M3 cannot play the morph targets or properties that {:?} animates: {}", clip.name, some_of(&lost));
-    (!lost.is_empty())
-        .then(|| CODE.with(message()).severity(Severity::Warning).clip(&clip.name).help("animate bones instead"))
+    let lost: Vec<String> = morphs
+        .map(|track| scene.label(track.node))
+        .chain(clip.other_channels.iter().cloned())
+        .collect();
+    let message = || {
+        format!(
+            "M3 cannot play the morph targets or properties that {:?} animates: {}",
+            clip.name,
+            some_of(&lost)
+        )
+    };
+    (!lost.is_empty()).then(|| {
+        CODE.with(message())
+            .severity(Severity::Warning)
+            .clip(&clip.name)
+            .help("animate bones instead")
+    })
 }
 
 fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
@@ -65,11 +88,16 @@ fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
 
 fn fix(scene: &mut Scene, _: &Setting<'_>, log: &mut Diagnostics) {
     let (before, mut straightener) = (scene.clone(), Straightener::new());
-    for (index, tracks) in uncarried(scene).into_iter().enumerate().filter(|(_, tracks)| !tracks.is_empty()) {
+    for (index, tracks) in
+        uncarried(scene).into_iter().enumerate().filter(|(_, tracks)| !tracks.is_empty())
+    {
         let mut nodes = Vec::new();
         for &track in &tracks {
             let track = &mut scene.clips[index].tracks[track];
-            *track = straightener.straighten(track, if before[track.node].protected { PROTECTED_SHARE } else { 1.0 });
+            *track = straightener.straighten(
+                track,
+                if before[track.node].protected { PROTECTED_SHARE } else { 1.0 },
+            );
             nodes.push(track.node);
         }
         let clip = &mut scene.clips[index];
@@ -95,8 +123,12 @@ mod tests {
             let mut keys = [0.0; 18];
             keys[13] = 1.0;
             animate(&mut scene, "Jump", 0, Property::Translation, Cubic, &keys);
-            assert!(fixed(&CODE, &mut scene)[0].starts_with("sampled 1 cubic or stepped track of \"Jump\""));
-            let off = |t: f64| (world(&scene, "Hip", t).translation.y - t * t * (3.0 - 2.0 * t)).abs();
+            assert!(
+                fixed(&CODE, &mut scene)[0]
+                    .starts_with("sampled 1 cubic or stepped track of \"Jump\"")
+            );
+            let off =
+                |t: f64| (world(&scene, "Hip", t).translation.y - t * t * (3.0 - 2.0 * t)).abs();
             let worst = (0..2000).map(|i| off(f64::from(i) / 2000.0)).fold(0.0, f64::max);
             assert!((limit / 5.0..limit).contains(&worst), "{worst}");
         }
@@ -117,7 +149,8 @@ mod tests {
     fn morph_animation_is_warned_of() {
         let mut scene = chain(&["Face"]);
         animate(&mut scene, "Talk", 0, Property::Weights, Linear, &[1.0]);
-        let expected = "M3 cannot play the morph targets or properties that \"Talk\" animates: \"Face\"";
+        let expected =
+            "M3 cannot play the morph targets or properties that \"Talk\" animates: \"Face\"";
         assert_eq!(found(&CODE, &scene), [expected]);
     }
 }

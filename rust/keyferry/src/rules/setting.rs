@@ -64,11 +64,16 @@ impl Selection {
         skip: &[String],
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
-        let (name, codes) = (asked.or(default), CODES.iter().map(|code| &*code.name).collect::<Vec<_>>());
+        let (name, codes) =
+            (asked.or(default), CODES.iter().map(|code| &*code.name).collect::<Vec<_>>());
         let profile = name.and_then(Profile::named);
-        let bad_profile = name.filter(|_| profile.is_none()).map(|name| unknown("rule profile", name, &profiles()));
+        let bad_profile = name
+            .filter(|_| profile.is_none())
+            .map(|name| unknown("rule profile", name, &profiles()));
         let bad_codes = skip.iter().filter(|code| !codes.contains(&code.as_str()));
-        log.refuse_all(bad_profile.into_iter().chain(bad_codes.map(|code| unknown("rule", code, &codes))))?;
+        log.refuse_all(
+            bad_profile.into_iter().chain(bad_codes.map(|code| unknown("rule", code, &codes))),
+        )?;
         Ok(Self { profile, asked: asked.is_some(), skipped: skip.to_vec() })
     }
 
@@ -116,17 +121,35 @@ pub(super) struct Setting<'a> {
 }
 
 impl<'a> Setting<'a> {
-    pub(super) fn new(selection: &'a Selection, cx: &Context<'a>, log: &mut Diagnostics) -> Result<Self, Refused> {
+    pub(super) fn new(
+        selection: &'a Selection,
+        cx: &Context<'a>,
+        log: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
         let RuleOptions { rename, collapse } = cx.options.parse(log)?;
         let renames = rename.map_or(Ok(Vec::new()), |map| map.read(cx, log))?;
         let timeline = TimelineOptions::parse(cx, log)?;
         let adds_clips = cx.options.0.contains_key("base");
-        Ok(Self { adds_clips, collapse, renames, timeline, ..Self::without_options(selection, cx.name) })
+        Ok(Self {
+            adds_clips,
+            collapse,
+            renames,
+            timeline,
+            ..Self::without_options(selection, cx.name)
+        })
     }
 
     pub(super) fn without_options(selection: &'a Selection, stem: &'a str) -> Self {
         let timeline = TimelineOptions::default();
-        Self { selection, stem, fixing: false, adds_clips: false, collapse: false, renames: Vec::new(), timeline }
+        Self {
+            selection,
+            stem,
+            fixing: false,
+            adds_clips: false,
+            collapse: false,
+            renames: Vec::new(),
+            timeline,
+        }
     }
 
     pub(super) fn is_for(&self, profile: Profile) -> bool {
@@ -155,7 +178,8 @@ impl<'a> Setting<'a> {
     /// Whether a rule must leave the owner of these extras as its game had it.
     pub(super) fn spares(&self, code: &Code, extras: &Extras) -> bool {
         let marks = extras.get(AS_IMPORTED).and_then(Value::as_str);
-        self.by_default() && marks.is_some_and(|marks| marks.split(' ').any(|mark| mark == code.name))
+        self.by_default()
+            && marks.is_some_and(|marks| marks.split(' ').any(|mark| mark == code.name))
     }
 
     /// The nodes that a rule may judge.
@@ -173,15 +197,18 @@ pub(super) enum Subject {
 }
 
 impl Subject {
-    /// Records that it broke a rule in the game's own file. The mark is text, which every editor keeps.
+    /// Records that it broke a rule in the game's own file. The mark is text, which every editor
+    /// keeps.
     pub(super) fn mark(self, scene: &mut Scene, code: &Code) {
         let extras = match self {
             Self::Node(id) => Some(&mut scene[id].extras),
             Self::Clip(index) => scene.named_clips_mut().nth(index).map(|(_, extras)| extras),
         };
         let Some(extras) = extras else { return };
-        let earlier = extras.get(AS_IMPORTED).and_then(Value::as_str).unwrap_or_default().split_whitespace();
-        let marks: Vec<&str> = earlier.filter(|mark| *mark != code.name).chain([&*code.name]).collect();
+        let earlier =
+            extras.get(AS_IMPORTED).and_then(Value::as_str).unwrap_or_default().split_whitespace();
+        let marks: Vec<&str> =
+            earlier.filter(|mark| *mark != code.name).chain([&*code.name]).collect();
         extras.insert(AS_IMPORTED.into(), marks.join(" ").into());
     }
 }
@@ -203,8 +230,12 @@ mod tests {
             after_read(&mut imported, Some("sc2"), cx, log).unwrap();
             for (asked, changes) in [(None, false), (Some("sc2"), true)] {
                 let mut written = imported.clone();
-                fix(&mut written, &Selection::new(asked, Some("sc2"), &[], log).unwrap(), cx, log).unwrap();
-                assert_eq!([written.nodes != imported.nodes, written.clips != imported.clips], [changes; 2]);
+                fix(&mut written, &Selection::new(asked, Some("sc2"), &[], log).unwrap(), cx, log)
+                    .unwrap();
+                assert_eq!(
+                    [written.nodes != imported.nodes, written.clips != imported.clips],
+                    [changes; 2]
+                );
             }
         });
     }
@@ -216,7 +247,10 @@ mod tests {
             rules.filter(|rule| rule.profiles.contains(&game)).map(|rule| rule.code).collect()
         };
         assert_eq!([fixes("rvgl"), fixes("groove")], [["bone-prefix"]; 2]);
-        assert_eq!(fixes("tpf"), ["bone-prefix", "foot-chain", "too-many-influences", "weight-sum"]);
+        assert_eq!(
+            fixes("tpf"),
+            ["bone-prefix", "foot-chain", "too-many-influences", "weight-sum"]
+        );
     }
 
     #[test]

@@ -5,10 +5,10 @@ use crate::diagnostic::{Diagnostics, codes};
 use crate::scene::{Node, NodeId, Scene};
 
 codes! {
-    /// A node's matrix slants it, which position, rotation and scale cannot express. This comes from
-    /// bones that do not inherit scale, and from parenting under an unevenly scaled object. A bone in
-    /// the game has no slant, and there is no safe fix: apply the parent's scale and export again.
-    /// A matrix that is off by at most 0.0001 is simply replaced.
+    /// A node's matrix slants it, which position, rotation and scale cannot express. This comes
+    /// from bones that do not inherit scale, and from parenting under an unevenly scaled object. A
+    /// bone in the game has no slant, and there is no safe fix: apply the parent's scale and export
+    /// again. A matrix that is off by at most 0.0001 is simply replaced.
     CODE = Warning "sheared-node";
 }
 
@@ -23,8 +23,12 @@ fn is_sheared(node: &Node) -> bool {
 fn check(scene: &Scene, _: &Setting<'_>) -> Vec<Finding> {
     let finding = |id: NodeId| {
         let name = scene.label(id);
-        let problem = CODE.with(format!("{name:?} is slanted by its matrix, which a bone cannot be")).object(name);
-        problem.help("apply the scale of its parent, or clear its parent inverse, and export again").into()
+        let problem = CODE
+            .with(format!("{name:?} is slanted by its matrix, which a bone cannot be"))
+            .object(name);
+        problem
+            .help("apply the scale of its parent, or clear its parent inverse, and export again")
+            .into()
     };
     scene.node_ids().filter(|&id| is_sheared(&scene[id])).map(finding).collect()
 }
@@ -44,7 +48,10 @@ mod tests {
         for (node, slant) in scene.nodes.iter_mut().zip([1.1e-4, 0.9e-4]) {
             node.matrix.insert(node.rest.to_affine()).matrix3.y_axis.x = slant;
         }
-        assert_eq!(fixed(&CODE, &mut scene), ["\"Slanted\" is slanted by its matrix, which a bone cannot be"]);
+        assert_eq!(
+            fixed(&CODE, &mut scene),
+            ["\"Slanted\" is slanted by its matrix, which a bone cannot be"]
+        );
         assert_eq!([0, 1].map(|node| scene.nodes[node].matrix.is_some()), [true, false]);
     }
 }

@@ -7,11 +7,11 @@ use crate::scene::Scene;
 use crate::tokens::{Name, Suggestion, Vocabulary, is_default_pose, suggest};
 
 codes! {
-    /// A clip's name holds a word that is no StarCraft II token, so the game may never play it. Names
-    /// are tokens separated by spaces, with an optional number of two digits: `Attack Left 01`. The
-    /// fix translates a name when it understands every word (`idle_01`, `Run_Fwd`), and names a
-    /// lone clip such as `mixamo.com` after its file. Any other name is kept with a warning; give it a
-    /// new one with `--set rename=Old=New`.
+    /// A clip's name holds a word that is no StarCraft II token, so the game may never play it.
+    /// Names are tokens separated by spaces, with an optional number of two digits: `Attack Left
+    /// 01`. The fix translates a name when it understands every word (`idle_01`, `Run_Fwd`), and
+    /// names a lone clip such as `mixamo.com` after its file. Any other name is kept with a
+    /// warning; give it a new one with `--set rename=Old=New`.
     CODE = Error "unknown-token";
 }
 
@@ -25,7 +25,8 @@ fn foreign(scene: &Scene, setting: &Setting<'_>) -> Vec<(Named, Option<Suggestio
         _ => suggest(setting.stem),
     };
     let alone = scene.named_clips().count() == 1;
-    let unknown = judged(scene, setting, &CODE).filter(|clip| clip.name.vocabulary() == Vocabulary::Unknown);
+    let unknown =
+        judged(scene, setting, &CODE).filter(|clip| clip.name.vocabulary() == Vocabulary::Unknown);
     let guessed = |clip: Named| {
         let guess = suggest(&clip.text).or_else(|| alone.then(from_stem).flatten());
         (clip, guess)
@@ -35,12 +36,17 @@ fn foreign(scene: &Scene, setting: &Setting<'_>) -> Vec<(Named, Option<Suggestio
 
 fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
     let finding = |(clip, guess): (Named, _)| {
-        let words: Vec<String> = clip.name.words_of(Vocabulary::Unknown).map(str::to_owned).collect();
+        let words: Vec<String> =
+            clip.name.words_of(Vocabulary::Unknown).map(str::to_owned).collect();
         let message = match words.as_slice() {
             [] => format!("clip {} has no token in its name {:?}", clip.index, clip.text),
             [only] if *only == clip.text => format!("the clip name {only:?} is not a token"),
             [only] => format!("the clip name {:?} holds {only:?}, which is not a token", clip.text),
-            _ => format!("the clip name {:?} holds {}, which are not tokens", clip.text, some_of(&words)),
+            _ => format!(
+                "the clip name {:?} holds {}, which are not tokens",
+                clip.text,
+                some_of(&words)
+            ),
         };
         clip.unusable(CODE.with(message), guess, setting)
     };
@@ -50,7 +56,8 @@ fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
 fn fix(scene: &mut Scene, setting: &Setting<'_>, log: &mut Diagnostics) {
     let whole = scene.timeline.iter().len();
     for pose in scene.clips.extract_if(whole.., |clip| is_default_pose(&clip.name)) {
-        let message = format!("left out {:?}, which is an M3 add-on's default pose and no clip", pose.name);
+        let message =
+            format!("left out {:?}, which is an M3 add-on's default pose and no clip", pose.name);
         log.push(CODE.with(message).severity(Severity::Note).clip(pose.name));
     }
     for (clip, guess) in foreign(scene, setting) {
@@ -67,7 +74,8 @@ mod tests {
 
     #[test]
     fn only_clean_suggestions_are_applied() {
-        let mut scene = named(&["Stand 01", "idle_02", "Sit_Chair_Idle", "Rig_DEFAULTS", "07", "Stand Ride"]);
+        let mut scene =
+            named(&["Stand 01", "idle_02", "Sit_Chair_Idle", "Rig_DEFAULTS", "07", "Stand Ride"]);
         assert_eq!(found(&CODE, &scene).len(), 4);
         let expected = [
             "left out \"Rig_DEFAULTS\", which is an M3 add-on's default pose and no clip",

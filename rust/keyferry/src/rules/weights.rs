@@ -10,10 +10,16 @@ use crate::scene::{Influences, MeshId, NodeId, Primitive, Scene};
 pub(super) const MOST_INFLUENCES: usize = 4;
 
 /// Each skinned mesh that a rule may judge, with the first node that shows it.
-pub(super) fn skinned_meshes(scene: &Scene, setting: &Setting<'_>, code: &Code) -> Vec<(NodeId, MeshId)> {
+pub(super) fn skinned_meshes(
+    scene: &Scene,
+    setting: &Setting<'_>,
+    code: &Code,
+) -> Vec<(NodeId, MeshId)> {
     let mut seen = BTreeSet::new();
     let shown = scene.node_ids().filter_map(|id| Some((id, scene[id].skin.and(scene[id].mesh)?)));
-    shown.filter(|&(id, mesh)| seen.insert(mesh) && !setting.spares(code, &scene[id].extras)).collect()
+    shown
+        .filter(|&(id, mesh)| seen.insert(mesh) && !setting.spares(code, &scene[id].extras))
+        .collect()
 }
 
 /// The stored weights of a vertex, over all sets.
@@ -32,7 +38,8 @@ pub(super) fn is_broken(primitive: &Primitive, vertex: usize) -> bool {
         || stored(primitive, vertex).all(|weight| weight == 0.0)
 }
 
-/// Rewrites a primitive, none of whose vertices is broken, to at most `most` joints a vertex, with weights that sum to 1.
+/// Rewrites a primitive, none of whose vertices is broken, to at most `most` joints a vertex, with
+/// weights that sum to 1.
 pub(super) fn rewrite(primitive: &mut Primitive, most: usize) {
     let sets = primitive.influences.len().min(most.div_ceil(4));
     let (mut joints, mut weights) = (vec![Vec::new(); sets], vec![Vec::new(); sets]);
@@ -49,7 +56,10 @@ pub(super) fn rewrite(primitive: &mut Primitive, most: usize) {
             weights[set].push([0, 1, 2, 3].map(|slot| four[slot].1));
         }
     }
-    let set = |(joints, weights): (Vec<_>, Vec<_>)| Influences { joints: joints.into(), weights: weights.into() };
+    let set = |(joints, weights): (Vec<_>, Vec<_>)| Influences {
+        joints: joints.into(),
+        weights: weights.into(),
+    };
     primitive.influences = joints.into_iter().zip(weights).map(set).collect();
 }
 

@@ -16,13 +16,16 @@ pub struct Array<T> {
 }
 
 impl<T: Pod + Send> Array<T> {
-    /// Views little-endian `bytes` in place, or copies them if they are misaligned. A ragged tail is ignored.
+    /// Views little-endian `bytes` in place, or copies them if they are misaligned. A ragged tail
+    /// is ignored.
     pub(crate) fn from_bytes(mut bytes: Bytes) -> Self {
         const { assert!(cfg!(target_endian = "little")) };
         bytes.truncate(bytes.len() - bytes.len() % size_of::<T>());
         match bytemuck::try_cast_slice::<u8, T>(&bytes) {
             Ok(_) => Self { bytes, item: PhantomData },
-            Err(_) => bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned::<T>).collect(),
+            Err(_) => {
+                bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned::<T>).collect()
+            }
         }
     }
 

@@ -67,7 +67,11 @@ mod tests {
     fn converting_a_pose_and_a_point_commutes_with_moving_the_point() {
         let axes = Axes { unit: 0.01, ..Axes::FROM_Z_UP };
         let rotation = DQuat::from_scaled_axis(DVec3::new(0.4, 1.0, -0.3));
-        let pose = Transform { translation: DVec3::new(1.0, 2.0, 3.0), rotation, scale: DVec3::new(2.0, 3.0, 5.0) };
+        let pose = Transform {
+            translation: DVec3::new(1.0, 2.0, 3.0),
+            rotation,
+            scale: DVec3::new(2.0, 3.0, 5.0),
+        };
         let point = DVec3::new(7.0, -1.0, 4.0);
         let expected = axes.point(pose.to_affine().transform_point3(point));
         for converted in [axes.transform(&pose).to_affine(), axes.matrix(&pose.to_affine())] {

@@ -6,7 +6,8 @@ use super::{NodeId, Player, Pose, Primitive, Scene};
 
 /// Radius of the shell that stands in for a node without geometry, in metres.
 const SHELL_RADIUS: f64 = 0.1;
-/// In a model smaller than 5 m the shell shrinks to this share of its diagonal, so that it stays small.
+/// In a model smaller than 5 m the shell shrinks to this share of its diagonal, so that it stays
+/// small.
 const SHELL_SHARE: f64 = 0.02;
 
 /// Points that follow a [`Pose`].
@@ -38,19 +39,35 @@ impl Body {
         let node = &scene[id];
         let primitives = node.mesh.map_or(&[][..], |mesh| &scene[mesh].primitives);
         let widen = |point: &[f32; 3]| Vec3::from(*point).as_dvec3();
-        let mut body = Self::rigid(id.0, primitives.iter().flat_map(|p| p.positions.iter().map(widen)).collect());
+        let mut body = Self::rigid(
+            id.0,
+            primitives.iter().flat_map(|p| p.positions.iter().map(widen)).collect(),
+        );
         for target in 0..primitives.iter().map(|p| p.morphs.len()).max().unwrap_or(0) {
             let offset = |p: &Primitive, vertex: usize| {
                 p.morphs.get(target).and_then(|m| m.get(vertex)).map_or(DVec3::ZERO, widen)
             };
-            body.morphs
-                .push(primitives.iter().flat_map(|p| (0..p.positions.len()).map(move |v| offset(p, v))).collect());
+            body.morphs.push(
+                primitives
+                    .iter()
+                    .flat_map(|p| (0..p.positions.len()).map(move |v| offset(p, v)))
+                    .collect(),
+            );
         }
-        if let Some(skin) = node.skin.filter(|_| primitives.iter().any(|p| !p.influences.is_empty())) {
+        if let Some(skin) =
+            node.skin.filter(|_| primitives.iter().any(|p| !p.influences.is_empty()))
+        {
             let skin = &scene[skin];
-            body.joints = skin.joints.iter().map(|joint| joint.0).zip(skin.inverse_binds.iter().copied()).collect();
-            body.influences =
-                primitives.iter().flat_map(|p| (0..p.positions.len()).map(|v| p.influences_of(v))).collect();
+            body.joints = skin
+                .joints
+                .iter()
+                .map(|joint| joint.0)
+                .zip(skin.inverse_binds.iter().copied())
+                .collect();
+            body.influences = primitives
+                .iter()
+                .flat_map(|p| (0..p.positions.len()).map(|v| p.influences_of(v)))
+                .collect();
         }
         body
     }
@@ -89,8 +106,10 @@ impl Body {
             let (entry, bind) = self.joints[joint];
             DMat4::from(pose.world[entry] * bind) * weight
         };
-        let blend =
-            self.influences.get(point).and_then(|influences| influences.iter().map(weighted).reduce(|a, b| a + b));
+        let blend = self
+            .influences
+            .get(point)
+            .and_then(|influences| influences.iter().map(weighted).reduce(|a, b| a + b));
         blend.map_or(pose.world[self.anchor] * self.bind, DAffine3::from_mat4)
     }
 
@@ -98,16 +117,20 @@ impl Body {
     pub(crate) fn place(&self, pose: &Pose, out: &mut Vec<DVec3>) {
         out.clone_from(&self.points);
         let weights = pose.weights.get(self.node).map_or(&[][..], Vec::as_slice);
-        for (offsets, &weight) in self.morphs.iter().zip(weights).filter(|(_, weight)| **weight != 0.0) {
+        for (offsets, &weight) in
+            self.morphs.iter().zip(weights).filter(|(_, weight)| **weight != 0.0)
+        {
             out.iter_mut().zip(offsets).for_each(|(point, offset)| *point += *offset * weight);
         }
-        let palette: Vec<DAffine3> = self.joints.iter().map(|(joint, bind)| pose.world[*joint] * *bind).collect();
+        let palette: Vec<DAffine3> =
+            self.joints.iter().map(|(joint, bind)| pose.world[*joint] * *bind).collect();
         let unskinned = pose.world[self.anchor] * self.bind;
         for (i, point) in out.iter_mut().enumerate() {
             *point = match self.influences.get(i).filter(|influences| !influences.is_empty()) {
-                Some(influences) => {
-                    influences.iter().map(|&(j, weight)| palette[j].transform_point3(*point) * weight).sum()
-                }
+                Some(influences) => influences
+                    .iter()
+                    .map(|&(j, weight)| palette[j].transform_point3(*point) * weight)
+                    .sum(),
                 None => unskinned.transform_point3(*point),
             };
         }
@@ -118,7 +141,10 @@ impl Primitive {
     /// A vertex's joints, each once, with weights that sum to 1. Empty if it has no weight at all.
     pub(crate) fn influences_of(&self, vertex: usize) -> Vec<(usize, f64)> {
         let mut merged: Vec<(usize, f64)> = Vec::new();
-        let stored = self.influences.iter().flat_map(|set| set.joints[vertex].into_iter().zip(set.weights[vertex]));
+        let stored = self
+            .influences
+            .iter()
+            .flat_map(|set| set.joints[vertex].into_iter().zip(set.weights[vertex]));
         for (joint, weight) in stored.filter(|(_, weight)| *weight > 0.0) {
             match merged.iter_mut().find(|(known, _)| *known == usize::from(joint)) {
                 Some((_, sum)) => *sum += f64::from(weight),
@@ -147,7 +173,9 @@ impl Bounds {
 
     /// This box, grown to hold `points`.
     pub(crate) fn with(self, points: impl IntoIterator<Item = DVec3>) -> Self {
-        points.into_iter().fold(self, |b, point| Self { min: b.min.min(point), max: b.max.max(point) })
+        points
+            .into_iter()
+            .fold(self, |b, point| Self { min: b.min.min(point), max: b.max.max(point) })
     }
 
     /// 0 when empty.
@@ -190,7 +218,10 @@ impl Scene {
             Some(diagonal) => Size { diagonal, shell: SHELL_RADIUS.min(SHELL_SHARE * diagonal) },
             None => {
                 let origins = Bounds::of(nodes().map(|id| rest.world[id.0].translation));
-                Size { diagonal: origins.diagonal() + DVec3::splat(2.0 * SHELL_RADIUS).length(), shell: SHELL_RADIUS }
+                Size {
+                    diagonal: origins.diagonal() + DVec3::splat(2.0 * SHELL_RADIUS).length(),
+                    shell: SHELL_RADIUS,
+                }
             }
         }
     }

@@ -15,13 +15,16 @@ pub struct Clip {
     pub duration: f64,
     /// At most one per node and property.
     pub tracks: Vec<Track>,
-    /// The same motion as a game file states it, for editors. Empty for other sources; `tracks` are the truth.
+    /// The same motion as a game file states it, for editors. Empty for other sources; `tracks`
+    /// are the truth.
     pub segments: Vec<Segment>,
     /// Settings of the clip, such as `looping`.
     pub extras: Extras,
-    /// How far `tracks` may stray from the motion they were sampled from, in metres. Every reported error includes it.
+    /// How far `tracks` may stray from the motion they were sampled from, in metres. Every
+    /// reported error includes it.
     pub bake_error: f64,
-    /// Channels that move no node (a material's colour, say), by their JSON pointer. Only glTF output carries them.
+    /// Channels that move no node (a material's colour, say), by their JSON pointer. Only glTF
+    /// output carries them.
     pub(crate) other_channels: Vec<String>,
     /// Its glTF source has extras or extensions, which go only where the clip stays one animation.
     pub(crate) has_payload: bool,
@@ -32,8 +35,10 @@ pub struct Clip {
 impl Clip {
     /// A clip that lasts until its last key.
     pub fn new(name: impl Into<String>, tracks: Vec<Track>) -> Self {
-        let duration =
-            tracks.iter().filter_map(|track| track.times.last()).fold(0.0, |end, &time| f64::max(end, time.into()));
+        let duration = tracks
+            .iter()
+            .filter_map(|track| track.times.last())
+            .fold(0.0, |end, &time| f64::max(end, time.into()));
         Self { name: name.into(), duration, tracks, ..Self::default() }
     }
 
@@ -106,12 +111,18 @@ pub(crate) struct Cursor {
 
 impl Cursor {
     pub(crate) fn find(times: &[f32], time: f64) -> Self {
-        // Baked keys are evenly spaced, so the time's share of the track usually finds its key without a search.
+        // Baked keys are evenly spaced, so the time's share of the track usually finds its key
+        // without a search.
         let (first, last) = (f64::from(times[0]), times.len() - 1);
-        let guess = ((time - first) / (f64::from(times[last]) - first) * last as f64 + 0.5) as usize;
-        let holds = |&key: &usize| key < last && f64::from(times[key]) <= time && time < f64::from(times[key + 1]);
+        let guess =
+            ((time - first) / (f64::from(times[last]) - first) * last as f64 + 0.5) as usize;
+        let holds = |&key: &usize| {
+            key < last && f64::from(times[key]) <= time && time < f64::from(times[key + 1])
+        };
         let near = [guess, guess.wrapping_sub(1)].into_iter().find(holds);
-        let key = near.unwrap_or_else(|| times.partition_point(|&key| f64::from(key) <= time).saturating_sub(1));
+        let key = near.unwrap_or_else(|| {
+            times.partition_point(|&key| f64::from(key) <= time).saturating_sub(1)
+        });
         let start = f64::from(times[key]);
         match times.get(key + 1) {
             Some(&next) if time > start => {
@@ -132,7 +143,14 @@ impl Track {
         times: impl Into<Array<f32>>,
         values: impl Into<Array<f32>>,
     ) -> Self {
-        Self { node, property, interpolation, times: times.into(), values: values.into(), origin: None }
+        Self {
+            node,
+            property,
+            interpolation,
+            times: times.into(),
+            values: values.into(),
+            origin: None,
+        }
     }
 
     /// Numbers in one value.
@@ -141,7 +159,9 @@ impl Track {
             Property::Translation | Property::Scale => 3,
             Property::Rotation => 4,
             Property::Visibility => 1,
-            Property::Weights => self.values.len() / (self.times.len() * self.values_per_key()).max(1),
+            Property::Weights => {
+                self.values.len() / (self.times.len() * self.values_per_key()).max(1)
+            }
         }
     }
 
@@ -159,8 +179,10 @@ impl Track {
     pub(crate) fn is_constant(&self) -> bool {
         let (values, width) = (&*self.values, self.width());
         let stride = width * self.values_per_key();
-        let is_flat = || values[..width].iter().chain(&values[2 * width..stride]).all(|&slope| slope == 0.0);
-        values[stride..] == values[..values.len() - stride] && (self.interpolation != Interpolation::Cubic || is_flat())
+        let is_flat =
+            || values[..width].iter().chain(&values[2 * width..stride]).all(|&slope| slope == 0.0);
+        values[stride..] == values[..values.len() - stride]
+            && (self.interpolation != Interpolation::Cubic || is_flat())
     }
 
     /// Writes the value at `time` to `out`, which is [`Track::width`] long.
@@ -199,7 +221,8 @@ impl Track {
             *out = match self.interpolation {
                 Interpolation::Linear if u > 0.0 => stored(0) + u * (stored(1) - stored(0)),
                 Interpolation::Cubic if u > 0.0 => {
-                    let (from, leaving, arriving, to) = (stored(1), stored(2), stored(3), stored(4));
+                    let (from, leaving, arriving, to) =
+                        (stored(1), stored(2), stored(3), stored(4));
                     from + u * u * (3.0 - 2.0 * u) * (to - from)
                         + span * u * (1.0 - u) * ((1.0 - u) * leaving - u * arriving)
                 }
@@ -209,14 +232,20 @@ impl Track {
     }
 }
 
-/// Stored rotations miss unit length only by their rounding, which one Newton step makes up for without a root.
+/// Stored rotations miss unit length only by their rounding, which one Newton step makes up for
+/// without a root.
 #[inline]
 fn unit(raw: DVec4) -> DQuat {
     let square = raw.length_squared();
-    DQuat::from_vec4(if (square - 1.0).abs() < 1e-6 { raw * (1.5 - 0.5 * square) } else { raw.normalize_or(DVec4::W) })
+    DQuat::from_vec4(if (square - 1.0).abs() < 1e-6 {
+        raw * (1.5 - 0.5 * square)
+    } else {
+        raw.normalize_or(DVec4::W)
+    })
 }
 
-/// Along the shorter arc. Baked keys lie so close that two terms of the series give the sines to within 1e-9.
+/// Along the shorter arc. Baked keys lie so close that two terms of the series give the sines to
+/// within 1e-9.
 #[inline]
 fn slerp(from: DQuat, to: DQuat, share: f64) -> DQuat {
     let cosine = from.dot(to);
@@ -227,7 +256,8 @@ fn slerp(from: DQuat, to: DQuat, share: f64) -> DQuat {
     unit((from * weight(1.0 - share) + to * weight(share).copysign(cosine)).into())
 }
 
-/// One move of one node as its author wrote it: a straight slide and a turn of any size about one axis.
+/// One move of one node as its author wrote it: a straight slide and a turn of any size about one
+/// axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Segment {
@@ -349,7 +379,16 @@ mod tests {
     #[test]
     fn rotations_take_the_short_arc_whatever_their_sign_and_length() {
         let values = vec![0.0, 0.0, 0.0, 2.0, 0.0, -1.0, 0.0, -1.0];
-        let track = Track::new(NodeId(0), Property::Rotation, Interpolation::Linear, vec![0.0, 1.0], values);
-        assert!(DQuat::from_slice(&sample(&track, 0.5)).abs_diff_eq(DQuat::from_rotation_y(PI / 4.0), 1e-12));
+        let track = Track::new(
+            NodeId(0),
+            Property::Rotation,
+            Interpolation::Linear,
+            vec![0.0, 1.0],
+            values,
+        );
+        assert!(
+            DQuat::from_slice(&sample(&track, 0.5))
+                .abs_diff_eq(DQuat::from_rotation_y(PI / 4.0), 1e-12)
+        );
     }
 }

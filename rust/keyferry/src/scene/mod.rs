@@ -62,7 +62,8 @@ pub struct Node {
     pub parent: Option<NodeId>,
     /// Pose in the parent's space wherever no track replaces it.
     pub rest: Transform,
-    /// A local matrix that `rest` cannot rebuild (it shears). It replaces `rest` while no track moves the node.
+    /// A local matrix that `rest` cannot rebuild (it shears). It replaces `rest` while no track
+    /// moves the node.
     pub matrix: Option<DAffine3>,
     /// `false` hides the descendants too. Default: `true`.
     pub visible: bool,
@@ -74,7 +75,8 @@ pub struct Node {
     pub weights: Vec<f32>,
     /// Format settings that ride on this node.
     pub extras: Extras,
-    /// Holds a camera, a light or other data that only passes through, so it must not be collapsed.
+    /// Holds a camera, a light or other data that only passes through, so it must not be
+    /// collapsed.
     pub(crate) has_payload: bool,
     /// Has glTF extras that are not ours, so it must not be collapsed either.
     pub(crate) has_foreign_extras: bool,

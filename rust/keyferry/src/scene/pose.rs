@@ -44,7 +44,11 @@ struct Motion<'a> {
 impl<'a> Player<'a> {
     /// Plays `clip`, or holds the rest pose for `None`.
     pub fn new(scene: &'a Scene, clip: Option<&'a Clip>) -> Self {
-        let still = |node: &'a Node| Motion { base: node.rest, matrix: node.matrix.as_ref(), tracks: Vec::new() };
+        let still = |node: &'a Node| Motion {
+            base: node.rest,
+            matrix: node.matrix.as_ref(),
+            tracks: Vec::new(),
+        };
         let mut motions: Vec<Motion<'a>> = scene.nodes.iter().map(still).collect();
         for track in clip.iter().flat_map(|clip| &clip.tracks) {
             let motion = &mut motions[track.node.0];
@@ -59,7 +63,8 @@ impl<'a> Player<'a> {
         Self { scene, parents_first: scene.parents_first(), motions }
     }
 
-    /// Poses only `nodes`, which must include their own ancestors. The others stay hidden at the origin.
+    /// Poses only `nodes`, which must include their own ancestors. The others stay hidden at the
+    /// origin.
     pub(crate) fn only(mut self, nodes: &[NodeId]) -> Self {
         let mut wanted = vec![false; self.scene.nodes.len()];
         nodes.iter().for_each(|node| wanted[node.0] = true);

@@ -15,7 +15,8 @@ pub struct Transform {
 
 impl Transform {
     /// Changes nothing.
-    pub const IDENTITY: Self = Self { translation: DVec3::ZERO, rotation: DQuat::IDENTITY, scale: DVec3::ONE };
+    pub const IDENTITY: Self =
+        Self { translation: DVec3::ZERO, rotation: DQuat::IDENTITY, scale: DVec3::ONE };
 
     /// A pose without scale.
     pub const fn rigid(translation: DVec3, rotation: DQuat) -> Self {
@@ -41,13 +42,15 @@ impl Transform {
         if matrix.matrix3.determinant() * signs.element_product() < 0.0 {
             signs.x = -signs.x;
         }
-        let rotation = orientation([0, 1, 2].map(|axis| columns[axis] * signs[axis]), previous.rotation);
+        let rotation =
+            orientation([0, 1, 2].map(|axis| columns[axis] * signs[axis]), previous.rotation);
         let scale = DVec3::from_array(columns.map(DVec3::length)) * signs;
         Self { translation: matrix.translation, rotation, scale }
     }
 
     /// Splits any matrix exactly, shear included, into an outer pose and an inner rotation:
-    /// `matrix = outer · inner`, to be carried by two nested nodes. `previous` keeps a run continuous.
+    /// `matrix = outer · inner`, to be carried by two nested nodes. `previous` keeps a run
+    /// continuous.
     pub(crate) fn from_sheared(matrix: &DAffine3, previous: &(Self, DQuat)) -> (Self, DQuat) {
         // One-sided Jacobi SVD: turn pairs of columns until all are at right angles. Starting from
         // the last answer and always taking the smaller turn keeps the axes from swapping places.
@@ -57,12 +60,16 @@ impl Transform {
                 let turned = matrix.matrix3 * DMat3::from_quat(turn);
                 let (u, v) = (turned.col(a), turned.col(b));
                 if u.dot(v).abs() > 1e-13 * u.length() * v.length() {
-                    let angle = 0.5 * (2.0 * u.dot(v) / (u.length_squared() - v.length_squared())).atan();
+                    let angle =
+                        0.5 * (2.0 * u.dot(v) / (u.length_squared() - v.length_squared())).atan();
                     turn = (turn * DQuat::from_axis_angle(about, angle)).normalize();
                 }
             }
         }
-        (Self::from_affine_near(&(*matrix * DAffine3::from_quat(turn)), &previous.0), turn.conjugate())
+        (
+            Self::from_affine_near(&(*matrix * DAffine3::from_quat(turn)), &previous.0),
+            turn.conjugate(),
+        )
     }
 }
 
@@ -85,28 +92,37 @@ fn orientation(axes: [DVec3; 3], previous: DQuat) -> DQuat {
             frame[third] = frame[(third + 1) % 3].cross(frame[(third + 2) % 3]);
             DQuat::from_mat3(&DMat3::from_cols(frame[0], frame[1], frame[2])).normalize()
         }
-        _ => (DQuat::from_rotation_arc(previous * DVec3::AXES[first], longest) * previous).normalize(),
+        _ => (DQuat::from_rotation_arc(previous * DVec3::AXES[first], longest) * previous)
+            .normalize(),
     };
     if rotation.dot(previous) < 0.0 { -rotation } else { rotation }
 }
 
-/// Radians from one rotation to another. glam's `angle_between` goes through `acos`, which is too coarse near 0.
+/// Radians from one rotation to another. glam's `angle_between` goes through `acos`, which is too
+/// coarse near 0.
 pub(crate) fn angle_between(a: DQuat, b: DQuat) -> f64 {
     let between = a.conjugate() * b;
     2.0 * between.xyz().length().atan2(between.w.abs())
 }
 
-/// A turn about a unit axis. Fits and replays make millions of small ones, for which a series is exact and much faster.
+/// A turn about a unit axis. Fits and replays make millions of small ones, for which a series is
+/// exact and much faster.
 #[inline]
 pub(crate) fn turn_about(axis: DVec3, radians: f64) -> DQuat {
     let (half, square) = (radians / 2.0, radians * radians / 4.0);
     if square > 0.01 {
         return DQuat::from_axis_angle(axis, radians);
     }
-    let series =
-        |terms: [f64; 4]| 1.0 + square * (terms[0] + square * (terms[1] + square * (terms[2] + square * terms[3])));
+    let series = |terms: [f64; 4]| {
+        1.0 + square * (terms[0] + square * (terms[1] + square * (terms[2] + square * terms[3])))
+    };
     let sine = half * series([-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5_040.0, 1.0 / 362_880.0]);
-    DQuat::from_vec4((axis * sine).extend(series([-1.0 / 2.0, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0])))
+    DQuat::from_vec4((axis * sine).extend(series([
+        -1.0 / 2.0,
+        1.0 / 24.0,
+        -1.0 / 720.0,
+        1.0 / 40_320.0,
+    ])))
 }
 
 /// The turn from one rotation to another, as axis times radians in the axes of `from`.
@@ -116,7 +132,9 @@ pub(crate) fn shortest_turn(from: DQuat, to: DQuat) -> DVec3 {
     let tangent = between.xyz() / between.w;
     match tangent.length_squared() {
         // The arc tangent's series, which at this size is within 1e-13.
-        square @ ..1e-3 => tangent * (2.0 - square * (2.0 / 3.0 - square * (2.0 / 5.0 - square * (2.0 / 7.0)))),
+        square @ ..1e-3 => {
+            tangent * (2.0 - square * (2.0 / 3.0 - square * (2.0 / 5.0 - square * (2.0 / 7.0))))
+        }
         _ => {
             let sine = between.xyz().length();
             between.xyz() * (2.0 * (sine / between.w).atan() / sine)
@@ -131,9 +149,14 @@ mod tests {
     #[test]
     fn mirrors_and_zero_scales_split_and_rebuild() {
         let rotation = DQuat::from_scaled_axis(DVec3::new(0.3, -1.1, 0.7));
-        for scale in [[1.0, 2.0, 3.0], [1.0, -2.0, 3.0], [0.0, 2.0, 3.0], [0.0, 0.0, 3.0], [0.0; 3]] {
-            let matrix = Transform { translation: DVec3::X, rotation, scale: scale.into() }.to_affine();
-            assert!(Transform::from_affine(&matrix).to_affine().abs_diff_eq(matrix, 1e-12), "{scale:?}");
+        for scale in [[1.0, 2.0, 3.0], [1.0, -2.0, 3.0], [0.0, 2.0, 3.0], [0.0, 0.0, 3.0], [0.0; 3]]
+        {
+            let matrix =
+                Transform { translation: DVec3::X, rotation, scale: scale.into() }.to_affine();
+            assert!(
+                Transform::from_affine(&matrix).to_affine().abs_diff_eq(matrix, 1e-12),
+                "{scale:?}"
+            );
         }
     }
 
@@ -143,7 +166,10 @@ mod tests {
         for radians in [0.0, 1e-9, -0.063, 0.064, 0.199, -0.201, 3.0] {
             let turn = DQuat::from_axis_angle(axis, radians);
             assert!(turn_about(axis, radians).abs_diff_eq(turn, 1e-15), "{radians}");
-            assert!(shortest_turn(start, -(start * turn)).abs_diff_eq(axis * radians, 1e-13), "{radians}");
+            assert!(
+                shortest_turn(start, -(start * turn)).abs_diff_eq(axis * radians, 1e-13),
+                "{radians}"
+            );
         }
     }
 

@@ -17,7 +17,8 @@ impl Scene {
     /// All nodes, depth first, each before its children. Nodes on a cycle are left out.
     pub(crate) fn parents_first(&self) -> Vec<NodeId> {
         let children = self.children();
-        let mut pending: Vec<NodeId> = self.node_ids().rev().filter(|&id| self[id].parent.is_none()).collect();
+        let mut pending: Vec<NodeId> =
+            self.node_ids().rev().filter(|&id| self[id].parent.is_none()).collect();
         let mut order = Vec::with_capacity(self.nodes.len());
         while let Some(id) = pending.pop() {
             order.push(id);
@@ -40,8 +41,12 @@ impl Scene {
         roots
     }
 
-    /// For each node, whether one of `clips` animates its tree, or a tree holding a joint of a skin in its tree.
-    pub(crate) fn animated_trees<'a>(&self, clips: impl IntoIterator<Item = &'a Clip>) -> Vec<bool> {
+    /// For each node, whether one of `clips` animates its tree, or a tree holding a joint of a skin
+    /// in its tree.
+    pub(crate) fn animated_trees<'a>(
+        &self,
+        clips: impl IntoIterator<Item = &'a Clip>,
+    ) -> Vec<bool> {
         let roots = self.roots();
         let mut animated = vec![false; self.nodes.len()];
         for track in clips.into_iter().flat_map(|clip| &clip.tracks) {
@@ -49,7 +54,8 @@ impl Scene {
         }
         for id in self.node_ids() {
             if let Some(skin) = self[id].skin {
-                animated[roots[id.0].0] |= self[skin].joints.iter().any(|joint| animated[roots[joint.0].0]);
+                animated[roots[id.0].0] |=
+                    self[skin].joints.iter().any(|joint| animated[roots[joint.0].0]);
             }
         }
         roots.iter().map(|root| animated[root.0]).collect()
@@ -68,8 +74,8 @@ impl Scene {
         cast
     }
 
-    /// Removes the nodes for which `keep` is false, with their tracks and segments, and renumbers the rest.
-    /// No kept node may have a removed parent, and no skin a removed joint.
+    /// Removes the nodes for which `keep` is false, with their tracks and segments, and renumbers
+    /// the rest. No kept node may have a removed parent, and no skin a removed joint.
     pub(crate) fn retain_nodes(&mut self, keep: &[bool]) {
         let renumbered: Vec<NodeId> = keep
             .iter()

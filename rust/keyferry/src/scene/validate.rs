@@ -20,7 +20,9 @@ impl Scene {
         limits::CLIPS.check(self.clips.len(), log)?;
         let mut faults = Vec::new();
         let mut check = |subject: &dyn Fn() -> String, verdict: Result<(), String>| {
-            faults.extend(verdict.err().map(|cause| INVALID_SCENE.with(format!("{} {cause}", subject()))));
+            faults.extend(
+                verdict.err().map(|cause| INVALID_SCENE.with(format!("{} {cause}", subject()))),
+            );
         };
         for id in self.node_ids() {
             check(&|| format!("node {:?}", self.label(id)), self.check_node(id));
@@ -31,15 +33,22 @@ impl Scene {
             }
         }
         for (index, material) in self.materials.iter().enumerate() {
-            let images = material.texture.iter().chain(&material.normal_texture).map(|image| image.0);
+            let images =
+                material.texture.iter().chain(&material.normal_texture).map(|image| image.0);
             check(&|| format!("material {index}"), in_range("image", images, self.images.len()));
         }
         for (index, skin) in self.skins.iter().enumerate() {
             let subject = || format!("skin {index}");
-            check(&subject, in_range("joint", skin.joints.iter().map(|joint| joint.0), self.nodes.len()));
-            let binds =
-                skin.inverse_binds.len() == skin.joints.len() && skin.inverse_binds.iter().all(|m| m.is_finite());
-            check(&subject, require(binds, || "needs one finite inverse bind matrix for each joint".into()));
+            check(
+                &subject,
+                in_range("joint", skin.joints.iter().map(|joint| joint.0), self.nodes.len()),
+            );
+            let binds = skin.inverse_binds.len() == skin.joints.len()
+                && skin.inverse_binds.iter().all(|m| m.is_finite());
+            check(
+                &subject,
+                require(binds, || "needs one finite inverse bind matrix for each joint".into()),
+            );
         }
         for clip in &self.clips {
             check(&|| format!("clip {:?}", clip.name), self.check_clip(clip));
@@ -47,9 +56,9 @@ impl Scene {
         if faults.is_empty() {
             let placed: HashSet<NodeId> = self.parents_first().into_iter().collect();
             let stray = self.node_ids().find(|id| !placed.contains(id));
-            faults.extend(
-                stray.map(|id| INVALID_SCENE.with(format!("the parents of node {:?} form a cycle", self.label(id)))),
-            );
+            faults.extend(stray.map(|id| {
+                INVALID_SCENE.with(format!("the parents of node {:?} form a cycle", self.label(id)))
+            }));
         }
         log.refuse_all(faults)?;
         let mut depths = vec![0; self.nodes.len()];
@@ -64,13 +73,18 @@ impl Scene {
         in_range("parent", node.parent.map(|id| id.0), self.nodes.len())?;
         in_range("mesh", node.mesh.map(|id| id.0), self.meshes.len())?;
         in_range("skin", node.skin.map(|id| id.0), self.skins.len())?;
-        let finite = node.rest.to_affine().is_finite() && node.matrix.is_none_or(|matrix| matrix.is_finite());
+        let finite = node.rest.to_affine().is_finite()
+            && node.matrix.is_none_or(|matrix| matrix.is_finite());
         require(finite && all_finite(&node.weights), || "has a pose that is not finite".into())?;
-        require(node.rest.rotation.is_normalized(), || "has a rotation that is not a unit quaternion".into())?;
+        require(node.rest.rotation.is_normalized(), || {
+            "has a rotation that is not a unit quaternion".into()
+        })?;
         if let (Some(mesh), Some(skin)) = (node.mesh, node.skin) {
             for set in self[mesh].primitives.iter().flat_map(|primitive| &primitive.influences) {
                 let slots = set.joints.as_flattened().iter().zip(set.weights.as_flattened());
-                let used = slots.filter(|(_, weight)| **weight > 0.0).map(|(joint, _)| usize::from(*joint));
+                let used = slots
+                    .filter(|(_, weight)| **weight > 0.0)
+                    .map(|(joint, _)| usize::from(*joint));
                 in_range("joint", used, self[skin].joints.len())?;
             }
         }
@@ -80,12 +94,17 @@ impl Scene {
     fn check_primitive(&self, p: &Primitive) -> Result<(), String> {
         let count = p.positions.len();
         let optional = [p.normals.len(), p.tangents.len(), p.uvs.len(), p.colors.len()].into_iter();
-        let optional = optional.chain(p.morphs.iter().map(|offsets| offsets.len())).filter(|&length| length != 0);
-        let mut lengths = optional.chain(p.influences.iter().flat_map(|set| [set.joints.len(), set.weights.len()]));
+        let optional = optional
+            .chain(p.morphs.iter().map(|offsets| offsets.len()))
+            .filter(|&length| length != 0);
+        let mut lengths = optional
+            .chain(p.influences.iter().flat_map(|set| [set.joints.len(), set.weights.len()]));
         if let Some(length) = lengths.find(|&length| length != count) {
             return Err(format!("has {count} positions but an attribute of {length} values"));
         }
-        let finite = std::iter::once(&p.positions).chain(&p.morphs).all(|points| all_finite(points.as_flattened()));
+        let finite = std::iter::once(&p.positions)
+            .chain(&p.morphs)
+            .all(|points| all_finite(points.as_flattened()));
         require(finite, || "has a position that is not finite".into())?;
         in_range("vertex", p.triangles.as_flattened().iter().map(|&index| index as usize), count)?;
         in_range("material", p.material.map(|id| id.0), self.materials.len())
@@ -96,10 +115,15 @@ impl Scene {
             format!("lasts {} s, and the limit is {} s", clip.duration, limits::SECONDS)
         })?;
         let segments = clip.segments.iter().map(|segment| segment.node.0);
-        in_range("node", clip.tracks.iter().map(|track| track.node.0).chain(segments), self.nodes.len())?;
+        in_range(
+            "node",
+            clip.tracks.iter().map(|track| track.node.0).chain(segments),
+            self.nodes.len(),
+        )?;
         let mut driven = HashSet::new();
         for track in &clip.tracks {
-            let verdict = require(driven.insert((track.node, track.property)), || "exists twice".into());
+            let verdict =
+                require(driven.insert((track.node, track.property)), || "exists twice".into());
             verdict.and_then(|()| check_track(track, clip.duration)).map_err(|cause| {
                 format!(
                     "has a {} track on {:?} that {cause}",
@@ -115,23 +139,34 @@ impl Scene {
 pub(crate) fn check_track(track: &Track, duration: f64) -> Result<(), String> {
     let (times, values) = (&*track.times, &*track.values);
     let last = *times.last().ok_or("has no keys")?;
-    require(all_finite(times) && all_finite(values), || "holds a number that is not finite".into())?;
+    require(all_finite(times) && all_finite(values), || {
+        "holds a number that is not finite".into()
+    })?;
     require(times.is_sorted(), || "runs backwards in time".into())?;
     require(last <= duration as f32, || "goes on after the clip's end".into())?;
     let expected = times.len() * track.values_per_key() * track.width();
-    require(values.len() == expected, || format!("has {} numbers for {} keys", values.len(), times.len()))?;
-    require(track.property != Property::Visibility || track.interpolation == Interpolation::Step, || {
-        "is not stepped".into()
-    })
+    require(values.len() == expected, || {
+        format!("has {} numbers for {} keys", values.len(), times.len())
+    })?;
+    require(
+        track.property != Property::Visibility || track.interpolation == Interpolation::Step,
+        || "is not stepped".into(),
+    )
 }
 
 fn require(holds: bool, cause: impl FnOnce() -> String) -> Result<(), String> {
     if holds { Ok(()) } else { Err(cause()) }
 }
 
-pub(crate) fn in_range(kind: &str, indices: impl IntoIterator<Item = usize>, count: usize) -> Result<(), String> {
+pub(crate) fn in_range(
+    kind: &str,
+    indices: impl IntoIterator<Item = usize>,
+    count: usize,
+) -> Result<(), String> {
     let largest = indices.into_iter().max().filter(|&index| index >= count);
-    largest.map_or(Ok(()), |index| Err(format!("refers to {kind} {index}, but there are only {count}")))
+    largest.map_or(Ok(()), |index| {
+        Err(format!("refers to {kind} {index}, but there are only {count}"))
+    })
 }
 
 fn all_finite(numbers: &[f32]) -> bool {

@@ -12,12 +12,20 @@ const BLOCK: u32 = 4;
 
 /// Encodes as DXT1, or as DXT5 if some pixel needs alpha. Rows keep their order.
 ///
-/// Each side is resampled to the nearest power of two, at least 4, since that is all older engines take.
+/// Each side is resampled to the nearest power of two, at least 4, since that is all older engines
+/// take.
 pub(crate) fn encode(pixels: RgbaImage) -> Bytes {
     let (width, height) = (nearest_side(pixels.width()), nearest_side(pixels.height()));
-    let (format, name) = if is_opaque(&pixels) { (Format::Bc1, b"DXT1") } else { (Format::Bc3, b"DXT5") };
+    let (format, name) =
+        if is_opaque(&pixels) { (Format::Bc1, b"DXT1") } else { (Format::Bc3, b"DXT5") };
     let levels = width.max(height).ilog2() + 1;
-    let mut file = header(width, height, levels, format.compressed_size(width as usize, height as usize), name);
+    let mut file = header(
+        width,
+        height,
+        levels,
+        format.compressed_size(width as usize, height as usize),
+        name,
+    );
     let mut picture = pixels;
     for level in 0..levels {
         picture = resized(picture, (width >> level).max(1), (height >> level).max(1));
@@ -58,7 +66,9 @@ fn compress(picture: &RgbaImage, format: Format, file: &mut Vec<u8>) {
     let params = Params { algorithm: Algorithm::RangeFit, ..Params::default() };
     let bands = picture.as_raw().par_chunks(4 * width * BLOCK as usize);
     let outputs = file[start..].par_chunks_mut(format.compressed_size(width, BLOCK as usize));
-    bands.zip(outputs).for_each(|(band, out)| format.compress(band, width, band.len() / (4 * width), params, out));
+    bands.zip(outputs).for_each(|(band, out)| {
+        format.compress(band, width, band.len() / (4 * width), params, out)
+    });
 }
 
 #[cfg(test)]
@@ -71,10 +81,17 @@ mod tests {
     #[test]
     fn another_decoder_sees_the_same_picture() {
         for (alpha, format) in [(255, b"DXT1"), (100, b"DXT5")] {
-            let picture = RgbaImage::from_fn(32, 16, |x, y| Rgba([x as u8 * 4, y as u8 * 4, 200, alpha]));
+            let picture =
+                RgbaImage::from_fn(32, 16, |x, y| Rgba([x as u8 * 4, y as u8 * 4, 200, alpha]));
             let file = encode(picture.clone());
             assert_eq!(&file[84..88], format);
-            assert!(decode(&file).unwrap().iter().zip(picture.iter()).all(|(a, b)| a.abs_diff(*b) <= 16));
+            assert!(
+                decode(&file)
+                    .unwrap()
+                    .iter()
+                    .zip(picture.iter())
+                    .all(|(a, b)| a.abs_diff(*b) <= 16)
+            );
         }
     }
 

@@ -23,10 +23,13 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<RgbaImage, String> {
         return Err("its file is missing".to_owned());
     }
     // TGA alone has no signature.
-    let mut reader =
-        ImageReader::with_format(Cursor::new(bytes), image::guess_format(bytes).unwrap_or(ImageFormat::Tga));
+    let mut reader = ImageReader::with_format(
+        Cursor::new(bytes),
+        image::guess_format(bytes).unwrap_or(ImageFormat::Tga),
+    );
     let mut bounds = image::Limits::default();
-    (bounds.max_image_width, bounds.max_image_height) = (Some(limits::IMAGE_SIDE), Some(limits::IMAGE_SIDE));
+    (bounds.max_image_width, bounds.max_image_height) =
+        (Some(limits::IMAGE_SIDE), Some(limits::IMAGE_SIDE));
     reader.limits(bounds);
     let pixels = reader.decode().map_err(|error| error.to_string())?.into_rgba8();
     if pixels.is_empty() { Err("it has no pixels".to_owned()) } else { Ok(pixels) }
@@ -35,8 +38,11 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<RgbaImage, String> {
 /// The pixels of a scene's image, or a warning.
 pub(crate) fn pixels(image: &Image, log: &mut Diagnostics) -> Option<RgbaImage> {
     let warn = |cause| {
-        let problem = UNREADABLE_TEXTURE.with(format!("the texture {:?} cannot be used: {cause}", image.name));
-        log.push(problem.help("its surfaces keep their plain colour; save the picture as PNG or JPEG"));
+        let problem = UNREADABLE_TEXTURE
+            .with(format!("the texture {:?} cannot be used: {cause}", image.name));
+        log.push(
+            problem.help("its surfaces keep their plain colour; save the picture as PNG or JPEG"),
+        );
     };
     decode(&image.bytes).map_err(warn).ok()
 }
@@ -67,7 +73,8 @@ pub(crate) fn resized(pixels: RgbaImage, width: u32, height: u32) -> RgbaImage {
 
 /// A linear colour channel as the sRGB byte that games without colour management expect.
 pub(crate) fn srgb_from_linear(linear: f32) -> u8 {
-    let encoded = if linear <= 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 };
+    let encoded =
+        if linear <= 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 };
     (encoded * 255.0).round() as u8
 }
 

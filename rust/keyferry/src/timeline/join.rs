@@ -18,7 +18,11 @@ pub(super) const NAME: &str = "Timeline";
 const LENGTH: Limit = Limit { what: "seconds on one timeline", most: 4096 };
 
 /// Replaces all clips by one and a timeline. A scene that has a timeline is laid out again.
-pub(crate) fn join(scene: &mut Scene, options: &TimelineOptions, log: &mut Diagnostics) -> Result<(), Refused> {
+pub(crate) fn join(
+    scene: &mut Scene,
+    options: &TimelineOptions,
+    log: &mut Diagnostics,
+) -> Result<(), Refused> {
     let fps = options.fps(scene);
     split(scene, log)?;
     if scene.clips.is_empty() {
@@ -36,11 +40,18 @@ pub(crate) fn join(scene: &mut Scene, options: &TimelineOptions, log: &mut Diagn
         }
     }
     limits::BAKED_KEYS.check(channels.len().saturating_mul(2 * ranges.len()), log)?;
-    let mut joiner = Joiner { scene, ranges: &ranges, fps, straightener: Straightener::new(), resampled: 0 };
-    let tracks = channels.iter().map(|(&(node, property), tracks)| joiner.track(node, property, tracks)).collect();
+    let mut joiner =
+        Joiner { scene, ranges: &ranges, fps, straightener: Straightener::new(), resampled: 0 };
+    let tracks = channels
+        .iter()
+        .map(|(&(node, property), tracks)| joiner.track(node, property, tracks))
+        .collect();
     if joiner.resampled > 0 {
         let count = counted(joiner.resampled, "stepped or cubic track");
-        log.push(TIMELINE_CHANGED.with(format!("made {count} linear, since other clips blend the same channels")));
+        log.push(
+            TIMELINE_CHANGED
+                .with(format!("made {count} linear, since other clips blend the same channels")),
+        );
     }
 
     let bake_error = scene.clips.iter().map(|clip| clip.bake_error).fold(0.0, f64::max);
@@ -54,7 +65,9 @@ pub(super) fn is_joined(scene: &Scene, options: &TimelineOptions) -> bool {
     let (Some(timeline), [whole]) = (&scene.timeline, scene.clips.as_slice()) else { return false };
     let ends = [0.0].into_iter().chain(timeline.clips.iter().map(|range| range.end));
     let follows = |(range, previous): (&ClipRange, f64)| {
-        range.start == previous + f64::from(options.gap) && range.end > range.start && range.end.fract() == 0.0
+        range.start == previous + f64::from(options.gap)
+            && range.end > range.start
+            && range.end.fract() == 0.0
     };
     timeline.fps == options.fps(scene)
         && timeline.clips.iter().zip(ends).all(follows)
@@ -93,9 +106,15 @@ struct Joiner<'a> {
 
 impl Joiner<'_> {
     /// One channel over the whole timeline, from its track in each clip that has one.
-    fn track(&mut self, node: NodeId, property: Property, tracks: &BTreeMap<usize, &Track>) -> Track {
+    fn track(
+        &mut self,
+        node: NodeId,
+        property: Property,
+        tracks: &BTreeMap<usize, &Track>,
+    ) -> Track {
         let width = tracks.values().map(|track| track.width()).max().unwrap_or(0);
-        let (rest, interpolation) = (rest_value(&self.scene[node], property, width), shared_interpolation(tracks));
+        let (rest, interpolation) =
+            (rest_value(&self.scene[node], property, width), shared_interpolation(tracks));
         let mut keys = Keys::new(interpolation);
         keys.push(0.0, &rest);
         // Every clip is keyed at both ends, or its neighbours' poses would leak into it.
@@ -120,7 +139,9 @@ impl Joiner<'_> {
 fn shared_interpolation(tracks: &BTreeMap<usize, &Track>) -> Interpolation {
     let mut moving = tracks.values().filter(|track| !track.is_constant()).peekable();
     let first = moving.peek().copied().or(tracks.values().next()).map(|track| track.interpolation);
-    first.filter(|&first| moving.all(|track| track.interpolation == first)).unwrap_or(Interpolation::Linear)
+    first
+        .filter(|&first| moving.all(|track| track.interpolation == first))
+        .unwrap_or(Interpolation::Linear)
 }
 
 /// A track of morph weights, with zeros for the targets that it lacks.
@@ -129,7 +150,8 @@ fn widened(track: &Track, width: usize) -> Cow<'_, Track> {
     if own == width {
         return Cow::Borrowed(track);
     }
-    let value = |i: usize| if i % width < own { track.values[i / width * own + i % width] } else { 0.0 };
+    let value =
+        |i: usize| if i % width < own { track.values[i / width * own + i % width] } else { 0.0 };
     let values = (0..track.times.len() * track.values_per_key() * width).map(value).collect();
     Cow::Owned(Track { values, ..track.clone() })
 }
@@ -144,13 +166,21 @@ mod tests {
         let mut scene = Scene::default();
         let nodes = ["A", "B", "C"].map(|name| scene.add_node(Node::new(name, None)));
         for (node, seconds) in nodes.into_iter().zip([1.0, 0.5, 0.0]) {
-            let track = Track::new(node, Property::Translation, Interpolation::Linear, vec![seconds], vec![7.0; 3]);
+            let track = Track::new(
+                node,
+                Property::Translation,
+                Interpolation::Linear,
+                vec![seconds],
+                vec![7.0; 3],
+            );
             scene.clips.push(Clip::new("", vec![track]));
         }
         join(&mut scene, &TimelineOptions::default(), &mut Diagnostics::default()).unwrap();
-        let ranges: Vec<_> = scene.timeline.unwrap().clips.iter().map(|range| (range.start, range.end)).collect();
+        let ranges: Vec<_> =
+            scene.timeline.unwrap().clips.iter().map(|range| (range.start, range.end)).collect();
         assert_eq!(ranges, [(10.0, 40.0), (50.0, 65.0), (75.0, 76.0)]);
-        let second = [0.0, 39.9, 50.1, 64.9, 75.1].map(|frame| value_at(&scene.clips[0].tracks[1], frame / 30.0)[0]);
+        let second = [0.0, 39.9, 50.1, 64.9, 75.1]
+            .map(|frame| value_at(&scene.clips[0].tracks[1], frame / 30.0)[0]);
         assert_eq!(second, [0.0, 0.0, 7.0, 7.0, 0.0]);
     }
 }

@@ -4,7 +4,8 @@ use glam::DQuat;
 
 use crate::scene::{Interpolation, Node, NodeId, Property, Track, angle_between};
 
-/// How far two values of a channel may differ and count as equal: radians for rotations, else its own unit.
+/// How far two values of a channel may differ and count as equal: radians for rotations, else its
+/// own unit.
 pub(super) fn tolerance_of(property: Property) -> f64 {
     if property == Property::Rotation { 2e-4 } else { 5e-4 }
 }
@@ -30,11 +31,14 @@ pub(crate) fn rest_value(node: &Node, property: Property, width: usize) -> Vec<f
         Property::Rotation => node.rest.rotation.to_array().into(),
         Property::Scale => node.rest.scale.to_array().into(),
         Property::Visibility => vec![node.visible.into()],
-        Property::Weights => (0..width).map(|i| node.weights.get(i).map_or(0.0, |&weight| weight.into())).collect(),
+        Property::Weights => {
+            (0..width).map(|i| node.weights.get(i).map_or(0.0, |&weight| weight.into())).collect()
+        }
     }
 }
 
-/// A track under construction. Times that single precision cannot tell apart are pushed apart, as glTF demands.
+/// A track under construction. Times that single precision cannot tell apart are pushed apart, as
+/// glTF demands.
 pub(crate) struct Keys {
     interpolation: Interpolation,
     times: Vec<f32>,
@@ -67,12 +71,15 @@ impl Keys {
     fn push_sloped(&mut self, time: f64, parts: [Option<&[f64]>; 3], width: usize) {
         let earliest = self.times.last().map_or(f32::MIN, |last| last.next_up());
         self.times.push(earliest.max(time as f32));
-        for part in if self.interpolation == Interpolation::Cubic { &parts[..] } else { &parts[1..2] } {
+        for part in
+            if self.interpolation == Interpolation::Cubic { &parts[..] } else { &parts[1..2] }
+        {
             self.values.extend((0..width).map(|i| part.map_or(0.0, |numbers| numbers[i] as f32)));
         }
     }
 
-    /// Adds a stretch of `track`, with keys at both its ends. The track must be constant or interpolate as this one does.
+    /// Adds a stretch of `track`, with keys at both its ends. The track must be constant or
+    /// interpolate as this one does.
     pub(super) fn copy(&mut self, track: &Track, stretch: Stretch) {
         let Stretch { start, end, to, .. } = stretch;
         let (first, last) = stretch.snapped(track);
@@ -105,10 +112,17 @@ impl Keys {
 
     fn copy_key(&mut self, track: &Track, key: usize, time: f64, sloped: [bool; 2]) {
         // The outer tangents of a track's own ends never played, so they must not start to.
-        let tangent = |part: usize, plays: bool| (plays && is_cubic(track)).then(|| stored(track, key, part));
-        let (arriving, leaving) =
-            (tangent(0, sloped[0] && key > 0), tangent(2, sloped[1] && key + 1 < track.times.len()));
-        self.push_sloped(time, [arriving.as_deref(), Some(&widen(track.key(key))), leaving.as_deref()], track.width());
+        let tangent =
+            |part: usize, plays: bool| (plays && is_cubic(track)).then(|| stored(track, key, part));
+        let (arriving, leaving) = (
+            tangent(0, sloped[0] && key > 0),
+            tangent(2, sloped[1] && key + 1 < track.times.len()),
+        );
+        self.push_sloped(
+            time,
+            [arriving.as_deref(), Some(&widen(track.key(key))), leaving.as_deref()],
+            track.width(),
+        );
     }
 }
 
@@ -126,20 +140,28 @@ impl Stretch {
     /// Frames by which a key may miss a frame and still be on it.
     pub(super) const SLACK: f64 = 0.001;
 
-    /// Both ends, each moved onto a key that was meant to be there: a stepped key a hair late would be lost.
+    /// Both ends, each moved onto a key that was meant to be there: a stepped key a hair late would
+    /// be lost.
     fn snapped(&self, track: &Track) -> (f64, f64) {
         let snap = |edge: f64| {
             let slack = Self::SLACK / self.fps + 2.0 * edge.abs() * f64::from(f32::EPSILON);
             let reached = track.times.partition_point(|&time| f64::from(time) <= edge + slack);
-            track.times[..reached].last().map(|&time| time.into()).filter(|&time| time >= edge - slack).unwrap_or(edge)
+            track.times[..reached]
+                .last()
+                .map(|&time| time.into())
+                .filter(|&time| time >= edge - slack)
+                .unwrap_or(edge)
         };
         (snap(self.start), snap(self.end))
     }
 
-    /// Whether an end falls inside a cubic turn. The key it needs would not be a unit quaternion, which glTF forbids.
+    /// Whether an end falls inside a cubic turn. The key it needs would not be a unit quaternion,
+    /// which glTF forbids.
     pub(super) fn breaks_a_turn(&self, track: &Track) -> bool {
         let (first, last) = self.snapped(track);
-        let inside = |time: f64| key_at(track, time).is_none() && slope_at(track, time).is_some_and(|s| s != [0.0; 4]);
+        let inside = |time: f64| {
+            key_at(track, time).is_none() && slope_at(track, time).is_some_and(|s| s != [0.0; 4])
+        };
         track.property == Property::Rotation && (inside(first) || inside(last))
     }
 }
@@ -162,7 +184,8 @@ fn key_at(track: &Track, time: f64) -> Option<usize> {
     (f64::from(track.times[key]) == time).then_some(key)
 }
 
-/// The value at a time, bit for bit as stored where a key holds, so that a still stretch stays still.
+/// The value at a time, bit for bit as stored where a key holds, so that a still stretch stays
+/// still.
 fn stored_at(track: &Track, time: f64) -> Vec<f64> {
     let next = track.times.partition_point(|&key| f64::from(key) <= time);
     let held = track.key(next.saturating_sub(1));
@@ -176,14 +199,15 @@ fn stored_at(track: &Track, time: f64) -> Vec<f64> {
     if moves { value_at(track, time) } else { widen(held) }
 }
 
-/// The change per second of a cubic track between two keys; `None` for other tracks and outside the keys.
+/// The change per second of a cubic track between two keys; `None` for other tracks and outside the
+/// keys.
 fn slope_at(track: &Track, time: f64) -> Option<Vec<f64>> {
     let next = track.times.partition_point(|&key| f64::from(key) <= time);
     (is_cubic(track) && (1..track.times.len()).contains(&next)).then(|| {
         let (start, end) = (f64::from(track.times[next - 1]), f64::from(track.times[next]));
         let u = (time - start) / (end - start);
-        let [from, leaving, arriving, to] =
-            [(next - 1, 1), (next - 1, 2), (next, 0), (next, 1)].map(|(key, part)| stored(track, key, part));
+        let [from, leaving, arriving, to] = [(next - 1, 1), (next - 1, 2), (next, 0), (next, 1)]
+            .map(|(key, part)| stored(track, key, part));
         let slope = |i: usize| {
             6.0 * u * (1.0 - u) * (to[i] - from[i]) / (end - start)
                 + (1.0 - u) * (1.0 - 3.0 * u) * leaving[i]

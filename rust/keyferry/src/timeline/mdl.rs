@@ -13,10 +13,18 @@ use crate::tokens;
 type Lexeme<'a> = (&'a str, Range<usize>);
 
 /// The ranges, in frames of `fps`; `None` if the text has no `Sequences` block.
-pub(super) fn sequences(text: &Text, fps: f64, log: &mut Diagnostics) -> Result<Option<Vec<ClipRange>>, Refused> {
-    let mut lexemes = lex(&text.string).skip_while(|(word, _)| !word.eq_ignore_ascii_case("Sequences"));
-    let Some((_, opening)) = lexemes.by_ref().take(3).find(|(word, _)| *word == "{") else { return Ok(None) };
-    let fault = |span: &Range<usize>, message: String| BAD_LIST.with(message).at(text.locate(span.clone()));
+pub(super) fn sequences(
+    text: &Text,
+    fps: f64,
+    log: &mut Diagnostics,
+) -> Result<Option<Vec<ClipRange>>, Refused> {
+    let mut lexemes =
+        lex(&text.string).skip_while(|(word, _)| !word.eq_ignore_ascii_case("Sequences"));
+    let Some((_, opening)) = lexemes.by_ref().take(3).find(|(word, _)| *word == "{") else {
+        return Ok(None);
+    };
+    let fault =
+        |span: &Range<usize>, message: String| BAD_LIST.with(message).at(text.locate(span.clone()));
     let (mut ranges, mut faults, mut entry, mut depth) = (Vec::new(), Vec::new(), Vec::new(), 1);
     for lexeme in lexemes {
         let closes = lexeme.0 == "}";
@@ -33,14 +41,17 @@ pub(super) fn sequences(text: &Text, fps: f64, log: &mut Diagnostics) -> Result<
             limits::CLIPS.check(ranges.len() + faults.len(), log)?;
         }
     }
-    let unclosed: Option<Diagnostic> = (depth > 0).then(|| fault(&opening, "this brace is never closed".into()));
+    let unclosed: Option<Diagnostic> =
+        (depth > 0).then(|| fault(&opening, "this brace is never closed".into()));
     log.refuse_all(faults.into_iter().chain(unclosed))?;
     Ok(Some(ranges))
 }
 
 /// One `Anim "name" { ... }`; `None` for any other block.
 fn anim(entry: &[Lexeme<'_>], fps: f64) -> Result<Option<ClipRange>, (Range<usize>, String)> {
-    let from = |key: &str| entry.iter().position(|(word, _)| word.eq_ignore_ascii_case(key)).map(|at| &entry[at..]);
+    let from = |key: &str| {
+        entry.iter().position(|(word, _)| word.eq_ignore_ascii_case(key)).map(|at| &entry[at..])
+    };
     let Some([(_, keyword), (quoted, _), body @ ..]) = from("Anim") else { return Ok(None) };
     let Some(name) = quoted.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
         return Err((keyword.clone(), "this Anim has no name in quotes".into()));
@@ -53,10 +64,16 @@ fn anim(entry: &[Lexeme<'_>], fps: f64) -> Result<Option<ClipRange>, (Range<usiz
         finite.ok_or_else(|| (span.clone(), format!("{name:?} needs a number here")))
     };
     let Some([_, ("{", _), start, end, ("}", _), ..]) = from("Interval") else {
-        return Err((keyword.clone(), format!("{name:?} needs an Interval {{ start, end }}, in milliseconds")));
+        return Err((
+            keyword.clone(),
+            format!("{name:?} needs an Interval {{ start, end }}, in milliseconds"),
+        ));
     };
     // Warcraft III writes variations as `Stand - 2`.
-    let name = tokens::describe(name).suggestion.filter(|guess| guess.clean).map_or(name.into(), |guess| guess.name);
+    let name = tokens::describe(name)
+        .suggestion
+        .filter(|guess| guess.clean)
+        .map_or(name.into(), |guess| guess.name);
     let (start, end) = (number(start)? * fps / 1000.0, number(end)? * fps / 1000.0);
     let mut range = ClipRange { name, start, end, ..ClipRange::default() };
     range.extras.insert("looping".into(), from("NonLooping").is_none().into());
@@ -95,7 +112,8 @@ mod tests {
 
     fn parse(model: &str) -> (Option<Vec<ClipRange>>, Vec<String>) {
         let mut log = Diagnostics::default();
-        let ranges = sequences(&Text::decode("a.mdl", model.as_bytes()), 30.0, &mut log).ok().flatten();
+        let ranges =
+            sequences(&Text::decode("a.mdl", model.as_bytes()), 30.0, &mut log).ok().flatten();
         (ranges, log.into_iter().map(|fault| fault.message).collect())
     }
 
@@ -118,7 +136,9 @@ mod tests {
 
     #[test]
     fn all_mistakes_come_at_once() {
-        let (_, faults) = parse(r#"Sequences 3 { Anim "A" { } Anim "B" { Interval { 1, x } } Anim "C" { Interval {"#);
+        let (_, faults) = parse(
+            r#"Sequences 3 { Anim "A" { } Anim "B" { Interval { 1, x } } Anim "C" { Interval {"#,
+        );
         let missing = "\"A\" needs an Interval { start, end }, in milliseconds";
         assert_eq!(faults, [missing, "\"B\" needs a number here", "this brace is never closed"]);
     }

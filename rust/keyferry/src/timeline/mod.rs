@@ -23,8 +23,8 @@ use crate::scene::{Clip, ClipRange, Extras, Scene, Timeline};
 use crate::text::{counted, decimal};
 
 codes! {
-    /// A range list or a rename map has a mistake, at the place shown. A range list is a CSV file of
-    /// `name,start,end` in frames, optionally followed by `looping,frequency,move_speed`, or the
+    /// A range list or a rename map has a mistake, at the place shown. A range list is a CSV file
+    /// of `name,start,end` in frames, optionally followed by `looping,frequency,move_speed`, or the
     /// `Sequences` of a Warcraft III MDL file. A rename map is a CSV file of `old,new`. Commas,
     /// semicolons and tabs all separate cells.
     BAD_LIST = Error "bad-list";
@@ -34,8 +34,8 @@ codes! {
     /// 24, so pass `--set fps=24`.
     BAD_TIMELINE = Error "bad-timeline";
 
-    /// Clips were joined onto one timeline, or cut out of one. The message lists their frames. Formats
-    /// other than glTF hold separate clips, so a timeline is always split for them.
+    /// Clips were joined onto one timeline, or cut out of one. The message lists their frames.
+    /// Formats other than glTF hold separate clips, so a timeline is always split for them.
     TIMELINE_CHANGED = Note "timeline-changed";
 
     /// A setting of a clip has a value it cannot take, so its default is used. `looping` is true or
@@ -53,12 +53,14 @@ const LISTED_RANGES: usize = 8;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct TimelineOptions {
-    /// `join` lays all clips on one timeline, `split` cuts a timeline into clips, `keep` does neither. Default: `split` if `ranges` is given, else `keep`.
+    /// `join` lays all clips on one timeline, `split` cuts a timeline into clips, `keep` does
+    /// neither. Default: `split` if `ranges` is given, else `keep`.
     timeline: Option<Arrangement>,
     /// A file that names the frame ranges of the animation: CSV, or a Warcraft III MDL.
     #[schemars(extend("format" = "path"))]
     ranges: Option<String>,
-    /// Frames per second of `ranges` and of a joined timeline. Default: that of the file's timeline, else 30.
+    /// Frames per second of `ranges` and of a joined timeline. Default: that of the file's
+    /// timeline, else 30.
     #[schemars(range(min = 1, max = 1000))]
     fps: Option<f64>,
     /// Frames before and between joined clips.
@@ -83,8 +85,12 @@ impl Default for TimelineOptions {
 impl TimelineOptions {
     pub(crate) fn parse(cx: &Context<'_>, log: &mut Diagnostics) -> Result<Self, Refused> {
         let options: Self = cx.options.parse(log)?;
-        let fps = options.fps.filter(|fps| !FPS.contains(fps)).map(|_| "the option fps must lie from 1 to 1000");
-        let gap = (options.gap == 0).then_some("the option gap must be 1 or more, or clips would share a frame");
+        let fps = options
+            .fps
+            .filter(|fps| !FPS.contains(fps))
+            .map(|_| "the option fps must lie from 1 to 1000");
+        let gap = (options.gap == 0)
+            .then_some("the option gap must be 1 or more, or clips would share a frame");
         log.refuse_all(fps.into_iter().chain(gap).map(|fault| BAD_OPTION.with(fault)))?;
         Ok(options)
     }
@@ -95,7 +101,8 @@ impl TimelineOptions {
     }
 }
 
-/// Cuts a scene's timeline into clips if the option `timeline` says so, or if the caller `needs_clips`.
+/// Cuts a scene's timeline into clips if the option `timeline` says so, or if the caller
+/// `needs_clips`.
 pub fn split_if_due(
     scene: &mut Scene,
     needs_clips: bool,
@@ -105,18 +112,27 @@ pub fn split_if_due(
     let asked = TimelineOptions::parse(cx, log)?.timeline == Some(Arrangement::Split);
     if asked && scene.timeline.is_none() {
         let problem = BAD_TIMELINE.with("there is nothing to split: the file has no ranges");
-        log.push(problem.severity(Severity::Warning).help("list them in a file, and pass --set ranges=FILE"));
+        log.push(
+            problem
+                .severity(Severity::Warning)
+                .help("list them in a file, and pass --set ranges=FILE"),
+        );
     }
     if asked || needs_clips { split_aloud(scene, log) } else { Ok(()) }
 }
 
-/// Splits for output if `ranges` was given alone. Until then the ranges stay, so that they can be checked.
+/// Splits for output if `ranges` was given alone. Until then the ranges stay, so that they can be
+/// checked.
 pub(crate) fn split_if_implied(
     scene: &mut Scene,
     options: &TimelineOptions,
     log: &mut Diagnostics,
 ) -> Result<(), Refused> {
-    if options.timeline.is_none() && options.ranges.is_some() { split_aloud(scene, log) } else { Ok(()) }
+    if options.timeline.is_none() && options.ranges.is_some() {
+        split_aloud(scene, log)
+    } else {
+        Ok(())
+    }
 }
 
 /// Joins for output if the option `timeline` says so.
@@ -127,23 +143,36 @@ pub(crate) fn join_if_asked(
 ) -> Result<(), Refused> {
     if options.timeline == Some(Arrangement::Join) && !join::is_joined(scene, options) {
         join(scene, options, log)?;
-        log.extend(scene.timeline.iter().map(|joined| TIMELINE_CHANGED.with(format!("joined {}", describe(joined)))));
+        log.extend(
+            scene
+                .timeline
+                .iter()
+                .map(|joined| TIMELINE_CHANGED.with(format!("joined {}", describe(joined)))),
+        );
     }
     Ok(())
 }
 
 fn split_aloud(scene: &mut Scene, log: &mut Diagnostics) -> Result<(), Refused> {
-    let note = scene.timeline.as_ref().map(|ranges| format!("split the timeline into {}", describe(ranges)));
+    let note = scene
+        .timeline
+        .as_ref()
+        .map(|ranges| format!("split the timeline into {}", describe(ranges)));
     split(scene, log)?;
     log.extend(note.map(|note| TIMELINE_CHANGED.with(note)));
     Ok(())
 }
 
 /// Gives a scene the ranges that the options name, and checks whatever timeline it then has.
-pub(crate) fn attach(scene: &mut Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<(), Refused> {
+pub(crate) fn attach(
+    scene: &mut Scene,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<(), Refused> {
     let options = TimelineOptions::parse(cx, log)?;
     if let Some(path) = &options.ranges {
-        let timeline = ranges::read(path, &cx.named_file("ranges", path, log)?, options.fps(scene), log)?;
+        let timeline =
+            ranges::read(path, &cx.named_file("ranges", path, log)?, options.fps(scene), log)?;
         if scene.timeline.replace(timeline).is_none() {
             merge_parallel_clips(scene, log);
         }
@@ -153,8 +182,9 @@ pub(crate) fn attach(scene: &mut Scene, cx: &Context<'_>, log: &mut Diagnostics)
         && *fps != given
         && options.timeline != Some(Arrangement::Join)
     {
-        let problem =
-            BAD_TIMELINE.with(format!("the ranges are stored at {fps} frames a second, so the option fps is not used"));
+        let problem = BAD_TIMELINE.with(format!(
+            "the ranges are stored at {fps} frames a second, so the option fps is not used"
+        ));
         log.push(
             problem
                 .severity(Severity::Warning)
@@ -164,25 +194,38 @@ pub(crate) fn attach(scene: &mut Scene, cx: &Context<'_>, log: &mut Diagnostics)
     scene.timeline.as_ref().map_or(Ok(()), |timeline| validate(timeline, scene.clips.first(), log))
 }
 
-/// Exporters write one animation per object. Where no two move the same thing, they are one timeline.
+/// Exporters write one animation per object. Where no two move the same thing, they are one
+/// timeline.
 fn merge_parallel_clips(scene: &mut Scene, log: &mut Diagnostics) {
     let [first, _, ..] = scene.clips.as_slice() else { return };
     let mut driven = std::collections::HashSet::new();
     let tracks = || scene.clips.iter().flat_map(|clip| &clip.tracks);
     if !tracks().all(|track| driven.insert((track.node, track.property))) {
-        let message = format!("the ranges cut {:?}, the first of {}", first.name, counted(scene.clips.len(), "clip"));
+        let message = format!(
+            "the ranges cut {:?}, the first of {}",
+            first.name,
+            counted(scene.clips.len(), "clip")
+        );
         return log.push(TIMELINE_CHANGED.with(message).clip(&first.name));
     }
     scene.clips.iter().for_each(|clip| report_losses(clip, log));
-    let message = format!("the ranges cut all {} clips together, since no two move the same thing", scene.clips.len());
+    let message = format!(
+        "the ranges cut all {} clips together, since no two move the same thing",
+        scene.clips.len()
+    );
     log.push(TIMELINE_CHANGED.with(message));
     let most = |of: fn(&Clip) -> f64| scene.clips.iter().map(of).fold(0.0, f64::max);
     let mut merged = Clip::new(join::NAME, tracks().cloned().collect());
     merged.tracks.iter_mut().for_each(|track| track.origin = None);
-    scene.clips = vec![Clip { duration: most(|c| c.duration), bake_error: most(|c| c.bake_error), ..merged }];
+    scene.clips =
+        vec![Clip { duration: most(|c| c.duration), bake_error: most(|c| c.bake_error), ..merged }];
 }
 
-fn validate(timeline: &Timeline, whole: Option<&Clip>, log: &mut Diagnostics) -> Result<(), Refused> {
+fn validate(
+    timeline: &Timeline,
+    whole: Option<&Clip>,
+    log: &mut Diagnostics,
+) -> Result<(), Refused> {
     let Some(whole) = whole else {
         let problem = BAD_TIMELINE.with("there are ranges, but no animation to cut");
         return Err(log.refuse(problem.help("export the model with its animation")));
@@ -194,13 +237,24 @@ fn validate(timeline: &Timeline, whole: Option<&Clip>, log: &mut Diagnostics) ->
     }
     limits::CLIPS.check(timeline.clips.len(), log)?;
     let in_reach = |frame: f64| (frame / fps).abs() <= limits::SECONDS / 2.0;
-    let absurd = timeline.clips.iter().filter(|range| !in_reach(range.start) || !in_reach(range.end));
-    log.refuse_all(absurd.map(|range| BAD_TIMELINE.with(format!("{:?} lies years from frame 0", range.name))))?;
+    let absurd =
+        timeline.clips.iter().filter(|range| !in_reach(range.start) || !in_reach(range.end));
+    log.refuse_all(
+        absurd.map(|range| BAD_TIMELINE.with(format!("{:?} lies years from frame 0", range.name))),
+    )?;
     for range in timeline.clips.iter().filter(|range| range.end > whole.duration * fps + 1.0) {
         let last = decimal(whole.duration * fps, 1);
-        let message = format!("{} reaches past the last key, at frame {last}, so it ends on a still pose", span(range));
-        let help = format!("if the animation was not made at {fps} frames a second, pass its rate with --set fps=N");
-        log.push(BAD_TIMELINE.with(message).severity(Severity::Warning).clip(&range.name).help(help));
+        let message = format!(
+            "{} reaches past the last key, at frame {last}, so it ends on a still pose",
+            span(range)
+        );
+        let help = format!(
+            "if the animation was not made at {fps} frames a second, pass its rate with --set \
+             fps=N"
+        );
+        log.push(
+            BAD_TIMELINE.with(message).severity(Severity::Warning).clip(&range.name).help(help),
+        );
     }
     Ok(())
 }
@@ -208,13 +262,25 @@ fn validate(timeline: &Timeline, whole: Option<&Clip>, log: &mut Diagnostics) ->
 fn report_losses(clip: &Clip, log: &mut Diagnostics) {
     if let Some(first) = clip.other_channels.first() {
         let channels = counted(clip.other_channels.len(), "channel");
-        let message = format!("{:?} loses {channels} that cannot be moved in time, such as {first}", clip.name);
-        log.push(NOT_CARRIED.with(message).clip(&clip.name).help("only the animation of nodes is joined and split"));
+        let message = format!(
+            "{:?} loses {channels} that cannot be moved in time, such as {first}",
+            clip.name
+        );
+        log.push(
+            NOT_CARRIED
+                .with(message)
+                .clip(&clip.name)
+                .help("only the animation of nodes is joined and split"),
+        );
     }
     if clip.has_payload {
-        let message = format!("{:?} loses the extras and extensions that other programs gave it", clip.name);
+        let message =
+            format!("{:?} loses the extras and extensions that other programs gave it", clip.name);
         log.push(
-            NOT_CARRIED.with(message).clip(&clip.name).help("they may hold times, which joining and splitting change"),
+            NOT_CARRIED
+                .with(message)
+                .clip(&clip.name)
+                .help("they may hold times, which joining and splitting change"),
         );
     }
 }
@@ -226,22 +292,40 @@ pub(crate) fn span(range: &ClipRange) -> String {
 
 /// `2 clips at 30 fps: Stand 10-40, Walk 50-65`
 pub(crate) fn describe(timeline: &Timeline) -> String {
-    let brief = |range: &ClipRange| format!("{} {}-{}", range.name, decimal(range.start, 2), decimal(range.end, 2));
+    let brief = |range: &ClipRange| {
+        format!("{} {}-{}", range.name, decimal(range.start, 2), decimal(range.end, 2))
+    };
     let mut ranges: Vec<String> = timeline.clips.iter().take(LISTED_RANGES).map(brief).collect();
     ranges.extend((timeline.clips.len() > LISTED_RANGES).then(|| "...".into()));
-    format!("{} at {} fps: {}", counted(timeline.clips.len(), "clip"), decimal(timeline.fps, 3), ranges.join(", "))
+    format!(
+        "{} at {} fps: {}",
+        counted(timeline.clips.len(), "clip"),
+        decimal(timeline.fps, 3),
+        ranges.join(", ")
+    )
 }
 
 impl Scene {
-    /// The name and extras of each clip that a game would see: a timeline's ranges stand for the clip they cut.
+    /// The name and extras of each clip that a game would see: a timeline's ranges stand for the
+    /// clip they cut.
     pub(crate) fn named_clips(&self) -> impl Iterator<Item = (&String, &Extras)> {
-        let ranges = self.timeline.iter().flat_map(|timeline| &timeline.clips).map(|r| (&r.name, &r.extras));
-        ranges.chain(self.clips.iter().skip(self.timeline.iter().len()).map(|clip| (&clip.name, &clip.extras)))
+        let ranges =
+            self.timeline.iter().flat_map(|timeline| &timeline.clips).map(|r| (&r.name, &r.extras));
+        ranges.chain(
+            self.clips
+                .iter()
+                .skip(self.timeline.iter().len())
+                .map(|clip| (&clip.name, &clip.extras)),
+        )
     }
 
     /// Like [`Scene::named_clips`], for changing them.
     pub(crate) fn named_clips_mut(&mut self) -> impl Iterator<Item = (&mut String, &mut Extras)> {
-        let clips = self.clips.iter_mut().skip(self.timeline.iter().len()).map(|c| (&mut c.name, &mut c.extras));
+        let clips = self
+            .clips
+            .iter_mut()
+            .skip(self.timeline.iter().len())
+            .map(|c| (&mut c.name, &mut c.extras));
         let ranges = self.timeline.iter_mut().flat_map(|timeline| &mut timeline.clips);
         ranges.map(|range| (&mut range.name, &mut range.extras)).chain(clips)
     }

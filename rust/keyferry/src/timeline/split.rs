@@ -22,13 +22,21 @@ pub(super) fn split(scene: &mut Scene, log: &mut Diagnostics) -> Result<(), Refu
     Ok(())
 }
 
-/// The clips as a game would play them: those of [`split`], or the scene's own if it cannot be split.
+/// The clips as a game would play them: those of [`split`], or the scene's own if it cannot be
+/// split.
 pub(crate) fn played_clips(scene: &Scene) -> Cow<'_, [Clip]> {
-    let cut = scene.timeline.as_ref().and_then(|timeline| cut_all(scene, timeline, &mut Diagnostics::default()).ok());
+    let cut = scene
+        .timeline
+        .as_ref()
+        .and_then(|timeline| cut_all(scene, timeline, &mut Diagnostics::default()).ok());
     cut.map_or(Cow::Borrowed(&scene.clips), Cow::Owned)
 }
 
-fn cut_all(scene: &Scene, timeline: &Timeline, log: &mut Diagnostics) -> Result<Vec<Clip>, Refused> {
+fn cut_all(
+    scene: &Scene,
+    timeline: &Timeline,
+    log: &mut Diagnostics,
+) -> Result<Vec<Clip>, Refused> {
     let Some((whole, others)) = scene.clips.split_first() else { return Ok(Vec::new()) };
     log.refuse_all(timeline.clips.iter().filter(|range| range.end < range.start).map(|range| {
         let problem = BAD_TIMELINE.with(format!("{} ends before it starts", span(range)));
@@ -38,12 +46,21 @@ fn cut_all(scene: &Scene, timeline: &Timeline, log: &mut Diagnostics) -> Result<
     report_losses(whole, log);
 
     let fps = timeline.fps;
-    let stretch = |range: &ClipRange| Stretch { start: range.start / fps, end: range.end / fps, to: 0.0, fps };
+    let stretch = |range: &ClipRange| Stretch {
+        start: range.start / fps,
+        end: range.end / fps,
+        to: 0.0,
+        fps,
+    };
     let (mut source, mut straightener) = (whole.clone(), Straightener::new());
     for track in &mut source.tracks {
-        if let Some(range) = timeline.clips.iter().find(|range| stretch(range).breaks_a_turn(track)) {
+        if let Some(range) = timeline.clips.iter().find(|range| stretch(range).breaks_a_turn(track))
+        {
             let name = scene.label(track.node);
-            let message = format!("{} cuts the cubic rotation of {name:?} between keys; it is now linear", span(range));
+            let message = format!(
+                "{} cuts the cubic rotation of {name:?} between keys; it is now linear",
+                span(range)
+            );
             log.push(TIMELINE_CHANGED.with(message).object(name).clip(&range.name));
             *track = straightener.straighten(track, RESAMPLING_SHARE);
         }
@@ -54,7 +71,8 @@ fn cut_all(scene: &Scene, timeline: &Timeline, log: &mut Diagnostics) -> Result<
         source.extras.clone_from(&range.extras);
         let listed = Properties::listed_tracks(scene, &source);
         Properties::pin_track_sets(scene, &mut source);
-        let clip = Clip { name: range.name.clone(), ..cut(scene, &source, stretch(range), &listed) };
+        let clip =
+            Clip { name: range.name.clone(), ..cut(scene, &source, stretch(range), &listed) };
         keys += clip.key_count();
         limits::BAKED_KEYS.check(keys.saturating_sub(original_keys), log)?;
         clips.push(clip);
@@ -63,15 +81,16 @@ fn cut_all(scene: &Scene, timeline: &Timeline, log: &mut Diagnostics) -> Result<
     Ok(clips)
 }
 
-/// The tracks `listed` in a track set stay even at rest, since they cover the clip playing underneath.
+/// The tracks `listed` in a track set stay even at rest, since they cover the clip playing
+/// underneath.
 fn cut(scene: &Scene, whole: &Clip, stretch: Stretch, listed: &HashSet<usize>) -> Clip {
     let piece = |track: &Track| {
         let mut keys = Keys::new(track.interpolation);
         keys.copy(track, stretch);
         keys.into_track(track.node, track.property)
     };
-    // Joining keys every channel in every clip. Those that only hold the rest pose go again, but for
-    // one if nothing else is left, since a glTF clip lasts until its last key.
+    // Joining keys every channel in every clip. Those that only hold the rest pose go again, but
+    // for one if nothing else is left, since a glTF clip lasts until its last key.
     let pieces = whole.tracks.iter().map(piece).enumerate();
     let mut tracks: Vec<Track> = pieces
         .filter(|(index, track)| listed.contains(index) || !rests(scene, track))
@@ -81,15 +100,18 @@ fn cut(scene: &Scene, whole: &Clip, stretch: Stretch, listed: &HashSet<usize>) -
         tracks.extend(whole.tracks.first().map(piece));
     }
     let (duration, extras) = (stretch.end - stretch.start, whole.extras.clone());
-    let mut clip = Clip { duration, extras, tracks, bake_error: whole.bake_error, ..Clip::default() };
+    let mut clip =
+        Clip { duration, extras, tracks, bake_error: whole.bake_error, ..Clip::default() };
     Properties::pin_track_sets(scene, &mut clip);
     clip
 }
 
 fn rests(scene: &Scene, track: &Track) -> bool {
     let rest = rest_value(&scene[track.node], track.property, track.width());
-    let rounding = f64::from(f32::EPSILON) * rest.iter().fold(0.0, |most, number| number.abs().max(most));
-    track.is_constant() && difference(track.property, &rest, &value_at(track, 0.0)) <= 2.0 * rounding
+    let rounding =
+        f64::from(f32::EPSILON) * rest.iter().fold(0.0, |most, number| number.abs().max(most));
+    track.is_constant()
+        && difference(track.property, &rest, &value_at(track, 0.0)) <= 2.0 * rounding
 }
 
 #[cfg(test)]
@@ -101,37 +123,54 @@ mod tests {
     use super::*;
     use crate::scene::{Interpolation, Node, NodeId, Player, Property};
 
-    const INTERPOLATIONS: [Interpolation; 3] = [Interpolation::Step, Interpolation::Linear, Interpolation::Cubic];
+    const INTERPOLATIONS: [Interpolation; 3] =
+        [Interpolation::Step, Interpolation::Linear, Interpolation::Cubic];
     const PROPERTIES: [Property; 3] = [Property::Translation, Property::Rotation, Property::Scale];
 
     /// Keys on a 10 ms grid, so that the probes between them miss every step.
     fn track(node: usize, property: Property) -> impl Strategy<Value = Track> {
         let key = (1..40_u16, prop::array::uniform3(prop::array::uniform3(-0.8..0.8_f32)));
-        (0..3_usize, any::<bool>(), prop::collection::vec(key, 1..5)).prop_map(move |(kind, late, keys)| {
-            let mut ticks = 0;
-            let times = keys.iter().enumerate().map(|(index, (step, _))| {
-                ticks += if index > 0 || late { *step } else { 0 };
-                f32::from(ticks) / 100.0
-            });
-            let value = |(part, v): (usize, [f32; 3])| match (property, part) {
-                (Property::Rotation, 1) => glam::Quat::from_scaled_axis(v.into()).to_array().to_vec(),
-                (Property::Rotation, _) => vec![v[0], v[1], v[2], 0.0],
-                _ => v.to_vec(),
-            };
-            let parts = keys.iter().flat_map(|(_, parts)| parts.iter().copied().enumerate());
-            let values: Vec<f32> = parts.filter(|(part, _)| kind == 2 || *part == 1).flat_map(value).collect();
-            Track::new(NodeId(node), property, INTERPOLATIONS[kind], times.collect::<Vec<_>>(), values)
-        })
+        (0..3_usize, any::<bool>(), prop::collection::vec(key, 1..5)).prop_map(
+            move |(kind, late, keys)| {
+                let mut ticks = 0;
+                let times = keys.iter().enumerate().map(|(index, (step, _))| {
+                    ticks += if index > 0 || late { *step } else { 0 };
+                    f32::from(ticks) / 100.0
+                });
+                let value = |(part, v): (usize, [f32; 3])| match (property, part) {
+                    (Property::Rotation, 1) => {
+                        glam::Quat::from_scaled_axis(v.into()).to_array().to_vec()
+                    }
+                    (Property::Rotation, _) => vec![v[0], v[1], v[2], 0.0],
+                    _ => v.to_vec(),
+                };
+                let parts = keys.iter().flat_map(|(_, parts)| parts.iter().copied().enumerate());
+                let values: Vec<f32> =
+                    parts.filter(|(part, _)| kind == 2 || *part == 1).flat_map(value).collect();
+                Track::new(
+                    NodeId(node),
+                    property,
+                    INTERPOLATIONS[kind],
+                    times.collect::<Vec<_>>(),
+                    values,
+                )
+            },
+        )
     }
 
     fn scene() -> impl Strategy<Value = Scene> {
-        let tracks: Vec<_> = (0..6).map(|i| prop::option::of(track(i / 3, PROPERTIES[i % 3]))).collect();
+        let tracks: Vec<_> =
+            (0..6).map(|i| prop::option::of(track(i / 3, PROPERTIES[i % 3]))).collect();
         prop::collection::vec(tracks, 1..4).prop_map(|clips| {
             let mut scene = Scene::default();
             let root = scene.add_node(Node::new("Root", None));
             scene[root].rest.rotation = DQuat::from_rotation_y(0.3);
             scene.add_node(Node::new("Arm", Some(root)));
-            scene.clips.extend(clips.into_iter().map(|tracks| Clip::new("", tracks.into_iter().flatten().collect())));
+            scene.clips.extend(
+                clips
+                    .into_iter()
+                    .map(|tracks| Clip::new("", tracks.into_iter().flatten().collect())),
+            );
             scene
         })
     }
@@ -139,9 +178,11 @@ mod tests {
     /// The largest difference in any matrix, between `cut` and `whole` from `offset` seconds on.
     fn apart(scene: &Scene, whole: &Clip, offset: f64, cut: &Clip) -> f64 {
         let (a, b) = (Player::new(scene, Some(whole)), Player::new(scene, Some(cut)));
-        let times = (0..).map(|i| f64::from(i) / 100.0 + 0.005).take_while(|&time| time < cut.duration);
+        let times =
+            (0..).map(|i| f64::from(i) / 100.0 + 0.005).take_while(|&time| time < cut.duration);
         let gaps = times.map(|time| {
-            let [a, b] = [a.at(offset + time), b.at(time)].map(|pose| pose.world[1].to_cols_array());
+            let [a, b] =
+                [a.at(offset + time), b.at(time)].map(|pose| pose.world[1].to_cols_array());
             difference(Property::Scale, &a, &b)
         });
         gaps.fold(0.0, f64::max)

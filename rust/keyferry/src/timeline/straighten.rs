@@ -17,7 +17,8 @@ impl Straightener {
         Self { spare_keys: limits::BAKED_KEYS.most }
     }
 
-    /// The same motion in linear keys, within `share` of [`tolerance_of`]. A step takes a millisecond.
+    /// The same motion in linear keys, within `share` of [`tolerance_of`]. A step takes a
+    /// millisecond.
     pub(crate) fn straighten(&mut self, track: &Track, share: f64) -> Track {
         let mut keys = Keys::new(Interpolation::Linear);
         let tolerance = share * tolerance_of(track.property) * size_of_motion(track);
@@ -34,23 +35,28 @@ impl Straightener {
             }
             keys.push(end, &widen(track.key(key)));
         }
-        let mut straight = Track { origin: track.origin, ..keys.into_track(track.node, track.property) };
+        let mut straight =
+            Track { origin: track.origin, ..keys.into_track(track.node, track.property) };
         if track.property == Property::Rotation {
             straight.values = in_one_hemisphere(straight.values.to_vec()).into();
         }
         straight
     }
 
-    /// Adds the keys between `start` and `end` that a curve needs, halving until a line is close enough.
+    /// Adds the keys between `start` and `end` that a curve needs, halving until a line is close
+    /// enough.
     fn follow(&mut self, track: &Track, start: f64, end: f64, tolerance: f64, keys: &mut Keys) {
         let (from, to) = (value_at(track, start), value_at(track, end));
         let strays = |u: f64| {
             let line: Vec<f64> = match track.property {
-                Property::Rotation => DQuat::from_slice(&from).slerp(DQuat::from_slice(&to), u).to_array().into(),
+                Property::Rotation => {
+                    DQuat::from_slice(&from).slerp(DQuat::from_slice(&to), u).to_array().into()
+                }
                 _ => from.iter().zip(&to).map(|(a, b)| a + u * (b - a)).collect(),
             };
             // The peak of a cubic lies up to a tenth above the best of three probes.
-            1.1 * difference(track.property, &line, &value_at(track, start + u * (end - start))) > tolerance
+            1.1 * difference(track.property, &line, &value_at(track, start + u * (end - start)))
+                > tolerance
         };
         // On a whole millisecond, which is all that M3 can store.
         let middle = f64::from(((f64::midpoint(start, end) * 1e3).round() / 1e3) as f32);
@@ -64,10 +70,12 @@ impl Straightener {
     }
 }
 
-/// Below 1 for a slide shorter than a unit, so that small models are followed as closely as large ones.
+/// Below 1 for a slide shorter than a unit, so that small models are followed as closely as large
+/// ones.
 fn size_of_motion(track: &Track) -> f64 {
     let first = widen(track.key(0));
-    let reach = (1..track.times.len()).map(|key| difference(track.property, &first, &widen(track.key(key))));
+    let reach = (1..track.times.len())
+        .map(|key| difference(track.property, &first, &widen(track.key(key))));
     if track.property == Property::Rotation { 1.0 } else { reach.fold(0.01, f64::max).min(1.0) }
 }
 

@@ -41,7 +41,9 @@ pub struct About {
 /// Reads a clip name as the game would.
 pub fn describe(name: &str) -> About {
     let parsed = Name::parse(name);
-    let words = [Vocabulary::Unknown, Vocabulary::Disallowed].into_iter().flat_map(|class| parsed.words_of(class));
+    let words = [Vocabulary::Unknown, Vocabulary::Disallowed]
+        .into_iter()
+        .flat_map(|class| parsed.words_of(class));
     About {
         name: name.to_owned(),
         vocabulary: parsed.vocabulary(),

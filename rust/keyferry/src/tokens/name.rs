@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::table::{Category, lookup};
 
 /// Clips that hold one of these play once.
-const ONE_SHOTS: &str =
-    "Birth Death GLBirth GLDeath Attack Spell Start End Unburrow Morph Load Unload Land Jump Hit Standup";
+const ONE_SHOTS: &str = "Birth Death GLBirth GLDeath Attack Spell Start End Unburrow Morph Load \
+                         Unload Land Jump Hit Standup";
 
 /// Who knows a word, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -42,7 +42,9 @@ pub(crate) struct Name {
 impl Name {
     pub(crate) fn parse(text: &str) -> Self {
         let mut name = Self::default();
-        for word in text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty()) {
+        for word in
+            text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
+        {
             if let &[tens @ b'0'..=b'9', ones @ b'0'..=b'9'] = word.as_bytes() {
                 name.variation = (tens - b'0') * 10 + (ones - b'0');
                 name.numbers += 1;
@@ -92,16 +94,21 @@ impl Name {
 
     /// Whether a clip of this name plays beside all others, as `GLStand` does.
     pub(crate) fn is_global_loop(&self) -> bool {
-        self.words.iter().filter_map(|word| lookup(word)).any(|token| token.category == Category::GlobalLoop)
+        self.words
+            .iter()
+            .filter_map(|word| lookup(word))
+            .any(|token| token.category == Category::GlobalLoop)
     }
 
-    /// Whether a clip of this name loops by default. A guess that is close to what real models store.
+    /// Whether a clip of this name loops by default. A guess that is close to what real models
+    /// store.
     pub(crate) fn loops(&self) -> bool {
         !ONE_SHOTS.split(' ').any(|token| self.holds(token)) && self.words != ["Burrow"]
     }
 }
 
-/// The canonical text. Tokens keep their order, since the game's priorities go by how a name begins.
+/// The canonical text. Tokens keep their order, since the game's priorities go by how a name
+/// begins.
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let variation = (self.variation > 0).then(|| format!("{:02}", self.variation));
@@ -131,16 +138,20 @@ mod tests {
 
     #[test]
     fn only_two_digits_make_a_variation() {
-        for name in ["Stand 1", "Stand 001", "Stand 100", "Stand - 02", "Stand_01", "Stand ٠١", "01", ""] {
+        for name in
+            ["Stand 1", "Stand 001", "Stand 100", "Stand - 02", "Stand_01", "Stand ٠١", "01", ""]
+        {
             assert_eq!(Name::parse(name).vocabulary(), Vocabulary::Unknown, "{name}");
         }
-        let classes = ["Stand 01", "Stand Ride", "hack Last"].map(|name| Name::parse(name).vocabulary());
+        let classes =
+            ["Stand 01", "Stand Ride", "hack Last"].map(|name| Name::parse(name).vocabulary());
         assert_eq!(classes, [Vocabulary::Appendix, Vocabulary::Engine, Vocabulary::Disallowed]);
     }
 
     #[test]
     fn one_shots_do_not_loop() {
-        let loops = ["Walk", "Stand Burrow", "Burrow 01", "Stand Work End"].map(|name| Name::parse(name).loops());
+        let loops = ["Walk", "Stand Burrow", "Burrow 01", "Stand Work End"]
+            .map(|name| Name::parse(name).loops());
         assert_eq!(loops, [true, true, false, false]);
     }
 }

@@ -1,4 +1,5 @@
-//! The settings of a clip that StarCraft II stores beside its name, read from and written to its extras.
+//! The settings of a clip that StarCraft II stores beside its name, read from and written to its
+//! extras.
 
 use std::collections::{HashMap, HashSet};
 
@@ -51,7 +52,8 @@ struct StoredSet {
     concurrent: Flag,
     /// Indices of glTF channels.
     channels: Vec<usize>,
-    /// The same channels as `node.property`. Editors reorder channels, so these decide where the two disagree.
+    /// The same channels as `node.property`. Editors reorder channels, so these decide where the
+    /// two disagree.
     targets: Vec<String>,
 }
 
@@ -65,7 +67,11 @@ impl TryFrom<Value> for Flag {
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
         let number = value.as_f64().filter(|number| [0.0, 1.0].contains(number));
-        value.as_bool().or(number.map(|number| number == 1.0)).map(Self).ok_or("expected true or false")
+        value
+            .as_bool()
+            .or(number.map(|number| number == 1.0))
+            .map(Self)
+            .ok_or("expected true or false")
     }
 }
 
@@ -78,22 +84,30 @@ impl TryFrom<f64> for Whole {
     type Error = &'static str;
 
     fn try_from(number: f64) -> Result<Self, Self::Error> {
-        (f64::from(number as u32) == number).then_some(Self(number as u32)).ok_or("expected a whole number from 0")
+        (f64::from(number as u32) == number)
+            .then_some(Self(number as u32))
+            .ok_or("expected a whole number from 0")
     }
 }
 
 pub(super) fn frequency_in(extras: &Extras) -> u32 {
-    extras.get("frequency").and_then(|value| Whole::deserialize(value).ok()).map_or(DEFAULT_FREQUENCY, |whole| whole.0)
+    extras
+        .get("frequency")
+        .and_then(|value| Whole::deserialize(value).ok())
+        .map_or(DEFAULT_FREQUENCY, |whole| whole.0)
 }
 
 impl Properties {
-    /// The settings of a clip of `scene`. A value that makes no sense is reported and replaced by its default.
+    /// The settings of a clip of `scene`. A value that makes no sense is reported and replaced by
+    /// its default.
     pub(crate) fn of(scene: &Scene, clip: &Clip, log: &mut Diagnostics) -> Self {
         let sets: Vec<StoredSet> = setting(clip, "track_sets", log).unwrap_or_default();
         report_slips(&sets, scene, clip, log);
         Self {
-            looping: setting(clip, "looping", log).map_or_else(|| Name::parse(&clip.name).loops(), |Flag(on)| on),
-            frequency: setting(clip, "frequency", log).map_or(DEFAULT_FREQUENCY, |Whole(weight)| weight),
+            looping: setting(clip, "looping", log)
+                .map_or_else(|| Name::parse(&clip.name).loops(), |Flag(on)| on),
+            frequency: setting(clip, "frequency", log)
+                .map_or(DEFAULT_FREQUENCY, |Whole(weight)| weight),
             move_speed: setting(clip, "move_speed", log).unwrap_or(0.0),
             rarity: setting(clip, "rarity", log),
             track_sets: resolve(sets, scene, clip),
@@ -137,7 +151,12 @@ impl Properties {
 fn setting<T: DeserializeOwned>(clip: &Clip, key: &str, log: &mut Diagnostics) -> Option<T> {
     let report = |error: &serde_json::Error| {
         let message = format!("the setting {key} of {:?} is ignored: {error}", clip.name);
-        log.push(BAD_CLIP_PROPERTY.with(message).clip(&clip.name).help("correct it, or remove it to use the default"));
+        log.push(
+            BAD_CLIP_PROPERTY
+                .with(message)
+                .clip(&clip.name)
+                .help("correct it, or remove it to use the default"),
+        );
     };
     T::deserialize(clip.extras.get(key)?).inspect_err(report).ok()
 }
@@ -145,7 +164,10 @@ fn setting<T: DeserializeOwned>(clip: &Clip, key: &str, log: &mut Diagnostics) -
 /// Warns of a misspelt setting, and of a track set's entry that can never be a channel of the clip.
 fn report_slips(sets: &[StoredSet], scene: &Scene, clip: &Clip, log: &mut Diagnostics) {
     let mut warn = |message: String, near: Option<&str>| {
-        let help = near.map_or_else(|| "correct it, or remove it".to_owned(), |near| format!("did you mean {near:?}?"));
+        let help = near.map_or_else(
+            || "correct it, or remove it".to_owned(),
+            |near| format!("did you mean {near:?}?"),
+        );
         log.push(BAD_CLIP_PROPERTY.with(message).clip(&clip.name).help(help));
     };
     for key in clip.extras.keys().filter(|key| !SETTINGS.contains(&key.as_str())) {
@@ -153,16 +175,26 @@ fn report_slips(sets: &[StoredSet], scene: &Scene, clip: &Clip, log: &mut Diagno
             warn(format!("{:?} has the unknown setting {key}", clip.name), Some(near));
         }
     }
-    let channels = clip.tracks.iter().filter_map(|track| Some(track.origin? + 1)).fold(clip.tracks.len(), usize::max);
-    let names: HashSet<&str> = scene.nodes.iter().filter(|_| !sets.is_empty()).map(|node| node.name.as_str()).collect();
+    let channels = clip
+        .tracks
+        .iter()
+        .filter_map(|track| Some(track.origin? + 1))
+        .fold(clip.tracks.len(), usize::max);
+    let names: HashSet<&str> =
+        scene.nodes.iter().filter(|_| !sets.is_empty()).map(|node| node.name.as_str()).collect();
     for set in sets {
         let whose = format!("the track set {:?} of {:?}", set.name, clip.name);
-        let nodes = set.targets.iter().map(|target| target.rsplit_once('.').map_or(&**target, |(node, _)| node));
+        let nodes = set
+            .targets
+            .iter()
+            .map(|target| target.rsplit_once('.').map_or(&**target, |(node, _)| node));
         if let Some(node) = { nodes }.find(|node| !names.contains(node)) {
             let near = nearest(node, scene.nodes.iter().map(|node| node.name.as_str()));
             warn(format!("{whose} names {node:?}, which is no node"), near);
         }
-        if let Some(channel) = set.channels.iter().skip(set.targets.len()).find(|&&channel| channel >= channels) {
+        if let Some(channel) =
+            set.channels.iter().skip(set.targets.len()).find(|&&channel| channel >= channels)
+        {
             warn(format!("{whose} lists channel {channel}, but there are only {channels}"), None);
         }
     }
@@ -187,8 +219,12 @@ fn store(sets: &[TrackSet], scene: &Scene, clip: &Clip) -> Value {
 fn listed(stored: Vec<StoredSet>, scene: &Scene, clip: &Clip) -> Vec<TrackSet> {
     let targets: Vec<String> = clip.tracks.iter().map(|track| target_of(scene, track)).collect();
     let by_target: HashMap<&String, usize> = targets.iter().zip(0..).collect();
-    let by_channel: HashMap<usize, usize> =
-        clip.tracks.iter().enumerate().map(|(index, track)| (track.origin.unwrap_or(index), index)).collect();
+    let by_channel: HashMap<usize, usize> = clip
+        .tracks
+        .iter()
+        .enumerate()
+        .map(|(index, track)| (track.origin.unwrap_or(index), index))
+        .collect();
     let mut sets = Vec::new();
     for set in stored {
         let track_of = |slot: usize| match (set.channels.get(slot), set.targets.get(slot)) {
@@ -197,7 +233,8 @@ fn listed(stored: Vec<StoredSet>, scene: &Scene, clip: &Clip) -> Vec<TrackSet> {
             (_, Some(target)) => by_target.get(target).copied(),
             (channel, None) => by_channel.get(channel?).copied(),
         };
-        let mut tracks: Vec<usize> = (0..set.channels.len().max(set.targets.len())).filter_map(track_of).collect();
+        let mut tracks: Vec<usize> =
+            (0..set.channels.len().max(set.targets.len())).filter_map(track_of).collect();
         tracks.sort_unstable();
         tracks.dedup();
         let name = if set.name.is_empty() { MAIN_SET.into() } else { set.name };
@@ -228,8 +265,13 @@ mod tests {
     fn scene(extras: Value) -> Scene {
         let mut scene = Scene::default();
         let nodes = ["Hip", "Arm", "Head"].map(|name| scene.add_node(Node::new(name, None)));
-        let tracks = nodes.map(|node| Track::new(node, Property::Scale, Interpolation::Step, vec![0.0], vec![1.0; 3]));
-        scene.clips.push(Clip { extras: Extras::deserialize(extras).unwrap(), ..Clip::new("Attack", tracks.into()) });
+        let tracks = nodes.map(|node| {
+            Track::new(node, Property::Scale, Interpolation::Step, vec![0.0], vec![1.0; 3])
+        });
+        scene.clips.push(Clip {
+            extras: Extras::deserialize(extras).unwrap(),
+            ..Clip::new("Attack", tracks.into())
+        });
         scene
     }
 
@@ -240,10 +282,15 @@ mod tests {
 
     #[test]
     fn nonsense_is_reported_and_gives_way_to_the_default() {
-        let (scene, mut log) =
-            (scene(json!({"looping": 1, "frequency": -5, "move_speed": "fast"})), Diagnostics::default());
+        let (scene, mut log) = (
+            scene(json!({"looping": 1, "frequency": -5, "move_speed": "fast"})),
+            Diagnostics::default(),
+        );
         let read = Properties::of(&scene, &scene.clips[0], &mut log);
-        assert_eq!((read.looping, read.frequency, read.move_speed, log.as_slice().len()), (true, 100, 0.0, 2));
+        assert_eq!(
+            (read.looping, read.frequency, read.move_speed, log.as_slice().len()),
+            (true, 100, 0.0, 2)
+        );
     }
 
     #[test]

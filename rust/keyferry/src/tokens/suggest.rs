@@ -54,7 +54,8 @@ pub(crate) fn is_default_pose(name: &str) -> bool {
 
 /// The clip's own name in `Armature_Stand 01_full` (m3studio) or `Armature ObjectStand` (m3addon).
 fn unwrapped(text: &str) -> Option<Name> {
-    let studio = text.strip_suffix("_full").and_then(|rest| rest.rsplit_once('_')).map(|(_, clip)| clip);
+    let studio =
+        text.strip_suffix("_full").and_then(|rest| rest.rsplit_once('_')).map(|(_, clip)| clip);
     let addon = || ["Armature Object", "Scene"].iter().find_map(|owner| text.strip_prefix(owner));
     let name = Name::parse(studio.or_else(addon)?);
     (name.is_usable() && name.words.iter().any(|word| can_lead(word))).then_some(name)
@@ -76,7 +77,8 @@ fn core_of(text: &str) -> Option<&str> {
 /// Runs of digits and of letters. Letters that mean nothing together are cut at their humps.
 fn words_of(text: &str) -> Vec<&str> {
     let alphanumeric = text.split(|c: char| !c.is_alphanumeric());
-    let runs = alphanumeric.flat_map(|run| cut(run, |a, b, _| a.is_ascii_digit() != b.is_ascii_digit()));
+    let runs =
+        alphanumeric.flat_map(|run| cut(run, |a, b, _| a.is_ascii_digit() != b.is_ascii_digit()));
     let hump = |a: char, b: char, next: Option<char>| {
         b.is_uppercase() && (a.is_lowercase() || next.is_some_and(char::is_lowercase))
     };
@@ -87,14 +89,19 @@ fn words_of(text: &str) -> Vec<&str> {
 fn cut(text: &str, between: impl Fn(char, char, Option<char>) -> bool) -> Vec<&str> {
     let characters: Vec<(usize, char)> = text.char_indices().collect();
     let after = |i: usize| characters.get(i + 1).map(|next| next.1);
-    let starts = (0..characters.len()).filter(|&i| i == 0 || between(characters[i - 1].1, characters[i].1, after(i)));
+    let starts = (0..characters.len())
+        .filter(|&i| i == 0 || between(characters[i - 1].1, characters[i].1, after(i)));
     let edges: Vec<usize> = starts.map(|i| characters[i].0).chain([text.len()]).collect();
     edges.windows(2).map(|edge| &text[edge[0]..edge[1]]).collect()
 }
 
-/// The tokens that a word stands for. Those of the editor alone are too little known to be guessed at.
+/// The tokens that a word stands for. Those of the editor alone are too little known to be guessed
+/// at.
 fn meaning(word: &str) -> Option<&'static str> {
-    let token = || lookup(word).filter(|token| !matches!(token.category, Category::Disallowed | Category::Engine));
+    let token = || {
+        lookup(word)
+            .filter(|token| !matches!(token.category, Category::Disallowed | Category::Engine))
+    };
     tokens_for(word).or_else(|| Some(token()?.name))
 }
 
@@ -121,7 +128,8 @@ mod tests {
             return eprintln!("skipped: the corpus of real files is not beside this checkout");
         };
         for case in cases.lines().skip(1).map(|line| line.split('\t').collect::<Vec<_>>()) {
-            let expected = (case[2] != "none").then(|| Suggestion { name: case[1].into(), clean: case[2] == "clean" });
+            let expected = (case[2] != "none")
+                .then(|| Suggestion { name: case[1].into(), clean: case[2] == "clean" });
             assert_eq!(suggest(case[0]), expected, "{}", case[0]);
         }
     }
@@ -144,7 +152,11 @@ mod tests {
             ("Left", None),
         ] {
             let suggestion = suggest(foreign);
-            assert_eq!(suggestion.as_ref().map(|s| (s.name.as_str(), s.clean)), expected, "{foreign}");
+            assert_eq!(
+                suggestion.as_ref().map(|s| (s.name.as_str(), s.clean)),
+                expected,
+                "{foreign}"
+            );
         }
     }
 }

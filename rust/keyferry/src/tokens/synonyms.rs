@@ -3,7 +3,11 @@
 /// Tokens, then the words that mean them. The words of the first row mean nothing and are dropped.
 const SYNONYMS: &[(&str, &str)] = &[
     ("", "action anim animation armature clip cycle inplace loop rm root"),
-    ("Attack", "atk attacking bite chop kick kicking punch punching shoot shooting slash slice stab strike"),
+    (
+        "Attack",
+        "atk attacking bite chop kick kicking punch punching shoot shooting slash slice stab \
+         strike",
+    ),
     ("Back", "backward backwards bwd"),
     ("Birth", "appear spawn spawning"),
     ("Block", "blocking guard parry"),

@@ -55,45 +55,55 @@ pub enum Category {
 const TABLE: &[(Category, &str)] = &[
     (
         Category::Action,
-        "Attack Birth Blink Block Build Burrow Channel Cloak Corrupted Creep Dance Death Detect Dialogue Fidget \
-         Flail Fling Freeze Gather Jump Kill Land Listen Load Morph NearImpact Penetrate Pickup Placement Pose \
-         Reload Restart Run Shield Spell Stand Standup Talk Taunt Turn Unburrow Unload Victory Walk Work",
+        "Attack Birth Blink Block Build Burrow Channel Cloak Corrupted Creep Dance Death Detect \
+         Dialogue Fidget Flail Fling Freeze Gather Jump Kill Land Listen Load Morph NearImpact \
+         Penetrate Pickup Placement Pose Reload Restart Run Shield Spell Stand Standup Talk Taunt \
+         Turn Unburrow Unload Victory Walk Work",
     ),
     (Category::State, "Attached Cover Dead Fly Thrown Ready Unpowered Wounded"),
     (Category::DeathType, "Blast Disintegrate Eat Electrocute Eviscerate Fire Silentkill Squish"),
     (Category::Directional, "Forward Back Left Right Inferior Equal Superior"),
-    (Category::Emotional, "Angry Dominant Happy Scared AngryEyes FearEyes HappyEyes SadEyes SeriousEyes SurpriseEyes"),
+    (
+        Category::Emotional,
+        "Angry Dominant Happy Scared AngryEyes FearEyes HappyEyes SadEyes SeriousEyes SurpriseEyes",
+    ),
     (Category::Body, "Arm Chest Eye Leg"),
-    (Category::Character, "Adjutant Dehaka Evomaster Horner Kerrigan Lasarra Raynor Stukov Valerian Zagara"),
+    (
+        Category::Character,
+        "Adjutant Dehaka Evomaster Horner Kerrigan Lasarra Raynor Stukov Valerian Zagara",
+    ),
     (Category::Ui, "Click Highlight Hover"),
     (
         Category::Misc,
-        "Close Far Double Alternate Complex Simple Small Medium Large Slow Fast Turbo Enemy Lighting Glow Portrait \
-         Custom",
+        "Close Far Double Alternate Complex Simple Small Medium Large Slow Fast Turbo Enemy \
+         Lighting Glow Portrait Custom",
     ),
     (Category::GlobalLoop, "GLBirth GLStand GLDeath GLDead"),
     (Category::Special, "IGNORE Default Protoss Terran Zerg Start End"),
     (
         Category::ExplicitVariation,
-        "A B C D E F G H I J K L M N O P Q R S T U V W X Y Z Zero One Two Three Four Five Six Seven Eight Nine",
+        "A B C D E F G H I J K L M N O P Q R S T U V W X Y Z Zero One Two Three Four Five Six \
+         Seven Eight Nine",
     ),
     (
         Category::Legacy,
-        "Alternateex Berserk Bone Chain Complete Critical Decay Defend Drain EatTree Entangle Fill Flesh Gold Hit \
-         Light Looping Lumber Moderate Off Puke Severe Slam Spiked Spin StageFirst StageSecond StageThird \
-         StageFourth StageFifth Swim Throw Upgrade",
+        "Alternateex Berserk Bone Chain Complete Critical Decay Defend Drain EatTree Entangle \
+         Fill Flesh Gold Hit Light Looping Lumber Moderate Off Puke Severe Slam Spiked Spin \
+         StageFirst StageSecond StageThird StageFourth StageFifth Swim Throw Upgrade",
     ),
     (Category::Disallowed, "Unknown First Last Count"),
     (
         Category::Engine,
-        "Cinematic ClosedEyes Combat Defeat Devour Dissipate Down Hearth Hold In Interact Intro Level Lightning \
-         Melee Monkey Mount NeutralEyes Omni Out Range Resurrect Ride Ridebeast Ridebike Ridenone Ridesurf Sad \
-         Sleep Stun Surf Teleport Up",
+        "Cinematic ClosedEyes Combat Defeat Devour Dissipate Down Hearth Hold In Interact Intro \
+         Level Lightning Melee Monkey Mount NeutralEyes Omni Out Range Resurrect Ride Ridebeast \
+         Ridebike Ridenone Ridesurf Sad Sleep Stun Surf Teleport Up",
     ),
 ];
 
 fn listed() -> impl Iterator<Item = Token> {
-    TABLE.iter().flat_map(|&(category, names)| names.split(' ').map(move |name| Token { name, category }))
+    TABLE
+        .iter()
+        .flat_map(|&(category, names)| names.split(' ').map(move |name| Token { name, category }))
 }
 
 /// Every token that a clip name may hold, actions first.

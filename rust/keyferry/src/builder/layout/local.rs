@@ -7,7 +7,8 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 use super::at;
 use crate::scene::Transform;
 
-/// Relative error of an axis of a single-precision matrix that went through a host's chain of products.
+/// Relative error of an axis of a single-precision matrix that went through a host's chain of
+/// products.
 const AXIS_NOISE: f64 = 2e-6;
 /// Relative error of a single-precision position.
 const POSITION_NOISE: f64 = 1.5e-7;
@@ -37,7 +38,9 @@ impl Fit {
     pub(super) fn keeps_scale(&self) -> bool {
         let mut known = self.outer.iter().filter(|local| local.scale_noise.is_finite());
         let Some(first) = known.next() else { return true };
-        known.all(|local| local.pose.scale.abs_diff_eq(first.pose.scale, local.scale_noise + first.scale_noise))
+        known.all(|local| {
+            local.pose.scale.abs_diff_eq(first.pose.scale, local.scale_noise + first.scale_noise)
+        })
     }
 }
 
@@ -66,28 +69,40 @@ impl Problem<'_> {
     }
 
     fn fit(&self, frames: &[DAffine3], shear: bool, exact: bool) -> Option<Fit> {
-        let floor = COLLAPSED * frames.iter().map(|frame| longest(&frame.matrix3)).fold(1e-30, f64::max);
+        let floor =
+            COLLAPSED * frames.iter().map(|frame| longest(&frame.matrix3)).fold(1e-30, f64::max);
         let mut fit = Fit { outer: Vec::with_capacity(self.world.len()), inner: Vec::new() };
         let mut rest = (self.stated.unwrap_or_default(), DQuat::IDENTITY);
         for run in self.runs.iter().filter(|run| run.end <= self.world.len()) {
-            // What begins at scale 0 begins as it is when it first shows, so that it need not swing round.
+            // What begins at scale 0 begins as it is when it first shows, so that it need not swing
+            // round.
             let shows = |&moment: &usize| self.world[moment].matrix3.determinant() != 0.0;
-            let first =
-                run.clone().chain(0..self.world.len()).find(shows).filter(|_| run.start > 0 || self.stated.is_none());
-            let mut local = first.map_or(self.guess, |m| relative(at(frames, m), &self.world[m], &self.guess, floor).0);
+            let first = run
+                .clone()
+                .chain(0..self.world.len())
+                .find(shows)
+                .filter(|_| run.start > 0 || self.stated.is_none());
+            let mut local = first.map_or(self.guess, |m| {
+                relative(at(frames, m), &self.world[m], &self.guess, floor).0
+            });
             let mut state = split(&local, &rest, shear);
             for moment in run.clone() {
                 let (frame, world) = (at(frames, moment), &self.world[moment]);
                 let gain;
                 (local, gain) = relative(frame, world, &local, floor);
                 state = split(&local, &state, shear);
-                let blur = POSITION_NOISE * (world.translation.length() + frame.translation.length())
+                let blur = POSITION_NOISE
+                    * (world.translation.length() + frame.translation.length())
                     + AXIS_NOISE * self.size / 2.0;
                 let pose = state.0.to_affine();
-                let rebuilt = *frame * if shear { pose * DAffine3::from_quat(state.1) } else { pose };
+                let rebuilt =
+                    *frame * if shear { pose * DAffine3::from_quat(state.1) } else { pose };
                 let apart = longest(&(rebuilt.matrix3 - world.matrix3));
                 let astray = rebuilt.translation.distance(world.translation);
-                if exact && (apart > REBUILT * longest(&world.matrix3) + floor * 1e-3 || astray > 10.0 * blur + 1e-9) {
+                if exact
+                    && (apart > REBUILT * longest(&world.matrix3) + floor * 1e-3
+                        || astray > 10.0 * blur + 1e-9)
+                {
                     return None;
                 }
                 let noise = AXIS_NOISE * (gain.max_element() * longest(&frame.matrix3)).min(50.0);
@@ -105,7 +120,9 @@ impl Problem<'_> {
                 rest = state;
             }
         }
-        let tidy = |scale: f64| if (scale.abs() - 1.0).abs() < AXIS_NOISE { scale.signum() } else { scale };
+        let tidy = |scale: f64| {
+            if (scale.abs() - 1.0).abs() < AXIS_NOISE { scale.signum() } else { scale }
+        };
         fit.outer[0].pose.scale = fit.outer[0].pose.scale.map(tidy);
         Some(fit)
     }
@@ -116,7 +133,12 @@ fn lengths(matrix: &DMat3) -> DVec3 {
 }
 
 fn longest(matrix: &DMat3) -> f64 {
-    matrix.x_axis.length_squared().max(matrix.y_axis.length_squared()).max(matrix.z_axis.length_squared()).sqrt()
+    matrix
+        .x_axis
+        .length_squared()
+        .max(matrix.y_axis.length_squared())
+        .max(matrix.z_axis.length_squared())
+        .sqrt()
 }
 
 /// `world` in the space of `frame`, and how many local units a metre comes to along each axis.
@@ -131,7 +153,8 @@ fn relative(frame: &DAffine3, world: &DAffine3, guess: &DAffine3, floor: f64) ->
     }
     // Damped least squares: exact along the axes that are left, and no change along the others.
     let across = frame.matrix3.transpose();
-    let inverse = (across * frame.matrix3 + DMat3::IDENTITY * (100.0 * floor).powi(2)).inverse() * across;
+    let inverse =
+        (across * frame.matrix3 + DMat3::IDENTITY * (100.0 * floor).powi(2)).inverse() * across;
     let (mut local, axes) = (*guess, lengths(&frame.matrix3));
     for _ in 0..if inverse.is_finite() { 2 } else { 0 } {
         let reached = *frame * local;
@@ -152,42 +175,52 @@ fn split(matrix: &DAffine3, previous: &(Transform, DQuat), shear: bool) -> (Tran
         longest(&(rebuilt - matrix.matrix3)) <= 2.0 * AXIS_NOISE * longest(&matrix.matrix3)
     };
     // Mostly only one of the two turns. Keeping the other is exact however far it has turned.
-    let turned_outside = (unsheared(&(*matrix * DAffine3::from_quat(inner.conjugate())), &outer), inner);
+    let turned_outside =
+        (unsheared(&(*matrix * DAffine3::from_quat(inner.conjugate())), &outer), inner);
     if fits(&turned_outside) {
         return turned_outside;
     }
     let moved = Transform { translation: matrix.translation, ..outer };
-    let turn =
-        Transform::from_affine_near(&(moved.to_affine().inverse() * *matrix), &Transform::rigid(DVec3::ZERO, inner));
+    let turn = Transform::from_affine_near(
+        &(moved.to_affine().inverse() * *matrix),
+        &Transform::rigid(DVec3::ZERO, inner),
+    );
     if fits(&(moved, turn.rotation)) {
         return (moved, turn.rotation);
     }
     untwisted(Transform::from_sheared(matrix, previous), outer.rotation)
 }
 
-/// Where two scales are equal, any twist about the third axis fits, and rounding would pick it. Take the least.
+/// Where two scales are equal, any twist about the third axis fits, and rounding would pick it.
+/// Take the least.
 fn untwisted((mut outer, mut inner): (Transform, DQuat), previous: DQuat) -> (Transform, DQuat) {
     for axis in 0..3 {
         let (a, b) = (outer.scale[(axis + 1) % 3], outer.scale[(axis + 2) % 3]);
         if (a - b).abs() <= REBUILT / 2.0 * a.abs() {
             let back = outer.rotation.conjugate() * previous;
-            let twist = DQuat::from_vec4((back.xyz() * DVec3::AXES[axis]).extend(back.w).normalize_or(glam::DVec4::W));
+            let twist = DQuat::from_vec4(
+                (back.xyz() * DVec3::AXES[axis]).extend(back.w).normalize_or(glam::DVec4::W),
+            );
             (outer.rotation, inner) = (outer.rotation * twist, twist.conjugate() * inner);
         }
     }
     (outer, inner)
 }
 
-/// When a matrix becomes mirrored, the axes that turned round take the sign, so that the rotation goes on smoothly.
+/// When a matrix becomes mirrored, the axes that turned round take the sign, so that the rotation
+/// goes on smoothly.
 fn unsheared(matrix: &DAffine3, previous: &Transform) -> Transform {
     let mut near = *previous;
     let signs = previous.scale.signum();
     if matrix.matrix3.determinant() * signs.element_product() < 0.0 {
-        let kept =
-            |axis: usize| matrix.matrix3.col(axis).normalize_or_zero().dot(previous.rotation * DVec3::AXES[axis]);
+        let kept = |axis: usize| {
+            matrix.matrix3.col(axis).normalize_or_zero().dot(previous.rotation * DVec3::AXES[axis])
+        };
         let kept = DVec3::from_array([0, 1, 2].map(kept)) * signs;
-        let flips = DVec3::AXES.map(|axis| DVec3::ONE - 2.0 * axis).into_iter().chain([DVec3::NEG_ONE]);
-        near.scale = signs * flips.max_by(|a, b| a.dot(kept).total_cmp(&b.dot(kept))).unwrap_or(DVec3::ONE);
+        let flips =
+            DVec3::AXES.map(|axis| DVec3::ONE - 2.0 * axis).into_iter().chain([DVec3::NEG_ONE]);
+        near.scale =
+            signs * flips.max_by(|a, b| a.dot(kept).total_cmp(&b.dot(kept))).unwrap_or(DVec3::ONE);
     }
     Transform::from_affine_near(matrix, &near)
 }

@@ -1,9 +1,10 @@
 //! A hierarchy of translations, rotations and scales that gives the host's world matrices.
 //!
-//! Most nodes simply hang from their parents. But a rigid child of a stretched parent shears in that
-//! parent's space, and would wobble between keys if it were carried there. It hangs from the parent's
-//! unscaled frame instead: a helper node that takes over the parent's translation and rotation.
-//! Only what shears in every frame above it is carried as a shear, by a helper and the node together.
+//! Most nodes simply hang from their parents. But a rigid child of a stretched parent shears in
+//! that parent's space, and would wobble between keys if it were carried there. It hangs from the
+//! parent's unscaled frame instead: a helper node that takes over the parent's translation and
+//! rotation. Only what shears in every frame above it is carried as a shear, by a helper and the
+//! node together.
 
 mod local;
 
@@ -29,7 +30,8 @@ enum Frame {
     Unscaled(NodeId),
 }
 
-/// How one of the host's nodes is carried. Lists hold the rest pose, then every sample if the node moves.
+/// How one of the host's nodes is carried. Lists hold the rest pose, then every sample if the node
+/// moves.
 struct Hung {
     from: Frame,
     fit: Fit,
@@ -53,14 +55,20 @@ pub(super) struct Layout<'a> {
 impl<'a> Layout<'a> {
     pub(super) fn new(host: &'a Scene, rests: &[Rest], takes: &[Take]) -> Self {
         let lengths = std::iter::once(1).chain(takes.iter().map(|take| take.samples.len()));
-        let runs: Vec<_> = lengths.scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end)).collect();
+        let runs: Vec<_> = lengths
+            .scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end))
+            .collect();
         let (children, pinned) = (host.children(), pinned(host));
         let size = takes.iter().map(|take| take.diagonal).fold(0.0, f64::max);
         let slots: Vec<Vec<Option<usize>>> = takes.iter().map(|take| slots(host, take)).collect();
         let mut hung: Vec<Hung> = Vec::with_capacity(rests.len());
         for (id, rest) in host.node_ids().zip(rests) {
             let above = host[id].parent.map_or(Frame::World, Frame::Node);
-            let world = world_matrices(rest, above.matrices(&hung), takes.iter().zip(slots.iter().map(|of| of[id.0])));
+            let world = world_matrices(
+                rest,
+                above.matrices(&hung),
+                takes.iter().zip(slots.iter().map(|of| of[id.0])),
+            );
             let stated = rest.stated.then_some(host[id].rest);
             let problem = Problem { world: &world, runs: &runs, guess: rest.local, stated, size };
             let (from, mut fit) = hang(&problem, above, pinned[id.0], &hung);
@@ -69,24 +77,36 @@ impl<'a> Layout<'a> {
             }
             let frames = from.matrices(&hung);
             let rigid = |(moment, local): (usize, &Local)| {
-                *at(frames, moment) * DAffine3::from_rotation_translation(local.pose.rotation, local.pose.translation)
+                *at(frames, moment)
+                    * DAffine3::from_rotation_translation(
+                        local.pose.rotation,
+                        local.pose.translation,
+                    )
             };
             let is_useful = fit.inner.is_empty() && !children[id.0].is_empty();
-            let unscaled = if is_useful { fit.outer.iter().enumerate().map(rigid).collect() } else { Vec::new() };
+            let unscaled = if is_useful {
+                fit.outer.iter().enumerate().map(rigid).collect()
+            } else {
+                Vec::new()
+            };
             hung.push(Hung { from, fit, world, unscaled });
         }
         Self::assemble(host, hung, runs)
     }
 
     fn assemble(host: &'a Scene, hung: Vec<Hung>, runs: Vec<Range<usize>>) -> Self {
-        let mut needs_helper: Vec<bool> = hung.iter().map(|hung| !hung.fit.inner.is_empty()).collect();
+        let mut needs_helper: Vec<bool> =
+            hung.iter().map(|hung| !hung.fit.inner.is_empty()).collect();
         for hung in &hung {
             if let Frame::Unscaled(node) = hung.from {
                 needs_helper[node.0] = true;
             }
         }
-        let (mut nodes, mut locals, mut helpers) = (host.nodes.clone(), vec![Vec::new(); hung.len()], Vec::new());
-        for (index, Hung { from, fit: Fit { mut outer, inner }, .. }) in hung.into_iter().enumerate() {
+        let (mut nodes, mut locals, mut helpers) =
+            (host.nodes.clone(), vec![Vec::new(); hung.len()], Vec::new());
+        for (index, Hung { from, fit: Fit { mut outer, inner }, .. }) in
+            hung.into_iter().enumerate()
+        {
             nodes[index].parent = match from {
                 Frame::World => None,
                 Frame::Node(node) => Some(node),
@@ -128,7 +148,11 @@ impl<'a> Layout<'a> {
     /// The motion of `take`, the layout's `index`th.
     pub(super) fn motion<'b>(&'b self, index: usize, take: &'b Take) -> Motion<'b> {
         let run = self.runs[index + 1].clone();
-        Motion::new(self, take, self.locals.iter().map(|all| all.get(run.clone()).unwrap_or(&[])).collect())
+        Motion::new(
+            self,
+            take,
+            self.locals.iter().map(|all| all.get(run.clone()).unwrap_or(&[])).collect(),
+        )
     }
 }
 
@@ -155,19 +179,24 @@ fn at<T>(list: &[T], moment: usize) -> &T {
     list.get(moment).unwrap_or(&list[0])
 }
 
-/// Picks the nearest frame that carries a node without shear, else the nearest that carries it at all.
+/// Picks the nearest frame that carries a node without shear, else the nearest that carries it at
+/// all.
 fn hang(problem: &Problem<'_>, parent: Frame, pinned: bool, hung: &[Hung]) -> (Frame, Fit) {
     let reach = if pinned { 1 } else { FRAMES_TRIED };
-    let mut frames: Vec<Frame> = std::iter::successors(Some(parent), |frame| frame.above(hung)).take(reach).collect();
+    let mut frames: Vec<Frame> =
+        std::iter::successors(Some(parent), |frame| frame.above(hung)).take(reach).collect();
     if !pinned && !frames.contains(&Frame::World) {
         frames.push(Frame::World);
     }
-    let attempt = |frame: Frame, shear: bool| Some((frame, problem.solve(frame.matrices(hung), shear)?));
+    let attempt =
+        |frame: Frame, shear: bool| Some((frame, problem.solve(frame.matrices(hung), shear)?));
     match frames.iter().find_map(|&frame| attempt(frame, false)) {
         // A scale that only undoes the parent's would not do so between keys.
         Some((frame, fit)) if frame == parent && !fit.keeps_scale() => {
             let unscaled = frames.get(1).filter(|frame| matches!(frame, Frame::Unscaled(_)));
-            let steady = unscaled.and_then(|&frame| attempt(frame, false)).filter(|(_, fit)| fit.keeps_scale());
+            let steady = unscaled
+                .and_then(|&frame| attempt(frame, false))
+                .filter(|(_, fit)| fit.keeps_scale());
             steady.unwrap_or((frame, fit))
         }
         Some(plain) => plain,
@@ -178,7 +207,8 @@ fn hang(problem: &Problem<'_>, parent: Frame, pinned: bool, hung: &[Hung]) -> (F
     }
 }
 
-/// Nodes that keyed tracks move. Those tracks are in the host's hierarchy, so the nodes must stay in it.
+/// Nodes that keyed tracks move. Those tracks are in the host's hierarchy, so the nodes must stay
+/// in it.
 fn pinned(host: &Scene) -> Vec<bool> {
     let mut pinned = vec![false; host.nodes.len()];
     for track in host.clips.iter().flat_map(|clip| &clip.tracks) {
@@ -204,8 +234,15 @@ fn world_matrices<'a>(
 ) -> Vec<DAffine3> {
     let mut world = vec![rest.world];
     if parent.len() > 1 || takes.clone().any(|(_, slot)| slot.is_some()) {
-        for (sample, slot) in takes.flat_map(|(take, slot)| take.samples.iter().map(move |sample| (sample, slot))) {
-            world.push(slot.map_or_else(|| *at(parent, world.len()) * rest.local, |slot| sample.world[slot]));
+        for (sample, slot) in
+            takes.flat_map(|(take, slot)| take.samples.iter().map(move |sample| (sample, slot)))
+        {
+            world.push(
+                slot.map_or_else(
+                    || *at(parent, world.len()) * rest.local,
+                    |slot| sample.world[slot],
+                ),
+            );
         }
     }
     if parent.len() == 1 && world.iter().all(|matrix| *matrix == rest.world) {

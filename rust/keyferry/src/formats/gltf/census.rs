@@ -1,11 +1,13 @@
-//! Counts what JSON holds before it is parsed: three bytes of `{},` can become a thousand in memory.
+//! Counts what JSON holds before it is parsed: three bytes of `{},` can become a thousand in
+//! memory.
 
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::limits::{self, Limit};
 
 const VALUES: Limit = Limit { what: "JSON values", most: 6_000_000 };
 const OBJECTS: Limit = Limit { what: "JSON objects", most: 1_500_000 };
-const ITEMS: Limit = Limit { what: "materials, meshes, images or the like in one list", most: 100_000 };
+const ITEMS: Limit =
+    Limit { what: "materials, meshes, images or the like in one list", most: 100_000 };
 /// Text this short is within every limit.
 const HARMLESS: usize = 2 * ITEMS.most;
 
@@ -23,7 +25,8 @@ pub(super) fn check(json: &[u8], log: &mut Diagnostics) -> Result<(), Refused> {
                 (key, rest) = (if depth == 1 { string } else { key }, after);
             }
             b'{' | b'[' => {
-                (depth, values, objects) = (depth + 1, values + 1, objects + usize::from(*byte == b'{'));
+                (depth, values, objects) =
+                    (depth + 1, values + 1, objects + usize::from(*byte == b'{'));
                 items = if depth == 2 { 1 } else { items };
             }
             b',' => (values, items) = (values + 1, items + usize::from(depth == 2)),

@@ -20,15 +20,19 @@ pub(super) struct Content {
     pub(super) binary: Option<Rope>,
 }
 
-/// Goes by content. The name only claims a damaged file, so that the reader can say what is wrong with it.
+/// Goes by content. The name only claims a damaged file, so that the reader can say what is wrong
+/// with it.
 pub(super) fn sniff(name: &str, bytes: &[u8]) -> Option<Gltf> {
-    const KEYS: [&str; 6] = ["asset", "accessors", "bufferViews", "buffers", "extensionsUsed", "scenes"];
+    const KEYS: [&str; 6] =
+        ["asset", "accessors", "bufferViews", "buffers", "extensionsUsed", "scenes"];
     if bytes.starts_with(MAGIC) {
         return Some(Gltf::Binary);
     }
     let (head, name) = (Text::head(bytes, 4096), name.to_ascii_lowercase());
     let object = head.trim_start().starts_with('{');
-    if name.ends_with(".gltf") || object && KEYS.iter().any(|key| head.contains(&format!("\"{key}\""))) {
+    if name.ends_with(".gltf")
+        || object && KEYS.iter().any(|key| head.contains(&format!("\"{key}\"")))
+    {
         return Some(Gltf::Text);
     }
     name.ends_with(".glb").then_some(Gltf::Binary)
@@ -39,11 +43,19 @@ pub(super) fn open(bytes: &Bytes, path: &str, log: &mut Diagnostics) -> Result<C
         return Ok(Content { json: utf8(bytes.clone()), binary: None });
     }
     let (json, binary, length) = split(bytes).map_err(|cause| {
-        log.refuse(MALFORMED.with(format!("{path:?} {cause}")).help("export or download the model again"))
+        log.refuse(
+            MALFORMED.with(format!("{path:?} {cause}")).help("export or download the model again"),
+        )
     })?;
-    let used = HEADER + CHUNK_HEADER + json.len() + binary.as_ref().map_or(0, |binary| CHUNK_HEADER + binary.len());
+    let used = HEADER
+        + CHUNK_HEADER
+        + json.len()
+        + binary.as_ref().map_or(0, |binary| CHUNK_HEADER + binary.len());
     if length > used + CHUNK_HEADER {
-        log.push(NOT_CARRIED.with(format!("{path:?} ends in a chunk that is neither JSON nor the buffer")));
+        log.push(
+            NOT_CARRIED
+                .with(format!("{path:?} ends in a chunk that is neither JSON nor the buffer")),
+        );
     }
     // Old exporters pad the JSON with zeros.
     let end = json.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
@@ -59,20 +71,28 @@ fn split(bytes: &Bytes) -> Result<(Bytes, Option<Bytes>, usize), String> {
         }
         // The crate subtracts the header from the length unchecked.
         (Some(2), Some(length)) if length >= HEADER => length,
-        (Some(version), _) if version != 2 => return Err(format!("is GLB version {version}; only version 2 is read")),
+        (Some(version), _) if version != 2 => {
+            return Err(format!("is GLB version {version}; only version 2 is read"));
+        }
         _ => return Err("has a damaged header".into()),
     };
-    let glb = gltf::Glb::from_slice(&bytes[..length]).map_err(|error| format!("has a damaged chunk: {error}"))?;
+    let glb = gltf::Glb::from_slice(&bytes[..length])
+        .map_err(|error| format!("has a damaged chunk: {error}"))?;
     Ok((bytes.slice_ref(&glb.json), glb.bin.map(|binary| bytes.slice_ref(&binary)), length))
 }
 
 fn utf8(bytes: Bytes) -> Bytes {
-    let plain = bytes.first() == Some(&b'{') && bytes.get(1) != Some(&0) && str::from_utf8(&bytes).is_ok();
+    let plain =
+        bytes.first() == Some(&b'{') && bytes.get(1) != Some(&0) && str::from_utf8(&bytes).is_ok();
     if plain { bytes } else { Text::decode("", &bytes).string.into() }
 }
 
 /// The pieces of a GLB file.
-pub(super) fn glb(json: &Bytes, binary: &Rope, log: &mut Diagnostics) -> Result<Vec<Bytes>, Refused> {
+pub(super) fn glb(
+    json: &Bytes,
+    binary: &Rope,
+    log: &mut Diagnostics,
+) -> Result<Vec<Bytes>, Refused> {
     let word = |number: usize| (number as u32).to_le_bytes();
     let padded = json.len().next_multiple_of(4);
     let mut between = vec![b' '; padded - json.len()];
@@ -82,5 +102,8 @@ pub(super) fn glb(json: &Bytes, binary: &Rope, log: &mut Diagnostics) -> Result<
     let length = HEADER + CHUNK_HEADER + json.len() + between.len() + binary.len();
     FILE_SIZE.check(length, log)?;
     let head = [MAGIC, &word(2), &word(length), &word(padded), b"JSON"].concat();
-    Ok([head.into(), json.clone(), between.into()].into_iter().chain(binary.pieces().iter().cloned()).collect())
+    Ok([head.into(), json.clone(), between.into()]
+        .into_iter()
+        .chain(binary.pieces().iter().cloned())
+        .collect())
 }

@@ -11,7 +11,8 @@ pub(super) const INSTANCING: &str = "EXT_mesh_gpu_instancing";
 
 /// Whether we know every place where it refers to a node, clip, accessor or buffer view by number.
 pub(super) fn is_known(name: &str) -> bool {
-    const FAMILIES: [&str; 5] = ["KHR_materials_", "KHR_texture_", "EXT_texture_", "KHR_xmp", "MSFT_texture_"];
+    const FAMILIES: [&str; 5] =
+        ["KHR_materials_", "KHR_texture_", "EXT_texture_", "KHR_xmp", "MSFT_texture_"];
     const OTHERS: [&str; 7] = [
         POINTER,
         VISIBILITY,
@@ -21,7 +22,9 @@ pub(super) fn is_known(name: &str) -> bool {
         "KHR_lights_punctual",
         "KHR_node_selectability",
     ];
-    FAMILIES.iter().any(|family| name.starts_with(family)) || OTHERS.contains(&name) || MESHOPT.contains(&name)
+    FAMILIES.iter().any(|family| name.starts_with(family))
+        || OTHERS.contains(&name)
+        || MESHOPT.contains(&name)
 }
 
 /// Each property as a channel's `path` names it, and as a pointer does below its node.

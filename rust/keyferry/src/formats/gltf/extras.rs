@@ -23,43 +23,67 @@ const TIMELINE: &str = "timeline";
 pub(super) type Notes = BTreeMap<NodeId, Extras>;
 
 /// The content of an object's `extras.keyferry`, without its version.
-pub(super) fn read(extras: Option<&RawValue>, owner: impl Fn() -> String, log: &mut Diagnostics) -> Extras {
-    let members = extras.and_then(|extras| serde_json::from_str::<HashMap<String, &RawValue>>(extras.get()).ok());
-    let Some(ours) = members.and_then(|members| members.get(KEY).copied()) else { return Extras::new() };
+pub(super) fn read(
+    extras: Option<&RawValue>,
+    owner: impl Fn() -> String,
+    log: &mut Diagnostics,
+) -> Extras {
+    let members = extras
+        .and_then(|extras| serde_json::from_str::<HashMap<String, &RawValue>>(extras.get()).ok());
+    let Some(ours) = members.and_then(|members| members.get(KEY).copied()) else {
+        return Extras::new();
+    };
     let (cause, help) = match serde_json::from_str::<Extras>(ours.get()) {
         Ok(mut content) => match content.shift_remove("version") {
             None => return content,
             Some(version) => match version.as_f64() {
                 Some(number) if number == f64::from(VERSION) => return content,
-                Some(number) if number > f64::from(VERSION) => {
-                    (format!("is version {version}, and this Keyferry reads version {VERSION}"), "update Keyferry")
-                }
+                Some(number) if number > f64::from(VERSION) => (
+                    format!("is version {version}, and this Keyferry reads version {VERSION}"),
+                    "update Keyferry",
+                ),
                 _ => ("has no valid version".to_owned(), "set its version to 1"),
             },
         },
         Err(_) => ("is not an object".to_owned(), "delete that custom property"),
     };
-    log.push(BAD_EXTRAS.with(format!("extras.keyferry of {} {cause}, so it is ignored", owner())).help(help));
+    log.push(
+        BAD_EXTRAS
+            .with(format!("extras.keyferry of {} {cause}, so it is ignored", owner()))
+            .help(help),
+    );
     Extras::new()
 }
 
 /// Whether `extras` holds anything but ours.
 pub(super) fn has_foreign(extras: Option<&RawValue>) -> bool {
-    let members = |extras: &RawValue| serde_json::from_str::<HashMap<String, IgnoredAny>>(extras.get());
-    extras.is_some_and(|extras| members(extras).map_or(true, |members| members.keys().any(|key| key != KEY)))
+    let members =
+        |extras: &RawValue| serde_json::from_str::<HashMap<String, IgnoredAny>>(extras.get());
+    extras.is_some_and(|extras| {
+        members(extras).map_or(true, |members| members.keys().any(|key| key != KEY))
+    })
 }
 
 /// The value of `extras.keyferry`, if there is anything to say.
 pub(super) fn versioned(content: &Extras, notes: Option<&Extras>) -> Option<Value> {
     let mut members = Extras::from_iter([("version".to_owned(), VERSION.into())]);
-    members.extend(content.iter().chain(notes.into_iter().flatten()).map(|(key, value)| (key.clone(), value.clone())));
+    members.extend(
+        content
+            .iter()
+            .chain(notes.into_iter().flatten())
+            .map(|(key, value)| (key.clone(), value.clone())),
+    );
     (members.len() > 1).then(|| members.into())
 }
 
 /// The key of each clip under `clips`: its name, then `name#2` and so on for namesakes.
 fn clip_keys(clips: &[Clip]) -> Vec<String> {
     let mut seen = HashMap::new();
-    let key = |clip: &Clip| match seen.entry(clip.name.clone()).and_modify(|count| *count += 1).or_insert(1) {
+    let key = |clip: &Clip| match seen
+        .entry(clip.name.clone())
+        .and_modify(|count| *count += 1)
+        .or_insert(1)
+    {
         1 => clip.name.clone(),
         count => format!("{}#{count}", clip.name),
     };
@@ -73,12 +97,20 @@ pub(super) fn take_notes(scene: &mut Scene, log: &mut Diagnostics) -> Notes {
     for id in scene.node_ids() {
         for subject in [CLIPS, TIMELINE] {
             let Some(value) = scene[id].extras.shift_remove(subject) else { continue };
-            let taken =
-                if subject == CLIPS { take_clips(&value, &keys, scene, log) } else { take_timeline(&value, scene) };
+            let taken = if subject == CLIPS {
+                take_clips(&value, &keys, scene, log)
+            } else {
+                take_timeline(&value, scene)
+            };
             if let Err(cause) = taken {
                 let name = scene.label(id);
                 let message = format!("extras.keyferry.{subject} of {name:?} is ignored: {cause}");
-                log.push(BAD_EXTRAS.with(message).object(name).help("correct or delete that custom property"));
+                log.push(
+                    BAD_EXTRAS
+                        .with(message)
+                        .object(name)
+                        .help("correct or delete that custom property"),
+                );
             }
             notes.entry(id).or_default().insert(subject.into(), value);
         }
@@ -101,7 +133,11 @@ fn take_clips(
                 || "give them the name that the clip has now".to_owned(),
                 |near| format!("did you mean {near:?}?"),
             );
-            log.push(BAD_EXTRAS.with(format!("there are settings for {key:?}, but no clip of that name")).help(help));
+            log.push(
+                BAD_EXTRAS
+                    .with(format!("there are settings for {key:?}, but no clip of that name"))
+                    .help(help),
+            );
         }
     }
     Ok(())
@@ -116,9 +152,12 @@ fn take_timeline(value: &Value, scene: &mut Scene) -> Result<(), serde_json::Err
 pub(super) fn notes_of(scene: &Scene) -> Notes {
     let (roots, mut notes) = (scene.roots(), Notes::new());
     let Some(&first) = roots.first() else { return notes };
-    for (clip, key) in scene.clips.iter().zip(clip_keys(&scene.clips)).filter(|(clip, _)| !clip.extras.is_empty()) {
+    for (clip, key) in
+        scene.clips.iter().zip(clip_keys(&scene.clips)).filter(|(clip, _)| !clip.extras.is_empty())
+    {
         let holder = clip.tracks.first().map_or(first, |track| roots[track.node.0]);
-        notes.entry(holder).or_default().entry(CLIPS).or_insert(json!({}))[key] = clip.extras.clone().into();
+        notes.entry(holder).or_default().entry(CLIPS).or_insert(json!({}))[key] =
+            clip.extras.clone().into();
     }
     if let Some(timeline) = &scene.timeline {
         notes.entry(first).or_default().insert(TIMELINE.into(), json!(timeline));
@@ -129,7 +168,8 @@ pub(super) fn notes_of(scene: &Scene) -> Notes {
 /// Whether two scenes have the same clip settings and timeline.
 pub(super) fn same_notes(a: &Scene, b: &Scene) -> bool {
     fn settings(scene: &Scene) -> BTreeMap<String, &Extras> {
-        let all = clip_keys(&scene.clips).into_iter().zip(scene.clips.iter().map(|clip| &clip.extras));
+        let all =
+            clip_keys(&scene.clips).into_iter().zip(scene.clips.iter().map(|clip| &clip.extras));
         all.filter(|(_, extras)| !extras.is_empty()).collect()
     }
     a.timeline == b.timeline && settings(a) == settings(b)

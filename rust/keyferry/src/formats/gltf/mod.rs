@@ -39,8 +39,9 @@ codes! {
     /// ignored. The motion itself is read as usual. Update Keyferry, or delete the custom property.
     BAD_EXTRAS = Warning "gltf-bad-extras";
 
-    /// The file holds objects that are not part of its default scene, such as other scenes or levels
-    /// of detail. Those that no clip moves count as hidden. glTF output keeps them as they are.
+    /// The file holds objects that are not part of its default scene, such as other scenes or
+    /// levels of detail. Those that no clip moves count as hidden. glTF output keeps them as they
+    /// are.
     OFF_SCENE = Note "gltf-off-scene";
 }
 
@@ -70,11 +71,21 @@ impl Format for Gltf {
         container::sniff(name, bytes) == Some(*self)
     }
 
-    fn read(&self, bytes: &Bytes, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Scene, Refused> {
+    fn read(
+        &self,
+        bytes: &Bytes,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Scene, Refused> {
         read::read(container::open(bytes, cx.path, log)?, cx, log)
     }
 
-    fn write(&self, scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
+    fn write(
+        &self,
+        scene: &Scene,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Written, Refused> {
         write::write(scene, *self, cx, log)
     }
 }

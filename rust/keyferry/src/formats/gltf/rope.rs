@@ -21,23 +21,33 @@ impl Rope {
     /// Appends `piece`, then zeros up to a multiple of four bytes. Returns where it starts.
     pub(super) fn push(&mut self, piece: Bytes) -> usize {
         let (start, padding) = (self.len(), piece.len().next_multiple_of(4) - piece.len());
-        for piece in [piece, Bytes::from_static(&[0; 3][..padding])].into_iter().filter(|piece| !piece.is_empty()) {
+        for piece in [piece, Bytes::from_static(&[0; 3][..padding])]
+            .into_iter()
+            .filter(|piece| !piece.is_empty())
+        {
             self.ends.push(self.len() + piece.len());
             self.pieces.push(piece);
         }
         start
     }
 
-    /// `length` bytes from `start`, copied only if they span pieces. `None` if they run past the end.
+    /// `length` bytes from `start`, copied only if they span pieces. `None` if they run past the
+    /// end.
     pub(super) fn slice(&self, start: usize, length: usize) -> Option<Bytes> {
         let end = start.checked_add(length).filter(|&end| end <= self.len())?;
         let first = self.ends.partition_point(|&piece_end| piece_end <= start);
-        let mut parts = self.pieces[first..].iter().zip(&self.ends[first..]).map_while(|(piece, &piece_end)| {
-            let base = piece_end - piece.len();
-            (base < end).then(|| piece.slice(start.max(base) - base..end.min(piece_end) - base))
-        });
+        let mut parts = self.pieces[first..].iter().zip(&self.ends[first..]).map_while(
+            |(piece, &piece_end)| {
+                let base = piece_end - piece.len();
+                (base < end).then(|| piece.slice(start.max(base) - base..end.min(piece_end) - base))
+            },
+        );
         let head = parts.next().unwrap_or_default();
-        Some(if head.len() == length { head } else { [head].into_iter().chain(parts).flatten().collect() })
+        Some(if head.len() == length {
+            head
+        } else {
+            [head].into_iter().chain(parts).flatten().collect()
+        })
     }
 }
 

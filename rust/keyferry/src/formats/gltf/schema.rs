@@ -108,52 +108,76 @@ pub(super) struct Sampler {
 }
 
 impl Animation {
-    /// Whether it has extras or extensions, itself or in a channel or sampler. A pointer is only a channel's target.
+    /// Whether it has extras or extensions, itself or in a channel or sampler. A pointer is only a
+    /// channel's target.
     pub(super) fn has_payload(&self) -> bool {
         let channels = self.channels.iter().flat_map(|c| [c.extras, c.extensions, c.target.extras]);
         let samplers = self.samplers.iter().flat_map(|s| [s.extras, s.extensions]);
-        [self.extras, self.extensions].into_iter().chain(channels).chain(samplers).any(|member| member.is_some())
+        [self.extras, self.extensions]
+            .into_iter()
+            .chain(channels)
+            .chain(samplers)
+            .any(|member| member.is_some())
     }
 
     /// Whether a channel or sampler has extras or extensions.
     pub(super) fn is_annotated(&self) -> bool {
-        let channel =
-            |c: &Channel| c.extras.or(c.extensions).or(c.target.extras).is_some() || c.target.extensions.is_some();
-        self.channels.iter().any(channel) || self.samplers.iter().any(|s| s.extras.or(s.extensions).is_some())
+        let channel = |c: &Channel| {
+            c.extras.or(c.extensions).or(c.target.extras).is_some() || c.target.extensions.is_some()
+        };
+        self.channels.iter().any(channel)
+            || self.samplers.iter().any(|s| s.extras.or(s.extensions).is_some())
     }
 }
 
 pub(super) fn parse(json: &[u8], path: &str, log: &mut Diagnostics) -> Result<Root, Refused> {
     let root = match json.trim_ascii_start().first() {
         Some(b'{') => serde_json::from_slice(json).or_else(|_| parse_leniently(json, path)),
-        Some(_) => Err(MALFORMED.with(format!("{path:?} is neither a GLB file nor a JSON object")).into()),
+        Some(_) => {
+            Err(MALFORMED.with(format!("{path:?} is neither a GLB file nor a JSON object")).into())
+        }
         None => Err(MALFORMED.with(format!("{path:?} is empty")).into()),
     };
-    let root: Root = root.map_err(|fault| log.refuse(fault.help("export or download the model again")))?;
-    let version = root.asset.version.as_str().map_or_else(|| root.asset.version.to_string().into(), Cow::from);
+    let root: Root =
+        root.map_err(|fault| log.refuse(fault.help("export or download the model again")))?;
+    let version = root
+        .asset
+        .version
+        .as_str()
+        .map_or_else(|| root.asset.version.to_string().into(), Cow::from);
     let cause = match version.split('.').next() {
         Some("2") => return Ok(root),
         Some("null") => "has no asset.version, so it is not glTF".to_owned(),
         _ => format!("is glTF {version}, and only version 2 is read"),
     };
-    Err(log.refuse(MALFORMED.with(format!("{path:?} {cause}")).help("export the model as glTF 2.0")))
+    Err(log
+        .refuse(MALFORMED.with(format!("{path:?} {cause}")).help("export the model as glTF 2.0")))
 }
 
-/// The slow way, which takes `2.0` for an integer as the specification does, and says where a fault is.
+/// The slow way, which takes `2.0` for an integer as the specification does, and says where a fault
+/// is.
 fn parse_leniently(json: &[u8], path: &str) -> Result<Root, Box<Diagnostic>> {
     let mut value: Value = serde_json::from_slice(json).map_err(|error| {
         let text = Text::decode(path, json);
-        let line: usize = json.split(|&byte| byte == b'\n').take(error.line() - 1).map(|line| line.len() + 1).sum();
+        let line: usize = json
+            .split(|&byte| byte == b'\n')
+            .take(error.line() - 1)
+            .map(|line| line.len() + 1)
+            .sum();
         let offset = (line + error.column().saturating_sub(1)).min(text.string.len());
         let cause = if error.is_eof() { "is cut short" } else { "is not valid JSON" };
         MALFORMED.with(format!("{path:?} {cause}: {error}")).at(text.locate(offset..offset + 1))
     })?;
     if value["asset"]["version"].as_str().is_some_and(|version| version.starts_with('1')) {
-        return Ok(Root { asset: Asset::deserialize(&value["asset"]).unwrap_or_default(), ..Root::default() });
+        return Ok(Root {
+            asset: Asset::deserialize(&value["asset"]).unwrap_or_default(),
+            ..Root::default()
+        });
     }
     whole_floats_to_integers(&mut value);
-    serde_path_to_error::deserialize(value)
-        .map_err(|error| MALFORMED.with(format!("{path:?} is damaged at {}: {}", error.path(), error.inner())).into())
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        MALFORMED.with(format!("{path:?} is damaged at {}: {}", error.path(), error.inner())).into()
+    })
 }
 
 fn whole_floats_to_integers(value: &mut Value) {
@@ -175,5 +199,8 @@ fn whole_floats_to_integers(value: &mut Value) {
 
 /// A whole number from 0, however it is written.
 pub(super) fn index(value: &Value) -> Option<usize> {
-    value.as_f64().filter(|number| number.fract() == 0.0 && (0.0..1e15).contains(number)).map(|number| number as usize)
+    value
+        .as_f64()
+        .filter(|number| number.fract() == 0.0 && (0.0..1e15).contains(number))
+        .map(|number| number as usize)
 }

@@ -15,7 +15,11 @@ fn within<T>(work: impl FnOnce(&Context<'_>, &mut Diagnostics) -> Result<T, Refu
 }
 
 fn read(bytes: impl Into<Bytes>) -> Scene {
-    within(|cx, log| Gltf::Text.read(&bytes.into(), cx, log).and_then(|scene| scene.validate(log).map(|()| scene)))
+    within(|cx, log| {
+        Gltf::Text
+            .read(&bytes.into(), cx, log)
+            .and_then(|scene| scene.validate(log).map(|()| scene))
+    })
 }
 
 /// The written JSON, and the scene that it reads as.
@@ -34,7 +38,10 @@ fn document(mut json: Value, lists: &[(usize, &[f32])]) -> Scene {
             .push(json!({"bufferView": 0, "byteOffset": offset, "componentType": 5126, "count": count, "type": kind}));
         bytes.extend(bytemuck::cast_slice(numbers));
     }
-    let uri = format!("data:;base64,{}", base64::Engine::encode(&base64::prelude::BASE64_STANDARD, &bytes));
+    let uri = format!(
+        "data:;base64,{}",
+        base64::Engine::encode(&base64::prelude::BASE64_STANDARD, &bytes)
+    );
     (json["asset"], json["accessors"]) = (json!({"version": "2.0"}), accessors.into());
     json["bufferViews"] = json!([{"buffer": 0, "byteLength": bytes.len()}]);
     json["buffers"] = json!([{"byteLength": bytes.len(), "uri": uri}]);
@@ -96,7 +103,10 @@ fn editing_one_track_leaves_the_channel_that_shared_its_sampler() {
     let (json, again) = rewritten(&scene);
     assert_eq!(json["animations"][1]["samplers"][1], json!({"input": 0, "output": 2}));
     assert_eq!(*again.clips[1].tracks[0].values, [5.0; 6]);
-    assert_eq!((json["animations"][0].get("name"), &json["nodes"][0]["children"]), (None, &json!([2, 1])));
+    assert_eq!(
+        (json["animations"][0].get("name"), &json["nodes"][0]["children"]),
+        (None, &json!([2, 1]))
+    );
 }
 
 #[test]
@@ -104,10 +114,14 @@ fn settings_of_nodes_clips_and_the_timeline_come_back() {
     let mut scene = two_clips(&[]);
     let settings = |number: u8| json!({"groove": {"n": number}}).as_object().unwrap().clone();
     scene.clips[0].name = "kept".into();
-    (scene.nodes[1].extras, scene.clips[0].extras, scene.clips[1].extras) = (settings(1), settings(2), settings(3));
+    (scene.nodes[1].extras, scene.clips[0].extras, scene.clips[1].extras) =
+        (settings(1), settings(2), settings(3));
     scene.timeline = Some(Timeline { fps: 30.0, clips: Vec::new() });
     let (json, again) = rewritten(&scene);
-    assert_eq!(json["nodes"][1]["extras"], json!({"mine": 1, "keyferry": {"version": 1, "groove": {"n": 1}}}));
+    assert_eq!(
+        json["nodes"][1]["extras"],
+        json!({"mine": 1, "keyferry": {"version": 1, "groove": {"n": 1}}})
+    );
     assert_eq!(
         [&again.nodes[1].extras, &again.clips[0].extras, &again.clips[1].extras],
         [1, 2, 3].map(settings).each_ref()
@@ -117,7 +131,8 @@ fn settings_of_nodes_clips_and_the_timeline_come_back() {
 
 #[test]
 fn clips_keep_their_length_and_jumps_their_time() {
-    let mut scene = Scene { nodes: vec![Node::new("a", None), Node::new("pause", None)], ..Scene::default() };
+    let mut scene =
+        Scene { nodes: vec![Node::new("a", None), Node::new("pause", None)], ..Scene::default() };
     scene.clips.push(Clip { duration: 5.0, ..Clip::new("jump", vec![slide(&[0.0, 1.0, 1.0])]) });
     scene.clips.push(Clip { duration: 2.0, ..Clip::new("pause", Vec::new()) });
     let (_, again) = rewritten(&scene);
@@ -127,8 +142,12 @@ fn clips_keep_their_length_and_jumps_their_time() {
 
 #[test]
 fn a_shear_is_carried_by_two_nodes() {
-    let matrix = DAffine3::from_mat3(DMat3::from_cols(DVec3::X, DVec3::new(0.5, 1.0, 0.0), DVec3::Z));
-    let scene = Scene { nodes: vec![Node { matrix: Some(matrix), ..Node::new("a", None) }], ..Scene::default() };
+    let matrix =
+        DAffine3::from_mat3(DMat3::from_cols(DVec3::X, DVec3::new(0.5, 1.0, 0.0), DVec3::Z));
+    let scene = Scene {
+        nodes: vec![Node { matrix: Some(matrix), ..Node::new("a", None) }],
+        ..Scene::default()
+    };
     let (json, again) = rewritten(&scene);
     assert!(!json.to_string().contains("matrix"));
     assert!(Player::new(&again, None).at(0.0).world[0].abs_diff_eq(matrix, 1e-12));
@@ -136,8 +155,7 @@ fn a_shear_is_carried_by_two_nodes() {
 
 #[test]
 fn strips_fans_and_texture_transforms_are_baked() {
-    let transform =
-        json!({"offset": [0.0, 1.0], "rotation": std::f32::consts::FRAC_PI_2, "scale": [2.0, 1.0], "texCoord": 1});
+    let transform = json!({"offset": [0.0, 1.0], "rotation": std::f32::consts::FRAC_PI_2, "scale": [2.0, 1.0], "texCoord": 1});
     let primitive = |mode: u8| json!({"attributes": {"POSITION": 0, "TEXCOORD_1": 1}, "mode": mode, "material": 0});
     let json = json!({
         "meshes": [{"primitives": [primitive(5), primitive(6), primitive(1)]}],
@@ -145,7 +163,8 @@ fn strips_fans_and_texture_transforms_are_baked() {
         "materials": [{"pbrMetallicRoughness": {"baseColorTexture": {"index": 0, "extensions": {"KHR_texture_transform": transform}}}}],
     });
     let scene = document(json, &[(3, &[0.0; 12]), (2, &[1.0, 0.0].repeat(4))]);
-    let triangles: Vec<_> = scene.meshes[0].primitives.iter().map(|primitive| primitive.triangles.to_vec()).collect();
+    let triangles: Vec<_> =
+        scene.meshes[0].primitives.iter().map(|primitive| primitive.triangles.to_vec()).collect();
     assert_eq!(triangles, [vec![[0, 1, 2], [1, 3, 2]], vec![[1, 2, 0], [2, 3, 0]], vec![]]);
     assert_eq!(scene.meshes[0].primitives[0].uvs[0].map(f32::round), [0.0, -1.0]);
 }

@@ -11,10 +11,13 @@ use crate::files::name_of;
 const NAME_BYTES: usize = 52;
 const ENTRY_BYTES: usize = 4 + NAME_BYTES;
 
-/// An archive has no signature, but opens with its own size. A damaged one is known by its extension.
+/// An archive has no signature, but opens with its own size. A damaged one is known by its
+/// extension.
 pub(super) fn is_archive(name: &str, bytes: &[u8]) -> bool {
-    let sized = bytes.first_chunk().is_some_and(|size| u32::from_le_bytes(*size) as usize == bytes.len());
-    name.to_ascii_lowercase().ends_with(".twt") || (sized && bytes.len() > ENTRY_BYTES && bytes[7] == 0)
+    let sized =
+        bytes.first_chunk().is_some_and(|size| u32::from_le_bytes(*size) as usize == bytes.len());
+    name.to_ascii_lowercase().ends_with(".twt")
+        || (sized && bytes.len() > ENTRY_BYTES && bytes[7] == 0)
 }
 
 /// The files in an archive, by name.

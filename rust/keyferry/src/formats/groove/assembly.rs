@@ -19,7 +19,12 @@ pub(super) struct Assembly {
 impl Assembly {
     /// The actor that the games find for each name.
     pub(super) fn by_name(&self) -> HashMap<String, ActorId> {
-        self.actors.in_search_order().into_iter().rev().map(|id| (self.actors[id].name.clone(), id)).collect()
+        self.actors
+            .in_search_order()
+            .into_iter()
+            .rev()
+            .map(|id| (self.actors[id].name.clone(), id))
+            .collect()
     }
 
     /// Adds a stand-in, which the search for its name finds before any other actor.
@@ -45,44 +50,54 @@ impl Assembly {
         self.actors.lineage(id).find_map(|id| field(&self.actors[id]).as_deref())
     }
 
-    /// Does what Carmageddon 2 does to a car before it loads the grooves. Doing it again changes nothing.
+    /// Does what Carmageddon 2 does to a car before it loads the grooves. Doing it again changes
+    /// nothing.
     pub(super) fn centre_wheels(&mut self) {
         for wheel in self.wheel_parts("WHEEL") {
             let Some(mut model) = self.own_model(wheel).cloned() else { continue };
             let centre = model.bounds().centre();
             if centre.length() > 1e-6 * model.size().length() {
-                model.positions.iter_mut().for_each(|it| *it = (Vec3::from(*it) - centre.as_vec3()).to_array());
+                model
+                    .positions
+                    .iter_mut()
+                    .for_each(|it| *it = (Vec3::from(*it) - centre.as_vec3()).to_array());
                 self.models.put(model);
                 self.actors[wheel].matrix.translation += centre;
             }
         }
         for pivot in self.wheel_parts("PIVOT") {
             if let Some(&child) = self.actors.children(Some(pivot)).last() {
-                let offset = std::mem::replace(&mut self.actors[child].matrix.translation, DVec3::ZERO);
+                let offset =
+                    std::mem::replace(&mut self.actors[child].matrix.translation, DVec3::ZERO);
                 self.actors[pivot].matrix.translation += offset;
             }
         }
     }
 
-    /// A pivot takes over the translation of its last child, and its other children would move with it.
-    /// So this puts last a child that has none to give, as the wheel of a car that was centred.
+    /// A pivot takes over the translation of its last child, and its other children would move with
+    /// it. So this puts last a child that has none to give, as the wheel of a car that was
+    /// centred.
     pub(super) fn steady_pivots(&mut self) {
         for pivot in self.wheel_parts("PIVOT") {
             let children = self.actors.children(Some(pivot));
-            if let Some(&centred) = children.iter().rfind(|&&it| self.actors[it].matrix.translation == DVec3::ZERO) {
+            if let Some(&centred) =
+                children.iter().rfind(|&&it| self.actors[it].matrix.translation == DVec3::ZERO)
+            {
                 self.actors.put_last(centred);
             }
         }
     }
 
-    /// Undoes [`Assembly::centre_wheels`] on an edited copy of `original`, unless the edit concerned a wheel.
+    /// Undoes [`Assembly::centre_wheels`] on an edited copy of `original`, unless the edit
+    /// concerned a wheel.
     pub(super) fn restore_wheels(&mut self, original: &Self) {
         let mut centred = original.clone();
         centred.centre_wheels();
         let last_child = |of: &Self, id: ActorId| of.actors.children(Some(id)).last().copied();
         let pivots = original.wheel_parts("PIVOT");
         let carried = pivots.iter().flat_map(|&pivot| last_child(original, pivot));
-        let parts: Vec<ActorId> = carried.chain(original.wheel_parts("WHEEL")).chain(pivots.iter().copied()).collect();
+        let parts: Vec<ActorId> =
+            carried.chain(original.wheel_parts("WHEEL")).chain(pivots.iter().copied()).collect();
         let untouched = |&id: &ActorId| {
             self.actors[id] == centred.actors[id]
                 && self.own_model(id) == centred.own_model(id)
@@ -91,13 +106,19 @@ impl Assembly {
         if parts.iter().all(untouched) {
             for id in parts {
                 self.actors[id] = original.actors[id].clone();
-                original.actors[id].model.iter().for_each(|name| self.models.restore(name, &original.models));
+                original.actors[id]
+                    .model
+                    .iter()
+                    .for_each(|name| self.models.restore(name, &original.models));
             }
         }
     }
 
     fn wheel_parts(&self, part: &str) -> Vec<ActorId> {
         let found = self.by_name();
-        WHEEL_PREFIXES.iter().filter_map(|prefix| found.get(&format!("{prefix}{part}.ACT")).copied()).collect()
+        WHEEL_PREFIXES
+            .iter()
+            .filter_map(|prefix| found.get(&format!("{prefix}{part}.ACT")).copied())
+            .collect()
     }
 }

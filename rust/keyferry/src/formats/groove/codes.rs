@@ -3,86 +3,90 @@
 use crate::diagnostic::codes;
 
 codes! {
-    /// A groove section cannot be read: a line is missing, or holds something other than what is due
-    /// there. Each field of a groove takes one line, in a fixed order. The game would crash or read on
-    /// out of step.
+    /// A groove section cannot be read: a line is missing, or holds something other than what is
+    /// due there. Each field of a groove takes one line, in a fixed order. The game would crash or
+    /// read on out of step.
     SYNTAX = Error "groove-syntax";
 
-    /// A marker line is not as the game needs it. `NEXT GROOVE` and `END OF GROOVE` must be the whole
-    /// line, in capitals, with no space or comment after them, and a groove must follow every
+    /// A marker line is not as the game needs it. `NEXT GROOVE` and `END OF GROOVE` must be the
+    /// whole line, in capitals, with no space or comment after them, and a groove must follow every
     /// `NEXT GROOVE`. Keyferry reads such a file; the game stops on it.
     MARKER = Warning "groove-marker";
 
-    /// A keyword has capitals. Carmageddon 1 knows its keywords in lower case only, and takes any other
-    /// word for "none". Carmageddon 2 and Keyferry accept any case.
+    /// A keyword has capitals. Carmageddon 1 knows its keywords in lower case only, and takes any
+    /// other word for "none". Carmageddon 2 and Keyferry accept any case.
     KEYWORD_CASE = Warning "groove-keyword-case";
 
-    /// A line can be read, but probably not as its author meant: a misspelt keyword, a decimal comma,
-    /// or more text than the game's line buffer holds. The message says how it is taken.
+    /// A line can be read, but probably not as its author meant: a misspelt keyword, a decimal
+    /// comma, or more text than the game's line buffer holds. The message says how it is taken.
     DOUBTFUL_LINE = Warning "groove-doubtful-line";
 
-    /// An ACT, DAT, MAT or TWT file is cut short or contradicts itself. The message gives the byte at
-    /// which reading stopped. Restore the file from a backup, or export it again.
+    /// An ACT, DAT, MAT or TWT file is cut short or contradicts itself. The message gives the byte
+    /// at which reading stopped. Restore the file from a backup, or export it again.
     DAMAGED_FILE = Error "groove-damaged-file";
 
-    /// The actors, models or materials of a groove file were not found, so boxes and plain white stand
-    /// in for them. Keyferry looks for an ACT, a DAT and a MAT named like the text file; the options
-    /// `act`, `dat` and `mat` name others. Stand-ins are never written to a game file.
+    /// The actors, models or materials of a groove file were not found, so boxes and plain white
+    /// stand in for them. Keyferry looks for an ACT, a DAT and a MAT named like the text file; the
+    /// options `act`, `dat` and `mat` name others. Stand-ins are never written to a game file.
     PLACEHOLDER = Warning "groove-placeholder";
 
-    /// A groove names an actor that the ACT does not have. A car ignores such a groove; a race stops
-    /// loading. Actor names are case-sensitive, and `.ACT` is part of the name.
+    /// A groove names an actor that the ACT does not have. A car ignores such a groove; a race
+    /// stops loading. Actor names are case-sensitive, and `.ACT` is part of the name.
     UNKNOWN_ACTOR = Warning "groove-unknown-actor";
 
-    /// A slot (GroovyFunkRef) is out of range, bound twice, written by the car but bound by nothing, or
-    /// bound but never written. A car has slots 0 to 23 in Carmageddon 1 and 0 to 35 in Carmageddon 2,
-    /// and each feeds only the last parameter that names it.
+    /// A slot (GroovyFunkRef) is out of range, bound twice, written by the car but bound by
+    /// nothing, or bound but never written. A car has slots 0 to 23 in Carmageddon 1 and 0 to 35 in
+    /// Carmageddon 2, and each feeds only the last parameter that names it.
     SLOT = Warning "groove-slot";
 
-    /// The game plays a groove differently from how it reads: a diagonal path moves along one axis, a
-    /// negative rate breaks some waves, a throb also shears, and so on. The message says what happens,
-    /// and Keyferry plays it the game's way.
+    /// The game plays a groove differently from how it reads: a diagonal path moves along one axis,
+    /// a negative rate breaks some waves, a throb also shears, and so on. The message says what
+    /// happens, and Keyferry plays it the game's way.
     TRAP = Warning "groove-trap";
 
-    /// dethrace, the open rebuild of Carmageddon 1, plays this groove differently from the rules that
-    /// Keyferry follows. Exports made with `carmageddon=c1` avoid the paths that it gets wrong.
+    /// dethrace, the open rebuild of Carmageddon 1, plays this groove differently from the rules
+    /// that Keyferry follows. Exports made with `carmageddon=c1` avoid the paths that it gets
+    /// wrong.
     DETHRACE = Warning "groove-dethrace";
 
-    /// A clip and its grooves do not repeat together. Grooves run for ever, and a clip ends: either the
-    /// grooves share no period within `max_length`, so that the clip jumps when it loops, or the clip
-    /// ends in mid-cycle and the grooves carry on from there.
+    /// A clip and its grooves do not repeat together. Grooves run for ever, and a clip ends: either
+    /// the grooves share no period within `max_length`, so that the clip jumps when it loops, or
+    /// the clip ends in mid-cycle and the grooves carry on from there.
     SEAM = Warning "groove-seam";
 
-    /// A part ends the clip somewhere else than it began. Grooves repeat for ever and cannot play a move
-    /// once. Key the part back to its first pose, or set `open_loops=true` to let a steady turn go on
-    /// and a steady slide snap back.
+    /// A part ends the clip somewhere else than it began. Grooves repeat for ever and cannot play a
+    /// move once. Key the part back to its first pose, or set `open_loops=true` to let a steady
+    /// turn go on and a steady slide snap back.
     ONE_SHOT = Error "groove-one-shot";
 
-    /// The game turns actors in whole degrees, so slow spins and rocks tick. No groove can avoid that,
-    /// and it is not counted in the reported error. The message gives its size.
+    /// The game turns actors in whole degrees, so slow spins and rocks tick. No groove can avoid
+    /// that, and it is not counted in the reported error. The message gives its size.
     TICKING = Note "groove-ticking";
 
-    /// Grooves have no phase, so the loop was started at another moment of the clip. The game's clock
-    /// never restarts, so players cannot tell. Keyferry notes the shift in a comment and undoes it on import.
+    /// Grooves have no phase, so the loop was started at another moment of the clip. The game's
+    /// clock never restarts, so players cannot tell. Keyferry notes the shift in a comment and
+    /// undoes it on import.
     CLOCK_SHIFT = Note "groove-clock-shift";
 
-    /// A part cannot be written as actors and models: its mesh bends, has more than 65,535 vertices, or
-    /// needs dummy actors in an ACT that was not imported.
+    /// A part cannot be written as actors and models: its mesh bends, has more than 65,535
+    /// vertices, or needs dummy actors in an ACT that was not imported.
     UNFIT_PART = Error "groove-unfit-part";
 
-    /// A node that was not imported has the name of an actor in the target, and so stands for it. Its mesh
-    /// or its place differs from the actor's, and replaces that. To add a new actor instead, rename the
-    /// node. To give the actor only a motion, import the file and animate what you get.
+    /// A node that was not imported has the name of an actor in the target, and so stands for it.
+    /// Its mesh or its place differs from the actor's, and replaces that. To add a new actor
+    /// instead, rename the node. To give the actor only a motion, import the file and animate what
+    /// you get.
     ACTOR_CHANGED = Warning "groove-actor-changed";
 
-    /// A model has more than 1,000 triangles, which modders report as a limit of Carmageddon 2. Split or
-    /// simplify the mesh if the game refuses it.
+    /// A model has more than 1,000 triangles, which modders report as a limit of Carmageddon 2.
+    /// Split or simplify the mesh if the game refuses it.
     LARGE_MODEL = Warning "groove-large-model";
 
-    /// The groove settings of an object cannot be used as they are, or a preset did not find what it
-    /// needs. The message says what was done instead.
+    /// The groove settings of an object cannot be used as they are, or a preset did not find what
+    /// it needs. The message says what was done instead.
     SETTING = Warning "groove-setting";
 
-    /// Wheels were bound to slots. The car's header must name the same slots; the message lists them.
+    /// Wheels were bound to slots. The car's header must name the same slots; the message lists
+    /// them.
     PRESET = Note "groove-preset";
 }

@@ -143,14 +143,18 @@ impl Action {
 impl Groove {
     /// Its drives, in the order in which the game binds them to slots.
     pub(super) fn drives(&self) -> impl Iterator<Item = &Drive> {
-        self.path.iter().map(|path| &path.drive).chain(self.animation.iter().flat_map(|it| it.action.drives()))
+        self.path
+            .iter()
+            .map(|path| &path.drive)
+            .chain(self.animation.iter().flat_map(|it| it.action.drives()))
     }
 
     pub(super) fn drives_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Drive> {
-        let of_animation = self.animation.iter_mut().flat_map(|animation| match &mut animation.action {
-            Action::Turn { drive, .. } => std::slice::from_mut(drive),
-            Action::Warp { drives, .. } => drives,
-        });
+        let of_animation =
+            self.animation.iter_mut().flat_map(|animation| match &mut animation.action {
+                Action::Turn { drive, .. } => std::slice::from_mut(drive),
+                Action::Warp { drives, .. } => drives,
+            });
         self.path.iter_mut().map(|path| &mut path.drive).chain(of_animation)
     }
 
@@ -165,11 +169,19 @@ impl Groove {
 
     /// Its lines, each with a few words on what it means.
     pub(super) fn fields(&self) -> Vec<(String, &'static str)> {
-        let lollipop = self.lollipop.map_or("not a lollipop".to_owned(), |axis| format!("{}lollipop", AXES[axis]));
+        let lollipop = self
+            .lollipop
+            .map_or("not a lollipop".to_owned(), |axis| format!("{}lollipop", AXES[axis]));
         let trigger = if self.trigger == Trigger::Distance { "distance" } else { "constant" };
         let mut fields = vec![(self.actor.clone(), ""), (lollipop, ""), (trigger.to_owned(), "")];
-        fields.extend(self.path.as_ref().map_or_else(|| vec![("no path".to_owned(), "")], Path::fields));
-        fields.extend(self.animation.as_ref().map_or_else(|| vec![("no animation".to_owned(), "")], Animation::fields));
+        fields.extend(
+            self.path.as_ref().map_or_else(|| vec![("no path".to_owned(), "")], Path::fields),
+        );
+        fields.extend(
+            self.animation
+                .as_ref()
+                .map_or_else(|| vec![("no animation".to_owned(), "")], Animation::fields),
+        );
         fields
     }
 }
@@ -182,10 +194,21 @@ impl Path {
     fn fields(&self) -> Vec<(String, &'static str)> {
         let (keyword, rest) = match self.course {
             Course::Straight { distance } => ("straight", vec![(vector(distance), "distance")]),
-            Course::Circular { radius, axis } => ("circular", vec![(number(radius), "radius"), axis_field(axis)]),
+            Course::Circular { radius, axis } => {
+                ("circular", vec![(number(radius), "radius"), axis_field(axis)])
+            }
         };
         let drive = drive_field(std::slice::from_ref(&self.drive));
-        [vec![(keyword.to_owned(), ""), (self.drive.mode(), ""), (vector(self.centre), "centre"), drive], rest].concat()
+        [
+            vec![
+                (keyword.to_owned(), ""),
+                (self.drive.mode(), ""),
+                (vector(self.centre), "centre"),
+                drive,
+            ],
+            rest,
+        ]
+        .concat()
     }
 }
 
@@ -193,14 +216,17 @@ impl Animation {
     fn fields(&self) -> Vec<(String, &'static str)> {
         let (keyword, rest) = match self.action {
             Action::Turn { axis, degrees: None, .. } => ("spin", vec![axis_field(axis)]),
-            Action::Turn { axis, degrees: Some(by), .. } => ("rock", vec![axis_field(axis), (number(by), "degrees")]),
+            Action::Turn { axis, degrees: Some(by), .. } => {
+                ("rock", vec![axis_field(axis), (number(by), "degrees")])
+            }
             Action::Warp { throb, percent, .. } => {
                 (if throb { "throb" } else { "shear" }, vec![(vector(percent), "percent")])
             }
         };
         let drives = self.action.drives();
         let centre = (vector(self.centre), "centre");
-        [vec![(keyword.to_owned(), ""), (drives[0].mode(), ""), drive_field(drives), centre], rest].concat()
+        [vec![(keyword.to_owned(), ""), (drives[0].mode(), ""), drive_field(drives), centre], rest]
+            .concat()
     }
 }
 

@@ -12,7 +12,8 @@ use super::text::{Corner, GrooveFile};
 use crate::diagnostic::Diagnostics;
 use crate::scene::Extras;
 
-/// The material of the boxes that stand in for missing models. Its name marks them even without extras.
+/// The material of the boxes that stand in for missing models. Its name marks them even without
+/// extras.
 pub(super) const PLACEHOLDER_MATERIAL: &str = "Groove placeholder";
 
 /// The settings of a node.
@@ -46,7 +47,9 @@ impl NodeHint {
 
     /// Whether its node must become an actor even if it shows nothing.
     pub(super) fn needs_actor(&self) -> bool {
-        self.actor.is_some() || self.binds_slots() || self.lollipop.and_then(Lollipop::axis).is_some()
+        self.actor.is_some()
+            || self.binds_slots()
+            || self.lollipop.and_then(Lollipop::axis).is_some()
     }
 }
 
@@ -138,7 +141,8 @@ impl Origin {
         origins
     }
 
-    /// Whether an import could have made it. Its name goes into the game's text only if the parser has read it there.
+    /// Whether an import could have made it. Its name goes into the game's text only if the parser
+    /// has read it there.
     pub(super) fn is_consistent(&self) -> bool {
         self.grooves.iter().all(|stored| stored.groove.actor == self.name)
             && !(self.placeholder && self.grooves.is_empty())
@@ -168,10 +172,23 @@ pub(super) fn extras_of(hint: &impl Serialize) -> Extras {
 }
 
 /// The hint in the extras of `owner`. A faulty one is reported and ignored.
-pub(super) fn read<T: DeserializeOwned>(extras: &Extras, owner: &str, log: &mut Diagnostics) -> Option<T> {
+pub(super) fn read<T: DeserializeOwned>(
+    extras: &Extras,
+    owner: &str,
+    log: &mut Diagnostics,
+) -> Option<T> {
     let warn = |error: serde_path_to_error::Error<serde_json::Error>| {
-        let message = format!("the groove settings of {owner:?} are ignored: {}: {}", error.path(), error.inner());
-        log.push(SETTING.with(message).object(owner).help("correct or remove its custom property \"keyferry\""));
+        let message = format!(
+            "the groove settings of {owner:?} are ignored: {}: {}",
+            error.path(),
+            error.inner()
+        );
+        log.push(
+            SETTING
+                .with(message)
+                .object(owner)
+                .help("correct or remove its custom property \"keyferry\""),
+        );
     };
     serde_path_to_error::deserialize(extras.get(NAME)?).map_err(warn).ok()
 }
@@ -186,11 +203,18 @@ mod as_text {
 
     use super::{Groove, GrooveFile};
 
-    pub(super) fn serialize<S: Serializer>(groove: &Groove, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&groove.fields().into_iter().map(|(line, _)| line).collect::<Vec<_>>().join("\n"))
+    pub(super) fn serialize<S: Serializer>(
+        groove: &Groove,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(
+            &groove.fields().into_iter().map(|(line, _)| line).collect::<Vec<_>>().join("\n"),
+        )
     }
 
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Groove, D::Error> {
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Groove, D::Error> {
         let groove = GrooveFile::lone_groove(&String::deserialize(deserializer)?);
         groove.ok_or_else(|| serde::de::Error::custom("these are not the lines of one groove"))
     }

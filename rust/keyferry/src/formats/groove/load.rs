@@ -14,18 +14,27 @@ use crate::format::Context;
 use crate::text::counted;
 
 /// The extension of each companion, and the folder in which Carmageddon 1 keeps its kind.
-pub(super) const KINDS: [(&str, &str); 3] = [("ACT", "ACTORS"), ("DAT", "MODELS"), ("MAT", "MATERIAL")];
+pub(super) const KINDS: [(&str, &str); 3] =
+    [("ACT", "ACTORS"), ("DAT", "MODELS"), ("MAT", "MATERIAL")];
 
 /// The ACT, the DAT and the MAT, where they exist.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Companions(pub(super) [Option<File>; 3]);
 
 impl Companions {
-    /// The files of `stem` in `folder`, or in the neighbouring folders of Carmageddon 1 if the root holds those.
-    pub(super) fn find(root: &dyn Resolver, folder: &str, stem: &str, log: &mut Diagnostics) -> Result<Self, Refused> {
+    /// The files of `stem` in `folder`, or in the neighbouring folders of Carmageddon 1 if the root
+    /// holds those.
+    pub(super) fn find(
+        root: &dyn Resolver,
+        folder: &str,
+        stem: &str,
+        log: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
         let mut companions = Self::default();
         for (found, (extension, home)) in companions.0.iter_mut().zip(KINDS) {
-            for reference in [format!("{stem}.{extension}"), format!("../{home}/{stem}.{extension}")] {
+            for reference in
+                [format!("{stem}.{extension}"), format!("../{home}/{stem}.{extension}")]
+            {
                 if found.is_none() && files::join(folder, &reference).is_some() {
                     *found = files::find(root, folder, &reference, log)?;
                 }
@@ -40,8 +49,11 @@ impl Companions {
 
     pub(super) fn parse(&self, log: &mut Diagnostics) -> Result<Assembly, Refused> {
         let [act, dat, mat] = &self.0;
-        let (actors, models, materials) =
-            (parse(act, Actors::read, log), parse(dat, Library::read, log), parse(mat, Library::read, log));
+        let (actors, models, materials) = (
+            parse(act, Actors::read, log),
+            parse(dat, Library::read, log),
+            parse(mat, Library::read, log),
+        );
         Ok(Assembly { actors: actors?, models: models?, materials: materials? })
     }
 }
@@ -51,11 +63,17 @@ fn parse<T: Default>(
     read: fn(&Bytes) -> Result<T, Damage>,
     log: &mut Diagnostics,
 ) -> Result<T, Refused> {
-    file.as_ref().map_or(Ok(T::default()), |file| read(&file.bytes).map_err(|damage| refuse(&file.path, &damage, log)))
+    file.as_ref().map_or(Ok(T::default()), |file| {
+        read(&file.bytes).map_err(|damage| refuse(&file.path, &damage, log))
+    })
 }
 
 fn refuse(path: &str, damage: &Damage, log: &mut Diagnostics) -> Refused {
-    log.refuse(DAMAGED_FILE.with(format!("{path:?} cannot be read: {damage}")).help("restore it from a backup"))
+    log.refuse(
+        DAMAGED_FILE
+            .with(format!("{path:?} cannot be read: {damage}"))
+            .help("restore it from a backup"),
+    )
 }
 
 impl GrooveFile {
@@ -85,7 +103,8 @@ impl Loaded {
         }
         let packed = archive::unpack(bytes).map_err(|damage| refuse(cx.path, &damage, log))?;
         let texts = packed.iter().filter(|(_, bytes)| text::has_section(bytes));
-        let Some((name, bytes)) = texts.min_by_key(|(name, _)| !stem_of(name).eq_ignore_ascii_case(stem_of(cx.path)))
+        let Some((name, bytes)) =
+            texts.min_by_key(|(name, _)| !stem_of(name).eq_ignore_ascii_case(stem_of(cx.path)))
         else {
             let problem = SYNTAX.with(format!("no file in {:?} has a groove section", cx.path));
             return Err(log.refuse(problem.help("name the archive of a car or a race")));
@@ -100,7 +119,8 @@ impl Loaded {
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
         let companions = companions(options, cx, log)?;
-        let (file, assembly) = (GrooveFile::parse(cx.path, bytes, options.game, log), companions.parse(log));
+        let (file, assembly) =
+            (GrooveFile::parse(cx.path, bytes, options.game, log), companions.parse(log));
         let (file, mut assembly) = (file?, assembly?);
         if file.centres_wheels() {
             assembly.centre_wheels();
@@ -114,38 +134,62 @@ impl Loaded {
         }
         if companions.act().is_none() && missing > 0 {
             let (stem, actors) = (stem_of(cx.path), counted(missing, "actor"));
-            let nearby =
-                cx.files.list(folder_of(cx.path)).into_iter().filter(|name| name.to_lowercase().ends_with(".act"));
-            let example = nearby.min().map_or(String::new(), |name| format!(", such as act={name}"));
-            let problem =
-                PLACEHOLDER.with(format!("there is no {stem}.ACT, so boxes at the origin stand in for {actors}"));
-            log.push(problem.help(format!("name the file of the actors with --set act=FILE{example}")));
+            let nearby = cx
+                .files
+                .list(folder_of(cx.path))
+                .into_iter()
+                .filter(|name| name.to_lowercase().ends_with(".act"));
+            let example =
+                nearby.min().map_or(String::new(), |name| format!(", such as act={name}"));
+            let problem = PLACEHOLDER.with(format!(
+                "there is no {stem}.ACT, so boxes at the origin stand in for {actors}"
+            ));
+            log.push(
+                problem.help(format!("name the file of the actors with --set act=FILE{example}")),
+            );
         }
         Ok(Self { file, assembly, act: companions.act().map(|act| name_of(&act.path).to_owned()) })
     }
 }
 
 /// The files that the options name, and for the others those of the same stem.
-fn companions(options: &ReadOptions, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Companions, Refused> {
+fn companions(
+    options: &ReadOptions,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<Companions, Refused> {
     let folder = folder_of(cx.path);
-    let mut companions = Companions::find(cx.files, folder, stem_of(options.act.as_deref().unwrap_or(cx.path)), log)?;
+    let mut companions = Companions::find(
+        cx.files,
+        folder,
+        stem_of(options.act.as_deref().unwrap_or(cx.path)),
+        log,
+    )?;
     let as_typed = |path: String| Some(File { bytes: cx.named_files.read(&path).ok()??, path });
     for ((found, named), (extension, home)) in
         companions.0.iter_mut().zip([&options.act, &options.dat, &options.mat]).zip(KINDS)
     {
         if let Some(path) = named {
             // A bare name is also looked for beside the text file.
-            let beside =
-                if name_of(path) == path { cx.find(path, &mut Diagnostics::default()).unwrap_or(None) } else { None };
+            let beside = if name_of(path) == path {
+                cx.find(path, &mut Diagnostics::default()).unwrap_or(None)
+            } else {
+                None
+            };
             *found = match as_typed(path.clone()).or(beside) {
-                None => Some(File { bytes: cx.named_file(&extension.to_lowercase(), path, log)?, path: path.clone() }),
+                None => Some(File {
+                    bytes: cx.named_file(&extension.to_lowercase(), path, log)?,
+                    path: path.clone(),
+                }),
                 file => file,
             };
         } else if let Some(act) = &options.act {
             let (place, stem) = (&act[..act.len() - name_of(act).len()], stem_of(act));
-            let mut siblings = [place.to_owned(), format!("{place}../{home}/")].into_iter().flat_map(|place| {
-                [extension.to_owned(), extension.to_lowercase()].map(|extension| format!("{place}{stem}.{extension}"))
-            });
+            let mut siblings =
+                [place.to_owned(), format!("{place}../{home}/")].into_iter().flat_map(|place| {
+                    [extension.to_owned(), extension.to_lowercase()]
+                        .map(|extension| format!("{place}{stem}.{extension}"))
+                });
             *found = siblings.find_map(as_typed).or(found.take());
         }
     }

@@ -1,8 +1,8 @@
 //! Carmageddon 1 and 2 GROOVEs, with the actors, models and materials that they move.
 //!
 //! A groove is a procedural loop: no keys, no phase, no start and no end. Reading plays grooves and
-//! bakes the result ([`import`]). Writing searches sampled motion for their waves ([`fit`]), then edits
-//! the text and the ACT in place and plays them again to measure the error ([`export`]).
+//! bakes the result ([`import`]). Writing searches sampled motion for their waves ([`fit`]), then
+//! edits the text and the ACT in place and plays them again to measure the error ([`export`]).
 //! Everything between the two ends is in game units.
 
 mod archive;
@@ -54,7 +54,12 @@ impl Format for GrooveFormat {
         archive::is_archive(name, bytes) || text::has_section(bytes)
     }
 
-    fn read(&self, bytes: &Bytes, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Scene, Refused> {
+    fn read(
+        &self,
+        bytes: &Bytes,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Scene, Refused> {
         let options = ReadOptions::of(cx, log)?;
         import::scene(Loaded::read(bytes, &options, cx, log)?, &options, cx, log)
     }
@@ -67,7 +72,12 @@ impl Format for GrooveFormat {
         log.stop_on_error()
     }
 
-    fn write(&self, scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
+    fn write(
+        &self,
+        scene: &Scene,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Written, Refused> {
         export::write(scene, &WriteOptions::of(cx, log)?, cx, log)
     }
 }

@@ -83,11 +83,20 @@ impl ReadOptions {
     pub(super) fn slot_values(&self, log: &mut Diagnostics) -> Result<Vec<(i32, f64)>, Refused> {
         let pair = |input: &str| {
             let (slot, value) = input.split_once('=')?;
-            Some((slot.trim().parse().ok()?, value.trim().parse().ok().filter(|value: &f64| value.abs() < 1e9)?))
+            Some((
+                slot.trim().parse().ok()?,
+                value.trim().parse().ok().filter(|value: &f64| value.abs() < 1e9)?,
+            ))
         };
-        let wrong =
-            |input| BAD_OPTION.with(format!("the option inputs: {input:?} is not a slot and a value, such as 7=20"));
-        self.inputs.iter().map(|input| pair(input).ok_or_else(|| log.refuse(wrong(input)))).collect()
+        let wrong = |input| {
+            BAD_OPTION.with(format!(
+                "the option inputs: {input:?} is not a slot and a value, such as 7=20"
+            ))
+        };
+        self.inputs
+            .iter()
+            .map(|input| pair(input).ok_or_else(|| log.refuse(wrong(input))))
+            .collect()
     }
 }
 
@@ -105,7 +114,8 @@ pub(super) enum Preset {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct WriteOptions {
-    /// What the export is called in the file's comments; the next one of this name replaces it. By default, the input's stem.
+    /// What the export is called in the file's comments; the next one of this name replaces it. By
+    /// default, the input's stem.
     pub(super) name: Option<String>,
     /// The ACT beside the text file that the actors go into, if it is not named like that file.
     #[schemars(extend("format" = "path"))]
@@ -121,7 +131,8 @@ pub(super) struct WriteOptions {
     pub(super) trigger: Option<Trigger>,
     /// Grooves to add by the names of objects.
     pub(super) preset: Preset,
-    /// Accept parts that end elsewhere than they began: a steady turn goes on, and a slide snaps back.
+    /// Accept parts that end elsewhere than they began: a steady turn goes on, and a slide snaps
+    /// back.
     pub(super) open_loops: bool,
     /// The most waves that may be nested to follow one path or one angle.
     pub(super) max_waves: u8,
@@ -152,8 +163,17 @@ impl WriteOptions {
     }
 }
 
-fn within(option: &str, value: f64, least: f64, most: f64, log: &mut Diagnostics) -> Result<(), Refused> {
-    let problem =
-        || BAD_OPTION.with(format!("the option {option} is {value}, and must lie between {least} and {most}"));
+fn within(
+    option: &str,
+    value: f64,
+    least: f64,
+    most: f64,
+    log: &mut Diagnostics,
+) -> Result<(), Refused> {
+    let problem = || {
+        BAD_OPTION.with(format!(
+            "the option {option} is {value}, and must lie between {least} and {most}"
+        ))
+    };
     log.refuse_all((!(least..=most).contains(&value)).then(problem))
 }

@@ -22,8 +22,8 @@ pub(super) struct Moment<'a> {
 }
 
 impl Shape {
-    /// The wave of amplitude 1 at a `rate` other than 0. A negative rate runs the phase from 0 to -1,
-    /// which breaks the linear and the flash wave, as it does in the games.
+    /// The wave of amplitude 1 at a `rate` other than 0. A negative rate runs the phase from 0 to
+    /// -1, which breaks the linear and the flash wave, as it does in the games.
     pub(super) fn at(self, rate: f64, time: f64) -> f64 {
         self.wave(rate, Moment::at(time))
     }
@@ -82,7 +82,8 @@ fn sixteen_bits(turns: f64) -> f64 {
     (turns * 65536.0 * (1.0 + 1e-12)).trunc().rem_euclid(65536.0) / 65536.0
 }
 
-/// The only axis along which a straight path moves: each axis of the distance undoes those before it.
+/// The only axis along which a straight path moves: each axis of the distance undoes those before
+/// it.
 pub(super) fn straight_axis(distance: DVec3) -> Option<usize> {
     (0..3).rfind(|&axis| distance[axis] != 0.0)
 }
@@ -101,7 +102,11 @@ impl Path {
     /// The point it moves about, for an actor whose translation at load is `home`.
     pub(super) fn middle(&self, home: DVec3) -> DVec3 {
         match self.course {
-            Course::Straight { distance } if self.centre == DVec3::ZERO || distance == DVec3::ZERO => home,
+            Course::Straight { distance }
+                if self.centre == DVec3::ZERO || distance == DVec3::ZERO =>
+            {
+                home
+            }
             // The games' test for "no centre given" reads the wrong fields.
             Course::Circular { .. } if self.centre.z == 0.0 => self.centre.with_z(home.x),
             _ => self.centre,
@@ -110,8 +115,9 @@ impl Path {
 
     fn offset(&self, moment: Moment<'_>) -> DVec3 {
         match self.course {
-            Course::Straight { distance } => straight_axis(distance)
-                .map_or(DVec3::ZERO, |axis| DVec3::AXES[axis] * moment.value(&self.drive, distance[axis])),
+            Course::Straight { distance } => straight_axis(distance).map_or(DVec3::ZERO, |axis| {
+                DVec3::AXES[axis] * moment.value(&self.drive, distance[axis])
+            }),
             Course::Circular { radius, axis } => {
                 // A slot is taken for the period, in milliseconds.
                 let rate = match (&self.drive, self.drive.slot()) {
@@ -139,12 +145,16 @@ pub(super) struct Deformation {
 }
 
 impl Deformation {
-    pub(super) const NONE: Self = Self { turn: DQuat::IDENTITY, slant: DVec3::ZERO, slant_axis: 0, scale: DVec3::ONE };
+    pub(super) const NONE: Self =
+        Self { turn: DQuat::IDENTITY, slant: DVec3::ZERO, slant_axis: 0, scale: DVec3::ONE };
 
-    /// A throb or shear by `amounts`, on a model of `size`. The games run on from their throb into their shear.
+    /// A throb or shear by `amounts`, on a model of `size`. The games run on from their throb into
+    /// their shear.
     pub(super) fn warp(throb: bool, slant_axis: usize, amounts: DVec3, size: DVec3) -> Self {
         // A guess: the games divide by a size of 0, and crash without a model.
-        let slant = |axis| if axis == slant_axis || size[axis] == 0.0 { 0.0 } else { amounts[axis] / size[axis] };
+        let slant = |axis| {
+            if axis == slant_axis || size[axis] == 0.0 { 0.0 } else { amounts[axis] / size[axis] }
+        };
         let scale = if throb { DVec3::ONE + amounts } else { DVec3::ONE };
         Self { slant: [0, 1, 2].map(slant).into(), slant_axis, scale, ..Self::NONE }
     }
@@ -162,14 +172,19 @@ impl Action {
             Self::Turn { axis: None, .. } => Deformation::NONE,
             Self::Turn { drive, axis: Some(axis), degrees } => {
                 let smooth = moment.value(drive, degrees.unwrap_or(360.0));
-                let played = if moment.exact { (sixteen_bits(smooth / 360.0) * 360.0).floor() } else { smooth };
+                let played = if moment.exact {
+                    (sixteen_bits(smooth / 360.0) * 360.0).floor()
+                } else {
+                    smooth
+                };
                 Deformation {
                     turn: DQuat::from_axis_angle(DVec3::AXES[*axis], played.to_radians()),
                     ..Deformation::NONE
                 }
             }
             Self::Warp { throb, drives, percent } => {
-                let amounts = [0, 1, 2].map(|axis| moment.value(&drives[axis], percent[axis] / 100.0));
+                let amounts =
+                    [0, 1, 2].map(|axis| moment.value(&drives[axis], percent[axis] / 100.0));
                 Deformation::warp(*throb, slant_axis(*percent), amounts.into(), size)
             }
         }
@@ -187,7 +202,8 @@ impl Groove {
         self.path.as_ref().map_or(home, |path| path.middle(home) + path.offset(moment))
     }
 
-    /// The matrix of an actor that was loaded at `rest` and whose own model measures `size`, before any lollipop.
+    /// The matrix of an actor that was loaded at `rest` and whose own model measures `size`, before
+    /// any lollipop.
     pub(super) fn play(&self, rest: &DAffine3, size: DVec3, moment: Moment<'_>) -> DAffine3 {
         let linear = match self.action() {
             Some(action) => action.deformation(size, moment).matrix(),
@@ -198,7 +214,8 @@ impl Groove {
         DAffine3::from_mat3_translation(linear, position + self.pivot() - linear * self.pivot())
     }
 
-    /// What a lollipop does to the model ahead of the animation, with the camera at `to_camera` from the actor.
+    /// What a lollipop does to the model ahead of the animation, with the camera at `to_camera`
+    /// from the actor.
     pub(super) fn facing(&self, to_camera: DVec3) -> DMat3 {
         let frame = |axis: usize| {
             let fixed = DVec3::AXES[axis];
@@ -227,25 +244,37 @@ impl Groove {
     pub(super) fn parameters(&self) -> Vec<Parameter<'_>> {
         let of_path = self.path.iter().filter_map(|path| {
             let (effect, amplitude) = match path.course {
-                Course::Straight { distance } => straight_axis(distance).map(|it| (Effect::Slide(it), distance[it]))?,
+                Course::Straight { distance } => {
+                    straight_axis(distance).map(|it| (Effect::Slide(it), distance[it]))?
+                }
                 Course::Circular { radius, axis } => axis.map(|_| (Effect::Circle, radius))?,
             };
             Some(Parameter { drive: &path.drive, effect, amplitude })
         });
         let of_action = self.action().into_iter().flat_map(|action| match action {
             Action::Turn { drive, axis, degrees } => {
-                let turn = |axis| Parameter { drive, effect: Effect::Turn(axis), amplitude: degrees.unwrap_or(360.0) };
+                let turn = |axis| Parameter {
+                    drive,
+                    effect: Effect::Turn(axis),
+                    amplitude: degrees.unwrap_or(360.0),
+                };
                 axis.map(turn).into_iter().collect()
             }
             Action::Warp { throb, drives, percent } => (0..3)
                 .filter(|&axis| *throb || axis != slant_axis(*percent))
-                .map(|it| Parameter { drive: &drives[it], effect: Effect::Warp(it), amplitude: percent[it] / 100.0 })
+                .map(|it| Parameter {
+                    drive: &drives[it],
+                    effect: Effect::Warp(it),
+                    amplitude: percent[it] / 100.0,
+                })
                 .collect::<Vec<_>>(),
         });
         let moves = |parameter: &Parameter<'_>| match *parameter.drive {
             Drive::Absolute(slot) => slot >= 0,
             Drive::Controlled(slot) => slot >= 0 && parameter.amplitude != 0.0,
-            Drive::Timed(shape, rate) => parameter.amplitude != 0.0 && (rate != 0.0 || shape == Shape::Flash),
+            Drive::Timed(shape, rate) => {
+                parameter.amplitude != 0.0 && (rate != 0.0 || shape == Shape::Flash)
+            }
             Drive::TextureBits(_) => false,
         };
         of_path.chain(of_action).filter(moves).collect()
@@ -276,7 +305,9 @@ impl Parameter<'_> {
         match *self.drive {
             Drive::Timed(_, 0.0) => None,
             Drive::Timed(_, rate) if self.effect == Effect::Circle => Some((Shape::Harmonic, rate)),
-            Drive::Timed(shape, rate) => Some((shape, rate)).filter(|_| shape != Shape::Flash || rate > 0.0),
+            Drive::Timed(shape, rate) => {
+                Some((shape, rate)).filter(|_| shape != Shape::Flash || rate > 0.0)
+            }
             _ => None,
         }
     }

@@ -9,7 +9,8 @@ use super::brender::{ActorId, Model};
 use super::definition::{Drive, Groove};
 use super::playback::Moment;
 
-/// In a clip each whole degree comes this many seconds early, so that rounding never puts it after its millisecond.
+/// In a clip each whole degree comes this many seconds early, so that rounding never puts it after
+/// its millisecond.
 pub(super) const TICK_LEAD: f64 = 0.0005;
 
 pub(super) struct Stage<'a> {
@@ -37,14 +38,18 @@ impl Mover {
     /// As an import with `exact` plays it: the path is smooth, and the turn goes by whole degrees.
     pub(super) fn ticking(&self, moment: Moment<'_>) -> DAffine3 {
         let tick = Moment { exact: true, time: moment.time.map(|time| time + TICK_LEAD), ..moment };
-        let [smooth, ticked] = [moment, tick].map(|moment| self.groove.position(self.rest.translation, moment));
+        let [smooth, ticked] =
+            [moment, tick].map(|moment| self.groove.position(self.rest.translation, moment));
         DAffine3::from_translation(smooth - ticked) * self.at(tick)
     }
 }
 
 impl<'a> Stage<'a> {
     /// Grooves whose actor is missing are left out.
-    pub(super) fn new<'g>(assembly: &'a Assembly, grooves: impl Iterator<Item = &'g Groove>) -> Self {
+    pub(super) fn new<'g>(
+        assembly: &'a Assembly,
+        grooves: impl Iterator<Item = &'g Groove>,
+    ) -> Self {
         let mut grooves: Vec<Groove> = grooves.cloned().collect();
         // A slot feeds only the last parameter that names it.
         let mut bound = HashSet::new();
@@ -56,7 +61,9 @@ impl<'a> Stage<'a> {
             }
         }
         let (by_name, mut movers) = (assembly.by_name(), HashMap::<ActorId, Mover>::new());
-        for (id, groove) in grooves.into_iter().filter_map(|groove| Some((*by_name.get(&groove.actor)?, groove))) {
+        for (id, groove) in
+            grooves.into_iter().filter_map(|groove| Some((*by_name.get(&groove.actor)?, groove)))
+        {
             let groove = match movers.remove(&id) {
                 Some(earlier) => earlier.groove.then(groove),
                 None => groove,
@@ -77,6 +84,9 @@ impl<'a> Stage<'a> {
     }
 
     pub(super) fn world(&self, id: ActorId, moment: Moment<'_>) -> DAffine3 {
-        self.assembly.actors.lineage(id).fold(DAffine3::IDENTITY, |below, id| self.local(id, moment) * below)
+        self.assembly
+            .actors
+            .lineage(id)
+            .fold(DAffine3::IDENTITY, |below, id| self.local(id, moment) * below)
     }
 }

@@ -31,9 +31,11 @@ impl Period {
         rates.sort_by(f64::total_cmp);
         rates.dedup();
         let longest = longest.min(MOST_CYCLES / rates[rates.len() - 1]);
-        let miss =
-            |time: &f64| rates.iter().map(|rate| (rate * time - (rate * time).round()).abs()).fold(0.0, f64::max);
-        let candidates = || (1..=(longest * rates[0] + 1e-9) as usize).map(|cycles| cycles as f64 / rates[0]);
+        let miss = |time: &f64| {
+            rates.iter().map(|rate| (rate * time - (rate * time).round()).abs()).fold(0.0, f64::max)
+        };
+        let candidates =
+            || (1..=(longest * rates[0] + 1e-9) as usize).map(|cycles| cycles as f64 / rates[0]);
         match candidates().find(|time| miss(time) < NEGLIGIBLE_CYCLES) {
             Some(seconds) => Self { seconds, closes: true },
             None => {
@@ -55,13 +57,19 @@ pub(super) struct Knots {
 
 impl Knots {
     /// For a clip of `length` that begins at `clock` on the game's clock.
-    pub(super) fn of(groove: &Groove, clock: f64, length: f64, log: &mut Diagnostics) -> Result<Self, Refused> {
+    pub(super) fn of(
+        groove: &Groove,
+        clock: f64,
+        length: f64,
+        log: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
         let mut knots = Self { times: vec![0.0, length], jumps: Vec::new() };
         for parameter in groove.parameters() {
             let Some((shape, rate)) = parameter.wave() else { continue };
             let every = |cycles: f64| {
                 let step = cycles / rate.abs();
-                let steps = (clock / step + 1e-9) as u64 + 1..=((clock + length) / step + 1e-9) as u64;
+                let steps =
+                    (clock / step + 1e-9) as u64 + 1..=((clock + length) / step + 1e-9) as u64;
                 steps.map(move |count| (count, (count as f64 * step - clock).min(length)))
             };
             let steepest_quarter = match shape {
@@ -74,7 +82,9 @@ impl Knots {
             KNOTS.check((per_cycle * rate.abs() * length) as usize, log)?;
             knots.times.extend(every(1.0 / per_cycle).map(|(_, time)| time));
             if parameter.jumps() && shape == Shape::Flash {
-                let late = |(half, time): (u64, f64)| if half % 2 == 1 { time + FLASH_LAG * 1.001 } else { time };
+                let late = |(half, time): (u64, f64)| {
+                    if half % 2 == 1 { time + FLASH_LAG * 1.001 } else { time }
+                };
                 knots.jumps.extend(every(0.5).map(late).filter(|&time| time <= length));
             } else if parameter.jumps() {
                 knots.jumps.extend(every(1.0).map(|(_, time)| time));
@@ -104,19 +114,23 @@ pub(super) struct Sweep {
 impl Sweep {
     pub(super) const SECONDS: f64 = 2.0;
 
-    /// `None` unless a slot drives the parameter. A circle takes its slot for a period, which shows nothing.
+    /// `None` unless a slot drives the parameter. A circle takes its slot for a period, which shows
+    /// nothing.
     pub(super) fn of(parameter: &Parameter<'_>) -> Option<Self> {
         let slot = parameter.drive.slot().filter(|_| parameter.effect != Effect::Circle)?;
         let to_and_fro = |extent: f64| [0.0, extent, 0.0, -extent, 0.0];
         let controlled = matches!(parameter.drive, Drive::Controlled(_));
         let values = match parameter.effect {
             // A wheel's slot falls by 1 with each turn that it rolls forwards.
-            Effect::Turn(_) if controlled && parameter.amplitude == 360.0 => [0.0, -0.25, -0.5, -0.75, -1.0],
+            Effect::Turn(_) if controlled && parameter.amplitude == 360.0 => {
+                [0.0, -0.25, -0.5, -0.75, -1.0]
+            }
             _ if controlled => to_and_fro(1.0),
             Effect::Turn(_) => to_and_fro(30.0),
             _ => to_and_fro(0.02),
         };
-        let pieces = pieces(parameter, values[1] * if controlled { parameter.amplitude } else { 1.0 });
+        let pieces =
+            pieces(parameter, values[1] * if controlled { parameter.amplitude } else { 1.0 });
         Some(Self { slot, values, pieces })
     }
 
@@ -153,7 +167,10 @@ mod tests {
     #[test]
     fn waves_meet_again_after_a_common_period_or_nearest_to_one() {
         assert_eq!(Period::of(&[0.12, -0.14], 120.0), Period { seconds: 50.0, closes: true });
-        assert_eq!(Period::of(&[1.0, 0.3171], 30.0), Period { seconds: 7.0 / 0.3171, closes: false });
+        assert_eq!(
+            Period::of(&[1.0, 0.3171], 30.0),
+            Period { seconds: 7.0 / 0.3171, closes: false }
+        );
         assert_eq!(Period::of(&[0.001], 30.0), Period { seconds: 30.0, closes: false });
     }
 }

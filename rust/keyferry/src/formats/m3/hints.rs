@@ -23,7 +23,11 @@ pub(super) struct BoneHint {
 
 /// A node called `Ref_...` is an attachment point of that name.
 pub(super) fn attachments_by_name(name: &str) -> Vec<String> {
-    name.get(..4).filter(|prefix| prefix.eq_ignore_ascii_case("ref_")).map(|_| name.to_owned()).into_iter().collect()
+    name.get(..4)
+        .filter(|prefix| prefix.eq_ignore_ascii_case("ref_"))
+        .map(|_| name.to_owned())
+        .into_iter()
+        .collect()
 }
 
 /// An animation id. It travels as hexadecimal text, since Blender's integers end at 2³¹.
@@ -41,7 +45,9 @@ impl TryFrom<String> for Id {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        u32::from_str_radix(&text, 16).map(Self).map_err(|_| format!("{text:?} is not a hexadecimal animation id"))
+        u32::from_str_radix(&text, 16)
+            .map(Self)
+            .map_err(|_| format!("{text:?} is not a hexadecimal animation id"))
     }
 }
 
@@ -77,10 +83,17 @@ pub(super) fn store(hint: impl Serialize) -> Extras {
 }
 
 /// The hint in the extras of `owner`. One that makes no sense is reported and ignored.
-pub(super) fn load<T: DeserializeOwned>(extras: &Extras, owner: &str, log: &mut Diagnostics) -> Option<T> {
+pub(super) fn load<T: DeserializeOwned>(
+    extras: &Extras,
+    owner: &str,
+    log: &mut Diagnostics,
+) -> Option<T> {
     let report = |error| {
-        let problem = NOT_CARRIED.with(format!("the M3 settings of {owner:?} are ignored: {error}"));
-        log.push(problem.help("correct or remove `m3` in its `keyferry` extras (custom properties in Blender)"));
+        let problem =
+            NOT_CARRIED.with(format!("the M3 settings of {owner:?} are ignored: {error}"));
+        log.push(problem.help(
+            "correct or remove `m3` in its `keyferry` extras (custom properties in Blender)",
+        ));
     };
     T::deserialize(extras.get(KEY)?).map_err(report).ok()
 }

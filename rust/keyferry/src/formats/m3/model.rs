@@ -1,7 +1,7 @@
 //! The content of an M3 file as plain data.
 //!
-//! Everything is in glTF's axes except the values of [`Keys`]: the file stores translations and scales
-//! alike, and only the bone that a track's id names tells which one it holds.
+//! Everything is in glTF's axes except the values of [`Keys`]: the file stores translations and
+//! scales alike, and only the bone that a track's id names tells which one it holds.
 
 use std::collections::BTreeMap;
 
@@ -103,7 +103,8 @@ pub(super) struct Keys {
     pub(super) id: u32,
     /// Numbers in a value: 3, 4 for a rotation, 1 for a flag.
     pub(super) width: usize,
-    /// Milliseconds from the clip's start; never falling, and at least one. Some lie outside the clip.
+    /// Milliseconds from the clip's start; never falling, and at least one. Some lie outside the
+    /// clip.
     pub(super) times: Vec<i32>,
     /// In the file's axes.
     pub(super) values: Vec<f32>,
@@ -114,7 +115,8 @@ pub(super) fn seconds(milliseconds: i64) -> f32 {
     (milliseconds as f64 / 1000.0) as f32
 }
 
-/// The values of a track in other axes. Rotations get unit length, and each the hemisphere of the one before.
+/// The values of a track in other axes. Rotations get unit length, and each the hemisphere of the
+/// one before.
 pub(super) fn converted(values: &[f32], property: Property, axes: &Axes) -> Vec<f32> {
     let vectors = |convert: &dyn Fn(DVec3) -> DVec3| {
         let widened = values.chunks_exact(3).map(|value| glam::Vec3::from_slice(value).as_dvec3());

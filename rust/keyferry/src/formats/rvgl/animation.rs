@@ -16,10 +16,16 @@ pub(super) const MOST_KEYFRAMES: usize = 256;
 pub(super) const MOST_ASSETS: usize = 64;
 
 /// By a keyframe's `Type`. The shapes are documented; the formulas are a guess.
-pub(super) const EASINGS: [Easing; 5] =
-    [Easing::Linear, Easing::QuadraticIn, Easing::QuadraticOut, Easing::Smoothstep, Easing::Overshoot];
+pub(super) const EASINGS: [Easing; 5] = [
+    Easing::Linear,
+    Easing::QuadraticIn,
+    Easing::QuadraticOut,
+    Easing::Smoothstep,
+    Easing::Overshoot,
+];
 
-/// The share of a step by which the game could differ from an easing, if it uses sines where we guess polynomials.
+/// The share of a step by which the game could differ from an easing, if it uses sines where we
+/// guess polynomials.
 pub(super) fn doubt(easing: Easing) -> f64 {
     match easing {
         Easing::Linear => 0.0,
@@ -142,10 +148,12 @@ impl Animation {
 
     /// Every model and sound number it uses, to be read or changed.
     pub(super) fn references(&mut self) -> impl Iterator<Item = (Kind, &mut usize)> {
-        let models = self.bones.iter_mut().filter_map(|bone| Some((Kind::Model, bone.model.as_mut()?)));
+        let models =
+            self.bones.iter_mut().filter_map(|bone| Some((Kind::Model, bone.model.as_mut()?)));
         let steps = self.keyframes.iter_mut().flat_map(|keyframe| &mut keyframe.steps);
-        models
-            .chain(steps.filter_map(|step| Some((Kind::Sound, step.effects.sound.as_mut()?.name.as_mut()?.as_mut()?))))
+        models.chain(steps.filter_map(|step| {
+            Some((Kind::Sound, step.effects.sound.as_mut()?.name.as_mut()?.as_mut()?))
+        }))
     }
 
     /// The models and sounds it uses.
@@ -157,10 +165,11 @@ impl Animation {
 impl Keyframe {
     /// A bone's step, added if it has none yet.
     pub(super) fn step(&mut self, bone: usize) -> &mut Step {
-        let index = self.steps.binary_search_by_key(&bone, |step| step.bone).unwrap_or_else(|index| {
-            self.steps.insert(index, Step { bone, ..Step::default() });
-            index
-        });
+        let index =
+            self.steps.binary_search_by_key(&bone, |step| step.bone).unwrap_or_else(|index| {
+                self.steps.insert(index, Step { bone, ..Step::default() });
+                index
+            });
         &mut self.steps[index]
     }
 }

@@ -5,9 +5,9 @@ crate::diagnostic::codes! {
     /// lies outside what the game allows. Numbers need a decimal point, not a comma.
     SYNTAX = Error "rvgl-syntax";
 
-    /// The file breaks the format in a way that released tracks do too, such as a missing or surplus
-    /// brace or a stray word. The message says how it was read. The game may read it differently,
-    /// so correct the line.
+    /// The file breaks the format in a way that released tracks do too, such as a missing or
+    /// surplus brace or a stray word. The message says how it was read. The game may read it
+    /// differently, so correct the line.
     REPAIRED = Warning "rvgl-repaired";
 
     /// A mesh, collision, object or trigger file of the track is cut short or contradicts itself.
@@ -15,45 +15,52 @@ crate::diagnostic::codes! {
     DAMAGED_FILE = Error "rvgl-damaged-file";
 
     /// A `MODEL` line names a mesh that is not in the track's `custom` folder; it may be one of the
-    /// game's own. A placeholder stands in for it. Exporting again keeps the name and writes no mesh.
+    /// game's own. A placeholder stands in for it. Exporting again keeps the name and writes no
+    /// mesh.
     MISSING_MODEL = Warning "missing-model";
 
     /// An effect plays a sound that is not in the track's `custom` folder. Copy the `.wav` there.
     MISSING_SOUND = Warning "missing-sound";
 
-    /// The input has no clip, and an RVGL object is an animation. In Blender's glTF exporter, turn on
-    /// Animation and set its mode to Scene. Scenery that stands still belongs in the track itself.
+    /// The input has no clip, and an RVGL object is an animation. In Blender's glTF exporter, turn
+    /// on Animation and set its mode to Scene. Scenery that stands still belongs in the track
+    /// itself.
     NO_ANIMATION = Error "no-animation";
 
     /// The clip loops but does not end where it began, so the object will jump at each repeat. Make
     /// the last pose equal the first, or use `--set mode=ping_pong` or `--set mode=once`.
     OPEN_LOOP = Warning "open-loop";
 
-    /// Several clips show the same mesh. Each clip becomes an object of its own and all play at once, so
-    /// the copies stand in each other. If the clips are parts of one animation, set the animation mode of
-    /// Blender's glTF exporter to Scene. If they are alternatives, choose one with `--clip`.
+    /// Several clips show the same mesh. Each clip becomes an object of its own and all play at
+    /// once, so the copies stand in each other. If the clips are parts of one animation, set the
+    /// animation mode of Blender's glTF exporter to Scene. If they are alternatives, choose one
+    /// with `--clip`.
     OVERLAP = Warning "rvgl-overlap";
 
-    /// The `deform` option replaced a bending, scaling or morphing mesh with rigid pieces or a series
-    /// of still meshes. The message gives the error, which `max_error` includes and the tolerance does not limit.
+    /// The `deform` option replaced a bending, scaling or morphing mesh with rigid pieces or a
+    /// series of still meshes. The message gives the error, which `max_error` includes and the
+    /// tolerance does not limit.
     APPROXIMATED = Warning "approximated";
 
     /// The export depends on something about the game that is inferred from released tracks and not
-    /// confirmed, such as the formula of an easing. The message says what, and how much it could matter.
+    /// confirmed, such as the formula of an easing. The message says what, and how much it could
+    /// matter.
     UNCONFIRMED = Warning "rvgl-unconfirmed";
 
     /// A track has room for 256 animations, 64 models, 64 sounds and 64 texture pages, and an
-    /// animation for 256 keyframes. Export fewer clips with `--clip`, or join parts that move together.
+    /// animation for 256 keyframes. Export fewer clips with `--clip`, or join parts that move
+    /// together.
     TRACK_FULL = Error "rvgl-track-full";
 
     /// Says what the export did to the track, or how it fitted the model into the game's limits.
     TRACK_NOTE = Note "rvgl-track";
 
-    /// The export replaced something that Keyferry did not write or that you have edited, or could not put the object
-    /// everywhere it belongs. The first change to a file keeps a `.bak` of it.
+    /// The export replaced something that Keyferry did not write or that you have edited, or could
+    /// not put the object everywhere it belongs. The first change to a file keeps a `.bak` of it.
     TRACK_CONFLICT = Warning "rvgl-track-conflict";
 
-    /// The `rvgl` entry of a node's or clip's `extras.keyferry` has a value that cannot be used, or a
-    /// key that has no effect there. The message names the node and the field; the manual's RVGL page lists them all.
+    /// The `rvgl` entry of a node's or clip's `extras.keyferry` has a value that cannot be used, or
+    /// a key that has no effect there. The message names the node and the field; the manual's RVGL
+    /// page lists them all.
     BAD_SETTING = Error "rvgl-bad-setting";
 }

@@ -6,7 +6,8 @@ use std::ops::RangeInclusive;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// What changes about a bone's effects. `Name` says which sound: a number in the game's file, text in extras.
+/// What changes about a bone's effects. `Name` says which sound: a number in the game's file, text
+/// in extras.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, bound(deserialize = "Name: Default + Deserialize<'de>"))]
 #[schemars(bound = "Name: Default + Serialize + JsonSchema")]
@@ -113,11 +114,15 @@ impl<Name: Default> Effects<Name> {
     }
 
     /// The kinds of effect that one bone's `changes` speak of without ever saying which.
-    pub(super) fn never_started<'a>(changes: impl Iterator<Item = &'a Self> + Clone) -> Vec<&'static str>
+    pub(super) fn never_started<'a>(
+        changes: impl Iterator<Item = &'a Self> + Clone,
+    ) -> Vec<&'static str>
     where
         Name: 'a,
     {
-        let lacks = |says_which: fn(&Self) -> Option<bool>| changes.clone().filter_map(says_which).max() == Some(false);
+        let lacks = |says_which: fn(&Self) -> Option<bool>| {
+            changes.clone().filter_map(says_which).max() == Some(false)
+        };
         let kinds = [
             (lacks(|it| Some(it.sound.as_ref()?.name.is_some())), "sound without a name"),
             (lacks(|it| Some(it.spark.as_ref()?.kind.is_some())), "spark without a type"),
@@ -128,7 +133,8 @@ impl<Name: Default> Effects<Name> {
 
     /// Names the first value that lies outside the range the game documents.
     pub(super) fn check_ranges(&self) -> Result<(), String> {
-        let (spark, light) = (self.spark.clone().unwrap_or_default(), self.light.clone().unwrap_or_default());
+        let (spark, light) =
+            (self.spark.clone().unwrap_or_default(), self.light.clone().unwrap_or_default());
         let wide = |range: RangeInclusive<i32>| f64::from(*range.start())..=f64::from(*range.end());
         let fields = [
             ("sound range", self.sound.as_ref().and_then(|sound| sound.range), 0.0..=100.0),
@@ -141,11 +147,17 @@ impl<Name: Default> Effects<Name> {
             ("light cone_size", light.cone_size, 0.0..=180.0),
             ("light flicker_speed", light.flicker_speed, 0.0..=255.0),
         ];
-        let colors = light.color.into_iter().flatten().map(|channel| ("light color", Some(channel), -1024.0..=1024.0));
+        let colors = light
+            .color
+            .into_iter()
+            .flatten()
+            .map(|channel| ("light color", Some(channel), -1024.0..=1024.0));
         fields.into_iter().chain(colors).try_for_each(|(name, value, range)| match value {
-            Some(value) if !range.contains(&value) => {
-                Err(format!("{name} is {value}, but must be from {} to {}", range.start(), range.end()))
-            }
+            Some(value) if !range.contains(&value) => Err(format!(
+                "{name} is {value}, but must be from {} to {}",
+                range.start(),
+                range.end()
+            )),
             _ => Ok(()),
         })
     }

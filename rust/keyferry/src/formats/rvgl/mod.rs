@@ -46,11 +46,21 @@ impl Format for Rvgl {
             || syntax::opens_an_animation(&Text::head(bytes, SNIFFED_BYTES))
     }
 
-    fn read(&self, bytes: &Bytes, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Scene, Refused> {
+    fn read(
+        &self,
+        bytes: &Bytes,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Scene, Refused> {
         import::read(bytes, cx, log)
     }
 
-    fn write(&self, scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
+    fn write(
+        &self,
+        scene: &Scene,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Written, Refused> {
         export::write(scene, cx, log)
     }
 }

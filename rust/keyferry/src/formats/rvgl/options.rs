@@ -1,4 +1,5 @@
-//! What users can set, as options or in `extras.keyferry.rvgl`, and what an import leaves there for the next export.
+//! What users can set, as options or in `extras.keyferry.rvgl`, and what an import leaves there for
+//! the next export.
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -24,7 +25,8 @@ const SCALES: std::ops::RangeInclusive<f64> = 1e-6..=1e3;
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Units {
-    /// Metres per game unit. The default matches the Blender add-ons that tracks are made with; 0.005 is life size.
+    /// Metres per game unit. The default matches the Blender add-ons that tracks are made with;
+    /// 0.005 is life size.
     #[schemars(range(min = 1e-6, max = 1e3))]
     scale: f64,
 }
@@ -36,10 +38,16 @@ impl Default for Units {
 }
 
 impl Units {
-    /// Like [`Units::axes`], but a scene goes back at the scale that it was imported with unless another is given.
-    pub(super) fn axes_for(scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Axes, Refused> {
+    /// Like [`Units::axes`], but a scene goes back at the scale that it was imported with unless
+    /// another is given.
+    pub(super) fn axes_for(
+        scene: &Scene,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Axes, Refused> {
         let imported = scene.nodes.iter().find_map(|node| node.extras.get(KEY)?["scale"].as_f64());
-        match imported.filter(|scale| SCALES.contains(scale) && !cx.options.0.contains_key("scale")) {
+        match imported.filter(|scale| SCALES.contains(scale) && !cx.options.0.contains_key("scale"))
+        {
             Some(scale) => Ok(gltf_from_game(scale)),
             None => Self::axes(cx, log),
         }
@@ -50,8 +58,9 @@ impl Units {
         match cx.options.parse::<Self>(log)?.scale {
             scale if SCALES.contains(&scale) => Ok(gltf_from_game(scale)),
             scale => {
-                Err(log
-                    .refuse(BAD_OPTION.with(format!("the option scale is {scale}, but must be from 0.000001 to 1000"))))
+                Err(log.refuse(BAD_OPTION.with(format!(
+                    "the option scale is {scale}, but must be from 0.000001 to 1000"
+                ))))
             }
         }
     }
@@ -61,9 +70,11 @@ impl Units {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct WriteOptions {
-    /// Names the export in the track, so that exporting again replaces it. Default: the input's stem.
+    /// Names the export in the track, so that exporting again replaces it. Default: the input's
+    /// stem.
     pub(super) name: Option<String>,
-    /// Also use the game's eased keyframes. Far fewer are needed, but their exact formulas are unconfirmed.
+    /// Also use the game's eased keyframes. Far fewer are needed, but their exact formulas are
+    /// unconfirmed.
     pub(super) easing: bool,
     /// What to do with meshes that bend, scale or morph.
     pub(super) deform: Deform,
@@ -115,11 +126,13 @@ pub(super) struct TriggerOption {
     pub(super) lap: i16,
 }
 
-/// What both options and extras can say. An option wins over a clip's extras, and those over a node's.
+/// What both options and extras can say. An option wins over a clip's extras, and those over a
+/// node's.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Settings {
-    /// The slot of the first clip, replacing what is there. Default: the earlier export's, else the lowest free one.
+    /// The slot of the first clip, replacing what is there. Default: the earlier export's, else
+    /// the lowest free one.
     pub(super) slot: Option<u8>,
     /// What happens at the end. Default: loop.
     pub(super) mode: Option<Mode>,
@@ -162,7 +175,8 @@ impl Settings {
 pub(super) struct Cue {
     /// Seconds into the clip.
     pub(super) time: f64,
-    /// The name of the node that carries it. Default: the node whose extras hold it, else the first that moves.
+    /// The name of the node that carries it. Default: the node whose extras hold it, else the
+    /// first that moves.
     pub(super) node: Option<String>,
     /// The only clip it belongs to. Default: every clip.
     pub(super) clip: Option<String>,
@@ -212,37 +226,72 @@ pub(super) struct MaterialExtras {
 pub(super) fn write_schema() -> Value {
     let mut schema = options::schema::<WriteOptions>();
     for mut more in [options::schema::<Settings>(), options::schema::<Units>()] {
-        if let (Some(all), Some(more)) = (schema["properties"].as_object_mut(), more["properties"].as_object_mut()) {
+        if let (Some(all), Some(more)) =
+            (schema["properties"].as_object_mut(), more["properties"].as_object_mut())
+        {
             all.append(more);
         }
     }
     schema
 }
 
-/// Reads our entry of `extras`, which belong to `owner`. A fault is an error in `log`, and gives the default.
+/// Reads our entry of `extras`, which belong to `owner`. A fault is an error in `log`, and gives
+/// the default.
 pub(super) fn load<T: DeserializeOwned + Default>(
     extras: &Extras,
     owner: impl Fn() -> String,
     log: &mut Diagnostics,
 ) -> T {
-    extras.get(KEY).map_or(Ok(T::default()), serde_path_to_error::deserialize).unwrap_or_else(|error| {
-        let message = format!("{:?} has a bad RVGL setting, {}: {}", owner(), error.path(), error.inner());
-        log.push(BAD_SETTING.with(message).object(owner()).help("correct or remove it in extras.keyferry.rvgl"));
-        T::default()
-    })
+    extras.get(KEY).map_or(Ok(T::default()), serde_path_to_error::deserialize).unwrap_or_else(
+        |error| {
+            let message = format!(
+                "{:?} has a bad RVGL setting, {}: {}",
+                owner(),
+                error.path(),
+                error.inner()
+            );
+            log.push(
+                BAD_SETTING
+                    .with(message)
+                    .object(owner())
+                    .help("correct or remove it in extras.keyferry.rvgl"),
+            );
+            T::default()
+        },
+    )
 }
 
-/// Warns of keys in our entry that mean nothing, and of those that speak of a whole object where the owner is only a part.
-pub(super) fn vet(extras: &Extras, is_part: bool, owner: impl Fn() -> String, log: &mut Diagnostics) {
+/// Warns of keys in our entry that mean nothing, and of those that speak of a whole object where
+/// the owner is only a part.
+pub(super) fn vet(
+    extras: &Extras,
+    is_part: bool,
+    owner: impl Fn() -> String,
+    log: &mut Diagnostics,
+) {
     let Some(entry) = extras.get(KEY).and_then(Value::as_object) else { return };
-    let [settings, more] = [serde_json::json!(Settings::default()), serde_json::json!(NodeExtras::default())];
-    let known =
-        || [&settings, &more].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys()).map(String::as_str);
+    let [settings, more] =
+        [serde_json::json!(Settings::default()), serde_json::json!(NodeExtras::default())];
+    let known = || {
+        [&settings, &more]
+            .into_iter()
+            .filter_map(Value::as_object)
+            .flat_map(|it| it.keys())
+            .map(String::as_str)
+    };
     for key in entry.keys() {
         let (fault, help) = if known().all(|known| known != key) {
             let near = nearest(key, known());
-            ("is unknown", near.map_or_else(|| "remove it".to_owned(), |near| format!("did you mean {near:?}?")))
-        } else if is_part && settings.get(key).is_some() && !matches!(key.as_str(), "collision" | "surface" | "effects")
+            (
+                "is unknown",
+                near.map_or_else(
+                    || "remove it".to_owned(),
+                    |near| format!("did you mean {near:?}?"),
+                ),
+            )
+        } else if is_part
+            && settings.get(key).is_some()
+            && !matches!(key.as_str(), "collision" | "surface" | "effects")
         {
             ("counts only on a node without a parent", "move it to the top of the tree".to_owned())
         } else {
@@ -259,7 +308,9 @@ pub(super) fn store(extras: &mut Extras, fields: &impl Serialize) {
         match value {
             Value::Array(items) => items.iter_mut().for_each(prune),
             Value::Object(fields) => {
-                fields.retain(|_, field| !field.is_null() && field.as_array().is_none_or(|items| !items.is_empty()));
+                fields.retain(|_, field| {
+                    !field.is_null() && field.as_array().is_none_or(|items| !items.is_empty())
+                });
                 fields.values_mut().for_each(prune);
             }
             _ => {}

@@ -29,7 +29,8 @@ pub(super) struct Stock {
     pub(super) word: &'static str,
 }
 
-/// Only the train's table name is documented; the others, and the ship's script, are guesses by analogy.
+/// Only the train's table name is documented; the others, and the ship's script, are guesses by
+/// analogy.
 pub(super) const STOCK: [Stock; 5] = [
     Stock { carrier: Rail, folder: "train/shared", word: "train" },
     Stock { carrier: Tram, folder: "tram/shared", word: "tram" },
@@ -110,7 +111,11 @@ const fn position(name: &'static str, list: Option<&'static str>) -> State {
     State { name, carriers: ON_RAILS, is_position: true, list }
 }
 
-const fn state(name: &'static str, carriers: &'static [Carrier], list: Option<&'static str>) -> State {
+const fn state(
+    name: &'static str,
+    carriers: &'static [Carrier],
+    list: Option<&'static str>,
+) -> State {
     State { name, carriers, is_position: false, list }
 }
 
@@ -153,7 +158,8 @@ impl State {
         format!("{}_{}", self.name, if on { "on" } else { "off" })
     }
 
-    /// The base game's file that shows or hides a part, for the states whose file is known to do only that.
+    /// The base game's file that shows or hides a part, for the states whose file is known to do
+    /// only that.
     pub(super) fn base_animation(&self, on: bool) -> Option<String> {
         let plain = self.list.is_some() && !self.name.starts_with("blink");
         plain.then(|| format!("{BASE_ANIMATIONS}{}.ani", self.event(on)))
@@ -168,7 +174,10 @@ pub(super) fn base_animation_shows(reference: &str) -> Option<bool> {
 
 /// `("x", true)` for `x_on`, `("x", false)` for `x_off`.
 pub(super) fn switch(event: &str) -> Option<(&str, bool)> {
-    event.strip_suffix("_on").map(|name| (name, true)).or_else(|| Some((event.strip_suffix("_off")?, false)))
+    event
+        .strip_suffix("_on")
+        .map(|name| (name, true))
+        .or_else(|| Some((event.strip_suffix("_off")?, false)))
 }
 
 /// `x_off` for `x_on`, and the reverse.
@@ -188,14 +197,23 @@ pub(super) fn of_clip(name: &str) -> &str {
 
 /// `None` for a custom event.
 pub(super) fn clock(event: &str) -> Option<Clock> {
-    let listed = EVENTS.iter().find(|(names, ..)| names.contains(&event)).map(|(_, clock, _)| *clock);
-    listed.or_else(|| switch(event).filter(|(name, _)| STATES.iter().any(|state| state.name == *name)).map(|_| Other))
+    let listed =
+        EVENTS.iter().find(|(names, ..)| names.contains(&event)).map(|(_, clock, _)| *clock);
+    listed.or_else(|| {
+        switch(event)
+            .filter(|(name, _)| STATES.iter().any(|state| state.name == *name))
+            .map(|_| Other)
+    })
 }
 
 /// The events that the game fires on this kind of model, or on any.
 pub(super) fn fired(carrier: Option<Carrier>) -> Vec<String> {
     let fits = |carriers: &[Carrier]| carrier.is_none_or(|carrier| carriers.contains(&carrier));
-    let plain = EVENTS.iter().filter(|(.., carriers)| fits(carriers)).flat_map(|(names, ..)| *names);
-    let states = STATES.iter().filter(|state| fits(state.carriers)).flat_map(|s| [s.event(true), s.event(false)]);
+    let plain =
+        EVENTS.iter().filter(|(.., carriers)| fits(carriers)).flat_map(|(names, ..)| *names);
+    let states = STATES
+        .iter()
+        .filter(|state| fits(state.carriers))
+        .flat_map(|s| [s.event(true), s.event(false)]);
     plain.map(|&name| name.to_owned()).chain(states).collect()
 }

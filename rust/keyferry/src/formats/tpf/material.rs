@@ -63,16 +63,17 @@ impl Map {
 
     pub(super) fn set(self, material: &mut Value, game: Game, reference: &str) {
         let map = material.slot("params").slot(self.0);
-        let sampler = if game == Game::Tf3 { map.slot("fragmentSamplers").slot(self.1) } else { map };
+        let sampler =
+            if game == Game::Tf3 { map.slot("fragmentSamplers").slot(self.1) } else { map };
         *sampler.slot("fileName") = reference.into();
         *sampler.slot("type") = "TWOD".into();
     }
 }
 
 fn file_in(map: &Value) -> Option<&str> {
-    map["fileName"]
-        .text()
-        .or_else(|| map["fragmentSamplers"].fields().find_map(|(_, sampler)| sampler["fileName"].text()))
+    map["fileName"].text().or_else(|| {
+        map["fragmentSamplers"].fields().find_map(|(_, sampler)| sampler["fileName"].text())
+    })
 }
 
 /// The references of all its textures.
@@ -88,14 +89,17 @@ pub(super) fn setting<'a>(material: &'a Value, group: &str) -> &'a Value {
 
 pub(super) fn set_setting(material: &mut Value, game: Game, group: &str, settings: Value) {
     let wrapped = |settings| table! { "fragmentProperties" => Value::from_iter([settings]) };
-    *material.slot("params").slot(group) = if game == Game::Tf3 { wrapped(settings) } else { settings };
+    *material.slot("params").slot(group) =
+        if game == Game::Tf3 { wrapped(settings) } else { settings };
 }
 
 pub(super) fn alpha(material: &Value) -> Alpha {
     let test = setting(material, "alpha_test");
     match (Class::of(material).transparent, test["cutout"].is(true)) {
         (false, _) => Alpha::Opaque,
-        (true, true) => Alpha::Mask(test["alphaThreshold"].number().unwrap_or(0.5).clamp(0.0, 1.0) as f32),
+        (true, true) => {
+            Alpha::Mask(test["alphaThreshold"].number().unwrap_or(0.5).clamp(0.0, 1.0) as f32)
+        }
         (true, false) => Alpha::Blend,
     }
 }

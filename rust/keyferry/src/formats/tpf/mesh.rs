@@ -16,7 +16,8 @@ use crate::scene::{Array, Influences, Primitive};
 
 /// The most bones that one mesh may follow.
 pub(super) const BONES: usize = 40;
-/// A slot of `jointWeights` holds `joint + weight * WEIGHT_SCALE`, so that a full weight stays below the next joint.
+/// A slot of `jointWeights` holds `joint + weight * WEIGHT_SCALE`, so that a full weight stays
+/// below the next joint.
 const WEIGHT_SCALE: f32 = 0.999;
 /// Submeshes may all point at the same bytes, so the blob's size does not bound this.
 const CORNERS: Limit = Limit { what: "triangle corners", most: 20_000_000 };
@@ -37,7 +38,8 @@ impl Meshes {
         Self { axes, read: HashMap::new(), corners: 0 }
     }
 
-    /// One primitive for each submesh, with its vertices in the order of their indices. `None` if a file is missing.
+    /// One primitive for each submesh, with its vertices in the order of their indices. `None` if a
+    /// file is missing.
     pub(super) fn get(
         &mut self,
         link: &Link,
@@ -50,14 +52,20 @@ impl Meshes {
         }
         let Some(blob) = resources.file(&link.extended(".blob"), log)? else { return Ok(None) };
         let submeshes = file.value["subMeshes"].list();
-        let sizes = submeshes.iter().filter_map(|submesh| submesh["indices"]["position"]["count"].count());
+        let sizes =
+            submeshes.iter().filter_map(|submesh| submesh["indices"]["position"]["count"].count());
         self.corners += sizes.map(|bytes| bytes.min(blob.bytes.len()) / 4).sum::<usize>();
         CORNERS.check(self.corners, log)?;
-        let read = |submesh: &Value| primitive(&file.value["vertexAttr"], &submesh["indices"], &blob.bytes, &self.axes);
-        let primitives = submeshes.iter().map(read).collect::<Result<Vec<_>, _>>().map_err(|fault| {
-            let problem = MALFORMED.with(format!("the mesh {:?} {fault}", file.path));
-            log.refuse(problem.help("the .msh and its .msh.blob must come from the same export; export both again"))
-        });
+        let read = |submesh: &Value| {
+            primitive(&file.value["vertexAttr"], &submesh["indices"], &blob.bytes, &self.axes)
+        };
+        let primitives =
+            submeshes.iter().map(read).collect::<Result<Vec<_>, _>>().map_err(|fault| {
+                let problem = MALFORMED.with(format!("the mesh {:?} {fault}", file.path));
+                log.refuse(problem.help(
+                    "the .msh and its .msh.blob must come from the same export; export both again",
+                ))
+            });
         self.read.insert(file.path.clone(), primitives.clone());
         primitives.map(Some)
     }
@@ -66,43 +74,67 @@ impl Meshes {
 /// The bones that the primitives follow.
 pub(super) fn bones(primitives: &[Primitive]) -> BTreeSet<usize> {
     let sets = primitives.iter().flat_map(|primitive| &primitive.influences);
-    let slots = sets.flat_map(|set| set.joints.as_flattened().iter().zip(set.weights.as_flattened()));
+    let slots =
+        sets.flat_map(|set| set.joints.as_flattened().iter().zip(set.weights.as_flattened()));
     slots.filter(|(_, weight)| **weight > 0.0).map(|(joint, _)| usize::from(*joint)).collect()
 }
 
 /// `count` and `offset` are both in bytes.
 fn range<T: Pod + Send>(range: &Value, name: &str, blob: &Bytes) -> Result<Array<T>, String> {
     let bytes = range["offset"].count().zip(range["count"].count());
-    let (offset, count) = bytes.ok_or_else(|| format!("lacks a whole offset and count for {name}"))?;
+    let (offset, count) =
+        bytes.ok_or_else(|| format!("lacks a whole offset and count for {name}"))?;
     match offset.checked_add(count).filter(|&end| end <= blob.len()) {
         Some(end) => Ok(Array::from_bytes(blob.slice(offset..end))),
-        None => Err(format!("has {count} bytes of {name} from byte {offset}, but its blob has only {}", blob.len())),
+        None => Err(format!(
+            "has {count} bytes of {name} from byte {offset}, but its blob has only {}",
+            blob.len()
+        )),
     }
 }
 
-fn primitive(attributes: &Value, indices: &Value, blob: &Bytes, axes: &Axes) -> Result<Primitive, String> {
-    let mut corners = vec![[0; ATTRIBUTES.len()]; range::<u32>(&indices["position"], "position", blob)?.len()];
+fn primitive(
+    attributes: &Value,
+    indices: &Value,
+    blob: &Bytes,
+    axes: &Axes,
+) -> Result<Primitive, String> {
+    let mut corners =
+        vec![[0; ATTRIBUTES.len()]; range::<u32>(&indices["position"], "position", blob)?.len()];
     let mut values: [Array<f32>; ATTRIBUTES.len()] = Default::default();
-    for (slot, (name, width)) in ATTRIBUTES.into_iter().enumerate().filter(|(_, (name, _))| !indices[*name].is_nil()) {
+    for (slot, (name, width)) in
+        ATTRIBUTES.into_iter().enumerate().filter(|(_, (name, _))| !indices[*name].is_nil())
+    {
         values[slot] = range(&attributes[name], name, blob)?;
         let list = range::<u32>(&indices[name], name, blob)?;
         if attributes[name]["numComp"].count().is_some_and(|count| count != width) {
             return Err(format!("does not have {width} numbers for each {name}"));
         } else if list.len() != corners.len() || list.len() % 3 != 0 {
-            return Err(format!("has {} indices of {name}, which do not make its triangles", list.len()));
-        } else if let Some(index) = list.iter().find(|&&index| index as usize >= values[slot].len() / width) {
-            return Err(format!("uses {name} {index}, but has only {}", values[slot].len() / width));
+            return Err(format!(
+                "has {} indices of {name}, which do not make its triangles",
+                list.len()
+            ));
+        } else if let Some(index) =
+            list.iter().find(|&&index| index as usize >= values[slot].len() / width)
+        {
+            return Err(format!(
+                "uses {name} {index}, but has only {}",
+                values[slot].len() / width
+            ));
         }
         corners.iter_mut().zip(list.iter()).for_each(|(corner, &index)| corner[slot] = index);
     }
-    // Each attribute has indices of its own, as in OBJ, so a vertex is a distinct combination of them.
+    // Each attribute has indices of its own, as in OBJ, so a vertex is a distinct combination of
+    // them.
     let mut vertices = corners.clone();
     vertices.sort_unstable();
     vertices.dedup();
     let number = |corner: &[u32; 5]| vertices.partition_point(|vertex| vertex < corner) as u32;
     let of = |slot: usize| {
         let (values, width) = (&values[slot], ATTRIBUTES[slot].1);
-        vertices.iter().filter_map(move |vertex| values.get(vertex[slot] as usize * width..)?.get(..width))
+        vertices
+            .iter()
+            .filter_map(move |vertex| values.get(vertex[slot] as usize * width..)?.get(..width))
     };
     let turned = |vector: &[f32]| axes.direction(Vec3::from_slice(vector).as_dvec3()).as_vec3();
     let unit = |vector: &[f32]| turned(vector).normalize_or(Vec3::Y);
@@ -114,10 +146,17 @@ fn primitive(attributes: &Value, indices: &Value, blob: &Bytes, axes: &Axes) -> 
         normals: of(1).map(|normal| unit(normal).to_array()).collect(),
         uvs: of(2).map(|uv| [finite(uv[0]), 1.0 - finite(uv[1])]).collect(),
         tangents: of(3)
-            .map(|tangent| unit(tangent).extend(if tangent[3] < 0.0 { -1.0 } else { 1.0 }).to_array())
+            .map(|tangent| {
+                unit(tangent).extend(if tangent[3] < 0.0 { -1.0 } else { 1.0 }).to_array()
+            })
             .collect(),
-        influences: Vec::from_iter(skinned.then(|| Influences { joints: joints.into(), weights: weights.into() })),
-        triangles: corners.chunks_exact(3).map(|corners| [0, 1, 2].map(|corner| number(&corners[corner]))).collect(),
+        influences: Vec::from_iter(
+            skinned.then(|| Influences { joints: joints.into(), weights: weights.into() }),
+        ),
+        triangles: corners
+            .chunks_exact(3)
+            .map(|corners| [0, 1, 2].map(|corner| number(&corners[corner])))
+            .collect(),
         ..Primitive::default()
     })
 }
@@ -126,7 +165,9 @@ fn primitive(attributes: &Value, indices: &Value, blob: &Bytes, axes: &Axes) -> 
 fn unpack(slots: &[f32]) -> ([u16; 4], [f32; 4]) {
     let (mut joints, mut weights) = ([0; 4], [0.0; 4]);
     for (slot, packed) in slots.iter().enumerate().filter(|(_, packed)| packed.fract() > 0.0) {
-        let slot = (0..slot).find(|&other| weights[other] > 0.0 && joints[other] == *packed as u16).unwrap_or(slot);
+        let slot = (0..slot)
+            .find(|&other| weights[other] > 0.0 && joints[other] == *packed as u16)
+            .unwrap_or(slot);
         joints[slot] = *packed as u16;
         weights[slot] += packed.fract();
     }
@@ -134,16 +175,24 @@ fn unpack(slots: &[f32]) -> ([u16; 4], [f32; 4]) {
     (joints, if total > 0.0 { weights.map(|weight| weight / total) } else { [1.0, 0.0, 0.0, 0.0] })
 }
 
-/// The table of a `.msh`, and its blob. The primitives must have normals; `axes` lead to the game's.
+/// The table of a `.msh`, and its blob. The primitives must have normals; `axes` lead to the
+/// game's.
 pub(super) fn write(primitives: &[Primitive], axes: &Axes) -> (Value, Vec<u8>) {
     let mut values: [Vec<f32>; ATTRIBUTES.len()] = Default::default();
     let mut index_lists: Vec<Vec<u32>> = Vec::new();
     let turned = |vector: Vec3| axes.direction(vector.as_dvec3()).as_vec3();
     for primitive in primitives {
         let first = (values[0].len() / 3) as u32;
-        index_lists.push(primitive.triangles.as_flattened().iter().map(|index| first + index).collect());
-        let uv = |vertex: usize| primitive.uvs.get(vertex).map_or(Vec2::ZERO, |&[u, v]| Vec2::new(u, 1.0 - v));
-        let tangents = if primitive.tangents.is_empty() { tangents(primitive, uv) } else { primitive.tangents.clone() };
+        index_lists
+            .push(primitive.triangles.as_flattened().iter().map(|index| first + index).collect());
+        let uv = |vertex: usize| {
+            primitive.uvs.get(vertex).map_or(Vec2::ZERO, |&[u, v]| Vec2::new(u, 1.0 - v))
+        };
+        let tangents = if primitive.tangents.is_empty() {
+            tangents(primitive, uv)
+        } else {
+            primitive.tangents.clone()
+        };
         for (vertex, tangent) in tangents.iter().enumerate() {
             values[0].extend(turned(primitive.positions[vertex].into()).to_array());
             values[1].extend(turned(primitive.normals[vertex].into()).to_array());
@@ -163,7 +212,9 @@ pub(super) fn write(primitives: &[Primitive], axes: &Axes) -> (Value, Vec<u8>) {
         table! { "count" => bytes.len(), "offset" => blob.len() - bytes.len() }
     };
     let mut attributes = table! {};
-    for ((name, width), values) in ATTRIBUTES.into_iter().zip(&values).filter(|(_, values)| !values.is_empty()) {
+    for ((name, width), values) in
+        ATTRIBUTES.into_iter().zip(&values).filter(|(_, values)| !values.is_empty())
+    {
         *attributes.slot(name) = store(bytemuck::cast_slice(values));
         *attributes.slot(name).slot("numComp") = width.into();
     }
@@ -176,10 +227,12 @@ pub(super) fn write(primitives: &[Primitive], axes: &Axes) -> (Value, Vec<u8>) {
     (table! { "subMeshes" => submeshes, "vertexAttr" => attributes }, blob)
 }
 
-/// The direction of +U at each vertex, averaged over its triangles; any direction where the UVs give none.
+/// The direction of +U at each vertex, averaged over its triangles; any direction where the UVs
+/// give none.
 fn tangents(primitive: &Primitive, uv: impl Fn(usize) -> Vec2) -> Array<[f32; 4]> {
     let mut sums = vec![(Vec3::ZERO, Vec3::ZERO); primitive.positions.len()];
-    for triangle in primitive.triangles.iter().map(|triangle| triangle.map(|index| index as usize)) {
+    for triangle in primitive.triangles.iter().map(|triangle| triangle.map(|index| index as usize))
+    {
         let ([p, q, r], [a, b, c]) =
             (triangle.map(|vertex| Vec3::from(primitive.positions[vertex])), triangle.map(&uv));
         let (ab, ac) = (b - a, c - a);
@@ -191,7 +244,8 @@ fn tangents(primitive: &Primitive, uv: impl Fn(usize) -> Vec2) -> Array<[f32; 4]
     }
     let tangent = |((along_u, along_v), normal): ((Vec3, Vec3), &[f32; 3])| {
         let normal = Vec3::from(*normal).normalize_or(Vec3::Y);
-        let tangent = along_u.reject_from_normalized(normal).normalize_or(normal.any_orthonormal_vector());
+        let tangent =
+            along_u.reject_from_normalized(normal).normalize_or(normal.any_orthonormal_vector());
         tangent.extend(if normal.cross(tangent).dot(along_v) < 0.0 { -1.0 } else { 1.0 }).to_array()
     };
     sums.into_iter().zip(primitive.normals.iter()).map(tangent).collect()

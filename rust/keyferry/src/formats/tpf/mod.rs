@@ -1,7 +1,9 @@
-//! Transport Fever 1, 2 and 3: `.mdl` models, whose nodes play one `.ani` track for each named event.
+//! Transport Fever 1, 2 and 3: `.mdl` models, whose nodes play one `.ani` track for each named
+//! event.
 //!
-//! Every text file is a Lua program, which [`lua`] runs in a sandbox. [`model`] is what a `.mdl` says, in
-//! the game's axes; [`track`] and [`playback`] play it; [`import`], [`export`] and [`check`] build on those.
+//! Every text file is a Lua program, which [`lua`] runs in a sandbox. [`model`] is what a `.mdl`
+//! says, in the game's axes; [`track`] and [`playback`] play it; [`import`], [`export`] and
+//! [`check`] build on those.
 
 mod check;
 mod codes;
@@ -59,27 +61,44 @@ impl Format for TransportFever {
             // Other programs use these extensions for binary files. Lua bytecode is ours to refuse.
             return !head.contains('\0') || head.starts_with("\u{1b}Lua");
         }
-        let resource = head.contains("function data()") && (head.contains("lods = {") || head.contains("transfs = {"));
+        let resource = head.contains("function data()")
+            && (head.contains("lods = {") || head.contains("transfs = {"));
         resource && !name.ends_with(".lua") && !name.ends_with(".bak")
     }
 
-    fn read(&self, bytes: &Bytes, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Scene, Refused> {
+    fn read(
+        &self,
+        bytes: &Bytes,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Scene, Refused> {
         let options = cx.options.parse(log)?;
         let resources = Resources::new(cx.files, cx.path);
-        let document = resources.evaluate(&File { path: cx.path.to_owned(), bytes: bytes.clone() }, log)?;
+        let document =
+            resources.evaluate(&File { path: cx.path.to_owned(), bytes: bytes.clone() }, log)?;
         import::scene(document, &resources, &options, cx, log)
     }
 
     fn check(&self, bytes: &Bytes, cx: &Context<'_>, log: &mut Diagnostics) -> Result<(), Refused> {
         let mut found = Diagnostics::default();
-        let verdict = check::file(&File { path: cx.path.to_owned(), bytes: bytes.clone() }, cx.files, &mut found);
+        let verdict = check::file(
+            &File { path: cx.path.to_owned(), bytes: bytes.clone() },
+            cx.files,
+            &mut found,
+        );
         // Checking loads the model again, and reading has already reported part of what that finds.
-        let new: Vec<_> = found.into_iter().filter(|problem| !log.as_slice().contains(problem)).collect();
+        let new: Vec<_> =
+            found.into_iter().filter(|problem| !log.as_slice().contains(problem)).collect();
         log.extend(new);
         verdict
     }
 
-    fn write(&self, scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
+    fn write(
+        &self,
+        scene: &Scene,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Written, Refused> {
         export::write(scene, &cx.options.parse(log)?, cx, log)
     }
 }

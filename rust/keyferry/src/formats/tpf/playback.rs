@@ -32,7 +32,8 @@ pub(super) fn event<'a>(lod: &'a Lod, event: &'a str, axes: Axes) -> impl Playba
 
 /// The seconds at which any of the tracks has a key, rising.
 pub(super) fn key_times<'a>(tracks: impl Iterator<Item = &'a Keys>) -> Vec<f64> {
-    let mut times: Vec<f64> = tracks.flat_map(|keys| &keys.times).map(|time| time / 1000.0).collect();
+    let mut times: Vec<f64> =
+        tracks.flat_map(|keys| &keys.times).map(|time| time / 1000.0).collect();
     times.sort_by(f64::total_cmp);
     times.dedup();
     times
@@ -44,9 +45,13 @@ impl<F: Fn(usize, f64) -> Option<DAffine3> + Sync> Playback for Playing<'_, F> {
         pose.visible.clear();
         for (index, part) in self.lod.parts.iter().enumerate() {
             // The offset acts in the part's own frame, so it comes second.
-            let local =
-                self.axes.matrix(&(self.offset)(index, time).map_or(part.transf, |offset| part.transf * offset));
-            pose.visible.push(local.matrix3 != DMat3::ZERO && part.parent.is_none_or(|parent| pose.visible[parent]));
+            let local = self.axes.matrix(
+                &(self.offset)(index, time).map_or(part.transf, |offset| part.transf * offset),
+            );
+            pose.visible.push(
+                local.matrix3 != DMat3::ZERO
+                    && part.parent.is_none_or(|parent| pose.visible[parent]),
+            );
             pose.world.push(part.parent.map_or(local, |parent| pose.world[parent] * local));
         }
     }
@@ -61,7 +66,8 @@ pub(super) struct Shapes {
     pub(super) bodies: Vec<[Body; 2]>,
     /// For each part, a box in its own frame around the vertices that it moves itself.
     boxes: Vec<Bounds>,
-    /// For each part, how far its own and its descendants' vertices rest from it, in its own units.
+    /// For each part, how far its own and its descendants' vertices rest from it, in its own
+    /// units.
     pub(super) reach: Vec<f64>,
     /// Around the level at rest.
     pub(super) rest: Bounds,
@@ -87,13 +93,18 @@ impl Shapes {
                 let Some(geometry) = geometry else { continue };
                 let primitives = meshes.get(&geometry.mesh, resources, log)?.unwrap_or_default();
                 let body = &mut pair[usize::from(skinned)];
-                body.points =
-                    primitives.iter().flat_map(|p| p.positions.iter()).map(|&p| Vec3::from(p).as_dvec3()).collect();
+                body.points = primitives
+                    .iter()
+                    .flat_map(|p| p.positions.iter())
+                    .map(|&p| Vec3::from(p).as_dvec3())
+                    .collect();
                 points += body.points.len();
                 POINTS.check(points, log)?;
                 if skinned {
                     body.joints = joints(lod, index, &primitives, axes, log)?;
-                    let influences = primitives.iter().flat_map(|p| (0..p.positions.len()).map(|v| p.influences_of(v)));
+                    let influences = primitives
+                        .iter()
+                        .flat_map(|p| (0..p.positions.len()).map(|v| p.influences_of(v)));
                     body.influences = influences.collect();
                 }
             }
@@ -102,12 +113,14 @@ impl Shapes {
         let boxes = boxes(&bodies);
         let (mut reach, mut rest) = (vec![0.0_f64; world.len()], Bounds::EMPTY);
         for index in 0..world.len() {
-            rest = rest.with(corners(&boxes[index]).map(|corner| world[index].transform_point3(corner)));
+            rest = rest
+                .with(corners(&boxes[index]).map(|corner| world[index].transform_point3(corner)));
             let bare = shell / largest_scale(&world[index]).max(1e-3);
             let own = corners(&boxes[index]).map(DVec3::length).reduce(f64::max).unwrap_or(bare);
             lod.lineage(index).fold(own, |radius, part| {
                 reach[part] = reach[part].max(radius);
-                lod.parts[part].transf.translation.length() + radius * largest_scale(&lod.parts[part].transf)
+                lod.parts[part].transf.translation.length()
+                    + radius * largest_scale(&lod.parts[part].transf)
             });
         }
         Ok(Self { bodies, boxes, reach, rest, axes: *axes, shell })
@@ -137,14 +150,21 @@ impl Shapes {
         let mut pose = Pose::default();
         times.iter().fold(Bounds::EMPTY, |bounds, &time| {
             playing.pose(time, &mut pose);
-            let shown = self.boxes.iter().zip(&pose.world).zip(&pose.visible).filter(|(_, visible)| **visible);
-            bounds.with(shown.flat_map(|((own, world), _)| corners(own).map(|corner| world.transform_point3(corner))))
+            let shown = self
+                .boxes
+                .iter()
+                .zip(&pose.world)
+                .zip(&pose.visible)
+                .filter(|(_, visible)| **visible);
+            bounds.with(shown.flat_map(|((own, world), _)| {
+                corners(own).map(|corner| world.transform_point3(corner))
+            }))
         })
     }
 }
 
-/// The parts that the skin on `part` can follow, each with its inverse bind matrix. They count from the
-/// part itself through its subtree, and are bound as they rest.
+/// The parts that the skin on `part` can follow, each with its inverse bind matrix. They count from
+/// the part itself through its subtree, and are bound as they rest.
 pub(super) fn joints(
     lod: &Lod,
     part: usize,
@@ -155,11 +175,17 @@ pub(super) fn joints(
     let (subtree, name) = (lod.subtree(part), &lod.parts[part].label);
     let count = mesh::bones(primitives).last().map_or(1, |last| last + 1);
     if count > subtree.len() {
-        let message = format!("the skin of {name:?} follows bone {}, but has only {}", count - 1, subtree.len());
-        let help = "bones are the skin's node and its descendants, counted from 0; put the missing ones back";
+        let message = format!(
+            "the skin of {name:?} follows bone {}, but has only {}",
+            count - 1,
+            subtree.len()
+        );
+        let help = "bones are the skin's node and its descendants, counted from 0; put the \
+                    missing ones back";
         return Err(log.refuse(BAD_SKIN.with(message).object(name).help(help)));
     }
-    let bind = |joint: usize| inverse(&lod.parts[joint].world).unwrap_or_default() * lod.parts[part].world;
+    let bind =
+        |joint: usize| inverse(&lod.parts[joint].world).unwrap_or_default() * lod.parts[part].world;
     Ok(subtree.map(|joint| (joint, axes.matrix(&bind(joint)))).collect())
 }
 
@@ -181,7 +207,9 @@ fn boxes(bodies: &[[Body; 2]]) -> Vec<Bounds> {
 pub(super) fn corners(bounds: &Bounds) -> impl Iterator<Item = DVec3> + use<> {
     let Bounds { min, max } = *bounds;
     let count = if min.x <= max.x { 8 } else { 0 };
-    (0..count).map(move |bits| DVec3::select(BVec3::new(bits & 1 != 0, bits & 2 != 0, bits & 4 != 0), max, min))
+    (0..count).map(move |bits| {
+        DVec3::select(BVec3::new(bits & 1 != 0, bits & 2 != 0, bits & 4 != 0), max, min)
+    })
 }
 
 pub(super) fn largest_scale(matrix: &DAffine3) -> f64 {
@@ -190,5 +218,6 @@ pub(super) fn largest_scale(matrix: &DAffine3) -> f64 {
 
 /// `None` if the matrix flattens or hides.
 pub(super) fn inverse(matrix: &DAffine3) -> Option<DAffine3> {
-    (matrix.matrix3.determinant().abs() > 1e-9 * largest_scale(matrix).powi(3)).then(|| matrix.inverse())
+    (matrix.matrix3.determinant().abs() > 1e-9 * largest_scale(matrix).powi(3))
+        .then(|| matrix.inverse())
 }

@@ -18,7 +18,11 @@ pub(super) enum Game {
 impl Game {
     /// By the file, not by the mod: mods for 2 still ship models for 1.
     pub(super) fn of(model: &Value) -> Self {
-        if model["version"].number().is_some_and(|version| version >= 2.0) { Self::Tf3 } else { Self::Tf2 }
+        if model["version"].number().is_some_and(|version| version >= 2.0) {
+            Self::Tf3
+        } else {
+            Self::Tf2
+        }
     }
 
     /// A model's `version`.
@@ -89,7 +93,10 @@ impl Layout {
         let slashed = format!("/{}", path.to_ascii_lowercase());
         let through = |folder: &str| slashed.rfind(folder).map(|at| at + folder.len() - 1);
         let res = through("/res/").or_else(|| slashed.find("/models/model/")).unwrap_or(0);
-        Self { res: path[..res].to_owned(), content: path[..through("/content/").unwrap_or(0)].to_owned() }
+        Self {
+            res: path[..res].to_owned(),
+            content: path[..through("/content/").unwrap_or(0)].to_owned(),
+        }
     }
 
     /// Follows a reference in the file `from`.
@@ -98,7 +105,9 @@ impl Layout {
             (Game::Tf3, _) if reference.contains("::") => return Target::Elsewhere,
             (Game::Tf3, Some(absolute)) => files::join(&self.content, absolute),
             (Game::Tf3, None) => files::join(folder_of(from), reference),
-            (Game::Tf2, rest) => files::join(&format!("{}{}", self.res, kind.folder()), rest.unwrap_or(reference)),
+            (Game::Tf2, rest) => {
+                files::join(&format!("{}{}", self.res, kind.folder()), rest.unwrap_or(reference))
+            }
         };
         joined.map_or(Target::Outside, Target::Here)
     }
@@ -121,13 +130,23 @@ mod tests {
 
     #[test]
     fn references_start_where_each_game_says() {
-        let resolve = |game, from, reference| Layout::around(from).resolve(game, Kind::Mesh, from, reference);
+        let resolve =
+            |game, from, reference| Layout::around(from).resolve(game, Kind::Mesh, from, reference);
         let here = |path: &str| Target::Here(path.to_owned());
         assert_eq!(resolve(Game::Tf3, "a/b.mdl", "msh/x.msh"), here("a/msh/x.msh"));
-        assert_eq!(resolve(Game::Tf3, "mod/content/a/b.mdl", "/c/x.msh"), here("mod/content/c/x.msh"));
+        assert_eq!(
+            resolve(Game::Tf3, "mod/content/a/b.mdl", "/c/x.msh"),
+            here("mod/content/c/x.msh")
+        );
         assert_eq!(resolve(Game::Tf3, "a/b.mdl", "other::/x.msh"), Target::Elsewhere);
         assert_eq!(resolve(Game::Tf3, "a/b.mdl", "../../x.msh"), Target::Outside);
-        assert_eq!(resolve(Game::Tf2, "models/model/a/b.mdl", "c/x.msh"), here("models/mesh/c/x.msh"));
-        assert_eq!(resolve(Game::Tf2, "mod/res/models/model/b.mdl", "x.msh"), here("mod/res/models/mesh/x.msh"));
+        assert_eq!(
+            resolve(Game::Tf2, "models/model/a/b.mdl", "c/x.msh"),
+            here("models/mesh/c/x.msh")
+        );
+        assert_eq!(
+            resolve(Game::Tf2, "mod/res/models/model/b.mdl", "x.msh"),
+            here("mod/res/models/mesh/x.msh")
+        );
     }
 }

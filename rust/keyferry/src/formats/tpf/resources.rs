@@ -50,11 +50,17 @@ impl<'a> Resources<'a> {
         self.sandbox.evaluate(file, &|name| self.script(&file.path, name), log)
     }
 
-    /// `require "a.b"` is `res/scripts/a/b.lua`; a name that ends in `.lua` is a Transport Fever 3 reference.
+    /// `require "a.b"` is `res/scripts/a/b.lua`; a name that ends in `.lua` is a Transport Fever 3
+    /// reference.
     fn script(&self, from: &str, name: &str) -> Option<File> {
         match name.ends_with(".lua") {
             true => self.peek(&Link::new(Game::Tf3, Kind::Script, from, name)),
-            false => self.peek(&Link::new(Game::Tf2, Kind::Script, from, &(name.replace('.', "/") + ".lua"))),
+            false => self.peek(&Link::new(
+                Game::Tf2,
+                Kind::Script,
+                from,
+                &(name.replace('.', "/") + ".lua"),
+            )),
         }
     }
 
@@ -79,21 +85,32 @@ impl<'a> Resources<'a> {
             Target::Here(path) => (files::find(self.files, "", &path, log)?, "is not in this mod"),
             Target::Elsewhere => (None, "belongs to the base game or another mod"),
             Target::Outside => {
-                let message = format!("the {noun} {reference:?} of {:?} lies outside the mod", link.from);
-                return Err(
-                    log.refuse(OUTSIDE_ROOT.with(message).help("move the file into the mod, and name it there"))
-                );
+                let message =
+                    format!("the {noun} {reference:?} of {:?} lies outside the mod", link.from);
+                return Err(log.refuse(
+                    OUTSIDE_ROOT
+                        .with(message)
+                        .help("move the file into the mod, and name it there"),
+                ));
             }
         };
         if found.is_none() && self.reported.borrow_mut().insert(self.anchored(link)) {
             let problem = MISSING_FILE.with(format!("the {noun} {reference:?} {whereabouts}"));
-            log.push(problem.help("that is fine if the game has it; to convert it too, copy it into the mod"));
+            log.push(
+                problem.help(
+                    "that is fine if the game has it; to convert it too, copy it into the mod",
+                ),
+            );
         }
         Ok(found)
     }
 
     /// Like [`Resources::file`], and evaluated.
-    pub(super) fn document(&self, link: &Link, log: &mut Diagnostics) -> Result<Option<Rc<Document>>, Refused> {
+    pub(super) fn document(
+        &self,
+        link: &Link,
+        log: &mut Diagnostics,
+    ) -> Result<Option<Rc<Document>>, Refused> {
         let key = format!("{:?}", self.target(link));
         if let Some(known) = self.documents.borrow().get(&key) {
             return known.clone().map(Some);

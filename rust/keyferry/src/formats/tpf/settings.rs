@@ -21,7 +21,8 @@ const KEY: &str = "tpf";
 pub(super) struct ReadOptions {
     /// The level of detail to read: its number from 0, or `all`. Default: the most detailed.
     pub(super) lod: Option<LodChoice>,
-    /// The glTF axis that a vehicle's front points along. With `x`, Blender shows the game's own coordinates.
+    /// The glTF axis that a vehicle's front points along. With `x`, Blender shows the game's own
+    /// coordinates.
     pub(super) front: Front,
 }
 
@@ -39,17 +40,21 @@ pub(super) struct WriteOptions {
     pub(super) game: Option<Game>,
     /// What to do with a model that is already there.
     pub(super) mode: Mode,
-    /// The kind of vehicle, which picks the stock transformator. Default: guessed from the events and the path.
+    /// The kind of vehicle, which picks the stock transformator. Default: guessed from the events
+    /// and the path.
     pub(super) carrier: Option<Carrier>,
-    /// How custom events are played, each as `EVENT:time`, `EVENT:distance`, `EVENT:speed` or `EVENT:none`. Default: by time.
+    /// How custom events are played, each as `EVENT:time`, `EVENT:distance`, `EVENT:speed` or
+    /// `EVENT:none`. Default: by time.
     #[schemars(extend("x-events" = events::fired(None)))]
     pub(super) drivers: Vec<String>,
     /// The speed at which an event driven by speed reaches its end, in km/h. Default: 100.
     pub(super) top_speed: Option<f64>,
-    /// Nodes that show only in one place of a train, each as `NODE:CASE`, such as `Lamp:front_forward`.
+    /// Nodes that show only in one place of a train, each as `NODE:CASE`, such as
+    /// `Lamp:front_forward`.
     #[schemars(extend("x-cases" = STATES.each_ref().map(State::short_name)))]
     pub(super) positions: Vec<String>,
-    /// The glTF axis that a vehicle's front points along. With `x`, Blender shows the game's own coordinates.
+    /// The glTF axis that a vehicle's front points along. With `x`, Blender shows the game's own
+    /// coordinates.
     pub(super) front: Front,
 }
 
@@ -99,7 +104,8 @@ pub(super) struct ClipSettings {
     pub(super) driver: Option<Driver>,
 }
 
-/// `position` is for people to set. An import leaves the rest, so that the model can come back as it was.
+/// `position` is for people to set. An import leaves the rest, so that the model can come back as
+/// it was.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct NodeSettings {
@@ -144,20 +150,35 @@ pub(super) struct MaterialSettings {
     pub(super) local: Vec<String>,
 }
 
-/// The settings in `extras`, which belong to `owner`. Wrong ones are an error, and give the defaults.
-pub(super) fn read<T: DeserializeOwned + Default>(extras: &Extras, owner: &str, log: &mut Diagnostics) -> T {
+/// The settings in `extras`, which belong to `owner`. Wrong ones are an error, and give the
+/// defaults.
+pub(super) fn read<T: DeserializeOwned + Default>(
+    extras: &Extras,
+    owner: &str,
+    log: &mut Diagnostics,
+) -> T {
     let Some(stored) = extras.get(KEY) else { return T::default() };
     serde_path_to_error::deserialize(stored).unwrap_or_else(|error| {
-        let message = format!("the setting keyferry.tpf.{} of {owner:?}: {}", error.path(), error.inner());
-        log.push(BAD_SETTING.with(message).object(owner).help("correct or delete that custom property"));
+        let message =
+            format!("the setting keyferry.tpf.{} of {owner:?}: {}", error.path(), error.inner());
+        log.push(
+            BAD_SETTING.with(message).object(owner).help("correct or delete that custom property"),
+        );
         T::default()
     })
 }
 
 /// Extras that hold `settings`, less the empty ones: Blender cannot store null.
 pub(super) fn extras(settings: &impl Serialize) -> Extras {
-    let Ok(serde_json::Value::Object(mut fields)) = serde_json::to_value(settings) else { return Extras::new() };
-    let empty = [serde_json::json!(null), serde_json::json!(""), serde_json::json!([]), serde_json::json!({})];
+    let Ok(serde_json::Value::Object(mut fields)) = serde_json::to_value(settings) else {
+        return Extras::new();
+    };
+    let empty = [
+        serde_json::json!(null),
+        serde_json::json!(""),
+        serde_json::json!([]),
+        serde_json::json!({}),
+    ];
     fields.retain(|_, value| !empty.contains(value));
     Extras::from_iter([(KEY.to_owned(), fields.into())])
 }

@@ -1,4 +1,5 @@
-//! One node's motion in one event: an offset in the node's own frame, and how the game blends its keys.
+//! One node's motion in one event: an offset in the node's own frame, and how the game blends its
+//! keys.
 
 use glam::{DAffine3, DMat3, DQuat, DVec3, EulerRot};
 
@@ -41,9 +42,15 @@ impl Keys {
         let (times, transfs) = (file.value["times"].list(), file.value["transfs"].list());
         let keys = match times.len() == transfs.len() {
             true => matrices(transfs.iter()).and_then(|poses| Self::checked(times.iter(), poses)),
-            false => Err(format!("has {} but {}", counted(times.len(), "time"), counted(transfs.len(), "transf"))),
+            false => Err(format!(
+                "has {} but {}",
+                counted(times.len(), "time"),
+                counted(transfs.len(), "transf")
+            )),
         };
-        keys.map_err(|fault| refuse(&format!("{:?}", file.path), &fault, file, file.value.at(), "times", log))
+        keys.map_err(|fault| {
+            refuse(&format!("{:?}", file.path), &fault, file, file.value.at(), "times", log)
+        })
     }
 
     /// The track in the `params` of a `KEYFRAME` or `KEYFRAME_MATRIX` entry, which `subject` names.
@@ -56,27 +63,45 @@ impl Keys {
         let (params, frames) = (&entry["params"], entry["params"]["keyframes"].list());
         let vector = |value: &Value, name: &str| match value {
             Value::Nil => Ok(DVec3::ZERO),
-            _ => value.vector().ok_or_else(|| format!("has a value of {name} that is not 3 finite numbers")),
+            _ => value
+                .vector()
+                .ok_or_else(|| format!("has a value of {name} that is not 3 finite numbers")),
         };
         let angles = || {
-            let keys = frames.iter().map(|key| Ok([vector(&key["rot"], "rot")?, vector(&key["transl"], "transl")?]));
-            Ok(Poses::Angles(vector(&params["origin"], "origin")?, keys.collect::<Result<_, String>>()?))
+            let keys = frames
+                .iter()
+                .map(|key| Ok([vector(&key["rot"], "rot")?, vector(&key["transl"], "transl")?]));
+            Ok(Poses::Angles(
+                vector(&params["origin"], "origin")?,
+                keys.collect::<Result<_, String>>()?,
+            ))
         };
-        let poses = match entry["type"].text() {
-            Some("KEYFRAME") => angles(),
-            Some("KEYFRAME_MATRIX") => matrices(frames.iter().map(|key| &key["transf"])),
-            _ => Err("is neither a FILE_REF with an id, nor a KEYFRAME or KEYFRAME_MATRIX".to_owned()),
-        };
-        let keys = poses.and_then(|poses| Self::checked(frames.iter().map(|key| &key["time"]), poses));
+        let poses =
+            match entry["type"].text() {
+                Some("KEYFRAME") => angles(),
+                Some("KEYFRAME_MATRIX") => matrices(frames.iter().map(|key| &key["transf"])),
+                _ => Err("is neither a FILE_REF with an id, nor a KEYFRAME or KEYFRAME_MATRIX"
+                    .to_owned()),
+            };
+        let keys =
+            poses.and_then(|poses| Self::checked(frames.iter().map(|key| &key["time"]), poses));
         keys.map_err(|fault| refuse(subject, &fault, file, entry.at(), "params", log))
     }
 
     fn checked<'a>(times: impl Iterator<Item = &'a Value>, poses: Poses) -> Result<Self, String> {
-        let valid = |time: &Value| time.number().filter(|time| (0.0..=limits::SECONDS * 1000.0).contains(time));
-        let times: Vec<f64> =
-            times.map(valid).collect::<Option<_>>().ok_or("has a time that is no number from 0 on")?;
+        let valid = |time: &Value| {
+            time.number().filter(|time| (0.0..=limits::SECONDS * 1000.0).contains(time))
+        };
+        let times: Vec<f64> = times
+            .map(valid)
+            .collect::<Option<_>>()
+            .ok_or("has a time that is no number from 0 on")?;
         match times.windows(2).find(|pair| pair[1] < pair[0]) {
-            Some(pair) => Err(format!("goes back in time, from {} to {} ms", decimal(pair[0], 3), decimal(pair[1], 3))),
+            Some(pair) => Err(format!(
+                "goes back in time, from {} to {} ms",
+                decimal(pair[0], 3),
+                decimal(pair[1], 3)
+            )),
             None if times.is_empty() => Err("has no keys".to_owned()),
             None => Ok(Self { times, poses }),
         }
@@ -108,13 +133,14 @@ impl Keys {
         }
     }
 
-    /// The guess about playback: the game blends the stored numbers one by one. Zero matrices serve as
-    /// keys, and published tracks never turn far between two, which only this rule explains.
+    /// The guess about playback: the game blends the stored numbers one by one. Zero matrices serve
+    /// as keys, and published tracks never turn far between two, which only this rule explains.
     fn blend(&self, from: usize, to: usize, share: f64) -> DAffine3 {
         match &self.poses {
             Poses::Matrices(keys) => blend(&keys[from], &keys[to], share),
             Poses::Angles(pivot, keys) => {
-                let [degrees, slide] = [0, 1].map(|part| keys[from][part].lerp(keys[to][part], share));
+                let [degrees, slide] =
+                    [0, 1].map(|part| keys[from][part].lerp(keys[to][part], share));
                 let [z, y, x] = degrees.to_array().map(f64::to_radians);
                 let turn = DQuat::from_euler(EulerRot::ZYX, z, y, x);
                 DAffine3::from_rotation_translation(turn, *pivot + slide - turn * *pivot)
@@ -125,8 +151,12 @@ impl Keys {
     /// Radians turned between a key and the next, as seen through the matrix `frame`.
     pub(super) fn turn_after(&self, key: usize, frame: DMat3) -> f64 {
         match &self.poses {
-            Poses::Matrices(keys) => turn_between(&(frame * keys[key].matrix3), &(frame * keys[key + 1].matrix3)),
-            Poses::Angles(_, keys) => (keys[key + 1][0] - keys[key][0]).abs().element_sum().to_radians(),
+            Poses::Matrices(keys) => {
+                turn_between(&(frame * keys[key].matrix3), &(frame * keys[key + 1].matrix3))
+            }
+            Poses::Angles(_, keys) => {
+                (keys[key + 1][0] - keys[key][0]).abs().element_sum().to_radians()
+            }
         }
     }
 
@@ -149,9 +179,14 @@ impl Keys {
         let order = || self.times.iter().copied().enumerate().rev().chain(held);
         let poses = match &self.poses {
             Poses::Matrices(keys) => Poses::Matrices(order().map(|(key, _)| keys[key]).collect()),
-            Poses::Angles(pivot, keys) => Poses::Angles(*pivot, order().map(|(key, _)| keys[key]).collect()),
+            Poses::Angles(pivot, keys) => {
+                Poses::Angles(*pivot, order().map(|(key, _)| keys[key]).collect())
+            }
         };
-        Self { times: order().map(|(_, time)| ((self.length() - time) * 1e6).round() / 1e6).collect(), poses }
+        Self {
+            times: order().map(|(_, time)| ((self.length() - time) * 1e6).round() / 1e6).collect(),
+            poses,
+        }
     }
 }
 
@@ -161,9 +196,11 @@ pub(super) fn blend(from: &DAffine3, to: &DAffine3, share: f64) -> DAffine3 {
     DAffine3::from_mat3_translation(matrix, from.translation.lerp(to.translation, share))
 }
 
-/// The farthest apart that two matrices put a point within `reach` of the origin; at most 1.8 times overstated.
+/// The farthest apart that two matrices put a point within `reach` of the origin; at most 1.8 times
+/// overstated.
 pub(super) fn gap(a: &DAffine3, b: &DAffine3, reach: f64) -> f64 {
-    let squares: f64 = (a.matrix3 - b.matrix3).to_cols_array().iter().map(|number| number * number).sum();
+    let squares: f64 =
+        (a.matrix3 - b.matrix3).to_cols_array().iter().map(|number| number * number).sum();
     a.translation.distance(b.translation) + squares.sqrt() * reach
 }
 
@@ -171,19 +208,35 @@ pub(super) fn gap(a: &DAffine3, b: &DAffine3, reach: f64) -> f64 {
 fn turn_between(a: &DMat3, b: &DMat3) -> f64 {
     let from = Transform::from_affine(&DAffine3::from_mat3(*a));
     let to = Transform::from_affine_near(&DAffine3::from_mat3(*b), &from);
-    if a.determinant() * b.determinant() > 0.0 { angle_between(from.rotation, to.rotation) } else { 0.0 }
+    if a.determinant() * b.determinant() > 0.0 {
+        angle_between(from.rotation, to.rotation)
+    } else {
+        0.0
+    }
 }
 
 fn matrices<'a>(values: impl Iterator<Item = &'a Value>) -> Result<Poses, String> {
     let matrix = |(key, value): (usize, &Value)| {
-        value.matrix().ok_or_else(|| format!("has a matrix that is not 16 finite numbers in key {}", key + 1))
+        value
+            .matrix()
+            .ok_or_else(|| format!("has a matrix that is not 16 finite numbers in key {}", key + 1))
     };
     values.enumerate().map(matrix).collect::<Result<_, _>>().map(Poses::Matrices)
 }
 
-fn refuse(subject: &str, fault: &str, file: &Document, at: Option<usize>, key: &str, log: &mut Diagnostics) -> Refused {
-    let problem = BAD_TRACK.with(format!("the animation {subject} {fault}")).at(file.locate(at, key));
-    log.refuse(problem.help("give each key one time in milliseconds, in rising order, and one pose"))
+fn refuse(
+    subject: &str,
+    fault: &str,
+    file: &Document,
+    at: Option<usize>,
+    key: &str,
+    log: &mut Diagnostics,
+) -> Refused {
+    let problem =
+        BAD_TRACK.with(format!("the animation {subject} {fault}")).at(file.locate(at, key));
+    log.refuse(
+        problem.help("give each key one time in milliseconds, in rising order, and one pose"),
+    )
 }
 
 #[cfg(test)]
@@ -191,19 +244,30 @@ mod tests {
     use super::*;
 
     fn slides(times: &[f64]) -> Keys {
-        Keys::new(times.to_vec(), (0..times.len()).map(|x| DAffine3::from_translation(DVec3::X * x as f64)).collect())
+        Keys::new(
+            times.to_vec(),
+            (0..times.len()).map(|x| DAffine3::from_translation(DVec3::X * x as f64)).collect(),
+        )
     }
 
     #[test]
     fn reversing_a_late_start_holds_at_the_end() {
-        let (keys, reversed) = (slides(&[200.0, 600.0, 1000.0]), slides(&[200.0, 600.0, 1000.0]).reversed());
+        let (keys, reversed) =
+            (slides(&[200.0, 600.0, 1000.0]), slides(&[200.0, 600.0, 1000.0]).reversed());
         assert_eq!(reversed.length(), 1000.0);
-        assert!([0.0, 100.0, 500.0, 900.0].iter().all(|time| reversed.at(*time) == keys.at(1000.0 - time)));
+        assert!(
+            [0.0, 100.0, 500.0, 900.0]
+                .iter()
+                .all(|time| reversed.at(*time) == keys.at(1000.0 - time))
+        );
     }
 
     #[test]
     fn stepped_keys_hold() {
         let keys = slides(&[0.0, 10.0, 20.0]).stepped();
-        assert_eq!([9.9, 10.0, 19.9, 20.0].map(|time| keys.at(time).translation.x), [0.0, 1.0, 1.0, 2.0]);
+        assert_eq!(
+            [9.9, 10.0, 19.9, 20.0].map(|time| keys.at(time).translation.x),
+            [0.0, 1.0, 1.0, 2.0]
+        );
     }
 }

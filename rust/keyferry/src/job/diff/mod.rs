@@ -1,4 +1,5 @@
-//! `diff`: how far apart two files play, whatever their formats and however their nodes were regrouped.
+//! `diff`: how far apart two files play, whatever their formats and however their nodes were
+//! regrouped.
 
 mod matching;
 mod pairing;
@@ -20,22 +21,25 @@ use crate::schedule::{JUMP_SECONDS, Schedule};
 use crate::text::decimal;
 
 codes! {
-    /// The two files given to `diff` play farther apart than the tolerance. The message names the part and
-    /// the time of the largest distance, and `--plot FILE.svg` draws it over the whole clip.
+    /// The two files given to `diff` play farther apart than the tolerance. The message names the
+    /// part and the time of the largest distance, and `--plot FILE.svg` draws it over the whole
+    /// clip.
     FILES_DIFFER = Error "files-differ";
 
-    /// A clip of one file given to `diff` has no counterpart in the other. Clips are paired by name, and
-    /// the rest in order. It is an error for a clip of the first file and a note for one of the second, which
-    /// may be a track that holds more. `--clip` limits the comparison.
+    /// A clip of one file given to `diff` has no counterpart in the other. Clips are paired by
+    /// name, and the rest in order. It is an error for a clip of the first file and a note for one
+    /// of the second, which may be a track that holds more. `--clip` limits the comparison.
     UNPAIRED_CLIP = Error "unpaired-clip";
 
-    /// Two clips that `diff` compares are not equally long. The shorter one holds its last pose until the
-    /// longer one ends. Only a game's clip that fits a whole number of times is repeated instead, with no warning.
+    /// Two clips that `diff` compares are not equally long. The shorter one holds its last pose
+    /// until the longer one ends. Only a game's clip that fits a whole number of times is repeated
+    /// instead, with no warning.
     LENGTHS_DIFFER = Warning "lengths-differ";
 
-    /// The vertices of two files could not be paired for the whole of a clip, because they show different
-    /// meshes at different times, as a flipbook does. `diff` then compares the visible shapes at sample
-    /// times. That figure is a lower bound: the true distance is at least as large.
+    /// The vertices of two files could not be paired for the whole of a clip, because they show
+    /// different meshes at different times, as a flipbook does. `diff` then compares the visible
+    /// shapes at sample times. That figure is a lower bound: the true distance is at least as
+    /// large.
     COMPARED_BY_SHAPE = Note "compared-by-shape";
 }
 
@@ -43,8 +47,8 @@ codes! {
 const READING_TOLERANCE: f64 = 0.1;
 
 impl Job<'_> {
-    /// Plays both inputs and reports, for each clip of `first`, how far its vertices are from those of `second`.
-    /// The report has one file, which fails if that is more than the tolerance.
+    /// Plays both inputs and reports, for each clip of `first`, how far its vertices are from those
+    /// of `second`. The report has one file, which fails if that is more than the tolerance.
     pub fn diff(&self, first: Input<'_>, second: Input<'_>) -> Result<Report, UsageError> {
         self.vet(None)?;
         let sources = [self.only_source(first)?, self.only_source(second)?];
@@ -53,14 +57,27 @@ impl Job<'_> {
             Length::Metres(metres) => Length::Metres(metres * READING_TOLERANCE),
             Length::Percent(percent) => Length::Percent(percent * READING_TOLERANCE),
         };
-        let reader = Job { settings: &Settings { tolerance: Some(finer), ..self.settings.clone() }, ..*self };
+        let reader = Job {
+            settings: &Settings { tolerance: Some(finer), ..self.settings.clone() },
+            ..*self
+        };
         let (report, _) = self.in_pool(|| {
             self.attempt(&sources[0].label, |report, log| {
                 report.compared_with = Some(sources[1].label.clone());
-                let first = Reading::new(&reader, &sources[0]).load_whole(true, Scrutiny::Read, report, log);
+                let first = Reading::new(&reader, &sources[0]).load_whole(
+                    true,
+                    Scrutiny::Read,
+                    report,
+                    log,
+                );
                 let mut its_log = Diagnostics::default();
                 let second = Reading::new(&reader, &sources[1]);
-                let second = second.load_whole(true, Scrutiny::Read, &mut FileReport::default(), &mut its_log);
+                let second = second.load_whole(
+                    true,
+                    Scrutiny::Read,
+                    &mut FileReport::default(),
+                    &mut its_log,
+                );
                 log.extend(its_log.into_iter().map(|mut found| {
                     found.message = format!("in {}: {}", sources[1].label, found.message);
                     found
@@ -85,9 +102,11 @@ impl Job<'_> {
         let pairings = pairing::chosen(first, second, &self.settings.clips, log)?;
         let size = first.scene.size(pairings.iter().map(|(clip, _)| &first.scene.clips[*clip]));
         let of_equal_length = |&(clip, other): &(usize, usize)| {
-            let ours = Clip { name: first.clip_names[clip].clone(), ..first.scene.clips[clip].clone() };
+            let ours =
+                Clip { name: first.clip_names[clip].clone(), ..first.scene.clips[clip].clone() };
             let theirs = &second.scene.clips[other];
-            let theirs = pairing::repeated(second, theirs, ours.duration).unwrap_or_else(|| theirs.clone());
+            let theirs =
+                pairing::repeated(second, theirs, ours.duration).unwrap_or_else(|| theirs.clone());
             [pairing::repeated(first, &ours, theirs.duration).unwrap_or(ours), theirs]
         };
         let mut clips: Vec<[Clip; 2]> = pairings.iter().map(of_equal_length).collect();
@@ -97,10 +116,13 @@ impl Job<'_> {
         let company = [pairing::company(first, second), pairing::company(second, first)];
         let compare = |clips: &[Clip; 2]| {
             let mut log = Diagnostics::default();
-            let sides =
-                [Side::new(first, &clips[0], &company[0], second), Side::new(second, &clips[1], &company[1], first)];
-            let report =
-                self.checkpoint(&mut log).map(|()| judge(&sides, size, tolerance.metres(size.diagonal), &mut log));
+            let sides = [
+                Side::new(first, &clips[0], &company[0], second),
+                Side::new(second, &clips[1], &company[1], first),
+            ];
+            let report = self
+                .checkpoint(&mut log)
+                .map(|()| judge(&sides, size, tolerance.metres(size.diagonal), &mut log));
             (report, log)
         };
         let (reports, logs): (Vec<_>, Vec<_>) = clips.par_iter().map(compare).unzip();
@@ -113,24 +135,36 @@ fn judge(sides: &[Side<'_>; 2], size: Size, tolerance: f64, log: &mut Diagnostic
     let [first, second] = sides.each_ref().map(|side| side.clip);
     if (first.duration - second.duration).abs() > 2.0 * JUMP_SECONDS + 1e-6 * first.duration {
         let [ours, theirs] = [first, second].map(|clip| decimal(clip.duration, 3));
-        let message = format!("{:?} lasts {ours} s in the first file and {theirs} s in the second", first.name);
+        let message = format!(
+            "{:?} lasts {ours} s in the first file and {theirs} s in the second",
+            first.name
+        );
         log.push(LENGTHS_DIFFER.with(message).clip(&first.name));
     }
     // A schedule looks at tracks alone, not at their nodes, so those of both scenes can make one.
     let tracks = first.tracks.iter().chain(&second.tracks).cloned().collect();
-    let schedule = Schedule::of(&Clip { duration: first.duration.max(second.duration), tracks, ..Clip::default() });
-    let (deviation, bake_error): (Deviation, f64) = match matching::pairs(sides, &schedule, size, tolerance) {
-        Some(pairs) => {
-            (measure(&sides[0].player, &sides[1].player, &pairs, &schedule), first.bake_error + second.bake_error)
-        }
-        None => {
-            let message =
-                format!("the files show different meshes in {:?}, so its figure is a lower bound", first.name);
-            log.push(COMPARED_BY_SHAPE.with(message).clip(&first.name));
-            (shapes::deviation(sides, &schedule), 0.0)
-        }
-    };
-    let mut report = deviation.report(&Clip { bake_error, ..first.clone() }, tolerance, second.key_count());
+    let schedule = Schedule::of(&Clip {
+        duration: first.duration.max(second.duration),
+        tracks,
+        ..Clip::default()
+    });
+    let (deviation, bake_error): (Deviation, f64) =
+        match matching::pairs(sides, &schedule, size, tolerance) {
+            Some(pairs) => (
+                measure(&sides[0].player, &sides[1].player, &pairs, &schedule),
+                first.bake_error + second.bake_error,
+            ),
+            None => {
+                let message = format!(
+                    "the files show different meshes in {:?}, so its figure is a lower bound",
+                    first.name
+                );
+                log.push(COMPARED_BY_SHAPE.with(message).clip(&first.name));
+                (shapes::deviation(sides, &schedule), 0.0)
+            }
+        };
+    let mut report =
+        deviation.report(&Clip { bake_error, ..first.clone() }, tolerance, second.key_count());
     // Files that bake to the very same keys are the same.
     if deviation.distance == 0.0 {
         report.max_error = 0.0;
@@ -143,7 +177,8 @@ fn judge(sides: &[Side<'_>; 2], size: Size, tolerance: f64, log: &mut Diagnostic
             decimal(time, 3),
             first.name
         );
-        let problem = FILES_DIFFER.with(message).help("--plot FILE.svg shows the distance over time");
+        let problem =
+            FILES_DIFFER.with(message).help("--plot FILE.svg shows the distance over time");
         log.push(problem.object(part).clip(&first.name).time(time).distance(report.max_error));
     }
     ClipReport { duration: first.duration.max(second.duration), ..report }

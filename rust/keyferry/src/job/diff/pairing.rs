@@ -7,13 +7,17 @@ use crate::limits;
 use crate::scene::{Clip, Track};
 use crate::schedule::JUMP_SECONDS;
 
-/// Undoes the split of a clip that had too many parts for one object of a game. `Wave_2` is more of `Wave`
-/// if it is as long and moves other trees, unless the other file, whose clips are `others`, has it too.
+/// Undoes the split of a clip that had too many parts for one object of a game. `Wave_2` is more of
+/// `Wave` if it is as long and moves other trees, unless the other file, whose clips are `others`,
+/// has it too.
 pub(super) fn rejoin(file: &mut Loaded<'_>, others: &[String]) {
     for part in (0..file.clip_names.len()).rev() {
         let name = &file.clip_names[part];
-        let stem = name.rsplit_once('_').filter(|(_, number)| number.parse::<u8>().is_ok() && !others.contains(name));
-        let Some(whole) = stem.and_then(|(stem, _)| file.clip_names[..part].iter().position(|name| name == stem))
+        let stem = name
+            .rsplit_once('_')
+            .filter(|(_, number)| number.parse::<u8>().is_ok() && !others.contains(name));
+        let Some(whole) =
+            stem.and_then(|(stem, _)| file.clip_names[..part].iter().position(|name| name == stem))
         else {
             continue;
         };
@@ -35,23 +39,32 @@ pub(super) fn rejoin(file: &mut Loaded<'_>, others: &[String]) {
 pub(super) fn repeated(file: &Loaded<'_>, clip: &Clip, duration: f64) -> Option<Clip> {
     let rounds = (duration / clip.duration).round();
     let is_whole = rounds >= 2.0 && (rounds * clip.duration - duration).abs() <= 2.0 * JUMP_SECONDS;
-    if !file.is_from_game() || !is_whole || rounds * clip.key_count() as f64 > limits::BAKED_KEYS.most as f64 {
+    if !file.is_from_game()
+        || !is_whole
+        || rounds * clip.key_count() as f64 > limits::BAKED_KEYS.most as f64
+    {
         return None;
     }
     let repeat = |track: &Track| {
         let starts = (0..rounds as usize).map(|round| round as f64 * clip.duration);
-        let times = starts
-            .flat_map(|start| track.times.iter().map(move |&time| (start + f64::from(time).min(clip.duration)) as f32));
+        let times = starts.flat_map(|start| {
+            track.times.iter().map(move |&time| (start + f64::from(time).min(clip.duration)) as f32)
+        });
         Track {
             times: times.collect::<Vec<_>>().into(),
             values: track.values.repeat(rounds as usize).into(),
             ..track.clone()
         }
     };
-    Some(Clip { duration: rounds * clip.duration, tracks: clip.tracks.iter().map(repeat).collect(), ..clip.clone() })
+    Some(Clip {
+        duration: rounds * clip.duration,
+        tracks: clip.tracks.iter().map(repeat).collect(),
+        ..clip.clone()
+    })
 }
 
-/// The clips of `first` that `wishes` select, each with its counterpart. Those left over are reported.
+/// The clips of `first` that `wishes` select, each with its counterpart. Those left over are
+/// reported.
 pub(super) fn chosen(
     first: &Loaded<'_>,
     second: &Loaded<'_>,
@@ -65,40 +78,58 @@ pub(super) fn chosen(
         if let Some(other) = partners[clip] {
             pairs.push((clip, other));
         } else {
-            let problem = UNPAIRED_CLIP.with(format!("the second file has no clip for {name:?}")).clip(name);
+            let problem =
+                UNPAIRED_CLIP.with(format!("the second file has no clip for {name:?}")).clip(name);
             log.push(problem.help("name the clips to compare with --clip"));
         }
     }
-    let unpaired = second.clip_names.iter().enumerate().filter(|(other, _)| !partners.contains(&Some(*other)));
+    let unpaired =
+        second.clip_names.iter().enumerate().filter(|(other, _)| !partners.contains(&Some(*other)));
     for (_, name) in unpaired.filter(|_| wishes.is_empty()) {
-        let note = UNPAIRED_CLIP.with(format!("only the second file has {name:?}, so it was not compared"));
+        let note = UNPAIRED_CLIP
+            .with(format!("only the second file has {name:?}, so it was not compared"));
         log.push(note.severity(Severity::Note).clip(name));
     }
     Ok(pairs)
 }
 
-/// The clips of `file` whose casts all show at once in `other`. A game's model is one tree whichever clip it plays,
-/// whereas each slot of a track has its own.
+/// The clips of `file` whose casts all show at once in `other`. A game's model is one tree
+/// whichever clip it plays, whereas each slot of a track has its own.
 pub(super) fn company<'a>(file: &'a Loaded<'_>, other: &Loaded<'_>) -> Vec<&'a Clip> {
     let is_whole = |clip: &Clip| other.scene.cast(clip).len() == other.scene.nodes.len();
-    if !other.is_from_game() || other.scene.clips.len() < 2 || !other.scene.clips.iter().all(is_whole) {
+    if !other.is_from_game()
+        || other.scene.clips.len() < 2
+        || !other.scene.clips.iter().all(is_whole)
+    {
         return Vec::new();
     }
-    let partners = partners(&file.clip_names, &vec![true; file.clip_names.len()], &other.clip_names);
-    file.scene.clips.iter().zip(partners).filter_map(|(clip, partner)| partner.map(|_| clip)).collect()
+    let partners =
+        partners(&file.clip_names, &vec![true; file.clip_names.len()], &other.clip_names);
+    file.scene
+        .clips
+        .iter()
+        .zip(partners)
+        .filter_map(|(clip, partner)| partner.map(|_| clip))
+        .collect()
 }
 
 /// For each of `first`, its place in `second`: by name, and the rest in order.
 fn partners(first: &[String], selected: &[bool], second: &[String]) -> Vec<Option<usize>> {
     // Formats change letter case and separators.
     let plain = |names: &[String]| -> Vec<String> {
-        names.iter().map(|name| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")).collect()
+        names
+            .iter()
+            .map(|name| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), ""))
+            .collect()
     };
     let mut partners = vec![None; first.len()];
     let mut free: Vec<usize> = (0..second.len()).collect();
     for (ours, theirs) in [(first, second), (&plain(first), &plain(second))] {
-        for (name, partner) in ours.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
-            *partner = free.iter().position(|&other| theirs[other] == *name).map(|at| free.remove(at));
+        for (name, partner) in
+            ours.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none())
+        {
+            *partner =
+                free.iter().position(|&other| theirs[other] == *name).map(|at| free.remove(at));
         }
     }
     // With fewer clips on the other side, it was most likely exported with the same selection.
@@ -120,7 +151,8 @@ mod tests {
 
     #[test]
     fn clips_pair_by_name_and_then_in_order() {
-        let found = partners(&["idle", "Walk_Fwd", "Run"], &[true; 3], &["Run", "Stand", "walk fwd"]);
+        let found =
+            partners(&["idle", "Walk_Fwd", "Run"], &[true; 3], &["Run", "Stand", "walk fwd"]);
         assert_eq!(found, [Some(1), Some(2), Some(0)]);
     }
 

@@ -1,5 +1,6 @@
-//! The distance between what two files show, where no vertex has a lasting partner: the Hausdorff distance of
-//! their visible vertices at sample times. No pairing could do better, so it is a lower bound.
+//! The distance between what two files show, where no vertex has a lasting partner: the Hausdorff
+//! distance of their visible vertices at sample times. No pairing could do better, so it is a lower
+//! bound.
 
 use glam::DVec3;
 use kdtree::KdTree;
@@ -14,7 +15,8 @@ use crate::schedule::{JUMP_SECONDS, Schedule};
 /// Each time costs two searches for every vertex.
 const MOST_TIMES: usize = 600;
 
-/// Times spread over the schedule, each clear of the jumps, about whose moment two files may disagree. Never empty.
+/// Times spread over the schedule, each clear of the jumps, about whose moment two files may
+/// disagree. Never empty.
 pub(super) fn steady_times(schedule: &Schedule) -> Vec<f64> {
     let is_steady = |time: &f64| {
         let next = schedule.jumps.partition_point(|jump| jump.end + 2.0 * JUMP_SECONDS < *time);
@@ -33,15 +35,23 @@ pub(super) fn deviation(sides: &[Side<'_>; 2], schedule: &Schedule) -> Deviation
         let shown = [0, 1].map(|side| visible_points(&sides[side], &parts[side], time));
         let [ours, theirs] = [0, 1].map(|side| (farthest(&shown[side], &shown[1 - side]), side));
         let ((distance, part), side) = if theirs.0.0 > ours.0.0 { theirs } else { ours };
-        let part = parts[side].get(part).map(|part| sides[side].scene.label(part.node)).unwrap_or_default();
+        let part = parts[side]
+            .get(part)
+            .map(|part| sides[side].scene.label(part.node))
+            .unwrap_or_default();
         Deviation { distance, time, part, curve: Vec::new() }
     };
     let samples: Vec<Deviation> = times.par_iter().map(at).collect();
     let duration = schedule.times[schedule.times.len() - 1];
     let worst_in = |slot: usize| {
-        let from = |slot: usize| times.partition_point(|&time| time < duration * slot as f64 / CURVE_POINTS as f64);
+        let from = |slot: usize| {
+            times.partition_point(|&time| time < duration * slot as f64 / CURVE_POINTS as f64)
+        };
         let first = from(slot).min(times.len() - 1);
-        samples[first..from(slot + 1).max(first + 1)].iter().map(|sample| sample.distance as f32).fold(0.0, f32::max)
+        samples[first..from(slot + 1).max(first + 1)]
+            .iter()
+            .map(|sample| sample.distance as f32)
+            .fold(0.0, f32::max)
     };
     let curve = (0..CURVE_POINTS).map(worst_in).collect();
     Deviation { curve, ..samples.into_iter().fold(Deviation::default(), Deviation::max) }

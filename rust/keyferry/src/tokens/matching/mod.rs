@@ -54,7 +54,10 @@ impl FromStr for Mode {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let spelled = text.to_ascii_lowercase().replace('-', "_");
-        Self::ALL.into_iter().find(|mode| mode.to_string() == spelled).ok_or_else(|| ParseModeError(text.to_owned()))
+        Self::ALL
+            .into_iter()
+            .find(|mode| mode.to_string() == spelled)
+            .ok_or_else(|| ParseModeError(text.to_owned()))
     }
 }
 
@@ -86,7 +89,10 @@ impl Request {
         if name.words.is_empty() {
             name.push("Stand");
         }
-        self.states.iter().flat_map(|state| Name::parse(state).words).for_each(|state| name.push(&state));
+        self.states
+            .iter()
+            .flat_map(|state| Name::parse(state).words)
+            .for_each(|state| name.push(&state));
         name
     }
 }
@@ -113,7 +119,9 @@ impl From<Written> for Candidate {
     fn from(written: Written) -> Self {
         match written {
             Written::Name(name) => Self::new(name),
-            Written::Weighted { name, frequency } => Self { name, frequency: frequency.unwrap_or(DEFAULT_FREQUENCY) },
+            Written::Weighted { name, frequency } => {
+                Self { name, frequency: frequency.unwrap_or(DEFAULT_FREQUENCY) }
+            }
         }
     }
 }
@@ -126,7 +134,10 @@ impl Candidate {
 
     /// The clips of a scene, with the ranges of its timeline in place of the clip that holds them.
     pub fn all(scene: &Scene) -> Vec<Self> {
-        scene.named_clips().map(|(name, extras)| Self { name: name.clone(), frequency: frequency_in(extras) }).collect()
+        scene
+            .named_clips()
+            .map(|(name, extras)| Self { name: name.clone(), frequency: frequency_in(extras) })
+            .collect()
     }
 }
 
@@ -153,7 +164,8 @@ pub struct Match {
     pub bracket: Option<Bracket>,
 }
 
-/// The three groups that play one after another, as in `Stand Work Start`, `Stand Work`, `Stand Work End`.
+/// The three groups that play one after another, as in `Stand Work Start`, `Stand Work`, `Stand
+/// Work End`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Bracket {
@@ -165,10 +177,14 @@ pub struct Bracket {
     pub closing: Vec<String>,
 }
 
-/// Finds the clips that StarCraft II would choose from. `candidates` are in file order, which breaks ties.
+/// Finds the clips that StarCraft II would choose from. `candidates` are in file order, which
+/// breaks ties.
 pub fn find(candidates: &[Candidate], request: &Request) -> Match {
-    let parse =
-        |index: usize| Entry { index, candidate: &candidates[index], name: Name::parse(&candidates[index].name) };
+    let parse = |index: usize| Entry {
+        index,
+        candidate: &candidates[index],
+        name: Name::parse(&candidates[index].name),
+    };
     let entries: Vec<Entry<'_>> = (0..candidates.len()).map(parse).collect();
     let wanted = request.name();
     let mut reasons: Vec<String> = wanted.words_of(Vocabulary::Unknown).map(not_a_token).collect();
@@ -198,7 +214,8 @@ struct Entry<'a> {
 
 type Group<'a> = Vec<&'a Entry<'a>>;
 
-/// Smaller is better, field by field. The editor names the first two; their order and the others are guesses.
+/// Smaller is better, field by field. The editor names the first two; their order and the others
+/// are guesses.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     shared: Reverse<usize>,
@@ -212,11 +229,21 @@ impl Entry<'_> {
     fn rank(&self, wanted: &Name) -> Rank {
         let lacks: Vec<bool> = wanted.words.iter().map(|word| !self.name.holds(word)).collect();
         let shared = lacks.iter().filter(|lacks| !**lacks).count();
-        Rank { shared: Reverse(shared), extra: self.name.words.len() - shared, lacks, index: self.index }
+        Rank {
+            shared: Reverse(shared),
+            extra: self.name.words.len() - shared,
+            lacks,
+            index: self.index,
+        }
     }
 }
 
-fn choose<'a>(entries: Group<'a>, wanted: &Name, mode: Mode, reasons: &mut Vec<String>) -> Group<'a> {
+fn choose<'a>(
+    entries: Group<'a>,
+    wanted: &Name,
+    mode: Mode,
+    reasons: &mut Vec<String>,
+) -> Group<'a> {
     let mut kept = eligible(entries, wanted, mode, reasons);
     kept.sort_by_cached_key(|entry| entry.rank(wanted));
     let Some(&winner) = kept.first() else { return kept };
@@ -224,7 +251,8 @@ fn choose<'a>(entries: Group<'a>, wanted: &Name, mode: Mode, reasons: &mut Vec<S
         kept.into_iter().partition(|entry| entry.name.same_tokens(&winner.name));
     reasons.push(why_it_wins(winner, wanted));
     losers.dedup_by(|a, b| a.name.same_tokens(&b.name));
-    reasons.extend(losers.iter().take(NAMED_LOSERS).map(|loser| why_it_loses(loser, winner, wanted)));
+    reasons
+        .extend(losers.iter().take(NAMED_LOSERS).map(|loser| why_it_loses(loser, winner, wanted)));
     if losers.len() > NAMED_LOSERS {
         reasons.push(format!("{} more fit no better.", losers.len() - NAMED_LOSERS));
     }
@@ -233,7 +261,12 @@ fn choose<'a>(entries: Group<'a>, wanted: &Name, mode: Mode, reasons: &mut Vec<S
 }
 
 /// The clips that hold the first token and that the mode allows.
-fn eligible<'a>(mut entries: Group<'a>, wanted: &Name, mode: Mode, reasons: &mut Vec<String>) -> Group<'a> {
+fn eligible<'a>(
+    mut entries: Group<'a>,
+    wanted: &Name,
+    mode: Mode,
+    reasons: &mut Vec<String>,
+) -> Group<'a> {
     if wanted.holds("IGNORE") {
         reasons.push("A request that holds IGNORE never plays anything.".into());
         return Vec::new();
@@ -242,37 +275,56 @@ fn eligible<'a>(mut entries: Group<'a>, wanted: &Name, mode: Mode, reasons: &mut
     let others: Group<'_> = entries.extract_if(.., |entry| !entry.name.holds(first)).collect();
     let holders = entries.len();
     if holders == 0 {
-        reasons.push(format!("The first token, {first}, is required, and no clip holds it. There is no fallback."));
+        reasons.push(format!(
+            "The first token, {first}, is required, and no clip holds it. There is no fallback."
+        ));
         reasons.extend(others.iter().find_map(|entry| misnamed(entry, first)));
         return entries;
     }
-    reasons.push(format!("The first token, {first}, is required: that leaves {holders} of {}.", counted(all, "clip")));
+    reasons.push(format!(
+        "The first token, {first}, is required: that leaves {holders} of {}.",
+        counted(all, "clip")
+    ));
     entries.retain(|entry| match mode {
         Mode::Full => entry.name.same_tokens(wanted),
         Mode::NoExtra => entry.rank(wanted).extra == 0,
         Mode::Best | Mode::Variation => true,
     });
     if entries.len() < holders {
-        let demand = if mode == Mode::Full { "exactly the requested tokens" } else { "no token beyond the request" };
+        let demand = if mode == Mode::Full {
+            "exactly the requested tokens"
+        } else {
+            "no token beyond the request"
+        };
         reasons.push(format!("Mode {mode} demands {demand}: that leaves {}.", entries.len()));
     }
     entries
 }
 
 /// The members of the group that have the variation, if one is asked for.
-fn narrow<'a>(mut group: Group<'a>, variation: u8, mode: Mode, reasons: &mut Vec<String>) -> Group<'a> {
+fn narrow<'a>(
+    mut group: Group<'a>,
+    variation: u8,
+    mode: Mode,
+    reasons: &mut Vec<String>,
+) -> Group<'a> {
     if variation > 0 {
         let exists = group.iter().any(|entry| entry.name.variation == variation);
         let required = matches!(mode, Mode::Full | Mode::Variation);
         reasons.push(match (exists, required) {
             (true, _) => format!("Variation {variation:02} is asked for, and exists."),
-            (false, true) => format!("Variation {variation:02} does not exist, and mode {mode} demands it."),
+            (false, true) => {
+                format!("Variation {variation:02} does not exist, and mode {mode} demands it.")
+            }
             (false, false) => format!("Variation {variation:02} does not exist, so any may play."),
         });
         group.retain(|entry| entry.name.variation == variation || !(exists || required));
     }
     if group.len() > 1 {
-        reasons.push(format!("{} clips have these tokens, so one is drawn by frequency.", group.len()));
+        reasons.push(format!(
+            "{} clips have these tokens, so one is drawn by frequency.",
+            group.len()
+        ));
     }
     group
 }
@@ -283,7 +335,10 @@ fn names_of(group: &[&Entry<'_>]) -> Vec<String> {
 
 fn weights_of(group: &[&Entry<'_>]) -> Vec<f64> {
     let unweighted = group.iter().all(|entry| entry.candidate.frequency == 0);
-    group.iter().map(|entry| if unweighted { 1.0 } else { entry.candidate.frequency.into() }).collect()
+    group
+        .iter()
+        .map(|entry| if unweighted { 1.0 } else { entry.candidate.frequency.into() })
+        .collect()
 }
 
 fn pick(weights: &[f64], roll: f64) -> Option<usize> {
@@ -303,7 +358,10 @@ fn bracket(entries: &[Entry<'_>], wanted: &Name) -> Bracket {
         group.retain(|entry| entry.name.holds(token));
         names_of(&group)
     };
-    let inner = entries.iter().filter(|entry| !entry.name.holds("Start") && !entry.name.holds("End")).collect();
+    let inner = entries
+        .iter()
+        .filter(|entry| !entry.name.holds("Start") && !entry.name.holds("End"))
+        .collect();
     let content = names_of(&choose(inner, wanted, Mode::Best, &mut Vec::new()));
     Bracket { opening: edge("Start"), content, closing: edge("End") }
 }
@@ -330,13 +388,20 @@ mod tests {
             ("Cover Walk", Mode::Best, ""),
             ("Walk IGNORE", Mode::Best, ""),
         ] {
-            assert_eq!(ask(clips, Request { mode, ..Request::new(text) }).clips.join("/"), expected, "{text} {mode}");
+            assert_eq!(
+                ask(clips, Request { mode, ..Request::new(text) }).clips.join("/"),
+                expected,
+                "{text} {mode}"
+            );
         }
     }
 
     #[test]
     fn the_reasons_name_the_test_that_each_loser_fails() {
-        let found = ask("Attack/Attack Fly/Attack Left/Attack Left Slow/Walk", Request::new("attack left fly"));
+        let found = ask(
+            "Attack/Attack Fly/Attack Left/Attack Left Slow/Walk",
+            Request::new("attack left fly"),
+        );
         let expected = r#""Attack Left Fly" plays "Attack Left"
   The first token, Attack, is required: that leaves 4 of 5 clips.
   "Attack Left" is closest: it lacks Fly.
@@ -349,13 +414,15 @@ mod tests {
     #[test]
     fn states_follow_the_request_and_brackets_have_three_parts() {
         let request = Request { states: vec!["Fly".into()], bracket: true, ..Request::default() };
-        let Bracket { opening, content, closing } = ask("Stand/Fly Stand/Stand Fly End", request).bracket.unwrap();
+        let Bracket { opening, content, closing } =
+            ask("Stand/Fly Stand/Stand Fly End", request).bracket.unwrap();
         assert_eq!([opening, content, closing], [&[][..], &["Fly Stand"], &["Stand Fly End"]]);
     }
 
     #[test]
     fn any_roll_picks_a_clip_that_can_play() {
-        let picks = [-1.0, 0.0, 0.74, 0.75, 1.0, f64::NAN].map(|roll| pick(&[0.0, 3.0, 1.0, 0.0], roll));
+        let picks =
+            [-1.0, 0.0, 0.74, 0.75, 1.0, f64::NAN].map(|roll| pick(&[0.0, 3.0, 1.0, 0.0], roll));
         assert_eq!(picks, [1, 1, 1, 2, 2, 1].map(Some));
     }
 }

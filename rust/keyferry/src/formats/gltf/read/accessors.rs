@@ -1,4 +1,5 @@
-//! Numbers out of buffers, however they are stored: packed, interleaved, quantized, sparse or compressed.
+//! Numbers out of buffers, however they are stored: packed, interleaved, quantized, sparse or
+//! compressed.
 
 use std::cell::{Cell, OnceCell};
 
@@ -12,8 +13,8 @@ use crate::formats::gltf::Rope;
 use crate::formats::gltf::schema::Root;
 use crate::scene::Array;
 
-/// Bytes that any file may unpack to, and how many more for each byte of its buffers. A few bytes of
-/// JSON can ask for any number of zeros.
+/// Bytes that any file may unpack to, and how many more for each byte of its buffers. A few bytes
+/// of JSON can ask for any number of zeros.
 const ALLOWANCE: (usize, usize) = (256 << 20, 16);
 
 /// The buffers of a document, and what has been unpacked from them.
@@ -91,26 +92,41 @@ impl<'a> Data<'a> {
     }
 
     pub(super) fn buffer(&self, index: usize, start: usize, length: usize) -> Result<Bytes, Fault> {
-        let buffer =
-            item("buffer", self.buffers, index)?.as_ref().ok_or_else(|| format!("buffer {index} has no data"))?;
+        let buffer = item("buffer", self.buffers, index)?
+            .as_ref()
+            .ok_or_else(|| format!("buffer {index} has no data"))?;
         buffer.slice(start, length).ok_or_else(|| {
             let (has, needed) = (buffer.len(), start.saturating_add(length));
-            format!("buffer {index} is cut short: it has {has} bytes, and {needed} are needed").into()
+            format!("buffer {index} is cut short: it has {has} bytes, and {needed} are needed")
+                .into()
         })
     }
 
     pub(super) fn view(&self, index: usize) -> Result<Bytes, Fault> {
-        self.part_of_view(index, 0, size(item("buffer view", &self.root.buffer_views, index)?.byte_length))
+        self.part_of_view(
+            index,
+            0,
+            size(item("buffer view", &self.root.buffer_views, index)?.byte_length),
+        )
     }
 
     fn part_of_view(&self, index: usize, start: usize, length: usize) -> Result<Bytes, Fault> {
         let view = item("buffer view", &self.root.buffer_views, index)?;
-        let too_short = || Fault::from(format!("buffer view {index} is shorter than the data it should hold"));
-        let end = start.checked_add(length).filter(|&end| end <= size(view.byte_length)).ok_or_else(too_short)?;
+        let too_short =
+            || Fault::from(format!("buffer view {index} is shorter than the data it should hold"));
+        let end = start
+            .checked_add(length)
+            .filter(|&end| end <= size(view.byte_length))
+            .ok_or_else(too_short)?;
         let Some(packing) = meshopt::packing(view) else {
-            return self.buffer(view.buffer.value(), size(view.byte_offset).saturating_add(start), length);
+            return self.buffer(
+                view.buffer.value(),
+                size(view.byte_offset).saturating_add(start),
+                length,
+            );
         };
-        let whole = self.decompressed[index].get_or_init(|| meshopt::decode(packing, self)).clone()?;
+        let whole =
+            self.decompressed[index].get_or_init(|| meshopt::decode(packing, self)).clone()?;
         if end <= whole.len() { Ok(whole.slice(start..end)) } else { Err(too_short()) }
     }
 
@@ -128,15 +144,30 @@ impl<'a> Data<'a> {
     }
 
     /// The elements in a view, without the gaps between them. Copied only if there are gaps.
-    fn gather(&self, view: usize, offset: usize, count: usize, size: usize) -> Result<Bytes, Fault> {
-        let stride = item("buffer view", &self.root.buffer_views, view)?.byte_stride.map_or(0, |stride| stride.0);
+    fn gather(
+        &self,
+        view: usize,
+        offset: usize,
+        count: usize,
+        size: usize,
+    ) -> Result<Bytes, Fault> {
+        let stride = item("buffer view", &self.root.buffer_views, view)?
+            .byte_stride
+            .map_or(0, |stride| stride.0);
         if stride == 0 || stride == size || count == 0 {
             return self.part_of_view(view, offset, count.saturating_mul(size));
         }
         if stride < size {
-            return Err(format!("buffer view {view} has a byteStride of {stride} for elements of {size} bytes").into());
+            return Err(format!(
+                "buffer view {view} has a byteStride of {stride} for elements of {size} bytes"
+            )
+            .into());
         }
-        let spread = self.part_of_view(view, offset, (count - 1).saturating_mul(stride).saturating_add(size))?;
+        let spread = self.part_of_view(
+            view,
+            offset,
+            (count - 1).saturating_mul(stride).saturating_add(size),
+        )?;
         self.spend(count, size)?;
         let mut packed = Vec::with_capacity(count * size);
         spread.chunks(stride).for_each(|element| packed.extend_from_slice(&element[..size]));
@@ -147,21 +178,32 @@ impl<'a> Data<'a> {
     fn packed(&self, index: usize, shape: Shape) -> Result<Bytes, Fault> {
         let (accessor, element) = (&self.root.accessors[index], shape.element_size());
         let dense = match accessor.buffer_view {
-            Some(view) => self.gather(view.value(), size(accessor.byte_offset), shape.count, element)?,
-            None => self.spend(shape.count, element).map(|()| vec![0; shape.count * element].into())?,
+            Some(view) => {
+                self.gather(view.value(), size(accessor.byte_offset), shape.count, element)?
+            }
+            None => {
+                self.spend(shape.count, element).map(|()| vec![0; shape.count * element].into())?
+            }
         };
         let Some(sparse) = &accessor.sparse else { return Ok(dense) };
         let Checked::Valid(IndexComponentType(component)) = sparse.indices.component_type else {
-            return Err(format!("accessor {index} has sparse indices of an unknown componentType").into());
+            return Err(
+                format!("accessor {index} has sparse indices of an unknown componentType").into()
+            );
         };
         let (count, rows, values) = (size(sparse.count), &sparse.indices, &sparse.values);
-        let rows = self.gather(rows.buffer_view.value(), size(rows.byte_offset), count, component.size())?;
-        let values = self.gather(values.buffer_view.value(), size(values.byte_offset), count, element)?;
+        let rows =
+            self.gather(rows.buffer_view.value(), size(rows.byte_offset), count, component.size())?;
+        let values =
+            self.gather(values.buffer_view.value(), size(values.byte_offset), count, element)?;
         self.spend(shape.count.saturating_add(count), element)?;
         let mut dense = Vec::from(dense);
-        for (row, value) in widen(&rows, component, |row| row as usize).into_iter().zip(values.chunks(element)) {
+        for (row, value) in
+            widen(&rows, component, |row| row as usize).into_iter().zip(values.chunks(element))
+        {
             let slot = dense.chunks_exact_mut(element).nth(row);
-            slot.ok_or_else(|| format!("accessor {index} has a sparse index past its end"))?.copy_from_slice(value);
+            slot.ok_or_else(|| format!("accessor {index} has a sparse index past its end"))?
+                .copy_from_slice(value);
         }
         Ok(dense.into())
     }
@@ -171,7 +213,8 @@ impl<'a> Data<'a> {
         let shape = self.shape(index)?;
         let unpack = || {
             let packed = self.packed(index, shape)?;
-            if shape.component != ComponentType::F32 || !packed.as_ptr().cast::<f32>().is_aligned() {
+            if shape.component != ComponentType::F32 || !packed.as_ptr().cast::<f32>().is_aligned()
+            {
                 self.spend(shape.count, shape.width * size_of::<f32>())?;
             }
             Ok(match shape.component {
@@ -195,7 +238,10 @@ impl<'a> Data<'a> {
 
 fn widen<T>(bytes: &[u8], component: ComponentType, convert: impl Fn(f64) -> T) -> Vec<T> {
     fn all<S: Pod + Into<f64>, T>(bytes: &[u8], convert: impl Fn(f64) -> T) -> Vec<T> {
-        bytes.chunks_exact(size_of::<S>()).map(|stored| convert(pod_read_unaligned::<S>(stored).into())).collect()
+        bytes
+            .chunks_exact(size_of::<S>())
+            .map(|stored| convert(pod_read_unaligned::<S>(stored).into()))
+            .collect()
     }
     match component {
         ComponentType::I8 => all::<i8, T>(bytes, convert),

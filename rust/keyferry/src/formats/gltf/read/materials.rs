@@ -28,7 +28,8 @@ pub(super) fn images(
 ) -> Result<Vec<Image>, Refused> {
     let mut verdict = Ok(());
     let images = each("image", &root.images, log, |_, image, log| {
-        let path = image.uri.as_deref().filter(|reference| !uri::is_inline(reference)).map(uri::decode);
+        let path =
+            image.uri.as_deref().filter(|reference| !uri::is_inline(reference)).map(uri::decode);
         let bytes = match (&image.uri, image.buffer_view) {
             (Some(reference), _) => uri::load(reference, cx, log).unwrap_or_else(|refused| {
                 verdict = Err(refused);
@@ -39,15 +40,24 @@ pub(super) fn images(
         };
         if let (None, Some(path)) = (&bytes, &path) {
             let missing = UNREADABLE_TEXTURE.with(format!("the texture {path:?} is missing"));
-            log.push(missing.help("copy it along with the model; until then its surfaces keep their plain colour"));
+            log.push(missing.help(
+                "copy it along with the model; until then its surfaces keep their plain colour",
+            ));
         }
-        let name = image.name.clone().or_else(|| Some(files::stem_of(&path?).to_owned())).unwrap_or_default();
+        let name = image
+            .name
+            .clone()
+            .or_else(|| Some(files::stem_of(&path?).to_owned()))
+            .unwrap_or_default();
         Ok(Image { name, bytes: bytes.unwrap_or_default() })
     });
     verdict.and(images)
 }
 
-pub(super) fn read(root: &Root, log: &mut Diagnostics) -> Result<Vec<(Material, Mapping)>, Refused> {
+pub(super) fn read(
+    root: &Root,
+    log: &mut Diagnostics,
+) -> Result<Vec<(Material, Mapping)>, Refused> {
     // The crate supplies the defaults of materials and their extensions. It is shown only blank
     // textures, since it refuses those whose image is named by an extension.
     let blank = gltf_json::Texture {
@@ -58,8 +68,11 @@ pub(super) fn read(root: &Root, log: &mut Diagnostics) -> Result<Vec<(Material, 
         extras: None,
     };
     let (materials, textures) = (root.materials.clone(), vec![blank; root.textures.len()]);
-    let document =
-        gltf::Document::from_json_without_validation(gltf_json::Root { materials, textures, ..Default::default() });
+    let document = gltf::Document::from_json_without_validation(gltf_json::Root {
+        materials,
+        textures,
+        ..Default::default()
+    });
     each("material", &document.materials().collect::<Vec<_>>(), log, |index, material, log| {
         check(&root.materials[index], root)?;
         let owner = || format!("material {:?}", material.name().unwrap_or_default());
@@ -71,28 +84,52 @@ pub(super) fn read(root: &Root, log: &mut Diagnostics) -> Result<Vec<(Material, 
 
 /// Refuses what the crate would panic on.
 fn check(material: &gltf_json::Material, root: &Root) -> Result<(), Fault> {
-    let glossy = material.extensions.as_ref().and_then(|extensions| extensions.pbr_specular_glossiness.as_ref());
-    let colors =
-        [&material.pbr_metallic_roughness.base_color_texture].into_iter().chain(glossy.map(|g| &g.diffuse_texture));
-    for texture in
-        colors.flatten().map(|info| info.index).chain(material.normal_texture.as_ref().map(|info| info.index))
+    let glossy = material
+        .extensions
+        .as_ref()
+        .and_then(|extensions| extensions.pbr_specular_glossiness.as_ref());
+    let colors = [&material.pbr_metallic_roughness.base_color_texture]
+        .into_iter()
+        .chain(glossy.map(|g| &g.diffuse_texture));
+    for texture in colors
+        .flatten()
+        .map(|info| info.index)
+        .chain(material.normal_texture.as_ref().map(|info| info.index))
     {
         item("texture", &root.textures, texture.value())?;
     }
-    if material.alpha_mode == Checked::Invalid { Err("its alphaMode is unknown".into()) } else { Ok(()) }
+    if material.alpha_mode == Checked::Invalid {
+        Err("its alphaMode is unknown".into())
+    } else {
+        Ok(())
+    }
 }
 
 fn convert(material: &gltf::Material<'_>, root: &Root) -> (Material, Mapping) {
     let pbr = material.pbr_metallic_roughness();
     let (color, texture, metallic, roughness) = match material.pbr_specular_glossiness() {
-        Some(glossy) => (glossy.diffuse_factor(), glossy.diffuse_texture(), 0.0, 1.0 - glossy.glossiness_factor()),
-        None => (pbr.base_color_factor(), pbr.base_color_texture(), pbr.metallic_factor(), pbr.roughness_factor()),
+        Some(glossy) => (
+            glossy.diffuse_factor(),
+            glossy.diffuse_texture(),
+            0.0,
+            1.0 - glossy.glossiness_factor(),
+        ),
+        None => (
+            pbr.base_color_factor(),
+            pbr.base_color_texture(),
+            pbr.metallic_factor(),
+            pbr.roughness_factor(),
+        ),
     };
-    let (image, normal) =
-        (|texture: gltf::Texture<'_>| image_of(&root.textures[texture.index()]), material.normal_texture());
+    let (image, normal) = (
+        |texture: gltf::Texture<'_>| image_of(&root.textures[texture.index()]),
+        material.normal_texture(),
+    );
     let mapping = match &texture {
         Some(texture) => mapping_of(texture),
-        None => Mapping { set: normal.as_ref().map_or(0, |normal| normal.tex_coord()), transform: None },
+        None => {
+            Mapping { set: normal.as_ref().map_or(0, |normal| normal.tex_coord()), transform: None }
+        }
     };
     let unread = [
         (material.emissive_factor() != [0.0; 3], "glow"),
@@ -119,15 +156,20 @@ fn convert(material: &gltf::Material<'_>, root: &Root) -> (Material, Mapping) {
         },
         double_sided: material.double_sided(),
         unlit: material.unlit(),
-        unread: unread.into_iter().filter_map(|(is_there, what)| is_there.then_some(what)).collect(),
+        unread: unread
+            .into_iter()
+            .filter_map(|(is_there, what)| is_there.then_some(what))
+            .collect(),
         ..Material::default()
     };
     (material, mapping)
 }
 
-/// The plain image if there is one, else the one that an extension such as `EXT_texture_webp` names.
+/// The plain image if there is one, else the one that an extension such as `EXT_texture_webp`
+/// names.
 fn image_of(texture: &schema::Texture) -> Option<ImageId> {
-    let extended = || texture.extensions.values().find_map(|extension| schema::index(&extension["source"]));
+    let extended =
+        || texture.extensions.values().find_map(|extension| schema::index(&extension["source"]));
     texture.source.or_else(extended).map(ImageId)
 }
 

@@ -11,8 +11,13 @@ use super::{Data, Fault, item};
 use crate::formats::gltf::schema::Root;
 use crate::scene::{Array, Influences, MaterialId, Mesh, NodeId, Primitive, Skin};
 
-pub(super) fn mesh(mesh: &gltf_json::Mesh, mappings: &[Mapping], data: &Data<'_>) -> Result<Mesh, Fault> {
-    let read = |json| Vertices { json, draco: Draco::decode(json, data)?, data }.primitive(mappings);
+pub(super) fn mesh(
+    mesh: &gltf_json::Mesh,
+    mappings: &[Mapping],
+    data: &Data<'_>,
+) -> Result<Mesh, Fault> {
+    let read =
+        |json| Vertices { json, draco: Draco::decode(json, data)?, data }.primitive(mappings);
     let primitives = mesh.primitives.iter().map(read).collect::<Result<_, _>>()?;
     Ok(Mesh { name: mesh.name.clone().unwrap_or_default(), primitives })
 }
@@ -24,7 +29,11 @@ pub(super) fn skin(skin: &gltf_json::Skin, root: &Root, data: &Data<'_>) -> Resu
     let inverse_binds = match skin.inverse_bind_matrices.map(|accessor| accessor.value()) {
         None => vec![DAffine3::IDENTITY; joints.len()],
         Some(accessor) => {
-            let matrices = rows::<16>("inverseBindMatrices", data.shape(accessor)?.width, &data.floats(accessor)?)?;
+            let matrices = rows::<16>(
+                "inverseBindMatrices",
+                data.shape(accessor)?.width,
+                &data.floats(accessor)?,
+            )?;
             let widen = |matrix| DAffine3::from_mat4(Mat4::from_cols_array(matrix).as_dmat4());
             matrices.iter().take(joints.len()).map(widen).collect()
         }
@@ -32,7 +41,11 @@ pub(super) fn skin(skin: &gltf_json::Skin, root: &Root, data: &Data<'_>) -> Resu
     Ok(Skin { name: skin.name.clone().unwrap_or_default(), joints, inverse_binds })
 }
 
-fn rows<const N: usize>(name: &str, width: usize, numbers: &Array<f32>) -> Result<Array<[f32; N]>, Fault>
+fn rows<const N: usize>(
+    name: &str,
+    width: usize,
+    numbers: &Array<f32>,
+) -> Result<Array<[f32; N]>, Fault>
 where
     [f32; N]: Pod,
 {
@@ -57,7 +70,8 @@ impl Vertices<'_> {
         if positions.is_empty() {
             return Ok(Primitive { material, ..Primitive::default() });
         }
-        let mapping = material.and_then(|material| mappings.get(material.0)).copied().unwrap_or_default();
+        let mapping =
+            material.and_then(|material| mappings.get(material.0)).copied().unwrap_or_default();
         Ok(Primitive {
             normals: self.attribute(Semantic::Normals)?,
             tangents: self.attribute(Semantic::Tangents)?,
@@ -82,7 +96,10 @@ impl Vertices<'_> {
     {
         let Some(accessor) = self.accessor(&semantic) else { return Ok(Array::default()) };
         let (name, shape) = (semantic.to_string(), self.data.shape(accessor)?);
-        let compressed = self.draco.as_ref().map_or(Ok(None), |draco| draco.attribute(&name, shape, self.data))?;
+        let compressed = self
+            .draco
+            .as_ref()
+            .map_or(Ok(None), |draco| draco.attribute(&name, shape, self.data))?;
         rows(&name, shape.width, &compressed.map_or_else(|| self.data.floats(accessor), Ok)?)
     }
 
@@ -102,30 +119,43 @@ impl Vertices<'_> {
     fn uvs(&self, Mapping { set, transform }: Mapping) -> Result<Array<[f32; 2]>, Fault> {
         match transform {
             None => self.attribute(Semantic::TexCoords(set)),
-            Some(matrix) => {
-                self.converted(Semantic::TexCoords(set), |uv| matrix.transform_point2(Vec2::from(uv)).into())
-            }
+            Some(matrix) => self.converted(Semantic::TexCoords(set), |uv| {
+                matrix.transform_point2(Vec2::from(uv)).into()
+            }),
         }
     }
 
     fn colors(&self) -> Result<Array<[f32; 4]>, Fault> {
-        match self.accessor(&Semantic::Colors(0)).map(|accessor| self.data.shape(accessor)).transpose()? {
-            Some(shape) if shape.width == 3 => self.converted(Semantic::Colors(0), |[r, g, b]| [r, g, b, 1.0]),
+        match self
+            .accessor(&Semantic::Colors(0))
+            .map(|accessor| self.data.shape(accessor))
+            .transpose()?
+        {
+            Some(shape) if shape.width == 3 => {
+                self.converted(Semantic::Colors(0), |[r, g, b]| [r, g, b, 1.0])
+            }
             _ => self.attribute(Semantic::Colors(0)),
         }
     }
 
     fn influences(&self) -> Result<Vec<Influences>, Fault> {
         let read = |set| {
-            let joints = self.converted(Semantic::Joints(set), |joints: [f32; 4]| joints.map(|joint| joint as u16))?;
+            let joints = self.converted(Semantic::Joints(set), |joints: [f32; 4]| {
+                joints.map(|joint| joint as u16)
+            })?;
             Ok(Influences { joints, weights: self.attribute(Semantic::Weights(set))? })
         };
         (0..).take_while(|&set| self.accessor(&Semantic::Joints(set)).is_some()).map(read).collect()
     }
 
     fn morphs(&self) -> Result<Vec<Array<[f32; 3]>>, Fault> {
-        let read = |target: &gltf_json::mesh::MorphTarget| match target.positions.map(|accessor| accessor.value()) {
-            Some(accessor) => rows("morph target", self.data.shape(accessor)?.width, &self.data.floats(accessor)?),
+        let read = |target: &gltf_json::mesh::MorphTarget| match target
+            .positions
+            .map(|accessor| accessor.value())
+        {
+            Some(accessor) => {
+                rows("morph target", self.data.shape(accessor)?.width, &self.data.floats(accessor)?)
+            }
             None => Ok(Array::default()),
         };
         self.json.targets.iter().flatten().map(read).collect()
@@ -137,7 +167,10 @@ impl Vertices<'_> {
         }
         let corners = match self.json.indices {
             Some(accessor) => self.data.indices(accessor.value())?,
-            None => self.data.spend(vertices, size_of::<u32>()).map(|()| (0..vertices as u32).collect())?,
+            None => self
+                .data
+                .spend(vertices, size_of::<u32>())
+                .map(|()| (0..vertices as u32).collect())?,
         };
         let unrolled = |triangle: &dyn Fn(usize, &[u32]) -> [u32; 3]| {
             self.data.spend(corners.len(), size_of::<[u32; 3]>())?;
@@ -147,8 +180,12 @@ impl Vertices<'_> {
         };
         match self.json.mode {
             Checked::Valid(Mode::Triangles) => Ok(Array::from_bytes(corners.bytes().clone())),
-            Checked::Valid(Mode::TriangleStrip) => unrolled(&|i, three| [three[0], three[1 + i % 2], three[2 - i % 2]]),
-            Checked::Valid(Mode::TriangleFan) => unrolled(&|_, three| [three[1], three[2], corners[0]]),
+            Checked::Valid(Mode::TriangleStrip) => {
+                unrolled(&|i, three| [three[0], three[1 + i % 2], three[2 - i % 2]])
+            }
+            Checked::Valid(Mode::TriangleFan) => {
+                unrolled(&|_, three| [three[1], three[2], corners[0]])
+            }
             Checked::Valid(_) => Ok(Array::default()),
             Checked::Invalid => Err("it has a primitive of an unknown mode".into()),
         }

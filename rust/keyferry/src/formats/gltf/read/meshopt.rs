@@ -17,13 +17,18 @@ pub(super) fn packing(view: &gltf_json::buffer::View) -> Option<&Value> {
 /// Whether a buffer only serves readers that cannot decompress.
 pub(super) fn is_fallback(buffer: &gltf_json::Buffer) -> bool {
     let extensions = buffer.extensions.iter().flat_map(|extensions| &extensions.others);
-    extensions.into_iter().any(|(name, value)| MESHOPT.contains(&name.as_str()) && value["fallback"] == true)
+    extensions
+        .into_iter()
+        .any(|(name, value)| MESHOPT.contains(&name.as_str()) && value["fallback"] == true)
 }
 
 pub(super) fn decode(packing: &Value, data: &Data<'_>) -> Result<Bytes, Fault> {
-    let number = |key: &str| index(&packing[key]).ok_or_else(|| format!("a compressed buffer view has no {key}"));
+    let number = |key: &str| {
+        index(&packing[key]).ok_or_else(|| format!("a compressed buffer view has no {key}"))
+    };
     let (count, stride) = (number("count")?, number("byteStride")?);
-    let packed = data.buffer(number("buffer")?, number("byteOffset").unwrap_or(0), number("byteLength")?)?;
+    let packed =
+        data.buffer(number("buffer")?, number("byteOffset").unwrap_or(0), number("byteLength")?)?;
     data.spend(count, stride)?;
     let damaged = |error| Fault::from(format!("its meshopt data is damaged ({error})"));
     // `decode_buffer_view` would do all this, but refuses the streams of the KHR extension.

@@ -49,11 +49,15 @@ fn each<'a, T, U>(
             Ok(item) => all.push(item),
             Err(Fault::Malformed(cause)) => {
                 let fault = MALFORMED.with(format!("{kind} {index} cannot be read: {cause}"));
-                verdict = Err(log.refuse(fault.help("export the model again from the program that made it")));
+                verdict = Err(
+                    log.refuse(fault.help("export the model again from the program that made it"))
+                );
             }
             Err(Fault::TooLarge(most)) => {
-                let message =
-                    format!("{kind} {index} unpacks to more than the {most} bytes allowed for a file this size");
+                let message = format!(
+                    "{kind} {index} unpacks to more than the {most} bytes allowed for a file this \
+                     size"
+                );
                 return Err(log.refuse(TOO_LARGE.with(message)));
             }
         }
@@ -62,17 +66,28 @@ fn each<'a, T, U>(
 }
 
 fn item<'a, T>(kind: &str, items: &'a [T], index: usize) -> Result<&'a T, Fault> {
-    items.get(index).ok_or_else(|| format!("it refers to {kind} {index}, but there are only {}", items.len()).into())
+    items.get(index).ok_or_else(|| {
+        format!("it refers to {kind} {index}, but there are only {}", items.len()).into()
+    })
 }
 
-pub(super) fn read(content: Content, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Scene, Refused> {
+pub(super) fn read(
+    content: Content,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<Scene, Refused> {
     census::check(&content.json, log)?;
     let root = schema::parse(&content.json, cx.path, log)?;
     limits::NODES.check(root.nodes.len(), log)?;
     limits::CLIPS.check(root.animations.len(), log)?;
     for name in root.extensions_required.iter().filter(|name| !extensions::is_known(name)) {
-        let message = format!("{:?} requires the extension {name:?}, which Keyferry does not know", cx.path);
-        log.push(UNKNOWN_EXTENSION.with(message).help("glTF output keeps its data; check other output by eye"));
+        let message =
+            format!("{:?} requires the extension {name:?}, which Keyferry does not know", cx.path);
+        log.push(
+            UNKNOWN_EXTENSION
+                .with(message)
+                .help("glTF output keeps its data; check other output by eye"),
+        );
     }
     let buffers = buffers(&root, content.binary, cx, log)?;
     let data = Data::new(&root, &buffers);
@@ -103,13 +118,19 @@ pub(super) fn read(content: Content, cx: &Context<'_>, log: &mut Diagnostics) ->
         scene: scene.clone(),
         notes,
         annotated: root.animations.iter().map(schema::Animation::is_annotated).collect(),
-        instanced: (0..root.nodes.len()).filter(|&node| root.nodes[node].extensions.contains_key(INSTANCING)).collect(),
+        instanced: (0..root.nodes.len())
+            .filter(|&node| root.nodes[node].extensions.contains_key(INSTANCING))
+            .collect(),
     }));
     Ok(scene)
 }
 
 /// The clips alone of a document that has just been written, with `binary` as its first buffer.
-pub(super) fn clips_of(json: &[u8], binary: &Rope, log: &mut Diagnostics) -> Result<Vec<Clip>, Refused> {
+pub(super) fn clips_of(
+    json: &[u8],
+    binary: &Rope,
+    log: &mut Diagnostics,
+) -> Result<Vec<Clip>, Refused> {
     let root = schema::parse(json, "the output", log)?;
     clips::read(&root, &Data::new(&root, &[Some(binary.clone()), None]), log)
 }
@@ -122,11 +143,19 @@ fn buffers(
 ) -> Result<Vec<Option<Rope>>, Refused> {
     let load = |(index, buffer): (usize, &gltf_json::Buffer)| {
         let stands_in = meshopt::is_fallback(buffer);
-        let Some(reference) = &buffer.uri else { return Ok(binary.take_if(|_| index == 0 && !stands_in)) };
+        let Some(reference) = &buffer.uri else {
+            return Ok(binary.take_if(|_| index == 0 && !stands_in));
+        };
         match uri::load(reference, cx, log)? {
             None if !stands_in => {
-                let message = format!("{:?} keeps its data in {:?}, which is missing", cx.path, uri::decode(reference));
-                Err(log.refuse(UNREADABLE_FILE.with(message).help("copy that file along with the model")))
+                let message = format!(
+                    "{:?} keeps its data in {:?}, which is missing",
+                    cx.path,
+                    uri::decode(reference)
+                );
+                Err(log.refuse(
+                    UNREADABLE_FILE.with(message).help("copy that file along with the model"),
+                ))
             }
             bytes => Ok(bytes.map(Rope::from)),
         }

@@ -10,7 +10,8 @@ use crate::formats::gltf::{OFF_SCENE, extras};
 use crate::scene::{MeshId, Node, NodeId, Scene, SkinId, Transform};
 use crate::text::counted;
 
-/// A matrix shears if splitting it moves an axis by more than this share. Rounding to single precision does less.
+/// A matrix shears if splitting it moves an axis by more than this share. Rounding to single
+/// precision does less.
 const SHEAR: f64 = 1e-6;
 
 pub(super) fn read(root: &Root, log: &mut Diagnostics) -> Result<Vec<Node>, Refused> {
@@ -18,8 +19,12 @@ pub(super) fn read(root: &Root, log: &mut Diagnostics) -> Result<Vec<Node>, Refu
     let mut nodes = each("node", &root.nodes, log, |index, json, log| {
         for &child in &json.children {
             item("child", &parents, child)?;
-            if let Some(NodeId(other)) = parents[child].replace(NodeId(index)).filter(|other| other.0 != index) {
-                return Err(format!("its child, node {child}, is also a child of node {other}").into());
+            if let Some(NodeId(other)) =
+                parents[child].replace(NodeId(index)).filter(|other| other.0 != index)
+            {
+                return Err(
+                    format!("its child, node {child}, is also a child of node {other}").into()
+                );
             }
         }
         let mesh = json.mesh.map(|mesh| item("mesh", &root.meshes, mesh)).transpose()?;
@@ -29,12 +34,16 @@ pub(super) fn read(root: &Root, log: &mut Diagnostics) -> Result<Vec<Node>, Refu
         Ok(Node {
             rest,
             matrix,
-            visible: json.extensions.get(VISIBILITY).is_none_or(|extension| extension["visible"] != false),
+            visible: json
+                .extensions
+                .get(VISIBILITY)
+                .is_none_or(|extension| extension["visible"] != false),
             mesh: json.mesh.map(MeshId),
             skin: json.skin.map(SkinId),
             weights: json.weights.clone().or_else(|| mesh?.weights.clone()).unwrap_or_default(),
             extras: extras::read(json.extras.as_deref(), || format!("node {index} {name:?}"), log),
-            has_payload: json.camera.is_some() || json.extensions.keys().any(|name| name != VISIBILITY),
+            has_payload: json.camera.is_some()
+                || json.extensions.keys().any(|name| name != VISIBILITY),
             has_foreign_extras: extras::has_foreign(json.extras.as_deref()),
             origin: Some(index),
             ..Node::new(name, None)
@@ -62,14 +71,17 @@ fn pose(node: &schema::Node) -> (Transform, Option<DAffine3>) {
 
 /// Hides the trees outside the default scene, which no viewer shows, unless a clip moves them.
 pub(super) fn hide_off_scene(root: &Root, scene: &mut Scene, log: &mut Diagnostics) {
-    let Some(shown) = root.scenes.get(root.scene).filter(|shown| !shown.nodes.is_empty()) else { return };
+    let Some(shown) = root.scenes.get(root.scene).filter(|shown| !shown.nodes.is_empty()) else {
+        return;
+    };
     let (roots, mut wanted) = (scene.roots(), scene.animated_trees(&scene.clips));
     shown.nodes.iter().for_each(|&node| wanted[roots[node].0] = true);
     let hidden: Vec<NodeId> =
         scene.node_ids().filter(|id| scene[*id].mesh.is_some() && !wanted[roots[id.0].0]).collect();
     if let Some(&first) = hidden.first() {
         let (count, name) = (counted(hidden.len(), "object"), scene.label(first));
-        let note = OFF_SCENE.with(format!("the default scene leaves out {count}, such as {name:?}"));
+        let note =
+            OFF_SCENE.with(format!("the default scene leaves out {count}, such as {name:?}"));
         log.push(note.object(name).help("what it leaves out counts as hidden"));
     }
     hidden.into_iter().for_each(|id| scene[roots[id.0]].visible = false);

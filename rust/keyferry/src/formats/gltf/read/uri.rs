@@ -20,9 +20,15 @@ pub(in crate::formats::gltf) fn decode(uri: &str) -> String {
 }
 
 /// `None` if it names a file that does not exist.
-pub(super) fn load(uri: &str, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Option<Bytes>, Refused> {
+pub(super) fn load(
+    uri: &str,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<Option<Bytes>, Refused> {
     if is_inline(uri) {
-        let damaged = |cause| log.refuse(MALFORMED.with(format!("{:?} has a damaged data URI: {cause}", cx.path)));
+        let damaged = |cause| {
+            log.refuse(MALFORMED.with(format!("{:?} has a damaged data URI: {cause}", cx.path)))
+        };
         return inline(uri).map(|bytes| Some(bytes.into())).map_err(damaged);
     }
     let path = decode(uri);
@@ -39,6 +45,9 @@ fn inline(uri: &str) -> Result<Vec<u8>, String> {
     if !kind.ends_with(";base64") {
         return Ok(percent_decode_str(data).collect());
     }
-    let lenient = GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
-    GeneralPurpose::new(&base64::alphabet::STANDARD, lenient).decode(data).map_err(|error| error.to_string())
+    let lenient =
+        GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
+    GeneralPurpose::new(&base64::alphabet::STANDARD, lenient)
+        .decode(data)
+        .map_err(|error| error.to_string())
 }

@@ -18,12 +18,18 @@ impl<'a> Editor<'a> {
     pub(super) fn clips(&mut self, log: &mut Diagnostics) {
         let (mut stored, blank) = (self.json.take_list("animations"), Clip::default());
         let (scene, renumbered) = (self.scene, self.renumbers_nodes());
-        let last_use: HashMap<Option<usize>, usize> = scene.clips.iter().map(|clip| clip.origin).zip(0..).collect();
+        let last_use: HashMap<Option<usize>, usize> =
+            scene.clips.iter().map(|clip| clip.origin).zip(0..).collect();
         let mut animations = Vec::with_capacity(scene.clips.len());
         for (index, clip) in scene.clips.iter().enumerate() {
-            let before = clip.origin.and_then(|origin| self.source.scene.clips.get(origin)).unwrap_or(&blank);
+            let before = clip
+                .origin
+                .and_then(|origin| self.source.scene.clips.get(origin))
+                .unwrap_or(&blank);
             let mut json = match before.origin {
-                Some(origin) if last_use[&clip.origin] == index => std::mem::take(&mut stored[origin]),
+                Some(origin) if last_use[&clip.origin] == index => {
+                    std::mem::take(&mut stored[origin])
+                }
                 Some(origin) => stored[origin].clone(),
                 None => Json::default(),
             };
@@ -36,7 +42,8 @@ impl<'a> Editor<'a> {
         self.json.put_list("animations", animations);
     }
 
-    /// Channels keep their order and their unknown data, and so do the samplers that are still needed.
+    /// Channels keep their order and their unknown data, and so do the samplers that are still
+    /// needed.
     fn channels(&mut self, json: &mut Json<'a>, clip: &Clip, before: &Clip, log: &mut Diagnostics) {
         let mut unwritten: HashMap<(NodeId, Property), &Track> =
             clip.tracks.iter().map(|track| ((track.node, track.property), track)).collect();
@@ -47,7 +54,8 @@ impl<'a> Editor<'a> {
             samplers.spare.remove(&sampler);
             let sampler = match old_tracks.next_if(|old| old.origin == Some(index)) {
                 Some(old) => {
-                    let track = self.heirs[old.node.0].and_then(|node| unwritten.remove(&(node, old.property)));
+                    let track = self.heirs[old.node.0]
+                        .and_then(|node| unwritten.remove(&(node, old.property)));
                     let Some(track) = track else { continue };
                     self.follow_node(channel.entry(&["target"]));
                     if (track.interpolation, &track.times, &track.values)
@@ -60,7 +68,10 @@ impl<'a> Editor<'a> {
                 }
                 None if self.follow_node(channel.entry(&["target"])) => samplers.keep(sampler),
                 None => {
-                    let message = format!("a channel of {:?} is dropped with the node that it animated", clip.name);
+                    let message = format!(
+                        "a channel of {:?} is dropped with the node that it animated",
+                        clip.name
+                    );
                     log.push(NOT_CARRIED.with(message).clip(&clip.name));
                     continue;
                 }
@@ -68,7 +79,9 @@ impl<'a> Editor<'a> {
             channel.set("sampler", sampler);
             channels.push(channel);
         }
-        for track in clip.tracks.iter().filter(|track| unwritten.contains_key(&(track.node, track.property))) {
+        for track in
+            clip.tracks.iter().filter(|track| unwritten.contains_key(&(track.node, track.property)))
+        {
             let sampler = samplers.add(self.sampler(Json::default(), track));
             channels.push(json!({"sampler": sampler, "target": self.target(track)}).into());
         }
@@ -89,7 +102,9 @@ impl<'a> Editor<'a> {
         });
         target.visit(POINTER_PATH, &mut |json| {
             let pointer = json.string().unwrap_or_default();
-            if let Some((node, path)) = node_pointer(&pointer).and_then(|(node, path)| Some((heir(node)?, path))) {
+            if let Some((node, path)) =
+                node_pointer(&pointer).and_then(|(node, path)| Some((heir(node)?, path)))
+            {
                 *json = Json::of(&format!("/nodes/{node}/{path}"));
             }
         });
@@ -111,8 +126,12 @@ impl<'a> Editor<'a> {
         let values = |kind| Accessor::floats(Role::Keys, kind, track.values.bytes());
         let values = match track.property {
             Property::Translation | Property::Scale => values(Type::Vec3),
-            Property::Rotation => self.store.quantized_like(old_output, &mut self.json, values(Type::Vec4)),
-            Property::Weights => self.store.quantized_like(old_output, &mut self.json, values(Type::Scalar)),
+            Property::Rotation => {
+                self.store.quantized_like(old_output, &mut self.json, values(Type::Vec4))
+            }
+            Property::Weights => {
+                self.store.quantized_like(old_output, &mut self.json, values(Type::Scalar))
+            }
             Property::Visibility => {
                 let shown = track.values.iter().map(|&value| u8::from(value != 0.0)).collect();
                 Accessor::new(Role::Keys, Type::Scalar, ComponentType::U8, shown)
@@ -144,7 +163,12 @@ struct Samplers<'a> {
 
 impl<'a> Samplers<'a> {
     fn new(stored: Vec<Json<'a>>) -> Self {
-        Self { spare: (0..stored.len()).collect(), stored, kept: HashMap::new(), written: Vec::new() }
+        Self {
+            spare: (0..stored.len()).collect(),
+            stored,
+            kept: HashMap::new(),
+            written: Vec::new(),
+        }
     }
 
     fn add(&mut self, sampler: Json<'a>) -> usize {
@@ -160,7 +184,11 @@ impl<'a> Samplers<'a> {
     }
 
     fn finish(self) -> impl Iterator<Item = Json<'a>> {
-        let spare = self.stored.into_iter().enumerate().filter(move |(index, _)| self.spare.contains(index));
+        let spare = self
+            .stored
+            .into_iter()
+            .enumerate()
+            .filter(move |(index, _)| self.spare.contains(index));
         self.written.into_iter().chain(spare.map(|(_, sampler)| sampler))
     }
 }

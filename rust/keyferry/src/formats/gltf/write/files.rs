@@ -15,9 +15,11 @@ use crate::formats::gltf::read::uri;
 use crate::formats::gltf::{Gltf, Rope, Source, container};
 use crate::names::{UniqueNames, slug};
 
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
+const ESCAPED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 const LONGEST_NAME: usize = 60;
-/// How many other models in the folder are asked whether they share a side file. Reading all would make a batch quadratic.
+/// How many other models in the folder are asked whether they share a side file. Reading all would
+/// make a batch quadratic.
 const NEIGHBOURS: usize = 32;
 
 /// A document in its final bytes.
@@ -48,10 +50,13 @@ struct Earlier {
 
 impl Earlier {
     fn read(path: &str, cx: &Context<'_>) -> Option<Self> {
-        let content = container::open(&cx.files.read(path).ok()??, path, &mut Diagnostics::default()).ok()?;
+        let content =
+            container::open(&cx.files.read(path).ok()??, path, &mut Diagnostics::default()).ok()?;
         let mut json = Json::raw(str::from_utf8(&content.json).ok()?);
         let mut earlier = Self { json: content.json.clone(), ..Self::default() };
-        json.visit("asset/generator", &mut |name| earlier.ours = name.string().is_some_and(|name| name == "Keyferry"));
+        json.visit("asset/generator", &mut |name| {
+            earlier.ours = name.string().is_some_and(|name| name == "Keyferry")
+        });
         for path in ["buffers/*/uri", "images/*/uri"] {
             json.visit(path, &mut |reference| {
                 let file = reference.string().filter(|reference| !uri::is_inline(reference));
@@ -61,13 +66,20 @@ impl Earlier {
         Some(earlier)
     }
 
-    /// Gives up the side files that other models in the folder use too. Copies are named alike, and are asked first.
+    /// Gives up the side files that other models in the folder use too. Copies are named alike, and
+    /// are asked first.
     fn disown_shared(&mut self, cx: &Context<'_>) {
         let (folder, own) = (files::folder_of(cx.path), files::name_of(cx.path));
         let mut names = cx.files.list(folder);
-        names.retain(|name| name.to_ascii_lowercase().ends_with(".gltf") && !name.eq_ignore_ascii_case(own));
+        names.retain(|name| {
+            name.to_ascii_lowercase().ends_with(".gltf") && !name.eq_ignore_ascii_case(own)
+        });
         names.sort_by_key(|name| (!name.contains(files::stem_of(own)), name.clone()));
-        for other in names.iter().take(NEIGHBOURS).filter_map(|name| Self::read(&files::join(folder, name)?, cx)) {
+        for other in names
+            .iter()
+            .take(NEIGHBOURS)
+            .filter_map(|name| Self::read(&files::join(folder, name)?, cx))
+        {
             self.references.retain(|reference| !other.references.contains(reference));
         }
     }
@@ -97,11 +109,20 @@ impl<'a> SideFiles<'a> {
     }
 
     /// Returns its URI; `None` if it belongs inside the output.
-    pub(super) fn add_texture(&mut self, name: &str, extension: &str, bytes: &Bytes) -> Option<String> {
+    pub(super) fn add_texture(
+        &mut self,
+        name: &str,
+        extension: &str,
+        bytes: &Bytes,
+    ) -> Option<String> {
         (self.kind == Gltf::Text).then(|| {
-            let name = if name.is_empty() { "texture".to_owned() } else { slug(name, LONGEST_NAME) };
-            let stem =
-                format!("{}.textures/{}", files::stem_of(self.cx.path), self.textures.claim(&name, LONGEST_NAME));
+            let name =
+                if name.is_empty() { "texture".to_owned() } else { slug(name, LONGEST_NAME) };
+            let stem = format!(
+                "{}.textures/{}",
+                files::stem_of(self.cx.path),
+                self.textures.claim(&name, LONGEST_NAME)
+            );
             self.add(&stem, extension, std::slice::from_ref(bytes))
         })
     }
@@ -109,7 +130,8 @@ impl<'a> SideFiles<'a> {
     /// Returns its URI. If another model's file has the name, a hash of the content is added to it.
     fn add(&mut self, stem: &str, extension: &str, chunks: &[Bytes]) -> String {
         let mut reference = format!("{stem}.{extension}");
-        let foreign = self.existing(&reference).filter(|_| !self.earlier.references.contains(&reference));
+        let foreign =
+            self.existing(&reference).filter(|_| !self.earlier.references.contains(&reference));
         if foreign.is_some_and(|foreign| !foreign.iter().eq(chunks.iter().flatten())) {
             let mut hash = Xxh3::new();
             chunks.iter().for_each(|chunk| hash.update(chunk));
@@ -133,7 +155,10 @@ impl<'a> SideFiles<'a> {
     ) -> Result<Finished, Refused> {
         if let (Gltf::Text, [buffer, ..]) = (self.kind, document.list("buffers")) {
             let reference = if inline {
-                format!("data:application/octet-stream;base64,{}", BASE64_STANDARD.encode(binary.pieces().concat()))
+                format!(
+                    "data:application/octet-stream;base64,{}",
+                    BASE64_STANDARD.encode(binary.pieces().concat())
+                )
             } else {
                 self.add(files::stem_of(self.cx.path), "bin", binary.pieces())
             };
@@ -146,7 +171,10 @@ impl<'a> SideFiles<'a> {
             Gltf::Text => vec![json.clone(), "\n".into()],
             Gltf::Binary => container::glb(&json, &binary, log)?,
         };
-        self.files.insert(0, Output { path: self.cx.path.to_owned(), chunks, replaces_ours: self.earlier.ours });
+        self.files.insert(
+            0,
+            Output { path: self.cx.path.to_owned(), chunks, replaces_ours: self.earlier.ours },
+        );
         Ok(Finished { files: self.files, json, binary })
     }
 }

@@ -56,7 +56,8 @@ impl<'a, T: Into<Json<'a>>> FromIterator<T> for Json<'a> {
 }
 
 impl<'a> Json<'a> {
-    /// A value that will not be edited further. Floats get the fewest digits that read back the same.
+    /// A value that will not be edited further. Floats get the fewest digits that read back the
+    /// same.
     pub(super) fn of(value: &(impl Serialize + ?Sized)) -> Self {
         Self::Text(serde_json::to_string(value).unwrap_or_default().into())
     }
@@ -145,7 +146,8 @@ impl<'a> Json<'a> {
 
     /// Takes the items of a list out, to be edited and given to [`Json::put_list`].
     pub(super) fn take_list(&mut self, key: &str) -> Vec<Self> {
-        self.get(key).map_or_else(Vec::new, |list| list.items().iter_mut().map(std::mem::take).collect())
+        self.get(key)
+            .map_or_else(Vec::new, |list| list.items().iter_mut().map(std::mem::take).collect())
     }
 
     /// glTF allows no empty list.
@@ -174,7 +176,9 @@ impl<'a> Json<'a> {
     pub(super) fn index(&self) -> Option<usize> {
         match self {
             Self::Index(index) => Some(*index),
-            Self::Text(text) => text.parse().ok().or_else(|| schema::index(&text.parse::<f64>().ok()?.into())),
+            Self::Text(text) => {
+                text.parse().ok().or_else(|| schema::index(&text.parse::<f64>().ok()?.into()))
+            }
             _ => None,
         }
     }
@@ -199,7 +203,9 @@ impl<'a> Json<'a> {
                 self.items().iter_mut().for_each(|item| item.follow(rest, visit));
                 self.members().iter_mut().for_each(|(_, value)| value.follow(rest, visit));
             }
-            [key, rest @ ..] => self.get(key).into_iter().for_each(|value| value.follow(rest, visit)),
+            [key, rest @ ..] => {
+                self.get(key).into_iter().for_each(|value| value.follow(rest, visit))
+            }
         }
     }
 
@@ -218,7 +224,12 @@ impl<'a> Json<'a> {
     }
 }
 
-fn print_all<T>(items: &[T], [open, close]: [u8; 2], out: &mut Vec<u8>, print: impl Fn(&T, &mut Vec<u8>)) {
+fn print_all<T>(
+    items: &[T],
+    [open, close]: [u8; 2],
+    out: &mut Vec<u8>,
+    print: impl Fn(&T, &mut Vec<u8>),
+) {
     out.push(open);
     for (index, item) in items.iter().enumerate() {
         if index > 0 {
@@ -274,6 +285,9 @@ mod tests {
         json.push("list", 7);
         let mut text = Vec::new();
         json.print(&mut text);
-        assert_eq!(text, br#"{"a":{"big":123456789012345678901234567890,"s":"x \" \\","n":2.0},"list":[7]}"#);
+        assert_eq!(
+            text,
+            br#"{"a":{"big":123456789012345678901234567890,"s":"x \" \\","n":2.0},"list":[7]}"#
+        );
     }
 }

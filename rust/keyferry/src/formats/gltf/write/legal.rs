@@ -10,7 +10,10 @@ const UNIT_SLACK: f32 = 0.007;
 /// Whatever still is as it was in `before` is left alone, legal or not.
 pub(super) fn scene(scene: &Scene, before: &Scene) -> Scene {
     let mut scene = scene.clone();
-    if scene.nodes.is_empty() && before.clips.is_empty() && (!scene.clips.is_empty() || scene.timeline.is_some()) {
+    if scene.nodes.is_empty()
+        && before.clips.is_empty()
+        && (!scene.clips.is_empty() || scene.timeline.is_some())
+    {
         scene.add_node(Node::new("", None));
     }
     split_shears(&mut scene, before);
@@ -19,13 +22,17 @@ pub(super) fn scene(scene: &Scene, before: &Scene) -> Scene {
         let mut clip = std::mem::take(&mut scene.clips[index]);
         let lost_mesh = |id: NodeId| {
             let node = &scene[id];
-            morph_count(&scene, node) == 0 && original_of(node, before).is_none_or(|old| old.mesh != node.mesh)
+            morph_count(&scene, node) == 0
+                && original_of(node, before).is_none_or(|old| old.mesh != node.mesh)
         };
         clip.tracks.retain(|track| track.property != Property::Weights || !lost_mesh(track.node));
-        if original.is_none_or(|original| original.tracks != clip.tracks || original.duration != clip.duration) {
+        if original.is_none_or(|original| {
+            original.tracks != clip.tracks || original.duration != clip.duration
+        }) {
             clip.tracks.iter_mut().for_each(track);
             // Channels that are no tracks may be what makes the clip so long.
-            let outlasted = |old: &Clip| old.last_key() < old.duration as f32 && old.duration == clip.duration;
+            let outlasted =
+                |old: &Clip| old.last_key() < old.duration as f32 && old.duration == clip.duration;
             if !original.is_some_and(outlasted) {
                 keep_length(&mut clip, &scene);
             }
@@ -40,14 +47,20 @@ pub(super) fn original_of<'a>(node: &Node, before: &'a Scene) -> Option<&'a Node
 }
 
 pub(super) fn morph_count(scene: &Scene, node: &Node) -> usize {
-    node.mesh.iter().flat_map(|&mesh| &scene[mesh].primitives).map(|p| p.morphs.len()).max().unwrap_or(0)
+    node.mesh
+        .iter()
+        .flat_map(|&mesh| &scene[mesh].primitives)
+        .map(|p| p.morphs.len())
+        .max()
+        .unwrap_or(0)
 }
 
 /// For each node, whether a track replaces part of its pose.
 pub(super) fn posed(scene: &Scene) -> Vec<bool> {
     let mut posed = vec![false; scene.nodes.len()];
     for track in scene.clips.iter().flat_map(|clip| &clip.tracks) {
-        posed[track.node.0] |= matches!(track.property, Property::Translation | Property::Rotation | Property::Scale);
+        posed[track.node.0] |=
+            matches!(track.property, Property::Translation | Property::Rotation | Property::Scale);
     }
     posed
 }
@@ -56,9 +69,15 @@ pub(super) fn posed(scene: &Scene) -> Vec<bool> {
 fn split_shears(scene: &mut Scene, before: &Scene) {
     for (id, posed) in scene.node_ids().zip(posed(scene)) {
         let kept = original_of(&scene[id], before).and_then(|old| old.matrix);
-        let Some(matrix) = scene[id].matrix.filter(|&matrix| !posed && Some(matrix) != kept) else { continue };
-        let (rest, inner) = Transform::from_sheared(&matrix, &(Transform::IDENTITY, DQuat::IDENTITY));
-        let outer = scene.add_node(Node { rest, ..Node::new(format!("{} shear", scene[id].name), scene[id].parent) });
+        let Some(matrix) = scene[id].matrix.filter(|&matrix| !posed && Some(matrix) != kept) else {
+            continue;
+        };
+        let (rest, inner) =
+            Transform::from_sheared(&matrix, &(Transform::IDENTITY, DQuat::IDENTITY));
+        let outer = scene.add_node(Node {
+            rest,
+            ..Node::new(format!("{} shear", scene[id].name), scene[id].parent)
+        });
         let node = &mut scene[id];
         (node.parent, node.matrix, node.rest) =
             (Some(outer), None, Transform { rotation: inner, ..Transform::IDENTITY });
@@ -80,7 +99,8 @@ fn track(track: &mut Track) {
     }
 }
 
-/// Moves keys that share a time apart by the least step. The last of them, which is the one that holds then, stays.
+/// Moves keys that share a time apart by the least step. The last of them, which is the one that
+/// holds then, stays.
 fn rising(times: &[f32]) -> Vec<f32> {
     let mut times = times.to_vec();
     for key in (1..times.len()).rev() {
@@ -93,12 +113,19 @@ fn rising(times: &[f32]) -> Vec<f32> {
     times
 }
 
-/// An animation lasts until its last key and needs a channel, so one that holds still gets a key at its end.
+/// An animation lasts until its last key and needs a channel, so one that holds still gets a key at
+/// its end.
 fn keep_length(clip: &mut Clip, scene: &Scene) {
     if clip.tracks.is_empty() {
         clip.tracks.extend(own_node(clip, scene).map(|node| {
             let place = scene[node].rest.translation.as_vec3().to_array();
-            Track::new(node, Property::Translation, Interpolation::Linear, vec![0.0], place.to_vec())
+            Track::new(
+                node,
+                Property::Translation,
+                Interpolation::Linear,
+                vec![0.0],
+                place.to_vec(),
+            )
         }));
     }
     clip.hold_until(clip.duration as f32);
@@ -107,10 +134,19 @@ fn keep_length(clip: &mut Clip, scene: &Scene) {
 /// The node that a clip without tracks is about. Failing a sign of it, one that is animated anyway:
 /// a channel on a still tree would take that tree out of every other clip's cast.
 fn own_node(clip: &Clip, scene: &Scene) -> Option<NodeId> {
-    let namesake = || scene.node_ids().find(|&id| scene[id].parent.is_none() && scene[id].name == clip.name);
-    let animated = || scene.clips.iter().flat_map(|other| &other.tracks).map(|track| track.node).next();
-    let any = || scene.node_ids().min_by_key(|&id| (scene[id].matrix.is_some(), scene[id].skin.is_some()));
-    clip.segments.first().map(|segment| segment.node).or_else(namesake).or_else(animated).or_else(any)
+    let namesake =
+        || scene.node_ids().find(|&id| scene[id].parent.is_none() && scene[id].name == clip.name);
+    let animated =
+        || scene.clips.iter().flat_map(|other| &other.tracks).map(|track| track.node).next();
+    let any = || {
+        scene.node_ids().min_by_key(|&id| (scene[id].matrix.is_some(), scene[id].skin.is_some()))
+    };
+    clip.segments
+        .first()
+        .map(|segment| segment.node)
+        .or_else(namesake)
+        .or_else(animated)
+        .or_else(any)
 }
 
 #[cfg(test)]

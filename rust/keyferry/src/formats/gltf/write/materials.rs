@@ -18,21 +18,33 @@ use crate::texture;
 const PBR: &str = "pbrMetallicRoughness";
 
 impl<'a> Editor<'a> {
-    /// Returns the index of each image in the document; `None` for a new one that cannot be decoded.
-    pub(super) fn images(&mut self, side: &mut SideFiles<'_>, log: &mut Diagnostics) -> Vec<Option<usize>> {
+    /// Returns the index of each image in the document; `None` for a new one that cannot be
+    /// decoded.
+    pub(super) fn images(
+        &mut self,
+        side: &mut SideFiles<'_>,
+        log: &mut Diagnostics,
+    ) -> Vec<Option<usize>> {
         let (mut images, mut indices) = (self.json.take_list("images"), Vec::new());
         for (index, image) in self.scene.images.iter().enumerate() {
             let before = self.source.scene.images.get(index);
             let mut json = before.map(|_| std::mem::take(&mut images[index])).unwrap_or_default();
             rename(&mut json, &image.name, before.map_or("", |before| &before.name));
             let content = if before.is_some_and(|before| before.bytes == image.bytes) {
-                let file = json.get("uri").and_then(|uri| uri.string()).filter(|reference| !uri::is_inline(reference));
-                let stranded = |file: &String| !image.bytes.is_empty() && !side.already_holds(file, &image.bytes);
+                let file = json
+                    .get("uri")
+                    .and_then(|uri| uri.string())
+                    .filter(|reference| !uri::is_inline(reference));
+                let stranded = |file: &String| {
+                    !image.bytes.is_empty() && !side.already_holds(file, &image.bytes)
+                };
                 file.filter(stranded).map(|_| image.bytes.clone())
             } else {
                 png_or_jpeg(image, log)
             };
-            let placed = content.map(|bytes| self.place_image(&mut json, &image.name, bytes, side)).is_some();
+            let placed = content
+                .map(|bytes| self.place_image(&mut json, &image.name, bytes, side))
+                .is_some();
             indices.push(match before {
                 Some(_) => {
                     images[index] = json;
@@ -48,10 +60,18 @@ impl<'a> Editor<'a> {
         indices
     }
 
-    fn place_image(&mut self, json: &mut Json<'a>, name: &str, bytes: Bytes, side: &mut SideFiles<'_>) {
+    fn place_image(
+        &mut self,
+        json: &mut Json<'a>,
+        name: &str,
+        bytes: Bytes,
+        side: &mut SideFiles<'_>,
+    ) {
         let (extension, mime_type) = match image::guess_format(&bytes) {
             Ok(ImageFormat::Dds) => ("dds", "image/vnd-ms.dds"),
-            Ok(format) => (format.extensions_str().first().copied().unwrap_or("bin"), format.to_mime_type()),
+            Ok(format) => {
+                (format.extensions_str().first().copied().unwrap_or("bin"), format.to_mime_type())
+            }
             Err(_) if bytes.starts_with(b"\xABKTX 20") => ("ktx2", "image/ktx2"),
             Err(_) => ("bin", "application/octet-stream"),
         };
@@ -59,14 +79,18 @@ impl<'a> Editor<'a> {
         if file.is_none() || json.get("mimeType").is_some() {
             json.set("mimeType", Json::of(mime_type));
         }
-        json.put(&["bufferView"], file.is_none().then(|| self.store.add_view(&mut self.json, bytes)));
+        json.put(
+            &["bufferView"],
+            file.is_none().then(|| self.store.add_view(&mut self.json, bytes)),
+        );
         json.put(&["uri"], file.as_ref().map(Json::of));
     }
 
     pub(super) fn materials(&mut self, images: &[Option<usize>]) {
         // What an empty material means in glTF.
         let blank = Material { metallic: 1.0, ..Material::default() };
-        let (scene, mut materials, mut textures) = (self.scene, self.json.take_list("materials"), HashMap::new());
+        let (scene, mut materials, mut textures) =
+            (self.scene, self.json.take_list("materials"), HashMap::new());
         materials.resize_with(scene.materials.len(), Json::default);
         for (index, (json, material)) in materials.iter_mut().zip(&scene.materials).enumerate() {
             let before = self.source.scene.materials.get(index).unwrap_or(&blank);
@@ -77,7 +101,9 @@ impl<'a> Editor<'a> {
             ];
             for (path, image, _) in slots.into_iter().filter(|(_, image, before)| image != before) {
                 let texture = image.and_then(|ImageId(image)| images[image]).map(|image| {
-                    *textures.entry(image).or_insert_with(|| self.json.push("textures", json!({"source": image})))
+                    *textures
+                        .entry(image)
+                        .or_insert_with(|| self.json.push("textures", json!({"source": image})))
                 });
                 json.put(path, texture.map(|texture| json!({"index": texture})));
             }
@@ -111,8 +137,16 @@ fn surface(json: &mut Json<'_>, material: &Material, before: &Material) {
         Alpha::Mask(cutoff) => (Some("MASK"), Some(share(cutoff))),
         Alpha::Blend => (Some("BLEND"), None),
     };
-    change(material.color != before.color, &[PBR, "baseColorFactor"], Some(Json::of(&material.color.map(share))));
-    change(material.metallic != before.metallic, &[PBR, "metallicFactor"], Some(Json::of(&share(material.metallic))));
+    change(
+        material.color != before.color,
+        &[PBR, "baseColorFactor"],
+        Some(Json::of(&material.color.map(share))),
+    );
+    change(
+        material.metallic != before.metallic,
+        &[PBR, "metallicFactor"],
+        Some(Json::of(&share(material.metallic))),
+    );
     change(
         material.roughness != before.roughness,
         &[PBR, "roughnessFactor"],
@@ -120,8 +154,16 @@ fn surface(json: &mut Json<'_>, material: &Material, before: &Material) {
     );
     change(material.alpha != before.alpha, &["alphaMode"], mode.map(Json::of));
     change(material.alpha != before.alpha, &["alphaCutoff"], cutoff.as_ref().map(Json::of));
-    change(material.double_sided != before.double_sided, &["doubleSided"], Some(Json::of(&material.double_sided)));
-    change(material.unlit != before.unlit, &["extensions", UNLIT], material.unlit.then(Json::default));
+    change(
+        material.double_sided != before.double_sided,
+        &["doubleSided"],
+        Some(Json::of(&material.double_sided)),
+    );
+    change(
+        material.unlit != before.unlit,
+        &["extensions", UNLIT],
+        material.unlit.then(Json::default),
+    );
     let settings = extras::versioned(&material.extras, None).map(Json::from);
     change(material.extras != before.extras, &["extras", extras::KEY], settings);
     rename(json, &material.name, &before.name);

@@ -19,9 +19,15 @@ use crate::format::{ClipReport, Context, Written};
 use crate::scene::{NodeId, Scene};
 
 /// What a scene from another format is written into.
-const EMPTY_DOCUMENT: &str = r#"{"asset":{"version":"2.0","generator":"Keyferry"},"scene":0,"scenes":[{}]}"#;
+const EMPTY_DOCUMENT: &str =
+    r#"{"asset":{"version":"2.0","generator":"Keyferry"},"scene":0,"scenes":[{}]}"#;
 
-pub(super) fn write(scene: &Scene, kind: Gltf, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
+pub(super) fn write(
+    scene: &Scene,
+    kind: Gltf,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<Written, Refused> {
     let empty = Source { json: EMPTY_DOCUMENT.into(), ..Source::default() };
     let source = scene.source.as_deref().unwrap_or(&empty);
     let legal = legal::scene(scene, &source.scene);
@@ -50,7 +56,8 @@ fn document(
     editor.nodes(&meshes);
     editor.clips(log);
     editor.warn_of_renumbering(log);
-    let binary = pack::pack(&mut editor.json, editor.store, source, editor.unknown.is_empty(), log)?;
+    let binary =
+        pack::pack(&mut editor.json, editor.store, source, editor.unknown.is_empty(), log)?;
     side.finish(editor.json, binary, source.inline, log)
 }
 
@@ -73,14 +80,22 @@ impl<'a> Editor<'a> {
         let unknown = used.filter(|name| !extensions::is_known(name)).collect();
         let mut heirs = vec![None; source.scene.nodes.len()];
         for id in scene.node_ids().rev() {
-            scene[id].origin.and_then(|origin| heirs.get_mut(origin)).into_iter().for_each(|heir| *heir = Some(id));
+            scene[id]
+                .origin
+                .and_then(|origin| heirs.get_mut(origin))
+                .into_iter()
+                .for_each(|heir| *heir = Some(id));
         }
         Self { store: Store::new(&mut json), json, scene, source, heirs, unknown }
     }
 
     /// Lists an extension as used.
     fn declare(&mut self, extension: &str) {
-        if !self.json.list("extensionsUsed").iter().any(|known| known.string().is_some_and(|known| known == extension))
+        if !self
+            .json
+            .list("extensionsUsed")
+            .iter()
+            .any(|known| known.string().is_some_and(|known| known == extension))
         {
             self.json.push("extensionsUsed", Json::of(extension));
         }
@@ -92,16 +107,25 @@ impl<'a> Editor<'a> {
 
     fn warn_of_renumbering(&self, log: &mut Diagnostics) {
         let origin = |index: usize| self.scene.clips.get(index).and_then(|clip| clip.origin);
-        let what = match (self.renumbers_nodes(), (0..self.source.scene.clips.len()).any(|i| origin(i) != Some(i))) {
+        let what = match (
+            self.renumbers_nodes(),
+            (0..self.source.scene.clips.len()).any(|i| origin(i) != Some(i)),
+        ) {
             (false, false) => return,
             (true, false) => "nodes",
             (false, true) => "clips",
             (true, true) => "nodes and clips",
         };
         for name in &self.unknown {
-            let message =
-                format!("{what} were removed or reordered, and the unknown extension {name:?} may refer to them");
-            log.push(UNKNOWN_EXTENSION.with(message).help("its data is unchanged; check that it still fits"));
+            let message = format!(
+                "{what} were removed or reordered, and the unknown extension {name:?} may refer \
+                 to them"
+            );
+            log.push(
+                UNKNOWN_EXTENSION
+                    .with(message)
+                    .help("its data is unchanged; check that it still fits"),
+            );
         }
     }
 }

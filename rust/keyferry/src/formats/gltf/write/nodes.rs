@@ -17,8 +17,10 @@ impl Editor<'_> {
         let (stored, notes) = (self.json.take_list("nodes"), self.notes());
         let (posed, was_posed, children) = (posed(scene), posed(&source.scene), scene.children());
         let tracks = scene.clips.iter().flat_map(|clip| &clip.tracks);
-        let blinking: HashSet<NodeId> =
-            tracks.filter(|track| track.property == Property::Visibility).map(|track| track.node).collect();
+        let blinking: HashSet<NodeId> = tracks
+            .filter(|track| track.property == Property::Visibility)
+            .map(|track| track.node)
+            .collect();
         let mut nodes = Vec::with_capacity(scene.nodes.len());
         for (id, node) in scene.node_ids().zip(&scene.nodes) {
             let before = original_of(node, &source.scene).unwrap_or(&blank);
@@ -26,11 +28,15 @@ impl Editor<'_> {
             rename(&mut json, &node.name, &before.name);
             self.children(&mut json, &children[id.0]);
             let newly_posed = posed[id.0] && before.origin.is_none_or(|origin| !was_posed[origin]);
-            if (node.rest, node.matrix) != (before.rest, before.matrix) || newly_posed && json.get("matrix").is_some() {
+            if (node.rest, node.matrix) != (before.rest, before.matrix)
+                || newly_posed && json.get("matrix").is_some()
+            {
                 pose(&mut json, node, posed[id.0]);
             }
             self.geometry(&mut json, node, before, meshes);
-            let declared = json.get("extensions").is_some_and(|extensions| extensions.get(VISIBILITY).is_some());
+            let declared = json
+                .get("extensions")
+                .is_some_and(|extensions| extensions.get(VISIBILITY).is_some());
             if node.visible != before.visible || blinking.contains(&id) && !declared {
                 json.entry(&["extensions", VISIBILITY]).set("visible", Json::of(&node.visible));
                 self.declare(VISIBILITY);
@@ -47,7 +53,11 @@ impl Editor<'_> {
 
     /// Clip settings stay where they were for as long as that says the right thing.
     fn notes(&self) -> Notes {
-        let inherited = self.source.notes.iter().map(|(holder, notes)| Some((self.heirs[holder.0]?, notes.clone())));
+        let inherited = self
+            .source
+            .notes
+            .iter()
+            .map(|(holder, notes)| Some((self.heirs[holder.0]?, notes.clone())));
         let inherited: Option<Notes> = inherited.collect();
         inherited
             .filter(|_| extras::same_notes(self.scene, &self.source.scene))
@@ -58,8 +68,10 @@ impl Editor<'_> {
     fn children(&self, json: &mut Json<'_>, children: &[NodeId]) {
         let listed: Vec<usize> = json.list("children").iter().filter_map(Json::index).collect();
         let mut missing: HashSet<NodeId> = children.iter().copied().collect();
-        let candidates = listed.iter().filter_map(|&child| self.heirs[child]).chain(children.iter().copied());
-        let wanted: Vec<usize> = candidates.filter(|child| missing.remove(child)).map(|child| child.0).collect();
+        let candidates =
+            listed.iter().filter_map(|&child| self.heirs[child]).chain(children.iter().copied());
+        let wanted: Vec<usize> =
+            candidates.filter(|child| missing.remove(child)).map(|child| child.0).collect();
         if wanted != listed {
             json.put_list("children", wanted);
         }
@@ -70,7 +82,9 @@ impl Editor<'_> {
             return;
         }
         let mesh = node.mesh.filter(|mesh| meshes[mesh.0].is_some());
-        let skinned = mesh.is_some_and(|mesh| self.scene[mesh].primitives.iter().any(|p| !p.influences.is_empty()));
+        let skinned = mesh.is_some_and(|mesh| {
+            self.scene[mesh].primitives.iter().any(|p| !p.influences.is_empty())
+        });
         json.put(&["mesh"], mesh.and_then(|mesh| meshes[mesh.0]));
         json.put(&["skin"], node.skin.filter(|_| skinned).map(|skin| skin.0));
         if (node.mesh, &node.weights) != (before.mesh, &before.weights) {
@@ -84,7 +98,8 @@ impl Editor<'_> {
     fn scenes(&mut self) {
         let (before, roots) = (&self.source.scene, self.scene.roots());
         let parent = |origin: usize| before.nodes[origin].parent;
-        let same_parents = self.scene.nodes.iter().all(|node| node.origin.map(parent) == Some(node.parent));
+        let same_parents =
+            self.scene.nodes.iter().all(|node| node.origin.map(parent) == Some(node.parent));
         if same_parents && self.scene.nodes.len() == before.nodes.len() && !self.renumbers_nodes() {
             return;
         }
@@ -96,8 +111,14 @@ impl Editor<'_> {
         let old_trees: HashSet<usize> = heirs_by_tree.iter().flatten().copied().collect();
         for (index, json) in self.json.list("scenes").iter_mut().enumerate() {
             let listed = json.take_list("nodes");
-            let kept = listed.iter().filter_map(Json::index).flat_map(|root| heirs_by_tree[root].iter().copied());
-            let added = roots.iter().map(|root| root.0).filter(|root| index == default && !old_trees.contains(root));
+            let kept = listed
+                .iter()
+                .filter_map(Json::index)
+                .flat_map(|root| heirs_by_tree[root].iter().copied());
+            let added = roots
+                .iter()
+                .map(|root| root.0)
+                .filter(|root| index == default && !old_trees.contains(root));
             let mut seen = HashSet::new();
             json.put_list("nodes", kept.chain(added).filter(|&root| seen.insert(root)));
         }
@@ -107,12 +128,16 @@ impl Editor<'_> {
 /// An animated node may not have a matrix.
 fn pose(json: &mut Json<'_>, node: &Node, animated: bool) {
     let (matrix, rest) = (node.matrix.filter(|_| !animated), node.rest);
-    let part = |needed: bool, numbers: &[f64]| (needed && matrix.is_none()).then(|| Json::of(numbers));
+    let part =
+        |needed: bool, numbers: &[f64]| (needed && matrix.is_none()).then(|| Json::of(numbers));
     json.put(&["matrix"], matrix.map(|matrix| Json::of(&DMat4::from(matrix).to_cols_array())));
     json.put(&["translation"], part(rest.translation != DVec3::ZERO, &rest.translation.to_array()));
     json.put(
         &["rotation"],
-        part(rest.rotation != DQuat::IDENTITY, &rest.rotation.to_array().map(|n| n.clamp(-1.0, 1.0))),
+        part(
+            rest.rotation != DQuat::IDENTITY,
+            &rest.rotation.to_array().map(|n| n.clamp(-1.0, 1.0)),
+        ),
     );
     json.put(&["scale"], part(rest.scale != DVec3::ONE, &rest.scale.to_array()));
 }

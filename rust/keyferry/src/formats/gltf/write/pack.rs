@@ -1,6 +1,7 @@
 //! Lays all data out in one buffer, leaving out what the edit has made useless.
 //!
-//! Only what we saw in use can become useless: the rest may belong to an extension that we do not know.
+//! Only what we saw in use can become useless: the rest may belong to an extension that we do not
+//! know.
 
 use std::collections::BTreeMap;
 
@@ -39,13 +40,15 @@ pub(super) const VIEW_USERS: &[&str] = &[
 pub(super) fn referenced(document: &mut Json<'_>, list: &str, users: &[&str]) -> Vec<bool> {
     let mut used = vec![false; document.list(list).len()];
     for path in users {
-        document
-            .visit(path, &mut |index| index.index().and_then(|i| used.get_mut(i)).into_iter().for_each(|u| *u = true));
+        document.visit(path, &mut |index| {
+            index.index().and_then(|i| used.get_mut(i)).into_iter().for_each(|u| *u = true)
+        });
     }
     used
 }
 
-/// Returns the first buffer. Unless `may_renumber`, the source's accessors and views keep their numbers.
+/// Returns the first buffer. Unless `may_renumber`, the source's accessors and views keep their
+/// numbers.
 pub(super) fn pack(
     document: &mut Json<'_>,
     store: Store,
@@ -53,9 +56,12 @@ pub(super) fn pack(
     may_renumber: bool,
     log: &mut Diagnostics,
 ) -> Result<Rope, Refused> {
-    let dead_accessors = dead(&store.used_accessors, referenced(document, "accessors", ACCESSOR_USERS));
+    let dead_accessors =
+        dead(&store.used_accessors, referenced(document, "accessors", ACCESSOR_USERS));
     let mut thinned = vec![false; store.used_views.len()];
-    for (accessor, _) in document.list("accessors").iter_mut().zip(&dead_accessors).filter(|(_, dead)| **dead) {
+    for (accessor, _) in
+        document.list("accessors").iter_mut().zip(&dead_accessors).filter(|(_, dead)| **dead)
+    {
         accessor
             .index_at("bufferView")
             .and_then(|view| thinned.get_mut(view))
@@ -70,16 +76,18 @@ pub(super) fn pack(
     let mut layout = Layout { source, accessors, views, binary: Rope::default(), unpacked: 0 };
     let mut tenants: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, accessor) in layout.accessors.iter_mut().enumerate() {
-        let view = accessor.index_at("bufferView").filter(|&view| thinned.get(view) == Some(&true) && !whole[view]);
+        let view = accessor
+            .index_at("bufferView")
+            .filter(|&view| thinned.get(view) == Some(&true) && !whole[view]);
         view.into_iter().for_each(|view| tenants.entry(view).or_default().push(index));
     }
     for (index, &dead) in dead_views.iter().enumerate().take(store.used_views.len()) {
         if dead {
             layout.views[index] = Json::raw(r#"{"buffer":0,"byteLength":1}"#);
         } else if tenants.get(&index).and_then(|tenants| layout.thin(index, tenants)).is_none() {
-            layout
-                .carry(index)
-                .ok_or_else(|| log.refuse(MALFORMED.with(format!("buffer view {index} lies outside its buffer"))))?;
+            layout.carry(index).ok_or_else(|| {
+                log.refuse(MALFORMED.with(format!("buffer view {index} lies outside its buffer")))
+            })?;
         }
     }
     layout.add(store);
@@ -97,10 +105,15 @@ pub(super) fn pack(
 }
 
 fn dead(used_before: &[bool], used_now: Vec<bool>) -> Vec<bool> {
-    used_now.into_iter().enumerate().map(|(index, now)| !now && used_before.get(index) == Some(&true)).collect()
+    used_now
+        .into_iter()
+        .enumerate()
+        .map(|(index, now)| !now && used_before.get(index) == Some(&true))
+        .collect()
 }
 
-/// Removes the dead items of a list. Where numbers must stay, the dead remain as stubs of a few bytes.
+/// Removes the dead items of a list. Where numbers must stay, the dead remain as stubs of a few
+/// bytes.
 fn sweep(document: &mut Json<'_>, list: &str, users: &[&str], dead: &[bool], may_renumber: bool) {
     if !may_renumber || !dead.contains(&true) {
         return;
@@ -109,7 +122,10 @@ fn sweep(document: &mut Json<'_>, list: &str, users: &[&str], dead: &[bool], may
     let alive = |index: &usize| dead.get(*index) != Some(&true);
     let mut numbers = vec![0; items.len()];
     (0..items.len()).filter(alive).enumerate().for_each(|(new, old)| numbers[old] = new);
-    document.put_list(list, items.into_iter().enumerate().filter(|(index, _)| alive(index)).map(|(_, item)| item));
+    document.put_list(
+        list,
+        items.into_iter().enumerate().filter(|(index, _)| alive(index)).map(|(_, item)| item),
+    );
     for path in users {
         document.visit(path, &mut |json| {
             if let Some(&new) = json.index().and_then(|old| numbers.get(old)) {
@@ -122,26 +138,31 @@ fn sweep(document: &mut Json<'_>, list: &str, users: &[&str], dead: &[bool], may
 /// Leaves one buffer, and a second without data if views decompress into it.
 fn buffers(document: &mut Json<'_>, length: usize, unpacked: usize, log: &mut Diagnostics) {
     let is_fallback = |buffer: &mut Json<'_>| {
-        buffer.get("extensions").is_some_and(|all| MESHOPT.iter().any(|name| all.get(name).is_some()))
+        buffer
+            .get("extensions")
+            .is_some_and(|all| MESHOPT.iter().any(|name| all.get(name).is_some()))
     };
     let mut kept = [None, None];
     for (index, mut buffer) in document.take_list("buffers").into_iter().enumerate() {
-        let slot = &mut kept
-            [usize::from(is_fallback(&mut buffer) || unpacked > 0 && index > 0 && buffer.get("uri").is_none())];
+        let slot = &mut kept[usize::from(
+            is_fallback(&mut buffer) || unpacked > 0 && index > 0 && buffer.get("uri").is_none(),
+        )];
         if slot.is_none() {
             *slot = Some(buffer);
         } else if buffer.get("extras").is_some() || buffer.get("extensions").is_some() {
-            log.push(
-                NOT_CARRIED.with(format!("the buffers are joined, and buffer {index} loses its extras and extensions")),
-            );
+            log.push(NOT_CARRIED.with(format!(
+                "the buffers are joined, and buffer {index} loses its extras and extensions"
+            )));
         }
     }
-    let resized = kept.into_iter().zip([length, unpacked]).filter(|(_, length)| *length > 0).map(|(buffer, length)| {
-        let mut buffer = buffer.unwrap_or_default();
-        buffer.remove("uri");
-        buffer.set("byteLength", length);
-        buffer
-    });
+    let resized = kept.into_iter().zip([length, unpacked]).filter(|(_, length)| *length > 0).map(
+        |(buffer, length)| {
+            let mut buffer = buffer.unwrap_or_default();
+            buffer.remove("uri");
+            buffer.set("byteLength", length);
+            buffer
+        },
+    );
     document.put_list("buffers", resized);
 }
 
@@ -168,7 +189,8 @@ fn stored(view: &mut Json<'_>, source: &Source) -> Option<Bytes> {
 }
 
 fn packing<'a, 'b>(view: &'b mut Json<'a>) -> Option<&'b mut Json<'a>> {
-    let found = view.get("extensions")?.members().iter_mut().find(|(name, _)| MESHOPT.contains(&&**name));
+    let found =
+        view.get("extensions")?.members().iter_mut().find(|(name, _)| MESHOPT.contains(&&**name));
     found.map(|(_, packing)| packing)
 }
 
@@ -200,7 +222,8 @@ impl Layout<'_, '_> {
         let (bytes, stride) = (stored(view, self.source)?, view.index_at("byteStride"));
         let part = |&tenant: &usize| {
             let accessor = &mut self.accessors[tenant];
-            let size = element_size(accessor).filter(|&size| stride.is_none_or(|stride| stride == size))?;
+            let size = element_size(accessor)
+                .filter(|&size| stride.is_none_or(|stride| stride == size))?;
             let start = accessor.index_at("byteOffset").unwrap_or(0);
             let end = start.checked_add(accessor.index_at("count")?.checked_mul(size)?)?;
             (end <= bytes.len()).then(|| bytes.slice(start..end))
@@ -248,7 +271,11 @@ impl Layout<'_, '_> {
         }
     }
 
-    fn add_view(&mut self, accessors: impl IntoIterator<Item = (usize, Bytes)>, target: Option<u32>) {
+    fn add_view(
+        &mut self,
+        accessors: impl IntoIterator<Item = (usize, Bytes)>,
+        target: Option<u32>,
+    ) {
         let index = self.views.len();
         self.views.push(Json::default());
         self.fill(index, accessors);
@@ -258,12 +285,15 @@ impl Layout<'_, '_> {
 
 /// `None` for the small matrices, whose columns may be padded.
 fn element_size(accessor: &mut Json<'_>) -> Option<usize> {
-    let kind: Checked<Type> = serde_json::from_value(accessor.get("type")?.string()?.into()).ok()?;
+    let kind: Checked<Type> =
+        serde_json::from_value(accessor.get("type")?.string()?.into()).ok()?;
     let component: Checked<GenericComponentType> =
         serde_json::from_value(accessor.index_at("componentType")?.into()).ok()?;
     match (kind, component) {
         (Checked::Valid(Type::Mat2 | Type::Mat3), _) => None,
-        (Checked::Valid(kind), Checked::Valid(component)) => Some(kind.multiplicity() * component.0.size()),
+        (Checked::Valid(kind), Checked::Valid(component)) => {
+            Some(kind.multiplicity() * component.0.size())
+        }
         _ => None,
     }
 }

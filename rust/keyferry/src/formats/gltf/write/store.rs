@@ -67,7 +67,8 @@ impl Accessor {
     fn quantized(&self, component: ComponentType, unit: f32, least: f32) -> Option<Self> {
         let mut bytes = Vec::new();
         for &number in Array::<f32>::from_bytes(self.bytes.clone()).iter() {
-            let stored = Some((number * unit).round()).filter(|stored| (stored / unit).clamp(least, 1.0) == number)?;
+            let stored = Some((number * unit).round())
+                .filter(|stored| (stored / unit).clamp(least, 1.0) == number)?;
             bytes.extend(&(stored as i32).to_le_bytes()[..component.size()]);
         }
         Some(Self { component, normalized: true, bytes: bytes.into(), ..*self })
@@ -104,12 +105,25 @@ impl Store {
     }
 
     /// Adds an accessor that takes over the name, extras and extensions of `old`.
-    pub(super) fn replace(&mut self, old: Option<usize>, document: &mut Json<'_>, accessor: Accessor) -> usize {
-        let members = old.and_then(|old| document.list("accessors").get_mut(old)).map_or(&mut [][..], Json::members);
-        let inherited: Vec<_> =
-            members.iter().filter(|(key, _)| matches!(&**key, "name" | "extras" | "extensions")).cloned().collect();
+    pub(super) fn replace(
+        &mut self,
+        old: Option<usize>,
+        document: &mut Json<'_>,
+        accessor: Accessor,
+    ) -> usize {
+        let members = old
+            .and_then(|old| document.list("accessors").get_mut(old))
+            .map_or(&mut [][..], Json::members);
+        let inherited: Vec<_> = members
+            .iter()
+            .filter(|(key, _)| matches!(&**key, "name" | "extras" | "extensions"))
+            .cloned()
+            .collect();
         if inherited.is_empty() {
-            let twin = *self.known.entry((accessor.role, xxh3_64(&accessor.bytes))).or_insert(self.accessors.len());
+            let twin = *self
+                .known
+                .entry((accessor.role, xxh3_64(&accessor.bytes)))
+                .or_insert(self.accessors.len());
             if self.accessors.get(twin) == Some(&accessor) {
                 return self.used_accessors.len() + twin;
             }
@@ -121,13 +135,27 @@ impl Store {
     }
 
     /// Keys taken from an accessor of 8 or 16 bits are stored that way again.
-    pub(super) fn quantized_like(&self, old: Option<usize>, document: &mut Json<'_>, floats: Accessor) -> Accessor {
-        let component = old.and_then(|old| document.list("accessors").get_mut(old)?.index_at("componentType"));
+    pub(super) fn quantized_like(
+        &self,
+        old: Option<usize>,
+        document: &mut Json<'_>,
+        floats: Accessor,
+    ) -> Accessor {
+        let component =
+            old.and_then(|old| document.list("accessors").get_mut(old)?.index_at("componentType"));
         let quantized = match component.map(|component| component as u32) {
-            Some(gltf_json::accessor::BYTE) => floats.quantized(ComponentType::I8, i8::MAX.into(), -1.0),
-            Some(gltf_json::accessor::SHORT) => floats.quantized(ComponentType::I16, i16::MAX.into(), -1.0),
-            Some(gltf_json::accessor::UNSIGNED_BYTE) => floats.quantized(ComponentType::U8, u8::MAX.into(), 0.0),
-            Some(gltf_json::accessor::UNSIGNED_SHORT) => floats.quantized(ComponentType::U16, u16::MAX.into(), 0.0),
+            Some(gltf_json::accessor::BYTE) => {
+                floats.quantized(ComponentType::I8, i8::MAX.into(), -1.0)
+            }
+            Some(gltf_json::accessor::SHORT) => {
+                floats.quantized(ComponentType::I16, i16::MAX.into(), -1.0)
+            }
+            Some(gltf_json::accessor::UNSIGNED_BYTE) => {
+                floats.quantized(ComponentType::U8, u8::MAX.into(), 0.0)
+            }
+            Some(gltf_json::accessor::UNSIGNED_SHORT) => {
+                floats.quantized(ComponentType::U16, u16::MAX.into(), 0.0)
+            }
             _ => None,
         };
         quantized.unwrap_or(floats)

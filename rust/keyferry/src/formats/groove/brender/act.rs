@@ -55,7 +55,9 @@ impl Actor {
             out.extend([self.kind, self.style]);
             put_name(out, &self.name);
         });
-        put_chunk(out, MATRIX, |out| put_floats(out, &self.matrix.to_cols_array().map(|number| number as f32)));
+        put_chunk(out, MATRIX, |out| {
+            put_floats(out, &self.matrix.to_cols_array().map(|number| number as f32))
+        });
         put_chunk(out, USE_TRANSFORM, |_| {});
         for (id, name) in [(MATERIAL, &self.material), (MODEL, &self.model)] {
             name.iter().for_each(|name| put_chunk(out, id, |out| put_name(out, name)));
@@ -116,7 +118,8 @@ impl Actors {
                     return Err(reader.damage("actors are too many or nested too deep"));
                 }
                 let ([kind, style], name) = (reader.array()?, reader.name()?);
-                let actor = actors.add(Actor { kind, style, ..Actor::named(name) }, open.last().map(|top| top.0));
+                let actor = actors
+                    .add(Actor { kind, style, ..Actor::named(name) }, open.last().map(|top| top.0));
                 open.push((actor, reader.since(start).to_vec()));
             } else if let (ADD_CHILD, 2..) | (END, 1) = (id, open.len()) {
                 if let Some((actor, chunks)) = open.pop() {
@@ -140,13 +143,18 @@ impl Actors {
 
     pub(crate) fn write(&self) -> Vec<u8> {
         let mut out = self.head.clone().unwrap_or_else(|| header(FILE_KIND));
-        let mut pending: Vec<(ActorId, bool)> = self.roots.iter().rev().map(|&root| (root, false)).collect();
+        let mut pending: Vec<(ActorId, bool)> =
+            self.roots.iter().rev().map(|&root| (root, false)).collect();
         while let Some((id, opened)) = pending.pop() {
             let slot = &self.slots[id.0];
             match &slot.stored {
                 _ if slot.actor.placeholder => continue,
                 _ if opened => {
-                    put_chunk(&mut out, if slot.parent.is_some() { ADD_CHILD } else { END }, |_| {});
+                    put_chunk(
+                        &mut out,
+                        if slot.parent.is_some() { ADD_CHILD } else { END },
+                        |_| {},
+                    );
                     continue;
                 }
                 Some((actor, chunks)) if *actor == slot.actor => out.extend(chunks),
@@ -208,7 +216,8 @@ impl Actors {
         id
     }
 
-    /// Makes an actor the last child of `parent`, unless it already is its child. `parent` must not descend from it.
+    /// Makes an actor the last child of `parent`, unless it already is its child. `parent` must not
+    /// descend from it.
     pub(crate) fn attach(&mut self, id: ActorId, parent: Option<ActorId>) {
         if self.parent(id) != parent {
             self.remove(id);
@@ -235,16 +244,21 @@ impl Actors {
 
 /// Reads the payload of a chunk that describes `actor`; `false` for any other.
 fn read_attribute(actor: &mut Actor, id: u32, reader: &mut Reader<'_>) -> Result<bool, Damage> {
-    let vector = |reader: &mut Reader<'_>| reader.finite().map(|floats| Vec3::from(floats).as_dvec3());
+    let vector =
+        |reader: &mut Reader<'_>| reader.finite().map(|floats| Vec3::from(floats).as_dvec3());
     match id {
         MODEL => actor.model = Some(reader.name()?),
         MATERIAL => actor.material = Some(reader.name()?),
         BOUNDS => actor.bounds = Some(reader.finite()?),
         USE_TRANSFORM | USE_BOUNDS | IDENTITY => {}
-        MATRIX | RIGID_MATRIX => actor.matrix = DAffine3::from_cols_array(&reader.finite()?.map(f64::from)),
+        MATRIX | RIGID_MATRIX => {
+            actor.matrix = DAffine3::from_cols_array(&reader.finite()?.map(f64::from))
+        }
         QUATERNION | EULER | LOOK_UP | TRANSLATION => {
             let rotation = match id {
-                QUATERNION => DQuat::from_vec4(DVec4::from(reader.finite()?.map(f64::from)).normalize_or(DVec4::W)),
+                QUATERNION => DQuat::from_vec4(
+                    DVec4::from(reader.finite()?.map(f64::from)).normalize_or(DVec4::W),
+                ),
                 EULER => euler(reader.array::<1>()?[0], vector(reader)?),
                 LOOK_UP => look_up(vector(reader)?, vector(reader)?),
                 _ => DQuat::IDENTITY,
@@ -256,12 +270,16 @@ fn read_attribute(actor: &mut Actor, id: u32, reader: &mut Reader<'_>) -> Result
     Ok(true)
 }
 
-/// A guess, as no sample has one: angles are in turns, and the order packs first axis, parity, repetition and frame.
+/// A guess, as no sample has one: angles are in turns, and the order packs first axis, parity,
+/// repetition and frame.
 fn euler(order: u8, turns: DVec3) -> DQuat {
     let (first, step) = (usize::from(order & 3) % 3, if order & 4 == 0 { 1 } else { 2 });
-    let axes = [first, (first + step) % 3, if order & 8 == 0 { (first + 2 * step) % 3 } else { first }];
+    let axes =
+        [first, (first + step) % 3, if order & 8 == 0 { (first + 2 * step) % 3 } else { first }];
     let turns = if order & 16 == 0 { turns } else { DVec3::new(turns.z, turns.y, turns.x) };
-    let turn = |index: usize| DQuat::from_axis_angle(DVec3::AXES[axes[index]], turns[index] * std::f64::consts::TAU);
+    let turn = |index: usize| {
+        DQuat::from_axis_angle(DVec3::AXES[axes[index]], turns[index] * std::f64::consts::TAU)
+    };
     turn(2) * turn(1) * turn(0)
 }
 

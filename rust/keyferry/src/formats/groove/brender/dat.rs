@@ -76,9 +76,14 @@ impl Record for Model {
     fn read_chunk(&mut self, id: u32, reader: &mut Reader<'_>) -> Result<bool, Damage> {
         match id {
             MODEL => (self.flags, self.name) = (reader.u16()?, reader.name()?),
-            LATER_MODEL => return Err(reader.damage("a model of a later engine than the games' begins")),
+            LATER_MODEL => {
+                return Err(reader.damage("a model of a later engine than the games' begins"));
+            }
             VERTICES => self.positions = reader.list(Reader::finite)?,
-            UVS => self.uvs = reader.list(|it| Ok(it.floats()?.map(|uv| if uv.is_finite() { uv } else { 0.0 })))?,
+            UVS => {
+                self.uvs = reader
+                    .list(|it| Ok(it.floats()?.map(|uv| if uv.is_finite() { uv } else { 0.0 })))?
+            }
             FACES => {
                 self.faces = reader.list(|reader| {
                     let corners = [reader.u16()?, reader.u16()?, reader.u16()?];
@@ -89,7 +94,9 @@ impl Record for Model {
             MATERIAL_NAMES => self.materials = reader.list(Reader::name)?,
             FACE_MATERIALS => {
                 if (reader.u32()? as usize, reader.u32()?) != (self.faces.len(), 2) {
-                    return Err(reader.damage("the list of face materials does not match the faces"));
+                    return Err(
+                        reader.damage("the list of face materials does not match the faces")
+                    );
                 }
                 for face in &mut self.faces {
                     face.material = reader.u16()?;
@@ -101,7 +108,12 @@ impl Record for Model {
     }
 
     fn fault(&self) -> Option<&'static str> {
-        if self.faces.iter().flat_map(|face| face.corners).any(|vertex| usize::from(vertex) >= self.positions.len()) {
+        if self
+            .faces
+            .iter()
+            .flat_map(|face| face.corners)
+            .any(|vertex| usize::from(vertex) >= self.positions.len())
+        {
             return Some("a face names a vertex that is not in the model that ends");
         }
         let matching = self.uvs.is_empty() || self.uvs.len() == self.positions.len();
@@ -119,7 +131,9 @@ impl Record for Model {
             out.put_u16(self.flags);
             put_name(out, &self.name);
         });
-        list(out, VERTICES, self.positions.len(), &|out| put_floats(out, self.positions.as_flattened()));
+        list(out, VERTICES, self.positions.len(), &|out| {
+            put_floats(out, self.positions.as_flattened())
+        });
         if !self.uvs.is_empty() {
             list(out, UVS, self.uvs.len(), &|out| put_floats(out, self.uvs.as_flattened()));
         }

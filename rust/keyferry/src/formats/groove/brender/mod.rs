@@ -52,13 +52,16 @@ impl<'a> Reader<'a> {
         self.bytes.slice(start..self.offset)
     }
 
-    /// A chunk's id and stated length. Real files misstate lengths, so use it only to skip unknown chunks.
+    /// A chunk's id and stated length. Real files misstate lengths, so use it only to skip unknown
+    /// chunks.
     fn chunk(&mut self) -> Result<(u32, usize), Damage> {
         Ok((self.u32()?, self.u32()? as usize))
     }
 
     fn take(&mut self, length: usize) -> Result<&'a [u8], Damage> {
-        let taken = self.bytes[self.offset..].get(..length).ok_or_else(|| self.damage("it is cut short"))?;
+        let taken = self.bytes[self.offset..]
+            .get(..length)
+            .ok_or_else(|| self.damage("it is cut short"))?;
         self.offset += length;
         Ok(taken)
     }
@@ -85,7 +88,11 @@ impl<'a> Reader<'a> {
 
     fn finite<const N: usize>(&mut self) -> Result<[f32; N], Damage> {
         let floats = self.floats()?;
-        if floats.iter().all(|float| float.abs() < 1e12) { Ok(floats) } else { Err(self.damage("a number is absurd")) }
+        if floats.iter().all(|float| float.abs() < 1e12) {
+            Ok(floats)
+        } else {
+            Err(self.damage("a number is absurd"))
+        }
     }
 
     fn name(&mut self) -> Result<String, Damage> {

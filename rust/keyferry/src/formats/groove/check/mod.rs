@@ -31,21 +31,29 @@ fn place(problem: Diagnostic, file: &GrooveFile, entry: &Entry, field: Field) ->
         Field::Lollipop => 1,
         Field::Trigger => 2,
         Field::Path(offset) => 3 + offset,
-        Field::Animation(offset) => 3 + entry.groove.path.as_ref().map_or(1, Path::line_count) + offset,
+        Field::Animation(offset) => {
+            3 + entry.groove.path.as_ref().map_or(1, Path::line_count) + offset
+        }
     };
     problem.object(&entry.groove.actor).at(file.locate(entry, index))
 }
 
-/// What reading must tell: grooves whose actor or model is missing, so that their motion is a guess.
+/// What reading must tell: grooves whose actor or model is missing, so that their motion is a
+/// guess.
 pub(super) fn guesses(file: &GrooveFile, stage: &Stage<'_>) -> Vec<Diagnostic> {
     let unknown = unknown_actors(file, stage).map(|(entry, likely)| {
-        let problem =
-            UNKNOWN_ACTOR.with(format!("the ACT has no actor {:?}, so a box stands in for it", entry.groove.actor));
-        let help =
-            likely.map_or("correct the name, or remove the groove".to_owned(), |it| format!("did you mean {it:?}?"));
+        let problem = UNKNOWN_ACTOR.with(format!(
+            "the ACT has no actor {:?}, so a box stands in for it",
+            entry.groove.actor
+        ));
+        let help = likely.map_or("correct the name, or remove the groove".to_owned(), |it| {
+            format!("did you mean {it:?}?")
+        });
         place(problem.help(help), file, entry, Field::Actor)
     });
-    unknown.chain(file.entries.iter().filter_map(|entry| traps::undefined_slant(file, entry, stage))).collect()
+    unknown
+        .chain(file.entries.iter().filter_map(|entry| traps::undefined_slant(file, entry, stage)))
+        .collect()
 }
 
 /// Everything else.
@@ -53,8 +61,10 @@ pub(super) fn objections(file: &GrooveFile, assembly: &Assembly) -> Vec<Diagnost
     let stage = Stage::new(assembly, file.grooves());
     let mut found = Vec::new();
     for (entry, _) in unknown_actors(file, &stage).filter(|_| matches!(file.host, Host::Race)) {
-        let problem =
-            UNKNOWN_ACTOR.with(format!("the game stops loading this race, as it cannot find {:?}", entry.groove.actor));
+        let problem = UNKNOWN_ACTOR.with(format!(
+            "the game stops loading this race, as it cannot find {:?}",
+            entry.groove.actor
+        ));
         found.push(place(
             problem.severity(Severity::Error).help("add the actor, or remove the groove"),
             file,
@@ -64,7 +74,8 @@ pub(super) fn objections(file: &GrooveFile, assembly: &Assembly) -> Vec<Diagnost
     }
     let whole = !matches!(file.host, Host::Bare);
     if whole && file.game == Some(Game::C1) && !file.document.lines[0].encrypted {
-        let problem = TRAP.with("retail Carmageddon 1 refuses a file whose first line is not encrypted");
+        let problem =
+            TRAP.with("retail Carmageddon 1 refuses a file whose first line is not encrypted");
         found.push(
             problem
                 .at(file.document.locate(0))
@@ -76,17 +87,20 @@ pub(super) fn objections(file: &GrooveFile, assembly: &Assembly) -> Vec<Diagnost
     found
 }
 
-/// The grooves whose actor an ACT lacks, each with the name that was likely meant. None without an ACT.
+/// The grooves whose actor an ACT lacks, each with the name that was likely meant. None without an
+/// ACT.
 fn unknown_actors<'a>(
     file: &'a GrooveFile,
     stage: &'a Stage<'_>,
 ) -> impl Iterator<Item = (&'a Entry, Option<&'a str>)> {
     let actors = &stage.assembly.actors;
-    let real = actors.in_file_order().into_iter().map(|id| &actors[id]).filter(|actor| !actor.placeholder);
+    let real =
+        actors.in_file_order().into_iter().map(|id| &actors[id]).filter(|actor| !actor.placeholder);
     let names: Vec<&str> = real.map(|actor| actor.name.as_str()).collect();
     let has_act = !names.is_empty();
-    let is_unknown =
-        move |entry: &&Entry| stage.by_name.get(&entry.groove.actor).is_none_or(|&id| actors[id].placeholder);
+    let is_unknown = move |entry: &&Entry| {
+        stage.by_name.get(&entry.groove.actor).is_none_or(|&id| actors[id].placeholder)
+    };
     let unknown = file.entries.iter().filter(move |_| has_act).filter(is_unknown);
     // Comparing names is slow, and a wrong ACT misses them all.
     unknown.enumerate().map(move |(count, entry)| {

@@ -23,7 +23,8 @@ struct Use<'a> {
 
 pub(super) fn check(file: &GrooveFile) -> Vec<Diagnostic> {
     let uses: Vec<Use<'_>> = file.entries.iter().flat_map(|entry| uses_of(file, entry)).collect();
-    let last: HashMap<i32, usize> = uses.iter().enumerate().map(|(index, it)| (it.slot, index)).collect();
+    let last: HashMap<i32, usize> =
+        uses.iter().enumerate().map(|(index, it)| (it.slot, index)).collect();
     let mut found = Vec::new();
     for (index, Use { slot, entry, field }) in uses.iter().enumerate() {
         let actor = &entry.groove.actor;
@@ -32,13 +33,17 @@ pub(super) fn check(file: &GrooveFile) -> Vec<Diagnostic> {
                 _ if last[slot] != index => {
                     let winner = &uses[last[slot]].entry.groove.actor;
                     (
-                        format!("slot {slot} feeds only its last user, {winner:?}, so {actor:?} stays at 0"),
+                        format!(
+                            "slot {slot} feeds only its last user, {winner:?}, so {actor:?} stays \
+                             at 0"
+                        ),
                         "give each parameter a slot of its own",
                     )
                 }
-                Host::Race => {
-                    (format!("nothing writes the slots of a track, so {actor:?} stays at 0"), "use a timed mode")
-                }
+                Host::Race => (
+                    format!("nothing writes the slots of a track, so {actor:?} stays at 0"),
+                    "use a timed mode",
+                ),
                 Host::Car(header) if header.input(*slot).is_none() => (
                     format!("the car's header does not name slot {slot}, so {actor:?} stays at 0"),
                     "enter it in the header's steering, suspension or wheel lines",
@@ -49,26 +54,37 @@ pub(super) fn check(file: &GrooveFile) -> Vec<Diagnostic> {
         });
         found.extend(problem.map(|problem| place(problem, file, entry, *field)));
     }
-    for (header, binding) in
-        file.header().into_iter().flat_map(|header| header.bindings.iter().map(move |it| (header, it)))
+    for (header, binding) in file
+        .header()
+        .into_iter()
+        .flat_map(|header| header.bindings.iter().map(move |it| (header, it)))
     {
         let (slot, input) = (binding.slot, binding.input.words());
-        let unbound = (!last.contains_key(&slot) && !header.funk_slots.contains(&slot)).then(|| {
-            SLOT.with(format!(
-                "the car writes its {input} to slot {slot}, which nothing binds; that can crash the game"
-            ))
-            .help("give a groove that slot, or write -1 here")
-        });
-        found.extend(out_of_range(slot, file.game).or(unbound).map(|it| it.at(file.document.locate(binding.line))));
+        let unbound =
+            (!last.contains_key(&slot) && !header.funk_slots.contains(&slot)).then(|| {
+                SLOT.with(format!(
+                    "the car writes its {input} to slot {slot}, which nothing binds; that can \
+                     crash the game"
+                ))
+                .help("give a groove that slot, or write -1 here")
+            });
+        found.extend(
+            out_of_range(slot, file.game)
+                .or(unbound)
+                .map(|it| it.at(file.document.locate(binding.line))),
+        );
     }
     found
 }
 
 fn uses_of<'a>(file: &GrooveFile, entry: &'a Entry) -> Vec<Use<'a>> {
     let groove = &entry.groove;
-    let of_path = groove.path.iter().filter_map(|path| path.drive.slot()).map(|slot| (slot, Field::Path(3)));
+    let of_path =
+        groove.path.iter().filter_map(|path| path.drive.slot()).map(|slot| (slot, Field::Path(3)));
     // Throbs and shears skip a negative slot, and stock cars fill their idle axes with 0.
-    let is_idle = |slot: i32| slot < 0 || (slot == 0 && file.header().is_none_or(|header| header.input(0).is_none()));
+    let is_idle = |slot: i32| {
+        slot < 0 || (slot == 0 && file.header().is_none_or(|header| header.input(0).is_none()))
+    };
     let of_action = groove.action().into_iter().flat_map(|action| {
         let slots = action.drives().iter().filter_map(|drive| drive.slot());
         slots.filter(move |&slot| !matches!(action, Action::Warp { .. }) || !is_idle(slot))
@@ -91,6 +107,7 @@ fn out_of_range(slot: i32, game: Option<Game>) -> Option<Diagnostic> {
         _ if slot < count * CARS_IN_TABLE => ("belongs to another car", Severity::Warning),
         _ => ("stops the game", Severity::Error),
     };
-    let problem = SLOT.with(format!("slot {slot} is out of range, and {outcome}")).severity(severity);
+    let problem =
+        SLOT.with(format!("slot {slot} is out of range, and {outcome}")).severity(severity);
     Some(problem.help(format!("a car of {title} has slots 0 to {}", count - 1)))
 }

@@ -57,22 +57,38 @@ pub(super) struct Editor<'a> {
 }
 
 impl<'a> Editor<'a> {
-    pub(super) fn new(source: &'a Source<'a>, target: &'a Target, log: &mut Diagnostics) -> Result<Self, Refused> {
+    pub(super) fn new(
+        source: &'a Source<'a>,
+        target: &'a Target,
+        log: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
         let existing = target.assembly.by_name();
-        let mut theirs: Vec<&str> =
-            existing.keys().filter(|it| !target.earlier.actors.contains(it)).map(String::as_str).collect();
+        let mut theirs: Vec<&str> = existing
+            .keys()
+            .filter(|it| !target.earlier.actors.contains(it))
+            .map(String::as_str)
+            .collect();
         theirs.sort_unstable();
         let find = |name: &String| {
-            existing.get(name).copied().filter(|_| theirs.contains(&name.as_str())).ok_or_else(|| {
-                let help =
-                    nearest(name, theirs.iter().copied()).map_or(String::new(), |it| format!("did you mean {it:?}?"));
-                log.refuse(BAD_OPTION.with(format!("the option parent: the ACT has no actor {name:?}")).help(help))
-            })
+            existing.get(name).copied().filter(|_| theirs.contains(&name.as_str())).ok_or_else(
+                || {
+                    let help = nearest(name, theirs.iter().copied())
+                        .map_or(String::new(), |it| format!("did you mean {it:?}?"));
+                    log.refuse(
+                        BAD_OPTION
+                            .with(format!("the option parent: the ACT has no actor {name:?}"))
+                            .help(help),
+                    )
+                },
+            )
         };
         let imported: HashSet<&str> =
             source.hints.iter().flat_map(|hint| &hint.actor).map(|it| it.name.as_str()).collect();
-        let (at_home, strangers): (Vec<&str>, Vec<&str>) =
-            target.file.grooves().map(|groove| groove.actor.as_str()).partition(|name| imported.contains(name));
+        let (at_home, strangers): (Vec<&str>, Vec<&str>) = target
+            .file
+            .grooves()
+            .map(|groove| groove.actor.as_str())
+            .partition(|name| imported.contains(name));
         // A groove without an actor must not come to move one of ours.
         let spoken_for = theirs.iter().copied().chain(strangers);
         Ok(Self {
@@ -82,8 +98,11 @@ impl<'a> Editor<'a> {
             names: Names::new(".ACT", spoken_for, &target.earlier.actors),
             models: Models::new(source, target),
             chosen_parent: source.options.parent.as_ref().map(find).transpose()?,
-            is_car: target.file.header().is_some() || source.hints.iter().any(|hint| hint.binds_slots()),
-            returns_home: at_home.iter().any(|name| target.earlier.actors.iter().all(|ours| ours != name)),
+            is_car: target.file.header().is_some()
+                || source.hints.iter().any(|hint| hint.binds_slots()),
+            returns_home: at_home
+                .iter()
+                .any(|name| target.earlier.actors.iter().all(|ours| ours != name)),
             holders: HashMap::new(),
             grooves: Vec::new(),
             grooved: HashSet::new(),
@@ -104,11 +123,16 @@ impl<'a> Editor<'a> {
             assembly.steady_pivots();
         }
         self.models.sweep(&mut assembly);
-        if self.target.lacks_act() && assembly.actors.in_file_order().iter().any(|&id| !assembly.actors[id].placeholder)
+        if self.target.lacks_act()
+            && assembly.actors.in_file_order().iter().any(|&id| !assembly.actors[id].placeholder)
         {
-            let problem = PLACEHOLDER
-                .with(format!("{:?} has no ACT beside it, so the actors go into a new one", self.target.path));
-            log.push(problem.help("to add them to the game's own, put that beside it or name it with --set act=FILE"));
+            let problem = PLACEHOLDER.with(format!(
+                "{:?} has no ACT beside it, so the actors go into a new one",
+                self.target.path
+            ));
+            log.push(problem.help(
+                "to add them to the game's own, put that beside it or name it with --set act=FILE",
+            ));
         }
         let mut marker = Marker {
             name: self.target.earlier.name.clone(),
@@ -119,10 +143,11 @@ impl<'a> Editor<'a> {
             moves,
         };
         // The root outlasts any export, since others may come to hang from it.
-        marker
-            .actors
-            .retain(|name| assembly.actors.children(None).iter().all(|&root| assembly.actors[root].name != *name));
-        if !marker.is_empty() || plan.clocks.iter().any(|&clock| clock != self.target.file.clock()) {
+        marker.actors.retain(|name| {
+            assembly.actors.children(None).iter().all(|&root| assembly.actors[root].name != *name)
+        });
+        if !marker.is_empty() || plan.clocks.iter().any(|&clock| clock != self.target.file.clock())
+        {
             let names = self.source.loops.iter().map(|it| naming::clip_label(&it.clip.name));
             marker.clips = names.zip(plan.clocks.iter().copied()).collect();
         }
@@ -134,8 +159,11 @@ impl<'a> Editor<'a> {
     /// The adopted actors that have a groove only because of this export.
     fn borrowed_actors(&self) -> Vec<String> {
         let Target { file, earlier, .. } = self.target;
-        let is_ours = |name: &&String| earlier.moves.contains(name) || file.grooves().all(|it| it.actor != **name);
-        let has_groove = |name: &&String| self.grooves.iter().any(|stored| stored.groove.actor == **name);
+        let is_ours = |name: &&String| {
+            earlier.moves.contains(name) || file.grooves().all(|it| it.actor != **name)
+        };
+        let has_groove =
+            |name: &&String| self.grooves.iter().any(|stored| stored.groove.actor == **name);
         let adopted = self.source.adopted.iter().filter_map(|&node| self.source.origin(node));
         adopted.map(|origin| &origin.name).filter(is_ours).filter(has_groove).cloned().collect()
     }
@@ -144,12 +172,15 @@ impl<'a> Editor<'a> {
         let (node, origin) = (part.node(), self.source.origin(part.node()));
         let above = self.source.scene[part.nodes[0]].parent.map(|parent| self.holders[&parent]);
         let is_placeholder = origin.is_some_and(|origin| origin.placeholder);
-        let existing = origin.filter(|_| !is_placeholder).and_then(|origin| self.tree.claim(&origin.name, above));
+        let existing = origin
+            .filter(|_| !is_placeholder)
+            .and_then(|origin| self.tree.claim(&origin.name, above));
         let before = existing.filter(|_| self.source.adopted.contains(&node)).map(|id| {
             let place = (!self.tree.moves(Some(id))).then(|| self.tree.world(Some(id)).translation);
             (place, self.tree.assembly.own_model(id).cloned())
         });
-        let mut parent = if is_placeholder { above } else { self.parent_for(part, existing, above) };
+        let mut parent =
+            if is_placeholder { above } else { self.parent_for(part, existing, above) };
         let from_above = if parent == above {
             DAffine3::IDENTITY
         } else {
@@ -158,20 +189,31 @@ impl<'a> Editor<'a> {
         let mut links = self.links(part, from_above);
         let last = links.pop().unwrap_or_default();
 
-        let under_placeholder = above.is_some_and(|above| self.tree.assembly.actors[above].placeholder);
+        let under_placeholder =
+            above.is_some_and(|above| self.tree.assembly.actors[above].placeholder);
         if under_placeholder
             || (is_placeholder
-                && (above.is_some() || !links.is_empty() || !last.matrix.abs_diff_eq(DAffine3::IDENTITY, 1e-6)))
+                && (above.is_some()
+                    || !links.is_empty()
+                    || !last.matrix.abs_diff_eq(DAffine3::IDENTITY, 1e-6)))
         {
             let name = self.source.scene.label(node);
-            let problem = UNFIT_PART
-                .with(format!("the new place or motion of {name:?} needs a change to an ACT that was not imported"));
-            log.push(problem.object(name).help("import the file again with --set act=FILE, and edit that"));
+            let problem = UNFIT_PART.with(format!(
+                "the new place or motion of {name:?} needs a change to an ACT that was not \
+                 imported"
+            ));
+            log.push(
+                problem
+                    .object(name)
+                    .help("import the file again with --set act=FILE, and edit that"),
+            );
         }
         let mut actors = Vec::new();
         for link in links {
-            let name =
-                self.names.make(self.prefix(), &format!("{}_dummy", self.names.stem(&self.source.scene.label(node))));
+            let name = self.names.make(
+                self.prefix(),
+                &format!("{}_dummy", self.names.stem(&self.source.scene.label(node))),
+            );
             let dummy = *parent.insert(self.tree.add(name, parent));
             if link.sized {
                 let model = Some(self.models.add_sizer(&mut self.tree.assembly));
@@ -187,10 +229,16 @@ impl<'a> Editor<'a> {
             _ => self.new_holder(part, parent, last.groove.is_some()),
         };
         self.tree.attach(holder, parent);
-        self.animate(holder, last, node, origin.filter(|_| part.kept).map_or(&[], |origin| &origin.grooves));
+        self.animate(
+            holder,
+            last,
+            node,
+            origin.filter(|_| part.kept).map_or(&[], |origin| &origin.grooves),
+        );
         self.dress(holder, node, log);
         if let Some((place, model)) = before {
-            let replaced = model.filter(|model| self.tree.assembly.own_model(holder) != Some(model));
+            let replaced =
+                model.filter(|model| self.tree.assembly.own_model(holder) != Some(model));
             report::takeover(self.source, node, place, replaced.as_ref(), log);
         }
         self.holders.insert(node, holder);
@@ -199,36 +247,57 @@ impl<'a> Editor<'a> {
     }
 
     /// `above` is the actor of the part's parent in the scene.
-    fn parent_for(&mut self, part: &Part, existing: Option<ActorId>, above: Option<ActorId>) -> Option<ActorId> {
+    fn parent_for(
+        &mut self,
+        part: &Part,
+        existing: Option<ActorId>,
+        above: Option<ActorId>,
+    ) -> Option<ActorId> {
         if let Some(present) = existing.map(|id| self.tree.true_parent(id)) {
             // Someone else's actor changes its parent only where that changes how it moves.
             let must_move = above.is_some() && (self.tree.moves(above) || self.tree.moves(present));
             return if must_move { above } else { present };
         }
-        let is_imported_root = self.source.origin(part.node()).is_some_and(|origin| origin.order == 0);
-        if above.is_some() || self.chosen_parent.is_some() || (is_imported_root && self.tree.roots().is_empty()) {
+        let is_imported_root =
+            self.source.origin(part.node()).is_some_and(|origin| origin.order == 0);
+        if above.is_some()
+            || self.chosen_parent.is_some()
+            || (is_imported_root && self.tree.roots().is_empty())
+        {
             return above.or(self.chosen_parent);
         }
-        let position = part.nodes.iter().map(|&node| self.source.rest(node)).fold(DAffine3::IDENTITY, |a, b| a * b);
+        let position = part
+            .nodes
+            .iter()
+            .map(|&node| self.source.rest(node))
+            .fold(DAffine3::IDENTITY, |a, b| a * b);
         let is_track = matches!(self.target.file.host, Host::Race);
-        let column = is_track.then(|| self.tree.nearest_column(self.source.in_units(position).translation)).flatten();
+        let column = is_track
+            .then(|| self.tree.nearest_column(self.source.in_units(position).translation))
+            .flatten();
         let root = column.or_else(|| self.tree.steady_root());
-        Some(
-            root.unwrap_or_else(|| {
-                self.tree.add_root(self.names.make("", &format!("{}_root", self.target.earlier.name)))
-            }),
-        )
+        Some(root.unwrap_or_else(|| {
+            self.tree.add_root(self.names.make("", &format!("{}_root", self.target.earlier.name)))
+        }))
     }
 
     fn links(&self, part: &Part, from_above: DAffine3) -> Vec<Link> {
         let (start, for_dethrace) = ([Step::Still(from_above)], self.source.game == Some(Game::C1));
         match self.source.origin(part.node()).filter(|_| part.kept) {
-            Some(Origin { matrix, grooves, .. }) => Chain::new(start.iter().chain(&part.fit.steps), part.slack)
-                .finish_with(DAffine3::from_cols_array(matrix), grooves.is_empty(), for_dethrace),
+            Some(Origin { matrix, grooves, .. }) => {
+                Chain::new(start.iter().chain(&part.fit.steps), part.slack).finish_with(
+                    DAffine3::from_cols_array(matrix),
+                    grooves.is_empty(),
+                    for_dethrace,
+                )
+            }
             None => {
                 let (before, after) = slots::steps(&self.source.hints[part.node().0]);
-                Chain::new(start.iter().chain(&before).chain(&part.fit.steps).chain(&after), part.slack)
-                    .finish(for_dethrace)
+                Chain::new(
+                    start.iter().chain(&before).chain(&part.fit.steps).chain(&after),
+                    part.slack,
+                )
+                .finish(for_dethrace)
             }
         }
     }
@@ -238,25 +307,33 @@ impl<'a> Editor<'a> {
         if self.is_car { "" } else { "&" }
     }
 
-    fn new_holder(&mut self, part: &Part, parent: Option<ActorId>, has_new_groove: bool) -> ActorId {
-        let (label, origin) = (self.source.scene.label(part.node()), self.source.origin(part.node()));
+    fn new_holder(
+        &mut self,
+        part: &Part,
+        parent: Option<ActorId>,
+        has_new_groove: bool,
+    ) -> ActorId {
+        let (label, origin) =
+            (self.source.scene.label(part.node()), self.source.origin(part.node()));
         let wish = origin
             .map(|origin| &origin.name)
             .or(Some(&label).filter(|label| label.to_ascii_uppercase().ends_with(".ACT")));
         let name = match wish.and_then(|wish| self.names.keep(wish)) {
             Some(name) => name,
             // The actors of a track repeat names, have none, or hold its grid in them.
-            None => match origin
-                .filter(|it| !has_new_groove && it.grooves.is_empty() && self.target.assembly.actors.count() == 0)
-            {
+            None => match origin.filter(|it| {
+                !has_new_groove && it.grooves.is_empty() && self.target.assembly.actors.count() == 0
+            }) {
                 Some(origin) => origin.name.clone(),
                 None => self.names.make(self.prefix(), &label),
             },
         };
         let id = self.tree.add(name, parent);
         if let Some(Origin { kind, style, model, material, bounds, .. }) = origin.cloned() {
-            let (actor, kind) =
-                (&mut self.tree.assembly.actors[id], if PLAIN_KINDS.contains(&kind) { kind } else { Actor::GROUP });
+            let (actor, kind) = (
+                &mut self.tree.assembly.actors[id],
+                if PLAIN_KINDS.contains(&kind) { kind } else { Actor::GROUP },
+            );
             *actor = Actor { kind, style, model, material, bounds, ..actor.clone() };
         }
         id
@@ -272,11 +349,14 @@ impl<'a> Editor<'a> {
             Trigger::Distance
         };
         let trigger = hint.trigger.or(imported).or(self.source.options.trigger).unwrap_or(usual);
-        let order = origin.and_then(|origin| origin.grooves.first()).map_or(u32::MAX, |stored| stored.order);
+        let order = origin
+            .and_then(|origin| origin.grooves.first())
+            .map_or(u32::MAX, |stored| stored.order);
         let mut grooves = kept.to_vec();
         grooves.extend(link.groove.map(|groove| StoredGroove { order, groove }));
         if !grooves.is_empty() && kept.is_empty() && !self.tree.can_take_groove(id) {
-            self.tree.assembly.actors[id].name = self.names.make(self.prefix(), &self.source.scene.label(node));
+            self.tree.assembly.actors[id].name =
+                self.names.make(self.prefix(), &self.source.scene.label(node));
         }
         let name = self.tree.assembly.actors[id].name.clone();
         for StoredGroove { groove, .. } in &mut grooves {
@@ -286,17 +366,24 @@ impl<'a> Editor<'a> {
             }
         }
         let merged = grooves.iter().map(|stored| stored.groove.clone()).reduce(Groove::then);
-        self.tree.pose(id, link.matrix, merged.map(|groove| groove.play(&link.matrix, DVec3::ZERO, Moment::default())));
+        self.tree.pose(
+            id,
+            link.matrix,
+            merged.map(|groove| groove.play(&link.matrix, DVec3::ZERO, Moment::default())),
+        );
         if self.tree.answers_to_name(id) || !grooves.is_empty() {
             self.grooved.insert(name);
         }
         self.grooves.extend(grooves);
     }
 
-    /// Gives an actor its node's model and visibility. A node without a mesh leaves the model as it is.
+    /// Gives an actor its node's model and visibility. A node without a mesh leaves the model as it
+    /// is.
     fn dress(&mut self, id: ActorId, node: NodeId, log: &mut Diagnostics) {
         let assembly = &mut self.tree.assembly;
-        if let Some(mesh) = mesh::real(&self.source.scene, node).filter(|_| !assembly.actors[id].placeholder) {
+        if let Some(mesh) =
+            mesh::real(&self.source.scene, node).filter(|_| !assembly.actors[id].placeholder)
+        {
             let model = self.models.store(node, mesh, id, assembly, log);
             if assembly.shown_model(id) != Some(&model) || self.source.origin(node).is_none() {
                 (assembly.actors[id].kind, assembly.actors[id].model) = (Actor::MODEL, Some(model));

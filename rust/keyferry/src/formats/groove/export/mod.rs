@@ -1,7 +1,7 @@
 //! A scene as grooves and actors, merged into whatever the output already holds.
 //!
-//! [`source`] readies the scene, [`plan`] decides how each node will move, [`edit`] makes the actors,
-//! and [`verify`] reads the new files back and plays them against the scene.
+//! [`source`] readies the scene, [`plan`] decides how each node will move, [`edit`] makes the
+//! actors, and [`verify`] reads the new files back and plays them against the scene.
 
 mod edit;
 mod mesh;
@@ -25,7 +25,8 @@ use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::{Context, Written};
 use crate::scene::Scene;
 
-/// The share of the tolerance that each attempt aims at. Fits are judged at samples and on boxes, so the first may miss.
+/// The share of the tolerance that each attempt aims at. Fits are judged at samples and on boxes,
+/// so the first may miss.
 const ATTEMPTS: [f64; 2] = [0.9, 0.3];
 
 pub(super) fn write(
@@ -41,7 +42,8 @@ pub(super) fn write(
     for share in ATTEMPTS {
         let mut findings = Diagnostics::default();
         let outcome = attempt(&source, &target, share, cx, &mut findings);
-        let too_far = findings.as_slice().iter().any(|it| it.code == crate::measure::TOLERANCE_EXCEEDED.name);
+        let too_far =
+            findings.as_slice().iter().any(|it| it.code == crate::measure::TOLERANCE_EXCEEDED.name);
         last = Some((outcome, findings));
         if !too_far {
             break;

@@ -39,7 +39,11 @@ impl<'a> Models<'a> {
             source,
             target,
             prefix: slug(&earlier.name, 10).to_ascii_uppercase() + "_",
-            model_names: Names::new(".DAT", assembly.models.iter().map(|it| it.name.as_str()), &earlier.models),
+            model_names: Names::new(
+                ".DAT",
+                assembly.models.iter().map(|it| it.name.as_str()),
+                &earlier.models,
+            ),
             material_names: Names::new(
                 ".MAT",
                 assembly.materials.iter().map(|it| it.name.as_str()),
@@ -70,10 +74,16 @@ impl<'a> Models<'a> {
             return name.clone();
         }
         let (scene, unit) = (&self.source.scene, self.source.options.unit);
-        let model = mesh::model_of(&scene[mesh], unit, |id| self.material(id, &mut assembly.materials, log));
-        let wish = assembly.shown_model(actor).filter(|_| self.source.origin(node).is_some()).map(str::to_owned);
+        let model = mesh::model_of(&scene[mesh], unit, |id| {
+            self.material(id, &mut assembly.materials, log)
+        });
+        let wish = assembly
+            .shown_model(actor)
+            .filter(|_| self.source.origin(node).is_some())
+            .map(str::to_owned);
         let existing = wish.as_ref().and_then(|wish| assembly.models.get(wish));
-        let is_unchanged = existing.is_some_and(|old| mesh::look_alike(old, &model, assembly.default_material(actor)));
+        let is_unchanged = existing
+            .is_some_and(|old| mesh::look_alike(old, &model, assembly.default_material(actor)));
         // Someone else's model is replaced only for the one actor that shows it.
         let users = |of: &Assembly| {
             of.actors
@@ -84,10 +94,9 @@ impl<'a> Models<'a> {
         };
         let name = match wish.as_ref().and_then(|wish| self.model_names.keep(wish)) {
             Some(name) => name,
-            None => match wish
-                .clone()
-                .filter(|_| is_unchanged || (existing.is_some() && users(&self.target.assembly) == [actor]))
-            {
+            None => match wish.clone().filter(|_| {
+                is_unchanged || (existing.is_some() && users(&self.target.assembly) == [actor])
+            }) {
                 Some(name) => name,
                 None => self.model_names.make(&self.prefix, &scene.label(node)),
             },
@@ -96,7 +105,8 @@ impl<'a> Models<'a> {
             if model.faces.len() > MOST_C2_TRIANGLES && self.source.game != Some(Game::C1) {
                 let (label, count) = (scene.label(node), model.faces.len());
                 let problem = LARGE_MODEL.with(format!(
-                    "{label:?} has {count} triangles, and Carmageddon 2 may refuse more than {MOST_C2_TRIANGLES}"
+                    "{label:?} has {count} triangles, and Carmageddon 2 may refuse more than \
+                     {MOST_C2_TRIANGLES}"
                 ));
                 log.push(problem.object(label).help("split or simplify the mesh if it does"));
             }
@@ -107,22 +117,33 @@ impl<'a> Models<'a> {
         name
     }
 
-    fn material(&mut self, id: MaterialId, library: &mut Library<Material>, log: &mut Diagnostics) -> String {
+    fn material(
+        &mut self,
+        id: MaterialId,
+        library: &mut Library<Material>,
+        log: &mut Diagnostics,
+    ) -> String {
         if let Some(name) = self.materials.get(&id) {
             return name.clone();
         }
         let given = &self.source.scene[id];
-        let hint = hint::read::<MaterialHint>(&given.extras, &given.name, log).filter(|hint| !hint.name.is_empty());
-        let (color, sides) = (self.color(given, log), if given.double_sided { Material::TWO_SIDED } else { 0 });
+        let hint = hint::read::<MaterialHint>(&given.extras, &given.name, log)
+            .filter(|hint| !hint.name.is_empty());
+        let (color, sides) =
+            (self.color(given, log), if given.double_sided { Material::TWO_SIDED } else { 0 });
         let restyled = |mut material: Material| {
-            (material.color, material.flags) = (color, (material.flags & !Material::TWO_SIDED) | sides);
+            (material.color, material.flags) =
+                (color, (material.flags & !Material::TWO_SIDED) | sides);
             material
         };
-        let is_theirs = |name: &String| library.get(name).is_some() && !self.target.earlier.materials.contains(name);
+        let is_theirs = |name: &String| {
+            library.get(name).is_some() && !self.target.earlier.materials.contains(name)
+        };
         let name = match hint {
             None if is_theirs(&given.name) => given.name.clone(),
             None => {
-                let mut material = restyled(Material::named(self.material_names.make(&self.prefix, &given.name)));
+                let mut material =
+                    restyled(Material::named(self.material_names.make(&self.prefix, &given.name)));
                 material.flags &= if given.unlit { !Material::LIT } else { u32::MAX };
                 let name = material.name.clone();
                 library.put(material);
@@ -146,23 +167,38 @@ impl<'a> Models<'a> {
         name
     }
 
-    /// The games' textures are pixelmaps, which Keyferry does not write. A texture gives its mean colour instead.
+    /// The games' textures are pixelmaps, which Keyferry does not write. A texture gives its mean
+    /// colour instead.
     fn color(&self, material: &scene::Material, log: &mut Diagnostics) -> [u8; 4] {
         let mut tint = [1.0; 3];
-        if let Some(pixels) = material.texture.and_then(|image| texture::pixels(&self.source.scene[image], log)) {
+        if let Some(pixels) =
+            material.texture.and_then(|image| texture::pixels(&self.source.scene[image], log))
+        {
             let count = pixels.pixels().len() as u64;
             tint = [0, 1, 2].map(|channel| {
-                linear_from_srgb((pixels.pixels().map(|it| u64::from(it[channel])).sum::<u64>() / count) as u8)
+                linear_from_srgb(
+                    (pixels.pixels().map(|it| u64::from(it[channel])).sum::<u64>() / count) as u8,
+                )
             });
-            let problem = NOT_CARRIED.with(format!("the texture of {:?} is written as its mean colour", material.name));
-            log.push(problem.help("the UVs are kept, so give the material a pixelmap in a Carmageddon editor"));
+            let problem = NOT_CARRIED
+                .with(format!("the texture of {:?} is written as its mean colour", material.name));
+            log.push(
+                problem.help(
+                    "the UVs are kept, so give the material a pixelmap in a Carmageddon editor",
+                ),
+            );
         }
-        let [red, green, blue] = [0, 1, 2].map(|channel| srgb_from_linear(material.color[channel] * tint[channel]));
+        let [red, green, blue] =
+            [0, 1, 2].map(|channel| srgb_from_linear(material.color[channel] * tint[channel]));
         [
             red,
             green,
             blue,
-            if material.alpha == Alpha::Blend { (material.color[3] * 255.0).round() as u8 } else { u8::MAX },
+            if material.alpha == Alpha::Blend {
+                (material.color[3] * 255.0).round() as u8
+            } else {
+                u8::MAX
+            },
         ]
     }
 
@@ -171,11 +207,14 @@ impl<'a> Models<'a> {
         let (actors, earlier) = (&assembly.actors, &self.target.earlier);
         let actors = || actors.in_file_order().into_iter().map(|id| &actors[id]);
         let shown: HashSet<&String> = actors().flat_map(|actor| &actor.model).collect();
-        assembly.models.retain(|model| shown.contains(&model.name) || !earlier.models.contains(&model.name));
-        let of_models = assembly.models.iter().flat_map(|model| &model.materials);
-        let used: HashSet<&String> = of_models.chain(actors().flat_map(|actor| &actor.material)).collect();
         assembly
-            .materials
-            .retain(|material| used.contains(&material.name) || !earlier.materials.contains(&material.name));
+            .models
+            .retain(|model| shown.contains(&model.name) || !earlier.models.contains(&model.name));
+        let of_models = assembly.models.iter().flat_map(|model| &model.materials);
+        let used: HashSet<&String> =
+            of_models.chain(actors().flat_map(|actor| &actor.material)).collect();
+        assembly.materials.retain(|material| {
+            used.contains(&material.name) || !earlier.materials.contains(&material.name)
+        });
     }
 }

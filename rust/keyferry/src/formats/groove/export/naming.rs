@@ -40,7 +40,8 @@ impl Names {
         earlier: &[String],
     ) -> Self {
         let (stems, taken, given) = Default::default();
-        let mut names = Self { extension, stems, taken, given, own: earlier.iter().cloned().collect() };
+        let mut names =
+            Self { extension, stems, taken, given, own: earlier.iter().cloned().collect() };
         let earlier: HashSet<&str> = earlier.iter().map(String::as_str).collect();
         existing.filter(|name| !earlier.contains(name)).for_each(|name| _ = names.reserve(name));
         names
@@ -57,15 +58,21 @@ impl Names {
     pub(super) fn make(&mut self, prefix: &str, wish: &str) -> String {
         let wish = slug(self.stem(&wish.to_ascii_uppercase()), LONGEST_STEM).to_ascii_uppercase();
         // On a track, & and a digit mark a noncar.
-        let letter = if prefix == "&" && wish.starts_with(|first: char| first.is_ascii_digit()) { "A" } else { "" };
-        let name = self.stems.claim(&format!("{prefix}{letter}{wish}"), LONGEST_STEM) + self.extension;
+        let letter = if prefix == "&" && wish.starts_with(|first: char| first.is_ascii_digit()) {
+            "A"
+        } else {
+            ""
+        };
+        let name =
+            self.stems.claim(&format!("{prefix}{letter}{wish}"), LONGEST_STEM) + self.extension;
         self.reserve(&name);
         self.given.push(name.clone());
         self.own.insert(name.clone());
         name
     }
 
-    /// The names to mark as ours. An import that `returns_home` keeps its names for those who made it.
+    /// The names to mark as ours. An import that `returns_home` keeps its names for those who made
+    /// it.
     pub(super) fn into_ours(mut self, returns_home: bool) -> Vec<String> {
         self.given.retain(|name| !returns_home || self.own.contains(name));
         self.given

@@ -33,7 +33,8 @@ pub(super) struct Part {
     pub(super) owner: Option<usize>,
     /// In game units.
     pub(super) fit: Fit,
-    /// The matrix and grooves of its origin still play like its curves, and follow the steps of `fit`.
+    /// The matrix and grooves of its origin still play like its curves, and follow the steps of
+    /// `fit`.
     pub(super) kept: bool,
     /// Those curves hold the game's whole degrees.
     pub(super) ticks: bool,
@@ -57,7 +58,9 @@ impl Part {
 /// How good some parts are; less is better.
 fn cost<'a>(parts: impl IntoIterator<Item = &'a Part>) -> (f64, usize) {
     let excess = |part: &Part| (part.fit.error / part.budget - 1.0).max(0.0);
-    parts.into_iter().fold((0.0, 0), |(sum, grooves), part| (sum + excess(part), grooves + part.fit.grooves()))
+    parts
+        .into_iter()
+        .fold((0.0, 0), |(sum, grooves), part| (sum + excess(part), grooves + part.fit.grooves()))
 }
 
 fn is_better(new: (f64, usize), old: (f64, usize)) -> bool {
@@ -65,20 +68,29 @@ fn is_better(new: (f64, usize), old: (f64, usize)) -> bool {
 }
 
 /// `share` is the part of the tolerance to aim at.
-pub(super) fn make(source: &Source<'_>, share: f64, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Plan, Refused> {
+pub(super) fn make(
+    source: &Source<'_>,
+    share: f64,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<Plan, Refused> {
     let planner = Planner { source, sampler: Sampler::new(source, share), cx };
     let runs = runs(source);
     let remembered = |index: usize| {
-        let mut origins =
-            runs.iter().filter(|run| run.1 == Some(index)).filter_map(|run| source.origin(*run.0.last()?));
+        let mut origins = runs
+            .iter()
+            .filter(|run| run.1 == Some(index))
+            .filter_map(|run| source.origin(*run.0.last()?));
         origins
             .find(|origin| !origin.grooves.is_empty())
             .map(|origin| origin.clock)
             .filter(|clock| CLOCKS.contains(clock))
     };
-    let mut clocks: Vec<f64> = (0..source.loops.len()).map(|index| remembered(index).unwrap_or(0.0)).collect();
-    let part =
-        |(nodes, owner): &(Vec<NodeId>, Option<usize>)| planner.part(nodes, *owner, owner.map_or(0.0, |it| clocks[it]));
+    let mut clocks: Vec<f64> =
+        (0..source.loops.len()).map(|index| remembered(index).unwrap_or(0.0)).collect();
+    let part = |(nodes, owner): &(Vec<NodeId>, Option<usize>)| {
+        planner.part(nodes, *owner, owner.map_or(0.0, |it| clocks[it]))
+    };
     let mut parts: Vec<Part> = runs.par_iter().map(part).collect();
     for (index, clock) in clocks.iter_mut().enumerate() {
         planner.shift(parts.iter_mut().filter(|part| part.owner == Some(index)).collect(), clock);
@@ -106,10 +118,13 @@ fn runs(source: &Source<'_>) -> Vec<(Vec<NodeId>, Option<usize>)> {
     };
     let last_first = |siblings: &mut dyn Iterator<Item = NodeId>| {
         let mut runs: Vec<_> = siblings.map(run_from).collect();
-        runs.sort_by_key(|(nodes, _)| source.origin(nodes[nodes.len() - 1]).map_or(u32::MAX, |origin| origin.order));
+        runs.sort_by_key(|(nodes, _)| {
+            source.origin(nodes[nodes.len() - 1]).map_or(u32::MAX, |origin| origin.order)
+        });
         runs.into_iter().rev()
     };
-    let mut pending: Vec<_> = last_first(&mut scene.node_ids().filter(|&node| scene[node].parent.is_none())).collect();
+    let mut pending: Vec<_> =
+        last_first(&mut scene.node_ids().filter(|&node| scene[node].parent.is_none())).collect();
     let mut runs = Vec::new();
     while let Some(run) = pending.pop() {
         pending.extend(last_first(&mut children[run.0[run.0.len() - 1].0].iter().copied()));
@@ -135,15 +150,31 @@ impl Planner<'_> {
         let fit = if cancelled { Fit::default() } else { self.fit(fitted, clock) };
         let slack = if owner.is_some() { whole.slack() } else { self.sampler.rounding(&whole) };
         let (kept, ticks) = (kept.is_some(), kept != smooth);
-        Part { nodes: nodes.to_vec(), owner, fit, kept, ticks, slack, budget: whole.budget, gap: whole.gap() }
+        Part {
+            nodes: nodes.to_vec(),
+            owner,
+            fit,
+            kept,
+            ticks,
+            slack,
+            budget: whole.budget,
+            gap: whole.gap(),
+        }
     }
 
     /// From which of `nodes` on their product is what the last one's origin plays.
-    fn kept_from(&self, nodes: &[NodeId], clock: f64, play: fn(&Mover, Moment<'_>) -> DAffine3) -> Option<usize> {
+    fn kept_from(
+        &self,
+        nodes: &[NodeId],
+        clock: f64,
+        play: fn(&Mover, Moment<'_>) -> DAffine3,
+    ) -> Option<usize> {
         let node = *nodes.last()?;
         let (hint, origin) = (&self.source.hints[node.0], self.source.origin(node)?);
         let groove = origin.groove().unwrap_or_default();
-        if hint.binds_slots() || hint.lollipop.is_some_and(|wish| Lollipop::axis(wish) != groove.lollipop) {
+        if hint.binds_slots()
+            || hint.lollipop.is_some_and(|wish| Lollipop::axis(wish) != groove.lollipop)
+        {
             return None;
         }
         let rest = DAffine3::from_cols_array(&origin.matrix);
@@ -162,7 +193,8 @@ impl Planner<'_> {
             true => self.sampler.problem(&[*node], clock).solve(),
             false => Fit::still(self.source.in_units(self.source.rest(*node))),
         };
-        let one_by_one = |nodes: &[NodeId]| nodes.iter().map(single).fold(Fit::default(), Fit::then);
+        let one_by_one =
+            |nodes: &[NodeId]| nodes.iter().map(single).fold(Fit::default(), Fit::then);
         let (still, moving) = nodes.split_at(nodes.iter().position(moves).unwrap_or(nodes.len()));
         if moving.len() < 2 {
             return one_by_one(nodes);
@@ -170,7 +202,8 @@ impl Planner<'_> {
         let whole = self.sampler.problem(moving, clock);
         let separate = std::iter::once_with(|| whole.judge(one_by_one(moving)));
         let together = std::iter::once_with(|| whole.solve());
-        // Nodes that scale are most likely the pieces of a shear, which no groove follows one by one.
+        // Nodes that scale are most likely the pieces of a shear, which no groove follows one by
+        // one.
         let fit = match moving.iter().any(|&node| self.sampler.scales(node)) {
             true => Fit::best(together.chain(separate), whole.budget),
             false => Fit::best(separate.chain(together), whole.budget),
@@ -178,18 +211,26 @@ impl Planner<'_> {
         one_by_one(still).then(fit)
     }
 
-    /// Grooves have no phase, but a whole loop may start at any time. Moves `clock` if that suits its `parts` better.
+    /// Grooves have no phase, but a whole loop may start at any time. Moves `clock` if that suits
+    /// its `parts` better.
     fn shift(&self, mut parts: Vec<&mut Part>, clock: &mut f64) {
         let is_anchored = parts.iter().any(|part| part.kept);
-        let wishing = (0..parts.len()).filter(|&index| !parts[index].fit.shifts.is_empty() && !is_anchored);
-        let Some(neediest) =
-            wishing.max_by(|&a, &b| cost([&*parts[a]]).partial_cmp(&cost([&*parts[b]])).unwrap_or(a.cmp(&b)))
-        else {
+        let wishing =
+            (0..parts.len()).filter(|&index| !parts[index].fit.shifts.is_empty() && !is_anchored);
+        let Some(neediest) = wishing.max_by(|&a, &b| {
+            cost([&*parts[a]]).partial_cmp(&cost([&*parts[b]])).unwrap_or(a.cmp(&b))
+        }) else {
             return;
         };
         let mut candidates: Vec<f64> = Vec::new();
-        for candidate in parts[neediest].fit.shifts.iter().map(|shift| rounded(rounded(*clock + shift, 1e-5), 5e-7)) {
-            let is_new = candidates.iter().chain([&*clock]).all(|known| (known - candidate).abs() > 1e-5);
+        for candidate in parts[neediest]
+            .fit
+            .shifts
+            .iter()
+            .map(|shift| rounded(rounded(*clock + shift, 1e-5), 5e-7))
+        {
+            let is_new =
+                candidates.iter().chain([&*clock]).all(|known| (known - candidate).abs() > 1e-5);
             if is_new && CLOCKS.contains(&candidate) && candidates.len() < MOST_SHIFTS {
                 candidates.push(candidate);
             }

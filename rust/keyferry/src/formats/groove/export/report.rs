@@ -53,7 +53,8 @@ pub(super) fn clocks(source: &Source<'_>, plan: &Plan, log: &mut Diagnostics) {
     }
 }
 
-/// Warns of what a node changes besides the motion of the actor whose name it has. `place` is where that stood still.
+/// Warns of what a node changes besides the motion of the actor whose name it has. `place` is where
+/// that stood still.
 pub(super) fn takeover(
     source: &Source<'_>,
     node: NodeId,
@@ -63,12 +64,17 @@ pub(super) fn takeover(
 ) {
     let name = source.scene.label(node);
     let warning = |change: String| {
-        let problem = ACTOR_CHANGED.with(format!("{name:?} has the name of one of the file's actors, and {change}"));
-        problem
-            .object(&name)
-            .help("to add it as a new actor, rename it; to change only the motion, import the file and animate that")
+        let problem = ACTOR_CHANGED
+            .with(format!("{name:?} has the name of one of the file's actors, and {change}"));
+        problem.object(&name).help(
+            "to add it as a new actor, rename it; to change only the motion, import the file and \
+             animate that",
+        )
     };
-    let world = source.scene.lineage(node).fold(DAffine3::IDENTITY, |below, node| source.rest(node) * below);
+    let world = source
+        .scene
+        .lineage(node)
+        .fold(DAffine3::IDENTITY, |below, node| source.rest(node) * below);
     let moved = place.map_or(0.0, |place| world.translation.distance(place * source.options.unit));
     if moved > source.tolerance {
         log.push(warning(format!("moves it by {}", Length::Metres(moved))).distance(moved));
@@ -80,32 +86,49 @@ pub(super) fn takeover(
 fn ending(source: &Source<'_>, part: &Part) -> Option<Diagnostic> {
     let name = source.scene.label(part.culprit(source));
     let rates = |groove: &Groove| {
-        groove.parameters().iter().filter_map(|it| it.wave()).map(|(_, rate)| rate).collect::<Vec<_>>()
+        groove
+            .parameters()
+            .iter()
+            .filter_map(|it| it.wave())
+            .map(|(_, rate)| rate)
+            .collect::<Vec<_>>()
     };
     let Some(owner) = part.owner.map(|owner| &source.loops[owner]) else {
-        let had_waves =
-            source.origin(part.node()).and_then(Origin::groove).is_some_and(|groove| !rates(&groove).is_empty());
-        let problem =
-            NOT_CARRIED.with(format!("no clip moves {name:?} any more, so it loses the timed groove that it had"));
-        return had_waves.then(|| problem.object(name).help("if that is not meant, export it with its animation"));
+        let had_waves = source
+            .origin(part.node())
+            .and_then(Origin::groove)
+            .is_some_and(|groove| !rates(&groove).is_empty());
+        let problem = NOT_CARRIED.with(format!(
+            "no clip moves {name:?} any more, so it loses the timed groove that it had"
+        ));
+        return had_waves.then(|| {
+            problem.object(name).help("if that is not meant, export it with its animation")
+        });
     };
     let (clip, length) = (&owner.clip, owner.clip.duration - owner.start);
-    let grooves = part
-        .fit
-        .steps
-        .iter()
-        .filter_map(|step| if let Step::Moving(it) | Step::Sized(it) = step { Some(it) } else { None });
-    let in_mid_cycle = grooves.flat_map(rates).any(|rate| (rate * length - (rate * length).round()).abs() > 1e-3);
+    let grooves = part.fit.steps.iter().filter_map(|step| {
+        if let Step::Moving(it) | Step::Sized(it) = step { Some(it) } else { None }
+    });
+    let in_mid_cycle =
+        grooves.flat_map(rates).any(|rate| (rate * length - (rate * length).round()).abs() > 1e-3);
     let gap = part.gap * source.options.unit;
-    let ends = format!("when the clip {:?} ends, {name:?} is {} from where it began", clip.name, Length::Metres(gap));
+    let ends = format!(
+        "when the clip {:?} ends, {name:?} is {} from where it began",
+        clip.name,
+        Length::Metres(gap)
+    );
     let problem = if part.is_one_shot(source) {
-        let help = "key it back to its first pose on the last frame; or, with --set open_loops=true, a steady turn goes on and a steady slide snaps back";
-        ONE_SHOT.with(format!("{ends}, but a groove repeats for ever and cannot play a move once")).help(help)
+        let help = "key it back to its first pose on the last frame; or, with --set \
+                    open_loops=true, a steady turn goes on and a steady slide snaps back";
+        ONE_SHOT
+            .with(format!("{ends}, but a groove repeats for ever and cannot play a move once"))
+            .help(help)
     } else if part.misses() {
         return None;
     } else if in_mid_cycle {
         SEAM.with(format!(
-            "{name:?} is in mid-cycle when the clip {:?} ends; in the game it carries on from there, and does not start over",
+            "{name:?} is in mid-cycle when the clip {:?} ends; in the game it carries on from \
+             there, and does not start over",
             clip.name
         ))
         .help("if it should start over, make the clip a whole number of its cycles long")
@@ -118,7 +141,8 @@ fn ending(source: &Source<'_>, part: &Part) -> Option<Diagnostic> {
     Some(problem.object(name).clip(&clip.name).time(clip.duration).distance(gap))
 }
 
-/// How far the games' whole degrees move the points of some actors, which are in game units and named.
+/// How far the games' whole degrees move the points of some actors, which are in game units and
+/// named.
 pub(super) fn ticking<'a>(
     stage: &Stage<'_>,
     parts: impl Iterator<Item = (ActorId, &'a str, &'a [DVec3])>,
@@ -130,13 +154,26 @@ pub(super) fn ticking<'a>(
             let groove = &stage.mover(turning)?.groove;
             let Action::Turn { axis: Some(axis), .. } = groove.action()? else { return None };
             let (own, pivot) = (stage.world(actor, still), stage.world(turning, still));
-            let (centre, axis) = (pivot.transform_point3(groove.pivot()), pivot.matrix3.col(*axis).normalize_or_zero());
-            points.iter().map(|&point| axis.cross(own.transform_point3(point) - centre).length()).reduce(f64::max)
+            let (centre, axis) = (
+                pivot.transform_point3(groove.pivot()),
+                pivot.matrix3.col(*axis).normalize_or_zero(),
+            );
+            points
+                .iter()
+                .map(|&point| axis.cross(own.transform_point3(point) - centre).length())
+                .reduce(f64::max)
         };
-        (stage.assembly.actors.lineage(actor).filter_map(radius).sum::<f64>() * LARGEST_TICK.to_radians() * unit, name)
+        (
+            stage.assembly.actors.lineage(actor).filter_map(radius).sum::<f64>()
+                * LARGEST_TICK.to_radians()
+                * unit,
+            name,
+        )
     };
-    let (distance, name) =
-        parts.map(tick).max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(distance, _)| *distance > 0.0)?;
+    let (distance, name) = parts
+        .map(tick)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .filter(|(distance, _)| *distance > 0.0)?;
     let problem = TICKING.with(format!(
         "the game turns in whole degrees, which adds about {} to the error of {name:?}",
         Length::Metres(distance)

@@ -13,7 +13,8 @@ use crate::schedule::{JUMP_SECONDS, Schedule};
 
 const FEWEST_SAMPLES: usize = 256;
 const MOST_SAMPLES: usize = 1 << 15;
-/// In a whole track the default tolerance exceeds many a part, so no part aims above this share of its own size.
+/// In a whole track the default tolerance exceeds many a part, so no part aims above this share of
+/// its own size.
 const SHARE_OF_PART: f64 = 0.01;
 /// Times at which a moving child is looked at for its parent's box.
 const BOX_SAMPLES: u32 = 23;
@@ -35,7 +36,9 @@ pub(super) struct Sampler<'a> {
 }
 
 fn corners(bounds: &Bounds) -> [DVec3; 8] {
-    std::array::from_fn(|bits| DVec3::select([1, 2, 4].map(|bit| bits & bit == 0).into(), bounds.min, bounds.max))
+    std::array::from_fn(|bits| {
+        DVec3::select([1, 2, 4].map(|bit| bits & bit == 0).into(), bounds.min, bounds.max)
+    })
 }
 
 impl<'a> Sampler<'a> {
@@ -43,30 +46,46 @@ impl<'a> Sampler<'a> {
         let scene = &source.scene;
         let players = source.loops.iter().map(|it| Player::new(scene, Some(&it.clip))).collect();
         let mut tracks = vec![Vec::new(); scene.nodes.len()];
-        source.loops.iter().flat_map(|it| &it.clip.tracks).for_each(|track| tracks[track.node.0].push(track));
+        source
+            .loops
+            .iter()
+            .flat_map(|it| &it.clip.tracks)
+            .for_each(|track| tracks[track.node.0].push(track));
         let rest = Player::new(scene, None).at(0.0);
-        let scale =
-            |node: NodeId| (0..3).map(|axis| rest.world[node.0].matrix3.col(axis).length()).fold(1e-6, f64::max);
-        let magnifications = scene.nodes.iter().map(|node| node.parent.map_or(1.0, scale)).collect();
-        let depth = |node| scene.lineage(node).filter(|above| source.owners[above.0].is_some()).count();
-        let depth = scene.node_ids().filter(|node| source.owners[node.0].is_some()).map(depth).max().unwrap_or(1);
+        let scale = |node: NodeId| {
+            (0..3).map(|axis| rest.world[node.0].matrix3.col(axis).length()).fold(1e-6, f64::max)
+        };
+        let magnifications =
+            scene.nodes.iter().map(|node| node.parent.map_or(1.0, scale)).collect();
+        let depth =
+            |node| scene.lineage(node).filter(|above| source.owners[above.0].is_some()).count();
+        let depth = scene
+            .node_ids()
+            .filter(|node| source.owners[node.0].is_some())
+            .map(depth)
+            .max()
+            .unwrap_or(1);
         let baked = source.loops.iter().map(|it| it.clip.bake_error).fold(0.0, f64::max);
         let aim = share * (source.tolerance - baked).max(source.tolerance / 10.0);
         let passengers = |node: NodeId| source.passengers.get(&node).into_iter().flatten().copied();
-        let boxes =
-            scene.node_ids().map(|node| Bounds::of(Body::of(scene, node).points).with(passengers(node))).collect();
+        let boxes = scene
+            .node_ids()
+            .map(|node| Bounds::of(Body::of(scene, node).points).with(passengers(node)))
+            .collect();
 
         let mut sampler = Self { source, players, tracks, boxes, magnifications, aim, depth };
         for node in scene.parents_first().into_iter().rev() {
             if sampler.boxes[node.0] == Bounds::EMPTY {
-                sampler.boxes[node.0] = Bounds::of(Body::shell(0, &rest.world[node.0], source.size.shell).points);
+                sampler.boxes[node.0] =
+                    Bounds::of(Body::shell(0, &rest.world[node.0], source.size.shell).points);
             }
             let Some(parent) = scene[node].parent else { continue };
             let length = source.owners[node.0].map(|owner| source.loops[owner].clip.duration);
             let times = (0..length.map_or(1, |_| BOX_SAMPLES))
                 .map(|i| length.unwrap_or(0.0) * (f64::from(i) * 0.618_034).fract());
             let swept = times.flat_map(|time| {
-                corners(&sampler.boxes[node.0]).map(|it| sampler.local(node, time).transform_point3(it))
+                corners(&sampler.boxes[node.0])
+                    .map(|it| sampler.local(node, time).transform_point3(it))
             });
             sampler.boxes[parent.0] = sampler.boxes[parent.0].with(swept);
         }
@@ -88,15 +107,23 @@ impl<'a> Sampler<'a> {
         problem
     }
 
-    /// The same, as a test of whether `groove` still plays it. An edit must fail that test however small the part is.
+    /// The same, as a test of whether `groove` still plays it. An edit must fail that test however
+    /// small the part is.
     pub(super) fn against(&self, nodes: &[NodeId], groove: &Groove, clock: f64) -> Problem {
-        let rates =
-            groove.parameters().into_iter().filter_map(|parameter| parameter.wave()).map(|(_, rate)| rate.abs());
+        let rates = groove
+            .parameters()
+            .into_iter()
+            .filter_map(|parameter| parameter.wave())
+            .map(|(_, rate)| rate.abs());
         let period = rates.reduce(f64::min).map_or(0.0, f64::recip);
-        let mut problem = self.sample(nodes, clock, &[0.0, 0.1, 0.3, 0.7, 1.0].map(|share| share * period));
+        let mut problem =
+            self.sample(nodes, clock, &[0.0, 0.1, 0.3, 0.7, 1.0].map(|share| share * period));
         let moves = nodes.iter().any(|node| self.source.owners[node.0].is_some());
-        problem.budget =
-            problem.budget.min(if moves { SHARE_OF_PART * problem.lever() } else { self.rounding(&problem).length });
+        problem.budget = problem.budget.min(if moves {
+            SHARE_OF_PART * problem.lever()
+        } else {
+            self.rounding(&problem).length
+        });
         problem
     }
 
@@ -110,17 +137,23 @@ impl<'a> Sampler<'a> {
     fn sample(&self, nodes: &[NodeId], clock: f64, idle: &[f64]) -> Problem {
         let (source, node) = (self.source, nodes[nodes.len() - 1]);
         let product = |nodes: &[NodeId], time: f64| {
-            source.in_units(nodes.iter().fold(DAffine3::IDENTITY, |outer, &node| outer * self.local(node, time)))
+            source.in_units(
+                nodes
+                    .iter()
+                    .fold(DAffine3::IDENTITY, |outer, &node| outer * self.local(node, time)),
+            )
         };
         let owner = nodes.iter().find_map(|node| source.owners[node.0]);
-        let (times, jumps) = owner.map_or_else(|| (idle.to_vec(), Vec::new()), |owner| self.times(nodes, owner));
-        let on_clock = |clip_times: &[f64]| clip_times.iter().map(|time| time - times[0] + clock).collect();
-        let origins_above = (1..nodes.len()).map(|below| product(&nodes[below..], times[0]).inverse().translation);
+        let (times, jumps) =
+            owner.map_or_else(|| (idle.to_vec(), Vec::new()), |owner| self.times(nodes, owner));
+        let on_clock =
+            |clip_times: &[f64]| clip_times.iter().map(|time| time - times[0] + clock).collect();
+        let origins_above =
+            (1..nodes.len()).map(|below| product(&nodes[below..], times[0]).inverse().translation);
         let model = source.origin(node).and_then(|origin| origin.model.as_deref());
         let size = match mesh::real(&source.scene, node) {
-            Some(_) => {
-                Some(Bounds::of(Body::of(&source.scene, node).points)).map(|it| (it.max - it.min) / source.options.unit)
-            }
+            Some(_) => Some(Bounds::of(Body::of(&source.scene, node).points))
+                .map(|it| (it.max - it.min) / source.options.unit),
             None => (model == Some(SIZER)).then(|| sizer().size()),
         };
         Problem {
@@ -140,8 +173,13 @@ impl<'a> Sampler<'a> {
     /// The times of [`Clock`] and of the leaps, on the clip's own clock.
     fn times(&self, nodes: &[NodeId], owner: usize) -> (Vec<f64>, Vec<f64>) {
         let (start, end) = (self.source.loops[owner].start, self.source.loops[owner].clip.duration);
-        let tracks = nodes.iter().flat_map(|node| &self.tracks[node.0]).map(|&track| track.clone()).collect();
-        let Schedule { times, jumps } = Schedule::of(&Clip { duration: end, ..Clip::new("", tracks) });
+        let tracks = nodes
+            .iter()
+            .flat_map(|node| &self.tracks[node.0])
+            .map(|&track| track.clone())
+            .collect();
+        let Schedule { times, jumps } =
+            Schedule::of(&Clip { duration: end, ..Clip::new("", tracks) });
         let count = times.len().next_power_of_two().clamp(FEWEST_SAMPLES, MOST_SAMPLES);
         let clear = 1.5 * JUMP_SECONDS;
         let middle = |index: usize| {
@@ -149,8 +187,11 @@ impl<'a> Sampler<'a> {
             let near = jumps
                 .get(jumps.partition_point(|jump| jump.end + clear < time))
                 .filter(|jump| jump.start - clear < time);
-            near.map_or(time, |jump| if time < jump.end { jump.start - clear } else { jump.end + clear })
-                .clamp(start, end)
+            near.map_or(
+                time,
+                |jump| if time < jump.end { jump.start - clear } else { jump.end + clear },
+            )
+            .clamp(start, end)
         };
         (
             [start].into_iter().chain((0..count).map(middle)).chain([end]).collect(),
@@ -159,7 +200,9 @@ impl<'a> Sampler<'a> {
     }
 
     fn local(&self, node: NodeId, time: f64) -> DAffine3 {
-        self.source.owners[node.0]
-            .map_or_else(|| self.source.rest(node), |owner| self.players[owner].local(node, time).to_affine())
+        self.source.owners[node.0].map_or_else(
+            || self.source.rest(node),
+            |owner| self.players[owner].local(node, time).to_affine(),
+        )
     }
 }

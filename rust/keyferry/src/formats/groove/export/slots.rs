@@ -11,8 +11,11 @@ pub(super) fn steps(hint: &NodeHint) -> (Vec<Step>, Vec<Step>) {
     let imported = hint.actor.as_ref().and_then(Origin::groove).unwrap_or_default();
     let (path, mut after) = if hint.binds_slots() {
         let course = Course::Straight { distance: DVec3::Y };
-        let path =
-            hint.suspension_slot.map(|slot| Path { centre: DVec3::ZERO, drive: Drive::Absolute(slot.into()), course });
+        let path = hint.suspension_slot.map(|slot| Path {
+            centre: DVec3::ZERO,
+            drive: Drive::Absolute(slot.into()),
+            course,
+        });
         let steering = hint.steering_slot.map(|slot| Action::Turn {
             drive: Drive::Absolute(slot.into()),
             axis: Some(1),
@@ -25,9 +28,19 @@ pub(super) fn steps(hint: &NodeHint) -> (Vec<Step>, Vec<Step>) {
         });
         (path, steering.into_iter().chain(spin).map(Step::animation).collect())
     } else {
-        let path = imported.path.filter(|path| !path.drive.is_timed()).map(|path| Path { centre: DVec3::ZERO, ..path });
-        let animation = imported.animation.filter(|animation| !animation.action.drives()[0].is_timed());
-        (path, Vec::from_iter(animation.map(|it| Step::Moving(Groove { animation: Some(it), ..Groove::default() }))))
+        let path = imported
+            .path
+            .filter(|path| !path.drive.is_timed())
+            .map(|path| Path { centre: DVec3::ZERO, ..path });
+        let animation =
+            imported.animation.filter(|animation| !animation.action.drives()[0].is_timed());
+        (
+            path,
+            Vec::from_iter(
+                animation
+                    .map(|it| Step::Moving(Groove { animation: Some(it), ..Groove::default() })),
+            ),
+        )
     };
     let lollipop = hint.lollipop.map_or(imported.lollipop, Lollipop::axis);
     after.extend(lollipop.map(|_| Step::Moving(Groove { lollipop, ..Groove::default() })));

@@ -36,7 +36,8 @@ pub(super) struct Source<'a> {
     pub(super) skins: HashMap<NodeId, Body>,
     /// Nodes that were not imported, but stand for an actor because they have its name.
     pub(super) adopted: BTreeSet<NodeId>,
-    /// Vertices that only the target has and that a moving node takes along, in its space and in metres.
+    /// Vertices that only the target has and that a moving node takes along, in its space and in
+    /// metres.
     pub(super) passengers: HashMap<NodeId, Vec<DVec3>>,
     pub(super) size: Size,
     /// In metres.
@@ -53,7 +54,8 @@ pub(super) struct Loop {
     pub(super) clip: Clip,
     /// Keys of the clip as it came.
     pub(super) keys: usize,
-    /// The time of its first key. Blender's scenes begin at frame 1, and the wait until then is no part of the loop.
+    /// The time of its first key. Blender's scenes begin at frame 1, and the wait until then is no
+    /// part of the loop.
     pub(super) start: f64,
 }
 
@@ -66,7 +68,8 @@ impl Loop {
 
 pub(super) fn hints(scene: &Scene, log: &mut Diagnostics) -> Vec<NodeHint> {
     let read = |id: NodeId| {
-        let mut hint: NodeHint = hint::read(&scene[id].extras, &scene.label(id), log).unwrap_or_default();
+        let mut hint: NodeHint =
+            hint::read(&scene[id].extras, &scene.label(id), log).unwrap_or_default();
         hint.actor = hint.actor.filter(Origin::is_consistent);
         hint
     };
@@ -85,7 +88,8 @@ impl<'a> Source<'a> {
         report_not_carried(scene, "a groove", &[], log);
         let size = scene.size(&scene.clips);
         let (unposed, loops, sweeps, skins, owners, adopted, passengers) = Default::default();
-        let (tolerance, tolerance_given) = (cx.tolerance_for(size.diagonal), cx.tolerance.is_some());
+        let (tolerance, tolerance_given) =
+            (cx.tolerance_for(size.diagonal), cx.tolerance.is_some());
         let (scene, game) = (scene.clone(), target.file.game);
         let mut source = Self {
             scene,
@@ -113,7 +117,8 @@ impl<'a> Source<'a> {
         source.unposed.resize(source.scene.nodes.len(), DMat3::IDENTITY);
         source.board_passengers(target);
         let diagonal = |points: &Vec<DVec3>| Bounds::of(points.iter().copied()).diagonal();
-        source.tolerance = cx.tolerance_for(source.passengers.values().map(diagonal).fold(size.diagonal, f64::max));
+        source.tolerance = cx
+            .tolerance_for(source.passengers.values().map(diagonal).fold(size.diagonal, f64::max));
         Ok(source)
     }
 
@@ -135,13 +140,19 @@ impl<'a> Source<'a> {
         DAffine3 { translation: matrix.translation / self.options.unit, ..matrix }
     }
 
-    /// A node without extras that has the very name of one of the target's actors stands for that actor.
+    /// A node without extras that has the very name of one of the target's actors stands for that
+    /// actor.
     fn adopt(&mut self, target: &Target) {
         let stage = target.stage();
         let origins = Origin::of_all(&stage, &target.file);
-        for (id, hint) in self.scene.node_ids().zip(&mut self.hints).filter(|(_, hint)| hint.actor.is_none()) {
+        for (id, hint) in
+            self.scene.node_ids().zip(&mut self.hints).filter(|(_, hint)| hint.actor.is_none())
+        {
             let name = &self.scene[id].name;
-            let actor = stage.by_name.get(name).filter(|_| !name.is_empty() && !target.earlier.actors.contains(name));
+            let actor = stage
+                .by_name
+                .get(name)
+                .filter(|_| !name.is_empty() && !target.earlier.actors.contains(name));
             hint.actor = actor.map(|id| origins[id.0].clone());
             self.adopted.extend(actor.map(|_| id));
         }
@@ -152,16 +163,24 @@ impl<'a> Source<'a> {
         let (stage, actors) = (target.stage(), &target.assembly.actors);
         let in_scene = self.hints.iter().flat_map(|hint| &hint.actor).map(|origin| &origin.name);
         let spoken_for: HashSet<&String> = in_scene.chain(&target.earlier.actors).collect();
-        let moves = |node: &NodeId| self.scene.lineage(*node).any(|above| self.owners[above.0].is_some());
+        let moves =
+            |node: &NodeId| self.scene.lineage(*node).any(|above| self.owners[above.0].is_some());
         let aboard = |node: NodeId| {
             let carrier = *stage.by_name.get(&self.origin(node)?.name)?;
             let (mut points, mut pending) = (Vec::new(), vec![(carrier, DAffine3::IDENTITY)]);
             while let Some((actor, matrix)) = pending.pop() {
                 let is_replaced = actor == carrier && mesh::real(&self.scene, node).is_some();
                 let model = target.assembly.own_model(actor).filter(|_| !is_replaced);
-                let stored = model.iter().flat_map(|model| &model.positions).map(|&it| Vec3::from(it).as_dvec3());
-                points.extend(stored.map(|point| matrix.transform_point3(point) * self.options.unit));
-                let riders = actors.children(Some(actor)).iter().filter(|&&it| !spoken_for.contains(&actors[it].name));
+                let stored = model
+                    .iter()
+                    .flat_map(|model| &model.positions)
+                    .map(|&it| Vec3::from(it).as_dvec3());
+                points
+                    .extend(stored.map(|point| matrix.transform_point3(point) * self.options.unit));
+                let riders = actors
+                    .children(Some(actor))
+                    .iter()
+                    .filter(|&&it| !spoken_for.contains(&actors[it].name));
                 pending.extend(riders.map(|&it| (it, matrix * stage.local(it, Moment::default()))));
             }
             (!points.is_empty()).then_some((node, points))
@@ -180,59 +199,85 @@ impl<'a> Source<'a> {
         }
         let mut posed = vec![false; self.scene.nodes.len()];
         for clip in clips {
-            let changing = || clip.tracks.iter().filter(|track| clip.duration > 0.0 && !track.is_constant());
-            let start = changing().map(|track| f64::from(track.times[0])).fold(clip.duration, f64::min).max(0.0);
+            let changing =
+                || clip.tracks.iter().filter(|track| clip.duration > 0.0 && !track.is_constant());
+            let start = changing()
+                .map(|track| f64::from(track.times[0]))
+                .fold(clip.duration, f64::min)
+                .max(0.0);
             let start = if start < clip.duration { start } else { 0.0 };
             for track in changing().filter(|track| track.property == Property::Visibility) {
                 let name = self.scene.label(track.node);
-                let problem =
-                    NOT_CARRIED.with(format!("a groove cannot show and hide {name:?} as {:?} does", clip.name));
+                let problem = NOT_CARRIED.with(format!(
+                    "a groove cannot show and hide {name:?} as {:?} does",
+                    clip.name
+                ));
                 log.push(problem.object(name).clip(&clip.name).help("it stays as it is at rest"));
             }
-            let is_motion = |track: &&Track| !matches!(track.property, Property::Visibility | Property::Weights);
+            let is_motion = |track: &&Track| {
+                !matches!(track.property, Property::Visibility | Property::Weights)
+            };
             let (own, taken): (Vec<&Track>, Vec<&Track>) =
                 changing().filter(is_motion).partition(|it| self.owners[it.node.0].is_none());
-            if let Some((node, first)) = taken.first().and_then(|track| Some((track.node, self.owners[track.node.0]?)))
+            if let Some((node, first)) =
+                taken.first().and_then(|track| Some((track.node, self.owners[track.node.0]?)))
             {
                 let (name, first) = (self.scene.label(node), &self.loops[first].clip.name);
-                let problem = NOT_CARRIED
-                    .with(format!("{:?} is left out: {name:?} can play one loop only, and plays {first:?}", clip.name));
-                log.push(problem.object(name).clip(&clip.name).help("choose the clip with --clip NAME"));
+                let problem = NOT_CARRIED.with(format!(
+                    "{:?} is left out: {name:?} can play one loop only, and plays {first:?}",
+                    clip.name
+                ));
+                log.push(
+                    problem.object(name).clip(&clip.name).help("choose the clip with --clip NAME"),
+                );
                 continue;
             }
             own.iter().for_each(|track| self.owners[track.node.0] = Some(self.loops.len()));
             let kept = Clip { tracks: own.into_iter().cloned().collect(), ..clip.clone() };
             let added = Loop { clip: kept, keys: clip.key_count(), start };
             let player = Player::new(&self.scene, Some(&clip));
-            let wins = |node: &NodeId| !posed[node.0] || self.owners[node.0] == Some(self.loops.len());
+            let wins =
+                |node: &NodeId| !posed[node.0] || self.owners[node.0] == Some(self.loops.len());
             let nodes = clip.tracks.iter().filter(is_motion).map(|track| track.node).filter(wins);
-            for (node, pose) in nodes.map(|node| (node, player.local(node, added.parked()))).collect::<Vec<_>>() {
-                (self.scene[node].rest, self.scene[node].matrix, posed[node.0]) = (pose, None, true);
+            for (node, pose) in
+                nodes.map(|node| (node, player.local(node, added.parked()))).collect::<Vec<_>>()
+            {
+                (self.scene[node].rest, self.scene[node].matrix, posed[node.0]) =
+                    (pose, None, true);
             }
             self.loops.push(added);
         }
     }
 
-    /// Replaces each mesh that has a skin, morph targets or too many vertices by plain pieces, each on the node it follows.
+    /// Replaces each mesh that has a skin, morph targets or too many vertices by plain pieces, each
+    /// on the node it follows.
     fn cut_meshes(&mut self) {
         let rest = Player::new(&self.scene, None).at(0.0);
         for node in self.scene.node_ids() {
             let Some(mesh) = self.scene[node].mesh.map(|mesh| &self.scene[mesh]) else { continue };
             let is_morphed = self.scene[node].weights.iter().any(|&weight| weight != 0.0);
-            let vertices: usize = mesh.primitives.iter().map(|primitive| primitive.positions.len()).sum();
+            let vertices: usize =
+                mesh.primitives.iter().map(|primitive| primitive.positions.len()).sum();
             if self.scene[node].skin.is_none() && !is_morphed && vertices <= MOST_VERTICES {
                 continue;
             }
             let name = self.scene.label(node);
             for cut in Cut::all(&self.scene, &Clip::default(), node, true, MOST_VERTICES) {
-                // Posed with its anchor at the origin, so that an anchor scaled to 0 need not be inverted.
-                let (mut pose, mut anchor_from_world) = (rest.clone(), rest.world[cut.anchor.0].inverse());
+                // Posed with its anchor at the origin, so that an anchor scaled to 0 need not be
+                // inverted.
+                let (mut pose, mut anchor_from_world) =
+                    (rest.clone(), rest.world[cut.anchor.0].inverse());
                 if cut.body.is_rigid() {
-                    (pose.world[cut.anchor.0], anchor_from_world) = (DAffine3::IDENTITY, DAffine3::IDENTITY);
+                    (pose.world[cut.anchor.0], anchor_from_world) =
+                        (DAffine3::IDENTITY, DAffine3::IDENTITY);
                 }
                 let primitives = cut.bake(&self.scene, &pose, &anchor_from_world).primitives;
                 let mesh = Some(self.scene.add_mesh(Mesh { name: name.clone(), primitives }));
-                let piece = Node { mesh, visible: self.scene[node].visible, ..Node::new(&name, Some(cut.anchor)) };
+                let piece = Node {
+                    mesh,
+                    visible: self.scene[node].visible,
+                    ..Node::new(&name, Some(cut.anchor))
+                };
                 let piece = self.add_node(piece, NodeHint::default());
                 self.skins.extend((!cut.body.is_rigid()).then_some((piece, cut.body)));
             }
@@ -240,23 +285,31 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// Gives a node the world's axes and an origin at `centre`, and moves its mesh and children to make up for it.
+    /// Gives a node the world's axes and an origin at `centre`, and moves its mesh and children to
+    /// make up for it.
     pub(super) fn straighten(&mut self, node: NodeId, centre: DVec3) {
         let rest = Player::new(&self.scene, None).at(0.0);
         let from_world = DAffine3::from_translation(-centre);
         let cuts = Cut::all(&self.scene, &Clip::default(), node, false, usize::MAX);
-        let primitives: Vec<_> =
-            cuts.iter().flat_map(|cut| cut.bake(&self.scene, &rest, &from_world).primitives).collect();
-        let mesh =
-            (!primitives.is_empty()).then(|| self.scene.add_mesh(Mesh { name: self.scene.label(node), primitives }));
+        let primitives: Vec<_> = cuts
+            .iter()
+            .flat_map(|cut| cut.bake(&self.scene, &rest, &from_world).primitives)
+            .collect();
+        let mesh = (!primitives.is_empty())
+            .then(|| self.scene.add_mesh(Mesh { name: self.scene.label(node), primitives }));
         let children = std::mem::take(&mut self.scene.children()[node.0]);
         if !children.is_empty() {
-            let old_space =
-                Node { matrix: Some(from_world * rest.world[node.0]), ..Node::new(self.scene.label(node), Some(node)) };
+            let old_space = Node {
+                matrix: Some(from_world * rest.world[node.0]),
+                ..Node::new(self.scene.label(node), Some(node))
+            };
             let old_space = self.add_node(old_space, NodeHint::default());
             children.into_iter().for_each(|child| self.scene[child].parent = Some(old_space));
         }
-        self.scene[node] =
-            Node { mesh, rest: Transform::rigid(centre, DQuat::IDENTITY), ..Node::new(&self.scene[node].name, None) };
+        self.scene[node] = Node {
+            mesh,
+            rest: Transform::rigid(centre, DQuat::IDENTITY),
+            ..Node::new(&self.scene[node].name, None)
+        };
     }
 }

@@ -47,22 +47,30 @@ impl Target {
         cx: &Context<'_>,
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
-        let extension = name_of(cx.path).rsplit_once('.').map_or(String::new(), |(_, it)| it.to_ascii_uppercase());
+        let extension = name_of(cx.path)
+            .rsplit_once('.')
+            .map_or(String::new(), |(_, it)| it.to_ascii_uppercase());
         if ["TWT", "ACT", "DAT", "MAT"].contains(&extension.as_str()) {
             let problem = BAD_OPTION.with(format!("grooves cannot be written to {:?}", cx.path));
             return Err(log.refuse(problem.help("name the .TXT file; unpack a .TWT archive first")));
         }
-        let existing = cx.find(name_of(cx.path), log)?.filter(|file| !file.bytes.trim_ascii().is_empty());
-        let File { path, bytes } =
-            existing.unwrap_or_else(|| File { path: cx.path.to_owned(), bytes: GrooveFile::empty().into() });
+        let existing =
+            cx.find(name_of(cx.path), log)?.filter(|file| !file.bytes.trim_ascii().is_empty());
+        let File { path, bytes } = existing.unwrap_or_else(|| File {
+            path: cx.path.to_owned(),
+            bytes: GrooveFile::empty().into(),
+        });
         let file = GrooveFile::parse(&path, &bytes, options.game, log);
 
         let mut companions = Companions::find(cx.files, folder_of(&path), stem_of(&path), log)?;
         let remembered = hints.iter().find_map(|hint| hint.actor.as_ref()?.file.as_deref());
         // The ACT of an import counts only beside the grooves that it came with.
         let has_grooves = file.as_ref().is_ok_and(|file| !file.entries.is_empty());
-        for act in
-            options.act.as_deref().into_iter().chain(remembered.filter(|_| has_grooves && companions.act().is_none()))
+        for act in options
+            .act
+            .as_deref()
+            .into_iter()
+            .chain(remembered.filter(|_| has_grooves && companions.act().is_none()))
         {
             let named = Companions::find(cx.files, folder_of(&path), stem_of(act), log)?;
             if named.act().is_some() {
@@ -75,7 +83,8 @@ impl Target {
         if file.centres_wheels() {
             assembly.centre_wheels();
         }
-        let earlier = file.marker(&naming::export_label(options.name.as_deref().unwrap_or(cx.name)));
+        let earlier =
+            file.marker(&naming::export_label(options.name.as_deref().unwrap_or(cx.name)));
         Ok(Self { path, file, assembly, earlier, stored, companions, game: options.game })
     }
 
@@ -97,7 +106,8 @@ impl Target {
         let (old, earlier) = (&self.stored, &self.earlier);
         let is_ours = |list: &[String], name: &String| list.contains(name);
         let text_is_ours = !earlier.is_empty() && matches!(self.file.host, Host::Bare);
-        let text_is_ours = text_is_ours && self.file.grooves().all(|groove| is_ours(&earlier.actors, &groove.actor));
+        let text_is_ours = text_is_ours
+            && self.file.grooves().all(|groove| is_ours(&earlier.actors, &groove.actor));
         let below_root = old.actors.in_file_order().into_iter().skip(1);
         let companions = [
             (
@@ -105,7 +115,11 @@ impl Target {
                 old.actors.write(),
                 { below_root }.all(|id| is_ours(&earlier.actors, &old.actors[id].name)),
             ),
-            (new.models.write(), old.models.write(), old.models.iter().all(|it| is_ours(&earlier.models, &it.name))),
+            (
+                new.models.write(),
+                old.models.write(),
+                old.models.iter().all(|it| is_ours(&earlier.models, &it.name)),
+            ),
             (
                 new.materials.write(),
                 old.materials.write(),
@@ -113,7 +127,8 @@ impl Target {
             ),
         ];
         let text = self.file.spliced(&edit.grooved, &edit.grooves, &edit.marker);
-        let mut files = vec![Output { replaces_ours: text_is_ours, ..Output::new(&self.path, text) }];
+        let mut files =
+            vec![Output { replaces_ours: text_is_ours, ..Output::new(&self.path, text) }];
         for (kind, (now, before, all_ours)) in companions.into_iter().enumerate() {
             let output = match &self.companions.0[kind] {
                 Some(file) if now == before => Output::new(&file.path, file.bytes.clone()),
@@ -128,18 +143,29 @@ impl Target {
     /// A new companion goes beside the ACT or the text, with an extension in the same letter case.
     fn companion_path(&self, kind: usize) -> String {
         let sibling = self.companions.act().map_or(&self.path, |act| &act.path);
-        let (stem, old) = sibling.split_at(sibling.len() - name_of(sibling).len() + stem_of(sibling).len());
-        let extension =
-            if old.contains(char::is_lowercase) { KINDS[kind].0.to_lowercase() } else { KINDS[kind].0.to_owned() };
-        self.companions.0[kind].as_ref().map_or_else(|| format!("{stem}.{extension}"), |file| file.path.clone())
+        let (stem, old) =
+            sibling.split_at(sibling.len() - name_of(sibling).len() + stem_of(sibling).len());
+        let extension = if old.contains(char::is_lowercase) {
+            KINDS[kind].0.to_lowercase()
+        } else {
+            KINDS[kind].0.to_owned()
+        };
+        self.companions.0[kind]
+            .as_ref()
+            .map_or_else(|| format!("{stem}.{extension}"), |file| file.path.clone())
     }
 
-    pub(super) fn read_back(&self, files: &[Output], edit: &Edit, log: &mut Diagnostics) -> Result<ReadBack, Refused> {
+    pub(super) fn read_back(
+        &self,
+        files: &[Output],
+        edit: &Edit,
+        log: &mut Diagnostics,
+    ) -> Result<ReadBack, Refused> {
         let text: Bytes = files[0].bytes();
         // Its warnings were given when the target was read; an error would be ours, and must show.
         let mut findings = Diagnostics::default();
-        let file =
-            GrooveFile::parse(&self.path, &text, self.game, &mut findings).inspect_err(|_| log.extend(findings))?;
+        let file = GrooveFile::parse(&self.path, &text, self.game, &mut findings)
+            .inspect_err(|_| log.extend(findings))?;
         let written = |kind| {
             files
                 .iter()
@@ -155,7 +181,9 @@ impl Target {
         let (real, placeholders): (Vec<ActorId>, Vec<ActorId>) =
             actors.in_file_order().into_iter().partition(is_written);
         let mut ids: HashMap<ActorId, ActorId> = real.into_iter().zip((0..).map(ActorId)).collect();
-        ids.extend(placeholders.into_iter().map(|id| (id, assembly.add_placeholder(&actors[id].name))));
+        ids.extend(
+            placeholders.into_iter().map(|id| (id, assembly.add_placeholder(&actors[id].name))),
+        );
         Ok(ReadBack { file, assembly, ids })
     }
 }

@@ -1,4 +1,5 @@
-//! The target's actors while they are edited: which are ours, which are spoken for, and where they stand.
+//! The target's actors while they are edited: which are ours, which are spoken for, and where they
+//! stand.
 
 use std::collections::{HashMap, HashSet};
 
@@ -25,9 +26,16 @@ pub(super) struct Tree {
 impl Tree {
     pub(super) fn new(target: &Target) -> Self {
         let stage = target.stage();
-        let grooved =
-            stage.by_name.values().filter_map(|&id| Some((id, stage.mover(id)?.at(Moment::default())))).collect();
-        let ours = target.earlier.actors.iter().filter_map(|name| Some((name.clone(), *stage.by_name.get(name)?)));
+        let grooved = stage
+            .by_name
+            .values()
+            .filter_map(|&id| Some((id, stage.mover(id)?.at(Moment::default()))))
+            .collect();
+        let ours = target
+            .earlier
+            .actors
+            .iter()
+            .filter_map(|name| Some((name.clone(), *stage.by_name.get(name)?)));
         Self {
             assembly: target.assembly.clone(),
             leftovers: ours.collect(),
@@ -37,10 +45,13 @@ impl Tree {
         }
     }
 
-    /// Someone else's actor of this name that no node stands for yet; a child of `parent` if there is one.
+    /// Someone else's actor of this name that no node stands for yet; a child of `parent` if there
+    /// is one.
     pub(super) fn claim(&mut self, name: &str, parent: Option<ActorId>) -> Option<ActorId> {
         let actors = &self.assembly.actors;
-        let is_free = |id: &ActorId| actors[*id].name == name && !self.claimed.contains(id) && !self.is_leftover(*id);
+        let is_free = |id: &ActorId| {
+            actors[*id].name == name && !self.claimed.contains(id) && !self.is_leftover(*id)
+        };
         let anywhere = self.found.get(name).filter(|_| !name.is_empty());
         let id = actors.children(parent).iter().chain(anywhere).copied().find(is_free)?;
         self.claimed.insert(id);
@@ -57,9 +68,13 @@ impl Tree {
         actor.placeholder || (self.answers_to_name(id) && is_usable_name(&actor.name))
     }
 
-    /// A blank actor of ours under `parent`. One of that name from our earlier export keeps its place in the file.
+    /// A blank actor of ours under `parent`. One of that name from our earlier export keeps its
+    /// place in the file.
     pub(super) fn add(&mut self, name: String, parent: Option<ActorId>) -> ActorId {
-        let id = self.leftovers.remove(&name).unwrap_or_else(|| self.assembly.actors.add(Actor::default(), parent));
+        let id = self
+            .leftovers
+            .remove(&name)
+            .unwrap_or_else(|| self.assembly.actors.add(Actor::default(), parent));
         self.assembly.actors[id] = Actor::named(name);
         self.claimed.insert(id);
         self.attach(id, parent);
@@ -69,7 +84,8 @@ impl Tree {
     /// A `parent` that descends from the actor is first lifted out of it.
     pub(super) fn attach(&mut self, id: ActorId, parent: Option<ActorId>) {
         let actors = &mut self.assembly.actors;
-        if let Some(branch) = parent.and_then(|parent| actors.lineage(parent).find(|&it| actors.parent(it) == Some(id)))
+        if let Some(branch) = parent
+            .and_then(|parent| actors.lineage(parent).find(|&it| actors.parent(it) == Some(id)))
         {
             actors.attach(branch, actors.parent(id));
         }
@@ -126,11 +142,15 @@ impl Tree {
         actors.children(None).iter().copied().filter(|&root| !actors[root].placeholder).collect()
     }
 
-    /// A track is drawn by columns, named by their place in a grid, and stock tracks keep their moving parts in them.
+    /// A track is drawn by columns, named by their place in a grid, and stock tracks keep their
+    /// moving parts in them.
     pub(super) fn nearest_column(&self, point: DVec3) -> Option<ActorId> {
         let actors = &self.assembly.actors;
         let is_column = |id: &ActorId| {
-            actors[*id].name.split_once(' ').is_some_and(|(x, z)| x.parse::<u16>().is_ok() && z.parse::<u16>().is_ok())
+            actors[*id]
+                .name
+                .split_once(' ')
+                .is_some_and(|(x, z)| x.parse::<u16>().is_ok() && z.parse::<u16>().is_ok())
         };
         let distance = |&id: &ActorId| {
             let ground = self.assembly.own_model(id).map_or(Bounds::EMPTY, |model| model.bounds());
@@ -142,7 +162,9 @@ impl Tree {
             if bounds == Bounds::EMPTY {
                 f64::MAX
             } else {
-                (self.world(Some(id)).transform_point3(bounds.centre()) - point).with_y(0.0).length()
+                (self.world(Some(id)).transform_point3(bounds.centre()) - point)
+                    .with_y(0.0)
+                    .length()
             }
         };
         actors
@@ -154,10 +176,16 @@ impl Tree {
             .map(|it| it.1)
     }
 
-    /// Removes the leftovers and gives their names. What others have put under them stays where it is.
+    /// Removes the leftovers and gives their names. What others have put under them stays where it
+    /// is.
     pub(super) fn remove_leftovers(&mut self) -> Vec<String> {
-        for id in
-            self.assembly.actors.in_file_order().into_iter().filter(|&id| self.is_leftover(id)).collect::<Vec<_>>()
+        for id in self
+            .assembly
+            .actors
+            .in_file_order()
+            .into_iter()
+            .filter(|&id| self.is_leftover(id))
+            .collect::<Vec<_>>()
         {
             let (local, actors) = (self.local(id), &mut self.assembly.actors);
             for child in actors.children(Some(id)).to_vec() {

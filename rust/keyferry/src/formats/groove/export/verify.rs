@@ -24,8 +24,9 @@ use crate::scene::body::{Body, Bounds};
 use crate::scene::{Clip, NodeId, Playback, Player, Pose};
 use crate::schedule::{Jump, Schedule};
 
-const UNLIKE_A_WAVE: &str = "key it as a steady spin, or as a swing that takes as long each way and does not pause; \
-                             parts of one clip must pass their middles or ends together";
+const UNLIKE_A_WAVE: &str = "key it as a steady spin, or as a swing that takes as long each way \
+                             and does not pause; parts of one clip must pass their middles or \
+                             ends together";
 const BENDS: &str = "weight each vertex to one bone, since an actor cannot bend";
 
 /// A report for each clip. What strays too far is an error in `log`.
@@ -37,11 +38,15 @@ pub(super) fn measure(
     log: &mut Diagnostics,
 ) -> Result<Vec<ClipReport>, Refused> {
     let stage = Stage::new(&written.assembly, written.file.grooves());
-    let actors: Vec<Vec<ActorId>> =
-        edit.actors.iter().map(|actors| actors.iter().map(|id| written.ids[id]).collect()).collect();
+    let actors: Vec<Vec<ActorId>> = edit
+        .actors
+        .iter()
+        .map(|actors| actors.iter().map(|id| written.ids[id]).collect())
+        .collect();
     let (rest, children) = (Player::new(&source.scene, None).at(0.0), source.scene.children());
     let shown = |(part, actors): (&Part, &Vec<ActorId>)| {
-        let is_seen = source.scene[part.node()].mesh.is_some() || children[part.node().0].is_empty();
+        let is_seen =
+            source.scene[part.node()].mesh.is_some() || children[part.node().0].is_empty();
         let (node, actor) = (part.node(), actors[actors.len() - 1]);
         let own = is_seen.then(|| Shown::new(source, &rest, node, actor, &stage));
         own.into_iter().chain(Shown::passengers(source, node, actor))
@@ -65,7 +70,12 @@ pub(super) fn measure(
     for (slot, clip) in &source.sweeps {
         reports.extend(judge.sweep(*slot, clip, log)?);
     }
-    let fitted = plan.parts.iter().zip(&judge.actors).filter(|(part, _)| !part.kept).flat_map(|(_, actors)| actors);
+    let fitted = plan
+        .parts
+        .iter()
+        .zip(&judge.actors)
+        .filter(|(part, _)| !part.kept)
+        .flat_map(|(_, actors)| actors);
     let fitted: HashSet<&String> = fitted.map(|&id| &written.assembly.actors[id].name).collect();
     let objections = check::objections(&written.file, &written.assembly).into_iter();
     let (errors, remarks): (Vec<_>, Vec<_>) = objections
@@ -75,31 +85,51 @@ pub(super) fn measure(
     // Remarks on how the file plays are of no use if there will be no file.
     if log.stop_on_error().is_ok() {
         log.extend(remarks);
-        let parts = judge.shown.iter().map(|shown| (shown.actor, shown.name.as_str(), &shown.points[..]));
+        let parts =
+            judge.shown.iter().map(|shown| (shown.actor, shown.name.as_str(), &shown.points[..]));
         log.extend(report::ticking(&stage, parts, source.options.unit));
     }
     Ok(reports)
 }
 
-/// Carmageddon 2 rearranges wheels and pivots as it loads a car, which must not shift what the scene knows nothing of.
-fn bystanders(source: &Source<'_>, edit: &Edit, written: &ReadBack, stage: &Stage<'_>, log: &mut Diagnostics) {
+/// Carmageddon 2 rearranges wheels and pivots as it loads a car, which must not shift what the
+/// scene knows nothing of.
+fn bystanders(
+    source: &Source<'_>,
+    edit: &Edit,
+    written: &ReadBack,
+    stage: &Stage<'_>,
+    log: &mut Diagnostics,
+) {
     let meant = Stage::new(&edit.assembly, written.file.grooves());
     let centre = |stage: &Stage<'_>, id: ActorId| {
-        Some(stage.world(id, Moment::default()).transform_point3(stage.assembly.own_model(id)?.bounds().centre()))
+        Some(
+            stage
+                .world(id, Moment::default())
+                .transform_point3(stage.assembly.own_model(id)?.bounds().centre()),
+        )
     };
     let ours: HashSet<&ActorId> = edit.actors.iter().flatten().collect();
     let shifted = |id: ActorId| {
-        let distance = centre(&meant, id)?.distance(centre(stage, written.ids[&id])?) * source.options.unit;
+        let distance =
+            centre(&meant, id)?.distance(centre(stage, written.ids[&id])?) * source.options.unit;
         let name = &edit.assembly.actors[id].name;
         (distance > source.tolerance).then(|| {
-            let problem = UNFIT_PART
-                .with(format!("the game would shift {name:?} by {} as it loads the car", Length::Metres(distance)));
+            let problem = UNFIT_PART.with(format!(
+                "the game would shift {name:?} by {} as it loads the car",
+                Length::Metres(distance)
+            ));
             problem.object(name).help("under a wheel's pivot, keep the wheel at the pivot's origin")
         })
     };
     if written.file.centres_wheels() {
         log.extend(
-            edit.assembly.actors.in_file_order().into_iter().filter(|id| !ours.contains(id)).filter_map(shifted),
+            edit.assembly
+                .actors
+                .in_file_order()
+                .into_iter()
+                .filter(|id| !ours.contains(id))
+                .filter_map(shifted),
         );
     }
 }
@@ -118,11 +148,19 @@ struct Shown {
 }
 
 impl Shown {
-    fn new(source: &Source<'_>, rest: &Pose, node: NodeId, actor: ActorId, stage: &Stage<'_>) -> Self {
+    fn new(
+        source: &Source<'_>,
+        rest: &Pose,
+        node: NodeId,
+        actor: ActorId,
+        stage: &Stage<'_>,
+    ) -> Self {
         let (scene, unit, name) = (&source.scene, source.options.unit, source.scene.label(node));
         let (mut drawn, mut first) = (Vec::new(), 0);
         for primitive in scene[node].mesh.iter().flat_map(|&mesh| &scene[mesh].primitives) {
-            drawn.extend(primitive.triangles.as_flattened().iter().map(|&vertex| first + vertex as usize));
+            drawn.extend(
+                primitive.triangles.as_flattened().iter().map(|&vertex| first + vertex as usize),
+            );
             first += primitive.positions.len();
         }
         drawn.sort_unstable();
@@ -132,7 +170,8 @@ impl Shown {
             false => Body::rigid(node.0, Body::of(scene, node).select(&drawn).points),
         };
         let given: Vec<DVec3> = body.points.iter().map(|point| *point / unit).collect();
-        let model = stage.assembly.shown_model(actor).and_then(|name| stage.assembly.models.get(name));
+        let model =
+            stage.assembly.shown_model(actor).and_then(|name| stage.assembly.models.get(name));
         let (points, shift) = match model.filter(|_| mesh::real(scene, node).is_some()) {
             Some(model) => counterparts(&given, model),
             None => (given, DVec3::ZERO),
@@ -144,30 +183,55 @@ impl Shown {
     fn passengers(source: &Source<'_>, node: NodeId, actor: ActorId) -> Option<Self> {
         let (given, name) = (source.passengers.get(&node)?, source.scene.label(node));
         let points = given.iter().map(|point| *point / source.options.unit).collect();
-        Some(Self { node, actor, name, source: Body::rigid(node.0, given.clone()), shift: DVec3::ZERO, points })
+        Some(Self {
+            node,
+            actor,
+            name,
+            source: Body::rigid(node.0, given.clone()),
+            shift: DVec3::ZERO,
+            points,
+        })
     }
 
     fn pair(&self, unit: f64) -> Pair {
-        let (source, result) =
-            (self.source.clone(), Body::rigid(self.actor.0, self.points.iter().map(|it| *it * unit).collect()));
+        let (source, result) = (
+            self.source.clone(),
+            Body::rigid(self.actor.0, self.points.iter().map(|it| *it * unit).collect()),
+        );
         match source.is_rigid() {
-            true => Pair::rigid(&self.name, source, &result, DAffine3::from_translation(self.shift)),
+            true => {
+                Pair::rigid(&self.name, source, &result, DAffine3::from_translation(self.shift))
+            }
             false => Pair::deforming(&self.name, source, result),
         }
     }
 }
 
-/// The vertex of `model` for each of `points`, and by how much the game has moved them all, as it does a wheel's.
+/// The vertex of `model` for each of `points`, and by how much the game has moved them all, as it
+/// does a wheel's.
 fn counterparts(points: &[DVec3], model: &Model) -> (Vec<DVec3>, DVec3) {
-    let stored = Nearby::new(model.positions.iter().map(|&point| (glam::Vec3::from(point).as_dvec3(), ())));
+    let stored =
+        Nearby::new(model.positions.iter().map(|&point| (glam::Vec3::from(point).as_dvec3(), ())));
     let nearest = |point: DVec3| {
-        stored.around(point).map(|(near, ())| near).min_by(|a, b| a.distance(point).total_cmp(&b.distance(point)))
+        stored
+            .around(point)
+            .map(|(near, ())| near)
+            .min_by(|a, b| a.distance(point).total_cmp(&b.distance(point)))
     };
     let unmoved = points.iter().all(|&point| nearest(point).is_some());
-    let shift =
-        if unmoved { DVec3::ZERO } else { model.bounds().centre() - Bounds::of(points.iter().copied()).centre() };
+    let shift = if unmoved {
+        DVec3::ZERO
+    } else {
+        model.bounds().centre() - Bounds::of(points.iter().copied()).centre()
+    };
     // A vertex that went missing shows as a gap the size of the model.
-    (points.iter().map(|&point| nearest(point + shift).unwrap_or(model.bounds().centre())).collect(), shift)
+    (
+        points
+            .iter()
+            .map(|&point| nearest(point + shift).unwrap_or(model.bounds().centre()))
+            .collect(),
+        shift,
+    )
 }
 
 /// The written files, playing one clip.
@@ -176,7 +240,8 @@ struct Replay<'a> {
     stage: &'a Stage<'a>,
     /// The actors to pose, parents first.
     order: Vec<ActorId>,
-    /// The game's clock for each of our actors: its time at the clip's 0, and whether it runs. Other people's grooves rest.
+    /// The game's clock for each of our actors: its time at the clip's 0, and whether it runs.
+    /// Other people's grooves rest.
     clocks: HashMap<ActorId, (f64, bool)>,
     /// The actors whose curves hold the game's whole degrees, and are judged by them.
     ticking: HashSet<ActorId>,
@@ -191,19 +256,22 @@ impl Playback for Replay<'_> {
         pose.visible.resize(actors.count(), true);
         let input = self.sweep.as_ref().map(|sweep| sweep.input(time));
         for &id in &self.order {
-            let time = self.clocks.get(&id).map(|&(start, runs)| if runs { start + time } else { start });
+            let time =
+                self.clocks.get(&id).map(|&(start, runs)| if runs { start + time } else { start });
             let moment = Moment { time, inputs: input.as_ref().map_or(&[], |it| it), exact: false };
             let mut local = match self.stage.mover(id).filter(|_| self.ticking.contains(&id)) {
                 Some(mover) => mover.ticking(moment),
                 None => self.stage.local(id, moment),
             };
             local.translation *= self.unit;
-            pose.world[id.0] = actors.parent(id).map_or(local, |parent| pose.world[parent.0] * local);
+            pose.world[id.0] =
+                actors.parent(id).map_or(local, |parent| pose.world[parent.0] * local);
         }
     }
 }
 
-/// The scene, playing one clip. Nothing counts as hidden, since an actor that is must still be in its place.
+/// The scene, playing one clip. Nothing counts as hidden, since an actor that is must still be in
+/// its place.
 struct Revealed<'a>(Player<'a>);
 
 impl Playback for Revealed<'_> {
@@ -225,55 +293,97 @@ struct Judge<'a> {
 impl Judge<'_> {
     fn timed(&self, index: usize, log: &mut Diagnostics) -> Result<ClipReport, Refused> {
         let (source, it) = (self.source, &self.source.loops[index]);
-        let own = || self.plan.parts.iter().zip(&self.actors).filter(|(part, _)| part.owner == Some(index));
-        let movers: Vec<_> = own().flat_map(|(_, actors)| actors).filter_map(|&id| self.stage.mover(id)).collect();
+        let own = || {
+            self.plan.parts.iter().zip(&self.actors).filter(|(part, _)| part.owner == Some(index))
+        };
+        let movers: Vec<_> =
+            own().flat_map(|(_, actors)| actors).filter_map(|&id| self.stage.mover(id)).collect();
         let mut schedule = Schedule::of(&it.clip).between(it.start, it.clip.duration);
         for mover in &movers {
-            let knots = Knots::of(&mover.groove, self.plan.clocks[index], it.clip.duration - it.start, log)?;
+            let knots = Knots::of(
+                &mover.groove,
+                self.plan.clocks[index],
+                it.clip.duration - it.start,
+                log,
+            )?;
             schedule.add(knots.times.iter().chain(&knots.jumps).map(|time| time + it.start));
         }
-        // A loop leaps from its end to its start, and a wave that leaps there shows its other side at either.
-        if movers.iter().any(|mover| mover.groove.parameters().iter().any(|parameter| parameter.jumps())) {
+        // A loop leaps from its end to its start, and a wave that leaps there shows its other side
+        // at either.
+        if movers
+            .iter()
+            .any(|mover| mover.groove.parameters().iter().any(|parameter| parameter.jumps()))
+        {
             schedule.jumps.insert(0, Jump { start: it.start, end: it.start });
             schedule.jumps.push(Jump { start: it.clip.duration, end: it.clip.duration });
         }
         let replay = self.replay(Some(index));
-        let moves = |shown: &Shown| self.follows(shown, |node| source.owners[node.0] == Some(index));
+        let moves =
+            |shown: &Shown| self.follows(shown, |node| source.owners[node.0] == Some(index));
         let once = schedule.between(it.parked(), it.parked());
-        let still = self.run(&it.clip, &replay, &Schedule { jumps: Vec::new(), ..once }, |shown| !moves(shown));
+        let still = self
+            .run(&it.clip, &replay, &Schedule { jumps: Vec::new(), ..once }, |shown| !moves(shown));
         let deviation = self.run(&it.clip, &replay, &schedule, moves).max(still);
 
         if deviation.total(&it.clip) > source.tolerance {
-            let is_at_fault = |part: &Part| part.misses() && part.fit.error * source.options.unit > source.tolerance;
-            let suspects = own().map(|(part, _)| part).filter(|part| is_at_fault(part) && !part.is_one_shot(source));
+            let is_at_fault = |part: &Part| {
+                part.misses() && part.fit.error * source.options.unit > source.tolerance
+            };
+            let suspects = own()
+                .map(|(part, _)| part)
+                .filter(|part| is_at_fault(part) && !part.is_one_shot(source));
             let mut faults: Vec<Deviation> = suspects
                 .map(|part| {
-                    let own =
-                        self.run(&it.clip, &replay, &schedule, |shown| self.follows(shown, |node| node == part.node()));
+                    let own = self.run(&it.clip, &replay, &schedule, |shown| {
+                        self.follows(shown, |node| node == part.node())
+                    });
                     Deviation { part: source.scene.label(part.culprit(source)), ..own }
                 })
                 .filter(|fault| fault.total(&it.clip) > source.tolerance)
                 .collect();
-            // A one-shot part is out of place during every clip, and already has an error that says why.
-            if faults.is_empty() && !log.as_slice().iter().any(|found| found.code == ONE_SHOT.name) {
+            // A one-shot part is out of place during every clip, and already has an error that says
+            // why.
+            if faults.is_empty() && !log.as_slice().iter().any(|found| found.code == ONE_SHOT.name)
+            {
                 faults.push(deviation.clone());
             }
-            let bends = |fault: &Deviation| source.skins.keys().any(|&piece| source.scene.label(piece) == fault.part);
+            let bends = |fault: &Deviation| {
+                source.skins.keys().any(|&piece| source.scene.label(piece) == fault.part)
+            };
             log.extend(faults.iter().map(|fault| {
-                fault.too_far(&it.clip, source.tolerance, if bends(fault) { BENDS } else { UNLIKE_A_WAVE })
+                fault.too_far(
+                    &it.clip,
+                    source.tolerance,
+                    if bends(fault) { BENDS } else { UNLIKE_A_WAVE },
+                )
             }));
         }
-        Ok(ClipReport { keys_in: it.keys, ..deviation.report(&it.clip, source.tolerance, movers.len()) })
+        Ok(ClipReport {
+            keys_in: it.keys,
+            ..deviation.report(&it.clip, source.tolerance, movers.len())
+        })
     }
 
-    /// A sweep only shows what a slot drives, so it is reported if it still does, and is no error if not.
-    fn sweep(&self, slot: i32, clip: &Clip, log: &mut Diagnostics) -> Result<Option<ClipReport>, Refused> {
+    /// A sweep only shows what a slot drives, so it is reported if it still does, and is no error
+    /// if not.
+    fn sweep(
+        &self,
+        slot: i32,
+        clip: &Clip,
+        log: &mut Diagnostics,
+    ) -> Result<Option<ClipReport>, Refused> {
         let movers = self.actors.iter().flatten().filter_map(|&id| self.stage.mover(id));
-        let sweep =
-            movers.flat_map(|it| it.groove.parameters()).filter_map(|it| Sweep::of(&it)).find(|it| it.slot == slot);
+        let sweep = movers
+            .flat_map(|it| it.groove.parameters())
+            .filter_map(|it| Sweep::of(&it))
+            .find(|it| it.slot == slot);
         let mut schedule = Schedule::of(clip);
-        schedule.add(sweep.as_ref().map(|sweep| sweep.knots(log)).transpose()?.unwrap_or_default().times);
-        let moves = |shown: &Shown| self.follows(shown, |node| clip.tracks.iter().any(|track| track.node == node));
+        schedule.add(
+            sweep.as_ref().map(|sweep| sweep.knots(log)).transpose()?.unwrap_or_default().times,
+        );
+        let moves = |shown: &Shown| {
+            self.follows(shown, |node| clip.tracks.iter().any(|track| track.node == node))
+        };
         let deviation = self.run(clip, &Replay { sweep, ..self.replay(None) }, &schedule, moves);
         if deviation.total(clip) <= self.source.tolerance {
             return Ok(Some(deviation.report(clip, self.source.tolerance, 1)));
@@ -293,13 +403,21 @@ impl Judge<'_> {
 
     /// Whether one of the nodes that carry `shown` passes the test.
     fn follows(&self, shown: &Shown, test: impl Fn(NodeId) -> bool) -> bool {
-        let joints =
-            self.source.skins.get(&shown.node).into_iter().flat_map(|skin| &skin.joints).map(|joint| NodeId(joint.0));
+        let joints = self
+            .source
+            .skins
+            .get(&shown.node)
+            .into_iter()
+            .flat_map(|skin| &skin.joints)
+            .map(|joint| NodeId(joint.0));
         joints.chain([shown.node]).any(|node| self.source.scene.lineage(node).any(&test))
     }
 
     fn replay(&self, running: Option<usize>) -> Replay<'_> {
-        let clock = |part: &Part| match part.owner.map(|owner| (&self.source.loops[owner], self.plan.clocks[owner])) {
+        let clock = |part: &Part| match part
+            .owner
+            .map(|owner| (&self.source.loops[owner], self.plan.clocks[owner]))
+        {
             Some((it, clock)) if part.owner == running => (clock - it.start, true),
             Some((it, clock)) => (clock - it.start + it.parked(), false),
             None => (0.0, false),
@@ -324,15 +442,24 @@ impl Judge<'_> {
     }
 
     /// Measures what is `chosen`, and poses no more than that needs.
-    fn run(&self, clip: &Clip, replay: &Replay<'_>, schedule: &Schedule, chosen: impl Fn(&Shown) -> bool) -> Deviation {
+    fn run(
+        &self,
+        clip: &Clip,
+        replay: &Replay<'_>,
+        schedule: &Schedule,
+        chosen: impl Fn(&Shown) -> bool,
+    ) -> Deviation {
         let (scene, actors) = (&self.source.scene, &self.stage.assembly.actors);
         let shown: Vec<&Shown> = self.shown.iter().filter(|shown| chosen(shown)).collect();
-        let needed: HashSet<ActorId> = shown.iter().flat_map(|shown| actors.lineage(shown.actor)).collect();
+        let needed: HashSet<ActorId> =
+            shown.iter().flat_map(|shown| actors.lineage(shown.actor)).collect();
         let mut replay = replay.clone();
         replay.order.retain(|id| needed.contains(id));
         let mut player = Player::new(scene, Some(clip));
         if self.source.skins.is_empty() {
-            player = player.only(&shown.iter().flat_map(|shown| scene.lineage(shown.node)).collect::<Vec<_>>());
+            player = player.only(
+                &shown.iter().flat_map(|shown| scene.lineage(shown.node)).collect::<Vec<_>>(),
+            );
         }
         let pairs: Vec<Pair> = shown.iter().map(|shown| shown.pair(replay.unit)).collect();
         measure::measure(&Revealed(player), &replay, &pairs, schedule)

@@ -31,7 +31,10 @@ impl Basis {
 
     pub(super) fn add(&mut self, columns: Vec<Vec<f64>>) {
         for column in self.orthogonal(columns) {
-            self.residual.iter_mut().zip(&column.unit).for_each(|(left, unit)| *left -= column.share * *unit);
+            self.residual
+                .iter_mut()
+                .zip(&column.unit)
+                .for_each(|(left, unit)| *left -= column.share * *unit);
             self.columns.push(column);
         }
     }
@@ -46,7 +49,10 @@ impl Basis {
         for (index, column) in self.columns.iter().enumerate().rev() {
             let factor = factors[index] / column.mix[index];
             factors[index] = factor;
-            factors[..index].iter_mut().zip(&column.mix).for_each(|(earlier, mix)| *earlier -= factor * *mix);
+            factors[..index]
+                .iter_mut()
+                .zip(&column.mix)
+                .for_each(|(earlier, mix)| *earlier -= factor * *mix);
         }
         factors
     }
@@ -58,11 +64,16 @@ impl Basis {
             let (whole, mut mix) = (dot(&unit, &unit).sqrt(), Vec::new());
             for earlier in self.columns.iter().chain(&made) {
                 let overlap = dot(&unit, &earlier.unit);
-                unit.iter_mut().zip(&earlier.unit).for_each(|(value, earlier)| *value -= overlap * earlier);
+                unit.iter_mut()
+                    .zip(&earlier.unit)
+                    .for_each(|(value, earlier)| *value -= overlap * earlier);
                 mix.push(overlap);
             }
-            // A column that is nearly a mix of the others would get a huge factor, and they its opposite.
-            let length = Some(dot(&unit, &unit).sqrt()).filter(|new| *new > 0.02 * whole).unwrap_or(f64::INFINITY);
+            // A column that is nearly a mix of the others would get a huge factor, and they its
+            // opposite.
+            let length = Some(dot(&unit, &unit).sqrt())
+                .filter(|new| *new > 0.02 * whole)
+                .unwrap_or(f64::INFINITY);
             unit.iter_mut().for_each(|value| *value /= length);
             mix.push(length);
             let share = self.residual.iter().zip(&unit).map(|(left, unit)| *left * *unit).sum();

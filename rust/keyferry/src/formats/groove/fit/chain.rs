@@ -1,7 +1,8 @@
 //! Packs steps into actors.
 //!
 //! A groove moves along the axes of its actor's parent, and any animation throws the actor's own
-//! rotation and scale away. What a groove cannot say goes into still dummy actors above and below it.
+//! rotation and scale away. What a groove cannot say goes into still dummy actors above and below
+//! it.
 
 use glam::{DAffine3, DMat3, DVec3};
 
@@ -103,9 +104,11 @@ impl Chain {
         match self.links.last_mut().filter(|last| !last.sized) {
             Some(_) if pending == DAffine3::IDENTITY => {}
             // A translation after an animation is the same animation about another centre.
-            Some(Link { matrix, groove: Some(Groove { animation: Some(animation), lollipop: None, .. }), .. })
-                if pending.matrix3 == DMat3::IDENTITY =>
-            {
+            Some(Link {
+                matrix,
+                groove: Some(Groove { animation: Some(animation), lollipop: None, .. }),
+                ..
+            }) if pending.matrix3 == DMat3::IDENTITY => {
                 animation.centre = rounded_vector(animation.centre - pending.translation, 1e-7);
                 matrix.translation += pending.translation;
             }
@@ -114,8 +117,14 @@ impl Chain {
         self.centred(for_dethrace)
     }
 
-    /// The actors, and a last one with exactly this `matrix`. If that one is `still`, it may take in what precedes it.
-    pub(crate) fn finish_with(mut self, mut matrix: DAffine3, still: bool, for_dethrace: bool) -> Vec<Link> {
+    /// The actors, and a last one with exactly this `matrix`. If that one is `still`, it may take
+    /// in what precedes it.
+    pub(crate) fn finish_with(
+        mut self,
+        mut matrix: DAffine3,
+        still: bool,
+        for_dethrace: bool,
+    ) -> Vec<Link> {
         match self.take_pending() {
             pending if pending == DAffine3::IDENTITY => {}
             pending if still => matrix = pending * matrix,
@@ -131,7 +140,10 @@ impl Chain {
             self.links.push(Link { matrix: std::mem::take(&mut matrix), ..Link::default() });
         }
         // One groove holds a path, then an animation, then a lollipop.
-        let last = self.links.last_mut().filter(|last| last.matrix.matrix3 == DMat3::IDENTITY && !last.sized);
+        let last = self
+            .links
+            .last_mut()
+            .filter(|last| last.matrix.matrix3 == DMat3::IDENTITY && !last.sized);
         match last.and_then(|last| Some((last.groove.as_mut()?, &mut last.sized))) {
             Some((last, last_sized)) if groove.animation.is_some() && !last.discards_rest() => {
                 (last.animation, *last_sized) = (groove.animation.clone(), sized);
@@ -143,7 +155,8 @@ impl Chain {
         }
     }
 
-    /// What is pending, less what is negligible and what the last actor can take into its own matrix.
+    /// What is pending, less what is negligible and what the last actor can take into its own
+    /// matrix.
     fn take_pending(&mut self) -> DAffine3 {
         let mut pending = std::mem::take(&mut self.pending);
         if pending.matrix3.abs_diff_eq(DMat3::IDENTITY, self.slack.ratio) {
@@ -158,15 +171,20 @@ impl Chain {
         pending
     }
 
-    /// Gives each circle its whole centre. dethrace confuses a centre's y and z, so for it a dummy takes the centre.
+    /// Gives each circle its whole centre. dethrace confuses a centre's y and z, so for it a dummy
+    /// takes the centre.
     fn centred(self, for_dethrace: bool) -> Vec<Link> {
         let mut links = Vec::new();
         for mut link in self.links {
             if let Some(path) = link.groove.as_mut().and_then(|groove| groove.path.as_mut()) {
                 let home = &mut link.matrix.translation;
-                let moves_z = !matches!(path.course, Course::Straight { distance } if distance.z == 0.0);
+                let moves_z =
+                    !matches!(path.course, Course::Straight { distance } if distance.z == 0.0);
                 if for_dethrace && moves_z && home.y != home.z {
-                    links.push(Link { matrix: DAffine3::from_translation(std::mem::take(home)), ..Link::default() });
+                    links.push(Link {
+                        matrix: DAffine3::from_translation(std::mem::take(home)),
+                        ..Link::default()
+                    });
                 }
                 if let Course::Circular { .. } = path.course {
                     let centre = rounded_vector(*home, 1e-7);

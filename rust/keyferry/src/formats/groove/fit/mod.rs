@@ -1,8 +1,8 @@
 //! Finds the grooves, and the still matrices between them, that play like one sampled motion.
 //!
 //! The motion is taken apart into the path of a pivot ([`path`]) and what happens about that pivot
-//! ([`turn`], [`warp`]). Each gives plain signals, in which [`waves`] looks for the games' four waves.
-//! The answer is a list of [`Step`]s, which a [`Chain`] packs into as few actors as it can.
+//! ([`turn`], [`warp`]). Each gives plain signals, in which [`waves`] looks for the games' four
+//! waves. The answer is a list of [`Step`]s, which a [`Chain`] packs into as few actors as it can.
 
 mod basis;
 mod chain;
@@ -36,7 +36,8 @@ impl Clock {
     }
 }
 
-/// The middles of a list that follows [`Clock::times`]. The ends may lie on a leap, so they only tell whether a loop closes.
+/// The middles of a list that follows [`Clock::times`]. The ends may lie on a leap, so they only
+/// tell whether a loop closes.
 fn middles<T>(samples: &[T]) -> &[T] {
     &samples[1..samples.len() - 1]
 }
@@ -95,7 +96,8 @@ impl Fit {
         self.steps.iter().filter(|step| !matches!(step, Step::Still(_))).count()
     }
 
-    /// Of those within `budget`, the first with the fewest grooves; otherwise the closest. Stops at one that cannot be bettered.
+    /// Of those within `budget`, the first with the fewest grooves; otherwise the closest. Stops at
+    /// one that cannot be bettered.
     pub(super) fn best(candidates: impl IntoIterator<Item = Self>, budget: f64) -> Self {
         let mut best = Self { error: f64::INFINITY, ..Self::default() };
         let mut shifts = Vec::new();
@@ -103,7 +105,8 @@ impl Fit {
             if shifts.is_empty() {
                 shifts.clone_from(&candidate.shifts);
             }
-            let simpler = candidate.error <= budget && (best.error > budget || candidate.grooves() < best.grooves());
+            let simpler = candidate.error <= budget
+                && (best.error > budget || candidate.grooves() < best.grooves());
             if simpler || (best.error > budget && candidate.error < 0.9 * best.error) {
                 best = candidate;
             }
@@ -127,9 +130,11 @@ impl Problem {
             budget: self.budget - path.error.min(self.budget / 2.0),
             ..self.clone()
         };
-        let attempts = std::iter::once_with(|| turn::fit(&about_pivot)).chain(warp::fits(&about_pivot));
+        let attempts =
+            std::iter::once_with(|| turn::fit(&about_pivot)).chain(warp::fits(&about_pivot));
         let linear = Fit::best(attempts, about_pivot.budget);
-        let mut fit = self.judge(path.then(linear).then(Fit::still(DAffine3::from_translation(-pivot))));
+        let mut fit =
+            self.judge(path.then(linear).then(Fit::still(DAffine3::from_translation(-pivot))));
         if !fit.shifts.is_empty() {
             // Only the exact time of a leap places it well enough.
             let end = self.clock.times[0] + self.clock.duration();
@@ -146,7 +151,9 @@ impl Problem {
     /// How far a corner strays when the part's matrix is `played`.
     pub(super) fn error(&self, played: impl Fn(Moment<'_>) -> DAffine3) -> f64 {
         let samples = middles(&self.clock.times).iter().zip(middles(&self.matrices));
-        samples.map(|(&time, wanted)| self.distance(&played(Moment::at(time)), wanted)).fold(0.0, f64::max)
+        samples
+            .map(|(&time, wanted)| self.distance(&played(Moment::at(time)), wanted))
+            .fold(0.0, f64::max)
     }
 
     /// How far from where it began a corner ends.
@@ -156,21 +163,34 @@ impl Problem {
 
     pub(super) fn slack(&self) -> Slack {
         let start = self.matrices[0].translation;
-        let travel = self.matrices.iter().map(|matrix| matrix.translation.distance(start)).fold(0.0, f64::max);
-        Slack { length: SLACK * self.budget, ratio: SLACK * self.budget / (self.lever() + travel) / 3.0 }
+        let travel = self
+            .matrices
+            .iter()
+            .map(|matrix| matrix.translation.distance(start))
+            .fold(0.0, f64::max);
+        Slack {
+            length: SLACK * self.budget,
+            ratio: SLACK * self.budget / (self.lever() + travel) / 3.0,
+        }
     }
 
     /// The distance of the farthest corner from the part's origin, in its parent's space.
     pub(super) fn lever(&self) -> f64 {
-        let lengths =
-            self.matrices.iter().step_by(7).flat_map(|it| self.corners.map(|corner| (it.matrix3 * corner).length()));
+        let lengths = self
+            .matrices
+            .iter()
+            .step_by(7)
+            .flat_map(|it| self.corners.map(|corner| (it.matrix3 * corner).length()));
         lengths.fold(1e-9, f64::max)
     }
 
     fn distance(&self, a: &DAffine3, b: &DAffine3) -> f64 {
         let (linear, offset) = (a.matrix3 - b.matrix3, a.translation - b.translation);
-        let farthest =
-            self.corners.iter().map(|&corner| (linear * corner + offset).length_squared()).fold(0.0, f64::max);
+        let farthest = self
+            .corners
+            .iter()
+            .map(|&corner| (linear * corner + offset).length_squared())
+            .fold(0.0, f64::max);
         if linear.is_finite() && offset.is_finite() { farthest.sqrt() } else { f64::MAX }
     }
 
@@ -178,7 +198,10 @@ impl Problem {
     fn judge_linear(&self, fit: Fit) -> Fit {
         let samples = middles(&self.clock.times).iter().zip(middles(&self.matrices));
         let miss = |(&time, wanted): (&f64, &DAffine3)| {
-            self.distance(&Step::play(&fit.steps, self.size, Moment::at(time)), &DAffine3::from_mat3(wanted.matrix3))
+            self.distance(
+                &Step::play(&fit.steps, self.size, Moment::at(time)),
+                &DAffine3::from_mat3(wanted.matrix3),
+            )
         };
         Fit { error: samples.map(miss).fold(0.0, f64::max), ..fit }
     }
@@ -194,8 +217,8 @@ fn rounded_vector(value: DVec3, slack: f64) -> DVec3 {
     value.map(|coordinate| rounded(coordinate, slack))
 }
 
-/// A groove knows only the three axes. This finds the one nearest to a unit `direction` or its opposite,
-/// whether it is the opposite (-1), and the least turn that lays the axis along it.
+/// A groove knows only the three axes. This finds the one nearest to a unit `direction` or its
+/// opposite, whether it is the opposite (-1), and the least turn that lays the axis along it.
 fn nearest_axis(direction: DVec3) -> (usize, f64, DMat3) {
     let axis = direction.abs().max_position();
     let sign = direction[axis].signum();
@@ -205,6 +228,7 @@ fn nearest_axis(direction: DVec3) -> (usize, f64, DMat3) {
 
 /// A step that acts along the axes of the rotation `frame`.
 fn within(frame: DMat3, step: Step) -> Fit {
-    let [enter, leave] = [frame, frame.transpose()].map(|matrix| Step::Still(DAffine3::from_mat3(matrix)));
+    let [enter, leave] =
+        [frame, frame.transpose()].map(|matrix| Step::Still(DAffine3::from_mat3(matrix)));
     Fit { steps: vec![enter, step, leave], ..Fit::default() }
 }

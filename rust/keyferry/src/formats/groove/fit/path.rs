@@ -17,10 +17,13 @@ pub(super) fn fit(problem: &Problem) -> (DVec3, Fit) {
             pivots.push(pivot);
         }
     }
-    let signal =
-        |pivot: DVec3| problem.matrices.iter().map(|matrix| matrix.transform_point3(pivot)).collect::<Vec<_>>();
+    let signal = |pivot: DVec3| {
+        problem.matrices.iter().map(|matrix| matrix.transform_point3(pivot)).collect::<Vec<_>>()
+    };
     let is_still = |pivot: &DVec3| {
-        signal(*pivot).iter().all(|it| it.distance(problem.matrices[0].transform_point3(*pivot)) <= budget)
+        signal(*pivot)
+            .iter()
+            .all(|it| it.distance(problem.matrices[0].transform_point3(*pivot)) <= budget)
     };
     if let Some(still) = pivots.iter().copied().find(is_still) {
         pivots = vec![still];
@@ -28,17 +31,30 @@ pub(super) fn fit(problem: &Problem) -> (DVec3, Fit) {
     let mut tried = Vec::new();
     let follow = |pivot: DVec3| {
         let series = Search { cosines: true, ..Search::new(problem, budget) }.fit(&signal(pivot));
-        let start =
-            Fit { error: series.error, shifts: series.shifts, ..Fit::still(DAffine3::from_translation(series.offset)) };
-        let fit = series.terms.iter().fold(start, |fit, term| fit.then(moves(term, problem.for_dethrace, budget)));
+        let start = Fit {
+            error: series.error,
+            shifts: series.shifts,
+            ..Fit::still(DAffine3::from_translation(series.offset))
+        };
+        let fit = series
+            .terms
+            .iter()
+            .fold(start, |fit, term| fit.then(moves(term, problem.for_dethrace, budget)));
         tried.push((pivot, fit.steps.clone()));
         fit
     };
     let best = Fit::best(pivots.into_iter().map(follow), budget);
-    (tried.into_iter().find(|(_, steps)| *steps == best.steps).map_or(DVec3::ZERO, |(pivot, _)| pivot), best)
+    (
+        tried
+            .into_iter()
+            .find(|(_, steps)| *steps == best.steps)
+            .map_or(DVec3::ZERO, |(pivot, _)| pivot),
+        best,
+    )
 }
 
-/// The point that strays least from its mean position; of a whole axis of such, the nearest to the origin.
+/// The point that strays least from its mean position; of a whole axis of such, the nearest to the
+/// origin.
 fn stillest_point(problem: &Problem) -> DVec3 {
     let matrices = middles(&problem.matrices);
     let share = 1.0 / matrices.len() as f64;
@@ -51,10 +67,13 @@ fn stillest_point(problem: &Problem) -> DVec3 {
         pull -= change.transpose() * (matrix.translation - mean_offset);
     }
     let ridge = 1e-6 * (normal.x_axis.x + normal.y_axis.y + normal.z_axis.z) + 1e-6;
-    Some((normal + DMat3::IDENTITY * ridge).inverse() * pull).filter(|point| point.is_finite()).unwrap_or_default()
+    Some((normal + DMat3::IDENTITY * ridge).inverse() * pull)
+        .filter(|point| point.is_finite())
+        .unwrap_or_default()
 }
 
-/// A sine and a cosine together make an ellipse: a circle that supplies the cosine, and a slide for the rest of the sine.
+/// A sine and a cosine together make an ellipse: a circle that supplies the cosine, and a slide for
+/// the rest of the sine.
 fn moves(term: &Term, for_dethrace: bool, budget: f64) -> Fit {
     let (negligible, radius) = (4.0 * SLACK * budget, term.cosine.length());
     if radius <= negligible {
@@ -62,8 +81,13 @@ fn moves(term: &Term, for_dethrace: bool, budget: f64) -> Fit {
     }
     let start = term.cosine / radius;
     let across = term.amplitude.reject_from_normalized(start);
-    let quarter = if across.length() > negligible { across.normalize() } else { start.any_orthonormal_vector() };
-    let circle = circle([start, quarter], rounded(radius, SLACK * budget), term.wave.rate, for_dethrace);
+    let quarter = if across.length() > negligible {
+        across.normalize()
+    } else {
+        start.any_orthonormal_vector()
+    };
+    let circle =
+        circle([start, quarter], rounded(radius, SLACK * budget), term.wave.rate, for_dethrace);
     match term.amplitude - quarter * radius {
         rest if rest.length() <= negligible => circle,
         rest => circle.then(slide(term.wave, rest, budget)),
@@ -74,19 +98,32 @@ fn slide(wave: Wave, amplitude: DVec3, budget: f64) -> Fit {
     let Some(direction) = amplitude.try_normalize() else { return Fit::default() };
     let (axis, sign, frame) = nearest_axis(direction);
     let distance = DVec3::AXES[axis] * rounded(sign * amplitude.length(), SLACK * budget);
-    within(frame, Step::path(Path { centre: DVec3::ZERO, drive: wave.drive(), course: Course::Straight { distance } }))
+    within(
+        frame,
+        Step::path(Path {
+            centre: DVec3::ZERO,
+            drive: wave.drive(),
+            course: Course::Straight { distance },
+        }),
+    )
 }
 
-/// Of the circles that a groove can state, takes the one that needs the least tilt to lie along `arms`.
+/// Of the circles that a groove can state, takes the one that needs the least tilt to lie along
+/// `arms`.
 fn circle(arms: [DVec3; 2], radius: f64, rate: f64, for_dethrace: bool) -> Fit {
-    let basis = |[start, quarter]: [DVec3; 2]| DMat3::from_cols(start, quarter, start.cross(quarter));
+    let basis =
+        |[start, quarter]: [DVec3; 2]| DMat3::from_cols(start, quarter, start.cross(quarter));
     let axes = if for_dethrace { 0..1 } else { 0..3 };
-    let forms = axes
-        .flat_map(|axis| [(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)].map(|(side, sense)| (axis, side, sense)));
+    let forms = axes.flat_map(|axis| {
+        [(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)]
+            .map(|(side, sense)| (axis, side, sense))
+    });
     let tilted = forms.map(|(axis, side, sense): (usize, f64, f64)| {
         let [start, quarter] = circle_arms(axis);
-        let (drive, course) =
-            (Drive::Timed(Shape::Linear, sense * rate), Course::Circular { radius: side * radius, axis: Some(axis) });
+        let (drive, course) = (
+            Drive::Timed(Shape::Linear, sense * rate),
+            Course::Circular { radius: side * radius, axis: Some(axis) },
+        );
         (
             basis(arms) * basis([start * side, quarter * side * sense]).transpose(),
             Path { centre: DVec3::ZERO, drive, course },

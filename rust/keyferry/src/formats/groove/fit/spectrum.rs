@@ -4,7 +4,8 @@ use std::f64::consts::TAU;
 
 use glam::{DVec2, DVec3};
 
-/// The numbers of whole cycles that are strongest in `signal`, strongest first. Its length is a power of two.
+/// The numbers of whole cycles that are strongest in `signal`, strongest first. Its length is a
+/// power of two.
 pub(super) fn peaks(signal: &[DVec3], count: usize) -> Vec<usize> {
     let mut power = vec![0.0; signal.len() / 2];
     for axis in (0..3).filter(|&axis| signal.iter().any(|value| value[axis] != 0.0)) {
@@ -46,8 +47,9 @@ mod tests {
     #[test]
     fn the_strongest_cycles_come_first() {
         let at = |i: i32| TAU * f64::from(i) / 64.0;
-        let signal: Vec<DVec3> =
-            (0..64).map(|i| DVec3::new((3.0 * at(i)).sin() + 9.0, 0.0, 2.0 * (11.0 * at(i)).cos())).collect();
+        let signal: Vec<DVec3> = (0..64)
+            .map(|i| DVec3::new((3.0 * at(i)).sin() + 9.0, 0.0, 2.0 * (11.0 * at(i)).cos()))
+            .collect();
         assert_eq!(peaks(&signal, 2), [11, 3]);
     }
 }

@@ -19,11 +19,13 @@ const EULER_ORDERS: [(EulerRot, [usize; 3]); 6] = [
     (EulerRot::ZYX, [2, 1, 0]),
 ];
 
-/// Takes each matrix for a rotation, times a scale along the axes, times a matrix that never changes.
+/// Takes each matrix for a rotation, times a scale along the axes, times a matrix that never
+/// changes.
 pub(super) fn fit(problem: &Problem) -> Fit {
     let volume = |matrix: &&DAffine3| matrix.matrix3.determinant().abs();
     let largest = problem.matrices.iter().map(|matrix| volume(&matrix)).fold(0.0, f64::max);
-    let Some(reference) = problem.matrices.iter().find(|matrix| volume(matrix) > largest / 2.0) else {
+    let Some(reference) = problem.matrices.iter().find(|matrix| volume(matrix) > largest / 2.0)
+    else {
         return problem.judge_linear(Fit::linear(problem.matrices[0].matrix3));
     };
     let rotation = Transform::from_affine(reference).rotation;
@@ -39,40 +41,65 @@ pub(super) fn fit(problem: &Problem) -> Fit {
     let budget = (problem.budget - stretches.error.min(problem.budget / 2.0)) / problem.lever();
     let rotations: Vec<DQuat> = poses.iter().map(|pose| pose.rotation).collect();
     // An even scale can join the dummy above, and need not have one of its own below.
-    let even =
-        Some(shape.x_axis.x).filter(|&it| shape.abs_diff_eq(DMat3::IDENTITY * it, 1e-5 * it.abs())).unwrap_or(1.0);
+    let even = Some(shape.x_axis.x)
+        .filter(|&it| shape.abs_diff_eq(DMat3::IDENTITY * it, 1e-5 * it.abs()))
+        .unwrap_or(1.0);
     let complete = |turns: Fit| {
-        let (outer, inner) = (Fit::linear(DMat3::IDENTITY * even), Fit::linear(shape * even.recip()));
+        let (outer, inner) =
+            (Fit::linear(DMat3::IDENTITY * even), Fit::linear(shape * even.recip()));
         problem.judge_linear(outer.then(turns).then(stretches.clone()).then(inner))
     };
     let (single, wobble) = about_one_axis(problem, &rotations, budget);
     let orders = EULER_ORDERS.iter().filter(|_| wobble > budget / 2.0);
-    let nested = orders.map(|(order, axes)| about_three_axes(problem, &rotations, *order, *axes, budget));
+    let nested =
+        orders.map(|(order, axes)| about_three_axes(problem, &rotations, *order, *axes, budget));
     Fit::best(std::iter::once(single).chain(nested).map(complete), problem.budget)
 }
 
 /// The fit, and by how many radians the rotations leave its axis. `budget` is in radians too.
 fn about_one_axis(problem: &Problem, rotations: &[DQuat], budget: f64) -> (Fit, f64) {
     let start = rotations[0];
-    let turns: Vec<DQuat> = rotations.iter().map(|rotation| *rotation * start.conjugate()).collect();
-    let widest =
-        turns.iter().map(|turn| turn.xyz()).fold(DVec3::ZERO, |a, b| if b.length() > a.length() { b } else { a });
-    let axis = turns.iter().map(|turn| turn.xyz() * turn.xyz().dot(widest)).sum::<DVec3>().normalize_or(DVec3::Y);
+    let turns: Vec<DQuat> =
+        rotations.iter().map(|rotation| *rotation * start.conjugate()).collect();
+    let widest = turns
+        .iter()
+        .map(|turn| turn.xyz())
+        .fold(DVec3::ZERO, |a, b| if b.length() > a.length() { b } else { a });
+    let axis = turns
+        .iter()
+        .map(|turn| turn.xyz() * turn.xyz().dot(widest))
+        .sum::<DVec3>()
+        .normalize_or(DVec3::Y);
     let axis = axis * nearest_axis(axis).1;
-    let angles: Vec<f64> = turns.iter().map(|turn| 2.0 * turn.xyz().dot(axis).atan2(turn.w)).collect();
-    let misses =
-        turns.iter().zip(&angles).map(|(turn, &angle)| angle_between(*turn, DQuat::from_axis_angle(axis, angle)));
+    let angles: Vec<f64> =
+        turns.iter().map(|turn| 2.0 * turn.xyz().dot(axis).atan2(turn.w)).collect();
+    let misses = turns
+        .iter()
+        .zip(&angles)
+        .map(|(turn, &angle)| angle_between(*turn, DQuat::from_axis_angle(axis, angle)));
     let wobble = misses.fold(0.0, f64::max);
 
     let series = degrees_of(problem, &angles, budget);
-    let rest = Fit::linear(DMat3::from_quat(DQuat::from_axis_angle(axis, series.offset.x.to_radians()) * start));
-    // As in the stock tracks, a still parent takes the rest rotation if the part turns about an axis of its own.
+    let rest = Fit::linear(DMat3::from_quat(
+        DQuat::from_axis_angle(axis, series.offset.x.to_radians()) * start,
+    ));
+    // As in the stock tracks, a still parent takes the rest rotation if the part turns about an
+    // axis of its own.
     let own_axis = start.conjugate() * axis;
     let is_own = own_axis.abs().element_sum() - 1.0 < SLACK * budget;
-    (if is_own { rest.then(steps(&series, own_axis)) } else { steps(&series, axis).then(rest) }, wobble)
+    (
+        if is_own { rest.then(steps(&series, own_axis)) } else { steps(&series, axis).then(rest) },
+        wobble,
+    )
 }
 
-fn about_three_axes(problem: &Problem, rotations: &[DQuat], order: EulerRot, axes: [usize; 3], budget: f64) -> Fit {
+fn about_three_axes(
+    problem: &Problem,
+    rotations: &[DQuat],
+    order: EulerRot,
+    axes: [usize; 3],
+    budget: f64,
+) -> Fit {
     // Every rotation has two sets of angles; the one that continues the last is meant.
     let continued = |previous: &mut Option<DVec3>, rotation: &DQuat| {
         let angles = DVec3::from(rotation.to_euler(order));
@@ -83,18 +110,25 @@ fn about_three_axes(problem: &Problem, rotations: &[DQuat], order: EulerRot, axe
     };
     let angles: Vec<DVec3> = rotations.iter().scan(None, continued).collect();
     (0..3).fold(Fit::default(), |fit, index| {
-        let series = degrees_of(problem, &angles.iter().map(|it| it[index]).collect::<Vec<_>>(), budget / 2.0);
+        let series = degrees_of(
+            problem,
+            &angles.iter().map(|it| it[index]).collect::<Vec<_>>(),
+            budget / 2.0,
+        );
         let axis = DVec3::AXES[axes[index]];
-        fit.then(Fit::linear(DMat3::from_axis_angle(axis, series.offset.x.to_radians()))).then(steps(&series, axis))
+        fit.then(Fit::linear(DMat3::from_axis_angle(axis, series.offset.x.to_radians())))
+            .then(steps(&series, axis))
     })
 }
 
-/// The least turn that equals `radians`. Half a turn always counts as forwards, however it was rounded.
+/// The least turn that equals `radians`. Half a turn always counts as forwards, however it was
+/// rounded.
 fn wrapped(radians: f64) -> f64 {
     radians - TAU * (radians / TAU - 1e-4).round()
 }
 
-/// The waves of an angle that is given in radians and known only up to whole turns. They are in degrees.
+/// The waves of an angle that is given in radians and known only up to whole turns. They are in
+/// degrees.
 fn degrees_of(problem: &Problem, angles: &[f64], budget: f64) -> Series {
     let unwrap = |total: &mut f64, angle: &f64| {
         *total += wrapped(angle - *total);
@@ -106,7 +140,8 @@ fn degrees_of(problem: &Problem, angles: &[f64], budget: f64) -> Series {
     let turns = (travel / 360.0).round();
     if (travel - 360.0 * turns).abs() <= search.budget {
         let rate = rate_of(turns, clock.duration());
-        let rest = degrees.iter().zip(&clock.times).map(|(angle, time)| angle - 360.0 * rate * time);
+        let rest =
+            degrees.iter().zip(&clock.times).map(|(angle, time)| angle - 360.0 * rate * time);
         return Series { slope: DVec3::X * 360.0 * rate, ..search.fit(&scalars(rest)) };
     }
     let signal = scalars(degrees);
@@ -124,13 +159,25 @@ fn steps(series: &Series, axis: DVec3) -> Fit {
     let (axis, sign, frame) = nearest_axis(axis);
     let mut spin = rounded(series.slope.x / 360.0, 1e-12);
     let mut fit = Fit { shifts: series.shifts.clone(), ..Fit::default() };
-    let turn = |drive, degrees| within(frame, Step::animation(Action::Turn { drive, axis: Some(axis), degrees }));
+    let turn = |drive, degrees| {
+        within(frame, Step::animation(Action::Turn { drive, axis: Some(axis), degrees }))
+    };
     for term in &series.terms {
         // A leap of over half a turn is seen as a short one the other way, on top of a spin.
         let hidden_turns = spin / term.wave.rate;
-        let absorbs = term.wave.shape == Shape::Continuous && (hidden_turns - hidden_turns.round()).abs() < 1e-4;
-        let extra = if absorbs { 360.0 * (std::mem::take(&mut spin) / term.wave.rate).round() } else { 0.0 };
-        fit = fit.then(turn(term.wave.drive(), Some(rounded(sign * (term.amplitude.x + extra), 1e-9))));
+        let absorbs = term.wave.shape == Shape::Continuous
+            && (hidden_turns - hidden_turns.round()).abs() < 1e-4;
+        let extra = if absorbs {
+            360.0 * (std::mem::take(&mut spin) / term.wave.rate).round()
+        } else {
+            0.0
+        };
+        fit = fit
+            .then(turn(term.wave.drive(), Some(rounded(sign * (term.amplitude.x + extra), 1e-9))));
     }
-    if spin == 0.0 { fit } else { turn(Drive::Timed(Shape::Continuous, sign * spin), None).then(fit) }
+    if spin == 0.0 {
+        fit
+    } else {
+        turn(Drive::Timed(Shape::Continuous, sign * spin), None).then(fit)
+    }
 }

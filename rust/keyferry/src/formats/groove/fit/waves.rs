@@ -1,5 +1,5 @@
-//! Explains a signal as a sum of the games' waves, by matching pursuit: again and again, add the wave
-//! that explains most of what is left. Nested actors add their waves up.
+//! Explains a signal as a sum of the games' waves, by matching pursuit: again and again, add the
+//! wave that explains most of what is left. Nested actors add their waves up.
 
 use std::f64::consts::TAU;
 
@@ -9,8 +9,8 @@ use super::basis::Basis;
 use super::{Problem, SLACK, middles, rounded, rounded_vector, spectrum};
 use crate::formats::groove::definition::{Drive, Shape};
 
-/// In a clip that does not loop, a wave or a spin must be seen for this many cycles to count as repeating.
-/// It is below 1 for the loops whose last frame is left out.
+/// In a clip that does not loop, a wave or a spin must be seen for this many cycles to count as
+/// repeating. It is below 1 for the loops whose last frame is left out.
 pub(super) const LEAST_CYCLES: f64 = 0.9;
 /// Enough waves of free rates follow anything for a while, a one-shot move included.
 const MOST_FREE_WAVES: usize = 2;
@@ -70,13 +70,24 @@ pub(super) fn rate_of(cycles: f64, seconds: f64) -> f64 {
 impl<'a> Search<'a> {
     pub(super) fn new(problem: &'a Problem, budget: f64) -> Self {
         let most_waves = problem.most_waves;
-        Self { problem, budget, most_waves, shapes: &Shape::ALL, offset: true, slope: false, cosines: false }
+        Self {
+            problem,
+            budget,
+            most_waves,
+            shapes: &Shape::ALL,
+            offset: true,
+            slope: false,
+            cosines: false,
+        }
     }
 
     /// `signal` follows [`super::Clock::times`].
     pub(super) fn fit(&self, signal: &[DVec3]) -> Series {
         let closes = signal[0].distance(signal[signal.len() - 1]) <= self.budget;
-        let free = || Self { most_waves: self.most_waves.min(MOST_FREE_WAVES), ..*self }.pursue(middles(signal), true);
+        let free = || {
+            Self { most_waves: self.most_waves.min(MOST_FREE_WAVES), ..*self }
+                .pursue(middles(signal), true)
+        };
         if !closes && (self.slope || !self.problem.open_loops) {
             return free();
         }
@@ -115,13 +126,16 @@ impl<'a> Search<'a> {
 
     fn series(&self, basis: &Basis, waves: &[Wave]) -> Series {
         let mut factors = basis.factors().into_iter();
-        let mut next = |present: bool| if present { factors.next().unwrap_or_default() } else { DVec3::ZERO };
-        // Keys joined by straight lines cut the peaks of a wave, and what the budget has left can restore a round amplitude.
+        let mut next =
+            |present: bool| if present { factors.next().unwrap_or_default() } else { DVec3::ZERO };
+        // Keys joined by straight lines cut the peaks of a wave, and what the budget has left can
+        // restore a round amplitude.
         let spare = (self.budget - basis.largest_residual()) / (4 * waves.len().max(1)) as f64;
         let slack = spare.max(SLACK * self.budget);
         let (offset, slope) = (rounded_vector(next(self.offset), slack), next(self.slope));
         let term = |&wave: &Wave| {
-            let [amplitude, cosine] = [true, self.has_cosine(wave)].map(|present| rounded_vector(next(present), slack));
+            let [amplitude, cosine] =
+                [true, self.has_cosine(wave)].map(|present| rounded_vector(next(present), slack));
             Term { wave, amplitude, cosine }
         };
         Series {
@@ -150,8 +164,14 @@ impl<'a> Search<'a> {
     }
 
     fn columns(&self, wave: Wave) -> Vec<Vec<f64>> {
-        let column = |lead: f64| self.times().iter().map(|time| wave.shape.at(wave.rate, time + lead)).collect();
-        [Some(0.0), self.has_cosine(wave).then_some(0.25 / wave.rate)].into_iter().flatten().map(column).collect()
+        let column = |lead: f64| {
+            self.times().iter().map(|time| wave.shape.at(wave.rate, time + lead)).collect()
+        };
+        [Some(0.0), self.has_cosine(wave).then_some(0.25 / wave.rate)]
+            .into_iter()
+            .flatten()
+            .map(column)
+            .collect()
     }
 
     fn best_wave(&self, basis: &Basis, free: bool) -> Option<Wave> {
@@ -165,13 +185,16 @@ impl<'a> Search<'a> {
                 false => Wave { shape, rate: rate_of(cycles as f64, clock.duration()) },
             })
         });
-        let scored = waves.map(|wave| (basis.gain(self.columns(wave)), wave)).filter(|(gain, _)| *gain > 0.0);
+        let scored = waves
+            .map(|wave| (basis.gain(self.columns(wave)), wave))
+            .filter(|(gain, _)| *gain > 0.0);
         scored.reduce(|best, next| if next.0 > best.0 { next } else { best }).map(|(_, wave)| wave)
     }
 
     /// The best rate within a cycle per clip of `cycles`.
     fn refined(&self, basis: &Basis, shape: Shape, cycles: f64) -> Wave {
-        let (clock, gain) = (&self.problem.clock, |rate: f64| basis.gain(self.columns(Wave { shape, rate })));
+        let (clock, gain) =
+            (&self.problem.clock, |rate: f64| basis.gain(self.columns(Wave { shape, rate })));
         let slowest = if self.problem.open_loops { 0.25 } else { LEAST_CYCLES } / clock.duration();
         let best_of = |rates: &mut dyn Iterator<Item = f64>| {
             rates
@@ -193,21 +216,27 @@ impl<'a> Search<'a> {
             return Wave { shape, rate: self.in_step_with_jumps(shape, rate) };
         }
         let negligible = basis.residual.len() as f64 * (SLACK * self.budget).powi(2);
-        let mut round =
-            (1..9).map(|places| rounded(rate, 0.5 * 0.1_f64.powi(places))).filter(|&round| round >= slowest);
+        let mut round = (1..9)
+            .map(|places| rounded(rate, 0.5 * 0.1_f64.powi(places)))
+            .filter(|&round| round >= slowest);
         Wave { shape, rate: round.find(|&round| most - gain(round) <= negligible).unwrap_or(rate) }
     }
 
-    /// Samples place a leap only to within their spacing, but the times of all leaps are known. Some are
-    /// other waves', so of the rates that the last few suggest, this takes the one that explains them all best.
+    /// Samples place a leap only to within their spacing, but the times of all leaps are known.
+    /// Some are other waves', so of the rates that the last few suggest, this takes the one
+    /// that explains them all best.
     fn in_step_with_jumps(&self, shape: Shape, rate: f64) -> f64 {
-        let (clock, per_cycle) = (&self.problem.clock, if shape == Shape::Flash { 2.0 } else { 1.0 });
+        let (clock, per_cycle) =
+            (&self.problem.clock, if shape == Shape::Flash { 2.0 } else { 1.0 });
         let count = (per_cycle * rate * (clock.times[0] + clock.duration()) + 0.01) as usize;
         let leaps = || (1..=count).rev().take(5).map(|leap| leap as f64 / per_cycle);
-        let nearest =
-            |time: f64| clock.jumps.iter().copied().min_by(|a, b| (a - time).abs().total_cmp(&(b - time).abs()));
+        let nearest = |time: f64| {
+            clock.jumps.iter().copied().min_by(|a, b| (a - time).abs().total_cmp(&(b - time).abs()))
+        };
         let miss = |rate: &f64| {
-            leaps().filter_map(|cycles| Some((nearest(cycles / rate)? - cycles / rate).abs())).sum::<f64>()
+            leaps()
+                .filter_map(|cycles| Some((nearest(cycles / rate)? - cycles / rate).abs()))
+                .sum::<f64>()
         };
         let suggested = leaps().filter_map(|cycles| {
             let jump = nearest(cycles / rate).filter(|&jump| jump > 0.0)?;
@@ -222,12 +251,18 @@ impl<'a> Search<'a> {
         let Some(&cycles) = spectrum::peaks(signal, 1).first() else { return Vec::new() };
         let period = self.problem.clock.duration() / cycles as f64;
         let part = |wave: fn(f64) -> f64| -> DVec3 {
-            self.times().iter().zip(signal).map(|(time, value)| *value * wave(TAU * time / period)).sum()
+            self.times()
+                .iter()
+                .zip(signal)
+                .map(|(time, value)| *value * wave(TAU * time / period))
+                .sum()
         };
         let (sine, cosine) = (part(f64::sin), part(f64::cos));
         let axis = (sine * sine + cosine * cosine).max_position();
         let lead = (cosine[axis].atan2(sine[axis]) / TAU + 1e-6).rem_euclid(0.25) - 1e-6;
-        (0..(4 * cycles).min(MOST_SHIFTS)).map(|quarters| (lead + quarters as f64 / 4.0) * period).collect()
+        (0..(4 * cycles).min(MOST_SHIFTS))
+            .map(|quarters| (lead + quarters as f64 / 4.0) * period)
+            .collect()
     }
 }
 

@@ -56,19 +56,26 @@ impl<'a> Meshes<'a> {
     pub(super) fn report(&self, log: &mut Diagnostics) {
         if let Some(first) = self.missing_models.first() {
             let models = counted(self.missing_models.len(), "model");
-            let problem = PLACEHOLDER.with(format!("boxes stand in for {models} that no DAT has, such as {first:?}"));
+            let problem = PLACEHOLDER
+                .with(format!("boxes stand in for {models} that no DAT has, such as {first:?}"));
             log.push(problem.help("put the DAT beside the ACT, or name it with --set dat=FILE"));
         }
         if let Some(first) = self.missing_materials.first() {
             let materials = counted(self.missing_materials.len(), "material");
-            let problem =
-                PLACEHOLDER.with(format!("white stands in for {materials} that no MAT has, such as {first:?}"));
+            let problem = PLACEHOLDER.with(format!(
+                "white stands in for {materials} that no MAT has, such as {first:?}"
+            ));
             log.push(problem.help("put the MAT beside the ACT, or name it with --set mat=FILE"));
         }
     }
 
     /// `None` for a model in which no face has any area.
-    fn mesh(&mut self, model: &Model, default_material: Option<&str>, scene: &mut Scene) -> Option<MeshId> {
+    fn mesh(
+        &mut self,
+        model: &Model,
+        default_material: Option<&str>,
+        scene: &mut Scene,
+    ) -> Option<MeshId> {
         let mut groups: BTreeMap<Option<&str>, Vec<&Face>> = BTreeMap::new();
         for face in model.faces.iter().filter(|face| model.normal_of(face) != DVec3::ZERO) {
             groups.entry(model.material_of(face).or(default_material)).or_default().push(face);
@@ -79,12 +86,16 @@ impl<'a> Meshes<'a> {
             ..primitive(model, &faces, &normals, self.unit)
         };
         let primitives: Vec<Primitive> = groups.into_iter().map(primitive).collect();
-        (!primitives.is_empty()).then(|| scene.add_mesh(Mesh { name: model.name.clone(), primitives }))
+        (!primitives.is_empty())
+            .then(|| scene.add_mesh(Mesh { name: model.name.clone(), primitives }))
     }
 
     fn material(&mut self, name: &str, scene: &mut Scene) -> MaterialId {
         *self.materials.entry(name.to_ascii_lowercase()).or_insert_with(|| {
-            let (plain, hint) = (Material { name: name.to_owned(), ..Material::default() }, MaterialHint::default());
+            let (plain, hint) = (
+                Material { name: name.to_owned(), ..Material::default() },
+                MaterialHint::default(),
+            );
             let hint = MaterialHint { name: name.to_owned(), ..hint };
             scene.add_material(match self.assembly.materials.get(name) {
                 Some(stored) => {
@@ -104,7 +115,9 @@ impl<'a> Meshes<'a> {
                         ..plain
                     }
                 }
-                None if name == PLACEHOLDER_MATERIAL => Material { color: PLACEHOLDER_COLOR, ..plain },
+                None if name == PLACEHOLDER_MATERIAL => {
+                    Material { color: PLACEHOLDER_COLOR, ..plain }
+                }
                 None => {
                     self.missing_materials.insert(name.to_owned());
                     Material { extras: hint::extras_of(&hint), ..plain }
@@ -127,9 +140,15 @@ fn primitive(model: &Model, faces: &[&Face], normals: &Normals, unit: f64) -> Pr
     };
     Primitive {
         triangles: faces.iter().map(|face| triangle(face)).collect(),
-        positions: vertices.iter().map(|&(vertex, _)| (model.point(vertex) * unit).as_vec3().to_array()).collect(),
+        positions: vertices
+            .iter()
+            .map(|&(vertex, _)| (model.point(vertex) * unit).as_vec3().to_array())
+            .collect(),
         normals: vertices.iter().map(|&(_, normal)| normal).collect(),
-        uvs: vertices.iter().filter_map(|&(vertex, _)| model.uvs.get(usize::from(vertex)).copied()).collect(),
+        uvs: vertices
+            .iter()
+            .filter_map(|&(vertex, _)| model.uvs.get(usize::from(vertex)).copied())
+            .collect(),
         ..Primitive::default()
     }
 }
@@ -140,24 +159,39 @@ struct Normals(HashMap<[u32; 3], BTreeMap<u16, DVec3>>);
 impl Normals {
     fn of(model: &Model) -> Self {
         let mut sums: HashMap<[u32; 3], BTreeMap<u16, DVec3>> = HashMap::new();
-        for (face, vertex) in model.faces.iter().flat_map(|face| face.corners.map(|vertex| (face, vertex))) {
-            let sum = sums.entry(model.position_key(vertex)).or_default().entry(face.smoothing).or_default();
+        for (face, vertex) in
+            model.faces.iter().flat_map(|face| face.corners.map(|vertex| (face, vertex)))
+        {
+            let sum = sums
+                .entry(model.position_key(vertex))
+                .or_default()
+                .entry(face.smoothing)
+                .or_default();
             *sum += model.normal_of(face).normalize_or_zero();
         }
         Self(sums)
     }
 
     fn at(&self, model: &Model, face: &Face, vertex: u16) -> DVec3 {
-        let shared = self.0[&model.position_key(vertex)].iter().filter(|(mask, _)| *mask & face.smoothing != 0);
+        let shared = self.0[&model.position_key(vertex)]
+            .iter()
+            .filter(|(mask, _)| *mask & face.smoothing != 0);
         let sum: DVec3 = shared.map(|(_, normal)| *normal).sum();
-        if sum.length() > 1e-3 { sum.normalize() } else { model.normal_of(face).normalize_or(DVec3::Y) }
+        if sum.length() > 1e-3 {
+            sum.normalize()
+        } else {
+            model.normal_of(face).normalize_or(DVec3::Y)
+        }
     }
 }
 
 fn placeholder(name: &str) -> Model {
-    const SIDES: [[u16; 4]; 6] = [[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]];
-    let corner =
-        |bits: u8| DVec3::from([4, 2, 1].map(|bit| if bits & bit == 0 { -1.0 } else { 1.0 })) * PLACEHOLDER_REACH;
+    const SIDES: [[u16; 4]; 6] =
+        [[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]];
+    let corner = |bits: u8| {
+        DVec3::from([4, 2, 1].map(|bit| if bits & bit == 0 { -1.0 } else { 1.0 }))
+            * PLACEHOLDER_REACH
+    };
     let triangles = SIDES.into_iter().flat_map(|[a, b, c, d]| [[a, b, c], [a, c, d]]);
     Model {
         name: name.to_owned(),

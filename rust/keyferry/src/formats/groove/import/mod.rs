@@ -1,7 +1,8 @@
 //! Actors as nodes, and grooves as clips.
 //!
-//! The node named after an actor has that actor's space, and holds its mesh, its children and its hint.
-//! Where one node cannot move as the actor does, helper nodes above it share the work ([`nesting`]).
+//! The node named after an actor has that actor's space, and holds its mesh, its children and its
+//! hint. Where one node cannot move as the actor does, helper nodes above it share the work
+//! ([`nesting`]).
 
 mod clips;
 mod meshes;
@@ -40,22 +41,39 @@ pub(super) fn scene(
     let stage = Stage::new(&assembly, file.grooves());
     log.extend(check::guesses(&file, &stage));
     let inputs = options.slot_values(log)?;
-    let moment = Moment { time: options.pose_at, inputs: &inputs, exact: options.exact && options.pose_at.is_some() };
+    let moment = Moment {
+        time: options.pose_at,
+        inputs: &inputs,
+        exact: options.exact && options.pose_at.is_some(),
+    };
 
-    let (mut scene, mut meshes, mut grooved) = (Scene::default(), Meshes::new(&assembly, options.unit), Vec::new());
-    let (mut origins, mut nodes) = (Origin::of_all(&stage, &file), vec![NodeId(0); assembly.actors.count()]);
+    let (mut scene, mut meshes, mut grooved) =
+        (Scene::default(), Meshes::new(&assembly, options.unit), Vec::new());
+    let (mut origins, mut nodes) =
+        (Origin::of_all(&stage, &file), vec![NodeId(0); assembly.actors.count()]);
     for id in assembly.actors.in_file_order() {
         let (actor, parent) = (&assembly.actors[id], assembly.actors.parent(id));
-        let mover = stage.mover(id).cloned().unwrap_or_else(|| Mover { rest: actor.matrix, ..Mover::default() });
+        let mover = stage
+            .mover(id)
+            .cloned()
+            .unwrap_or_else(|| Mover { rest: actor.matrix, ..Mover::default() });
         let nesting = Nesting::new(mover, options.unit);
         let mut poses = nesting.poses(moment);
-        poses.extend(options.camera.and_then(|camera| facing(&stage, id, DVec3::from(camera) / options.unit, moment)));
-        let name = if actor.name.is_empty() { format!("actor {}", id.0) } else { actor.name.clone() };
+        poses.extend(
+            options
+                .camera
+                .and_then(|camera| facing(&stage, id, DVec3::from(camera) / options.unit, moment)),
+        );
+        let name =
+            if actor.name.is_empty() { format!("actor {}", id.0) } else { actor.name.clone() };
         let nested = add_nested(&mut scene, &name, parent.map(|parent| nodes[parent.0]), &poses);
         let node = nested[nested.len() - 1];
         nodes[id.0] = node;
 
-        let origin = Origin { file: act.clone().filter(|_| parent.is_none()), ..std::mem::take(&mut origins[id.0]) };
+        let origin = Origin {
+            file: act.clone().filter(|_| parent.is_none()),
+            ..std::mem::take(&mut origins[id.0])
+        };
         let groove = stage.mover(id).map(|mover| &mover.groove);
         scene[node].extras = hint::extras_of(&NodeHint {
             lollipop: groove.and_then(|groove| groove.lollipop).map(Lollipop::about),
@@ -75,7 +93,12 @@ pub(super) fn scene(
     Ok(scene)
 }
 
-fn add_nested(scene: &mut Scene, name: &str, mut parent: Option<NodeId>, poses: &[Transform]) -> Vec<NodeId> {
+fn add_nested(
+    scene: &mut Scene,
+    name: &str,
+    mut parent: Option<NodeId>,
+    poses: &[Transform],
+) -> Vec<NodeId> {
     let add = |(index, &rest): (usize, &Transform)| {
         let name = match index {
             _ if index + 1 == poses.len() => name.to_owned(),

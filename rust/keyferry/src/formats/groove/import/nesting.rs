@@ -1,4 +1,5 @@
-//! An actor's matrix as the poses of nested nodes, since one node can neither shear nor turn about a pivot.
+//! An actor's matrix as the poses of nested nodes, since one node can neither shear nor turn about
+//! a pivot.
 
 use std::f64::consts::FRAC_PI_4;
 
@@ -23,10 +24,13 @@ pub(super) struct Nesting {
 impl Nesting {
     pub(super) fn new(mover: Mover, unit: f64) -> Self {
         let slant = |effect: Effect| match (effect, mover.groove.action()?) {
-            (Effect::Warp(axis), Action::Warp { percent, .. }) if axis != slant_axis(*percent) => Some(axis),
+            (Effect::Warp(axis), Action::Warp { percent, .. }) if axis != slant_axis(*percent) => {
+                Some(axis)
+            }
             _ => None,
         };
-        let slants = mover.groove.parameters().into_iter().filter_map(|parameter| slant(parameter.effect));
+        let slants =
+            mover.groove.parameters().into_iter().filter_map(|parameter| slant(parameter.effect));
         let slants = slants.filter(|&axis| mover.size[axis] != 0.0).collect();
         Self { mover, unit, slants }
     }
@@ -39,27 +43,37 @@ impl Nesting {
             None if groove.discards_rest() => vec![Transform::IDENTITY],
             None => split(rest.matrix3),
         };
-        poses[0].translation = (groove.position(rest.translation, moment) + groove.pivot()) * self.unit;
+        poses[0].translation =
+            (groove.position(rest.translation, moment) + groove.pivot()) * self.unit;
         if groove.pivot() != DVec3::ZERO {
             poses.push(Transform::rigid(-groove.pivot() * self.unit, DQuat::IDENTITY));
         }
         poses
     }
 
-    /// Slants along two axes are split one by one. The axes of their joint stretch would swing about
-    /// wildly whenever both pass through 0; those of one slant always lie near the diagonals of its plane.
+    /// Slants along two axes are split one by one. The axes of their joint stretch would swing
+    /// about wildly whenever both pass through 0; those of one slant always lie near the
+    /// diagonals of its plane.
     fn deformed(&self, deformation: &Deformation) -> Vec<Transform> {
         let (mut poses, mut turn, by) = (Vec::new(), deformation.turn, deformation.slant_axis);
         for &axis in &self.slants {
             let diagonal = DQuat::from_axis_angle(DVec3::AXES[3 - axis - by], FRAC_PI_4);
-            let slant =
-                Deformation { slant: DVec3::AXES[axis] * deformation.slant, slant_axis: by, ..Deformation::NONE };
+            let slant = Deformation {
+                slant: DVec3::AXES[axis] * deformation.slant,
+                slant_axis: by,
+                ..Deformation::NONE
+            };
             let unslanted = (Transform::rigid(DVec3::ZERO, diagonal), diagonal.conjugate());
-            let (outer, inner) = Transform::from_sheared(&DAffine3::from_mat3(slant.matrix()), &unslanted);
+            let (outer, inner) =
+                Transform::from_sheared(&DAffine3::from_mat3(slant.matrix()), &unslanted);
             poses.push(Transform { rotation: turn * outer.rotation, ..outer });
             turn = inner;
         }
-        poses.push(Transform { translation: DVec3::ZERO, rotation: turn, scale: deformation.scale });
+        poses.push(Transform {
+            translation: DVec3::ZERO,
+            rotation: turn,
+            scale: deformation.scale,
+        });
         poses
     }
 }

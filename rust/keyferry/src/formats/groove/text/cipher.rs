@@ -4,7 +4,8 @@ const KEY: [u8; 16] = 0x6C1B_995F_B9CD_5F13_CB04_200E_5E1C_A10E_u128.to_be_bytes
 const COMMENT_KEY: [u8; 16] = 0x67A8_D626_B6DD_451B_327E_2213_15C2_9437_u128.to_be_bytes();
 const DEMO_KEY: [u8; 16] = 0x5850_3A76_CBB6_8565_15CD_5B07_B168_DE3A_u128.to_be_bytes();
 
-/// The variants that releases of the game use. Lines are given without their `@` and their line end.
+/// The variants that releases of the game use. Lines are given without their `@` and their line
+/// end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cipher {
     Method2,
@@ -26,7 +27,8 @@ impl Cipher {
 
     /// One procedure serves both directions; only the side on which comments show differs.
     fn apply(self, line: &[u8], plain_of: fn(u8, u8) -> u8) -> Vec<u8> {
-        let (mut key, comment_key) = if self == Self::Demo { (DEMO_KEY, DEMO_KEY) } else { (KEY, COMMENT_KEY) };
+        let (mut key, comment_key) =
+            if self == Self::Demo { (DEMO_KEY, DEMO_KEY) } else { (KEY, COMMENT_KEY) };
         let mut previous = 0;
         let convert = |(index, &given): (usize, &u8)| {
             let made = self.scramble(given, key[(line.len() + 7 * index) % 16]);

@@ -45,14 +45,18 @@ pub(super) struct Edit {
 impl Document {
     pub(crate) fn decode(path: &str, bytes: &[u8]) -> Self {
         let head = Text::decode(path, &bytes[..bytes.len().min(256)]);
-        let wide = (head.encode("a").len() - head.encode("").len() == 2).then(|| Text::decode(path, bytes));
+        let wide = (head.encode("a").len() - head.encode("").len() == 2)
+            .then(|| Text::decode(path, bytes));
         let body = wide.as_ref().map_or(bytes, |text| text.string.as_bytes()).to_vec();
         let spans = line_spans(&body);
         let content = |span: &Range<usize>| trim_line_end(&body[span.clone()]);
-        let secret: Vec<&[u8]> = spans.iter().filter_map(|span| content(span).strip_prefix(b"@")).collect();
+        let secret: Vec<&[u8]> =
+            spans.iter().filter_map(|span| content(span).strip_prefix(b"@")).collect();
         let cipher = likeliest_cipher(&secret);
         let line = |span: &Range<usize>| {
-            let plain = cipher.zip(content(span).strip_prefix(b"@")).map(|(cipher, secret)| cipher.decrypt(secret));
+            let plain = cipher
+                .zip(content(span).strip_prefix(b"@"))
+                .map(|(cipher, secret)| cipher.decrypt(secret));
             let text = decode_name(plain.as_deref().unwrap_or(content(span)));
             Line { text, encrypted: plain.is_some(), span: span.clone() }
         };
@@ -73,26 +77,38 @@ impl Document {
             line: index + 1,
             column: 1 + line.text.chars().count() - line.content().chars().count(),
             length: line.data().chars().count(),
-            excerpt: if line.text.len() <= LONGEST_EXCERPT { line.text.clone() } else { String::new() },
+            excerpt: if line.text.len() <= LONGEST_EXCERPT {
+                line.text.clone()
+            } else {
+                String::new()
+            },
         }
     }
 
-    /// The file after `edits`, which must not overlap. New lines end, and are encrypted, as line `like` is.
+    /// The file after `edits`, which must not overlap. New lines end, and are encrypted, as line
+    /// `like` is.
     pub(super) fn edited(&self, mut edits: Vec<Edit>, like: usize) -> Vec<u8> {
         let model = &self.body[self.lines[like].span.clone()];
-        let newline = Some(&model[trim_line_end(model).len()..]).filter(|end| !end.is_empty()).unwrap_or(b"\r\n");
+        let newline = Some(&model[trim_line_end(model).len()..])
+            .filter(|end| !end.is_empty())
+            .unwrap_or(b"\r\n");
         let cipher = self.cipher.filter(|_| self.lines[like].encrypted);
-        let offset = |line: usize| self.lines.get(line).map_or(self.body.len(), |line| line.span.start);
+        let offset =
+            |line: usize| self.lines.get(line).map_or(self.body.len(), |line| line.span.start);
         edits.sort_by_key(|edit| (edit.lines.start, edit.lines.end));
         let (mut out, mut copied) = (Vec::new(), 0);
         for edit in edits {
             out.extend(&self.body[copied..offset(edit.lines.start)]);
             copied = offset(edit.lines.end);
-            if edit.lines.start == self.lines.len() && !out.ends_with(b"\n") && !out.ends_with(b"\r") {
+            if edit.lines.start == self.lines.len()
+                && !out.ends_with(b"\n")
+                && !out.ends_with(b"\r")
+            {
                 out.extend(newline);
             }
             for text in edit.text {
-                let plain = if self.wide.is_some() { text.into_bytes() } else { encode_name(&text) };
+                let plain =
+                    if self.wide.is_some() { text.into_bytes() } else { encode_name(&text) };
                 match cipher {
                     Some(cipher) => out.extend([b'@'].into_iter().chain(cipher.encrypt(&plain))),
                     None => out.extend(plain),
@@ -119,7 +135,8 @@ impl Line {
         self.content().split("//").next().unwrap_or_default().trim_end()
     }
 
-    /// Whether the game reads it. It has no other rule for comments than this one on the first character.
+    /// Whether the game reads it. It has no other rule for comments than this one on the first
+    /// character.
     pub(super) fn counts(&self) -> bool {
         starts_a_line(self.content()) || self.is_for_c2_only()
     }
@@ -146,7 +163,9 @@ impl Line {
 }
 
 fn starts_a_line(text: &str) -> bool {
-    text.starts_with(|first: char| first.is_ascii_alphanumeric() || !first.is_ascii() || "-.!&('\"".contains(first))
+    text.starts_with(|first: char| {
+        first.is_ascii_alphanumeric() || !first.is_ascii() || "-.!&('\"".contains(first)
+    })
 }
 
 /// Whether both games would read `name` whole from a line of its own.
@@ -157,7 +176,10 @@ pub(crate) fn is_usable_name(name: &str) -> bool {
 
 /// The games' text is 8-bit. UTF-8 is what an editor may have made of it.
 pub(crate) fn decode_name(bytes: &[u8]) -> String {
-    str::from_utf8(bytes).map_or_else(|_| WINDOWS_1252.decode_without_bom_handling(bytes).0.into_owned(), str::to_owned)
+    str::from_utf8(bytes).map_or_else(
+        |_| WINDOWS_1252.decode_without_bom_handling(bytes).0.into_owned(),
+        str::to_owned,
+    )
 }
 
 pub(crate) fn encode_name(name: &str) -> Vec<u8> {
@@ -185,11 +207,15 @@ fn trim_line_end(line: &[u8]) -> &[u8] {
     &line[..line.iter().rposition(|byte| !b"\r\n\x1A".contains(byte)).map_or(0, |last| last + 1)]
 }
 
-/// The cipher that reveals the section's start, then the one that leaves the fewest unprintable bytes.
+/// The cipher that reveals the section's start, then the one that leaves the fewest unprintable
+/// bytes.
 fn likeliest_cipher(lines: &[&[u8]]) -> Option<Cipher> {
     let faults = |cipher: &Cipher| {
         lines.iter().map(|line| cipher.decrypt(line)).fold((true, 0), |(hidden, noise), plain| {
-            let unprintable = plain.iter().filter(|&&byte| byte != b'\t' && !(0x20..0x7F).contains(&byte)).count();
+            let unprintable = plain
+                .iter()
+                .filter(|&&byte| byte != b'\t' && !(0x20..0x7F).contains(&byte))
+                .count();
             (hidden && !plain.starts_with(START.as_bytes()), noise + unprintable)
         })
     };

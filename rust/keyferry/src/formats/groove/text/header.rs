@@ -1,4 +1,5 @@
-//! What surrounds a groove section: which game's file it is, and which slots a car's physics writes.
+//! What surrounds a groove section: which game's file it is, and which slots a car's physics
+//! writes.
 
 use serde::{Deserialize, Serialize};
 
@@ -45,7 +46,8 @@ pub(crate) enum Corner {
 }
 
 impl Corner {
-    pub(crate) const ALL: [Self; 4] = [Self::FrontLeft, Self::FrontRight, Self::RearLeft, Self::RearRight];
+    pub(crate) const ALL: [Self; 4] =
+        [Self::FrontLeft, Self::FrontRight, Self::RearLeft, Self::RearRight];
 
     pub(crate) fn words(self) -> &'static str {
         ["front left", "front right", "rear left", "rear right"][self as usize]
@@ -57,7 +59,9 @@ impl Input {
         match self {
             Self::Steering => "steering".to_owned(),
             Self::Suspension(corner) => format!("suspension {}", corner.words()),
-            Self::Spin { driven } => format!("wheel spin {}", if driven { "driven" } else { "undriven" }),
+            Self::Spin { driven } => {
+                format!("wheel spin {}", if driven { "driven" } else { "undriven" })
+            }
         }
     }
 }
@@ -70,7 +74,9 @@ impl Header {
 
 /// Tells a car from a race by the lines `before` the groove section.
 pub(super) fn host_of(before: &[Line]) -> Host {
-    let Some(funk) = before.iter().rposition(|line| line.is("START OF FUNK")) else { return Host::Bare };
+    let Some(funk) = before.iter().rposition(|line| line.is("START OF FUNK")) else {
+        return Host::Bare;
+    };
     let Some(bindings) = bindings(&before[..funk]) else {
         return if before[..funk].iter().any(Line::counts) { Host::Race } else { Host::Bare };
     };
@@ -84,11 +90,18 @@ pub(super) fn host_of(before: &[Line]) -> Host {
 pub(super) fn game_of(document: &Document, host: &Host, end: usize) -> Option<Game> {
     let next = document.lines.iter().skip(end + 1).find(|line| line.counts());
     match (host, next) {
-        _ if document.lines.iter().find(|line| !line.text.is_empty()).is_some_and(|line| line.encrypted) => {
+        _ if document
+            .lines
+            .iter()
+            .find(|line| !line.text.is_empty())
+            .is_some_and(|line| line.encrypted) =>
+        {
             Some(Game::C1)
         }
         (Host::Bare, _) | (_, None) => None,
-        (_, Some(line)) if line.is("START OF MECHANICS") || line.is("START OF OPPONENT PATHS") => Some(Game::C2),
+        (_, Some(line)) if line.is("START OF MECHANICS") || line.is("START OF OPPONENT PATHS") => {
+            Some(Game::C2)
+        }
         _ => Some(Game::C1),
     }
 }
@@ -96,8 +109,10 @@ pub(super) fn game_of(document: &Document, host: &Host, end: usize) -> Option<Ga
 /// Reads the header backwards from its end, since what comes before it differs between the games.
 fn bindings(lines: &[Line]) -> Option<Vec<Binding>> {
     let counted = lines.iter().enumerate().rev().filter(|(_, line)| line.counts());
-    let rows: Vec<(usize, Vec<i32>)> =
-        counted.take(9 + MOST_STEERED_WHEELS).map(|(index, line)| (index, integers(line))).collect();
+    let rows: Vec<(usize, Vec<i32>)> = counted
+        .take(9 + MOST_STEERED_WHEELS)
+        .map(|(index, line)| (index, integers(line)))
+        .collect();
     let (fixed, steering) = rows.split_at_checked(8)?;
     if !fixed.iter().zip([1, 1, 4, 4, 2, 2, 4, 4]).all(|((_, numbers), due)| numbers.len() >= due) {
         return None;
@@ -108,7 +123,12 @@ fn bindings(lines: &[Line]) -> Option<Vec<Binding>> {
         .chain(Corner::ALL.map(Input::Suspension))
         .chain([true, false].map(|driven| Input::Spin { driven }));
     let of_row = |((line, slots), input): (&(usize, Vec<i32>), Input)| -> Vec<Binding> {
-        let bindings = slots.iter().enumerate().map(|(column, &slot)| Binding { slot, input, line: *line, column });
+        let bindings = slots.iter().enumerate().map(|(column, &slot)| Binding {
+            slot,
+            input,
+            line: *line,
+            column,
+        });
         bindings.filter(|binding| binding.slot >= 0).collect()
     };
     Some(rows[2..8 + steered].iter().rev().zip(inputs).flat_map(of_row).collect())

@@ -30,13 +30,20 @@ pub(crate) struct Marker {
 impl Marker {
     /// Whether the export added nothing.
     pub(crate) fn is_empty(&self) -> bool {
-        self.actors.is_empty() && self.models.is_empty() && self.materials.is_empty() && self.moves.is_empty()
+        self.actors.is_empty()
+            && self.models.is_empty()
+            && self.materials.is_empty()
+            && self.moves.is_empty()
     }
 
     pub(super) fn lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for (clip, clock) in &self.clips {
-            let from = if *clock > 0.0 { format!(" from {} s", decimal(*clock, 6)) } else { String::new() };
+            let from = if *clock > 0.0 {
+                format!(" from {} s", decimal(*clock, 6))
+            } else {
+                String::new()
+            };
             lines.push(format!("{PREFIX}{}: clip {clip}{from}", self.name));
         }
         let lists = [
@@ -48,7 +55,8 @@ impl Marker {
         for (kind, names) in lists {
             let first = lines.len();
             for name in names {
-                match lines[first..].last_mut().filter(|line| line.len() + name.len() < LINE_WIDTH) {
+                match lines[first..].last_mut().filter(|line| line.len() + name.len() < LINE_WIDTH)
+                {
                     Some(line) => line.extend([" ", name]),
                     None => lines.push(format!("{PREFIX}{}: {kind} {name}", self.name)),
                 }
@@ -94,7 +102,8 @@ impl GrooveFile {
     /// The number of each marker line, the name of its export, and its words.
     pub(super) fn marker_lines(&self) -> impl Iterator<Item = (usize, &str, Vec<&str>)> {
         (self.start..self.end).filter_map(|index| {
-            let (owner, words) = self.document.lines[index].content().strip_prefix(PREFIX)?.split_once(": ")?;
+            let (owner, words) =
+                self.document.lines[index].content().strip_prefix(PREFIX)?.split_once(": ")?;
             Some((index, owner, words.split_ascii_whitespace().collect()))
         })
     }

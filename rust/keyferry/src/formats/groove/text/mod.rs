@@ -58,14 +58,21 @@ pub(super) struct Entry {
 
 impl GrooveFile {
     /// Reads the section, and reports every fault in it.
-    pub(super) fn parse(path: &str, bytes: &[u8], game: Option<Game>, log: &mut Diagnostics) -> Result<Self, Refused> {
+    pub(super) fn parse(
+        path: &str,
+        bytes: &[u8],
+        game: Option<Game>,
+        log: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
         limits::TEXT.check(bytes.len(), log)?;
         let count = |end: u8| bytes.iter().filter(|&&byte| byte == end).count();
         LINES.check(count(b'\n').max(count(b'\r')), log)?;
         let document = Document::decode(path, bytes);
         let Some(start) = document.start() else {
             let problem = SYNTAX.with(format!("{path:?} has no line that says {START}"));
-            return Err(log.refuse(problem.help("name a car or race file, or a file that holds a groove section")));
+            return Err(log.refuse(
+                problem.help("name a car or race file, or a file that holds a groove section"),
+            ));
         };
         let lines = &document.lines;
         let end = (start..lines.len()).find(|&index| lines[index].is(END)).unwrap_or(lines.len());
@@ -115,13 +122,22 @@ impl GrooveFile {
         let (first_separator, mut verdict) = (blocks.get(1).and_then(|block| block.0), Ok(()));
         for (separator, lines) in blocks {
             if !lines.is_empty() {
-                match (Fields { document: &self.document, lines: &lines, taken: 0, game: self.game, log }).groove() {
+                match (Fields {
+                    document: &self.document,
+                    lines: &lines,
+                    taken: 0,
+                    game: self.game,
+                    log,
+                })
+                .groove()
+                {
                     Ok(groove) => self.entries.push(Entry { groove, lines, separator }),
                     Err(refused) => verdict = Err(refused),
                 }
             } else if let Some(line) = separator.or(first_separator) {
-                let problem =
-                    MARKER.with(format!("this {NEXT} does not stand between two grooves, which derails the game"));
+                let problem = MARKER.with(format!(
+                    "this {NEXT} does not stand between two grooves, which derails the game"
+                ));
                 log.push(problem.at(self.document.locate(line)).help("remove the line"));
             }
         }
@@ -132,19 +148,28 @@ impl GrooveFile {
     fn check_lines(&self, log: &mut Diagnostics) {
         let lines = &self.document.lines;
         for (index, line) in lines.iter().enumerate().take(self.end + 1).skip(self.start + 1) {
-            let problem = if let Some(marker) = [NEXT, END].into_iter().find(|it| line.is(it) && line.content() != *it)
+            let problem = if let Some(marker) =
+                [NEXT, END].into_iter().find(|it| line.is(it) && line.content() != *it)
             {
                 MARKER
                     .with(format!("the game does not take {:?} for {marker}", line.content()))
                     .help("write it in capitals, with no space or comment after it")
             } else if line.span.len() > LINE_BUFFER {
                 DOUBTFUL_LINE
-                    .with(format!("the game cuts this line after {LINE_BUFFER} bytes, and reads the rest as another"))
+                    .with(format!(
+                        "the game cuts this line after {LINE_BUFFER} bytes, and reads the rest as \
+                         another"
+                    ))
                     .help("shorten it")
             } else if line.is_skipped_name() {
                 DOUBTFUL_LINE
-                    .with("the game skips this line for its first character, and so reads the next ones out of step")
-                    .help("begin an actor's name with a letter, a digit or &, and a comment with //")
+                    .with(
+                        "the game skips this line for its first character, and so reads the next \
+                         ones out of step",
+                    )
+                    .help(
+                        "begin an actor's name with a letter, a digit or &, and a comment with //",
+                    )
             } else if line.is_for_c2_only() && self.game != Some(Game::C2) {
                 DOUBTFUL_LINE
                     .with("Carmageddon 1 skips this line for its first character")
@@ -155,11 +180,19 @@ impl GrooveFile {
             log.push(problem.at(self.document.locate(index)));
         }
         if self.end == lines.len() {
-            let problem = MARKER.with(format!("the file ends without {END}, so it may be cut short"));
-            log.push(problem.at(self.document.locate(self.end - 1)).help("add that line after the last groove"));
+            let problem =
+                MARKER.with(format!("the file ends without {END}, so it may be cut short"));
+            log.push(
+                problem
+                    .at(self.document.locate(self.end - 1))
+                    .help("add that line after the last groove"),
+            );
         } else if let Some(again) = (self.end..lines.len()).find(|&index| lines[index].is(START)) {
-            let problem = MARKER.with("a file has one groove section, so this second one is ignored");
-            log.push(problem.at(self.document.locate(again)).help("move its grooves into the first"));
+            let problem =
+                MARKER.with("a file has one groove section, so this second one is ignored");
+            log.push(
+                problem.at(self.document.locate(again)).help("move its grooves into the first"),
+            );
         }
     }
 }
@@ -170,15 +203,18 @@ pub(super) fn has_section(bytes: &[u8]) -> bool {
         let start = line.trim_ascii_start().get(..START.len());
         start.is_some_and(|start| start.eq_ignore_ascii_case(START.as_bytes()))
     };
-    let opens_encrypted = |line: &[u8]| Cipher::ALL.iter().any(|cipher| opens(&cipher.decrypt(line)));
+    let opens_encrypted =
+        |line: &[u8]| Cipher::ALL.iter().any(|cipher| opens(&cipher.decrypt(line)));
     let (head, bytes) = (Text::head(bytes, 256), &bytes[..bytes.len().min(limits::TEXT.most)]);
     // A stray NUL does not make a file binary.
     if head.matches('\0').count() > 8 {
         return false;
     }
     // Text with a byte-order mark or in UTF-16 has been through an editor, and is not encrypted.
-    let is_resaved = bytes.starts_with(b"\xEF\xBB\xBF") || bytes.iter().take(256).any(|&byte| byte == 0);
+    let is_resaved =
+        bytes.starts_with(b"\xEF\xBB\xBF") || bytes.iter().take(256).any(|&byte| byte == 0);
     let decoded = is_resaved.then(|| Text::decode("", bytes).string);
-    let mut lines = decoded.as_ref().map_or(bytes, String::as_bytes).split(|byte| b"\r\n".contains(byte));
+    let mut lines =
+        decoded.as_ref().map_or(bytes, String::as_bytes).split(|byte| b"\r\n".contains(byte));
     lines.any(|line| line.strip_prefix(b"@").map_or_else(|| opens(line), opens_encrypted))
 }

@@ -28,12 +28,20 @@ const ATTACHED_TO: usize = 16;
 
 pub(super) fn read(root: Record<'_>, model: &mut Model) -> Result<(), Fault> {
     let records = root.list(modl::BONES, BONE)?;
-    let matrices: Vec<[f32; 16]> = root.array(root.size() - modl::INVERSE_BINDS_FROM_END, "IREF")?;
+    let matrices: Vec<[f32; 16]> =
+        root.array(root.size() - modl::INVERSE_BINDS_FROM_END, "IREF")?;
     if records.len() > matrices.len().min(u16::MAX.into()) {
-        return Err(Fault::Damaged(format!("{} bones have {} bind matrices", records.len(), matrices.len())));
+        return Err(Fault::Damaged(format!(
+            "{} bones have {} bind matrices",
+            records.len(),
+            matrices.len()
+        )));
     }
     for (index, (record, matrix)) in records.iter().zip(&matrices).enumerate() {
-        model.bones.push(read_bone(record, index, matrix).map_err(|fault| fault.within(format!("bone {index}")))?);
+        model.bones.push(
+            read_bone(record, index, matrix)
+                .map_err(|fault| fault.within(format!("bone {index}")))?,
+        );
     }
     for record in root.list(modl::ATTACHMENTS, ATTACHMENT)?.iter() {
         let name = record.text(NAME)?;
@@ -60,8 +68,10 @@ fn read_bone(record: Record<'_>, index: usize, inverse_bind: &[f32; 16]) -> Resu
         parent,
         rest: TO_GLTF.transform(&rest),
         visible: animated::default::<u32>(record, VISIBILITY) != 0,
-        inverse_bind: TO_GLTF.matrix(&DAffine3::from_mat4(Mat4::from_cols_array(inverse_bind).as_dmat4())),
-        channels: [TRANSLATION, ROTATION, SCALE, VISIBILITY].map(|at| animated::channel(record, at)),
+        inverse_bind: TO_GLTF
+            .matrix(&DAffine3::from_mat4(Mat4::from_cols_array(inverse_bind).as_dmat4())),
+        channels: [TRANSLATION, ROTATION, SCALE, VISIBILITY]
+            .map(|at| animated::channel(record, at)),
     })
 }
 
@@ -70,19 +80,36 @@ pub(super) fn write(model: &Model, file: &mut Writer, root: Draft) -> Draft {
     let driven: HashSet<u32> = sets.flat_map(|set| &set.tracks).map(|track| track.id).collect();
     let mut skins = vec![false; model.bones.len()];
     let vertices = model.batches.iter().flat_map(|batch| &batch.vertices);
-    vertices.flat_map(|vertex| vertex.influences()).for_each(|(bone, _)| skins[usize::from(bone)] = true);
+    vertices
+        .flat_map(|vertex| vertex.influences())
+        .for_each(|(bone, _)| skins[usize::from(bone)] = true);
 
-    let bones: Vec<Draft> =
-        model.bones.iter().zip(&skins).map(|(bone, &skins)| write_bone(bone, skins, &driven, file)).collect();
-    let matrix =
-        |bone: &Bone| glam::DMat4::from(TO_GLTF.inverse().matrix(&bone.inverse_bind)).as_mat4().to_cols_array();
+    let bones: Vec<Draft> = model
+        .bones
+        .iter()
+        .zip(&skins)
+        .map(|(bone, &skins)| write_bone(bone, skins, &driven, file))
+        .collect();
+    let matrix = |bone: &Bone| {
+        glam::DMat4::from(TO_GLTF.inverse().matrix(&bone.inverse_bind)).as_mat4().to_cols_array()
+    };
     let attachment = |point: &Attachment| {
-        ATTACHMENT.draft().put(0, -1_i32).put(NAME, file.text(&point.name)).put(ATTACHED_TO, point.bone as u32)
+        ATTACHMENT
+            .draft()
+            .put(0, -1_i32)
+            .put(NAME, file.text(&point.name))
+            .put(ATTACHED_TO, point.bone as u32)
     };
     let attachments: Vec<Draft> = model.attachments.iter().map(attachment).collect();
     root.put(modl::BONES, file.list(BONE, bones))
-        .put(modl::SKIN_BONE_COUNT, skins.iter().rposition(|&skins| skins).map_or(0, |last| last as u32 + 1))
-        .put(modl::INVERSE_BINDS, file.array("IREF", &model.bones.iter().map(matrix).collect::<Vec<_>>()))
+        .put(
+            modl::SKIN_BONE_COUNT,
+            skins.iter().rposition(|&skins| skins).map_or(0, |last| last as u32 + 1),
+        )
+        .put(
+            modl::INVERSE_BINDS,
+            file.array("IREF", &model.bones.iter().map(matrix).collect::<Vec<_>>()),
+        )
         .put(modl::ATTACHMENTS, file.list(ATTACHMENT, attachments))
         .put(modl::ATTACHMENT_EXTRAS, file.array("U16_", &vec![u16::MAX; model.attachments.len()]))
 }
@@ -96,9 +123,18 @@ fn write_bone(bone: &Bone, skins: bool, driven: &HashSet<u32>, file: &mut Writer
         .draft()
         .put(0, -1_i32)
         .put(NAME, file.text(&bone.name))
-        .put(FLAGS, IS_REAL | flag(moves || turns || swells || blinks, IS_ANIMATED) | flag(skins, SKINS))
+        .put(
+            FLAGS,
+            IS_REAL | flag(moves || turns || swells || blinks, IS_ANIMATED) | flag(skins, SKINS),
+        )
         .put(PARENT, bone.parent.map_or(-1, |parent| parent as i16));
-    draft = animated::put(draft, TRANSLATION, translation, moves, [rest.translation.as_vec3().into(), [0.0_f32; 3]]);
+    draft = animated::put(
+        draft,
+        TRANSLATION,
+        translation,
+        moves,
+        [rest.translation.as_vec3().into(), [0.0_f32; 3]],
+    );
     draft = animated::put(
         draft,
         ROTATION,

@@ -1,4 +1,5 @@
-//! Clips. Each has a record of settings and a group, which lists its track sets; a set maps ids to tracks.
+//! Clips. Each has a record of settings and a group, which lists its track sets; a set maps ids to
+//! tracks.
 
 use glam::Mat4;
 
@@ -80,10 +81,13 @@ const BONE_SHELVES: [(Shelf, usize); 3] =
 const BOUNDS_SHELF: u32 = 12;
 
 pub(super) fn read(root: Record<'_>, model: &mut Model) -> Result<(), Fault> {
-    let (groups, sets) = (root.list(modl::GROUPS, group::KIND)?, root.list(modl::TRACK_SETS, set::KIND)?);
+    let (groups, sets) =
+        (root.list(modl::GROUPS, group::KIND)?, root.list(modl::TRACK_SETS, set::KIND)?);
     for (index, record) in root.list(modl::SEQUENCES, sequence::KIND)?.iter().enumerate() {
-        let name = record.text(sequence::NAME).map_err(|fault| fault.within(format!("clip {index}")))?;
-        let sequence = groups.get(index).and_then(|group| read_sequence(&name, record, group, &sets, model));
+        let name =
+            record.text(sequence::NAME).map_err(|fault| fault.within(format!("clip {index}")))?;
+        let sequence =
+            groups.get(index).and_then(|group| read_sequence(&name, record, group, &sets, model));
         model.sequences.push(sequence.map_err(|fault| fault.within(format!("clip {name:?}")))?);
     }
     Ok(())
@@ -102,13 +106,16 @@ fn read_sequence(
     }
     let flags: i32 = record.get(sequence::FLAGS);
     let members = group.array::<u32>(group::SETS, "U32_")?;
-    let sets = members.into_iter().map(|member| read_set(sets.get(member as usize)?, name, start, model));
+    let sets =
+        members.into_iter().map(|member| read_set(sets.get(member as usize)?, name, start, model));
     Ok(Sequence {
         name: name.to_owned(),
         length: end.abs_diff(start),
         looping: flags & sequence::PLAYS_ONCE == 0,
         frequency: record.get(sequence::FREQUENCY),
-        move_speed: Some(record.get::<f32>(sequence::MOVE_SPEED)).filter(|speed| speed.is_finite()).unwrap_or(0.0),
+        move_speed: Some(record.get::<f32>(sequence::MOVE_SPEED))
+            .filter(|speed| speed.is_finite())
+            .unwrap_or(0.0),
         settings: ClipHint {
             flags: flags & !sequence::PLAYS_ONCE,
             replay: record.get(sequence::REPLAY),
@@ -119,29 +126,49 @@ fn read_sequence(
     })
 }
 
-fn read_set(record: Record<'_>, clip: &str, start: i32, model: &mut Model) -> Result<TrackSet, Fault> {
-    let (ids, locators) = (record.array::<u32>(set::IDS, "U32_")?, record.array::<u32>(set::LOCATORS, "U32_")?);
+fn read_set(
+    record: Record<'_>,
+    clip: &str,
+    start: i32,
+    model: &mut Model,
+) -> Result<TrackSet, Fault> {
+    let (ids, locators) =
+        (record.array::<u32>(set::IDS, "U32_")?, record.array::<u32>(set::LOCATORS, "U32_")?);
     if ids.len() != locators.len() {
-        return Err(Fault::Damaged(format!("a track set has {} ids for {} tracks", ids.len(), locators.len())));
+        return Err(Fault::Damaged(format!(
+            "a track set has {} ids for {} tracks",
+            ids.len(),
+            locators.len()
+        )));
     }
     let mut tracks = Vec::new();
     for (shelf, width) in BONE_SHELVES {
         let shelved = record.list(shelf.field(), shelf.kind)?;
-        for (&id, locator) in ids.iter().zip(&locators).filter(|(_, locator)| **locator >> 16 == shelf.number) {
+        for (&id, locator) in
+            ids.iter().zip(&locators).filter(|(_, locator)| **locator >> 16 == shelf.number)
+        {
             tracks.extend(read_track(shelved.get(*locator as usize & 0xFFFF)?, id, width, start)?);
         }
     }
     let is_known = |shelf: u32| {
-        [EVENTS.number, BOUNDS_SHELF].contains(&shelf) || BONE_SHELVES.iter().any(|(known, _)| known.number == shelf)
+        [EVENTS.number, BOUNDS_SHELF].contains(&shelf)
+            || BONE_SHELVES.iter().any(|(known, _)| known.number == shelf)
     };
-    model.skip("material or effect track", locators.iter().filter(|&locator| !is_known(locator >> 16)).count());
-    let events = record.list(EVENTS.field(), EVENTS.kind)?.iter().map(|track| track.get::<u32>(track::TIMES) as usize);
+    model.skip(
+        "material or effect track",
+        locators.iter().filter(|&locator| !is_known(locator >> 16)).count(),
+    );
+    let events = record
+        .list(EVENTS.field(), EVENTS.kind)?
+        .iter()
+        .map(|track| track.get::<u32>(track::TIMES) as usize);
     // One of them only marks the clip's end.
     model.skip("event", events.sum::<usize>().saturating_sub(1));
 
     let name = record.text(set::NAME)?;
     // Clips get renamed after export, and their sets do not.
-    let own = name.strip_prefix(clip).and_then(|rest| rest.strip_prefix('_')).or(name.rsplit('_').next());
+    let own =
+        name.strip_prefix(clip).and_then(|rest| rest.strip_prefix('_')).or(name.rsplit('_').next());
     Ok(TrackSet {
         name: own.unwrap_or_default().to_owned(),
         priority: record.get(set::PRIORITY),
@@ -151,13 +178,22 @@ fn read_set(record: Record<'_>, clip: &str, start: i32, model: &mut Model) -> Re
 }
 
 /// `None` for a track without keys.
-fn read_track(record: Record<'_>, id: u32, width: usize, start: i32) -> Result<Option<Keys>, Fault> {
+fn read_track(
+    record: Record<'_>,
+    id: u32,
+    width: usize,
+    start: i32,
+) -> Result<Option<Keys>, Fault> {
     let mut times = record.array::<i32>(track::TIMES, "I32_")?;
     times.iter_mut().for_each(|time| *time = time.saturating_sub(start));
     let values: Vec<f32> = match width {
         3 => record.array::<[f32; 3]>(track::VALUES, "VEC3")?.into_flattened(),
         4 => record.array::<[f32; 4]>(track::VALUES, "QUAT")?.into_flattened(),
-        _ => record.array::<u32>(track::VALUES, "FLAG")?.into_iter().map(|flag| f32::from(flag != 0)).collect(),
+        _ => record
+            .array::<u32>(track::VALUES, "FLAG")?
+            .into_iter()
+            .map(|flag| f32::from(flag != 0))
+            .collect(),
     };
     let damaged = |cause: &str| Err(Fault::Damaged(format!("track {id:08x} {cause}")));
     if values.len() != times.len() * width {
@@ -208,7 +244,12 @@ fn write_sequence(clip: &Sequence, file: &mut Writer) -> Draft {
 }
 
 /// The set's record, and its ids in the ascending order that Blizzard's exporter keeps.
-fn write_set(clip: &Sequence, set: &TrackSet, ends_clip: bool, file: &mut Writer) -> (Draft, Vec<u32>) {
+fn write_set(
+    clip: &Sequence,
+    set: &TrackSet,
+    ends_clip: bool,
+    file: &mut Writer,
+) -> (Draft, Vec<u32>) {
     let mut record = set::KIND
         .draft()
         .put(set::NAME, file.text(&format!("{}_{}", clip.name, set.name)))
@@ -222,13 +263,20 @@ fn write_set(clip: &Sequence, set: &TrackSet, ends_clip: bool, file: &mut Writer
     }
     for (shelf, width) in BONE_SHELVES {
         let tracks = || set.tracks.iter().filter(|keys| keys.width == width);
-        located.extend(tracks().zip(0..).map(|(keys, place)| (keys.id, shelf.number << 16 | place)));
-        let records: Vec<Draft> = tracks().map(|keys| write_track(keys, shelf, clip.length, file)).collect();
+        located
+            .extend(tracks().zip(0..).map(|(keys, place)| (keys.id, shelf.number << 16 | place)));
+        let records: Vec<Draft> =
+            tracks().map(|keys| write_track(keys, shelf, clip.length, file)).collect();
         record = record.put(shelf.field(), file.list(shelf.kind, records));
     }
     located.sort_unstable();
     let (ids, locators): (Vec<u32>, Vec<u32>) = located.into_iter().unzip();
-    (record.put(set::IDS, file.array("U32_", &ids)).put(set::LOCATORS, file.array("U32_", &locators)), ids)
+    (
+        record
+            .put(set::IDS, file.array("U32_", &ids))
+            .put(set::LOCATORS, file.array("U32_", &locators)),
+        ids,
+    )
 }
 
 fn write_track(keys: &Keys, shelf: Shelf, clip_end: u32, file: &mut Writer) -> Draft {
@@ -236,9 +284,17 @@ fn write_track(keys: &Keys, shelf: Shelf, clip_end: u32, file: &mut Writer) -> D
     let values = match keys.width {
         3 => file.array::<[f32; 3]>("VEC3", bytemuck::cast_slice(&keys.values)),
         4 => file.array::<[f32; 4]>("QUAT", bytemuck::cast_slice(&keys.values)),
-        _ => file.array("FLAG", &keys.values.iter().map(|&flag| u32::from(flag != 0.0)).collect::<Vec<_>>()),
+        _ => file.array(
+            "FLAG",
+            &keys.values.iter().map(|&flag| u32::from(flag != 0.0)).collect::<Vec<_>>(),
+        ),
     };
-    shelf.kind.draft().put(track::TIMES, times).put(track::CLIP_END, clip_end).put(track::VALUES, values)
+    shelf
+        .kind
+        .draft()
+        .put(track::TIMES, times)
+        .put(track::CLIP_END, clip_end)
+        .put(track::VALUES, values)
 }
 
 /// The track that tells the game a clip is over. Its numbers are those of every real file.

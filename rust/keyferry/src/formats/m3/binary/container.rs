@@ -15,7 +15,8 @@ const LONGEST_TEXT: usize = 255;
 pub(super) enum Fault {
     Damaged(String),
     Unsupported(String),
-    /// It refers to the same data so often that reading it would take far more memory than the file.
+    /// It refers to the same data so often that reading it would take far more memory than the
+    /// file.
     Inflated,
 }
 
@@ -55,17 +56,25 @@ fn unpacked(tag: u32) -> String {
 pub(super) struct Reader<'a> {
     bytes: &'a [u8],
     index: &'a [u8],
-    /// Bytes that may still be read. References can share a section, so a small file could ask for any amount.
+    /// Bytes that may still be read. References can share a section, so a small file could ask for
+    /// any amount.
     allowance: Cell<usize>,
 }
 
 impl<'a> Reader<'a> {
     pub(super) fn open(bytes: &'a [u8]) -> Result<Self, Fault> {
-        let header = bytes.get(..HEADER_SIZE).ok_or_else(|| Fault::Damaged("it ends within its header".into()))?;
+        let header = bytes
+            .get(..HEADER_SIZE)
+            .ok_or_else(|| Fault::Damaged("it ends within its header".into()))?;
         let [_, offset, count]: [u32; 3] = bytemuck::pod_read_unaligned(&header[..12]);
-        let index = span(bytes, offset, count, size_of::<Entry>())
-            .ok_or_else(|| Fault::Damaged(format!("it ends at byte {}, before its index does", bytes.len())))?;
-        Ok(Self { bytes, index, allowance: Cell::new(bytes.len().saturating_mul(8).saturating_add(8 << 20)) })
+        let index = span(bytes, offset, count, size_of::<Entry>()).ok_or_else(|| {
+            Fault::Damaged(format!("it ends at byte {}, before its index does", bytes.len()))
+        })?;
+        Ok(Self {
+            bytes,
+            index,
+            allowance: Cell::new(bytes.len().saturating_mul(8).saturating_add(8 << 20)),
+        })
     }
 
     pub(super) fn header(&'a self) -> Record<'a> {
@@ -73,7 +82,10 @@ impl<'a> Reader<'a> {
     }
 
     fn entry(&self, number: u32) -> Option<Entry> {
-        self.index.chunks_exact(size_of::<Entry>()).nth(number as usize).map(bytemuck::pod_read_unaligned)
+        self.index
+            .chunks_exact(size_of::<Entry>())
+            .nth(number as usize)
+            .map(bytemuck::pod_read_unaligned)
     }
 }
 
@@ -100,18 +112,28 @@ impl<'a> Record<'a> {
 
     /// The records that the reference at `at` points to.
     pub(super) fn list(&self, at: usize, kind: Kind) -> Result<List<'a>, Fault> {
-        let size_in = |version| kind.versions.iter().find(|known| known.0 == version).map(|known| known.1);
+        let size_in =
+            |version| kind.versions.iter().find(|known| known.0 == version).map(|known| known.1);
         self.follow(at, kind.tag, size_in)
     }
 
     /// The first `size` bytes of the first record there, whatever its version.
-    pub(super) fn head(&self, at: usize, tag: &'static str, size: usize) -> Result<Option<Self>, Fault> {
+    pub(super) fn head(
+        &self,
+        at: usize,
+        tag: &'static str,
+        size: usize,
+    ) -> Result<Option<Self>, Fault> {
         Ok(self.follow(at, tag, |_| Some(size))?.iter().next())
     }
 
     /// The plain values there.
     pub(super) fn array<T: Pod>(&self, at: usize, tag: &'static str) -> Result<Vec<T>, Fault> {
-        Ok(self.follow(at, tag, |_| Some(size_of::<T>()))?.iter().map(|value| value.get(0)).collect())
+        Ok(self
+            .follow(at, tag, |_| Some(size_of::<T>()))?
+            .iter()
+            .map(|value| value.get(0))
+            .collect())
     }
 
     pub(super) fn text(&self, at: usize) -> Result<String, Fault> {
@@ -121,7 +143,10 @@ impl<'a> Record<'a> {
     }
 
     /// The tag and count of each reference within `fields` that points at something.
-    pub(super) fn census(&self, fields: std::ops::Range<usize>) -> impl Iterator<Item = (String, usize)> {
+    pub(super) fn census(
+        &self,
+        fields: std::ops::Range<usize>,
+    ) -> impl Iterator<Item = (String, usize)> {
         fields.step_by(REF_SIZE).filter_map(|at| {
             let [count, number, _] = self.get::<Ref>(at);
             let [tag, ..] = self.file.entry(number).filter(|_| count > 0)?;
@@ -131,18 +156,26 @@ impl<'a> Record<'a> {
 
     /// Counts `bytes` that are read or copied against what the file may ask for.
     pub(super) fn spend(&self, bytes: usize) -> Result<(), Fault> {
-        self.file.allowance.set(self.file.allowance.get().checked_sub(bytes).ok_or(Fault::Inflated)?);
+        self.file
+            .allowance
+            .set(self.file.allowance.get().checked_sub(bytes).ok_or(Fault::Inflated)?);
         Ok(())
     }
 
-    fn follow(&self, at: usize, tag: &'static str, size_in: impl Fn(u32) -> Option<usize>) -> Result<List<'a>, Fault> {
+    fn follow(
+        &self,
+        at: usize,
+        tag: &'static str,
+        size_in: impl Fn(u32) -> Option<usize>,
+    ) -> Result<List<'a>, Fault> {
         let [count, number, _] = self.get::<Ref>(at);
         let mut list = List { file: self.file, bytes: &[], tag, size: 1, version: 0 };
         if count == 0 {
             return Ok(list);
         }
         let damaged = |cause: String| Fault::Damaged(format!("section {number} ({tag}) {cause}"));
-        let [found, offset, held, version] = self.file.entry(number).ok_or_else(|| damaged("does not exist".into()))?;
+        let [found, offset, held, version] =
+            self.file.entry(number).ok_or_else(|| damaged("does not exist".into()))?;
         if found != packed(tag) {
             return Err(damaged(format!("is tagged {} instead", unpacked(found))));
         }
@@ -150,8 +183,9 @@ impl<'a> Record<'a> {
             return Err(damaged(format!("holds {held} records, not {count}")));
         }
         list.version = version;
-        list.size = size_in(version)
-            .ok_or_else(|| Fault::Unsupported(format!("holds {tag} records of the unknown version {version}")))?;
+        list.size = size_in(version).ok_or_else(|| {
+            Fault::Unsupported(format!("holds {tag} records of the unknown version {version}"))
+        })?;
         list.bytes = span(self.file.bytes, offset, count, list.size)
             .ok_or_else(|| damaged("runs past the end of the file".into()))?;
         self.spend(list.bytes.len())?;
@@ -181,8 +215,11 @@ impl<'a> List<'a> {
     /// The record that another one names by its number.
     pub(super) fn get(&self, index: usize) -> Result<Record<'a>, Fault> {
         let index = in_range(self.tag, index, self.len())?;
-        let record =
-            Record { file: self.file, bytes: &self.bytes[index * self.size..][..self.size], version: self.version };
+        let record = Record {
+            file: self.file,
+            bytes: &self.bytes[index * self.size..][..self.size],
+            version: self.version,
+        };
         record.spend(self.size)?;
         Ok(record)
     }
@@ -191,7 +228,9 @@ impl<'a> List<'a> {
 pub(super) fn in_range(what: &str, index: usize, count: usize) -> Result<usize, Fault> {
     match index < count {
         true => Ok(index),
-        false => Err(Fault::Damaged(format!("it refers to {what} {index}, but there are only {count}"))),
+        false => {
+            Err(Fault::Damaged(format!("it refers to {what} {index}, but there are only {count}")))
+        }
     }
 }
 
@@ -243,7 +282,14 @@ impl Writer {
     }
 
     pub(super) fn finish(mut self, root: &Draft) -> Vec<u8> {
-        let header = [u32::from_le_bytes(*SIGNATURE), self.bytes.len() as u32, self.index.len() as u32, 1, 1, 0];
+        let header = [
+            u32::from_le_bytes(*SIGNATURE),
+            self.bytes.len() as u32,
+            self.index.len() as u32,
+            1,
+            1,
+            0,
+        ];
         self.bytes[..HEADER_SIZE].copy_from_slice(bytemuck::bytes_of(&header));
         self.bytes[self.index[1][1] as usize..][..root.0.len()].copy_from_slice(&root.0);
         self.bytes.extend_from_slice(bytemuck::cast_slice(&self.index));

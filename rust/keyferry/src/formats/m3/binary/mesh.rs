@@ -18,7 +18,8 @@ mod division {
 }
 
 mod region {
-    pub(super) const KIND: super::Kind = super::Kind { tag: "REGN", versions: &[(3, 36), (4, 40), (5, 48)] };
+    pub(super) const KIND: super::Kind =
+        super::Kind { tag: "REGN", versions: &[(3, 36), (4, 40), (5, 48)] };
     /// These three are a first item and a count.
     pub(super) const VERTICES: usize = 8;
     pub(super) const INDICES: usize = 16;
@@ -52,7 +53,11 @@ struct Pools {
 }
 
 /// `surfaces` holds, for each entry of the material list, its place in [`Model::surfaces`].
-pub(super) fn read(root: Record<'_>, surfaces: &[Option<usize>], model: &mut Model) -> Result<(), Fault> {
+pub(super) fn read(
+    root: Record<'_>,
+    surfaces: &[Option<usize>],
+    model: &mut Model,
+) -> Result<(), Fault> {
     let vertices = root.array(modl::VERTICES, "U8__")?;
     if vertices.is_empty() {
         return Ok(());
@@ -74,9 +79,11 @@ pub(super) fn read(root: Record<'_>, surfaces: &[Option<usize>], model: &mut Mod
         }
         drawn[index] = true;
         model.batches.push(Batch {
-            surface: surfaces[in_range("material", record.get::<u16>(batch::MATERIAL).into(), surfaces.len())?],
+            surface: surfaces
+                [in_range("material", record.get::<u16>(batch::MATERIAL).into(), surfaces.len())?],
             switch: usize::try_from(record.get::<i16>(batch::SWITCH)).ok().map(bone).transpose()?,
-            ..read_region(region, layout, &pools).map_err(|fault| fault.within(format!("region {index}")))?
+            ..read_region(region, layout, &pools)
+                .map_err(|fault| fault.within(format!("region {index}")))?
         });
     }
     model.skip("hidden mesh region", drawn.iter().filter(|drawn| !**drawn).count());
@@ -85,24 +92,35 @@ pub(super) fn read(root: Record<'_>, surfaces: &[Option<usize>], model: &mut Mod
 }
 
 fn read_region(record: Record<'_>, layout: Layout, pools: &Pools) -> Result<Batch, Fault> {
-    fn share<'a, T>(pool: &'a [T], [first, count]: [u32; 2], each: usize, what: &str) -> Result<&'a [T], Fault> {
+    fn share<'a, T>(
+        pool: &'a [T],
+        [first, count]: [u32; 2],
+        each: usize,
+        what: &str,
+    ) -> Result<&'a [T], Fault> {
         let [first, count] = [first, count].map(|items| (items as usize).saturating_mul(each));
         let share = pool.get(first..).and_then(|rest| rest.get(..count));
         share.ok_or_else(|| Fault::Damaged(format!("it needs more {what} than the model has")))
     }
     let bytes = share(&pools.vertices, record.get(region::VERTICES), layout.size(), "vertices")?;
     let indices = share(&pools.indices, record.get(region::INDICES), 1, "indices")?;
-    let bones = share(&pools.bones, record.get::<[u16; 2]>(region::LOOKUP).map(u32::from), 1, "bones")?;
+    let bones =
+        share(&pools.bones, record.get::<[u16; 2]>(region::LOOKUP).map(u32::from), 1, "bones")?;
     record.spend(bytes.len() + size_of_val(indices))?;
 
-    let [uv_range, uv_offset] = if record.version >= 5 { record.get(region::UV_MAPPING) } else { [UV_RANGE, 0.0] };
+    let [uv_range, uv_offset] =
+        if record.version >= 5 { record.get(region::UV_MAPPING) } else { [UV_RANGE, 0.0] };
     if !(uv_range * f32::from(i16::MIN)).is_finite() || !(2.0 * uv_offset).is_finite() {
         return Err(Fault::Damaged("its texture coordinates are not finite".into()));
     }
     let region = Region { bones, uv_range, uv_offset };
-    let vertices: Vec<_> =
-        bytes.chunks_exact(layout.size()).map(|vertex| layout.read(vertex, &region)).collect::<Result<_, _>>()?;
-    indices.iter().try_for_each(|&index| in_range("vertex", index.into(), vertices.len()).map(drop))?;
+    let vertices: Vec<_> = bytes
+        .chunks_exact(layout.size())
+        .map(|vertex| layout.read(vertex, &region))
+        .collect::<Result<_, _>>()?;
+    indices
+        .iter()
+        .try_for_each(|&index| in_range("vertex", index.into(), vertices.len()).map(drop))?;
     Ok(Batch { vertices, triangles: indices.as_chunks().0.to_vec(), ..Batch::default() })
 }
 
@@ -135,10 +153,12 @@ pub(super) fn write(model: &Model, file: &mut Writer, root: Draft) -> Draft {
 }
 
 fn write_region(batch: &Batch, pools: &mut Pools) -> Draft {
-    let mut bones: Vec<u16> = batch.vertices.iter().flat_map(|v| v.influences()).map(|(bone, _)| bone).collect();
+    let mut bones: Vec<u16> =
+        batch.vertices.iter().flat_map(|v| v.influences()).map(|(bone, _)| bone).collect();
     bones.sort_unstable();
     bones.dedup();
-    let most_influences = batch.vertices.iter().map(|vertex| vertex.influences().count()).max().unwrap_or(0);
+    let most_influences =
+        batch.vertices.iter().map(|vertex| vertex.influences().count()).max().unwrap_or(0);
     let record = region::KIND
         .draft()
         .put(region::INDICES, [pools.indices.len() as u32, 3 * batch.triangles.len() as u32])

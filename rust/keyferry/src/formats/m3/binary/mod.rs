@@ -1,6 +1,8 @@
-//! The bytes of an M3 file. Each module holds the layout of one subject, with its reader and its writer.
+//! The bytes of an M3 file. Each module holds the layout of one subject, with its reader and its
+//! writer.
 //!
-//! Fields that are not named here are written as zero, and sections that are not named are never read.
+//! Fields that are not named here are written as zero, and sections that are not named are never
+//! read.
 
 mod bones;
 mod clips;
@@ -20,7 +22,8 @@ use crate::limits::TOO_LARGE;
 use crate::scene::body::Bounds;
 
 const BETA_SIGNATURE: &[u8; 4] = b"33DM";
-/// The name inside a model is of no use to the game. Ours starts so, to know it when exporting again.
+/// The name inside a model is of no use to the game. Ours starts so, to know it when exporting
+/// again.
 const OUR_MARK: &str = "Keyferry/";
 
 /// Ids of the end event in old and new files, and of the mesh's bounds. No bone may have them.
@@ -30,8 +33,10 @@ pub(super) const RESERVED_IDS: [u32; 3] = [clips::END_EVENT_ID, 0x063F_6D59, mes
 mod modl {
     use super::Kind;
 
-    pub(super) const KIND: Kind =
-        Kind { tag: "MODL", versions: &[(23, 784), (24, 796), (25, 808), (26, 820), (28, 844), (29, 856), (30, 868)] };
+    pub(super) const KIND: Kind = Kind {
+        tag: "MODL",
+        versions: &[(23, 784), (24, 796), (25, 808), (26, 820), (28, 844), (29, 856), (30, 868)],
+    };
     /// The header's reference to it.
     pub(super) const IN_HEADER: usize = 12;
 
@@ -71,7 +76,9 @@ pub(super) fn has_signature(bytes: &[u8]) -> bool {
 
 /// Whether Keyferry wrote this file.
 pub(super) fn is_ours(bytes: &[u8]) -> bool {
-    Reader::open(bytes).and_then(|reader| root(&reader)?.text(modl::NAME)).is_ok_and(|name| name.starts_with(OUR_MARK))
+    Reader::open(bytes)
+        .and_then(|reader| root(&reader)?.text(modl::NAME))
+        .is_ok_and(|name| name.starts_with(OUR_MARK))
 }
 
 /// Reads the file called `file`. Every index in the model is in range.
@@ -88,7 +95,9 @@ fn read_into(model: &mut Model, bytes: &[u8], log: &mut Diagnostics) -> Result<(
         return Err(Fault::Unsupported("is in the format of the StarCraft II beta (MD33)".into()));
     }
     if !bytes.starts_with(SIGNATURE) {
-        return Err(Fault::Unsupported("is not a StarCraft II model: it lacks the MD34 signature".into()));
+        return Err(Fault::Unsupported(
+            "is not a StarCraft II model: it lacks the MD34 signature".into(),
+        ));
     }
     let reader = Reader::open(bytes)?;
     let root = root(&reader)?;
@@ -97,8 +106,13 @@ fn read_into(model: &mut Model, bytes: &[u8], log: &mut Diagnostics) -> Result<(
     match surfaces::read(root, model).and_then(|surfaces| mesh::read(root, &surfaces, model)) {
         Err(Fault::Unsupported(cause)) => {
             model.batches.clear();
-            let problem = UNSUPPORTED.with(format!("{:?} {cause}, so its mesh is left out", model.file));
-            log.push(problem.severity(crate::Severity::Warning).help("its bones and clips are still converted"));
+            let problem =
+                UNSUPPORTED.with(format!("{:?} {cause}, so its mesh is left out", model.file));
+            log.push(
+                problem
+                    .severity(crate::Severity::Warning)
+                    .help("its bones and clips are still converted"),
+            );
         }
         other => other.map_err(|fault| fault.within("the mesh"))?,
     }
@@ -118,7 +132,9 @@ fn explained(file: &str, fault: Fault) -> Diagnostic {
             .with(format!("{file:?} {cause}"))
             .help("Keyferry reads the models of the released StarCraft II and Heroes of the Storm"),
         Fault::Inflated => TOO_LARGE
-            .with(format!("{file:?} refers to the same data so often that it unfolds to many times its size"))
+            .with(format!(
+                "{file:?} refers to the same data so often that it unfolds to many times its size"
+            ))
             .help(again),
     }
 }
@@ -127,9 +143,12 @@ fn explained(file: &str, fault: Fault) -> Diagnostic {
 fn count_unread(root: Record<'_>, model: &mut Model) {
     let from_end = |back: usize| root.size() - back;
     let middle = root.census(modl::LIGHTS..from_end(modl::INVERSE_BINDS_FROM_END));
-    for (tag, count) in middle.chain(root.census(from_end(modl::HIT_SHAPES_FROM_END)..from_end(modl::HASH_FROM_END))) {
+    for (tag, count) in middle
+        .chain(root.census(from_end(modl::HIT_SHAPES_FROM_END)..from_end(modl::HASH_FROM_END)))
+    {
         let noun = match tag.as_str() {
-            // Materials are counted as they are read, and plain numbers only accompany other records.
+            // Materials are counted as they are read, and plain numbers only accompany other
+            // records.
             "MATM" | "MAT_" | "U16_" | "U32_" => continue,
             "PAR_" | "PARC" => "particle emitter",
             "RIB_" => "ribbon",
@@ -142,7 +161,9 @@ fn count_unread(root: Record<'_>, model: &mut Model) {
             "SSGS" => "hit-test shape",
             "ATVL" => "attachment volume",
             "BBSC" => "billboard",
-            "DIS_" | "CMP_" | "TER_" | "VOL_" | "VON_" | "CREP" | "STBM" | "REF_" | "LFLR" => "special material",
+            "DIS_" | "CMP_" | "TER_" | "VOL_" | "VON_" | "CREP" | "STBM" | "REF_" | "LFLR" => {
+                "special material"
+            }
             _ => &format!("{tag} record"),
         };
         model.skip(noun, count);
@@ -156,7 +177,10 @@ pub(super) fn write(model: &Model) -> Vec<u8> {
     let mut root = modl::KIND
         .draft()
         .put(modl::NAME, file.text(&format!("{OUR_MARK}{}", model.file)))
-        .put(modl::FLAGS, modl::USUAL_FLAGS | if model.batches.is_empty() { 0 } else { modl::HAS_MESH })
+        .put(
+            modl::FLAGS,
+            modl::USUAL_FLAGS | if model.batches.is_empty() { 0 } else { modl::HAS_MESH },
+        )
         .put(modl::BOUNDS, bounds);
     root = with_selection_sphere(root, bounds[6]);
     for subject in [clips::write, bones::write, mesh::write, surfaces::write] {
@@ -175,7 +199,8 @@ fn with_selection_sphere(root: Draft, radius: f32) -> Draft {
 /// The least corner, the greatest corner, and half the diagonal.
 fn stored_bounds(bounds: Option<Bounds>) -> [f32; 7] {
     let Some(bounds) = bounds else { return [0.0; 7] };
-    let Bounds { min, max } = Bounds::of([bounds.min, bounds.max].map(|corner| TO_GLTF.inverse().point(corner)));
+    let Bounds { min, max } =
+        Bounds::of([bounds.min, bounds.max].map(|corner| TO_GLTF.inverse().point(corner)));
     [min.x, min.y, min.z, max.x, max.y, max.z, bounds.diagonal() / 2.0].map(|number| number as f32)
 }
 
@@ -202,7 +227,13 @@ mod animated {
         record.get(at + DEFAULT)
     }
 
-    pub(super) fn put<T: Pod>(draft: Draft, at: usize, channel: Channel, has_tracks: bool, values: [T; 2]) -> Draft {
+    pub(super) fn put<T: Pod>(
+        draft: Draft,
+        at: usize,
+        channel: Channel,
+        has_tracks: bool,
+        values: [T; 2],
+    ) -> Draft {
         draft
             .put(at, [u16::from(!channel.stepped), if has_tracks { HAS_TRACKS } else { 0 }])
             .put(at + ID, channel.id)

@@ -9,8 +9,10 @@ const LISTED: Kind = Kind { tag: "MATM", versions: &[(0, 8)] };
 const STANDARD: u32 = 1;
 
 mod material {
-    pub(super) const KIND: super::Kind =
-        super::Kind { tag: "MAT_", versions: &[(15, 268), (16, 280), (17, 280), (18, 280), (19, 340), (20, 352)] };
+    pub(super) const KIND: super::Kind = super::Kind {
+        tag: "MAT_",
+        versions: &[(15, 268), (16, 280), (17, 280), (18, 280), (19, 340), (20, 352)],
+    };
     pub(super) const NAME: usize = 0;
     pub(super) const FLAGS: usize = 16;
     pub(super) const BLEND: usize = 20;
@@ -46,7 +48,8 @@ mod layer {
     pub(super) const ALPHA_ONLY: u32 = 2;
 }
 
-/// Returns, for each entry of the material list, its place in [`Model::surfaces`] if it is a standard material.
+/// Returns, for each entry of the material list, its place in [`Model::surfaces`] if it is a
+/// standard material.
 pub(super) fn read(root: Record<'_>, model: &mut Model) -> Result<Vec<Option<usize>>, Fault> {
     for record in root.list(modl::MATERIALS, material::KIND)?.iter() {
         let surface = read_surface(record, model)?;
@@ -72,10 +75,15 @@ fn read_surface(record: Record<'_>, model: &mut Model) -> Result<Surface, Fault>
     };
     let first = material::LAYERS + if record.version >= 20 { 12 } else { 0 };
     for slot in 0..material::LAYER_COUNT {
-        let Some(layer) = record.head(first + 12 * slot, layer::KIND.tag, layer::COMMON)? else { continue };
+        let Some(layer) = record.head(first + 12 * slot, layer::KIND.tag, layer::COMMON)? else {
+            continue;
+        };
         let path = layer.text(layer::PATH)?;
         if slot > 0 {
-            model.skip("further texture layer", usize::from(!path.is_empty() && path != surface.texture));
+            model.skip(
+                "further texture layer",
+                usize::from(!path.is_empty() && path != surface.texture),
+            );
         } else if layer.get::<u32>(layer::FLAGS) & layer::IS_FLAT != 0 {
             let [blue, green, red, alpha] = layer.get::<[u8; 4]>(layer::COLOR);
             surface.color = [red, green, blue, alpha];
@@ -87,9 +95,11 @@ fn read_surface(record: Record<'_>, model: &mut Model) -> Result<Surface, Fault>
 }
 
 pub(super) fn write(model: &Model, file: &mut Writer, root: Draft) -> Draft {
-    let listed = (0..model.surfaces.len() as u32).map(|index| LISTED.draft().put(0, [STANDARD, index]));
+    let listed =
+        (0..model.surfaces.len() as u32).map(|index| LISTED.draft().put(0, [STANDARD, index]));
     let root = root.put(modl::MATERIAL_LIST, file.list(LISTED, listed));
-    let materials: Vec<Draft> = model.surfaces.iter().map(|surface| write_surface(surface, file)).collect();
+    let materials: Vec<Draft> =
+        model.surfaces.iter().map(|surface| write_surface(surface, file)).collect();
     root.put(modl::MATERIALS, file.list(material::KIND, materials))
 }
 
@@ -98,7 +108,11 @@ fn write_surface(surface: &Surface, file: &mut Writer) -> Draft {
     let mut record = material::KIND
         .draft()
         .put(material::NAME, file.text(&surface.name))
-        .put(material::FLAGS, flag(surface.two_sided, material::TWO_SIDED) | flag(surface.unshaded, material::UNSHADED))
+        .put(
+            material::FLAGS,
+            flag(surface.two_sided, material::TWO_SIDED)
+                | flag(surface.unshaded, material::UNSHADED),
+        )
         .put(material::BLEND, surface.blend)
         .put(material::SPECULAR_POWER, 20.0_f32)
         .put(material::CUTOUT, surface.cutout)
@@ -107,7 +121,8 @@ fn write_surface(surface: &Surface, file: &mut Writer) -> Draft {
     for slot in 0..material::LAYER_COUNT {
         let layer = match slot {
             0 => filled_layer(surface, file),
-            // The diffuse layer's alpha is the team colour's mask; what shows through has a layer of its own.
+            // The diffuse layer's alpha is the team colour's mask; what shows through has a layer
+            // of its own.
             material::ALPHA_LAYER if surface.blend == 1 || surface.cutout > 0 => {
                 filled_layer(surface, file).put(layer::CHANNELS, layer::ALPHA_ONLY)
             }
@@ -120,15 +135,20 @@ fn write_surface(surface: &Surface, file: &mut Writer) -> Draft {
 
 /// An unused layer, with the numbers that real files have there.
 fn blank_layer() -> Draft {
-    let blank = layer::KIND.draft().put(layer::FLAGS, layer::USUAL_FLAGS).put(92, -1_i32).put(332, -1_i32);
-    [60, 260, 264, 324, 348, 352].into_iter().fold(blank.put(340, 4.0_f32), |layer, at| layer.put(at, 1.0_f32))
+    let blank =
+        layer::KIND.draft().put(layer::FLAGS, layer::USUAL_FLAGS).put(92, -1_i32).put(332, -1_i32);
+    [60, 260, 264, 324, 348, 352]
+        .into_iter()
+        .fold(blank.put(340, 4.0_f32), |layer, at| layer.put(at, 1.0_f32))
 }
 
 fn filled_layer(surface: &Surface, file: &mut Writer) -> Draft {
     let lit = layer::STRENGTHS.into_iter().fold(blank_layer(), |layer, at| layer.put(at, 1.0_f32));
     let [red, green, blue, alpha] = surface.color;
     match surface.texture.as_str() {
-        "" => lit.put(layer::FLAGS, layer::USUAL_FLAGS | layer::IS_FLAT).put(layer::COLOR, [blue, green, red, alpha]),
+        "" => lit
+            .put(layer::FLAGS, layer::USUAL_FLAGS | layer::IS_FLAT)
+            .put(layer::COLOR, [blue, green, red, alpha]),
         path => lit.put(layer::PATH, file.text(path)),
     }
 }

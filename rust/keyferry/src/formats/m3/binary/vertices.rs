@@ -16,11 +16,13 @@ const TANGENT: u32 = 0x100_0000;
 /// These add no bytes.
 const IDLE: u32 = 0x1E;
 
-/// What a model without a mesh has. With one it gets [`FIRST_UV_SET`] too, which is what [`write`] writes.
+/// What a model without a mesh has. With one it gets [`FIRST_UV_SET`] too, which is what [`write`]
+/// writes.
 pub(super) const BARE_FLAGS: u32 = 0x180_007D;
 pub(super) const FIRST_UV_SET: u32 = 0x2_0000;
 
-/// Texture coordinates are 16-bit integers that span this much on each side of 0, unless their region says otherwise.
+/// Texture coordinates are 16-bit integers that span this much on each side of 0, unless their
+/// region says otherwise.
 pub(in crate::formats::m3) const UV_RANGE: f32 = 16.0;
 const UV_STEPS: f32 = 32_768.0;
 
@@ -40,7 +42,9 @@ impl Layout {
         let known = POSITION | INFLUENCES | NORMAL | COLOR | UV_SETS | TANGENT | IDLE;
         match flags & !known == 0 && flags & POSITION != 0 {
             true => Ok(Self(flags)),
-            false => Err(Fault::Unsupported(format!("has vertices of the unknown layout {flags:#x}"))),
+            false => {
+                Err(Fault::Unsupported(format!("has vertices of the unknown layout {flags:#x}")))
+            }
         }
     }
 
@@ -60,22 +64,29 @@ impl Layout {
     /// Reads [`Layout::size`] bytes.
     pub(super) fn read(self, bytes: &[u8], region: &Region<'_>) -> Result<Vertex, Fault> {
         let (position, mut rest) = bytes.split_at(12);
-        let [influences, normal, _, uvs, tangent] = [INFLUENCES, NORMAL, COLOR, UV_SETS, TANGENT].map(|field| {
-            let taken;
-            (taken, rest) = rest.split_at(4 * self.count(field));
-            taken
-        });
+        let [influences, normal, _, uvs, tangent] = [INFLUENCES, NORMAL, COLOR, UV_SETS, TANGENT]
+            .map(|field| {
+                let taken;
+                (taken, rest) = rest.split_at(4 * self.count(field));
+                taken
+            });
         let direction = |bytes: &[u8]| match *bytes {
-            [x, y, z, _] => {
-                TO_GLTF.direction(DVec3::from([x, y, z].map(f64::from)) / 127.5 - 1.0).normalize().as_vec3()
-            }
+            [x, y, z, _] => TO_GLTF
+                .direction(DVec3::from([x, y, z].map(f64::from)) / 127.5 - 1.0)
+                .normalize()
+                .as_vec3(),
             _ => glam::Vec3::ZERO,
         };
         let uv: [i16; 2] = uvs.get(..4).map_or([0; 2], bytemuck::pod_read_unaligned);
         let mut vertex = Vertex {
-            position: TO_GLTF.point(widened(bytemuck::pod_read_unaligned(position))).as_vec3().into(),
+            position: TO_GLTF
+                .point(widened(bytemuck::pod_read_unaligned(position)))
+                .as_vec3()
+                .into(),
             normal: direction(normal).into(),
-            tangent: direction(tangent).extend(if normal.get(3) > Some(&127) { -1.0 } else { 1.0 }).into(),
+            tangent: direction(tangent)
+                .extend(if normal.get(3) > Some(&127) { -1.0 } else { 1.0 })
+                .into(),
             uv: uv.map(|steps| f32::from(steps) * region.uv_range / UV_STEPS + region.uv_offset),
             ..Vertex::default()
         };
@@ -95,8 +106,10 @@ impl Layout {
 pub(super) fn write(vertex: &Vertex, bones: &[u16], out: &mut Vec<u8>) {
     let to_file = TO_GLTF.inverse();
     let direction = |direction: [f32; 3], fourth: u8| {
-        let [x, y, z] =
-            to_file.direction(widened(direction)).to_array().map(|part| ((part + 1.0) * 127.5).round() as u8);
+        let [x, y, z] = to_file
+            .direction(widened(direction))
+            .to_array()
+            .map(|part| ((part + 1.0) * 127.5).round() as u8);
         [x, y, z, fourth]
     };
     let [x, y, z, handedness] = vertex.tangent;
@@ -104,6 +117,8 @@ pub(super) fn write(vertex: &Vertex, bones: &[u16], out: &mut Vec<u8>) {
     out.extend(vertex.weights);
     out.extend(vertex.bones.map(|bone| bones.binary_search(&bone).unwrap_or(0) as u8));
     out.extend(direction(vertex.normal, if handedness < 0.0 { u8::MAX } else { 0 }));
-    out.extend(bytemuck::bytes_of(&vertex.uv.map(|part| (part * UV_STEPS / UV_RANGE).round() as i16)));
+    out.extend(bytemuck::bytes_of(
+        &vertex.uv.map(|part| (part * UV_STEPS / UV_RANGE).round() as i16),
+    ));
     out.extend(direction([x, y, z], 0));
 }

@@ -15,8 +15,8 @@ use crate::names::{UniqueNames, nearest};
 use crate::scene::{Clip, Node, NodeId, Property, Scene, angle_between};
 use crate::tokens::Properties;
 
-/// Returns the bone of `base` that each node is named after. The scene is changed to rest as `base` does,
-/// and to leave alone what `base` has no bones for.
+/// Returns the bone of `base` that each node is named after. The scene is changed to rest as `base`
+/// does, and to leave alone what `base` has no bones for.
 pub(super) fn adopt(
     scene: &mut Scene,
     own: &Skeleton,
@@ -24,17 +24,22 @@ pub(super) fn adopt(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Vec<Option<usize>>, Refused> {
-    let by_name: HashMap<String, usize> = distinct_names(&base.bones).into_iter().zip(0..).collect();
+    let by_name: HashMap<String, usize> =
+        distinct_names(&base.bones).into_iter().zip(0..).collect();
     let own_names = distinct_names(&own.bones);
     let named = |bone: usize| by_name.get(&own_names[bone]).copied();
     let bones: Vec<Option<usize>> = own.of_node.iter().map(|bone| bone.and_then(named)).collect();
     if bones.iter().all(Option::is_none) {
-        let examples: Vec<&str> = base.bones.iter().take(3).map(|bone| bone.name.as_str()).collect();
-        let problem =
-            MISSING_BONE.with(format!("no node is named after a bone of {:?}, such as {examples:?}", base.file));
-        return Err(
-            log.refuse(problem.help("convert the model to glTF and animate that, or retarget the clips onto it"))
-        );
+        let examples: Vec<&str> =
+            base.bones.iter().take(3).map(|bone| bone.name.as_str()).collect();
+        let problem = MISSING_BONE.with(format!(
+            "no node is named after a bone of {:?}, such as {examples:?}",
+            base.file
+        ));
+        return Err(log
+            .refuse(problem.help(
+                "convert the model to glTF and animate that, or retarget the clips onto it",
+            )));
     }
     let tolerance = cx.tolerance_for(scene.size(&scene.clips).diagonal);
     check_bind_pose(scene, own, base, &bones, tolerance, log);
@@ -50,7 +55,8 @@ fn distinct_names(bones: &[Bone]) -> Vec<String> {
     bones.iter().map(|bone| names.claim(&bone.name, LONGEST_NAME).to_lowercase()).collect()
 }
 
-/// Warns if the model's vertices sit elsewhere on their bones than the scene's skins would have them.
+/// Warns if the model's vertices sit elsewhere on their bones than the scene's skins would have
+/// them.
 fn check_bind_pose(
     scene: &Scene,
     own: &Skeleton,
@@ -60,10 +66,13 @@ fn check_bind_pose(
     log: &mut Diagnostics,
 ) {
     let joints = scene.skins.iter().flat_map(|skin| &skin.joints);
-    let paired = joints.filter_map(|joint| Some((bones[joint.0]?, &own.bones[own.of_node[joint.0]?])));
-    // Blender binds an imported model anew and moves its vertices to match, which leaves its keys as they were.
-    let came_from_base =
-        |(bone, ours): &(usize, &Bone)| own.is_remembered && base.bones[*bone].channels[0].id == ours.channels[0].id;
+    let paired =
+        joints.filter_map(|joint| Some((bones[joint.0]?, &own.bones[own.of_node[joint.0]?])));
+    // Blender binds an imported model anew and moves its vertices to match, which leaves its keys
+    // as they were.
+    let came_from_base = |(bone, ours): &(usize, &Bone)| {
+        own.is_remembered && base.bones[*bone].channels[0].id == ours.channels[0].id
+    };
     let binds: HashMap<usize, &Bone> = paired.filter(|pair| !came_from_base(pair)).collect();
     let gaps = base.batches.iter().flat_map(|batch| &batch.vertices).flat_map(|vertex| {
         let (point, binds) = (Vec3::from(vertex.position).as_dvec3(), &binds);
@@ -73,22 +82,39 @@ fn check_bind_pose(
             Some((moved.transform_point3(point).distance(point), &theirs.name))
         })
     });
-    if let Some((gap, name)) = gaps.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(gap, _)| *gap > tolerance) {
+    if let Some((gap, name)) =
+        gaps.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(gap, _)| *gap > tolerance)
+    {
         let by = Length::Metres(gap);
-        let message =
-            format!("{name:?} is bound differently in {:?}: the model's vertices may be up to {by} off", base.file);
+        let message = format!(
+            "{name:?} is bound differently in {:?}: the model's vertices may be up to {by} off",
+            base.file
+        );
         let problem = OTHER_BIND_POSE.with(message).object(name).distance(gap);
-        log.push(problem.help("animate a glTF made from the model without changing its bones, or retarget the clips"));
+        log.push(problem.help(
+            "animate a glTF made from the model without changing its bones, or retarget the clips",
+        ));
     }
 }
 
-fn report_strangers(scene: &Scene, own: &Skeleton, base: &Model, bones: &[Option<usize>], log: &mut Diagnostics) {
-    let tracks = scene.clips.iter().flat_map(|clip| &clip.tracks).filter(|track| !track.is_constant());
+fn report_strangers(
+    scene: &Scene,
+    own: &Skeleton,
+    base: &Model,
+    bones: &[Option<usize>],
+    log: &mut Diagnostics,
+) {
+    let tracks =
+        scene.clips.iter().flat_map(|clip| &clip.tracks).filter(|track| !track.is_constant());
     let moving: BTreeSet<NodeId> = tracks.map(|track| track.node).collect();
-    for node in moving.into_iter().filter(|node| bones[node.0].is_none() && own.of_node[node.0].is_some()) {
+    for node in
+        moving.into_iter().filter(|node| bones[node.0].is_none() && own.of_node[node.0].is_some())
+    {
         let name = scene.label(node);
         let help = match nearest(&name, base.bones.iter().map(|bone| bone.name.as_str())) {
-            Some(near) => format!("if it is meant to be {near:?}, rename it; an .m3a cannot add bones"),
+            Some(near) => {
+                format!("if it is meant to be {near:?}, rename it; an .m3a cannot add bones")
+            }
             None => "an .m3a cannot add bones to its model".to_owned(),
         };
         let message = format!("{:?} has no bone {name:?}, so its motion is left out", base.file);
@@ -96,7 +122,8 @@ fn report_strangers(scene: &Scene, own: &Skeleton, base: &Model, bones: &[Option
     }
 }
 
-/// Stops the nodes that have no bone at or below them. The motion of one above a bone stays, and counts as error.
+/// Stops the nodes that have no bone at or below them. The motion of one above a bone stays, and
+/// counts as error.
 fn still_strangers(scene: &mut Scene, bones: &[Option<usize>]) {
     let mut carries: Vec<bool> = bones.iter().map(Option::is_some).collect();
     for id in scene.parents_first().into_iter().rev() {
@@ -106,25 +133,30 @@ fn still_strangers(scene: &mut Scene, bones: &[Option<usize>]) {
         scene[id].visible |= bones[id.0].is_none();
     }
     for clip in &mut scene.clips {
-        let stays =
-            |node: NodeId, property| bones[node.0].is_some() || (carries[node.0] && property != Property::Visibility);
+        let stays = |node: NodeId, property| {
+            bones[node.0].is_some() || (carries[node.0] && property != Property::Visibility)
+        };
         clip.tracks.retain(|track| stays(track.node, track.property));
     }
 }
 
-/// Where a clip has no track the model's default shows, so each clip gets tracks that hold the scene's.
-/// One that plays over other clips does not: they would freeze what it leaves to those.
+/// Where a clip has no track the model's default shows, so each clip gets tracks that hold the
+/// scene's. One that plays over other clips does not: they would freeze what it leaves to those.
 fn take_rest_pose(scene: &mut Scene, base: &Model, bones: &[Option<usize>]) {
     let overlays: Vec<bool> = scene.clips.iter().map(|clip| is_overlay(scene, clip)).collect();
     let mut holds = Vec::new();
     for (id, bone) in scene.node_ids().filter_map(|id| Some((id, &base.bones[bones[id.0]?]))) {
-        let differing = CHANNELS.into_iter().filter(|&property| differs(&scene[id], bone, property));
+        let differing =
+            CHANNELS.into_iter().filter(|&property| differs(&scene[id], bone, property));
         holds.extend(differing.map(|property| resting(&scene[id], id, property)));
         (scene[id].rest, scene[id].visible) = (bone.rest, bone.visible);
     }
     for (clip, _) in scene.clips.iter_mut().zip(overlays).filter(|(_, is_overlay)| !is_overlay) {
-        let driven: HashSet<_> = clip.tracks.iter().map(|track| (track.node, track.property)).collect();
-        clip.tracks.extend(holds.iter().filter(|hold| !driven.contains(&(hold.node, hold.property))).cloned());
+        let driven: HashSet<_> =
+            clip.tracks.iter().map(|track| (track.node, track.property)).collect();
+        clip.tracks.extend(
+            holds.iter().filter(|hold| !driven.contains(&(hold.node, hold.property))).cloned(),
+        );
     }
 }
 

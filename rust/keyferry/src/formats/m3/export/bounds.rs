@@ -1,4 +1,5 @@
-//! Boxes around the model in every pose of a clip. The game stops drawing a model whose box is off screen.
+//! Boxes around the model in every pose of a clip. The game stops drawing a model whose box is off
+//! screen.
 
 use std::collections::BTreeMap;
 
@@ -11,8 +12,8 @@ use crate::schedule::Schedule;
 /// Poses that are looked at in one clip.
 const MOST_POSES: usize = 1_000;
 
-/// The corners of a box in each node's space that holds every vertex the node moves. A blended vertex
-/// lies between its places on each of its joints, so the boxes together hold it too.
+/// The corners of a box in each node's space that holds every vertex the node moves. A blended
+/// vertex lies between its places on each of its joints, so the boxes together hold it too.
 pub(super) struct Extent(Vec<(usize, [DVec3; 8])>);
 
 impl Extent {
@@ -36,18 +37,27 @@ impl Extent {
         if boxes.is_empty() {
             boxes.extend(scene.node_ids().map(|id| (id.0, Bounds::of([DVec3::ZERO]))));
         }
-        let corner = |b: &Bounds, i: usize| DVec3::select(BVec3::new(i & 1 != 0, i & 2 != 0, i & 4 != 0), b.max, b.min);
-        Self(boxes.iter().map(|(&node, bounds)| (node, std::array::from_fn(|index| corner(bounds, index)))).collect())
+        let corner = |b: &Bounds, i: usize| {
+            DVec3::select(BVec3::new(i & 1 != 0, i & 2 != 0, i & 4 != 0), b.max, b.min)
+        };
+        Self(
+            boxes
+                .iter()
+                .map(|(&node, bounds)| (node, std::array::from_fn(|index| corner(bounds, index))))
+                .collect(),
+        )
     }
 
     /// Around `clip`, or around the rest pose. `None` for an empty scene.
     pub(super) fn around(&self, scene: &Scene, clip: Option<&Clip>) -> Option<Bounds> {
         let times = clip.map_or_else(|| vec![0.0], |clip| Schedule::of(clip).times);
-        let (player, mut pose, mut bounds) = (Player::new(scene, clip), Pose::default(), Bounds::EMPTY);
+        let (player, mut pose, mut bounds) =
+            (Player::new(scene, clip), Pose::default(), Bounds::EMPTY);
         for &time in times.iter().step_by(times.len().div_ceil(MOST_POSES)) {
             player.sample(time, &mut pose);
             for (node, corners) in &self.0 {
-                bounds = bounds.with(corners.map(|corner| pose.world[*node].transform_point3(corner)));
+                bounds =
+                    bounds.with(corners.map(|corner| pose.world[*node].transform_point3(corner)));
             }
         }
         (bounds != Bounds::EMPTY).then_some(bounds)

@@ -1,4 +1,5 @@
-//! Clips as sequences. The file is written and read back until every clip in it is within the tolerance.
+//! Clips as sequences. The file is written and read back until every clip in it is within the
+//! tolerance.
 
 use std::collections::HashMap;
 
@@ -48,20 +49,33 @@ impl<'a> Fit<'a> {
         loop {
             self.cx.checkpoint(log)?;
             let Model { sequences, bones, .. } = &mut model;
-            let channel_of = |track: &Track| Some(bones[self.bones[track.node.0]?].channels[slot_of(track.property)?]);
-            (takes.par_iter().zip(sequences).filter(|(take, _)| take.pending))
-                .for_each(|(take, sequence)| take.fill(sequence, self.scene, &reducer, tolerance, &channel_of));
+            let channel_of = |track: &Track| {
+                Some(bones[self.bones[track.node.0]?].channels[slot_of(track.property)?])
+            };
+            (takes.par_iter().zip(sequences).filter(|(take, _)| take.pending)).for_each(
+                |(take, sequence)| {
+                    take.fill(sequence, self.scene, &reducer, tolerance, &channel_of)
+                },
+            );
             limits::BAKED_KEYS.check(model.sequences.iter().map(key_count).sum(), log)?;
 
             let bytes = binary::write(&model);
             let written = binary::read(&model.file, &bytes, log)?;
             let played = import::replay(&written, log)?;
             let judge = &*judged.get_or_insert_with(|| judge(&written));
-            let measure = |source: &Clip, result: &Clip| judge.deviation(self.scene, source, &played, result);
-            takes.par_iter_mut().zip(&played.clips).for_each(|(take, clip)| take.review(clip, tolerance, measure));
+            let measure =
+                |source: &Clip, result: &Clip| judge.deviation(self.scene, source, &played, result);
+            takes
+                .par_iter_mut()
+                .zip(&played.clips)
+                .for_each(|(take, clip)| take.review(clip, tolerance, measure));
             if !takes.iter().any(|take| take.pending) {
                 let clips = self.reports(&takes, &written, tolerance, measure, log)?;
-                return Ok(Written { files: vec![main_file(bytes, self.cx)], clips, ..Written::default() });
+                return Ok(Written {
+                    files: vec![main_file(bytes, self.cx)],
+                    clips,
+                    ..Written::default()
+                });
             }
         }
     }
@@ -73,17 +87,30 @@ impl<'a> Fit<'a> {
         let mut takes = Vec::new();
         for clip in &self.scene.clips {
             let length = Clock::new(clip.duration, Grid::Leaning).length as usize;
-            within_limit(&format!("milliseconds in {:?}", clip.name), length, i32::MAX as usize, log)?;
+            within_limit(
+                &format!("milliseconds in {:?}", clip.name),
+                length,
+                i32::MAX as usize,
+                log,
+            )?;
             let (take, sequence) = Take::new(self.scene, clip, self.cx.tolerance.is_some(), log);
-            model.sequences.push(Sequence { bounds: extent.around(self.scene, Some(clip)), ..sequence });
+            model
+                .sequences
+                .push(Sequence { bounds: extent.around(self.scene, Some(clip)), ..sequence });
             takes.push(take);
         }
-        within_limit("track sets", model.sequences.iter().map(|clip| clip.sets.len()).sum(), u16::MAX.into(), log)?;
+        within_limit(
+            "track sets",
+            model.sequences.iter().map(|clip| clip.sets.len()).sum(),
+            u16::MAX.into(),
+            log,
+        )?;
         self.choose_interpolation(model);
         Ok(takes)
     }
 
-    /// A channel has one interpolation for all clips. It is stepped only if none of them needs more.
+    /// A channel has one interpolation for all clips. It is stepped only if none of them needs
+    /// more.
     fn choose_interpolation(&self, model: &mut Model) {
         let mut steps: HashMap<(usize, usize), (bool, bool)> = HashMap::new();
         for track in self.scene.clips.iter().flat_map(|clip| &clip.tracks) {
@@ -95,8 +122,8 @@ impl<'a> Fit<'a> {
         }
         for (index, bone) in model.bones.iter_mut().enumerate() {
             for (slot, channel) in bone.channels.iter_mut().enumerate() {
-                channel.stepped =
-                    CHANNELS[slot] == Property::Visibility || steps.get(&(index, slot)) == Some(&(true, false));
+                channel.stepped = CHANNELS[slot] == Property::Visibility
+                    || steps.get(&(index, slot)) == Some(&(true, false));
             }
         }
     }
@@ -110,16 +137,25 @@ impl<'a> Fit<'a> {
         log: &mut Diagnostics,
     ) -> Result<Vec<ClipReport>, Refused> {
         let otherwise = match self.has_base {
-            true => "give each bone the parent that it has in the base model, and slow down the sharpest moves",
-            false => "soften the move: M3 has keys only at whole milliseconds, and 255 steps of weight on 4 bones",
+            true => {
+                "give each bone the parent that it has in the base model, and slow down the \
+                 sharpest moves"
+            }
+            false => {
+                "soften the move: M3 has keys only at whole milliseconds, and 255 steps of weight \
+                 on 4 bones"
+            }
         };
         let (mut reports, mut faults) = (Vec::new(), Vec::new());
-        for ((take, sequence), clip) in takes.iter().zip(&written.sequences).zip(&self.source.clips) {
-            let (result, deviation) = take.measured.as_ref().expect("every round measures every clip");
+        for ((take, sequence), clip) in takes.iter().zip(&written.sequences).zip(&self.source.clips)
+        {
+            let (result, deviation) =
+                take.measured.as_ref().expect("every round measures every clip");
             let (error, mut allowed) = (deviation.total(clip), tolerance);
             if error > tolerance {
-                // Game characters often snap harder than whole milliseconds can follow, and no artist can
-                // be asked to mend that. Only the default gives way, and only if nothing else is to blame.
+                // Game characters often snap harder than whole milliseconds can follow, and no
+                // artist can be asked to mend that. Only the default gives way, and
+                // only if nothing else is to blame.
                 let may_widen = self.cx.tolerance.is_none() && error <= WIDEST * tolerance;
                 if may_widen && measure(&take.on_the_clock(), result).total(clip) <= tolerance {
                     log.push(between_milliseconds(clip, deviation, tolerance));
@@ -138,14 +174,16 @@ fn between_milliseconds(clip: &Clip, deviation: &Deviation, tolerance: f64) -> D
     let Deviation { part, time, .. } = deviation;
     let (error, default) = (Length::Metres(deviation.total(clip)), Length::Metres(tolerance));
     let message = format!(
-        "{part:?} strays {error} for a moment at {} s of {:?}, more than the default tolerance of {default}",
+        "{part:?} strays {error} for a moment at {} s of {:?}, more than the default tolerance of \
+         {default}",
         decimal(*time, 3),
         clip.name
     );
     BETWEEN_MILLISECONDS
         .with(message)
         .help(
-            "M3 keys lie on whole milliseconds, so no file can follow that turn closer; give --tolerance to refuse it",
+            "M3 keys lie on whole milliseconds, so no file can follow that turn closer; give \
+             --tolerance to refuse it",
         )
         .object(part)
         .clip(&clip.name)

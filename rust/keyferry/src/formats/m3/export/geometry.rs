@@ -37,37 +37,57 @@ pub(super) fn build(
     let mut packer = Packer::default();
     for (id, mesh) in scene.node_ids().filter_map(|id| Some((id, &scene[scene[id].mesh?]))) {
         // An imported mesh hangs below its switch even when only the clips of some .m3a work it.
-        let remembered = scene[id].parent.filter(|_| skeleton.is_remembered && scene[id].skin.is_some());
+        let remembered =
+            scene[id].parent.filter(|_| skeleton.is_remembered && scene[id].skin.is_some());
         let switch = switches[id.0].or(remembered).and_then(|node| skeleton.of_node[node.0]);
         let (mut placement, mut first) = (Placement { node: id, vertices: Vec::new() }, 0);
         for primitive in &mesh.primitives {
             if !primitive.triangles.is_empty() {
-                let blank =
-                    Batch { surface: Some(palette.surface_of(primitive.material, log)), switch, ..Batch::default() };
-                let (vertices, mirrored) = Binder::new(scene, id, skeleton).vertices(primitive, log);
+                let blank = Batch {
+                    surface: Some(palette.surface_of(primitive.material, log)),
+                    switch,
+                    ..Batch::default()
+                };
+                let (vertices, mirrored) =
+                    Binder::new(scene, id, skeleton).vertices(primitive, log);
                 let placed = packer.pack(&vertices, &primitive.triangles, mirrored, &blank);
                 let placed = placed.ok_or_else(|| too_many_vertices(scene, log))?;
-                placement
-                    .vertices
-                    .extend(placed.into_iter().map(|(vertex, batch, index)| (first + vertex, batch, index)));
+                placement.vertices.extend(
+                    placed.into_iter().map(|(vertex, batch, index)| (first + vertex, batch, index)),
+                );
             }
             first += primitive.positions.len();
         }
         packer.geometry.placements.push(placement);
     }
-    within_limit("bones in all mesh regions together", packer.lookup_entries, u16::MAX.into(), log)?;
+    within_limit(
+        "bones in all mesh regions together",
+        packer.lookup_entries,
+        u16::MAX.into(),
+        log,
+    )?;
     Ok(packer.geometry)
 }
 
 fn too_many_vertices(scene: &Scene, log: &mut Diagnostics) -> Refused {
     let size = |id: NodeId| -> usize {
-        scene[id].mesh.iter().flat_map(|&mesh| &scene[mesh].primitives).map(|p| p.positions.len()).sum()
+        scene[id]
+            .mesh
+            .iter()
+            .flat_map(|&mesh| &scene[mesh].primitives)
+            .map(|p| p.positions.len())
+            .sum()
     };
     let total: usize = scene.node_ids().map(size).sum();
     let largest = scene.node_ids().rev().max_by_key(|&id| size(id)).unwrap_or(NodeId(0));
     let (name, limit) = (scene.label(largest), guesses::VERTICES);
-    let problem = OVER_LIMIT.with(format!("the meshes have {total} vertices, and an M3 model holds {limit}"));
-    log.refuse(problem.help(format!("decimate them, starting with {name:?}, which has {}", size(largest))).object(name))
+    let problem =
+        OVER_LIMIT.with(format!("the meshes have {total} vertices, and an M3 model holds {limit}"));
+    log.refuse(
+        problem
+            .help(format!("decimate them, starting with {name:?}, which has {}", size(largest)))
+            .object(name),
+    )
 }
 
 /// Ties the vertices of one node's mesh to bones, and moves them to the model's space.
@@ -103,11 +123,13 @@ impl<'a> Binder<'a> {
                 }
                 None => {
                     let (bone, space) = *rigid.get_or_insert_with(|| self.rigid());
-                    (vertex.bones[0], vertex.weights[0], mirrored) = (bone, u8::MAX, space.matrix3.determinant() < 0.0);
+                    (vertex.bones[0], vertex.weights[0], mirrored) =
+                        (bone, u8::MAX, space.matrix3.determinant() < 0.0);
                     space
                 }
             };
-            vertex.uv = primitive.uvs.get(index).map_or([0.0; 2], |&uv| (Vec2::from(uv) - uv_shift).into());
+            vertex.uv =
+                primitive.uvs.get(index).map_or([0.0; 2], |&uv| (Vec2::from(uv) - uv_shift).into());
             vertices.push(placed(vertex, primitive, index, normal, &space));
         }
         self.report_losses(primitive, most_influences, log);
@@ -118,15 +140,18 @@ impl<'a> Binder<'a> {
         let Self { scene, skeleton, joints, node } = self;
         *joints.entry(joint).or_insert_with(|| {
             let skin = scene[*node].skin.expect("only skinned vertices have joints");
-            let bone = skeleton.of_node[scene[skin].joints[joint].0].expect("every joint is a bone");
-            let inverse_bind = scene[skin].inverse_binds[joint] * skeleton.bind_space(skin).inverse();
+            let bone =
+                skeleton.of_node[scene[skin].joints[joint].0].expect("every joint is a bone");
+            let inverse_bind =
+                scene[skin].inverse_binds[joint] * skeleton.bind_space(skin).inverse();
             skeleton.bound(bone, inverse_bind) as u16
         })
     }
 
     /// The bone of the node itself, and the matrix that its inverse bind matrix undoes.
     fn rigid(&mut self) -> (u16, DAffine3) {
-        let bone = self.skeleton.of_node[self.node.0].expect("a node with unweighted vertices is a bone");
+        let bone =
+            self.skeleton.of_node[self.node.0].expect("a node with unweighted vertices is a bone");
         match inverse(&self.skeleton.bones[bone].inverse_bind) {
             Some(space) => (bone as u16, space),
             None => (self.skeleton.bound(bone, DAffine3::IDENTITY) as u16, DAffine3::IDENTITY),
@@ -140,10 +165,17 @@ impl<'a> Binder<'a> {
         if fits(Vec2::ZERO) {
             return Vec2::ZERO;
         }
-        let middle = uvs().fold(Vec2::INFINITY, Vec2::min).midpoint(uvs().fold(Vec2::NEG_INFINITY, Vec2::max)).round();
+        let middle = uvs()
+            .fold(Vec2::INFINITY, Vec2::min)
+            .midpoint(uvs().fold(Vec2::NEG_INFINITY, Vec2::max))
+            .round();
         if !fits(middle) {
             let repeats = 2.0 * UV_RANGE;
-            self.warn(&format!("a texture that repeats more than {repeats} times"), "scale its UVs down", log);
+            self.warn(
+                &format!("a texture that repeats more than {repeats} times"),
+                "scale its UVs down",
+                log,
+            );
         }
         middle
     }
@@ -159,8 +191,10 @@ impl<'a> Binder<'a> {
 
     fn warn(&self, lost: &str, help: &str, log: &mut Diagnostics) {
         let name = self.scene.label(self.node);
-        let problem =
-            NOT_CARRIED.with(format!("{name:?} has {lost}, which cannot be written to M3")).help(help).object(name);
+        let problem = NOT_CARRIED
+            .with(format!("{name:?} has {lost}, which cannot be written to M3"))
+            .help(help)
+            .object(name);
         if !log.as_slice().contains(&problem) {
             log.push(problem);
         }
@@ -168,14 +202,29 @@ impl<'a> Binder<'a> {
 }
 
 /// `vertex` with its position and directions, moved by `space`.
-fn placed(vertex: Vertex, primitive: &Primitive, index: usize, normal: DVec3, space: &DAffine3) -> Vertex {
+fn placed(
+    vertex: Vertex,
+    primitive: &Primitive,
+    index: usize,
+    normal: DVec3,
+    space: &DAffine3,
+) -> Vertex {
     let normal = (space.matrix3.inverse().transpose() * normal).normalize_or(DVec3::Y);
-    let [x, y, z, handedness] = primitive.tangents.get(index).copied().unwrap_or([0.0, 0.0, 0.0, 1.0]);
-    let tangent = space.transform_vector3(Vec3::new(x, y, z).as_dvec3()).normalize_or(normal.any_orthonormal_vector());
+    let [x, y, z, handedness] =
+        primitive.tangents.get(index).copied().unwrap_or([0.0, 0.0, 0.0, 1.0]);
+    let tangent = space
+        .transform_vector3(Vec3::new(x, y, z).as_dvec3())
+        .normalize_or(normal.any_orthonormal_vector());
     Vertex {
-        position: space.transform_point3(Vec3::from(primitive.positions[index]).as_dvec3()).as_vec3().into(),
+        position: space
+            .transform_point3(Vec3::from(primitive.positions[index]).as_dvec3())
+            .as_vec3()
+            .into(),
         normal: normal.as_vec3().into(),
-        tangent: tangent.as_vec3().extend(handedness * space.matrix3.determinant().signum() as f32).into(),
+        tangent: tangent
+            .as_vec3()
+            .extend(handedness * space.matrix3.determinant().signum() as f32)
+            .into(),
         ..vertex
     }
 }
@@ -205,7 +254,12 @@ fn quantised(mut influences: Vec<(usize, f64)>) -> Vec<(usize, u8)> {
     by_remainder.sort_by(|&a, &b| exact[b].fract().total_cmp(&exact[a].fract()));
     let short = 255 - bytes.iter().map(|&byte| usize::from(byte)).sum::<usize>();
     by_remainder.into_iter().take(short).for_each(|place| bytes[place] += 1);
-    influences.into_iter().map(|(joint, _)| joint).zip(bytes).filter(|&(_, byte)| byte > 0).collect()
+    influences
+        .into_iter()
+        .map(|(joint, _)| joint)
+        .zip(bytes)
+        .filter(|&(_, byte)| byte > 0)
+        .collect()
 }
 
 /// Fills batches triangle by triangle, storing equal vertices once.
@@ -229,8 +283,14 @@ impl Packer {
         let (mut bones, mut stored) = (BTreeSet::new(), HashMap::new());
         let (mut placed, mut seen) = (Vec::new(), vec![false; vertices.len()]);
         for &[a, b, c] in triangles {
-            let corners = if mirrored { [a, c, b] } else { [a, b, c] }.map(|corner| corner as usize);
-            let needs = || corners.iter().flat_map(|&corner| vertices[corner].influences()).map(|(bone, _)| bone);
+            let corners =
+                if mirrored { [a, c, b] } else { [a, b, c] }.map(|corner| corner as usize);
+            let needs = || {
+                corners
+                    .iter()
+                    .flat_map(|&corner| vertices[corner].influences())
+                    .map(|(bone, _)| bone)
+            };
             let new: BTreeSet<u16> = needs().filter(|bone| !bones.contains(bone)).collect();
             if bones.is_empty() || bones.len() + new.len() > guesses::BONES_PER_REGION {
                 self.lookup_entries += bones.len();

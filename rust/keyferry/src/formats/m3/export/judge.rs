@@ -13,25 +13,43 @@ use crate::schedule::Schedule;
 pub(super) struct Judge(Vec<Pair>);
 
 impl Judge {
-    /// For a model: its vertices as they were stored, and a shell around each bone that has no mesh.
-    pub(super) fn of_mesh(scene: &Scene, bones: &[Option<usize>], placements: &[Placement], written: &Model) -> Self {
+    /// For a model: its vertices as they were stored, and a shell around each bone that has no
+    /// mesh.
+    pub(super) fn of_mesh(
+        scene: &Scene,
+        bones: &[Option<usize>],
+        placements: &[Placement],
+        written: &Model,
+    ) -> Self {
         let mut judge = Self::of_shells(scene, bones);
         for Placement { node, vertices } in placements {
             let Some(&(_, first_batch, _)) = vertices.first() else { continue };
             let (sources, stored): (Vec<usize>, Vec<&Vertex>) = (vertices.iter())
-                .map(|&(source, batch, index)| (source, &written.batches[batch].vertices[usize::from(index)]))
+                .map(|&(source, batch, index)| {
+                    (source, &written.batches[batch].vertices[usize::from(index)])
+                })
                 .unzip();
             let weights = |vertex: &&Vertex| {
-                vertex.influences().map(|(bone, weight)| (bone.into(), f64::from(weight) / 255.0)).collect()
+                vertex
+                    .influences()
+                    .map(|(bone, weight)| (bone.into(), f64::from(weight) / 255.0))
+                    .collect()
             };
             let result = Body {
                 node: written.batches[first_batch].switch.unwrap_or(root_of(written).0),
-                points: stored.iter().map(|vertex| Vec3::from(vertex.position).as_dvec3()).collect(),
+                points: stored
+                    .iter()
+                    .map(|vertex| Vec3::from(vertex.position).as_dvec3())
+                    .collect(),
                 joints: written.bones.iter().map(|bone| bone.inverse_bind).enumerate().collect(),
                 influences: stored.iter().map(weights).collect(),
                 ..Body::default()
             };
-            judge.0.extend(Pair::skinned(&scene.label(*node), &Body::of(scene, *node).select(&sources), &result));
+            judge.0.extend(Pair::skinned(
+                &scene.label(*node),
+                &Body::of(scene, *node).select(&sources),
+                &result,
+            ));
         }
         judge
     }
@@ -41,22 +59,33 @@ impl Judge {
         // A node without a bone rests on the nearest one above it.
         let mut carriers = vec![(root_of(written).0, DAffine3::IDENTITY); scene.nodes.len()];
         for id in scene.parents_first() {
-            let (above, offset) = scene[id].parent.map_or(carriers[id.0], |parent| carriers[parent.0]);
-            carriers[id.0] =
-                bones[id.0].map_or((above, offset * scene[id].rest.to_affine()), |bone| (bone, DAffine3::IDENTITY));
+            let (above, offset) =
+                scene[id].parent.map_or(carriers[id.0], |parent| carriers[parent.0]);
+            carriers[id.0] = bones[id.0]
+                .map_or((above, offset * scene[id].rest.to_affine()), |bone| {
+                    (bone, DAffine3::IDENTITY)
+                });
         }
         let mut judge = Self::of_shells(scene, bones);
         for id in scene.node_ids().filter(|&id| scene[id].mesh.is_some()) {
             let source = Body::of(scene, id);
-            let carried = |&(node, bind): &(usize, DAffine3)| (carriers[node].0, carriers[node].1 * bind);
-            let joints: Vec<_> = source.joints.iter().chain(&[(id.0, DAffine3::IDENTITY)]).map(carried).collect();
-            let influences = |point: usize| match source.influences.get(point).filter(|list| !list.is_empty()) {
-                Some(list) => list.clone(),
-                None => vec![(joints.len() - 1, 1.0)],
-            };
+            let carried =
+                |&(node, bind): &(usize, DAffine3)| (carriers[node].0, carriers[node].1 * bind);
+            let joints: Vec<_> =
+                source.joints.iter().chain(&[(id.0, DAffine3::IDENTITY)]).map(carried).collect();
+            let influences =
+                |point: usize| match source.influences.get(point).filter(|list| !list.is_empty()) {
+                    Some(list) => list.clone(),
+                    None => vec![(joints.len() - 1, 1.0)],
+                };
             let influences = (0..source.points.len()).map(influences).collect();
-            let result =
-                Body { node: carriers[id.0].0, points: source.points.clone(), joints, influences, ..Body::default() };
+            let result = Body {
+                node: carriers[id.0].0,
+                points: source.points.clone(),
+                joints,
+                influences,
+                ..Body::default()
+            };
             judge.0.extend(Pair::skinned(&scene.label(id), &source, &result));
         }
         judge
@@ -72,9 +101,21 @@ impl Judge {
         Self(scene.node_ids().filter(|&id| scene[id].mesh.is_none()).filter_map(shell).collect())
     }
 
-    pub(super) fn deviation(&self, scene: &Scene, clip: &Clip, played: &Scene, result: &Clip) -> Deviation {
+    pub(super) fn deviation(
+        &self,
+        scene: &Scene,
+        clip: &Clip,
+        played: &Scene,
+        result: &Clip,
+    ) -> Deviation {
         let mut schedule = Schedule::of(clip);
-        schedule.add(result.tracks.iter().flat_map(|track| track.times.iter().copied().map(f64::from)));
-        measure(&Player::new(scene, Some(clip)), &Player::new(played, Some(result)), &self.0, &schedule)
+        schedule
+            .add(result.tracks.iter().flat_map(|track| track.times.iter().copied().map(f64::from)));
+        measure(
+            &Player::new(scene, Some(clip)),
+            &Player::new(played, Some(result)),
+            &self.0,
+            &schedule,
+        )
     }
 }

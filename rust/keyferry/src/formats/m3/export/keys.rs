@@ -1,7 +1,8 @@
 //! Tracks on a clock of whole milliseconds.
 //!
-//! A key at 30 frames per second lies a third of a millisecond off that clock. Where a fast move turns
-//! sharply there, as a sword does, rounding cuts the corner by millimetres, so there are finer ways to go.
+//! A key at 30 frames per second lies a third of a millisecond off that clock. Where a fast move
+//! turns sharply there, as a sword does, rounding cuts the corner by millimetres, so there are
+//! finer ways to go.
 
 use glam::DVec4;
 
@@ -15,7 +16,8 @@ pub(super) enum Grid {
     Nearest,
     /// A key at each, so that only the millisecond between them is off.
     Both,
-    /// Both keys lean halfway into the corner, which halves the error. No line across that millisecond does better.
+    /// Both keys lean halfway into the corner, which halves the error. No line across that
+    /// millisecond does better.
     Leaning,
 }
 
@@ -26,10 +28,15 @@ const CURVE_KEYS: usize = 100_000;
 /// Keys this many milliseconds apart may be the two sides of a jump, which rounding must not merge.
 const CROWDED: f64 = 1.5;
 
-/// A time in milliseconds. One that was whole before it was stored as single-precision seconds is whole again.
+/// A time in milliseconds. One that was whole before it was stored as single-precision seconds is
+/// whole again.
 fn milliseconds(time: f64) -> f64 {
     let exact = time * 1000.0;
-    if (exact - exact.round()).abs() <= 1e-3 + exact * f64::from(f32::EPSILON) { exact.round() } else { exact }
+    if (exact - exact.round()).abs() <= 1e-3 + exact * f64::from(f32::EPSILON) {
+        exact.round()
+    } else {
+        exact
+    }
 }
 
 pub(super) fn is_on_the_clock(track: &Track) -> bool {
@@ -46,7 +53,8 @@ pub(super) struct Clock {
     grid: Grid,
 }
 
-/// A key to make: at millisecond `at`, the value that the track has at `time` seconds, and `lean` more.
+/// A key to make: at millisecond `at`, the value that the track has at `time` seconds, and `lean`
+/// more.
 #[derive(Clone, Copy)]
 struct Tick {
     at: i64,
@@ -68,7 +76,11 @@ impl Clock {
     pub(super) fn new(duration: f64, grid: Grid) -> Self {
         let exact = milliseconds(duration);
         let length = if grid == Grid::Leaning { exact.ceil() } else { exact.round() } as i64;
-        Self { length: if duration > 0.0 { length.max(1) } else { POSE_MILLISECONDS }, duration, grid }
+        Self {
+            length: if duration > 0.0 { length.max(1) } else { POSE_MILLISECONDS },
+            duration,
+            grid,
+        }
     }
 
     /// The same motion with keys on whole milliseconds, the first at 0 and the last at the end.
@@ -87,14 +99,16 @@ impl Clock {
         ticks.extend([Tick::new(0.0, 0.0), Tick::new(self.length as f64, end)]);
         // Of several at one millisecond, a leaning one stays, or else the latest.
         ticks.sort_by(|a, b| {
-            a.at.cmp(&b.at).then((a.lean == DVec4::ZERO).cmp(&(b.lean == DVec4::ZERO))).then(b.time.total_cmp(&a.time))
+            a.at.cmp(&b.at)
+                .then((a.lean == DVec4::ZERO).cmp(&(b.lean == DVec4::ZERO)))
+                .then(b.time.total_cmp(&a.time))
         });
         ticks.dedup_by_key(|tick| seconds(tick.at));
 
         let width = track.width();
-        let values = ticks
-            .iter()
-            .flat_map(|tick| (value_at(track, tick.time) + tick.lean).as_vec4().to_array().into_iter().take(width));
+        let values = ticks.iter().flat_map(|tick| {
+            (value_at(track, tick.time) + tick.lean).as_vec4().to_array().into_iter().take(width)
+        });
         Track::new(
             track.node,
             track.property,
@@ -118,7 +132,10 @@ impl Clock {
             ticks.push(Tick::new(exact.round(), time));
         } else if track.interpolation == Interpolation::Step || gap < 0.01 {
             // A jump in a linear channel takes the millisecond that holds it.
-            ticks.extend([Tick::on_the_curve(after - 1.0), Tick::new(after, time.max(after / 1000.0))]);
+            ticks.extend([
+                Tick::on_the_curve(after - 1.0),
+                Tick::new(after, time.max(after / 1000.0)),
+            ]);
         } else if before == after {
             ticks.push(Tick::new(exact, time));
         } else if self.grid == Grid::Both || gap <= CROWDED {
@@ -144,14 +161,16 @@ impl Clock {
     }
 }
 
-/// The keys on both sides of the corner at `time`, each moved half of the way that their chord misses it by.
+/// The keys on both sides of the corner at `time`, each moved half of the way that their chord
+/// misses it by.
 fn leaning(track: &Track, time: f64, exact: f64) -> [Tick; 2] {
     let corner = value_at(track, time);
     let ticks = [exact.floor(), exact.ceil()].map(Tick::on_the_curve);
     // A rotation may be stored with either sign.
     let sides = ticks.map(|tick| {
         let value = value_at(track, tick.time);
-        let sign = if track.property == Property::Rotation { value.dot(corner).signum() } else { 1.0 };
+        let sign =
+            if track.property == Property::Rotation { value.dot(corner).signum() } else { 1.0 };
         (value * sign, sign)
     });
     let miss = corner - sides[0].0.lerp(sides[1].0, exact.fract());
@@ -183,7 +202,10 @@ mod tests {
     #[test]
     fn each_finer_grid_cuts_less_of_a_corner() {
         // Out and back at 1 m per ms, turning at 33⅓ ms.
-        let track = along_x(Interpolation::Linear, &[(0.0, 0.0), (1.0 / 30.0, 100.0 / 3.0), (0.1, -100.0 / 3.0)]);
+        let track = along_x(
+            Interpolation::Linear,
+            &[(0.0, 0.0), (1.0 / 30.0, 100.0 / 3.0), (0.1, -100.0 / 3.0)],
+        );
         let errors = [Grid::Nearest, Grid::Both, Grid::Leaning].map(|grid| {
             let snapped = Clock::new(0.1, grid).snap(&track, false);
             let error = |time: f64| value_at(&track, time).distance(value_at(&snapped, time));

@@ -1,7 +1,7 @@
 //! A scene as an .m3 or .m3a file.
 //!
-//! `plain` rewrites what M3 cannot say, `skeleton`, `geometry` and `surfaces` make the still model, and `fit`
-//! adds the clips, reading the bytes back until each is within the tolerance.
+//! `plain` rewrites what M3 cannot say, `skeleton`, `geometry` and `surfaces` make the still model,
+//! and `fit` adds the clips, reading the bytes back until each is within the tolerance.
 
 mod base;
 mod bounds;
@@ -26,7 +26,11 @@ use crate::format::{Context, Output, Written, report_not_carried};
 use crate::scene::Scene;
 
 /// Writes an .m3 and its textures.
-pub(super) fn model(source: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
+pub(super) fn model(
+    source: &Scene,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<Written, Refused> {
     report_not_carried(source, "M3", &[], log);
     let Plain { scene, switches } = Plain::new(source);
     let mut skeleton = Skeleton::new(&scene, log);
@@ -42,9 +46,10 @@ pub(super) fn model(source: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> 
         surfaces: palette.surfaces,
         ..Model::default()
     };
-    let judge = |written: &Model| Judge::of_mesh(&scene, &skeleton.of_node, &mesh.placements, written);
-    let mut written =
-        Fit { source, scene: &scene, bones: &skeleton.of_node, has_base: false, cx }.run(model, judge, log)?;
+    let judge =
+        |written: &Model| Judge::of_mesh(&scene, &skeleton.of_node, &mesh.placements, written);
+    let mut written = Fit { source, scene: &scene, bones: &skeleton.of_node, has_base: false, cx }
+        .run(model, judge, log)?;
     written.files.extend(palette.textures);
     Ok(written)
 }
@@ -61,11 +66,15 @@ pub(super) fn clips(
     let own = Skeleton::new(&scene, log);
     let (file, has_base) = (name_of(cx.path).to_owned(), base.is_some());
     if !has_base && !own.is_remembered {
-        let problem = NO_BASE.with(format!("{file:?} fits only a model that Keyferry wrote with the same bone names"));
+        let problem = NO_BASE.with(format!(
+            "{file:?} fits only a model that Keyferry wrote with the same bone names"
+        ));
         log.push(problem.help("for any other model, add --set base=MODEL.m3"));
     }
     let (of_node, bones, attachments) = match base {
-        Some(base) => (base::adopt(&mut scene, &own, &base, cx, log)?, base.bones, base.attachments),
+        Some(base) => {
+            (base::adopt(&mut scene, &own, &base, cx, log)?, base.bones, base.attachments)
+        }
         None => (own.of_node, own.bones, own.attachments),
     };
     within_limit("bones", bones.len(), i16::MAX as usize, log)?;
@@ -79,7 +88,12 @@ fn main_file(bytes: Vec<u8>, cx: &Context<'_>) -> Output {
     Output { replaces_ours, ..Output::new(cx.path, bytes) }
 }
 
-fn within_limit(what: &str, count: usize, limit: usize, log: &mut Diagnostics) -> Result<(), Refused> {
+fn within_limit(
+    what: &str,
+    count: usize,
+    limit: usize,
+    log: &mut Diagnostics,
+) -> Result<(), Refused> {
     if count <= limit {
         return Ok(());
     }

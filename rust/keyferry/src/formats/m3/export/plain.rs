@@ -1,13 +1,17 @@
-//! The same scene in terms that M3 has: no shear, no morph targets, and one node that hides each mesh.
+//! The same scene in terms that M3 has: no shear, no morph targets, and one node that hides each
+//! mesh.
 
 use glam::{DQuat, Vec3};
 
-use crate::scene::{Clip, Interpolation, Mesh, Node, NodeId, Primitive, Property, Scene, Track, Transform};
+use crate::scene::{
+    Clip, Interpolation, Mesh, Node, NodeId, Primitive, Property, Scene, Track, Transform,
+};
 
 pub(super) struct Plain {
     /// The source's nodes keep their ids.
     pub(super) scene: Scene,
-    /// For each of the source's nodes, the node whose own visibility decides whether its mesh shows.
+    /// For each of the source's nodes, the node whose own visibility decides whether its mesh
+    /// shows.
     pub(super) switches: Vec<Option<NodeId>>,
 }
 
@@ -19,7 +23,8 @@ impl Plain {
         for clip in &mut scene.clips {
             clip.tracks.retain(|track| track.property != Property::Weights);
             for track in &clip.tracks {
-                let flags = if track.property == Property::Visibility { &mut hides } else { &mut moves };
+                let flags =
+                    if track.property == Property::Visibility { &mut hides } else { &mut moves };
                 flags[track.node.0] = true;
             }
         }
@@ -29,11 +34,16 @@ impl Plain {
             if !moves[id.0] {
                 split_shear(&mut scene, id);
             }
-            let hiders = source[id].mesh.iter().flat_map(|_| source.lineage(id)).filter(|node| hides[node.0]);
+            let hiders = source[id]
+                .mesh
+                .iter()
+                .flat_map(|_| source.lineage(id))
+                .filter(|node| hides[node.0]);
             switches.push(match hiders.collect::<Vec<_>>()[..] {
                 [] => None,
                 [only] => Some(only),
-                // Whether the game hides a bone along with its parent is unknown, so nothing depends on it.
+                // Whether the game hides a bone along with its parent is unknown, so nothing
+                // depends on it.
                 ref several => Some(add_switch(&mut scene, id, several)),
             });
         }
@@ -43,7 +53,9 @@ impl Plain {
 
 /// Gives a node a mesh of its own in the shape that its resting weights make.
 fn bake_morphs(scene: &mut Scene, id: NodeId) {
-    let Some(mesh) = scene[id].mesh.filter(|&mesh| scene[mesh].primitives.iter().any(|p| !p.morphs.is_empty())) else {
+    let Some(mesh) =
+        scene[id].mesh.filter(|&mesh| scene[mesh].primitives.iter().any(|p| !p.morphs.is_empty()))
+    else {
         return;
     };
     let weights = std::mem::take(&mut scene[id].weights);
@@ -56,7 +68,10 @@ fn bake_morphs(scene: &mut Scene, id: NodeId) {
         }
         Primitive { positions: positions.into(), morphs: Vec::new(), ..primitive.clone() }
     };
-    let mesh = Mesh { name: scene[mesh].name.clone(), primitives: scene[mesh].primitives.iter().map(baked).collect() };
+    let mesh = Mesh {
+        name: scene[mesh].name.clone(),
+        primitives: scene[mesh].primitives.iter().map(baked).collect(),
+    };
     scene[id].mesh = Some(scene.add_mesh(mesh));
 }
 
@@ -64,7 +79,10 @@ fn bake_morphs(scene: &mut Scene, id: NodeId) {
 fn split_shear(scene: &mut Scene, id: NodeId) {
     let Some(matrix) = scene[id].matrix.take() else { return };
     let (outer, inner) = Transform::from_sheared(&matrix, &(Transform::IDENTITY, DQuat::IDENTITY));
-    let above = Node { rest: outer, ..Node::new(format!("Shear of {}", scene.label(id)), scene[id].parent) };
+    let above = Node {
+        rest: outer,
+        ..Node::new(format!("Shear of {}", scene.label(id)), scene[id].parent)
+    };
     scene[id].parent = Some(scene.add_node(above));
     scene[id].rest = Transform { rotation: inner, ..Transform::IDENTITY };
 }
@@ -82,8 +100,10 @@ fn add_switch(scene: &mut Scene, mesh: NodeId, hiders: &[NodeId]) -> NodeId {
 }
 
 fn all_visible(clip: &Clip, hiders: &[NodeId], resting: &[bool], switch: NodeId) -> Option<Track> {
-    let tracks: Vec<Option<&Track>> = hiders.iter().map(|&node| clip.track(node, Property::Visibility)).collect();
-    let mut times: Vec<f32> = tracks.iter().flatten().flat_map(|track| track.times.iter().copied()).collect();
+    let tracks: Vec<Option<&Track>> =
+        hiders.iter().map(|&node| clip.track(node, Property::Visibility)).collect();
+    let mut times: Vec<f32> =
+        tracks.iter().flatten().flat_map(|track| track.times.iter().copied()).collect();
     times.sort_by(f32::total_cmp);
     times.dedup();
     let shows = |time: f32, track: Option<&Track>, resting: bool| {
@@ -91,7 +111,10 @@ fn all_visible(clip: &Clip, hiders: &[NodeId], resting: &[bool], switch: NodeId)
         track.inspect(|track| track.sample(time.into(), &mut value));
         value[0] != 0.0
     };
-    let all = |&time: &f32| f32::from(tracks.iter().zip(resting).all(|(&track, &resting)| shows(time, track, resting)));
+    let all = |&time: &f32| {
+        f32::from(tracks.iter().zip(resting).all(|(&track, &resting)| shows(time, track, resting)))
+    };
     let values: Vec<f32> = times.iter().map(all).collect();
-    (!times.is_empty()).then(|| Track::new(switch, Property::Visibility, Interpolation::Step, times, values))
+    (!times.is_empty())
+        .then(|| Track::new(switch, Property::Visibility, Interpolation::Step, times, values))
 }

@@ -33,7 +33,8 @@ pub(super) struct Skeleton {
 
 impl Skeleton {
     pub(super) fn new(scene: &Scene, log: &mut Diagnostics) -> Self {
-        let load = |id: NodeId| hints::load(&scene[id].extras, &scene.label(id), log).unwrap_or_default();
+        let load =
+            |id: NodeId| hints::load(&scene[id].extras, &scene.label(id), log).unwrap_or_default();
         let hints: Vec<BoneHint> = scene.node_ids().map(load).collect();
         let mut skeleton = Self {
             of_node: vec![None; scene.nodes.len()],
@@ -41,9 +42,13 @@ impl Skeleton {
             ids: HashSet::from_iter(RESERVED_IDS.into_iter().chain([0])),
             ..Self::default()
         };
-        // Remembered ids are claimed before any is made up. A copied bone carries its original's, and loses.
-        let claim = |hint: &BoneHint| hint.ids.map(|ids| ids.map(|Id(id)| skeleton.ids.insert(id).then_some(id)));
-        let ids: Vec<[Option<u32>; 4]> = hints.iter().map(claim).map(Option::unwrap_or_default).collect();
+        // Remembered ids are claimed before any is made up. A copied bone carries its original's,
+        // and loses.
+        let claim = |hint: &BoneHint| {
+            hint.ids.map(|ids| ids.map(|Id(id)| skeleton.ids.insert(id).then_some(id)))
+        };
+        let ids: Vec<[Option<u32>; 4]> =
+            hints.iter().map(claim).map(Option::unwrap_or_default).collect();
 
         let needed = needed_nodes(scene, &hints, skeleton.is_remembered);
         let worlds = unfolded_rest(scene);
@@ -54,7 +59,8 @@ impl Skeleton {
             let bone = skeleton.add(&scene.label(id), parent, inverse_bind, ids[id.0]);
             (skeleton.bones[bone].rest, skeleton.bones[bone].visible) = (node.rest, node.visible);
             skeleton.of_node[id.0] = Some(bone);
-            let names = hints[id.0].attachments.clone().unwrap_or_else(|| attachments_by_name(&node.name));
+            let names =
+                hints[id.0].attachments.clone().unwrap_or_else(|| attachments_by_name(&node.name));
             skeleton.attachments.extend(names.into_iter().map(|name| Attachment { name, bone }));
         }
         if skeleton.bones.is_empty() {
@@ -70,30 +76,53 @@ impl Skeleton {
         self.bind_spaces[skin.0]
     }
 
-    /// A bone that moves as `bone` does and has this inverse bind matrix, since a bone can have only one.
+    /// A bone that moves as `bone` does and has this inverse bind matrix, since a bone can have
+    /// only one.
     pub(super) fn bound(&mut self, bone: usize, inverse_bind: DAffine3) -> usize {
-        let twins = self.twins.iter().copied().filter(|&twin| self.bones[twin].parent == Some(bone));
-        let fits = |&candidate: &usize| is_close(&self.bones[candidate].inverse_bind, &inverse_bind, 1e-5);
+        let twins =
+            self.twins.iter().copied().filter(|&twin| self.bones[twin].parent == Some(bone));
+        let fits =
+            |&candidate: &usize| is_close(&self.bones[candidate].inverse_bind, &inverse_bind, 1e-5);
         std::iter::once(bone).chain(twins).find(fits).unwrap_or_else(|| {
-            let twin = self.add(&format!("Bind of {}", self.bones[bone].name), Some(bone), inverse_bind, [None; 4]);
+            let twin = self.add(
+                &format!("Bind of {}", self.bones[bone].name),
+                Some(bone),
+                inverse_bind,
+                [None; 4],
+            );
             self.twins.push(twin);
             twin
         })
     }
 
-    fn add(&mut self, name: &str, parent: Option<usize>, inverse_bind: DAffine3, ids: [Option<u32>; 4]) -> usize {
-        // Ids are made from names, so those must differ. A bone that has its ids keeps its name, shared or not.
+    fn add(
+        &mut self,
+        name: &str,
+        parent: Option<usize>,
+        inverse_bind: DAffine3,
+        ids: [Option<u32>; 4],
+    ) -> usize {
+        // Ids are made from names, so those must differ. A bone that has its ids keeps its name,
+        // shared or not.
         let unique = self.names.claim(name, LONGEST_NAME);
         let name = if ids.contains(&None) { unique } else { name.to_owned() };
         let channels = std::array::from_fn(|slot| {
             let id = ids[slot].unwrap_or_else(|| self.new_id(&name, slot));
             Channel { id, stepped: false }
         });
-        self.bones.push(Bone { name, parent, rest: Transform::IDENTITY, visible: true, inverse_bind, channels });
+        self.bones.push(Bone {
+            name,
+            parent,
+            rest: Transform::IDENTITY,
+            visible: true,
+            inverse_bind,
+            channels,
+        });
         self.bones.len() - 1
     }
 
-    /// An id that follows from the bone's name, so that a model and an .m3a written apart agree on it.
+    /// An id that follows from the bone's name, so that a model and an .m3a written apart agree on
+    /// it.
     fn new_id(&mut self, bone: &str, slot: usize) -> u32 {
         let channel = ["translation", "rotation", "scale", "visibility"][slot];
         let mut id = crc32fast::hash(format!("{bone}.{channel}").as_bytes()) & 0x7FFF_FFFF;
@@ -105,7 +134,8 @@ impl Skeleton {
 
     /// Gives joints the matrices of their skins; of several, the first.
     fn take_bind_matrices(&mut self, scene: &Scene, worlds: &[DAffine3]) {
-        let space = |skin| bind_space(skin, worlds).filter(|_| !self.is_remembered).unwrap_or_default();
+        let space =
+            |skin| bind_space(skin, worlds).filter(|_| !self.is_remembered).unwrap_or_default();
         self.bind_spaces = scene.skins.iter().map(space).collect();
         for (skin, space) in scene.skins.iter().zip(&self.bind_spaces).rev() {
             for (joint, inverse_bind) in skin.joints.iter().zip(&skin.inverse_binds) {
@@ -120,14 +150,17 @@ impl Skeleton {
 /// Where a skin that rests in its bind pose puts its meshes, unless that is where they are anyway.
 /// Exporters leave vertices in any space: lying down, in centimetres, or quantised.
 fn bind_space(skin: &Skin, worlds: &[DAffine3]) -> Option<DAffine3> {
-    let mut spaces = skin.joints.iter().zip(&skin.inverse_binds).map(|(joint, bind)| worlds[joint.0] * *bind);
-    let first =
-        spaces.next().filter(|first| inverse(first).is_some() && !is_close(first, &DAffine3::IDENTITY, 1e-3))?;
+    let mut spaces =
+        skin.joints.iter().zip(&skin.inverse_binds).map(|(joint, bind)| worlds[joint.0] * *bind);
+    let first = spaces
+        .next()
+        .filter(|first| inverse(first).is_some() && !is_close(first, &DAffine3::IDENTITY, 1e-3))?;
     spaces.all(|space| is_close(&space, &first, 1e-3)).then_some(first)
 }
 
 fn is_close(a: &DAffine3, b: &DAffine3, share: f64) -> bool {
-    let largest = |numbers: &[f64]| numbers.iter().fold(0.0, |most: f64, number| most.max(number.abs()));
+    let largest =
+        |numbers: &[f64]| numbers.iter().fold(0.0, |most: f64, number| most.max(number.abs()));
     let size = largest(&a.matrix3.to_cols_array());
     a.matrix3.abs_diff_eq(b.matrix3, share * size)
         && a.translation.abs_diff_eq(b.translation, share * (size + a.translation.length()))
@@ -135,18 +168,21 @@ fn is_close(a: &DAffine3, b: &DAffine3, share: f64) -> bool {
 
 /// `None` unless it, and the matrix itself, can be stored in single precision.
 pub(super) fn inverse(matrix: &DAffine3) -> Option<DAffine3> {
-    let storable = |matrix: &DAffine3| matrix.to_cols_array().iter().all(|number| number.abs() < 1e18);
+    let storable =
+        |matrix: &DAffine3| matrix.to_cols_array().iter().all(|number| number.abs() < 1e18);
     (matrix.matrix3.determinant() != 0.0)
         .then(|| matrix.inverse())
         .filter(|inverse| storable(inverse) && storable(matrix))
 }
 
-/// World matrices at rest, with vanished parts at full size: a matrix of scale 0 has no inverse to bind with.
+/// World matrices at rest, with vanished parts at full size: a matrix of scale 0 has no inverse to
+/// bind with.
 fn unfolded_rest(scene: &Scene) -> Vec<DAffine3> {
     let mut worlds = vec![DAffine3::IDENTITY; scene.nodes.len()];
     for id in scene.parents_first() {
         let rest = scene[id].rest;
-        let scale = DVec3::select(rest.scale.abs().cmplt(DVec3::splat(VANISHED)), DVec3::ONE, rest.scale);
+        let scale =
+            DVec3::select(rest.scale.abs().cmplt(DVec3::splat(VANISHED)), DVec3::ONE, rest.scale);
         let local = Transform { scale, ..rest }.to_affine();
         worlds[id.0] = scene[id].parent.map_or(local, |parent| worlds[parent.0] * local);
     }
@@ -158,14 +194,16 @@ fn parents_before_children(scene: &Scene) -> Vec<NodeId> {
     let (mut order, mut placed) = (Vec::new(), vec![false; scene.nodes.len()]);
     for id in scene.node_ids() {
         let start = order.len();
-        order.extend(scene.lineage(id).take_while(|node| !std::mem::replace(&mut placed[node.0], true)));
+        order.extend(
+            scene.lineage(id).take_while(|node| !std::mem::replace(&mut placed[node.0], true)),
+        );
         order[start..].reverse();
     }
     order
 }
 
-/// Every node becomes a bone, since an .m3a may animate it later. The exceptions only hold something:
-/// a skinned mesh, or from above the bones of an imported model.
+/// Every node becomes a bone, since an .m3a may animate it later. The exceptions only hold
+/// something: a skinned mesh, or from above the bones of an imported model.
 fn needed_nodes(scene: &Scene, hints: &[BoneHint], is_remembered: bool) -> Vec<bool> {
     let mut matters: Vec<bool> = (scene.nodes.iter().zip(hints))
         .map(|(node, hint)| {
@@ -186,7 +224,9 @@ fn needed_nodes(scene: &Scene, hints: &[BoneHint], is_remembered: bool) -> Vec<b
         let node = &scene[id];
         needed[id.0] = match node.mesh {
             Some(mesh) => {
-                node.skin.is_none() || !children[id.0].is_empty() || !scene[mesh].primitives.iter().all(is_all_weighted)
+                node.skin.is_none()
+                    || !children[id.0].is_empty()
+                    || !scene[mesh].primitives.iter().all(is_all_weighted)
             }
             None => {
                 !is_remembered
@@ -209,7 +249,8 @@ fn is_neutral(property: Property, value: &[f32]) -> bool {
 }
 
 fn is_all_weighted(primitive: &Primitive) -> bool {
-    let has_weight =
-        |vertex: usize| primitive.influences.iter().flat_map(|set| set.weights[vertex]).any(|weight| weight > 0.0);
+    let has_weight = |vertex: usize| {
+        primitive.influences.iter().flat_map(|set| set.weights[vertex]).any(|weight| weight > 0.0)
+    };
     (0..primitive.positions.len()).all(has_weight)
 }

@@ -23,7 +23,8 @@ pub(super) struct Palette<'a> {
     scene: &'a Scene,
     cx: &'a Context<'a>,
     of_material: HashMap<Option<MaterialId>, usize>,
-    /// The game path of each picture, by its tint and whether its alpha counts; `None` if it is unreadable.
+    /// The game path of each picture, by its tint and whether its alpha counts; `None` if it is
+    /// unreadable.
     paths: HashMap<(ImageId, [u8; 4], bool), Option<String>>,
     names: UniqueNames,
 }
@@ -34,23 +35,33 @@ impl<'a> Palette<'a> {
         Self { surfaces, textures, scene, cx, of_material, paths, names }
     }
 
-    pub(super) fn surface_of(&mut self, material: Option<MaterialId>, log: &mut Diagnostics) -> usize {
+    pub(super) fn surface_of(
+        &mut self,
+        material: Option<MaterialId>,
+        log: &mut Diagnostics,
+    ) -> usize {
         if let Some(&known) = self.of_material.get(&material) {
             return known;
         }
-        let surface = self.surface(material.map_or(&Material::default(), |id| &self.scene[id]), log);
+        let surface =
+            self.surface(material.map_or(&Material::default(), |id| &self.scene[id]), log);
         self.surfaces.push(surface);
         *self.of_material.entry(material).or_insert(self.surfaces.len() - 1)
     }
 
     fn surface(&mut self, material: &Material, log: &mut Diagnostics) -> Surface {
-        let name =
-            if material.name.is_empty() { format!("Material {}", self.surfaces.len()) } else { material.name.clone() };
+        let name = if material.name.is_empty() {
+            format!("Material {}", self.surfaces.len())
+        } else {
+            material.name.clone()
+        };
         let hint: MaterialHint = hints::load(&material.extras, &name, log).unwrap_or_default();
         let [red, green, blue, alpha] = material.color;
-        let color = [srgb_from_linear(red), srgb_from_linear(green), srgb_from_linear(blue), byte(alpha)];
-        let picture =
-            material.texture.and_then(|image| self.texture(image, color, material.alpha != Alpha::Opaque, log));
+        let color =
+            [srgb_from_linear(red), srgb_from_linear(green), srgb_from_linear(blue), byte(alpha)];
+        let picture = material
+            .texture
+            .and_then(|image| self.texture(image, color, material.alpha != Alpha::Opaque, log));
         Surface {
             name,
             texture: picture.unwrap_or(hint.texture),
@@ -63,14 +74,22 @@ impl<'a> Palette<'a> {
     }
 
     /// Writes a picture, and returns its path in the game.
-    fn texture(&mut self, image: ImageId, tint: [u8; 4], has_alpha: bool, log: &mut Diagnostics) -> Option<String> {
+    fn texture(
+        &mut self,
+        image: ImageId,
+        tint: [u8; 4],
+        has_alpha: bool,
+        log: &mut Diagnostics,
+    ) -> Option<String> {
         let Self { scene, cx, paths, names, textures, .. } = self;
         let write = || {
             let pixels = tinted(texture::pixels(&scene[image], log)?, tint, has_alpha);
             // All models of a mod share the folder, so the model's name comes first.
-            let (model, picture) = (distinct_slug(stem_of(cx.path), 40), stem_of(&scene[image].name));
+            let (model, picture) =
+                (distinct_slug(stem_of(cx.path), 40), stem_of(&scene[image].name));
             let own = slug(if picture.is_empty() { "diffuse" } else { picture }, 80);
-            let wish = if own.starts_with(&format!("{model}_")) { own } else { format!("{model}_{own}") };
+            let wish =
+                if own.starts_with(&format!("{model}_")) { own } else { format!("{model}_{own}") };
             let path = format!("{TEXTURE_FOLDER}/{}.dds", names.claim(&wish, 100));
             let on_disk = files::respell(cx.files, &files::join(files::folder_of(cx.path), &path)?);
             textures.push(Output::new(on_disk, dds::encode(pixels)));

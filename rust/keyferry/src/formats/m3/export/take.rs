@@ -16,7 +16,8 @@ use crate::tokens::{self, Properties};
 /// The rest is for whole milliseconds and 8-bit weights.
 type Effort = (Grid, Option<f64>);
 
-/// Tried in order. The first keeps every key, and is only for a clip that came from an M3 file unchanged.
+/// Tried in order. The first keeps every key, and is only for a clip that came from an M3 file
+/// unchanged.
 const EFFORTS: [Effort; 7] = [
     (Grid::Nearest, None),
     (Grid::Nearest, Some(0.7)),
@@ -41,10 +42,17 @@ pub(super) struct Take<'a> {
 }
 
 impl<'a> Take<'a> {
-    /// Also gives the clip's sequence, as yet without keys. Setting a tolerance asks for fewer keys in any clip.
-    pub(super) fn new(scene: &Scene, clip: &'a Clip, has_tolerance: bool, log: &mut Diagnostics) -> (Self, Sequence) {
+    /// Also gives the clip's sequence, as yet without keys. Setting a tolerance asks for fewer keys
+    /// in any clip.
+    pub(super) fn new(
+        scene: &Scene,
+        clip: &'a Clip,
+        has_tolerance: bool,
+        log: &mut Diagnostics,
+    ) -> (Self, Sequence) {
         let hint: Option<ClipHint> = hints::load(&clip.extras, &clip.name, log);
-        let Properties { looping, frequency, move_speed, mut track_sets, .. } = Properties::of(scene, clip, log);
+        let Properties { looping, frequency, move_speed, mut track_sets, .. } =
+            Properties::of(scene, clip, log);
         let mut settings = hint.unwrap_or_default();
         if hint.is_none() && guesses::is_global_loop(&clip.name) {
             settings.flags |= guesses::GLOBAL_LOOP_FLAG;
@@ -58,9 +66,28 @@ impl<'a> Take<'a> {
             members.push(tracks);
         }
         let (name, move_speed) = (clip.name.clone(), move_speed as f32);
-        let sequence = Sequence { name, length: 0, looping, frequency, move_speed, settings, sets, bounds: None };
-        let is_untouched = hint.is_some() && !has_tolerance && clip.tracks.iter().all(is_on_the_clock);
-        (Self { clip, members, effort: usize::from(!is_untouched), pending: true, measured: None }, sequence)
+        let sequence = Sequence {
+            name,
+            length: 0,
+            looping,
+            frequency,
+            move_speed,
+            settings,
+            sets,
+            bounds: None,
+        };
+        let is_untouched =
+            hint.is_some() && !has_tolerance && clip.tracks.iter().all(is_on_the_clock);
+        (
+            Self {
+                clip,
+                members,
+                effort: usize::from(!is_untouched),
+                pending: true,
+                measured: None,
+            },
+            sequence,
+        )
     }
 
     /// The closest that keys on whole milliseconds come to the clip.
@@ -81,7 +108,11 @@ impl<'a> Take<'a> {
     ) {
         let (grid, share) = EFFORTS[self.effort];
         let clock = Clock::new(self.clip.duration, grid);
-        let snapped = self.clip.tracks.iter().filter_map(|track| Some(clock.snap(track, channel_of(track)?.stepped)));
+        let snapped = self
+            .clip
+            .tracks
+            .iter()
+            .filter_map(|track| Some(clock.snap(track, channel_of(track)?.stepped)));
         let mut clip = Clip::new(&self.clip.name, snapped.collect());
         if let Some(share) = share {
             let goal = Goal::within(share * (tolerance - self.clip.bake_error).max(0.0));
@@ -94,13 +125,21 @@ impl<'a> Take<'a> {
             clip.tracks.iter().map(|t| ((t.node, t.property), t)).collect();
         let keys_of = |&index: &usize| {
             let original = &self.clip.tracks[index];
-            let (node, property, channel) = (original.node, original.property, channel_of(original)?);
-            // A track that holds the default still matters: without it, the clip playing underneath shows through.
-            let track =
-                reduced.get(&(node, property)).map_or_else(|| resting(&scene[node], node, property), |&t| t.clone());
+            let (node, property, channel) =
+                (original.node, original.property, channel_of(original)?);
+            // A track that holds the default still matters: without it, the clip playing underneath
+            // shows through.
+            let track = reduced
+                .get(&(node, property))
+                .map_or_else(|| resting(&scene[node], node, property), |&t| t.clone());
             let track = finish.snap(&track, channel.stepped);
             let values = converted(&track.values, property, &TO_GLTF.inverse());
-            Some(Keys { id: channel.id, width: track.width(), times: whole_milliseconds(&track), values })
+            Some(Keys {
+                id: channel.id,
+                width: track.width(),
+                times: whole_milliseconds(&track),
+                values,
+            })
         };
         sequence.length = clock.length as u32;
         for (set, members) in sequence.sets.iter_mut().zip(&self.members) {
@@ -108,8 +147,14 @@ impl<'a> Take<'a> {
         }
     }
 
-    /// Measures the clip as it was read back, and if it strays too far, moves on to the next effort that could do.
-    pub(super) fn review(&mut self, result: &Clip, tolerance: f64, measure: impl Fn(&Clip, &Clip) -> Deviation) {
+    /// Measures the clip as it was read back, and if it strays too far, moves on to the next effort
+    /// that could do.
+    pub(super) fn review(
+        &mut self,
+        result: &Clip,
+        tolerance: f64,
+        measure: impl Fn(&Clip, &Clip) -> Deviation,
+    ) {
         if self.measured.as_ref().is_none_or(|(known, _)| known != result) {
             self.measured = Some((result.clone(), measure(self.clip, result)));
         }
@@ -118,7 +163,8 @@ impl<'a> Take<'a> {
         // Keeping more keys wins back no more than dropping them spent.
         let is_hopeless = error - share.unwrap_or(0.0) * tolerance > tolerance;
         let last = EFFORTS.len() - 1;
-        let next = (self.effort + 1..=last).find(|&next| next == last || !is_hopeless || EFFORTS[next].0 > grid);
+        let next = (self.effort + 1..=last)
+            .find(|&next| next == last || !is_hopeless || EFFORTS[next].0 > grid);
         let next = next.filter(|_| error > tolerance);
         (self.pending, self.effort) = (next.is_some(), next.unwrap_or(self.effort));
     }
@@ -127,10 +173,16 @@ impl<'a> Take<'a> {
 /// A track that holds what a node has at rest.
 pub(super) fn resting(node: &Node, id: NodeId, property: Property) -> Track {
     let (interpolation, value) = match property {
-        Property::Translation => (Interpolation::Linear, node.rest.translation.as_vec3().to_array().to_vec()),
-        Property::Rotation => (Interpolation::Linear, node.rest.rotation.as_quat().to_array().to_vec()),
+        Property::Translation => {
+            (Interpolation::Linear, node.rest.translation.as_vec3().to_array().to_vec())
+        }
+        Property::Rotation => {
+            (Interpolation::Linear, node.rest.rotation.as_quat().to_array().to_vec())
+        }
         Property::Scale => (Interpolation::Linear, node.rest.scale.as_vec3().to_array().to_vec()),
-        Property::Visibility | Property::Weights => (Interpolation::Step, vec![f32::from(node.visible)]),
+        Property::Visibility | Property::Weights => {
+            (Interpolation::Step, vec![f32::from(node.visible)])
+        }
     };
     Track::new(id, property, interpolation, vec![0.0], value)
 }

@@ -26,7 +26,9 @@ fn places(model: &Model) -> HashMap<u32, Place> {
     // Backwards, so that the first of several with one id stays.
     let bones = model.bones.iter().enumerate().rev();
     bones
-        .flat_map(|(index, bone)| (0..CHANNELS.len()).map(move |slot| (bone.channels[slot].id, (index, slot))))
+        .flat_map(|(index, bone)| {
+            (0..CHANNELS.len()).map(move |slot| (bone.channels[slot].id, (index, slot)))
+        })
         .collect()
 }
 
@@ -43,10 +45,18 @@ impl<'a> Channels<'a> {
         log: &mut Diagnostics,
     ) -> Result<(), Refused> {
         let (mut missing, mut bound) = (BTreeSet::new(), false);
-        for keys in self.file.sequences.iter().flat_map(|sequence| &sequence.sets).flat_map(|set| &set.tracks) {
+        for keys in self
+            .file
+            .sequences
+            .iter()
+            .flat_map(|sequence| &sequence.sets)
+            .flat_map(|set| &set.tracks)
+        {
             match (self.place_of(keys), self.in_file.get(&keys.id)) {
                 (Some(_), _) => bound = true,
-                (None, Some(&(bone, _))) if !self.in_model.contains_key(&keys.id) => _ = missing.insert(bone),
+                (None, Some(&(bone, _))) if !self.in_model.contains_key(&keys.id) => {
+                    _ = missing.insert(bone)
+                }
                 (None, _) => *skipped.entry("material or effect track".into()).or_default() += 1,
             }
         }
@@ -58,7 +68,12 @@ impl<'a> Channels<'a> {
         Ok(())
     }
 
-    fn report_missing(&self, bones: &BTreeSet<usize>, any_bound: bool, log: &mut Diagnostics) -> Result<(), Refused> {
+    fn report_missing(
+        &self,
+        bones: &BTreeSet<usize>,
+        any_bound: bool,
+        log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
         let Some(&first) = bones.first() else { return Ok(()) };
         let message = format!(
             "{:?} moves {} that {:?} has no animation ids for, such as {:?}",
@@ -69,7 +84,9 @@ impl<'a> Channels<'a> {
         );
         let problem = MISSING_BONE.with(message);
         if !any_bound {
-            return Err(log.refuse(problem.help("none of its tracks fits, so it was made for another model")));
+            return Err(log.refuse(
+                problem.help("none of its tracks fits, so it was made for another model"),
+            ));
         }
         log.push(problem.help("their tracks are left out, as they would move nothing in the game"));
         Ok(())
@@ -87,7 +104,8 @@ impl<'a> Channels<'a> {
         for set in guesses::precedence(&sequence.sets) {
             for keys in &sequence.sets[set].tracks {
                 let Some(place) = self.place_of(keys) else { continue };
-                outranked += usize::from(!std::ptr::eq(winners.entry(place).or_insert((set, keys)).1, keys));
+                outranked +=
+                    usize::from(!std::ptr::eq(winners.entry(place).or_insert((set, keys)).1, keys));
             }
         }
         if outranked > 0 {
@@ -107,9 +125,15 @@ impl<'a> Channels<'a> {
                 tracks: Vec::new(),
             })
             .collect();
-        winners.values().enumerate().for_each(|(track, &(set, _))| track_sets[set].tracks.push(track));
+        winners
+            .values()
+            .enumerate()
+            .for_each(|(track, &(set, _))| track_sets[set].tracks.push(track));
         let end = seconds(sequence.length.into());
-        let tracks = winners.iter().map(|(&place, (_, keys))| within(self.track(place, keys), end)).collect();
+        let tracks = winners
+            .iter()
+            .map(|(&place, (_, keys))| within(self.track(place, keys), end))
+            .collect();
         let mut clip = Clip::new(&sequence.name, lasting(tracks, end, root_of(self.model)));
         let properties = Properties {
             looping: sequence.looping,
@@ -148,10 +172,17 @@ fn within(track: Track, end: f32) -> Track {
     if times == *track.times { track } else { resampled(&track, times) }
 }
 
-/// glTF has no length of a clip but its last key, and no clip without tracks. For that the root holds still.
+/// glTF has no length of a clip but its last key, and no clip without tracks. For that the root
+/// holds still.
 fn lasting(mut tracks: Vec<Track>, end: f32, root: NodeId) -> Vec<Track> {
     if tracks.is_empty() {
-        tracks.push(Track::new(root, Property::Translation, Interpolation::Linear, vec![0.0], vec![0.0; 3]));
+        tracks.push(Track::new(
+            root,
+            Property::Translation,
+            Interpolation::Linear,
+            vec![0.0],
+            vec![0.0; 3],
+        ));
     }
     if tracks.iter().all(|track| track.times.last() != Some(&end)) {
         tracks[0] = resampled(&tracks[0], [&tracks[0].times[..], &[end]].concat());

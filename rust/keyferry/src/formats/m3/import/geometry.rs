@@ -8,7 +8,9 @@ use crate::format::Context;
 use crate::formats::m3::TEXTURE_ELSEWHERE;
 use crate::formats::m3::hints::{self, MaterialHint};
 use crate::formats::m3::model::{Batch, Model, Surface, Vertex};
-use crate::scene::{Alpha, Image, Influences, Material, MaterialId, Mesh, Node, NodeId, Primitive, Scene, Skin};
+use crate::scene::{
+    Alpha, Image, Influences, Material, MaterialId, Mesh, Node, NodeId, Primitive, Scene, Skin,
+};
 use crate::text::counted;
 use crate::texture::linear_from_srgb;
 
@@ -29,9 +31,16 @@ pub(super) fn add(model: &Model, scene: &mut Scene) {
     });
     for (switch, primitives) in meshes {
         // Not the bone's name first: geometry called `bone_...` is not exported.
-        let name = switch.map_or_else(|| "Mesh".to_owned(), |bone| format!("Mesh of {}", model.bones[bone].name));
+        let name = switch.map_or_else(
+            || "Mesh".to_owned(),
+            |bone| format!("Mesh of {}", model.bones[bone].name),
+        );
         let mesh = scene.add_mesh(Mesh { name: name.clone(), primitives });
-        scene.add_node(Node { mesh: Some(mesh), skin: Some(skin), ..Node::new(name, switch.map(NodeId)) });
+        scene.add_node(Node {
+            mesh: Some(mesh),
+            skin: Some(skin),
+            ..Node::new(name, switch.map(NodeId))
+        });
     }
 }
 
@@ -67,10 +76,18 @@ fn influences(vertex: &Vertex) -> ([u16; 4], [f32; 4]) {
 
 fn material(surface: &Surface) -> Material {
     let [red, green, blue, alpha] = surface.color;
-    let hint = MaterialHint { texture: surface.texture.clone(), blend: surface.blend.try_into().unwrap_or(1) };
+    let hint = MaterialHint {
+        texture: surface.texture.clone(),
+        blend: surface.blend.try_into().unwrap_or(1),
+    };
     Material {
         name: surface.name.clone(),
-        color: [linear_from_srgb(red), linear_from_srgb(green), linear_from_srgb(blue), f32::from(alpha) / 255.0],
+        color: [
+            linear_from_srgb(red),
+            linear_from_srgb(green),
+            linear_from_srgb(blue),
+            f32::from(alpha) / 255.0,
+        ],
         alpha: match (surface.blend, surface.cutout) {
             (0, 0) => Alpha::Opaque,
             (0, cutout) => Alpha::Mask(f32::from(cutout) / 255.0),
@@ -83,7 +100,8 @@ fn material(surface: &Surface) -> Material {
     }
 }
 
-/// Gives the materials that are drawn their pictures, where those lie under their game path or beside the model.
+/// Gives the materials that are drawn their pictures, where those lie under their game path or
+/// beside the model.
 pub(super) fn find_textures(
     scene: &mut Scene,
     model: &Model,
@@ -91,7 +109,12 @@ pub(super) fn find_textures(
     log: &mut Diagnostics,
 ) -> Result<(), Refused> {
     let mut users: BTreeMap<&str, Vec<MaterialId>> = BTreeMap::new();
-    for material in scene.meshes.iter().flat_map(|mesh| &mesh.primitives).filter_map(|primitive| primitive.material) {
+    for material in scene
+        .meshes
+        .iter()
+        .flat_map(|mesh| &mesh.primitives)
+        .filter_map(|primitive| primitive.material)
+    {
         users.entry(&model.surfaces[material.0].texture).or_default().push(material);
     }
     users.remove("");
@@ -107,9 +130,11 @@ pub(super) fn find_textures(
     }
     if let Some(first) = elsewhere.first() {
         let textures = counted(elsewhere.len(), "texture");
-        let problem =
-            TEXTURE_ELSEWHERE.with(format!("{textures} of {:?} could not be found, such as {first:?}", model.file));
-        log.push(problem.help("put the DDS files beside the model to see them; the references are kept either way"));
+        let problem = TEXTURE_ELSEWHERE
+            .with(format!("{textures} of {:?} could not be found, such as {first:?}", model.file));
+        log.push(problem.help(
+            "put the DDS files beside the model to see them; the references are kept either way",
+        ));
     }
     Ok(())
 }
@@ -117,8 +142,9 @@ pub(super) fn find_textures(
 fn find(path: &str, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Option<Image>, Refused> {
     // A game path is no reference to this disk: one that would leave the root is simply not here.
     let inside = |reference: &&str| files::join(files::folder_of(cx.path), reference).is_some();
-    let is_picture =
-        |reference: &&str| [".dds", ".tga", ".png", ".jpg"].iter().any(|end| reference.to_lowercase().ends_with(end));
+    let is_picture = |reference: &&str| {
+        [".dds", ".tga", ".png", ".jpg"].iter().any(|end| reference.to_lowercase().ends_with(end))
+    };
     for reference in [path, name_of(path)].into_iter().filter(inside).filter(is_picture) {
         if let Some(file) = cx.find(reference, log)? {
             return Ok(Some(Image { name: stem_of(path).to_owned(), bytes: file.bytes }));

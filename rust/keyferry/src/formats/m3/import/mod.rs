@@ -16,7 +16,12 @@ use crate::scene::{Node, NodeId, Scene};
 use crate::text::counted;
 
 /// The scene of `model`, with the clips of the `added` .m3a files after its own.
-pub(super) fn read(model: &Model, added: &[Model], cx: &Context<'_>, log: &mut Diagnostics) -> Result<Scene, Refused> {
+pub(super) fn read(
+    model: &Model,
+    added: &[Model],
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<Scene, Refused> {
     let files = || std::iter::once(model).chain(added);
     limits::CLIPS.check(files().map(|file| file.sequences.len()).sum(), log)?;
     let mut scene = skeleton(model);
@@ -52,10 +57,16 @@ fn skeleton(model: &Model) -> Scene {
     for (bone, attachments) in model.bones.iter().zip(attached) {
         let hint = BoneHint {
             ids: Some(bone.channels.map(|channel| Id(channel.id))),
-            attachments: Some(attachments).filter(|names| *names != attachments_by_name(&bone.name)),
+            attachments: Some(attachments)
+                .filter(|names| *names != attachments_by_name(&bone.name)),
         };
         let node = Node::new(&bone.name, Some(bone.parent.map_or(root_of(model), NodeId)));
-        scene.add_node(Node { rest: bone.rest, visible: bone.visible, extras: hints::store(hint), ..node });
+        scene.add_node(Node {
+            rest: bone.rest,
+            visible: bone.visible,
+            extras: hints::store(hint),
+            ..node
+        });
     }
     scene.add_node(Node::new(stem_of(&model.file), None));
     scene
@@ -65,6 +76,8 @@ fn report_skipped(file: &str, skipped: &BTreeMap<String, usize>, log: &mut Diagn
     let things: Vec<String> = skipped.iter().map(|(noun, &count)| counted(count, noun)).collect();
     if !things.is_empty() {
         let problem = NOT_CARRIED.with(format!("left out of {file:?}: {}", things.join(", ")));
-        log.push(problem.help("to give a model new clips and keep all this, write an .m3a with --set base=MODEL.m3"));
+        log.push(problem.help(
+            "to give a model new clips and keep all this, write an .m3a with --set base=MODEL.m3",
+        ));
     }
 }

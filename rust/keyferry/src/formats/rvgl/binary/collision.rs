@@ -49,34 +49,46 @@ impl Surface {
     /// That of the first face of a file, if it is a known one.
     pub(crate) fn first_in(file: &[u8]) -> Option<Self> {
         let number = file.get(6..10)?.get_u32_le();
-        Self::deserialize(serde::de::value::U32Deserializer::<serde::de::value::Error>::new(number)).ok()
+        Self::deserialize(serde::de::value::U32Deserializer::<serde::de::value::Error>::new(number))
+            .ok()
     }
 }
 
-/// Whether a file is what [`of_mesh`] makes of `mesh` with one surface, going by each face's flags, surface and bounds.
+/// Whether a file is what [`of_mesh`] makes of `mesh` with one surface, going by each face's flags,
+/// surface and bounds.
 pub(crate) fn follows(file: &[u8], mesh: &Mesh) -> bool {
     let surfaces = vec![Some(Surface::first_in(file).unwrap_or_default()); mesh.polygons.len()];
     let rebuilt = of_mesh(mesh, &surfaces).unwrap_or_default();
-    let [theirs, ours] = [file, &rebuilt].map(|file| file.get(2..).unwrap_or_default().chunks_exact(FACE_SIZE));
-    let bounds = |face: &[u8]| [0, 1, 2, 3, 4, 5].map(|index| (&face[88 + 4 * index..]).get_f32_le());
-    let is_alike =
-        |(a, b): (&[u8], &[u8])| a[..8] == b[..8] && bounds(a).iter().zip(bounds(b)).all(|(a, b)| (a - b).abs() < 0.5);
+    let [theirs, ours] =
+        [file, &rebuilt].map(|file| file.get(2..).unwrap_or_default().chunks_exact(FACE_SIZE));
+    let bounds =
+        |face: &[u8]| [0, 1, 2, 3, 4, 5].map(|index| (&face[88 + 4 * index..]).get_f32_le());
+    let is_alike = |(a, b): (&[u8], &[u8])| {
+        a[..8] == b[..8] && bounds(a).iter().zip(bounds(b)).all(|(a, b)| (a - b).abs() < 0.5)
+    };
     file.get(..2) == rebuilt.get(..2) && theirs.zip(ours).all(is_alike)
 }
 
-/// The collision file of a mesh, without the optional lookup grid. `None` if no polygon has both a surface and an area.
+/// The collision file of a mesh, without the optional lookup grid. `None` if no polygon has both a
+/// surface and an area.
 pub(crate) fn of_mesh(mesh: &Mesh, surfaces: &[Option<Surface>]) -> Option<Vec<u8>> {
-    let faces = mesh.polygons.iter().zip(surfaces).filter_map(|(polygon, surface)| face(mesh, polygon, (*surface)?));
+    let faces = mesh
+        .polygons
+        .iter()
+        .zip(surfaces)
+        .filter_map(|(polygon, surface)| face(mesh, polygon, (*surface)?));
     let faces: Vec<Vec<u8>> = faces.collect();
     (!faces.is_empty()).then(|| [&(faces.len() as u16).to_le_bytes()[..], &faces.concat()].concat())
 }
 
 fn face(mesh: &Mesh, polygon: &Polygon, surface: Surface) -> Option<Vec<u8>> {
     let count = polygon.corner_count();
-    let corners: Vec<DVec3> = (0..count).map(|corner| mesh.position(polygon, corner).as_dvec3()).collect();
+    let corners: Vec<DVec3> =
+        (0..count).map(|corner| mesh.position(polygon, corner).as_dvec3()).collect();
     let area = (corners[2] - corners[0]).cross(corners[1] - corners[0]);
     let normal = area.try_normalize().filter(|_| area.length() > 1e-6)?;
-    let plane = |normal: DVec3, through: DVec3| normal.extend(-normal.dot(through)).as_vec4().to_array();
+    let plane =
+        |normal: DVec3, through: DVec3| normal.extend(-normal.dot(through)).as_vec4().to_array();
     let mut planes = [plane(normal, corners[0]), [0.0; 4], [0.0; 4], [0.0; 4], [0.0; 4]];
     for (k, &to) in corners.iter().enumerate() {
         let from = corners[(k + count - 1) % count];

@@ -61,10 +61,13 @@ impl Mesh {
             polygons: take(&mut bytes, polygons, 60, "polygons")?.chunks(60).map(polygon).collect(),
             vertices: take(&mut bytes, vertices, 24, "vertices")?.chunks(24).map(vertex).collect(),
         };
-        let strays =
-            |polygon: &Polygon| polygon.vertices[..polygon.corner_count()].iter().any(|&v| usize::from(v) >= vertices);
+        let strays = |polygon: &Polygon| {
+            polygon.vertices[..polygon.corner_count()].iter().any(|&v| usize::from(v) >= vertices)
+        };
         if let Some(index) = mesh.polygons.iter().position(strays) {
-            return Err(format!("has only {vertices} vertices, but polygon {index} uses a later one"));
+            return Err(format!(
+                "has only {vertices} vertices, but polygon {index} uses a later one"
+            ));
         }
         match mesh.vertices.iter().position(|[position, _]| !position.is_finite()) {
             Some(index) => Err(format!("has a position that is not a number, at vertex {index}")),
@@ -91,7 +94,8 @@ impl Mesh {
         self.vertices[usize::from(polygon.vertices[corner])][0]
     }
 
-    /// If the two have the same triangles, in any order and each corner within `slack` units: the largest gap.
+    /// If the two have the same triangles, in any order and each corner within `slack` units: the
+    /// largest gap.
     pub(crate) fn gap_to(&self, other: &Self, slack: f32) -> Option<f32> {
         let (ours, mut theirs) = (self.faces(), other.faces());
         if ours.len() != theirs.len() {
@@ -102,9 +106,11 @@ impl Mesh {
         let mut matched = vec![false; theirs.len()];
         ours.iter().try_fold(0.0, |largest: f32, face| {
             let (rank, window) = (face.rank(), slack + face.rank().abs() * 1e-6);
-            let near = ranks.partition_point(|&r| r < rank - window)..ranks.partition_point(|&r| r <= rank + window);
-            let (index, gap) =
-                near.filter(|&i| !matched[i]).find_map(|i| Some((i, face.gap_to(&theirs[i], slack)?)))?;
+            let near = ranks.partition_point(|&r| r < rank - window)
+                ..ranks.partition_point(|&r| r <= rank + window);
+            let (index, gap) = near
+                .filter(|&i| !matched[i])
+                .find_map(|i| Some((i, face.gap_to(&theirs[i], slack)?)))?;
             matched[index] = true;
             Some(largest.max(gap))
         })
@@ -118,7 +124,9 @@ impl Mesh {
         };
         self.polygons
             .iter()
-            .flat_map(|polygon| polygon.triangles().iter().map(move |&corners| face(polygon, corners)))
+            .flat_map(|polygon| {
+                polygon.triangles().iter().map(move |&corners| face(polygon, corners))
+            })
             .collect()
     }
 }
@@ -141,11 +149,18 @@ impl Face<'_> {
         let channels = if a.flags & TRANSLUCENT == 0 { 3 } else { 4 };
         let corner = |ours: usize, theirs: usize| {
             let (i, j) = (self.corners[ours], other.corners[theirs]);
-            let color = (0..channels).all(|channel| a.colors[i][channel].abs_diff(b.colors[j][channel]) <= 1);
-            let uv = a.page < 0 || (0..2).all(|axis| (a.uvs[i][axis] - b.uvs[j][axis]).abs() < 1e-4);
-            Some(self.positions[ours].distance(other.positions[theirs])).filter(|&gap| color && uv && gap <= slack)
+            let color = (0..channels)
+                .all(|channel| a.colors[i][channel].abs_diff(b.colors[j][channel]) <= 1);
+            let uv =
+                a.page < 0 || (0..2).all(|axis| (a.uvs[i][axis] - b.uvs[j][axis]).abs() < 1e-4);
+            Some(self.positions[ours].distance(other.positions[theirs]))
+                .filter(|&gap| color && uv && gap <= slack)
         };
-        let rotated = |by: usize| (0..3).try_fold(0.0, |largest: f32, i| Some(largest.max(corner(i, (i + by) % 3)?)));
-        (0..3).find_map(rotated).filter(|_| (a.flags | QUAD, a.page.max(-1)) == (b.flags | QUAD, b.page.max(-1)))
+        let rotated = |by: usize| {
+            (0..3).try_fold(0.0, |largest: f32, i| Some(largest.max(corner(i, (i + by) % 3)?)))
+        };
+        (0..3)
+            .find_map(rotated)
+            .filter(|_| (a.flags | QUAD, a.page.max(-1)) == (b.flags | QUAD, b.page.max(-1)))
     }
 }

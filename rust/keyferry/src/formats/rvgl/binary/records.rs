@@ -29,12 +29,14 @@ impl Records {
             return Ok(Self::default());
         }
         let count = take(&mut bytes, 1, 4, "count")?.get_u32_le() as usize;
-        let records = take(&mut bytes, count, size, "records")?.chunks(size).map(<[u8]>::to_vec).collect();
+        let records =
+            take(&mut bytes, count, size, "records")?.chunks(size).map(<[u8]>::to_vec).collect();
         Ok(Self { records, tail: bytes.to_vec() })
     }
 
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
-        [&(self.records.len() as u32).to_le_bytes()[..], &self.records.concat(), &self.tail].concat()
+        [&(self.records.len() as u32).to_le_bytes()[..], &self.records.concat(), &self.tail]
+            .concat()
     }
 }
 
@@ -59,13 +61,18 @@ impl Placement {
     pub(crate) fn parse(mut record: &[u8]) -> Option<Self> {
         let kind = record.get_i32_le();
         let flags = std::array::from_fn(|_| record.get_i32_le());
-        (kind == ANIMATED_OBJECT)
-            .then(|| Self { flags, vectors: std::array::from_fn(|_| get_floats(&mut record).into()) })
+        (kind == ANIMATED_OBJECT).then(|| Self {
+            flags,
+            vectors: std::array::from_fn(|_| get_floats(&mut record).into()),
+        })
     }
 
     pub(crate) fn to_bytes(self) -> Vec<u8> {
-        let mut bytes: Vec<u8> =
-            [ANIMATED_OBJECT].iter().chain(&self.flags).flat_map(|word| word.to_le_bytes()).collect();
+        let mut bytes: Vec<u8> = [ANIMATED_OBJECT]
+            .iter()
+            .chain(&self.flags)
+            .flat_map(|word| word.to_le_bytes())
+            .collect();
         self.vectors.iter().for_each(|vector| put_floats(&mut bytes, vector.as_ref()));
         bytes
     }
@@ -87,14 +94,17 @@ impl Placement {
     /// The origin if the numbers are not finite.
     pub(crate) fn pose(&self, axes: &Axes) -> Isometry {
         let [position, up, look] = self.vectors.map(|vector| vector.as_dvec3());
-        let matrix =
-            axes.matrix(&DAffine3::from_mat3_translation(DMat3::from_cols(up.cross(look), up, look), position));
+        let matrix = axes.matrix(&DAffine3::from_mat3_translation(
+            DMat3::from_cols(up.cross(look), up, look),
+            position,
+        ));
         if matrix.is_finite() { Transform::from_affine(&matrix).into() } else { Isometry::IDENTITY }
     }
 
     pub(crate) fn set_pose(&mut self, pose: Isometry, axes: &Axes) {
         let DAffine3 { matrix3, translation } = axes.inverse().matrix(&pose.to_affine());
-        self.vectors = [translation, matrix3.y_axis, matrix3.z_axis].map(|vector| vector.as_vec3() + 0.0);
+        self.vectors =
+            [translation, matrix3.y_axis, matrix3.z_axis].map(|vector| vector.as_vec3() + 0.0);
     }
 }
 
@@ -116,7 +126,8 @@ impl Trigger {
         bytes.put_i32_le(ANIMATION_TRIGGER);
         bytes.put_u16_le(self.id.into());
         bytes.put_i16_le(self.lap);
-        for vector in [translation, turn.x_axis, turn.y_axis, turn.z_axis, scale.abs() / axes.unit] {
+        for vector in [translation, turn.x_axis, turn.y_axis, turn.z_axis, scale.abs() / axes.unit]
+        {
             put_floats(&mut bytes, (vector.as_vec3() + 0.0).as_ref());
         }
         bytes

@@ -21,8 +21,10 @@ use crate::schedule::JUMP_SECONDS;
 use crate::text::{counted, decimal};
 
 pub(super) fn give(brief: &Brief<'_>, attempt: &Attempt, log: &mut Diagnostics) {
-    let mut advice: Vec<_> =
-        approximation(brief, attempt).into_iter().chain(edited_placeholders(brief, attempt)).collect();
+    let mut advice: Vec<_> = approximation(brief, attempt)
+        .into_iter()
+        .chain(edited_placeholders(brief, attempt))
+        .collect();
     // Keyframes that came from a track play there as they always did.
     if !attempt.is_verbatim {
         advice.extend(attempt.cast.notes.iter().cloned());
@@ -47,15 +49,21 @@ pub(super) fn overlap(briefs: &[Brief<'_>]) -> Option<Diagnostic> {
     let mut shown_by = HashMap::new();
     let placed = briefs.iter().filter(|brief| brief.options.placement != Placing::None);
     let mut shown = placed.flat_map(|brief| {
-        brief.cast.iter().filter(|&&node| brief.scene[node].mesh.is_some()).map(move |node| (brief, node))
+        brief
+            .cast
+            .iter()
+            .filter(|&&node| brief.scene[node].mesh.is_some())
+            .map(move |node| (brief, node))
     });
     shown.find_map(|(brief, &node)| {
         let (first, name) = (shown_by.insert(node, &brief.clip.name)?, brief.scene.label(node));
         let message = format!(
-            "{first:?} and {:?} each become an object, so {name:?} is in the track more than once, at one spot",
+            "{first:?} and {:?} each become an object, so {name:?} is in the track more than \
+             once, at one spot",
             brief.clip.name
         );
-        let help = "join the animations into one, choose with --clip, or place each by hand with --set placement=none";
+        let help = "join the animations into one, choose with --clip, or place each by hand with \
+                    --set placement=none";
         Some(OVERLAP.with(message).help(help).object(name))
     })
 }
@@ -71,13 +79,17 @@ fn approximation(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {
                 "more pages make it smoother: raise flipbook_rate, or export fewer clips",
             )
         }
-        _ => {
-            ("rigid pieces".to_owned(), "look at the result; --set deform=flipbook keeps the shape but moves in steps")
-        }
+        _ => (
+            "rigid pieces".to_owned(),
+            "look at the result; --set deform=flipbook keeps the shape but moves in steps",
+        ),
     };
     let name = if worst.part.is_empty() { brief.scene.label(*first) } else { worst.part.clone() };
-    let more =
-        if others.is_empty() { String::new() } else { format!(" (with {})", counted(others.len(), "other mesh")) };
+    let more = if others.is_empty() {
+        String::new()
+    } else {
+        format!(" (with {})", counted(others.len(), "other mesh"))
+    };
     let (distance, time) = (worst.total(brief.clip), decimal(worst.time, 3));
     let message = format!(
         "{name:?}{more} became {form}, up to {} off at {time} s of {:?}",
@@ -87,14 +99,17 @@ fn approximation(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {
     Some(APPROXIMATED.with(message).help(help).object(name).time(worst.time).distance(distance))
 }
 
-/// A placeholder's model is not ours to rewrite, so scaling it, or moving it on its bone, has no effect.
+/// A placeholder's model is not ours to rewrite, so scaling it, or moving it on its bone, has no
+/// effect.
 fn edited_placeholders(brief: &Brief<'_>, attempt: &Attempt) -> Vec<Diagnostic> {
     let corners = PLACEHOLDER.map(|corner| brief.axes.point(glam::Vec3::from(corner).as_dvec3()));
-    let stray = |point: DVec3| corners.iter().map(|corner| corner.distance(point)).fold(f64::INFINITY, f64::min);
+    let stray = |point: DVec3| {
+        corners.iter().map(|corner| corner.distance(point)).fold(f64::INFINITY, f64::min)
+    };
     let pieces = attempt.cast.members.iter().flat_map(|member| &member.pieces);
     let warn = |piece: &Piece| {
-        let distance =
-            Some(piece.points().map(stray).fold(0.0, f64::max)).filter(|&distance| distance > brief.tolerance)?;
+        let distance = Some(piece.points().map(stray).fold(0.0, f64::max))
+            .filter(|&distance| distance > brief.tolerance)?;
         let name = brief.scene.label(piece.node);
         let message = format!(
             "{name:?} is a placeholder, so the change of {} to its shape is not exported",
@@ -108,12 +123,18 @@ fn edited_placeholders(brief: &Brief<'_>, attempt: &Attempt) -> Vec<Diagnostic> 
                 .distance(distance),
         )
     };
-    pieces.filter(|piece| brief.notes[piece.node.0].extras.placeholder == Some(true)).filter_map(warn).collect()
+    pieces
+        .filter(|piece| brief.notes[piece.node.0].extras.placeholder == Some(true))
+        .filter_map(warn)
+        .collect()
 }
 
-/// The keyframe that waits for the trigger holds still, which the tolerance allows as it does a jump.
+/// The keyframe that waits for the trigger holds still, which the tolerance allows as it does a
+/// jump.
 fn wait(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {
-    let lags = |(_, distance): &(NodeId, f64)| brief.needs_trigger() && *distance > attempt.verdict.exact.distance;
+    let lags = |(_, distance): &(NodeId, f64)| {
+        brief.needs_trigger() && *distance > attempt.verdict.exact.distance
+    };
     let (node, distance) = farthest_move(brief, attempt, JUMP_SECONDS).filter(lags)?;
     let name = brief.scene.label(node);
     let message = format!(
@@ -134,16 +155,27 @@ fn farthest_move(brief: &Brief<'_>, attempt: &Attempt, time: f64) -> Option<(Nod
         let seen = first.visible[body.node] && last.visible[body.node];
         from.iter().zip(to).filter(|_| seen).map(|(from, to)| from.distance(to)).fold(0.0, f64::max)
     };
-    let pieces =
-        attempt.cast.members.iter().flat_map(|member| &member.pieces).map(|piece| (piece.node, jump(&piece.source)));
-    let bare = attempt.cast.members.iter().filter(|member| member.pieces.is_empty()).filter_map(|member| member.node);
-    let shells = bare.map(|node| (node, jump(&Body::shell(node.0, &first.world[node.0], brief.shell))));
+    let pieces = attempt
+        .cast
+        .members
+        .iter()
+        .flat_map(|member| &member.pieces)
+        .map(|piece| (piece.node, jump(&piece.source)));
+    let bare = attempt
+        .cast
+        .members
+        .iter()
+        .filter(|member| member.pieces.is_empty())
+        .filter_map(|member| member.node);
+    let shells =
+        bare.map(|node| (node, jump(&Body::shell(node.0, &first.world[node.0], brief.shell))));
     pieces.chain(shells).max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
 fn open_loop(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {
     let (scene, clip) = (brief.scene, brief.clip);
-    let jumps = |(_, distance): &(NodeId, f64)| brief.mode() == Mode::Loop && *distance > brief.tolerance;
+    let jumps =
+        |(_, distance): &(NodeId, f64)| brief.mode() == Mode::Loop && *distance > brief.tolerance;
     let (node, distance) = farthest_move(brief, attempt, clip.duration).filter(jumps)?;
     let name = scene.label(node);
     let message = format!(
@@ -160,21 +192,35 @@ fn easing(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {
     for take in &attempt.takes {
         let performance = Performance::new(&take.animation, &brief.axes);
         let radius = |member: usize| {
-            attempt.cast.members[member].pieces.iter().flat_map(Piece::points).map(DVec3::length).fold(0.0, f64::max)
+            attempt.cast.members[member]
+                .pieces
+                .iter()
+                .flat_map(Piece::points)
+                .map(DVec3::length)
+                .fold(0.0, f64::max)
         };
-        let reaches = performance
-            .reaches(take.animation.bones.iter().map(|bone| bone.model.map_or(brief.shell, radius)).collect());
+        let reaches = performance.reaches(
+            take.animation
+                .bones
+                .iter()
+                .map(|bone| bone.model.map_or(brief.shell, radius))
+                .collect(),
+        );
         for (index, keyframe) in take.animation.keyframes.iter().enumerate() {
             let (share, mut gaps) = (doubt(EASINGS[keyframe.kind]), Vec::new());
-            for ((legs, parent), reach) in performance.legs.iter().zip(&performance.parents).zip(&reaches) {
-                let own = share * legs[index].slide.length() + (share * legs[index].radians.abs()).min(2.0) * reach;
+            for ((legs, parent), reach) in
+                performance.legs.iter().zip(&performance.parents).zip(&reaches)
+            {
+                let own = share * legs[index].slide.length()
+                    + (share * legs[index].radians.abs()).min(2.0) * reach;
                 gaps.push(own + parent.map_or(0.0, |parent| gaps[parent]));
             }
             gap = gaps.into_iter().fold(gap, f64::max);
         }
     }
     let message = format!(
-        "{:?} has eased keyframes, whose formulas are a guess: between keys the game could be up to {} off",
+        "{:?} has eased keyframes, whose formulas are a guess: between keys the game could be up \
+         to {} off",
         brief.clip.name,
         Length::Metres(gap)
     );
@@ -188,29 +234,43 @@ fn easing(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {
 
 fn combined_steps(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {
     let member = attempt.takes.iter().flat_map(|take| &take.combined).next()?;
-    let name =
-        attempt.cast.members[*member].node.map_or_else(|| brief.clip.name.clone(), |node| brief.scene.label(node));
+    let name = attempt.cast.members[*member]
+        .node
+        .map_or_else(|| brief.clip.name.clone(), |node| brief.scene.label(node));
     let message = format!(
-        "{name:?} slides and turns in the same keyframe, as no bone was free to separate the two; how the game combines them is inferred"
+        "{name:?} slides and turns in the same keyframe, as no bone was free to separate the two; \
+         how the game combines them is inferred"
     );
-    Some(UNCONFIRMED.with(message).help("watch it in the game, or export fewer moving parts at once").object(name))
+    Some(
+        UNCONFIRMED
+            .with(message)
+            .help("watch it in the game, or export fewer moving parts at once")
+            .object(name),
+    )
 }
 
 fn swing(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {
     let name = &brief.clip.name;
-    let in_doubt = |keyframe: &Keyframe| keyframe.kind != 0 || keyframe.steps.iter().any(|step| step.visible.is_some());
-    let (unfolded, mirrored): (Vec<_>, Vec<_>) = attempt.takes.iter().partition(|take| take.is_unfolded);
+    let in_doubt = |keyframe: &Keyframe| {
+        keyframe.kind != 0 || keyframe.steps.iter().any(|step| step.visible.is_some())
+    };
+    let (unfolded, mirrored): (Vec<_>, Vec<_>) =
+        attempt.takes.iter().partition(|take| take.is_unfolded);
     if brief.mode() == Mode::PingPong
         && brief.import.is_none()
         && mirrored.iter().any(|take| take.animation.keyframes.iter().any(in_doubt))
     {
         let message = format!(
-            "{name:?} is too long to write out in both directions, and how the game reverses easing and visibility is unknown"
+            "{name:?} is too long to write out in both directions, and how the game reverses \
+             easing and visibility is unknown"
         );
-        return Some(UNCONFIRMED.with(message).help("watch its way back in the game, or shorten it"));
+        return Some(
+            UNCONFIRMED.with(message).help("watch its way back in the game, or shorten it"),
+        );
     }
     let message = format!(
-        "{name:?} is written out forwards and backwards as a loop, since how the game reverses easing and visibility is unknown"
+        "{name:?} is written out forwards and backwards as a loop, since how the game reverses \
+         easing and visibility is unknown"
     );
     (!unfolded.is_empty()).then(|| TRACK_NOTE.with(message))
 }
@@ -218,8 +278,11 @@ fn swing(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {
 fn split(brief: &Brief<'_>, attempt: &Attempt) -> Option<Diagnostic> {
     let slots = attempt.takes.len();
     let message = format!(
-        "{:?} needs more than {MOST_BONES} bones, so it is {slots} objects that stand at the same spot",
+        "{:?} needs more than {MOST_BONES} bones, so it is {slots} objects that stand at the same \
+         spot",
         brief.clip.name
     );
-    (slots > 1).then(|| TRACK_NOTE.with(message).help("if you move it in the game's editor, move them all"))
+    (slots > 1).then(|| {
+        TRACK_NOTE.with(message).help("if you move it in the game's editor, move them all")
+    })
 }

@@ -83,8 +83,10 @@ impl<'a> Brief<'a> {
         let notes: Arc<[Notes]> = notes(scene, log).into();
         let mut briefs = Vec::new();
         for (index, clip) in scene.clips.iter().enumerate() {
-            let (mut cast, animated, size) = (scene.cast(clip), scene.animated_trees([clip]), scene.size([clip]));
-            let mut roots: Vec<NodeId> = cast.iter().copied().filter(|&node| scene[node].parent.is_none()).collect();
+            let (mut cast, animated, size) =
+                (scene.cast(clip), scene.animated_trees([clip]), scene.size([clip]));
+            let mut roots: Vec<NodeId> =
+                cast.iter().copied().filter(|&node| scene[node].parent.is_none()).collect();
             roots.sort_by_key(|root| !animated[root.0]);
             let of_clip: Settings = options::load(&clip.extras, || clip.name.clone(), log);
             options::vet(&clip.extras, false, || clip.name.clone(), log);
@@ -95,12 +97,15 @@ impl<'a> Brief<'a> {
                     && animated[root.0]
                     && scene.clips.iter().any(|other| other.name == scene[root].name)
             };
-            let mut imports = roots.iter().filter_map(|&root| Import::of(scene, root, &cast, &notes));
+            let mut imports =
+                roots.iter().filter_map(|&root| Import::of(scene, root, &cast, &notes));
             let import = imports.next();
             for other in imports {
                 let (name, slot) = (scene.label(other.root), other.animation.slot);
-                let problem = TRACK_CONFLICT
-                    .with(format!("{name:?}, imported from slot {slot}, becomes part of {:?}", clip.name));
+                let problem = TRACK_CONFLICT.with(format!(
+                    "{name:?}, imported from slot {slot}, becomes part of {:?}",
+                    clip.name
+                ));
                 log.push(
                     problem
                         .object(name)
@@ -108,7 +113,8 @@ impl<'a> Brief<'a> {
                         .help("give it a clip of its own or leave it out, or it may show twice"),
                 );
             }
-            // Collision said for the whole object reaches its nodes; said on a root, it stays in that tree.
+            // Collision said for the whole object reaches its nodes; said on a root, it stays in
+            // that tree.
             let whole = given.clone().or(&of_clip);
             let (collision, surface) = (whole.collision, whole.surface);
             let settings = Settings {
@@ -117,19 +123,24 @@ impl<'a> Brief<'a> {
                 ..roots.iter().fold(whole, |settings, root| settings.or(&notes[root.0].settings))
             };
 
-            let wish = match (given.slot.map(usize::from), settings.slot.map(usize::from), &import) {
+            let wish = match (given.slot.map(usize::from), settings.slot.map(usize::from), &import)
+            {
                 (Some(slot), ..) if index > 0 => Wish::From(slot),
                 (None, Some(_), Some(import)) if is_anothers(import.root) => Wish::From(0),
                 (None, Some(slot), Some(import)) if slot == import.animation.slot => {
                     match &notes[import.root.0].extras.track {
-                        Some(track) if track.eq_ignore_ascii_case(track::name(cx)) => Wish::Home(slot),
+                        Some(track) if track.eq_ignore_ascii_case(track::name(cx)) => {
+                            Wish::Home(slot)
+                        }
                         _ => Wish::IfFree(slot),
                     }
                 }
                 (_, slot, _) => slot.map_or(Wish::From(0), Wish::Outright),
             };
-            let boxes: Vec<NodeId> = cast.extract_if(.., |node| notes[node.0].extras.trigger_box.is_some()).collect();
-            let (tolerance, notes, placement) = (cx.tolerance_for(size.diagonal), notes.clone(), Isometry::IDENTITY);
+            let boxes: Vec<NodeId> =
+                cast.extract_if(.., |node| notes[node.0].extras.trigger_box.is_some()).collect();
+            let (tolerance, notes, placement) =
+                (cx.tolerance_for(size.diagonal), notes.clone(), Isometry::IDENTITY);
             let (effects, triggers) = Default::default();
             let mut brief = Self {
                 scene,
@@ -165,7 +176,8 @@ impl<'a> Brief<'a> {
     pub(super) fn is_unmoved(&self) -> bool {
         let stood = self.import.as_ref().and_then(|import| self.notes[import.root.0].extras.stood);
         stood.is_some_and(|(translation, rotation)| {
-            let stood = Isometry { translation: translation.into(), rotation: DQuat::from_array(rotation) };
+            let stood =
+                Isometry { translation: translation.into(), rotation: DQuat::from_array(rotation) };
             stood.distance(&self.placement, 1.0) <= 1e-4 * (1.0 + stood.translation.length())
         })
     }
@@ -174,10 +186,14 @@ impl<'a> Brief<'a> {
         self.settings.needs_trigger.unwrap_or(!self.triggers.is_empty())
     }
 
-    /// The easings that a fit may use besides linear. An imported animation already depends on those it had.
+    /// The easings that a fit may use besides linear. An imported animation already depends on
+    /// those it had.
     pub(super) fn easings(&self) -> Vec<Easing> {
         let had = |kind: usize| {
-            self.import.iter().flat_map(|import| &import.animation.keyframes).any(|keyframe| keyframe.kind == kind)
+            self.import
+                .iter()
+                .flat_map(|import| &import.animation.keyframes)
+                .any(|keyframe| keyframe.kind == kind)
         };
         (1..EASINGS.len())
             .filter(|&kind| had(kind) || self.options.easing && EASINGS[kind] != Easing::Overshoot)
@@ -194,50 +210,62 @@ impl<'a> Brief<'a> {
             .copied()
             .find(|&node| clip.tracks.iter().any(|track| track.node == node))
             .or(self.cast.first().copied());
-        let held = self
-            .cast
-            .iter()
-            .flat_map(|&node| self.notes[node.0].settings.effects.iter().map(move |cue| (Some(node), cue)));
+        let held = self.cast.iter().flat_map(|&node| {
+            self.notes[node.0].settings.effects.iter().map(move |cue| (Some(node), cue))
+        });
         let cues = held
             .chain(loose.iter().map(|cue| (first_mover, cue)))
             .filter(|(_, cue)| cue.clip.as_ref().is_none_or(|name| *name == clip.name));
         let mut effects = Vec::new();
         for (holder, cue) in cues {
-            let node = cue
-                .node
-                .as_ref()
-                .map_or(holder, |name| self.cast.iter().copied().find(|&node| scene[node].name == *name));
+            let node = cue.node.as_ref().map_or(holder, |name| {
+                self.cast.iter().copied().find(|&node| scene[node].name == *name)
+            });
             let subject = format!(
                 "the effect at {} s on {:?}",
                 decimal(cue.time, 3),
                 node.map_or_else(|| cue.node.clone().unwrap_or_default(), |node| scene.label(node))
             );
             let known = |name: &String| {
-                self.import.as_ref().is_some_and(|import| import.assets.values().any(|known| known == name))
+                self.import
+                    .as_ref()
+                    .is_some_and(|import| import.assets.values().any(|known| known == name))
             };
-            let sound = |name: &String| if name.is_empty() || known(name) { name.clone() } else { sound_name(name) };
+            let sound = |name: &String| {
+                if name.is_empty() || known(name) { name.clone() } else { sound_name(name) }
+            };
             match (node, cue.effects.check_ranges()) {
                 // It belongs to another clip's cast.
-                (None, _) if scene.nodes.iter().any(|node| Some(&node.name) == cue.node.as_ref()) => {}
+                (None, _)
+                    if scene.nodes.iter().any(|node| Some(&node.name) == cue.node.as_ref()) => {}
                 (None, _) => {
                     let guess = nearest(
                         cue.node.as_deref().unwrap_or_default(),
                         scene.nodes.iter().map(|node| node.name.as_str()),
                     );
-                    let help = guess
-                        .map_or("keyferry info lists the nodes".to_owned(), |name| format!("did you mean {name:?}?"));
-                    log.push(BAD_SETTING.with(format!("{subject} names no node of the model")).help(help));
-                }
-                // What a released track says is kept, whatever the manual allows.
-                (Some(node), Err(fault)) if self.import.is_none() => {
-                    log.push(BAD_SETTING.with(format!("{subject}: {fault}")).object(scene.label(node)))
-                }
-                (Some(node), _) if cue.effects.is_empty() => {
+                    let help = guess.map_or("keyferry info lists the nodes".to_owned(), |name| {
+                        format!("did you mean {name:?}?")
+                    });
                     log.push(
-                        BAD_SETTING.with(format!("{subject} has no sound, spark or light")).object(scene.label(node)),
+                        BAD_SETTING
+                            .with(format!("{subject} names no node of the model"))
+                            .help(help),
                     );
                 }
-                (Some(node), _) if !(0.0..=clip.duration * (1.0 + 1e-6) + 1e-4).contains(&cue.time) => {
+                // What a released track says is kept, whatever the manual allows.
+                (Some(node), Err(fault)) if self.import.is_none() => log.push(
+                    BAD_SETTING.with(format!("{subject}: {fault}")).object(scene.label(node)),
+                ),
+                (Some(node), _) if cue.effects.is_empty() => {
+                    log.push(
+                        BAD_SETTING
+                            .with(format!("{subject} has no sound, spark or light"))
+                            .object(scene.label(node)),
+                    );
+                }
+                (Some(node), _)
+                    if !(0.0..=clip.duration * (1.0 + 1e-6) + 1e-4).contains(&cue.time) =>
+                {
                     let problem = crate::format::NOT_CARRIED
                         .with(format!("{subject} lies outside {:?}, and is left out", clip.name));
                     log.push(
@@ -249,8 +277,11 @@ impl<'a> Brief<'a> {
                 }
                 (Some(node), _) => {
                     let renamed = cue.effects.renamed(sound);
-                    if let Some(name) =
-                        renamed.sound.as_ref().and_then(|sound| sound.name.as_ref()).filter(|_| renamed != cue.effects)
+                    if let Some(name) = renamed
+                        .sound
+                        .as_ref()
+                        .and_then(|sound| sound.name.as_ref())
+                        .filter(|_| renamed != cue.effects)
                     {
                         log.push(
                             TRACK_NOTE
@@ -266,22 +297,36 @@ impl<'a> Brief<'a> {
         let nodes: BTreeSet<NodeId> =
             effects.iter().filter(|_| self.import.is_none()).map(|effect| effect.node).collect();
         for node in nodes {
-            let own = effects.iter().filter(|effect| effect.node == node).map(|effect| &effect.effects);
+            let own =
+                effects.iter().filter(|effect| effect.node == node).map(|effect| &effect.effects);
             for what in Effects::never_started(own) {
-                let problem = BAD_SETTING.with(format!("{:?} has a {what}, so it never starts", scene.label(node)));
+                let problem = BAD_SETTING
+                    .with(format!("{:?} has a {what}, so it never starts", scene.label(node)));
                 log.push(
-                    problem.severity(Severity::Warning).object(scene.label(node)).help("add that to its first entry"),
+                    problem
+                        .severity(Severity::Warning)
+                        .object(scene.label(node))
+                        .help("add that to its first entry"),
                 );
             }
         }
         effects
     }
 
-    fn gather_triggers(&self, boxes: &[NodeId], start: &Pose, log: &mut Diagnostics) -> Vec<Trigger> {
+    fn gather_triggers(
+        &self,
+        boxes: &[NodeId],
+        start: &Pose,
+        log: &mut Diagnostics,
+    ) -> Vec<Trigger> {
         let id = self.settings.trigger_id.unwrap_or(0);
         let modelled = boxes.iter().filter_map(|node| {
             let tag = self.notes[node.0].extras.trigger_box?;
-            Some(Trigger { id: tag.id.unwrap_or(id), lap: tag.lap, cube: Transform::from_affine(&start.world[node.0]) })
+            Some(Trigger {
+                id: tag.id.unwrap_or(id),
+                lap: tag.lap,
+                cube: Transform::from_affine(&start.world[node.0]),
+            })
         });
         let given = self.options.triggers.iter().map(|given| {
             let cube = Transform {
@@ -292,7 +337,10 @@ impl<'a> Brief<'a> {
             Trigger { id, lap: given.lap, cube }
         });
         let triggers: Vec<Trigger> = modelled.chain(given).collect();
-        if triggers.iter().any(|trigger| trigger.cube.scale.abs().min_element() < 1e-9 || trigger.lap < -1) {
+        if triggers
+            .iter()
+            .any(|trigger| trigger.cube.scale.abs().min_element() < 1e-9 || trigger.lap < -1)
+        {
             log.push(
                 BAD_SETTING
                     .with("a trigger box is flat, or has a lap below -1")
@@ -311,7 +359,11 @@ impl<'a> Brief<'a> {
             Body::of(self.scene, node).place(start, &mut points);
             bounds = bounds.with(points.iter().copied());
         }
-        let foot = if bounds == Bounds::EMPTY { DVec3::ZERO } else { bounds.centre().with_y(bounds.min.y) };
+        let foot = if bounds == Bounds::EMPTY {
+            DVec3::ZERO
+        } else {
+            bounds.centre().with_y(bounds.min.y)
+        };
         // Whole game units, which the record's single precision holds exactly.
         Isometry::at((foot / self.axes.unit).round() * self.axes.unit)
     }
@@ -323,22 +375,31 @@ fn notes(scene: &Scene, log: &mut Diagnostics) -> Vec<Notes> {
     for node in scene.parents_first() {
         let (extras, owner) = (&scene[node].extras, || scene.label(node));
         options::vet(extras, scene[node].parent.is_some(), owner, log);
-        let mut own = Notes { settings: options::load(extras, owner, log), extras: options::load(extras, owner, log) };
+        let mut own = Notes {
+            settings: options::load(extras, owner, log),
+            extras: options::load(extras, owner, log),
+        };
         // An imported mesh had its own collision file or none, whatever its parent had.
-        if let Some(parent) =
-            scene[node].parent.filter(|_| own.extras.model.is_none()).map(|parent| &notes[parent.0].settings)
+        if let Some(parent) = scene[node]
+            .parent
+            .filter(|_| own.extras.model.is_none())
+            .map(|parent| &notes[parent.0].settings)
         {
-            (own.settings.collision, own.settings.surface) =
-                (own.settings.collision.or(parent.collision), own.settings.surface.or(parent.surface));
+            (own.settings.collision, own.settings.surface) = (
+                own.settings.collision.or(parent.collision),
+                own.settings.surface.or(parent.surface),
+            );
         }
         let triangles = scene[node]
             .mesh
             .iter()
             .flat_map(|&mesh| &scene[mesh].primitives)
             .map(|primitive| primitive.triangles.len());
-        // A mesh modelled in a placeholder's stead is a new model, which must not replace one of the game's own.
+        // A mesh modelled in a placeholder's stead is a new model, which must not replace one of
+        // the game's own.
         let was_replaced =
-            own.extras.placeholder.take_if(|_| triangles.sum::<usize>() != PLACEHOLDER_FACES) == Some(true);
+            own.extras.placeholder.take_if(|_| triangles.sum::<usize>() != PLACEHOLDER_FACES)
+                == Some(true);
         own.extras.model = own.extras.model.filter(|name| is_plain(name) && !was_replaced);
         notes[node.0] = own;
     }
@@ -352,18 +413,29 @@ fn is_plain(name: &str) -> bool {
 
 fn sound_name(given: &str) -> String {
     let name = crate::files::name_of(given);
-    let name = if name.to_ascii_lowercase().ends_with(".wav") { crate::files::stem_of(name) } else { name };
-    let is_safe = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
+    let name = if name.to_ascii_lowercase().ends_with(".wav") {
+        crate::files::stem_of(name)
+    } else {
+        name
+    };
+    let is_safe = !name.is_empty()
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
     if is_safe { name.to_owned() } else { slug(name, 32) }
 }
 
 impl Import {
-    /// `None` unless the root has an import's text and it still reads; the curves alone are then used.
+    /// `None` unless the root has an import's text and it still reads; the curves alone are then
+    /// used.
     fn of(scene: &Scene, root: NodeId, cast: &[NodeId], notes: &[Notes]) -> Option<Self> {
         let text = Text::decode("", notes[root.0].extras.source.as_ref()?.as_bytes());
         let document = syntax::parse(&text, &mut Diagnostics::default()).ok()?;
         let in_tree = cast.iter().filter(|&&node| scene.lineage(node).last() == Some(root));
         let bones = in_tree.filter_map(|&node| Some((node, notes[node.0].extras.bone?))).collect();
-        Some(Self { root, assets: document.names(), animation: document.animations.first()?.value.clone(), bones })
+        Some(Self {
+            root,
+            assets: document.names(),
+            animation: document.animations.first()?.value.clone(),
+            bones,
+        })
     }
 }

@@ -14,7 +14,8 @@ use crate::scene::NodeId;
 use crate::schedule::{JUMP_SECONDS, Schedule};
 use crate::text::counted;
 
-/// A mesh that departs from rigid by more than this share of the tolerance leaves too little for the keyframes.
+/// A mesh that departs from rigid by more than this share of the tolerance leaves too little for
+/// the keyframes.
 const RIGID_ENOUGH: f64 = 0.8;
 
 /// What becomes one bone.
@@ -36,7 +37,12 @@ pub(super) struct Member {
 
 impl Member {
     /// A bone that stays with `parent`, whose world poses these are, to show more geometry.
-    pub(super) fn fixed_to(parent: usize, world: &Series<Isometry>, visible: Series<bool>, pieces: Vec<Piece>) -> Self {
+    pub(super) fn fixed_to(
+        parent: usize,
+        world: &Series<Isometry>,
+        visible: Series<bool>,
+        pieces: Vec<Piece>,
+    ) -> Self {
         Self {
             node: None,
             parent: Some(parent),
@@ -71,9 +77,13 @@ impl Cast {
     ) -> Result<Self, Refused> {
         let (scene, clip) = (brief.scene, brief.clip);
         let imported = brief.import.iter().flat_map(|import| &import.bones).map(|(node, _)| *node);
-        let mut own_parts: Vec<NodeId> = imported.chain(brief.effects.iter().map(|effect| effect.node)).collect();
-        let mut knots: Vec<f64> =
-            brief.effects.iter().map(|effect| effect.time.min(clip.duration - JUMP_SECONDS)).collect();
+        let mut own_parts: Vec<NodeId> =
+            imported.chain(brief.effects.iter().map(|effect| effect.node)).collect();
+        let mut knots: Vec<f64> = brief
+            .effects
+            .iter()
+            .map(|effect| effect.time.min(clip.duration - JUMP_SECONDS))
+            .collect();
         let whole = Request {
             largest_piece: mesh::LARGEST,
             waits: brief.needs_trigger(),
@@ -81,25 +91,34 @@ impl Cast {
             free_pivots: true,
             ..Request::new(scene, clip, &brief.cast, schedule, brief.tolerance, brief.shell)
         };
-        let (mut rig, mut notes) = lean_rig(&Request { own_parts: &own_parts, knots: &knots, ..whole }, log)?;
+        let (mut rig, mut notes) =
+            lean_rig(&Request { own_parts: &own_parts, knots: &knots, ..whole }, log)?;
 
         let (bending, nearly_rigid): (Vec<Deformation>, Vec<Deformation>) = rig
             .deformations
             .iter()
             .cloned()
             .partition(|deformation| deformation.distance > RIGID_ENOUGH * brief.tolerance);
-        let approximated: Vec<NodeId> = bending.iter().map(|deformation| deformation.node).collect();
+        let approximated: Vec<NodeId> =
+            bending.iter().map(|deformation| deformation.node).collect();
         let mut flipbook = None;
         match brief.options.deform {
             Deform::Refuse => {
-                let help = "approximate it with --set deform=rigid or --set deform=flipbook; to hide a part, step its scale to 0 with constant keys";
-                log.refuse_all(bending.iter().map(|deformation| deformation.refusal(scene, clip, "RVGL").help(help)))?;
+                let help = "approximate it with --set deform=rigid or --set deform=flipbook; to \
+                            hide a part, step its scale to 0 with constant keys";
+                log.refuse_all(
+                    bending
+                        .iter()
+                        .map(|deformation| deformation.refusal(scene, clip, "RVGL").help(help)),
+                )?;
             }
             Deform::Flipbook if !approximated.is_empty() => {
                 let others = rig
                     .parts
                     .iter()
-                    .filter(|part| part.pieces.iter().any(|piece| !approximated.contains(&piece.node)))
+                    .filter(|part| {
+                        part.pieces.iter().any(|piece| !approximated.contains(&piece.node))
+                    })
                     .count();
                 let book = flipbook.insert(Flipbook::plan(
                     brief,
@@ -134,21 +153,27 @@ impl Cast {
         if let Some(book) = flipbook {
             members.extend(book.pages(brief, &rig));
         }
-        let strain = nearly_rigid.iter().map(|deformation| deformation.distance).fold(0.0, f64::max);
+        let strain =
+            nearly_rigid.iter().map(|deformation| deformation.distance).fold(0.0, f64::max);
         Ok(Self { samples: rig.samples, members: rooted(members), approximated, strain, notes })
     }
 
-    /// The members of each slot, parents first, with whether the slot shows them or only hangs others on them.
+    /// The members of each slot, parents first, with whether the slot shows them or only hangs
+    /// others on them.
     pub(super) fn slots(&self) -> Vec<Vec<(usize, bool)>> {
-        let lineage = |member: usize| std::iter::successors(Some(member), |&member| self.members[member].parent);
-        let mut paths: Vec<Vec<usize>> = (0..self.members.len()).map(|member| lineage(member).collect()).collect();
+        let lineage = |member: usize| {
+            std::iter::successors(Some(member), |&member| self.members[member].parent)
+        };
+        let mut paths: Vec<Vec<usize>> =
+            (0..self.members.len()).map(|member| lineage(member).collect()).collect();
         paths.iter_mut().for_each(|path| path.reverse());
         // Depth first, so that a slot's members share most of their ancestors.
         paths.sort();
         let mut slots: Vec<Vec<(usize, bool)>> = Vec::new();
         for path in paths {
             let missing = |slot: &[(usize, bool)]| -> Vec<(usize, bool)> {
-                let absent = path.iter().filter(|&&member| slot.iter().all(|&(held, _)| held != member));
+                let absent =
+                    path.iter().filter(|&&member| slot.iter().all(|&(held, _)| held != member));
                 absent.map(|member| (*member, Some(member) == path.last())).collect()
             };
             match slots.last_mut().map(|slot| (missing(slot), slot)) {
@@ -161,10 +186,14 @@ impl Cast {
 }
 
 /// The rig, without the moving nodes that show nothing if those would cost a slot.
-fn lean_rig(request: &Request<'_>, log: &mut Diagnostics) -> Result<(Rig, Vec<Diagnostic>), Refused> {
+fn lean_rig(
+    request: &Request<'_>,
+    log: &mut Diagnostics,
+) -> Result<(Rig, Vec<Diagnostic>), Refused> {
     let rig = Rig::new(request, log)?;
     let ground = usize::from(
-        rig.parts[0].pieces.is_empty() && rig.parts.iter().filter(|part| part.parent == Some(0)).count() == 1,
+        rig.parts[0].pieces.is_empty()
+            && rig.parts.iter().filter(|part| part.parent == Some(0)).count() == 1,
     );
     if rig.parts.len() - ground <= MOST_BONES
         || !request.keep_bare
@@ -187,7 +216,8 @@ fn members(brief: &Brief<'_>, rig: &Rig) -> Vec<Member> {
     let (mut members, mut overflow) = (Vec::new(), Vec::new());
     for (index, part) in rig.parts.iter().enumerate() {
         let mut models = into_models(brief, part.pieces.clone()).into_iter();
-        let (world, visible, pieces) = (part.world.clone(), part.visible.clone(), models.next().unwrap_or_default());
+        let (world, visible, pieces) =
+            (part.world.clone(), part.visible.clone(), models.next().unwrap_or_default());
         members.push(Member {
             node: part.node,
             parent: part.parent,
@@ -197,17 +227,24 @@ fn members(brief: &Brief<'_>, rig: &Rig) -> Vec<Member> {
             window: None,
             is_strained: part.is_strained,
         });
-        overflow.extend(models.map(|pieces| Member::fixed_to(index, &part.world, part.visible.clone(), pieces)));
+        overflow.extend(
+            models.map(|pieces| Member::fixed_to(index, &part.world, part.visible.clone(), pieces)),
+        );
     }
     members.extend(overflow);
     members
 }
 
-/// Groups pieces so that each group fits into a model. A placeholder stays alone, since it is never written.
+/// Groups pieces so that each group fits into a model. A placeholder stays alone, since it is never
+/// written.
 pub(super) fn into_models(brief: &Brief<'_>, pieces: Vec<Piece>) -> Vec<Vec<Piece>> {
     let size = |piece: &Piece| match brief.notes[piece.node.0].extras.placeholder {
         Some(true) => mesh::LARGEST,
-        _ => piece.source.points.len().max(piece.primitives.iter().map(|primitive| primitive.triangles.len()).sum()),
+        _ => piece
+            .source
+            .points
+            .len()
+            .max(piece.primitives.iter().map(|primitive| primitive.triangles.len()).sum()),
     };
     let mut models: Vec<(usize, Vec<Piece>)> = Vec::new();
     for piece in pieces {
@@ -222,15 +259,21 @@ pub(super) fn into_models(brief: &Brief<'_>, pieces: Vec<Piece>) -> Vec<Vec<Piec
     models.into_iter().map(|(_, pieces)| pieces).collect()
 }
 
-/// Drops the ground where it would only be an empty bone 0, and hangs what is nested too deep for a slot on the root.
+/// Drops the ground where it would only be an empty bone 0, and hangs what is nested too deep for a
+/// slot on the root.
 fn rooted(mut members: Vec<Member>) -> Vec<Member> {
-    if members[0].pieces.is_empty() && members.iter().filter(|member| member.parent == Some(0)).count() == 1 {
+    if members[0].pieces.is_empty()
+        && members.iter().filter(|member| member.parent == Some(0)).count() == 1
+    {
         members.remove(0);
-        members.iter_mut().for_each(|member| member.parent = member.parent.and_then(|parent| parent.checked_sub(1)));
+        members.iter_mut().for_each(|member| {
+            member.parent = member.parent.and_then(|parent| parent.checked_sub(1))
+        });
     }
     let mut depths: Vec<usize> = Vec::new();
     for member in &mut members {
-        member.parent = member.parent.map(|parent| if depths[parent] + 1 < MOST_BONES { parent } else { 0 });
+        member.parent =
+            member.parent.map(|parent| if depths[parent] + 1 < MOST_BONES { parent } else { 0 });
         depths.push(member.parent.map_or(0, |parent| depths[parent] + 1));
     }
     members

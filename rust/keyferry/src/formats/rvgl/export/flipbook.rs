@@ -13,30 +13,47 @@ const DEFAULT_MOST_PAGES: usize = 32;
 
 pub(super) struct Flipbook {
     cuts: Vec<Cut>,
-    /// The deepest node that all of it moves with. The pages ride on it, so that only the deformation is stepped.
+    /// The deepest node that all of it moves with. The pages ride on it, so that only the
+    /// deformation is stepped.
     pub(super) carrier: Option<NodeId>,
     /// When one page gives way to the next, in seconds.
     pub(super) turns: Vec<f64>,
 }
 
 impl Flipbook {
-    /// Plans one book for all of `nodes`, of at most `free_models` models. Each of the clip's `jumps` may cost a page.
-    pub(super) fn plan(brief: &Brief<'_>, nodes: &[NodeId], free_models: usize, jumps: usize) -> Self {
+    /// Plans one book for all of `nodes`, of at most `free_models` models. Each of the clip's
+    /// `jumps` may cost a page.
+    pub(super) fn plan(
+        brief: &Brief<'_>,
+        nodes: &[NodeId],
+        free_models: usize,
+        jumps: usize,
+    ) -> Self {
         let (scene, clip) = (brief.scene, brief.clip);
-        let cut =
-            |by_joint: bool| nodes.iter().flat_map(move |&node| Cut::all(scene, clip, node, by_joint, mesh::LARGEST));
+        let cut = |by_joint: bool| {
+            nodes.iter().flat_map(move |&node| Cut::all(scene, clip, node, by_joint, mesh::LARGEST))
+        };
         let shared = |a: Option<NodeId>, b: Option<NodeId>| {
-            scene.lineage(a?).find(|&node| b.is_some_and(|b| scene.lineage(b).any(|other| other == node)))
+            scene
+                .lineage(a?)
+                .find(|&node| b.is_some_and(|b| scene.lineage(b).any(|other| other == node)))
         };
         let carrier = cut(true).map(|cut| Some(cut.anchor)).reduce(shared).flatten();
 
-        let (cuts, start): (Vec<Cut>, _) = (cut(false).collect(), Player::new(scene, Some(clip)).at(0.0));
-        let models_a_page =
-            into_models(brief, cuts.iter().map(|cut| cut.bake(scene, &start, &glam::DAffine3::IDENTITY)).collect())
-                .len();
-        let wanted = (clip.duration * f64::from(brief.options.flipbook_rate.unwrap_or(DEFAULT_RATE))).ceil() as usize;
-        let most = if brief.options.flipbook_rate.is_some() { usize::MAX } else { DEFAULT_MOST_PAGES };
-        let pages = wanted.min(most).min((free_models / models_a_page.max(1)).saturating_sub(jumps)).max(1);
+        let (cuts, start): (Vec<Cut>, _) =
+            (cut(false).collect(), Player::new(scene, Some(clip)).at(0.0));
+        let models_a_page = into_models(
+            brief,
+            cuts.iter().map(|cut| cut.bake(scene, &start, &glam::DAffine3::IDENTITY)).collect(),
+        )
+        .len();
+        let wanted = (clip.duration
+            * f64::from(brief.options.flipbook_rate.unwrap_or(DEFAULT_RATE)))
+        .ceil() as usize;
+        let most =
+            if brief.options.flipbook_rate.is_some() { usize::MAX } else { DEFAULT_MOST_PAGES };
+        let pages =
+            wanted.min(most).min((free_models / models_a_page.max(1)).saturating_sub(jumps)).max(1);
         Self { cuts, carrier, turns: inner_times(0.0, clip.duration, pages).collect() }
     }
 
@@ -45,9 +62,13 @@ impl Flipbook {
         let (player, last) = (Player::new(brief.scene, Some(brief.clip)), rig.samples.len() - 1);
         let carrier = self.carrier.and_then(|node| rig.part_of(node)).unwrap_or(0);
         let world = &rig.parts[carrier].world;
-        let sample_at = |time: f64| rig.samples.partition_point(|sample| sample.time < time - 1e-4).min(last);
-        let mut edges: Vec<usize> =
-            [0].into_iter().chain(self.turns.iter().map(|&turn| sample_at(turn))).chain([last]).collect();
+        let sample_at =
+            |time: f64| rig.samples.partition_point(|sample| sample.time < time - 1e-4).min(last);
+        let mut edges: Vec<usize> = [0]
+            .into_iter()
+            .chain(self.turns.iter().map(|&turn| sample_at(turn)))
+            .chain([last])
+            .collect();
         // A page shows or hides as a whole, so it ends where one of its meshes does either.
         let shown = |k: usize| {
             let pose = rig.source_pose(&player, k);
@@ -63,13 +84,17 @@ impl Flipbook {
             let window = rig.samples[from].time..rig.samples[to].time;
             // The middle of its time halves the error.
             let middle = sample_at(f64::midpoint(window.start, window.end)).clamp(from, to - 1);
-            let (pose, carrier_from_world) = (rig.source_pose(&player, middle), world[middle].inverse().to_affine());
-            let freeze =
-                |cut: &Cut| pose.visible[cut.node.0].then(|| cut.bake(brief.scene, &pose, &carrier_from_world));
+            let (pose, carrier_from_world) =
+                (rig.source_pose(&player, middle), world[middle].inverse().to_affine());
+            let freeze = |cut: &Cut| {
+                pose.visible[cut.node.0].then(|| cut.bake(brief.scene, &pose, &carrier_from_world))
+            };
             for pieces in into_models(brief, self.cuts.iter().filter_map(freeze).collect()) {
                 let visible = (0..=last).map(|k| (from..to).contains(&k.min(last - 1))).collect();
-                members
-                    .push(Member { window: Some(window.clone()), ..Member::fixed_to(carrier, world, visible, pieces) });
+                members.push(Member {
+                    window: Some(window.clone()),
+                    ..Member::fixed_to(carrier, world, visible, pieces)
+                });
             }
         }
         members

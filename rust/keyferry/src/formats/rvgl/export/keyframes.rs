@@ -1,11 +1,14 @@
-//! Fitted spans as the game's keyframes, in the forms that play the same under every remaining doubt.
+//! Fitted spans as the game's keyframes, in the forms that play the same under every remaining
+//! doubt.
 
 use glam::{DQuat, DVec3};
 
 use super::brief::Brief;
 use super::cast::Cast;
 use crate::fit::{self, Motion, Span};
-use crate::formats::rvgl::animation::{Animation, Bone, EASINGS, Keyframe, MOST_BONES, MOST_KEYFRAMES, Mode, Move};
+use crate::formats::rvgl::animation::{
+    Animation, Bone, EASINGS, Keyframe, MOST_BONES, MOST_KEYFRAMES, Mode, Move,
+};
 use crate::formats::rvgl::effects::Effects;
 use crate::formats::rvgl::playback::Leg;
 use crate::rig::{Isometry, Piece, Series};
@@ -28,7 +31,8 @@ pub(super) struct Slot<'a> {
     pub(super) motion: Motion,
 }
 
-/// One slot's animation. Model numbers are those of members, and sound numbers indices into the sounds given.
+/// One slot's animation. Model numbers are those of members, and sound numbers indices into the
+/// sounds given.
 pub(super) struct Take {
     pub(super) animation: Animation,
     /// The members it shows, each with its bone's id.
@@ -76,43 +80,57 @@ impl<'a> Slot<'a> {
                 || cast.samples[k].is_knot
                 || bones.iter().any(|bone| bone.visible[k] != bone.visible[k - 1])
         };
-        let (times, knots) =
-            (cast.samples.iter().map(|sample| sample.time).collect(), (0..count).filter(is_knot).collect());
+        let (times, knots) = (
+            cast.samples.iter().map(|sample| sample.time).collect(),
+            (0..count).filter(is_knot).collect(),
+        );
         Self { brief, cast, members, motion: Motion::new(times, knots, bones) }
     }
 
     pub(super) fn write(&self, spans: &[Span], sounds: &[String]) -> Take {
-        // How the game reverses an easing or a change of visibility is unknown, so such a swing is written out.
+        // How the game reverses an easing or a change of visibility is unknown, so such a swing is
+        // written out.
         let in_doubt = spans.iter().any(|span| span.easing != Easing::Linear)
             || self.motion.bones.iter().any(|bone| !bone.visible.is_constant());
         let swings = self.brief.mode() == Mode::PingPong && self.brief.import.is_none();
         let is_unfolded = swings && in_doubt && 2 * spans.len() <= MOST_KEYFRAMES;
         let forward = spans.len();
-        let spans: Vec<Span> =
-            spans.iter().copied().chain(spans.iter().rev().filter(|_| is_unfolded).map(reversed)).collect();
+        let spans: Vec<Span> = spans
+            .iter()
+            .copied()
+            .chain(spans.iter().rev().filter(|_| is_unfolded).map(reversed))
+            .collect();
 
-        let mut animation = Animation { keyframes: self.empty_keyframes(&spans), ..Animation::default() };
+        let mut animation =
+            Animation { keyframes: self.empty_keyframes(&spans), ..Animation::default() };
         let (mut shown, mut combined, mut ids) = (Vec::new(), Vec::new(), Vec::new());
         let mut spare = MOST_BONES - self.members.len();
         for (bone, &(member, is_shown)) in self.members.iter().enumerate() {
-            // Whether a slide uses the axes from before or after the same step's turn is the least certain
-            // thing about the game. A carrier that only slides, under a bone that only turns, makes it moot.
+            // Whether a slide uses the axes from before or after the same step's turn is the least
+            // certain thing about the game. A carrier that only slides, under a bone
+            // that only turns, makes it moot.
             let does_both = self
                 .moves(bone, Role::Whole, &spans)
                 .1
                 .iter()
                 .any(|step| step.translation != DVec3::ZERO && step.degrees != 0.0);
-            let roles: &[Role] = if does_both && spare > 0 { &[Role::Slides, Role::Turns] } else { &[Role::Whole] };
+            let roles: &[Role] =
+                if does_both && spare > 0 { &[Role::Slides, Role::Turns] } else { &[Role::Whole] };
             spare -= roles.len() - 1;
             combined.extend((does_both && roles.len() == 1).then_some(member));
             let mut parent = self.motion.bones[bone].parent.map_or(0, |parent| ids[parent]);
             for &role in roles {
                 let (id, (offset, steps)) = (animation.bones.len(), self.moves(bone, role, &spans));
-                let model = (is_shown && role != Role::Slides && !self.cast.members[member].pieces.is_empty())
-                    .then_some(member);
+                let model = (is_shown
+                    && role != Role::Slides
+                    && !self.cast.members[member].pieces.is_empty())
+                .then_some(member);
                 animation.bones.push(Bone { id, model, parent, offset });
-                for (keyframe, step) in
-                    animation.keyframes.iter_mut().zip(steps).filter(|(_, step)| *step != Move::default())
+                for (keyframe, step) in animation
+                    .keyframes
+                    .iter_mut()
+                    .zip(steps)
+                    .filter(|(_, step)| *step != Move::default())
                 {
                     keyframe.step(id).motion = step;
                 }
@@ -122,13 +140,20 @@ impl<'a> Slot<'a> {
             if is_shown {
                 shown.push((member, parent));
                 self.write_visibility(bone, parent, &spans, &mut animation.keyframes);
-                self.write_effects(member, parent, &spans[..forward], sounds, &mut animation.keyframes);
+                self.write_effects(
+                    member,
+                    parent,
+                    &spans[..forward],
+                    sounds,
+                    &mut animation.keyframes,
+                );
             }
         }
         Take { animation, shown, combined, is_unfolded }
     }
 
-    /// Keyframes with their times. A clip of one instant still gets one, since the game divides by the length.
+    /// Keyframes with their times. A clip of one instant still gets one, since the game divides by
+    /// the length.
     fn empty_keyframes(&self, spans: &[Span]) -> Vec<Keyframe> {
         // Subtracting rounded times keeps the game's running sum from drifting.
         let time = |sample: usize| rounded(self.motion.times[sample], 0.0);
@@ -152,7 +177,8 @@ impl<'a> Slot<'a> {
         let (game_from_gltf, rounding) = (axes.inverse(), ROUNDING.min(too_small));
         let mut pose = Isometry::IDENTITY;
         let mut step = |target: usize, turn: &dyn Fn(DQuat) -> DVec3, too_small: f64| {
-            let (slide, turn) = (motion.local(bone, target).translation - pose.translation, turn(pose.rotation));
+            let (slide, turn) =
+                (motion.local(bone, target).translation - pose.translation, turn(pose.rotation));
             let mut step = Move::default();
             if role != Role::Turns && slide.length() > too_small {
                 step.translation = game_from_gltf
@@ -160,31 +186,41 @@ impl<'a> Slot<'a> {
                     .map(|units| rounded(units, rounding / axes.unit));
             }
             if role != Role::Slides && turn.length() * reach > too_small {
-                // Of the two ways to say a turn, the one whose axis mostly points along a positive direction.
+                // Of the two ways to say a turn, the one whose axis mostly points along a positive
+                // direction.
                 let axis = game_from_gltf.direction(turn.normalize());
                 let sign = axis[axis.abs().max_position()].signum();
                 step.axis = (axis * sign)
                     .map(|part| if part.abs() * reach < rounding { 0.0 } else { part })
                     .normalize()
                     .map(|part| rounded(part, 0.0));
-                step.degrees = rounded(-sign * turn.length().to_degrees(), (rounding / reach).to_degrees());
+                step.degrees =
+                    rounded(-sign * turn.length().to_degrees(), (rounding / reach).to_degrees());
             }
             pose = Leg::new(pose, &step, axes).at(1.0);
             step
         };
         let rest = motion.local(bone, 0).rotation;
-        let offset = step(0, &|_| if rest.w < 0.0 { -rest } else { rest }.to_scaled_axis(), rounding);
+        let offset =
+            step(0, &|_| if rest.w < 0.0 { -rest } else { rest }.to_scaled_axis(), rounding);
         let slack = self.brief.tolerance / 25.0;
         (
             offset,
             spans
                 .iter()
-                .map(|span| step(span.to, &|start| motion.turn(bone, start, span.from, span.to, slack), too_small))
+                .map(|span| {
+                    step(
+                        span.to,
+                        &|start| motion.turn(bone, start, span.from, span.to, slack),
+                        too_small,
+                    )
+                })
                 .collect(),
         )
     }
 
-    /// A bone that is ever hidden states its visibility in the first keyframe too, as it is unknown whether a repeat resets it.
+    /// A bone that is ever hidden states its visibility in the first keyframe too, as it is unknown
+    /// whether a repeat resets it.
     fn write_visibility(&self, bone: usize, id: usize, spans: &[Span], keyframes: &mut [Keyframe]) {
         let visible = &self.motion.bones[bone].visible;
         let mut stated = (*visible == Series::constant(true)).then_some(true);
@@ -196,13 +232,28 @@ impl<'a> Slot<'a> {
         }
     }
 
-    /// The first keyframe switches off what starts later, for the same reason, and is all that plays while waiting for a trigger.
-    fn write_effects(&self, member: usize, id: usize, spans: &[Span], sounds: &[String], keyframes: &mut [Keyframe]) {
+    /// The first keyframe switches off what starts later, for the same reason, and is all that
+    /// plays while waiting for a trigger.
+    fn write_effects(
+        &self,
+        member: usize,
+        id: usize,
+        spans: &[Span],
+        sounds: &[String],
+        keyframes: &mut [Keyframe],
+    ) {
         let earliest = usize::from(self.brief.needs_trigger()).min(keyframes.len() - 1);
         let mut used = Effects::default();
-        for effect in self.brief.effects.iter().filter(|effect| Some(effect.node) == self.cast.members[member].node) {
-            let begun = spans.partition_point(|span| self.motion.times[span.from] <= effect.time + 1e-4);
-            let effects = effect.effects.renamed(|name| sounds.iter().position(|sound| sound == name));
+        for effect in self
+            .brief
+            .effects
+            .iter()
+            .filter(|effect| Some(effect.node) == self.cast.members[member].node)
+        {
+            let begun =
+                spans.partition_point(|span| self.motion.times[span.from] <= effect.time + 1e-4);
+            let effects =
+                effect.effects.renamed(|name| sounds.iter().position(|sound| sound == name));
             used.overlay(effects.clone());
             keyframes[begun.saturating_sub(1).max(earliest)].step(id).effects.overlay(effects);
         }
@@ -224,5 +275,8 @@ fn reversed(span: &Span) -> Span {
 /// To the fewest decimal places that stay within `slack`, and six at most.
 fn rounded(number: f64, slack: f64) -> f64 {
     let to = |places: i32| (number * 10.0_f64.powi(places)).round() / 10.0_f64.powi(places) + 0.0;
-    (0..MOST_PLACES).map(to).find(|near| (near - number).abs() <= slack).unwrap_or_else(|| to(MOST_PLACES))
+    (0..MOST_PLACES)
+        .map(to)
+        .find(|near| (near - number).abs() <= slack)
+        .unwrap_or_else(|| to(MOST_PLACES))
 }

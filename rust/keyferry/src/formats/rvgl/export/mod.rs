@@ -1,7 +1,7 @@
 //! A scene into a track: each clip becomes an object of one or more slots.
 //!
-//! [`brief`] gathers what was asked for, [`cast`] turns the clip into bones and meshes, [`keyframes`]
-//! makes them move, and [`replay`] measures the result as the game would play it.
+//! [`brief`] gathers what was asked for, [`cast`] turns the clip into bones and meshes,
+//! [`keyframes`] makes them move, and [`replay`] measures the result as the game would play it.
 
 mod advice;
 mod brief;
@@ -26,23 +26,32 @@ use crate::scene::Scene;
 /// Share of the tolerance by which two meshes may differ and still be one model.
 const MODEL_SHARING: f64 = 0.005;
 
-pub(super) fn write(scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Written, Refused> {
-    let (options, settings) = (cx.options.parse::<WriteOptions>(log)?, cx.options.parse::<Settings>(log)?);
+pub(super) fn write(
+    scene: &Scene,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<Written, Refused> {
+    let (options, settings) =
+        (cx.options.parse::<WriteOptions>(log)?, cx.options.parse::<Settings>(log)?);
     let axes = Units::axes_for(scene, cx, log)?;
     if scene.clips.is_empty() {
         let problem = NO_ANIMATION.with("the model has no animation, and an RVGL object is one");
-        return Err(log.refuse(problem.help("export it from your 3D program with its animation included")));
+        return Err(
+            log.refuse(problem.help("export it from your 3D program with its animation included"))
+        );
     }
     format::report_not_carried(scene, "RVGL", &[Feature::Morphs], log);
     let mut briefs = Brief::all(scene, &options, &settings, axes, cx, log)?;
-    let (name, mut clip_names) = (options.name.as_deref().unwrap_or(cx.name), UniqueNames::default());
+    let (name, mut clip_names) =
+        (options.name.as_deref().unwrap_or(cx.name), UniqueNames::default());
     let applications = briefs.iter().map(|brief| Application {
         mark: Mark::new(name, &clip_names.claim(&brief.clip.name, usize::MAX)),
         wish: brief.wish,
         source: brief.import.as_ref().map(|import| &import.animation),
     });
     let mut track = Track::open(applications.collect(), axes, cx, log)?;
-    for (index, brief) in briefs.iter_mut().enumerate().filter(|(_, brief)| brief.import.is_none()) {
+    for (index, brief) in briefs.iter_mut().enumerate().filter(|(_, brief)| brief.import.is_none())
+    {
         brief.placement = track.fixed_origin(index).unwrap_or(brief.placement);
     }
     log.extend(advice::overlap(&briefs));
@@ -63,7 +72,8 @@ pub(super) fn write(scene: &Scene, cx: &Context<'_>, log: &mut Diagnostics) -> R
     Ok(Written { clips, ..written })
 }
 
-/// Exports clip number `index`, which shares the track's remaining room with `remaining` clips, itself included.
+/// Exports clip number `index`, which shares the track's remaining room with `remaining` clips,
+/// itself included.
 fn add(
     brief: &Brief<'_>,
     index: usize,
@@ -73,14 +83,20 @@ fn add(
     log: &mut Diagnostics,
 ) -> Result<ClipReport, Refused> {
     let looks = model::looks(brief, &mut track.pages, cx, log)?;
-    let (object, mut deviation) = object::make(brief, &looks, track.free_models() / remaining, cx, log)?;
+    let (object, mut deviation) =
+        object::make(brief, &looks, track.free_models() / remaining, cx, log)?;
     let (bones, keyframes): (Vec<usize>, Vec<usize>) =
         object.slots.iter().map(|slot| (slot.bones.len(), slot.keyframes.len())).unzip();
     deviation.distance += track.add(index, object, MODEL_SHARING * brief.tolerance, log)?;
     let most = |counts: &[usize]| counts.iter().copied().max().unwrap_or(0);
-    let budgets =
-        vec![budget("bones", most(&bones), MOST_BONES), budget("keyframes", most(&keyframes), MOST_KEYFRAMES)];
-    Ok(ClipReport { budgets, ..deviation.report(brief.clip, brief.tolerance, keyframes.iter().sum()) })
+    let budgets = vec![
+        budget("bones", most(&bones), MOST_BONES),
+        budget("keyframes", most(&keyframes), MOST_KEYFRAMES),
+    ];
+    Ok(ClipReport {
+        budgets,
+        ..deviation.report(brief.clip, brief.tolerance, keyframes.iter().sum())
+    })
 }
 
 fn budget(name: &str, used: usize, limit: usize) -> Budget {

@@ -7,7 +7,9 @@ use glam::{Vec3, Vec4};
 use super::brief::Brief;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
-use crate::formats::rvgl::binary::mesh::{DOUBLE_SIDED, Mesh, NO_ENVIRONMENT_MAP, Polygon, QUAD, TRANSLUCENT};
+use crate::formats::rvgl::binary::mesh::{
+    DOUBLE_SIDED, Mesh, NO_ENVIRONMENT_MAP, Polygon, QUAD, TRANSLUCENT,
+};
 use crate::formats::rvgl::codes::TRACK_CONFLICT;
 use crate::formats::rvgl::options::{self, MaterialExtras};
 use crate::formats::rvgl::track::{Model, Pages, Wish};
@@ -26,7 +28,8 @@ pub(super) struct Look {
 
 pub(super) type Looks = HashMap<Option<MaterialId>, Look>;
 
-/// The look of each material in the clip's cast. Textures that the track lacks are added to its pages.
+/// The look of each material in the clip's cast. Textures that the track lacks are added to its
+/// pages.
 pub(super) fn looks(
     brief: &Brief<'_>,
     pages: &mut Pages,
@@ -45,8 +48,10 @@ pub(super) fn looks(
             continue;
         }
         let material = id.map_or(&plain, |id| &scene[id]);
-        let remembered: MaterialExtras = options::load(&material.extras, || material.name.clone(), log);
-        let flags = remembered.flags.unwrap_or(NO_ENVIRONMENT_MAP) & !(QUAD | DOUBLE_SIDED | TRANSLUCENT)
+        let remembered: MaterialExtras =
+            options::load(&material.extras, || material.name.clone(), log);
+        let flags = remembered.flags.unwrap_or(NO_ENVIRONMENT_MAP)
+            & !(QUAD | DOUBLE_SIDED | TRANSLUCENT)
             | if material.double_sided { DOUBLE_SIDED } else { 0 }
             | if material.alpha == Alpha::Blend { TRANSLUCENT } else { 0 };
         // A page that was missing on import has no picture in the scene, only its number.
@@ -86,7 +91,8 @@ pub(super) fn model(brief: &Brief<'_>, pieces: &[Piece], looks: &Looks) -> Optio
         for primitive in &piece.primitives {
             append(&mut mesh, primitive, &looks[&primitive.material], &brief.axes.inverse());
         }
-        surfaces.resize(mesh.polygons.len(), collides.then(|| settings.surface.unwrap_or_default()));
+        surfaces
+            .resize(mesh.polygons.len(), collides.then(|| settings.surface.unwrap_or_default()));
     }
     Some(Model { label, known_as, mesh: Some(mesh), surfaces })
 }
@@ -96,16 +102,23 @@ fn append(mesh: &mut Mesh, primitive: &Primitive, look: &Look, game_from_gltf: &
     for (position, normal) in primitive.positions.iter().zip(normals(primitive)) {
         let [position, normal] = [Vec3::from(*position), normal].map(|vector| vector.as_dvec3());
         mesh.vertices.push(
-            [game_from_gltf.point(position), game_from_gltf.direction(normal)].map(|vector| vector.as_vec3() + 0.0),
+            [game_from_gltf.point(position), game_from_gltf.direction(normal)]
+                .map(|vector| vector.as_vec3() + 0.0),
         );
     }
     let color = |vertex: usize| {
-        let tint = look.color * primitive.colors.get(vertex).map_or(Vec4::ONE, |&color| color.into());
-        let alpha = if look.flags & TRANSLUCENT == 0 { u8::MAX } else { (tint.w * 255.0).round() as u8 };
+        let tint =
+            look.color * primitive.colors.get(vertex).map_or(Vec4::ONE, |&color| color.into());
+        let alpha =
+            if look.flags & TRANSLUCENT == 0 { u8::MAX } else { (tint.w * 255.0).round() as u8 };
         [srgb_from_linear(tint.z), srgb_from_linear(tint.y), srgb_from_linear(tint.x), alpha]
     };
     for triangle in primitive.triangles.iter() {
-        let mut polygon = Polygon { flags: look.flags, page: look.page.map_or(-1, i16::from), ..Polygon::default() };
+        let mut polygon = Polygon {
+            flags: look.flags,
+            page: look.page.map_or(-1, i16::from),
+            ..Polygon::default()
+        };
         // The game's front faces are clockwise.
         for (corner, vertex) in triangle.iter().rev().map(|&vertex| vertex as usize).enumerate() {
             polygon.vertices[corner] = (first + vertex) as u16;

@@ -1,4 +1,5 @@
-//! Finds keyframes for one clip that a replay confirms: the imported ones if they still fit, else new ones.
+//! Finds keyframes for one clip that a replay confirms: the imported ones if they still fit, else
+//! new ones.
 
 use rayon::prelude::*;
 
@@ -20,14 +21,16 @@ use crate::limits;
 use crate::measure::Deviation;
 use crate::schedule::{JUMP_SECONDS, Schedule, inner_times};
 
-/// Share of the tolerance that the first search may use. The rest is for what happens between its samples.
+/// Share of the tolerance that the first search may use. The rest is for what happens between its
+/// samples.
 const FIRST_AIM: f64 = 0.9;
-/// The last search spends all the keyframes there are. It finds what a much tighter tolerance would have
-/// reported as within reach, so the tolerance that a refusal suggests does work.
+/// The last search spends all the keyframes there are. It finds what a much tighter tolerance would
+/// have reported as within reach, so the tolerance that a refusal suggests does work.
 const LAST_AIM: f64 = 0.1;
 /// How often the samples may be made denser.
 const REFINEMENTS: usize = 3;
-/// How dense they may get. A search with easing looks much farther ahead from each, and so gets a twentieth.
+/// How dense they may get. A search with easing looks much farther ahead from each, and so gets a
+/// twentieth.
 const MOST_SAMPLES: usize = 200_000;
 
 /// Keyframes for a cast, and how they did.
@@ -63,15 +66,19 @@ pub(super) fn make(
 
     let numbers: Vec<usize> = models
         .iter()
-        .scan(0, |count, model| Some(std::mem::replace(count, *count + usize::from(model.is_some()))))
+        .scan(0, |count, model| {
+            Some(std::mem::replace(count, *count + usize::from(model.is_some())))
+        })
         .collect();
     let finish = |Take { mut animation, is_unfolded, .. }: Take| {
         animation
             .references()
             .filter(|(kind, _)| *kind == Kind::Model)
             .for_each(|(_, member)| *member = numbers[*member]);
-        animation.name =
-            brief.import.as_ref().map_or_else(|| Some(title(&brief.clip.name)), |import| import.animation.name.clone());
+        animation.name = brief
+            .import
+            .as_ref()
+            .map_or_else(|| Some(title(&brief.clip.name)), |import| import.animation.name.clone());
         animation.mode = if is_unfolded { Mode::Loop } else { brief.mode() };
         animation.needs_trigger = brief.needs_trigger();
         animation.trigger_once = brief.settings.trigger_once.unwrap_or(false);
@@ -107,8 +114,11 @@ fn search(
     for round in 0.. {
         cx.checkpoint(log)?;
         let cast = Cast::new(brief, &sampled, free_models, log)?;
-        let models: Vec<_> = cast.members.par_iter().map(|member| model(brief, &member.pieces, looks)).collect();
-        if let Some(takes) = verbatim(brief, &cast, sounds).filter(|_| round == 0).map(|take| vec![take]) {
+        let models: Vec<_> =
+            cast.members.par_iter().map(|member| model(brief, &member.pieces, looks)).collect();
+        if let Some(takes) =
+            verbatim(brief, &cast, sounds).filter(|_| round == 0).map(|take| vec![take])
+        {
             let verdict = replay(brief, &cast, &takes, &models, &watched, log)?;
             if verdict.exact.distance <= allowed {
                 return Ok(Attempt { cast, models, takes, verdict, is_verbatim: true });
@@ -121,22 +131,29 @@ fn search(
             return Ok(Attempt { cast, models, takes, verdict, is_verbatim: false });
         }
         let miss = verdict.exact.distance / allowed;
-        closest = closest.filter(|closest| closest.distance < verdict.exact.distance).or(Some(verdict.exact));
+        closest = closest
+            .filter(|closest| closest.distance < verdict.exact.distance)
+            .or(Some(verdict.exact));
         if is_crowded {
             let easing = if brief.options.easing { "" } else { ", or try --set easing=true" };
-            remedy = format!("shorten the clip{easing}: it needs more than the game's {MOST_KEYFRAMES} keyframes");
+            remedy = format!(
+                "shorten the clip{easing}: it needs more than the game's {MOST_KEYFRAMES} \
+                 keyframes"
+            );
         }
-        // A miss means that something happens between the samples: look closer, and leave more room for it.
+        // A miss means that something happens between the samples: look closer, and leave more room
+        // for it.
         let pieces = (2.0 * miss.sqrt()).clamp(2.0, 8.0) as usize;
         let most = if brief.easings().is_empty() { MOST_SAMPLES } else { MOST_SAMPLES / 20 };
-        let can_refine =
-            sampled.times.len() * pieces <= most.min(limits::SAMPLES.most / brief.clip.tracks.len().max(1));
+        let can_refine = sampled.times.len() * pieces
+            <= most.min(limits::SAMPLES.most / brief.clip.tracks.len().max(1));
         if aim == LAST_AIM || allowed <= 0.0 || (is_crowded && round == 0) {
             break;
         } else if is_crowded || !can_refine || round == REFINEMENTS {
             (sampled, aim) = (watched.clone(), LAST_AIM);
         } else {
-            let finer = sampled.times.windows(2).flat_map(|gap| inner_times(gap[0], gap[1], pieces));
+            let finer =
+                sampled.times.windows(2).flat_map(|gap| inner_times(gap[0], gap[1], pieces));
             sampled.add(finer.collect::<Vec<_>>());
             aim *= 0.9;
         }
@@ -144,7 +161,8 @@ fn search(
     Err(log.refuse(closest.unwrap_or_default().too_far(brief.clip, brief.tolerance, &remedy)))
 }
 
-/// Fits each slot alone, since only its own bones share key times. Says whether one ran out of keyframes.
+/// Fits each slot alone, since only its own bones share key times. Says whether one ran out of
+/// keyframes.
 fn fitted(
     brief: &Brief<'_>,
     cast: &Cast,
@@ -157,16 +175,20 @@ fn fitted(
     let fit = |members: &Vec<(usize, bool)>| {
         let slot = Slot::new(brief, cast, members);
         let within = fit::fit(&slot.motion, goal).map(|spans| (spans, false));
-        let (spans, is_crowded) = within.or_else(|| Some((fit::closest_fit(&slot.motion, goal)?, true)))?;
+        let (spans, is_crowded) =
+            within.or_else(|| Some((fit::closest_fit(&slot.motion, goal)?, true)))?;
         Some((slot.write(&spans, sounds), is_crowded))
     };
     let Some(fits) = cast.slots().par_iter().map(fit).collect::<Option<Vec<_>>>() else {
         let name = &brief.clip.name;
         let problem = TRACK_FULL.with(format!(
-            "the jumps, changes of visibility and effects of {name:?} alone need more than {MOST_KEYFRAMES} keyframes"
+            "the jumps, changes of visibility and effects of {name:?} alone need more than \
+             {MOST_KEYFRAMES} keyframes"
         ));
         return Err(log.refuse(
-            problem.clip(name).help("shorten the clip, or use fewer constant keys: each takes two keyframes"),
+            problem
+                .clip(name)
+                .help("shorten the clip, or use fewer constant keys: each takes two keyframes"),
         ));
     };
     let is_crowded = fits.iter().any(|(_, is_crowded)| *is_crowded);
@@ -176,7 +198,10 @@ fn fitted(
 /// The imported animation on today's members, if bones, length and effects are still its own.
 /// Whether the motion is, only a replay can tell.
 fn verbatim(brief: &Brief<'_>, cast: &Cast, sounds: &[String]) -> Option<Take> {
-    let import = brief.import.as_ref().filter(|import| import.animation.bones.len() == cast.members.len())?;
+    let import = brief
+        .import
+        .as_ref()
+        .filter(|import| import.animation.bones.len() == cast.members.len())?;
     let mut animation = import.animation.clone();
     let is_near = |a: f64, b: f64| (a - b).abs() <= JUMP_SECONDS + 2e-7 * a;
     let mut shown = Vec::new();
@@ -188,7 +213,10 @@ fn verbatim(brief: &Brief<'_>, cast: &Cast, sounds: &[String]) -> Option<Take> {
             brief.effects.iter().filter(|effect| effect.node == node),
         );
         if before.len() != now.clone().count()
-            || !before.iter().zip(now).all(|(a, b)| is_near(a.time, b.time) && a.effects == b.effects)
+            || !before
+                .iter()
+                .zip(now)
+                .all(|(a, b)| is_near(a.time, b.time) && a.effects == b.effects)
         {
             return None;
         }
@@ -201,8 +229,9 @@ fn verbatim(brief: &Brief<'_>, cast: &Cast, sounds: &[String]) -> Option<Take> {
         .flat_map(|keyframe| &mut keyframe.steps)
         .filter_map(|step| step.effects.sound.as_mut()?.name.as_mut())
     {
-        *sound =
-            sound.and_then(|id| sounds.iter().position(|name| Some(name) == import.assets.get(&(Kind::Sound, id))));
+        *sound = sound.and_then(|id| {
+            sounds.iter().position(|name| Some(name) == import.assets.get(&(Kind::Sound, id)))
+        });
     }
     is_near(*animation.key_times().last()?, brief.clip.duration).then_some(Take {
         animation,
@@ -214,5 +243,8 @@ fn verbatim(brief: &Brief<'_>, cast: &Cast, sounds: &[String]) -> Option<Take> {
 
 /// A clip's name as it may stand in the game's text.
 fn title(name: &str) -> String {
-    name.chars().map(|c| if c.is_ascii_alphanumeric() || " _-.()|".contains(c) { c } else { '_' }).take(31).collect()
+    name.chars()
+        .map(|c| if c.is_ascii_alphanumeric() || " _-.()|".contains(c) { c } else { '_' })
+        .take(31)
+        .collect()
 }

@@ -38,18 +38,21 @@ pub(super) fn replay(
 ) -> Result<Verdict, Refused> {
     let source = Player::new(brief.scene, Some(brief.clip));
     let record = Placement::new(0, brief.placement, &brief.axes).to_bytes();
-    let placement = Placement::parse(&record).map_or(brief.placement, |placed| placed.pose(&brief.axes));
+    let placement =
+        Placement::parse(&record).map_or(brief.placement, |placed| placed.pose(&brief.axes));
     let mut verdict = Verdict::default();
     for take in takes {
         // The track gives models their numbers later, which moves nothing.
         let mut animation = take.animation.clone();
         animation.references().for_each(|(_, id)| *id = 0);
-        let document = syntax::parse(&Text::decode("the export", print::block(&animation).as_bytes()), log)?;
+        let document =
+            syntax::parse(&Text::decode("the export", print::block(&animation).as_bytes()), log)?;
         let performance = Performance::new(&document.animations[0].value, &brief.axes);
         let (schedule, spared) = (with_keyframes(schedule, &performance), spared(brief, schedule));
         let result = Placed { performance, placement };
         let judge = |pairs: &[Pair], schedule: &Schedule| {
-            let pass = |result: &dyn Playback| measure_except(&source, result, pairs, schedule, &spared);
+            let pass =
+                |result: &dyn Playback| measure_except(&source, result, pairs, schedule, &spared);
             match pairs {
                 [] => Deviation::default(),
                 _ if take.is_unfolded => pass(&result).max(pass(&Backwards(&result))),
@@ -59,16 +62,20 @@ pub(super) fn replay(
 
         let (mut exact, mut approximate) = (Vec::new(), Vec::new());
         for &(index, id) in &take.shown {
-            let (member, bone) =
-                (&cast.members[index], animation.bones.iter().position(|bone| bone.id == id).unwrap_or(0));
+            let (member, bone) = (
+                &cast.members[index],
+                animation.bones.iter().position(|bone| bone.id == id).unwrap_or(0),
+            );
             let pairs = pairs(brief, member, bone, models[index].as_ref());
             if let Some(window) = &member.window {
                 let page = judge(&pairs, &schedule.between(window.start + 1e-5, window.end - 1e-5));
-                verdict.approximate = verdict.approximate.max(spread(page, window, brief.clip.duration));
+                verdict.approximate =
+                    verdict.approximate.max(spread(page, window, brief.clip.duration));
                 continue;
             }
             for (piece, pair) in member.pieces.iter().zip(pairs) {
-                if cast.approximated.contains(&piece.node) { &mut approximate } else { &mut exact }.push(pair);
+                if cast.approximated.contains(&piece.node) { &mut approximate } else { &mut exact }
+                    .push(pair);
             }
             exact.extend(shell(brief, &source, member, bone));
         }
@@ -84,12 +91,19 @@ pub(super) fn replay(
 fn pairs(brief: &Brief<'_>, member: &Member, bone: usize, model: Option<&Model>) -> Vec<Pair> {
     let written = model.and_then(|model| Mesh::parse(&model.mesh.as_ref()?.to_bytes()).ok());
     let points: Vec<_> = match written {
-        Some(mesh) => mesh.vertices.iter().map(|[position, _]| brief.axes.point(position.as_dvec3())).collect(),
+        Some(mesh) => mesh
+            .vertices
+            .iter()
+            .map(|[position, _]| brief.axes.point(position.as_dvec3()))
+            .collect(),
         None => member.pieces.iter().flat_map(|placeholder| placeholder.points()).collect(),
     };
     let mut points = points.into_iter();
     let pair = |piece: &Piece| {
-        piece.pair(brief.scene, Body::rigid(bone, points.by_ref().take(piece.source.points.len()).collect()))
+        piece.pair(
+            brief.scene,
+            Body::rigid(bone, points.by_ref().take(piece.source.points.len()).collect()),
+        )
     };
     member.pieces.iter().map(pair).collect()
 }
@@ -100,7 +114,10 @@ fn shell(brief: &Brief<'_>, source: &Player<'_>, member: &Member, bone: usize) -
     let world = Some(source.at(0.0)).filter(|start| start.visible[node.0])?.world[node.0];
     let (shell, bone_from_node): (_, DAffine3) =
         (Body::shell(node.0, &world, brief.shell), member.world[0].inverse().to_affine() * world);
-    let carried = Body::rigid(bone, shell.points.iter().map(|&point| bone_from_node.transform_point3(point)).collect());
+    let carried = Body::rigid(
+        bone,
+        shell.points.iter().map(|&point| bone_from_node.transform_point3(point)).collect(),
+    );
     Some(Pair::rigid(brief.scene.label(node), shell, &carried, bone_from_node).into_shell())
 }
 
@@ -137,9 +154,13 @@ fn spared(brief: &Brief<'_>, source: &Schedule) -> Vec<(f64, f64)> {
 /// A flipbook page's deviation, with its curve put on the whole clip's time.
 fn spread(page: Deviation, window: &std::ops::Range<f64>, duration: f64) -> Deviation {
     let point = |index: usize| {
-        let share =
-            ((index as f64 + 0.5) / CURVE_POINTS as f64 * duration - window.start) / (window.end - window.start);
-        page.curve.get((share * CURVE_POINTS as f64) as usize).filter(|_| share >= 0.0).copied().unwrap_or(0.0)
+        let share = ((index as f64 + 0.5) / CURVE_POINTS as f64 * duration - window.start)
+            / (window.end - window.start);
+        page.curve
+            .get((share * CURVE_POINTS as f64) as usize)
+            .filter(|_| share >= 0.0)
+            .copied()
+            .unwrap_or(0.0)
     };
     Deviation { curve: (0..CURVE_POINTS).map(point).collect(), ..page }
 }

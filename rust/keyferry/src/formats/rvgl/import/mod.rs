@@ -20,13 +20,19 @@ use crate::scene::axes::Axes;
 use crate::scene::{Node, NodeId, Scene};
 use crate::text::Text;
 
-pub(super) fn read(bytes: &[u8], cx: &Context<'_>, log: &mut Diagnostics) -> Result<Scene, Refused> {
+pub(super) fn read(
+    bytes: &[u8],
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<Scene, Refused> {
     let axes = Units::axes(cx, log)?;
     let text = Text::decode(cx.path, bytes);
     let document = syntax::parse(&text, log)?;
     if document.animations.is_empty() {
         let problem = NO_ANIMATION.with(format!("{} holds no ANIMATION block", cx.path));
-        return Err(log.refuse(problem.help("check that this is the track's custom_animations.txt, and whole")));
+        return Err(log.refuse(
+            problem.help("check that this is the track's custom_animations.txt, and whole"),
+        ));
     }
     let objects = track::RecordFile::open(cx, "", "fob", OBJECT_SIZE, log)?;
     let placements: Vec<Placement> =
@@ -37,9 +43,16 @@ pub(super) fn read(bytes: &[u8], cx: &Context<'_>, log: &mut Diagnostics) -> Res
     for (slot, animation) in document.slots() {
         cx.checkpoint(log)?;
         let block = document.animations.iter().rfind(|block| block.value.slot == slot);
-        let exported = block.and_then(|block| Mark::find(&text.string[block.span.clone()])).map(|mark| mark.clip);
-        let name = exported.or_else(|| animation.name.clone()).filter(|name| !name.trim().is_empty());
-        importer.add(animation, &names.claim(&name.unwrap_or_else(|| format!("Slot {slot}")), 60), log)?;
+        let exported = block
+            .and_then(|block| Mark::find(&text.string[block.span.clone()]))
+            .map(|mark| mark.clip);
+        let name =
+            exported.or_else(|| animation.name.clone()).filter(|name| !name.trim().is_empty());
+        importer.add(
+            animation,
+            &names.claim(&name.unwrap_or_else(|| format!("Slot {slot}")), 60),
+            log,
+        )?;
     }
     log.stop_on_error().map(|()| importer.scene)
 }
@@ -66,23 +79,37 @@ struct Limb {
 }
 
 impl Importer<'_> {
-    fn add(&mut self, animation: &Animation, name: &str, log: &mut Diagnostics) -> Result<(), Refused> {
+    fn add(
+        &mut self,
+        animation: &Animation,
+        name: &str,
+        log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
         let performance = Performance::new(animation, &self.axes);
         let root = self.add_root(animation, name, log);
         let mut limbs: Vec<Limb> = Vec::new();
         for (index, bone) in animation.bones.iter().enumerate() {
-            let model =
-                bone.model.and_then(|id| self.models.get(id, &self.assets, &mut self.scene, self.cx, &self.axes, log));
-            let label = model.as_ref().map_or_else(|| format!("bone{}", bone.id), |model| model.name.clone());
+            let model = bone.model.and_then(|id| {
+                self.models.get(id, &self.assets, &mut self.scene, self.cx, &self.axes, log)
+            });
+            let label = model
+                .as_ref()
+                .map_or_else(|| format!("bone{}", bone.id), |model| model.name.clone());
             let mut node = Node::new(
                 format!("{}.{} {label}", animation.slot, bone.id),
                 Some(performance.parents[index].map_or(root, |parent| limbs[parent].node)),
             );
             node.rest = performance.local(index, 0.0).into();
-            options::store(&mut node.extras, &NodeExtras { bone: Some(bone.id), ..NodeExtras::default() });
             options::store(
                 &mut node.extras,
-                &Settings { effects: cues(animation, bone.id, &self.assets), ..Settings::default() },
+                &NodeExtras { bone: Some(bone.id), ..NodeExtras::default() },
+            );
+            options::store(
+                &mut node.extras,
+                &Settings {
+                    effects: cues(animation, bone.id, &self.assets),
+                    ..Settings::default()
+                },
             );
             let node = self.scene.add_node(node);
 
@@ -91,7 +118,8 @@ impl Importer<'_> {
             let shown = model.as_ref().map(|model| {
                 let apart = blinks && performance.parents.contains(&Some(index));
                 let shown = if apart {
-                    self.scene.add_node(Node::new(format!("{} mesh", self.scene[node].name), Some(node)))
+                    self.scene
+                        .add_node(Node::new(format!("{} mesh", self.scene[node].name), Some(node)))
                 } else {
                     node
                 };
@@ -100,7 +128,15 @@ impl Importer<'_> {
             });
             limbs.push(Limb { node, shown, radius: model.map_or(0.0, |model| model.radius) });
         }
-        let clip = motion::clip(&mut self.scene, name, &performance, &limbs, &mut self.keys, self.cx, log)?;
+        let clip = motion::clip(
+            &mut self.scene,
+            name,
+            &performance,
+            &limbs,
+            &mut self.keys,
+            self.cx,
+            log,
+        )?;
         self.scene.clips.push(clip);
         Ok(())
     }
@@ -112,26 +148,36 @@ impl Importer<'_> {
             self.placements.iter().copied().filter(|placement| placement.is_of(slot)).collect();
         if copies.len() > 1 {
             let message = format!(
-                "the track has {} copies of {name:?}; it is imported once, where the first one stands",
+                "the track has {} copies of {name:?}; it is imported once, where the first one \
+                 stands",
                 copies.len()
             );
             log.push(TRACK_NOTE.with(message).clip(name));
         }
         let mut root = Node::new(name, None);
-        root.rest = copies.first().map_or(Isometry::IDENTITY, |first| first.pose(&self.axes)).into();
+        root.rest =
+            copies.first().map_or(Isometry::IDENTITY, |first| first.pose(&self.axes)).into();
         let settings = Settings {
             slot: u8::try_from(slot).ok(),
             mode: Some(animation.mode),
             needs_trigger: Some(animation.needs_trigger),
             trigger_once: Some(animation.trigger_once),
             pre_countdown: Some(animation.pre_countdown),
-            trigger_id: copies.first().copied().and_then(|mut first| u8::try_from(*first.trigger_id()).ok()),
+            trigger_id: copies
+                .first()
+                .copied()
+                .and_then(|mut first| u8::try_from(*first.trigger_id()).ok()),
             ..Settings::default()
         };
-        let (track, source) = (Some(track::name(self.cx).to_owned()), Some(print::excerpt(animation, &self.assets)));
+        let (track, source) =
+            (Some(track::name(self.cx).to_owned()), Some(print::excerpt(animation, &self.assets)));
         options::store(&mut root.extras, &settings);
-        let (scale, stood) = (Some(self.axes.unit), Some((root.rest.translation.into(), root.rest.rotation.into())));
-        options::store(&mut root.extras, &NodeExtras { track, source, scale, stood, ..NodeExtras::default() });
+        let (scale, stood) =
+            (Some(self.axes.unit), Some((root.rest.translation.into(), root.rest.rotation.into())));
+        options::store(
+            &mut root.extras,
+            &NodeExtras { track, source, scale, stood, ..NodeExtras::default() },
+        );
         self.scene.add_node(root)
     }
 }
@@ -139,9 +185,15 @@ impl Importer<'_> {
 /// A bone's effects as extras hold them.
 pub(super) fn cues(animation: &Animation, bone: usize, assets: &Assets) -> Vec<Cue> {
     let times = animation.key_times();
-    let name = |id: &Option<usize>| id.and_then(|id| assets.get(&(Kind::Sound, id))).cloned().unwrap_or_default();
+    let name = |id: &Option<usize>| {
+        id.and_then(|id| assets.get(&(Kind::Sound, id))).cloned().unwrap_or_default()
+    };
     let steps = animation.steps_of(bone).filter(|(_, step)| !step.effects.is_empty());
     steps
-        .map(|(keyframe, step)| Cue { time: times[keyframe], effects: step.effects.renamed(name), ..Cue::default() })
+        .map(|(keyframe, step)| Cue {
+            time: times[keyframe],
+            effects: step.effects.renamed(name),
+            ..Cue::default()
+        })
         .collect()
 }

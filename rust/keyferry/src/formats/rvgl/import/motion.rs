@@ -13,7 +13,8 @@ use crate::schedule::{JUMP_SECONDS, inner_times};
 
 /// Share of the tolerance that turning eased keyframes into linear keys may use.
 const BAKING_SHARE: f64 = 0.1;
-/// Radians between the keys of a spin. Blender blends quaternions number by number, which at 120° wobbles by 2°, and here by 0.004°.
+/// Radians between the keys of a spin. Blender blends quaternions number by number, which at 120°
+/// wobbles by 2°, and here by 0.004°.
 const FINEST_TURN: f64 = 15.0_f64.to_radians();
 /// A bone that would need more keys than this for its turns gets them farther apart.
 const KEYS_FOR_TURNS: f64 = 4096.0;
@@ -34,30 +35,40 @@ pub(super) fn clip(
     // A clip owns the trees it has tracks on, so even one that moves nothing needs this track.
     let ends: Vec<f32> = if duration as f32 > 0.0 { vec![0.0, duration as f32] } else { vec![0.0] };
     let rest = scene[limbs[0].node].rest.translation.as_vec3().to_array().repeat(ends.len());
-    let mut clip =
-        Clip::new(name, vec![Track::new(limbs[0].node, Property::Translation, Interpolation::Linear, ends, rest)]);
+    let mut clip = Clip::new(
+        name,
+        vec![Track::new(limbs[0].node, Property::Translation, Interpolation::Linear, ends, rest)],
+    );
     let size = scene.size([&clip]);
     let still = clip.tracks.pop();
 
-    let reaches = performance.reaches(limbs.iter().map(|limb| limb.radius.max(size.shell)).collect());
+    let reaches =
+        performance.reaches(limbs.iter().map(|limb| limb.radius.max(size.shell)).collect());
     let bends = |legs: &&Vec<Leg>| {
-        legs.iter().zip(&performance.easings).any(|(leg, easing)| leg.moves() && *easing != Easing::Linear)
+        legs.iter()
+            .zip(&performance.easings)
+            .any(|(leg, easing)| leg.moves() && *easing != Easing::Linear)
     };
-    let tolerance =
-        BAKING_SHARE * cx.tolerance_for(size.diagonal) / performance.legs.iter().filter(bends).count().max(1) as f64;
+    let tolerance = BAKING_SHARE * cx.tolerance_for(size.diagonal)
+        / performance.legs.iter().filter(bends).count().max(1) as f64;
     let mut errors: Vec<f64> = Vec::new();
     for (bone, limb) in limbs.iter().enumerate() {
         let segments = segments(performance, bone, limb.node);
         let turns: f64 = segments.iter().map(|segment| segment.turns.abs()).sum();
-        let pieces =
-            |segment: &Segment| pieces(segment, (turns * TAU / KEYS_FOR_TURNS).clamp(FINEST_TURN, LARGEST_KNOT_TURN));
+        let pieces = |segment: &Segment| {
+            pieces(segment, (turns * TAU / KEYS_FOR_TURNS).clamp(FINEST_TURN, LARGEST_KNOT_TURN))
+        };
         let needed = segments.iter().map(pieces).fold(0, usize::saturating_add);
         limits::NODE_KEYS.check(needed, log)?;
         limits::BAKED_KEYS.check(*keys + needed, log)?;
         let (jumps, moves): (Vec<&Segment>, Vec<&Segment>) =
             segments.iter().partition(|segment| segment.duration == 0.0);
         let knots = moves.iter().flat_map(|s| {
-            [s.start, s.start + s.duration].into_iter().chain(inner_times(s.start, s.start + s.duration, pieces(s)))
+            [s.start, s.start + s.duration].into_iter().chain(inner_times(
+                s.start,
+                s.start + s.duration,
+                pieces(s),
+            ))
         });
         let motion = Motion {
             node: limb.node,
@@ -65,7 +76,11 @@ pub(super) fn clip(
             pose: &|time| performance.local(bone, time).into(),
             knots: knots.chain([0.0, duration]).collect(),
             jumps: jumps.iter().map(|jump| jump.start).collect(),
-            ramps: moves.iter().filter(|s| is_ramp(s)).map(|s| (s.start, s.start + s.duration)).collect(),
+            ramps: moves
+                .iter()
+                .filter(|s| is_ramp(s))
+                .map(|s| (s.start, s.start + s.duration))
+                .collect(),
             reach: reaches[bone],
         };
         let baked = motion.bake(tolerance, log)?;
@@ -75,14 +90,18 @@ pub(super) fn clip(
         clip.segments.extend(segments);
         clip.tracks.extend(limb.shown.and_then(|node| visibility(scene, performance, bone, node)));
     }
-    let reaches_the_end = clip.tracks.iter().any(|track| track.times.last() == Some(&(duration as f32)));
+    let reaches_the_end =
+        clip.tracks.iter().any(|track| track.times.last() == Some(&(duration as f32)));
     clip.tracks.extend(still.filter(|_| !reaches_the_end));
     clip.bake_error = errors.into_iter().fold(0.0, f64::max);
     Ok(clip)
 }
 
 fn segments(performance: &Performance, bone: usize, node: NodeId) -> Vec<Segment> {
-    let keyframes = performance.legs[bone].iter().zip(&performance.easings).zip(performance.key_times.windows(2));
+    let keyframes = performance.legs[bone]
+        .iter()
+        .zip(&performance.easings)
+        .zip(performance.key_times.windows(2));
     let segment = |((leg, &easing), times): ((&Leg, &Easing), &[f64])| Segment {
         node,
         start: times[0],
@@ -101,7 +120,8 @@ fn is_ramp(segment: &Segment) -> bool {
     segment.duration <= 1.001 * JUMP_SECONDS
 }
 
-/// Into how many stretches a segment must be cut, so that each turns by `radians` at most and can be judged by a few probes.
+/// Into how many stretches a segment must be cut, so that each turns by `radians` at most and can
+/// be judged by a few probes.
 fn pieces(segment: &Segment, radians: f64) -> usize {
     let radians = if is_ramp(segment) { LARGEST_KNOT_TURN } else { radians };
     let pieces = (segment.turns.abs() * TAU / radians - 1e-9).ceil();
@@ -114,7 +134,12 @@ fn pieces(segment: &Segment, radians: f64) -> usize {
 }
 
 /// Sets whether `node` shows at rest, and gives a track if that changes.
-fn visibility(scene: &mut Scene, performance: &Performance, bone: usize, node: NodeId) -> Option<Track> {
+fn visibility(
+    scene: &mut Scene,
+    performance: &Performance,
+    bone: usize,
+    node: NodeId,
+) -> Option<Track> {
     let mut keys: Vec<(f32, bool)> = Vec::new();
     for (&time, leg) in performance.key_times.iter().zip(&performance.legs[bone]) {
         keys.pop_if(|(last, _)| *last == time as f32);
@@ -123,6 +148,8 @@ fn visibility(scene: &mut Scene, performance: &Performance, bone: usize, node: N
         }
     }
     scene[node].visible = keys[0].1;
-    let (times, values): (Vec<f32>, Vec<f32>) = keys.iter().map(|&(time, visible)| (time, f32::from(visible))).unzip();
-    (keys.len() > 1).then(|| Track::new(node, Property::Visibility, Interpolation::Step, times, values))
+    let (times, values): (Vec<f32>, Vec<f32>) =
+        keys.iter().map(|&(time, visible)| (time, f32::from(visible))).unzip();
+    (keys.len() > 1)
+        .then(|| Track::new(node, Property::Visibility, Interpolation::Step, times, values))
 }

@@ -47,13 +47,25 @@ pub(super) struct Shape {
     blocks: &'static [Shape],
 }
 
-const FILE: Shape = Shape { keyword: "", fields: &[("MODEL", 2), ("SFX", 2)], blocks: &[ANIMATION] };
+const FILE: Shape =
+    Shape { keyword: "", fields: &[("MODEL", 2), ("SFX", 2)], blocks: &[ANIMATION] };
 const ANIMATION: Shape = Shape {
     keyword: "ANIMATION",
-    fields: &[("Slot", 1), ("Name", 1), ("Mode", 1), ("NeedsTrigger", 1), ("TriggerOnce", 1), ("PreCountdown", 1)],
+    fields: &[
+        ("Slot", 1),
+        ("Name", 1),
+        ("Mode", 1),
+        ("NeedsTrigger", 1),
+        ("TriggerOnce", 1),
+        ("PreCountdown", 1),
+    ],
     blocks: &[
         REST_BONE,
-        Shape { keyword: "KEYFRAME", fields: &[("FrameNr", 1), ("Time", 1), ("Type", 1)], blocks: &[MOVING_BONE] },
+        Shape {
+            keyword: "KEYFRAME",
+            fields: &[("FrameNr", 1), ("Time", 1), ("Type", 1)],
+            blocks: &[MOVING_BONE],
+        },
     ],
 };
 const REST_BONE: Shape = Shape {
@@ -70,9 +82,19 @@ const REST_BONE: Shape = Shape {
 };
 const MOVING_BONE: Shape = Shape {
     keyword: "BONE",
-    fields: &[("BoneID", 1), ("Visible", 1), ("Translation", 3), ("RotationAxis", 3), ("RotationAmount", 1)],
+    fields: &[
+        ("BoneID", 1),
+        ("Visible", 1),
+        ("Translation", 3),
+        ("RotationAxis", 3),
+        ("RotationAmount", 1),
+    ],
     blocks: &[
-        Shape { keyword: "SFX", fields: &[("SfxID", 1), ("Range", 1), ("Looping", 1)], blocks: &[] },
+        Shape {
+            keyword: "SFX",
+            fields: &[("SfxID", 1), ("Range", 1), ("Looping", 1)],
+            blocks: &[],
+        },
         Shape {
             keyword: "SPARK",
             fields: &[("Type", 1), ("AverageSpeed", 1), ("VariableSpeed", 1), ("Frequency", 1)],
@@ -80,7 +102,13 @@ const MOVING_BONE: Shape = Shape {
         },
         Shape {
             keyword: "LIGHT",
-            fields: &[("Type", 1), ("Color", 3), ("Reach", 1), ("ConeSize", 1), ("FlickerSpeed", 1)],
+            fields: &[
+                ("Type", 1),
+                ("Color", 3),
+                ("Reach", 1),
+                ("ConeSize", 1),
+                ("FlickerSpeed", 1),
+            ],
             blocks: &[],
         },
     ],
@@ -152,15 +180,23 @@ pub(super) struct Outline<'a> {
 
 pub(super) fn outline<'a>(text: &'a Text, log: &mut Diagnostics) -> Outline<'a> {
     let file = Block { shape: &FILE, span: 0..0, fields: Vec::new(), blocks: Vec::new() };
-    let mut reader =
-        Reader { text, log, outline: Outline { file, opening: None, closing: None }, open: Vec::new(), end: 0 };
+    let mut reader = Reader {
+        text,
+        log,
+        outline: Outline { file, opening: None, closing: None },
+        open: Vec::new(),
+        end: 0,
+    };
     let mut tokens = tokens(&text.string).peekable();
     while let Some(token) = tokens.next() {
         reader.take(token, &mut tokens);
     }
     reader.close_to(0, "the end of the file");
     if let (Some(opening), None) = (reader.outline.opening, reader.outline.closing) {
-        reader.repair(opening - 1..opening, "this { is never closed; the end of the file closes it".to_owned());
+        reader.repair(
+            opening - 1..opening,
+            "this { is never closed; the end of the file closes it".to_owned(),
+        );
     }
     reader.outline
 }
@@ -176,13 +212,19 @@ struct Reader<'a, 'log> {
 }
 
 impl<'a> Reader<'a, '_> {
-    fn take(&mut self, token: Token<'a>, rest: &mut std::iter::Peekable<impl Iterator<Item = Token<'a>>>) {
+    fn take(
+        &mut self,
+        token: Token<'a>,
+        rest: &mut std::iter::Peekable<impl Iterator<Item = Token<'a>>>,
+    ) {
         let Token { text: word, span, .. } = token;
         let opens = rest.peek().is_some_and(|next| next.text == "{");
         let container = opens.then(|| self.innermost(|shape| shape.block(word))).flatten();
         let owner = self.innermost(|shape| shape.field(word));
         match (word, container, owner) {
-            ("{", ..) if self.end == 0 => (self.outline.opening, self.end) = (Some(span.end), span.end),
+            ("{", ..) if self.end == 0 => {
+                (self.outline.opening, self.end) = (Some(span.end), span.end)
+            }
             ("{", ..) => self.repair(span, "this { opens nothing, and is ignored".to_owned()),
             ("}", ..) => self.close_by_brace(span),
             (_, Some((depth, shape)), _) => {
@@ -190,29 +232,36 @@ impl<'a> Reader<'a, '_> {
                 self.end = rest.next().map_or(span.end, |brace| brace.span.end);
                 self.open.push(Block { shape, span, fields: Vec::new(), blocks: Vec::new() });
             }
-            (_, _, Some((depth, (name, count)))) if !opens && (depth == 0 || depth == self.open.len()) => {
+            (_, _, Some((depth, (name, count))))
+                if !opens && (depth == 0 || depth == self.open.len()) =>
+            {
                 self.close_to(depth, format_args!("the next {name}"));
                 let is_value = |next: &Token<'_>| {
                     !(matches!(next.text, "{" | "}")
                         || next.text.starts_with(char::is_alphabetic) && FILE.knows(next.text))
                 };
-                let values: Vec<Token<'a>> = std::iter::from_fn(|| rest.next_if(is_value)).take(count).collect();
+                let values: Vec<Token<'a>> =
+                    std::iter::from_fn(|| rest.next_if(is_value)).take(count).collect();
                 self.end = values.last().map_or(span.end, |value| value.span.end);
                 let field = Field { name, span: span.start..self.end, values };
                 self.open.last_mut().unwrap_or(&mut self.outline.file).fields.push(field);
             }
             _ => {
-                let place = self
-                    .open
-                    .last()
-                    .map_or("outside an ANIMATION".to_owned(), |block| format!("in this {}", block.shape.keyword));
+                let place = self.open.last().map_or("outside an ANIMATION".to_owned(), |block| {
+                    format!("in this {}", block.shape.keyword)
+                });
                 let word: String = word.chars().take(40).collect();
-                self.repair(span, format!("{word:?} means nothing {place}; it is skipped with the rest of its line"));
+                self.repair(
+                    span,
+                    format!(
+                        "{word:?} means nothing {place}; it is skipped with the rest of its line"
+                    ),
+                );
                 // Closing braces on the line still count, and an unknown block is skipped whole.
                 let mut depth = 0;
-                while let Some(next) =
-                    rest.next_if(|next| depth > 0 || next.text == "{" || (!next.starts_line && next.text != "}"))
-                {
+                while let Some(next) = rest.next_if(|next| {
+                    depth > 0 || next.text == "{" || (!next.starts_line && next.text != "}")
+                }) {
                     depth += i32::from(next.text == "{") - i32::from(next.text == "}");
                 }
             }
@@ -221,7 +270,8 @@ impl<'a> Reader<'a, '_> {
 
     /// The innermost open block in which `find` finds something, by its depth; the file's is 0.
     fn innermost<T>(&self, find: impl Fn(&'static Shape) -> Option<T>) -> Option<(usize, T)> {
-        let shape = |depth: usize| depth.checked_sub(1).map_or(&FILE, |index| self.open[index].shape);
+        let shape =
+            |depth: usize| depth.checked_sub(1).map_or(&FILE, |index| self.open[index].shape);
         (0..=self.open.len()).rev().find_map(|depth| Some((depth, find(shape(depth))?)))
     }
 
@@ -273,6 +323,7 @@ pub(super) fn at(text: &Text, span: Range<usize>, code: &Code, message: String) 
 pub(crate) fn opens_an_animation(text: &str) -> bool {
     let mut after_keyword = false;
     tokens(text).any(|token| {
-        std::mem::replace(&mut after_keyword, token.text.eq_ignore_ascii_case(ANIMATION.keyword)) && token.text == "{"
+        std::mem::replace(&mut after_keyword, token.text.eq_ignore_ascii_case(ANIMATION.keyword))
+            && token.text == "{"
     })
 }

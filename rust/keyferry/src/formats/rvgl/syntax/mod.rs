@@ -12,7 +12,8 @@ pub(super) use self::parse::parse;
 use super::animation::{Animation, Assets, Kind};
 
 /// The slide, axis and angle of a bone at rest, and of one step.
-const OFFSET_FIELDS: [&str; 3] = ["OffsetTranslation", "OffsetRotationAxis", "OffsetRotationAmount"];
+const OFFSET_FIELDS: [&str; 3] =
+    ["OffsetTranslation", "OffsetRotationAxis", "OffsetRotationAmount"];
 const STEP_FIELDS: [&str; 3] = ["Translation", "RotationAxis", "RotationAmount"];
 
 /// Something in a file, and which bytes of the decoded text say it.

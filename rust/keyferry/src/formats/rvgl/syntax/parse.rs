@@ -9,7 +9,8 @@ use super::blocks::{self, Block, Field, Token, at};
 use super::{Document, OFFSET_FIELDS, Placed, STEP_FIELDS};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::formats::rvgl::animation::{
-    Animation, Bone, EASINGS, Keyframe, Kind, MOST_ASSETS, MOST_BONES, MOST_KEYFRAMES, MOST_SLOTS, Mode, Move, Step,
+    Animation, Bone, EASINGS, Keyframe, Kind, MOST_ASSETS, MOST_BONES, MOST_KEYFRAMES, MOST_SLOTS,
+    Mode, Move, Step,
 };
 use crate::formats::rvgl::codes::SYNTAX;
 use crate::formats::rvgl::effects::{Effects, LIGHT_TYPES, Light, SPARK_TYPES, Sound, Spark};
@@ -25,21 +26,36 @@ pub(crate) fn parse(text: &Text, log: &mut Diagnostics) -> Result<Document, Refu
     let mut found = Diagnostics::default();
     let outline = blocks::outline(text, &mut found);
     let mut parser = Parser { text, log: &mut found };
-    let assets: Vec<_> = outline.file.fields.iter().filter_map(|field| parser.asset(field)).collect();
+    let assets: Vec<_> =
+        outline.file.fields.iter().filter_map(|field| parser.asset(field)).collect();
     let animations: Vec<_> = outline
         .file
         .blocks
         .iter()
         .map(|block| Placed { value: parser.animation(block), span: block.span.clone() })
         .collect();
-    parser.last_wins("MODEL or SFX", assets.iter().map(|asset| (asset.value.0, asset.span.clone(), ())));
-    parser.last_wins("Slot", animations.iter().map(|animation| (animation.value.slot, animation.span.clone(), ())));
+    parser.last_wins(
+        "MODEL or SFX",
+        assets.iter().map(|asset| (asset.value.0, asset.span.clone(), ())),
+    );
+    parser.last_wins(
+        "Slot",
+        animations.iter().map(|animation| (animation.value.slot, animation.span.clone(), ())),
+    );
 
     let (verdict, is_sound) = (found.stop_on_error(), found.as_slice().is_empty());
     let mut found: Vec<_> = found.into_iter().collect();
-    found.sort_by_key(|diagnostic| diagnostic.location.as_ref().map_or(usize::MAX, |location| location.line));
+    found.sort_by_key(|diagnostic| {
+        diagnostic.location.as_ref().map_or(usize::MAX, |location| location.line)
+    });
     log.extend(found);
-    verdict.map(|()| Document { assets, animations, opening: outline.opening, closing: outline.closing, is_sound })
+    verdict.map(|()| Document {
+        assets,
+        animations,
+        opening: outline.opening,
+        closing: outline.closing,
+        is_sound,
+    })
 }
 
 struct Parser<'a> {
@@ -64,27 +80,41 @@ impl Parser<'_> {
             let number = self.index(block, "FrameNr", MOST_KEYFRAMES).unwrap_or_else(|| {
                 match next < MOST_KEYFRAMES {
                     true if has(block, "FrameNr") => {}
-                    true => {
-                        self.repair(&block.span, format!("this KEYFRAME has no FrameNr; it is taken for number {next}"))
-                    }
-                    false => self.error(&block.span, format!("an ANIMATION holds at most {MOST_KEYFRAMES} keyframes")),
+                    true => self.repair(
+                        &block.span,
+                        format!("this KEYFRAME has no FrameNr; it is taken for number {next}"),
+                    ),
+                    false => self.error(
+                        &block.span,
+                        format!("an ANIMATION holds at most {MOST_KEYFRAMES} keyframes"),
+                    ),
                 }
                 next
             });
             previous = Some(number);
-            numbered.push((number, block.span.clone(), (block.span.clone(), self.keyframe(block, &bones))));
+            numbered.push((
+                number,
+                block.span.clone(),
+                (block.span.clone(), self.keyframe(block, &bones)),
+            ));
         }
         let numbered = self.last_wins("FrameNr", numbered);
         for (before, (number, (span, _))) in
             [0].into_iter().chain(numbered.keys().map(|number| number + 1)).zip(&numbered)
         {
             if before != *number {
-                self.repair(span, format!("FrameNr {before} is missing before this KEYFRAME; the gap is skipped"));
+                self.repair(
+                    span,
+                    format!("FrameNr {before} is missing before this KEYFRAME; the gap is skipped"),
+                );
             }
         }
         Animation {
             slot: self.index(block, "Slot", MOST_SLOTS).unwrap_or(0),
-            name: self.field(block, "Name").and_then(|field| self.values(field)).map(|[name]| self.string(name)),
+            name: self
+                .field(block, "Name")
+                .and_then(|field| self.values(field))
+                .map(|[name]| self.string(name)),
             mode: Mode::ALL[self.index(block, "Mode", Mode::ALL.len()).unwrap_or(0)],
             needs_trigger: self.flag(block, "NeedsTrigger").unwrap_or(false),
             trigger_once: self.flag(block, "TriggerOnce").unwrap_or(false),
@@ -99,11 +129,16 @@ impl Parser<'_> {
         let mut bones = if blocks.contains_key(&0) { Vec::new() } else { vec![Bone::default()] };
         for (&id, block) in &blocks {
             let stated = self.integer(block, "Parent", -1..=MOST_BONES as i32 - 1).unwrap_or(0);
-            let parent = usize::try_from(stated).ok().filter(|&parent| bones.iter().any(|bone| bone.id == parent));
+            let parent = usize::try_from(stated)
+                .ok()
+                .filter(|&parent| bones.iter().any(|bone| bone.id == parent));
             if parent.is_none() && id > 0 {
                 self.repair(
                     &block.span,
-                    format!("Parent {stated} is no bone with a smaller BoneID than {id}; bone 0 is used"),
+                    format!(
+                        "Parent {stated} is no bone with a smaller BoneID than {id}; bone 0 is \
+                         used"
+                    ),
                 );
             }
             let model = self.reference(block, "ModelID").flatten();
@@ -115,24 +150,39 @@ impl Parser<'_> {
 
     fn keyframe(&mut self, block: &Block<'_>, bones: &[Bone]) -> Keyframe {
         let time = self.number(block, "Time").unwrap_or(1.0);
-        if let Some(field) = block.fields.iter().rfind(|field| field.name == "Time").filter(|_| time < 0.0) {
-            self.error(&field.span, "Time is how long a keyframe lasts, and cannot be negative".to_owned());
+        if let Some(field) =
+            block.fields.iter().rfind(|field| field.name == "Time").filter(|_| time < 0.0)
+        {
+            self.error(
+                &field.span,
+                "Time is how long a keyframe lasts, and cannot be negative".to_owned(),
+            );
         }
         let mut steps = Vec::new();
         for (bone, block) in self.by_bone(block) {
             let motion = self.motion(block, STEP_FIELDS);
-            let step = Step { bone, visible: self.flag(block, "Visible"), motion, effects: self.effects(block) };
+            let step = Step {
+                bone,
+                visible: self.flag(block, "Visible"),
+                motion,
+                effects: self.effects(block),
+            };
             match bones.iter().any(|declared| declared.id == bone) {
                 true => steps.push(step),
-                false => self.repair(&block.span, format!("the ANIMATION has no bone {bone}; this step is dropped")),
+                false => self.repair(
+                    &block.span,
+                    format!("the ANIMATION has no bone {bone}; this step is dropped"),
+                ),
             }
         }
         Keyframe { time, kind: self.index(block, "Type", EASINGS.len()).unwrap_or(0), steps }
     }
 
     fn effects(&mut self, bone: &Block<'_>) -> Effects<Option<usize>> {
-        let blocks =
-            self.last_wins("effect", bone.blocks.iter().map(|block| (block.shape.keyword, block.span.clone(), block)));
+        let blocks = self.last_wins(
+            "effect",
+            bone.blocks.iter().map(|block| (block.shape.keyword, block.span.clone(), block)),
+        );
         Effects {
             sound: blocks.get("SFX").map(|block| Sound {
                 name: self.reference(block, "SfxID"),
@@ -171,7 +221,11 @@ impl Parser<'_> {
             if bone.fields.is_empty() && bone.blocks.is_empty() {
                 self.repair(&bone.span, "this BONE is empty, and is dropped".to_owned());
             } else {
-                numbered.push((self.index(bone, "BoneID", MOST_BONES).unwrap_or(0), bone.span.clone(), bone));
+                numbered.push((
+                    self.index(bone, "BoneID", MOST_BONES).unwrap_or(0),
+                    bone.span.clone(),
+                    bone,
+                ));
             }
         }
         self.last_wins("BoneID", numbered)
@@ -202,13 +256,24 @@ impl Parser<'_> {
         self.repair(span, format!("this {what} was given before; the last one counts"));
     }
 
-    fn values<'b, 't, const N: usize>(&mut self, field: &'b Field<'t>) -> Option<&'b [Token<'t>; N]> {
+    fn values<'b, 't, const N: usize>(
+        &mut self,
+        field: &'b Field<'t>,
+    ) -> Option<&'b [Token<'t>; N]> {
         let values = field.values.as_slice().try_into().ok();
         if values.is_none() {
-            let message =
-                format!("{} takes {}, but has {}", field.name, crate::text::counted(N, "value"), field.values.len());
+            let message = format!(
+                "{} takes {}, but has {}",
+                field.name,
+                crate::text::counted(N, "value"),
+                field.values.len()
+            );
             let commas = field.values.iter().any(|value| value.text.contains(','));
-            let help = if commas { "separate the values with spaces, not commas" } else { "add what is missing" };
+            let help = if commas {
+                "separate the values with spaces, not commas"
+            } else {
+                "add what is missing"
+            };
             self.log.push(at(self.text, field.span.clone(), &SYNTAX, message).help(help));
         }
         values
@@ -227,7 +292,12 @@ impl Parser<'_> {
         self.numbers(block, name).map(|[number]| number)
     }
 
-    fn integer(&mut self, block: &Block<'_>, name: &str, range: RangeInclusive<i32>) -> Option<i32> {
+    fn integer(
+        &mut self,
+        block: &Block<'_>,
+        name: &str,
+        range: RangeInclusive<i32>,
+    ) -> Option<i32> {
         let field = self.field(block, name)?;
         let [token] = self.values(field)?;
         self.whole(field, token, range)
@@ -247,7 +317,8 @@ impl Parser<'_> {
         match token.text.to_ascii_lowercase().as_str() {
             "true" | "1" => return Some(true),
             "false" | "0" => return Some(false),
-            _ => self.error(&token.span, format!("{name} must be true or false, not {:?}", token.text)),
+            _ => self
+                .error(&token.span, format!("{name} must be true or false, not {:?}", token.text)),
         }
         None
     }
@@ -261,27 +332,47 @@ impl Parser<'_> {
     }
 
     fn decimal(&mut self, field: &Field<'_>, token: &Token<'_>) -> Option<f64> {
-        let read = |text: &str| text.parse::<f64>().ok().filter(|number| number.abs() <= LARGEST_NUMBER);
+        let read =
+            |text: &str| text.parse::<f64>().ok().filter(|number| number.abs() <= LARGEST_NUMBER);
         let number = read(token.text);
         if number.is_none() {
             let pointed = token.text.replace(',', ".");
             let (problem, help) = match (read(token.text.trim_end_matches(',')), read(&pointed)) {
-                (Some(_), _) => ("is followed by a comma", "separate the values with spaces only".to_owned()),
-                (_, Some(_)) => ("has a decimal comma", format!("the game needs a decimal point: write {pointed}")),
-                _ => ("is not a number that the game can use", "write a plain decimal, such as -12.5".to_owned()),
+                (Some(_), _) => {
+                    ("is followed by a comma", "separate the values with spaces only".to_owned())
+                }
+                (_, Some(_)) => (
+                    "has a decimal comma",
+                    format!("the game needs a decimal point: write {pointed}"),
+                ),
+                _ => (
+                    "is not a number that the game can use",
+                    "write a plain decimal, such as -12.5".to_owned(),
+                ),
             };
             self.log.push(
-                at(self.text, token.span.clone(), &SYNTAX, format!("{:?} in {} {problem}", token.text, field.name))
-                    .help(help),
+                at(
+                    self.text,
+                    token.span.clone(),
+                    &SYNTAX,
+                    format!("{:?} in {} {problem}", token.text, field.name),
+                )
+                .help(help),
             );
         }
         // Adding 0 turns the `-000.000` of real files into plain 0.
         number.map(|number| number + 0.0)
     }
 
-    fn whole(&mut self, field: &Field<'_>, token: &Token<'_>, range: RangeInclusive<i32>) -> Option<i32> {
+    fn whole(
+        &mut self,
+        field: &Field<'_>,
+        token: &Token<'_>,
+        range: RangeInclusive<i32>,
+    ) -> Option<i32> {
         let number = self.decimal(field, token)?;
-        let whole = Some(number as i32).filter(|&whole| f64::from(whole) == number && range.contains(&whole));
+        let whole = Some(number as i32)
+            .filter(|&whole| f64::from(whole) == number && range.contains(&whole));
         if whole.is_none() {
             self.error(
                 &token.span,

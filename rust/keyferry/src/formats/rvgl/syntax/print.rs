@@ -1,4 +1,5 @@
-//! Animations as text, in the shape of the official template: one field a line, the id first, plain decimals.
+//! Animations as text, in the shape of the official template: one field a line, the id first, plain
+//! decimals.
 
 use std::fmt::{self, Display, Write};
 
@@ -16,7 +17,10 @@ pub(crate) fn asset_line((kind, id): (Kind, usize), name: &str) -> String {
 /// An animation after the lines of the assets it uses: all that is needed to read it alone.
 pub(crate) fn excerpt(animation: &Animation, assets: &Assets) -> String {
     let used = animation.used();
-    let lines = assets.iter().filter(|(key, _)| used.contains(key)).map(|(key, name)| asset_line(*key, name) + "\n");
+    let lines = assets
+        .iter()
+        .filter(|(key, _)| used.contains(key))
+        .map(|(key, name)| asset_line(*key, name) + "\n");
     lines.chain([block(animation)]).collect()
 }
 

@@ -26,20 +26,26 @@ fn check_error(fields: &str, error: &str) {
 
 #[test]
 fn absent_fields_take_the_games_defaults() {
-    let document = read("animation { bone { boneid 1 } keyframe { framenr 0 bone { boneid 1 } } }").0.unwrap();
+    let document =
+        read("animation { bone { boneid 1 } keyframe { framenr 0 bone { boneid 1 } } }").0.unwrap();
     let animation = document.slots()[&0];
     assert_eq!(
         animation.bones.iter().map(|bone| (bone.id, bone.parent, bone.model)).collect::<Vec<_>>(),
         [(0, 0, None), (1, 0, None)]
     );
-    assert_eq!((animation.keyframes[0].time, animation.keyframes[0].steps[0].motion.axis), (1.0, DVec3::NEG_Y));
+    assert_eq!(
+        (animation.keyframes[0].time, animation.keyframes[0].steps[0].motion.axis),
+        (1.0, DVec3::NEG_Y)
+    );
 }
 
 #[test]
 fn an_opening_keyword_closes_what_cannot_contain_it() {
     check_repair(
-        "{\nANIMATION {\nBONE { BoneID 0\nKEYFRAME { FrameNr 0\nKEYFRAME { FrameNr 1 }\nANIMATION { Slot 1 }",
-        "ANIMATION { BONE { BoneID 0 } KEYFRAME { FrameNr 0 } KEYFRAME { FrameNr 1 } } ANIMATION { Slot 1 }",
+        "{\nANIMATION {\nBONE { BoneID 0\nKEYFRAME { FrameNr 0\nKEYFRAME { FrameNr 1 }\nANIMATION \
+         { Slot 1 }",
+        "ANIMATION { BONE { BoneID 0 } KEYFRAME { FrameNr 0 } KEYFRAME { FrameNr 1 } } ANIMATION \
+         { Slot 1 }",
         &[
             "line 1: this { is never closed; the end of the file closes it",
             "line 2: this ANIMATION has no closing }; the next ANIMATION closes it",
@@ -52,12 +58,16 @@ fn an_opening_keyword_closes_what_cannot_contain_it() {
 #[test]
 fn stray_words_braces_and_blocks_are_skipped() {
     check_repair(
-        "ANIMATION {\n### Left Mode 2 ###\nBONE { BoneID 0 Visible true }\nGLOW {\nMode 2\n}\nMode 1 }\n}",
+        "ANIMATION {\n### Left Mode 2 ###\nBONE { BoneID 0 Visible true }\nGLOW {\nMode \
+         2\n}\nMode 1 }\n}",
         "ANIMATION { Mode 1 }",
         &[
-            "line 2: \"###\" means nothing in this ANIMATION; it is skipped with the rest of its line",
-            "line 3: \"Visible\" means nothing in this BONE; it is skipped with the rest of its line",
-            "line 4: \"GLOW\" means nothing in this ANIMATION; it is skipped with the rest of its line",
+            "line 2: \"###\" means nothing in this ANIMATION; it is skipped with the rest of its \
+             line",
+            "line 3: \"Visible\" means nothing in this BONE; it is skipped with the rest of its \
+             line",
+            "line 4: \"GLOW\" means nothing in this ANIMATION; it is skipped with the rest of its \
+             line",
             "line 8: this } closes nothing, and is ignored",
         ],
     );
@@ -66,8 +76,10 @@ fn stray_words_braces_and_blocks_are_skipped() {
 #[test]
 fn keyframes_are_sorted_and_the_last_duplicate_wins() {
     check_repair(
-        "ANIMATION {\nKEYFRAME { FrameNr 3 Time 9 Time 3 }\nKEYFRAME { FrameNr 0 BONE { BoneID 5 } }\nKEYFRAME { Time 2 } }",
-        "ANIMATION { KEYFRAME { FrameNr 0 } KEYFRAME { FrameNr 1 Time 2 } KEYFRAME { FrameNr 2 Time 3 } }",
+        "ANIMATION {\nKEYFRAME { FrameNr 3 Time 9 Time 3 }\nKEYFRAME { FrameNr 0 BONE { BoneID 5 \
+         } }\nKEYFRAME { Time 2 } }",
+        "ANIMATION { KEYFRAME { FrameNr 0 } KEYFRAME { FrameNr 1 Time 2 } KEYFRAME { FrameNr 2 \
+         Time 3 } }",
         &[
             "line 2: this Time was given before; the last one counts",
             "line 2: FrameNr 2 is missing before this KEYFRAME; the gap is skipped",
@@ -94,6 +106,9 @@ fn printing_keeps_every_field_and_leaves_absent_ones_absent() {
     assert_eq!(said, [""; 0]);
     let document = document.unwrap();
     for (slot, animation) in document.slots() {
-        assert_eq!(read(&print::excerpt(animation, &document.names())).0.unwrap().slots()[&slot], animation);
+        assert_eq!(
+            read(&print::excerpt(animation, &document.names())).0.unwrap().slots()[&slot],
+            animation
+        );
     }
 }

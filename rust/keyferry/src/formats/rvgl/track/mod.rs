@@ -49,7 +49,8 @@ fn path_of(cx: &Context<'_>, file: &str) -> String {
     files::respell(cx.files, &files::join(files::folder_of(cx.path), file).unwrap_or_default())
 }
 
-/// The copy of a file that the game uses: one in `custom` wins. `folder` is empty or ends in a slash.
+/// The copy of a file that the game uses: one in `custom` wins. `folder` is empty or ends in a
+/// slash.
 pub(super) fn find_winner(
     cx: &Context<'_>,
     folder: &str,
@@ -64,7 +65,8 @@ pub(super) fn find_winner(
 
 /// One clip, ready for a track.
 pub(super) struct Object {
-    /// They play together. Their model numbers are indices into `models`, and their sound numbers into `sounds`.
+    /// They play together. Their model numbers are indices into `models`, and their sound numbers
+    /// into `sounds`.
     pub(super) slots: Vec<Animation>,
     pub(super) models: Vec<Model>,
     pub(super) sounds: Vec<String>,
@@ -74,7 +76,8 @@ pub(super) struct Object {
     pub(super) placement: Isometry,
     /// `false` leaves the placing to the artist.
     pub(super) is_placed: bool,
-    /// It is an import that stands where it was found, so a record that has been moved since stays.
+    /// It is an import that stands where it was found, so a record that has been moved since
+    /// stays.
     pub(super) is_unmoved: bool,
     pub(super) trigger_id: Option<u8>,
     pub(super) triggers: Vec<Trigger>,
@@ -104,15 +107,24 @@ impl<'a> Track<'a> {
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
         if name(cx).eq_ignore_ascii_case(REVERSED.trim_end_matches('/')) {
-            let problem = TRACK_CONFLICT
-                .with("this is a track's reversed folder, and its models and textures belong one folder up");
-            return Err(log
-                .refuse(problem.help("export to the track's own folder; the reversed race then gets the object too")));
+            let problem = TRACK_CONFLICT.with(
+                "this is a track's reversed folder, and its models and textures belong one folder \
+                 up",
+            );
+            return Err(log.refuse(problem.help(
+                "export to the track's own folder; the reversed race then gets the object too",
+            )));
         }
         let main = cx.find(files::name_of(cx.path), log)?;
         if main.is_none() && cx.find(&format!("{}.inf", name(cx)), log)?.is_none() {
-            let note = TRACK_NOTE.with(format!("the folder has no {}.inf, so it does not look like a track", name(cx)));
-            log.push(note.help("export into the track's own folder under levels: its name and its texture pages decide what is written"));
+            let note = TRACK_NOTE.with(format!(
+                "the folder has no {}.inf, so it does not look like a track",
+                name(cx)
+            ));
+            log.push(note.help(
+                "export into the track's own folder under levels: its name and its texture pages \
+                 decide what is written",
+            ));
         }
         let mut sheets = vec![Sheet::open(cx.path, main, log)?];
         if let Some(file) = cx.find(&format!("{REVERSED}{MAIN_FILE}"), log)? {
@@ -122,15 +134,22 @@ impl<'a> Track<'a> {
 
         let owned = |released: bool| -> BTreeSet<u32> {
             let marks = sheets.iter().flat_map(|sheet| {
-                sheet.marks.iter().filter(move |(slot, _)| sheet.released.contains(slot) == released)
+                sheet
+                    .marks
+                    .iter()
+                    .filter(move |(slot, _)| sheet.released.contains(slot) == released)
             });
             marks.flat_map(|(_, mark)| mark.owns.iter().copied()).collect()
         };
         let (others, released) = (owned(false), &owned(true) - &owned(false));
         let races = Races::open(cx, axes, &released, log)?;
         let (spare, kept): (Vec<Assets>, Vec<Assets>) = sheets.iter().map(Sheet::assets).unzip();
-        let catalog =
-            Catalog::open(cx, spare.iter().flat_map(models), kept.iter().flat_map(models), &others | &released);
+        let catalog = Catalog::open(
+            cx,
+            spare.iter().flat_map(models),
+            kept.iter().flat_map(models),
+            &others | &released,
+        );
         Ok(Self {
             cx,
             axes,
@@ -146,11 +165,13 @@ impl<'a> Track<'a> {
 
     /// How many more models there is room for.
     pub(super) fn free_models(&self) -> usize {
-        let used = self.sheets.iter().map(|sheet| models(&sheet.assets().1).count()).max().unwrap_or(0);
+        let used =
+            self.sheets.iter().map(|sheet| models(&sheet.assets().1).count()).max().unwrap_or(0);
         MOST_ASSETS.saturating_sub(used + self.catalog.len())
     }
 
-    /// The origin of a clip's earlier export, if the artist has placed that by hand. Another would shift the object.
+    /// The origin of a clip's earlier export, if the artist has placed that by hand. Another would
+    /// shift the object.
     pub(super) fn fixed_origin(&self, clip: usize) -> Option<Isometry> {
         let sheet = &self.sheets[0];
         let slot = *sheet.slots_of(&self.slots.claims[clip].mark).first()?;
@@ -171,14 +192,21 @@ impl<'a> Track<'a> {
         let claim = self.slots.claims[clip].clone();
         let (mut names, mut gap) = (Vec::new(), 0.0_f32);
         for model in &object.models {
-            let (name, off) =
-                self.catalog.add(model, &claim.mark.name, (slack / self.axes.unit) as f32, self.cx, log)?;
+            let (name, off) = self.catalog.add(
+                model,
+                &claim.mark.name,
+                (slack / self.axes.unit) as f32,
+                self.cx,
+                log,
+            )?;
             gap = gap.max(off);
             names.push(name);
         }
         for sound in &object.sounds {
             let path = format!("custom/{sound}.wav");
-            if self.cx.find(&path, log)?.is_none() && !object.known_assets.values().any(|known| known == sound) {
+            if self.cx.find(&path, log)?.is_none()
+                && !object.known_assets.values().any(|known| known == sound)
+            {
                 log.push(
                     MISSING_SOUND
                         .with(format!("the track has no {path}"))
@@ -187,21 +215,31 @@ impl<'a> Track<'a> {
                 );
             }
         }
-        let polygons = object.models.iter().filter_map(|model| model.mesh.as_ref()).flat_map(|mesh| &mesh.polygons);
-        let mut shared = self
-            .pages
-            .checksums(&polygons.filter_map(|polygon| u8::try_from(polygon.page).ok()).collect(), &self.others);
+        let polygons = object
+            .models
+            .iter()
+            .filter_map(|model| model.mesh.as_ref())
+            .flat_map(|mesh| &mesh.polygons);
+        let mut shared = self.pages.checksums(
+            &polygons.filter_map(|polygon| u8::try_from(polygon.page).ok()).collect(),
+            &self.others,
+        );
         let home = slots.first().filter(|&&slot| claim.wish == Wish::Home(slot));
-        let earlier = home.map(|slot| self.sheets[0].marks.get(slot).map(|mark| mark.owns.clone()).unwrap_or_default());
+        let earlier = home.map(|slot| {
+            self.sheets[0].marks.get(slot).map(|mark| mark.owns.clone()).unwrap_or_default()
+        });
         shared.extend(self.races.add_triggers(&object, earlier.as_ref(), &claim.mark.clip, log));
         let records = self.races.place(&slots, &object, home.is_some(), &claim.mark.clip, log);
 
-        for ((mut animation, slot), records) in std::mem::take(&mut object.slots).into_iter().zip(slots).zip(records) {
+        for ((mut animation, slot), records) in
+            std::mem::take(&mut object.slots).into_iter().zip(slots).zip(records)
+        {
             animation.slot = slot;
             let (mut assets, mut owns) = (Assets::new(), &shared | &records);
             for (kind, id) in animation.references() {
                 let name = if kind == Kind::Model { &names[*id] } else { &object.sounds[*id] };
-                let known = object.known_assets.iter().find(|(key, known)| key.0 == kind && *known == name);
+                let known =
+                    object.known_assets.iter().find(|(key, known)| key.0 == kind && *known == name);
                 *id = known.map_or(MOST_ASSETS + *id, |(key, _)| key.1);
                 assets.insert((kind, *id), name.clone());
                 owns.extend(self.catalog.checksums(name).filter(|_| kind == Kind::Model));
@@ -209,7 +247,13 @@ impl<'a> Track<'a> {
             let is_homecoming = claim.wish == Wish::Home(slot);
             let mut mark = Mark { owns, ..claim.mark_of(slot) };
             if !is_homecoming {
-                mark.origin = self.axes.inverse().point(object.placement.translation).round().as_i64vec3().into();
+                mark.origin = self
+                    .axes
+                    .inverse()
+                    .point(object.placement.translation)
+                    .round()
+                    .as_i64vec3()
+                    .into();
             }
             self.entries.push(Entry { animation, assets, mark, is_homecoming });
         }
@@ -225,8 +269,8 @@ impl<'a> Track<'a> {
                 sheet.released.contains(&entry.animation.slot)
                     || !(entry.is_homecoming || sheet.has(entry.animation.slot))
             };
-            let (file, assets) =
-                sheet.merged(&self.entries.iter().filter(has_room).cloned().collect::<Vec<_>>(), log)?;
+            let (file, assets) = sheet
+                .merged(&self.entries.iter().filter(has_room).cloned().collect::<Vec<_>>(), log)?;
             written.files.push(file);
             model_count = model_count.max(models(&assets).count());
             named.extend(models(&assets).map(str::to_owned));

@@ -1,4 +1,5 @@
-//! Texture pages. A model has no texture of its own: it names one of the pages that the whole track shares.
+//! Texture pages. A model has no texture of its own: it names one of the pages that the whole track
+//! shares.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -21,8 +22,10 @@ const HOLE: Rgba<u8> = Rgba([0, 0, 0, u8::MAX]);
 
 /// `mytracka.bmp` to `mytrackz.bmp`; after that the first of two letters runs fastest.
 pub(crate) fn page_name(cx: &Context<'_>, page: u8) -> String {
-    let letters =
-        [Some(page % 26), (page / 26).checked_sub(1)].into_iter().flatten().map(|index| char::from(b'a' + index));
+    let letters = [Some(page % 26), (page / 26).checked_sub(1)]
+        .into_iter()
+        .flatten()
+        .map(|index| char::from(b'a' + index));
     format!("{}{}.bmp", super::name(cx), String::from_iter(letters))
 }
 
@@ -41,7 +44,8 @@ fn encode_page(pixels: RgbaImage, alpha: Alpha) -> bytes::Bytes {
     let mut pixels = texture::resized(pixels, side, side);
     for pixel in pixels.pixels_mut() {
         let Rgba([red, green, blue, opacity]) = *pixel;
-        let [red, green, blue] = if [red, green, blue] == [0; 3] { [1; 3] } else { [red, green, blue] };
+        let [red, green, blue] =
+            if [red, green, blue] == [0; 3] { [1; 3] } else { [red, green, blue] };
         *pixel = match alpha {
             Alpha::Mask(cutoff) if f32::from(opacity) < cutoff * 255.0 => HOLE,
             Alpha::Blend => Rgba([red, green, blue, opacity]),
@@ -64,7 +68,8 @@ pub(crate) struct Pages {
 }
 
 impl Pages {
-    /// `released` are the checksums of what the export being replaced wrote, and `kept` the models that stay.
+    /// `released` are the checksums of what the export being replaced wrote, and `kept` the models
+    /// that stay.
     pub(super) fn open<'a>(
         cx: &Context<'_>,
         released: &BTreeSet<u32>,
@@ -75,19 +80,26 @@ impl Pages {
             .map(|page| super::find_winner(cx, "", &page_name(cx, page), log))
             .collect::<Result<Vec<_>, _>>()?;
         let is_spare = |page: &u8| {
-            files[usize::from(*page)].as_ref().is_some_and(|file| released.contains(&checksum(&file.bytes)))
+            files[usize::from(*page)]
+                .as_ref()
+                .is_some_and(|file| released.contains(&checksum(&file.bytes)))
         };
-        let mut spare: BTreeSet<u8> = (0..MOST_PAGES).filter(|_| !released.is_empty()).filter(is_spare).collect();
+        let mut spare: BTreeSet<u8> =
+            (0..MOST_PAGES).filter(|_| !released.is_empty()).filter(is_spare).collect();
         let ours = spare.clone();
         for name in kept.filter(|_| !ours.is_empty()) {
-            let file = cx.find(&super::model_path(name, "m"), &mut Diagnostics::default()).ok().flatten();
+            let file =
+                cx.find(&super::model_path(name, "m"), &mut Diagnostics::default()).ok().flatten();
             let mesh = file.and_then(|file| Mesh::parse(&file.bytes).ok()).unwrap_or_default();
-            spare.retain(|&page| mesh.polygons.iter().all(|polygon| polygon.page != i16::from(page)));
+            spare.retain(|&page| {
+                mesh.polygons.iter().all(|polygon| polygon.page != i16::from(page))
+            });
         }
         Ok(Self { files, ours, spare, assigned: HashMap::new(), outputs: Vec::new() })
     }
 
-    /// The page that shows an image, added if the track lacks it. `remembered` is the one it was imported from.
+    /// The page that shows an image, added if the track lacks it. `remembered` is the one it was
+    /// imported from.
     pub(crate) fn page_of(
         &mut self,
         scene: &Scene,
@@ -113,13 +125,15 @@ impl Pages {
                         "the texture {:?} is half transparent, and is written as a 32-bit page",
                         scene[image].name
                     ));
-                    log.push(doubt.help("look at it in the game; a cut-out (alpha clip) material is the safe form"));
+                    log.push(doubt.help(
+                        "look at it in the game; a cut-out (alpha clip) material is the safe form",
+                    ));
                 }
                 if pixels.width().max(pixels.height()) > LARGEST_SIDE {
                     let name = &scene[image].name;
-                    log.push(
-                        TRACK_NOTE.with(format!("the texture {name:?} is scaled down to {LARGEST_SIDE} pixels a side")),
-                    );
+                    log.push(TRACK_NOTE.with(format!(
+                        "the texture {name:?} is scaled down to {LARGEST_SIDE} pixels a side"
+                    )));
                 }
                 Some(self.add(encode_page(pixels, alpha), cx, log)?)
             }
@@ -136,20 +150,30 @@ impl Pages {
             .is_some_and(|file| decode_page(&file.bytes).as_ref() == Ok(pixels))
     }
 
-    fn add(&mut self, bytes: bytes::Bytes, cx: &Context<'_>, log: &mut Diagnostics) -> Result<u8, Refused> {
+    fn add(
+        &mut self,
+        bytes: bytes::Bytes,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<u8, Refused> {
         let first = |wanted: &dyn Fn(Option<&File>) -> bool| {
             (0..MOST_PAGES).find(|&page| wanted(self.files[usize::from(page)].as_ref()))
         };
         let alike = first(&|file| file.is_some_and(|file| file.bytes == bytes));
-        let Some(page) = alike.or(self.spare.first().copied()).or_else(|| first(&|file| file.is_none())) else {
-            let problem = TRACK_FULL.with(format!("the track already has all {MOST_PAGES} texture pages"));
-            return Err(log.refuse(
-                problem.help("paint the model with pictures that the track has, or join its textures into one"),
-            ));
+        let Some(page) =
+            alike.or(self.spare.first().copied()).or_else(|| first(&|file| file.is_none()))
+        else {
+            let problem =
+                TRACK_FULL.with(format!("the track already has all {MOST_PAGES} texture pages"));
+            return Err(log.refuse(problem.help(
+                "paint the model with pictures that the track has, or join its textures into one",
+            )));
         };
         if alike.is_none() || self.spare.contains(&page) {
             let slot = &mut self.files[usize::from(page)];
-            let path = slot.take().map_or_else(|| super::path_of(cx, &page_name(cx, page)), |file| file.path);
+            let path = slot
+                .take()
+                .map_or_else(|| super::path_of(cx, &page_name(cx, page)), |file| file.path);
             self.outputs.push(Output { replaces_ours: true, ..Output::new(&path, bytes.clone()) });
             *slot = Some(File { path, bytes });
             self.ours.insert(page);
@@ -160,7 +184,9 @@ impl Pages {
     /// The checksums of those of `used` that are ours, or that `others` wrote. Spare pages count as
     /// used: deleting one would leave a gap, so it waits for the next export.
     pub(super) fn checksums(&self, used: &BTreeSet<u8>, others: &BTreeSet<u32>) -> BTreeSet<u32> {
-        let sum = |page: &u8| Some((*page, checksum(&self.files.get(usize::from(*page))?.as_ref()?.bytes)));
+        let sum = |page: &u8| {
+            Some((*page, checksum(&self.files.get(usize::from(*page))?.as_ref()?.bytes)))
+        };
         used.union(&self.spare)
             .filter_map(sum)
             .filter(|(page, sum)| self.ours.contains(page) || others.contains(sum))

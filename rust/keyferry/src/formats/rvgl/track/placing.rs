@@ -30,9 +30,12 @@ impl RecordFile {
     ) -> Result<Self, Refused> {
         let name = format!("{}.{extension}", super::name(cx));
         let file = super::find_winner(cx, folder, &name, log)?;
-        let original =
-            file.as_ref().map(|file| binary::read(file, |bytes| Records::parse(bytes, size), log)).transpose()?;
-        let path = file.map_or_else(|| super::path_of(cx, &format!("{folder}{name}")), |file| file.path);
+        let original = file
+            .as_ref()
+            .map(|file| binary::read(file, |bytes| Records::parse(bytes, size), log))
+            .transpose()?;
+        let path =
+            file.map_or_else(|| super::path_of(cx, &format!("{folder}{name}")), |file| file.path);
         Ok(Self {
             path,
             content: original.clone().unwrap_or_default(),
@@ -49,7 +52,9 @@ impl RecordFile {
     /// Gives up the records with these checksums.
     pub(super) fn release(&mut self, checksums: &BTreeSet<u32>) {
         let records = &self.content.records;
-        self.stale = (0..records.len()).filter(|&index| checksums.contains(&checksum(&records[index]))).collect();
+        self.stale = (0..records.len())
+            .filter(|&index| checksums.contains(&checksum(&records[index])))
+            .collect();
     }
 
     /// Asks for a record to be in the file.
@@ -59,7 +64,12 @@ impl RecordFile {
 
     /// The records that will be in the file.
     pub(super) fn staying(&self) -> impl Iterator<Item = &Vec<u8>> {
-        let kept = self.content.records.iter().enumerate().filter(|(index, _)| !self.stale.contains(index));
+        let kept = self
+            .content
+            .records
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| !self.stale.contains(index));
         kept.map(|(_, record)| record).chain(&self.wanted)
     }
 
@@ -78,13 +88,19 @@ impl RecordFile {
     }
 
     fn theirs(&self, slot: usize) -> impl Iterator<Item = (usize, Placement)> {
-        let kept = self.content.records.iter().enumerate().filter(|(index, _)| !self.stale.contains(index));
+        let kept = self
+            .content
+            .records
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| !self.stale.contains(index));
         kept.filter_map(move |(index, record)| {
             Some((index, Placement::parse(record).filter(|placed| placed.is_of(slot))?))
         })
     }
 
-    /// The new file, unless there is neither one nor a need for one. `ours` are the checksums of all earlier exports.
+    /// The new file, unless there is neither one nor a need for one. `ours` are the checksums of
+    /// all earlier exports.
     pub(super) fn finish(mut self, ours: &BTreeSet<u32>) -> Option<Output> {
         let records = &mut self.content.records;
         self.stale.retain(|&index| !self.wanted.contains(&records[index]));
@@ -100,8 +116,8 @@ impl RecordFile {
         }
         places.rev().for_each(|place| _ = records.remove(place));
         let original = self.original.unwrap_or_default();
-        let replaces_ours =
-            !original.records.is_empty() && original.records.iter().all(|record| ours.contains(&checksum(record)));
+        let replaces_ours = !original.records.is_empty()
+            && original.records.iter().all(|record| ours.contains(&checksum(record)));
         (self.content != original || !self.wanted.is_empty())
             .then(|| Output { replaces_ours, ..Output::new(self.path, self.content.to_bytes()) })
     }

@@ -1,4 +1,5 @@
-//! Places objects and their trigger boxes in the forward race, and in the reversed one where it has its own files.
+//! Places objects and their trigger boxes in the forward race, and in the reversed one where it has
+//! its own files.
 
 use std::collections::BTreeSet;
 
@@ -44,7 +45,8 @@ impl Races {
         self.races.iter().any(|race| !race.objects.placed(slot).is_empty())
     }
 
-    /// Places an object's slots, the first of which may have come home. Returns for each the checksums of our records.
+    /// Places an object's slots, the first of which may have come home. Returns for each the
+    /// checksums of our records.
     pub(super) fn place(
         &mut self,
         slots: &[usize],
@@ -66,15 +68,20 @@ impl Races {
                 if came_home
                     && is_shown
                     && !object.is_unmoved
-                    && placed.pose(&axes).distance(&pose, 1.0) > 1e-4 * (1.0 + pose.translation.length())
+                    && placed.pose(&axes).distance(&pose, 1.0)
+                        > 1e-4 * (1.0 + pose.translation.length())
                 {
                     placed.set_pose(pose, &axes);
                 }
-                *placed.trigger_id() = object.trigger_id.filter(|_| is_shown).map_or(*placed.trigger_id(), i32::from);
+                *placed.trigger_id() =
+                    object.trigger_id.filter(|_| is_shown).map_or(*placed.trigger_id(), i32::from);
             });
             let by_hand = objects.placed(slots[0]);
             if !by_hand.is_empty() && !came_home {
-                let message = format!("{} already places slot {}, so {clip:?} appears there", objects.path, slots[0]);
+                let message = format!(
+                    "{} already places slot {}, so {clip:?} appears there",
+                    objects.path, slots[0]
+                );
                 log.push(TRACK_NOTE.with(message).clip(clip));
             }
             let was_placed = objects
@@ -83,20 +90,28 @@ impl Races {
                 .iter()
                 .filter_map(|record| Placement::parse(record))
                 .any(|old| old.is_of(slots[0]));
-            // A slot that its author left out of the race stays out, unless the track has no objects yet.
+            // A slot that its author left out of the race stays out, unless the track has no
+            // objects yet.
             let stays_out = came_home && !was_placed && objects.exists();
             if stays_out && *is_forward {
                 let message = format!(
                     "{} does not place slot {}, so {clip:?} does not appear in the race",
                     objects.path, slots[0]
                 );
-                log.push(TRACK_NOTE.with(message).clip(clip).help("place it in the game's editor, if it should"));
+                log.push(
+                    TRACK_NOTE
+                        .with(message)
+                        .clip(clip)
+                        .help("place it in the game's editor, if it should"),
+                );
             }
             // The further slots are the same object, and go wherever the first one stands.
             let spots = if by_hand.is_empty() && !stays_out { vec![fresh] } else { by_hand };
             for (&slot, owned) in slots.iter().zip(&mut owned) {
                 let is_unplaced = objects.placed(slot).is_empty();
-                for record in spots.iter().filter(|_| is_unplaced).map(|spot| spot.for_slot(slot).to_bytes()) {
+                for record in
+                    spots.iter().filter(|_| is_unplaced).map(|spot| spot.for_slot(slot).to_bytes())
+                {
                     owned.insert(checksum(&record));
                     objects.want(record);
                 }
@@ -105,8 +120,9 @@ impl Races {
         owned
     }
 
-    /// Returns the checksums of the object's boxes. `earlier` is what its slot owned, if it came home:
-    /// an import does not show boxes, so unless it has been given new ones it keeps those.
+    /// Returns the checksums of the object's boxes. `earlier` is what its slot owned, if it came
+    /// home: an import does not show boxes, so unless it has been given new ones it keeps
+    /// those.
     pub(super) fn add_triggers(
         &mut self,
         object: &Object,
@@ -114,15 +130,24 @@ impl Races {
         clip: &str,
         log: &mut Diagnostics,
     ) -> BTreeSet<u32> {
-        let given: Vec<Vec<u8>> = object.triggers.iter().map(|trigger| trigger.to_bytes(&self.axes)).collect();
-        let (id, waits) =
-            (object.trigger_id.unwrap_or(0), object.slots.iter().any(|animation| animation.needs_trigger));
+        let given: Vec<Vec<u8>> =
+            object.triggers.iter().map(|trigger| trigger.to_bytes(&self.axes)).collect();
+        let (id, waits) = (
+            object.trigger_id.unwrap_or(0),
+            object.slots.iter().any(|animation| animation.needs_trigger),
+        );
         let mut owned = BTreeSet::new();
         for Race { is_forward, objects, triggers } in &mut self.races {
-            let is_kept =
-                |record: &&Vec<u8>| given.is_empty() && earlier.is_some_and(|sums| sums.contains(&checksum(record)));
-            let boxes: Vec<Vec<u8>> = triggers.content.records.iter().filter(is_kept).chain(&given).cloned().collect();
-            let is_taken = || triggers.staying().any(|record| Trigger::starts(record, id) && !given.contains(record));
+            let is_kept = |record: &&Vec<u8>| {
+                given.is_empty() && earlier.is_some_and(|sums| sums.contains(&checksum(record)))
+            };
+            let boxes: Vec<Vec<u8>> =
+                triggers.content.records.iter().filter(is_kept).chain(&given).cloned().collect();
+            let is_taken = || {
+                triggers
+                    .staying()
+                    .any(|record| Trigger::starts(record, id) && !given.contains(record))
+            };
             if *is_forward && !given.is_empty() && is_taken() {
                 let message = format!(
                     "{} already has a box of trigger {id}, so each starts the other's object too",
@@ -141,39 +166,59 @@ impl Races {
                 triggers.want(record);
             }
             let is_raced = *is_forward || objects.exists();
-            if waits && is_raced && earlier.is_none() && !triggers.staying().any(|record| Trigger::starts(record, id)) {
-                let problem = TRACK_CONFLICT
-                    .with(format!("{clip:?} waits for trigger {id}, but {} has no such box", triggers.path));
-                log.push(problem.clip(clip).help("add a trigger box to the export, or in the game's editor"));
+            if waits
+                && is_raced
+                && earlier.is_none()
+                && !triggers.staying().any(|record| Trigger::starts(record, id))
+            {
+                let problem = TRACK_CONFLICT.with(format!(
+                    "{clip:?} waits for trigger {id}, but {} has no such box",
+                    triggers.path
+                ));
+                log.push(
+                    problem
+                        .clip(clip)
+                        .help("add a trigger box to the export, or in the game's editor"),
+                );
             }
         }
         if id != 0 && earlier.is_none() {
             let message = format!(
-                "sources disagree on which of an object's flags is its trigger id; {clip:?} has {id} in the last"
+                "sources disagree on which of an object's flags is its trigger id; {clip:?} has \
+                 {id} in the last"
             );
-            let help = "check it in the game's editor (MAKEITGOOD, Objects); id 0 is right either way";
+            let help =
+                "check it in the game's editor (MAKEITGOOD, Objects); id 0 is right either way";
             log.push(UNCONFIRMED.with(message).clip(clip).help(help));
         }
         owned
     }
 
     /// Warns of copies placed by hand of slots that the export has left.
-    pub(super) fn warn_of_orphans(&self, slots: impl Iterator<Item = usize>, log: &mut Diagnostics) {
+    pub(super) fn warn_of_orphans(
+        &self,
+        slots: impl Iterator<Item = usize>,
+        log: &mut Diagnostics,
+    ) {
         for slot in slots {
             for race in self.races.iter().filter(|race| !race.objects.placed(slot).is_empty()) {
-                let problem =
-                    TRACK_CONFLICT.with(format!("{} still places slot {slot}, which is now empty", race.objects.path));
-                log.push(
-                    problem.help(
-                        "change or delete that object in the game's editor, or the next export will appear there",
-                    ),
-                );
+                let problem = TRACK_CONFLICT.with(format!(
+                    "{} still places slot {slot}, which is now empty",
+                    race.objects.path
+                ));
+                log.push(problem.help(
+                    "change or delete that object in the game's editor, or the next export will \
+                     appear there",
+                ));
             }
         }
     }
 
     /// `ours` are the checksums of all earlier exports.
     pub(super) fn finish(self, ours: &BTreeSet<u32>) -> impl Iterator<Item = Output> {
-        self.races.into_iter().flat_map(|race| [race.objects, race.triggers]).filter_map(|file| file.finish(ours))
+        self.races
+            .into_iter()
+            .flat_map(|race| [race.objects, race.triggers])
+            .filter_map(|file| file.finish(ours))
     }
 }

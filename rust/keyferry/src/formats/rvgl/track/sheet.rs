@@ -18,7 +18,8 @@ const EMPTY: &[u8] = b"{\r\n}\r\n";
 /// An animation to put into the file.
 #[derive(Clone, Debug)]
 pub(super) struct Entry {
-    /// Its model and sound numbers are keys of `assets`. The file's own are chosen on insertion, the same if possible.
+    /// Its model and sound numbers are keys of `assets`. The file's own are chosen on insertion,
+    /// the same if possible.
     pub(super) animation: Animation,
     pub(super) assets: Assets,
     pub(super) mark: Mark,
@@ -43,30 +44,46 @@ type Edit = (Range<usize>, String);
 
 impl Sheet {
     /// Reads `file`, or starts one at `path`.
-    pub(super) fn open(path: &str, file: Option<File>, log: &mut Diagnostics) -> Result<Self, Refused> {
+    pub(super) fn open(
+        path: &str,
+        file: Option<File>,
+        log: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
         let path = file.as_ref().map_or(path, |file| &file.path).to_owned();
         let file = file.filter(|file| !file.bytes.is_empty());
         let text = Text::decode(&path, file.as_ref().map_or(EMPTY, |file| &file.bytes));
-        if text.string.contains('\0') || file.is_some_and(|file| text.encode(&text.string) != file.bytes) {
+        if text.string.contains('\0')
+            || file.is_some_and(|file| text.encode(&text.string) != file.bytes)
+        {
             return Err(log.refuse(
-                DAMAGED_FILE.with(format!("{path} is not a text file")).help("restore it, or move it out of the track"),
+                DAMAGED_FILE
+                    .with(format!("{path} is not a text file"))
+                    .help("restore it, or move it out of the track"),
             ));
         }
-        // The flaws of other people's blocks are not this export's business, unless they hide what the file means.
+        // The flaws of other people's blocks are not this export's business, unless they hide what
+        // the file means.
         let mut flaws = Diagnostics::default();
         let document = syntax::parse(&text, &mut flaws);
-        let (errors, repairs): (Vec<_>, Vec<_>) = flaws.into_iter().partition(|flaw| flaw.severity == Severity::Error);
+        let (errors, repairs): (Vec<_>, Vec<_>) =
+            flaws.into_iter().partition(|flaw| flaw.severity == Severity::Error);
         log.extend(errors);
         let document = document?;
         if !repairs.is_empty() {
-            let note =
-                TRACK_NOTE.with(format!("{path} has {} that this export leaves alone", counted(repairs.len(), "flaw")));
+            let note = TRACK_NOTE.with(format!(
+                "{path} has {} that this export leaves alone",
+                counted(repairs.len(), "flaw")
+            ));
             log.push(note.help("keyferry check lists them"));
         }
-        let blocks: BTreeMap<usize, _> =
-            document.animations.iter().map(|block| (block.value.slot, block.span.clone())).collect();
-        let marked =
-            blocks.into_iter().filter_map(|(slot, span)| Some((slot, Mark::find(&text.string[span.clone()])?, span)));
+        let blocks: BTreeMap<usize, _> = document
+            .animations
+            .iter()
+            .map(|block| (block.value.slot, block.span.clone()))
+            .collect();
+        let marked = blocks
+            .into_iter()
+            .filter_map(|(slot, span)| Some((slot, Mark::find(&text.string[span.clone()])?, span)));
         let (mut marks, mut seals) = (BTreeMap::new(), BTreeMap::new());
         for (slot, mark, span) in marked {
             marks.insert(slot, mark);
@@ -74,11 +91,14 @@ impl Sheet {
         }
         // A copy of our block in another slot is its maker's own.
         for (slot, seal) in &seals {
-            if seal.slot != *slot && marks.get(&seal.slot).is_some_and(|original| original.matches(&marks[slot])) {
+            if seal.slot != *slot
+                && marks.get(&seal.slot).is_some_and(|original| original.matches(&marks[slot]))
+            {
                 marks.remove(slot);
             }
         }
-        let edited = seals.into_iter().filter(|(slot, seal)| seal.is_broken && marks.contains_key(slot));
+        let edited =
+            seals.into_iter().filter(|(slot, seal)| seal.is_broken && marks.contains_key(slot));
         let edited = edited.map(|(slot, _)| slot).collect();
         Ok(Self { path, text, document, marks, edited, released: BTreeSet::new() })
     }
@@ -94,9 +114,11 @@ impl Sheet {
 
     /// What a slot holds, in a form that does not depend on this file's numbering.
     pub(super) fn meaning(&self, slot: usize) -> Option<(Animation, Vec<Option<String>>)> {
-        let (mut animation, assets) = ((*self.document.slots().get(&slot)?).clone(), self.document.names());
-        let name =
-            |(kind, id): (Kind, &mut usize)| assets.get(&(kind, std::mem::take(id))).map(|name| name.to_lowercase());
+        let (mut animation, assets) =
+            ((*self.document.slots().get(&slot)?).clone(), self.document.names());
+        let name = |(kind, id): (Kind, &mut usize)| {
+            assets.get(&(kind, std::mem::take(id))).map(|name| name.to_lowercase())
+        };
         let names = animation.references().map(name).collect();
         Some((animation, names))
     }
@@ -110,8 +132,11 @@ impl Sheet {
 
     /// The numbers that released blocks use, or those that the others do.
     fn used(&self, released: bool) -> BTreeSet<(Kind, usize)> {
-        let blocks =
-            self.document.animations.iter().filter(|block| self.released.contains(&block.value.slot) == released);
+        let blocks = self
+            .document
+            .animations
+            .iter()
+            .filter(|block| self.released.contains(&block.value.slot) == released);
         blocks.flat_map(|block| block.value.used()).collect()
     }
 
@@ -121,7 +146,9 @@ impl Sheet {
         let is_ours = |key: &(Kind, usize)| {
             let mut lines = self.document.assets.iter().filter(|asset| asset.value.0 == *key);
             lines.all(|asset| {
-                self.text.string[asset.span.end..self.text.line_around(asset.span.start).end.max(asset.span.end)].trim()
+                self.text.string[asset.span.end
+                    ..self.text.line_around(asset.span.start).end.max(asset.span.end)]
+                    .trim()
                     == OUR_LINE
             })
         };
@@ -132,59 +159,109 @@ impl Sheet {
     }
 
     /// The file with `entries` in place of the released blocks, and the assets it then names.
-    pub(super) fn merged(&self, entries: &[Entry], log: &mut Diagnostics) -> Result<(Output, Assets), Refused> {
+    pub(super) fn merged(
+        &self,
+        entries: &[Entry],
+        log: &mut Diagnostics,
+    ) -> Result<(Output, Assets), Refused> {
         let (mut spare, mut assets) = self.assets();
         let is_wanted = |kind: Kind, name: &str| {
-            entries.iter().flat_map(|entry| &entry.assets).any(|(key, wanted)| key.0 == kind && same(wanted, name))
+            entries
+                .iter()
+                .flat_map(|entry| &entry.assets)
+                .any(|(key, wanted)| key.0 == kind && same(wanted, name))
         };
-        assets
-            .extend(spare.iter().filter(|(key, name)| is_wanted(key.0, name)).map(|(key, name)| (*key, name.clone())));
+        assets.extend(
+            spare
+                .iter()
+                .filter(|(key, name)| is_wanted(key.0, name))
+                .map(|(key, name)| (*key, name.clone())),
+        );
         spare.retain(|key, _| !assets.contains_key(key));
         let known = assets.clone();
-        let animations =
-            entries.iter().map(|entry| self.renumbered(entry, &mut assets, log)).collect::<Result<Vec<_>, _>>()?;
+        let animations = entries
+            .iter()
+            .map(|entry| self.renumbered(entry, &mut assets, log))
+            .collect::<Result<Vec<_>, _>>()?;
 
         let mut edits: Vec<Edit> = Vec::new();
-        let dropped = self.document.assets.iter().filter(|asset| spare.contains_key(&asset.value.0));
+        let dropped =
+            self.document.assets.iter().filter(|asset| spare.contains_key(&asset.value.0));
         edits.extend(dropped.map(|asset| {
-            (self.with_lines(asset.span.start..self.text.line_around(asset.span.start).end), String::new())
+            (
+                self.with_lines(asset.span.start..self.text.line_around(asset.span.start).end),
+                String::new(),
+            )
         }));
         let added = assets.iter().filter(|(key, _)| !known.contains_key(key));
-        edits.push(self.insertion(
-            self.after_assets(),
-            added.map(|(key, name)| format!("{} {OUR_LINE}\n", print::asset_line(*key, name))).collect(),
-        ));
+        edits.push(
+            self.insertion(
+                self.after_assets(),
+                added
+                    .map(|(key, name)| format!("{} {OUR_LINE}\n", print::asset_line(*key, name)))
+                    .collect(),
+            ),
+        );
         edits.extend(self.block_edits(entries, &animations));
 
         let text = Text::decode(&self.path, &self.text.encode(&self.edited(edits)));
         let document = syntax::parse(&text, &mut Diagnostics::default());
-        let (slots, before) = (document.as_ref().map(Document::slots).unwrap_or_default(), self.document.slots());
-        let untouched =
-            before.iter().filter(|(slot, _)| !self.released.contains(slot)).map(|(_, animation)| *animation);
-        if !animations.iter().chain(untouched).all(|animation| slots.get(&animation.slot) == Some(&animation)) {
-            let problem =
-                DAMAGED_FILE.with(format!("{} is too tangled to add to without changing what it means", self.path));
-            return Err(log.refuse(problem.help("run keyferry check on it, and correct the lines that it lists")));
+        let (slots, before) =
+            (document.as_ref().map(Document::slots).unwrap_or_default(), self.document.slots());
+        let untouched = before
+            .iter()
+            .filter(|(slot, _)| !self.released.contains(slot))
+            .map(|(_, animation)| *animation);
+        if !animations
+            .iter()
+            .chain(untouched)
+            .all(|animation| slots.get(&animation.slot) == Some(&animation))
+        {
+            let problem = DAMAGED_FILE.with(format!(
+                "{} is too tangled to add to without changing what it means",
+                self.path
+            ));
+            return Err(log.refuse(
+                problem.help("run keyferry check on it, and correct the lines that it lists"),
+            ));
         }
         // A block that lacked a brace had borrowed the file's last one, and has now left with it.
-        let unclosed = self.document.closing.is_some() && document.is_ok_and(|document| document.closing.is_none());
-        let string = if unclosed { format!("{}}}{}", text.string, self.newline()) } else { text.string };
-        Ok((Output { replaces_ours: self.is_ours(), ..Output::new(&self.path, self.text.encode(&string)) }, assets))
+        let unclosed = self.document.closing.is_some()
+            && document.is_ok_and(|document| document.closing.is_none());
+        let string =
+            if unclosed { format!("{}}}{}", text.string, self.newline()) } else { text.string };
+        Ok((
+            Output {
+                replaces_ours: self.is_ours(),
+                ..Output::new(&self.path, self.text.encode(&string))
+            },
+            assets,
+        ))
     }
 
     /// An entry's animation with this file's numbers, which are added to `assets` as needed.
-    fn renumbered(&self, entry: &Entry, assets: &mut Assets, log: &mut Diagnostics) -> Result<Animation, Refused> {
+    fn renumbered(
+        &self,
+        entry: &Entry,
+        assets: &mut Assets,
+        log: &mut Diagnostics,
+    ) -> Result<Animation, Refused> {
         let (mut animation, kept) = (entry.animation.clone(), self.used(false));
         for (kind, id) in animation.references() {
             let name = &entry.assets[&(kind, *id)];
-            let candidates = || [*id].into_iter().filter(|&id| id < MOST_ASSETS).chain(0..MOST_ASSETS);
-            let named = candidates().find(|&id| assets.get(&(kind, id)).is_some_and(|known| same(known, name)));
-            let Some(chosen) = named
-                .or_else(|| candidates().find(|&id| !assets.contains_key(&(kind, id)) && !kept.contains(&(kind, id))))
-            else {
+            let candidates =
+                || [*id].into_iter().filter(|&id| id < MOST_ASSETS).chain(0..MOST_ASSETS);
+            let named = candidates()
+                .find(|&id| assets.get(&(kind, id)).is_some_and(|known| same(known, name)));
+            let Some(chosen) = named.or_else(|| {
+                candidates()
+                    .find(|&id| !assets.contains_key(&(kind, id)) && !kept.contains(&(kind, id)))
+            }) else {
                 let what = if kind == Kind::Model { "models" } else { "sounds" };
-                let problem = TRACK_FULL
-                    .with(format!("{:?} would give {} more than {MOST_ASSETS} {what}", entry.mark.clip, self.path));
+                let problem = TRACK_FULL.with(format!(
+                    "{:?} would give {} more than {MOST_ASSETS} {what}",
+                    entry.mark.clip, self.path
+                ));
                 return Err(log.refuse(
                     problem
                         .clip(&entry.mark.clip)
@@ -199,7 +276,8 @@ impl Sheet {
 
     fn block_edits(&self, entries: &[Entry], animations: &[Animation]) -> Vec<Edit> {
         let blocks = &self.document.animations;
-        let mut leaving: Vec<_> = blocks.iter().filter(|block| self.released.contains(&block.value.slot)).collect();
+        let mut leaving: Vec<_> =
+            blocks.iter().filter(|block| self.released.contains(&block.value.slot)).collect();
         let (mut edits, mut appended) = (Vec::new(), String::new());
         for (entry, animation) in entries.iter().zip(animations) {
             let text = entry.mark.on(&print::block(animation), animation.slot);
@@ -214,10 +292,17 @@ impl Sheet {
                 None => appended.extend(["\n", &text, "\n"]),
             }
         }
-        edits.extend(leaving.iter().map(|block| (self.with_lines(block.span.clone()), String::new())));
-        // Nobody knows where the game stops reading a flawed file, so there our blocks go before the flaws.
-        let last = blocks.last().filter(|_| self.document.is_sound).map(|block| self.next_line(block.span.end));
-        let last = last.filter(|&offset| offset == self.text.string.len() || self.starts_line(offset));
+        edits.extend(
+            leaving.iter().map(|block| (self.with_lines(block.span.clone()), String::new())),
+        );
+        // Nobody knows where the game stops reading a flawed file, so there our blocks go before
+        // the flaws.
+        let last = blocks
+            .last()
+            .filter(|_| self.document.is_sound)
+            .map(|block| self.next_line(block.span.end));
+        let last =
+            last.filter(|&offset| offset == self.text.string.len() || self.starts_line(offset));
         edits.push(self.insertion(last.unwrap_or_else(|| self.after_assets()), appended));
         edits
     }
@@ -225,7 +310,8 @@ impl Sheet {
     /// After the `MODEL` and `SFX` lines that precede every animation.
     fn after_assets(&self) -> usize {
         let first = self.document.animations.first().map_or(usize::MAX, |block| block.span.start);
-        let leading = self.document.assets.iter().map(|asset| asset.span.end).rfind(|&end| end <= first);
+        let leading =
+            self.document.assets.iter().map(|asset| asset.span.end).rfind(|&end| end <= first);
         leading.or(self.document.opening).map_or(0, |end| self.next_line(end))
     }
 
@@ -233,15 +319,19 @@ impl Sheet {
     fn next_line(&self, offset: usize) -> usize {
         let (string, end) = (&self.text.string, self.text.line_around(offset).end.max(offset));
         let rest = string[offset..end].trim();
-        let line_end =
-            ["\r\n", "\n", "\r"].into_iter().find(|ending| string[end..].starts_with(ending)).unwrap_or_default();
+        let line_end = ["\r\n", "\n", "\r"]
+            .into_iter()
+            .find(|ending| string[end..].starts_with(ending))
+            .unwrap_or_default();
         if rest.is_empty() || rest.starts_with(';') { end + line_end.len() } else { offset }
     }
 
     /// Widens a span to whole lines, if it has them to itself.
     fn with_lines(&self, span: Range<usize>) -> Range<usize> {
         let (start, end) = (self.text.line_around(span.start).start, self.next_line(span.end));
-        if self.text.string[start..span.start].trim().is_empty() && self.text.string[span.end..end].trim().is_empty() {
+        if self.text.string[start..span.start].trim().is_empty()
+            && self.text.string[span.end..end].trim().is_empty()
+        {
             start..end
         } else {
             span
@@ -265,7 +355,10 @@ impl Sheet {
         edits.sort_by_key(|(span, _)| (span.start, span.end));
         let (mut result, mut done) = (String::new(), 0);
         for (span, text) in edits {
-            result.extend([&self.text.string[done..span.start.max(done)], &text.replace('\n', self.newline())]);
+            result.extend([
+                &self.text.string[done..span.start.max(done)],
+                &text.replace('\n', self.newline()),
+            ]);
             done = span.end.max(done);
         }
         result + &self.text.string[done..]

@@ -4,8 +4,8 @@ use glam::DMat3;
 
 use super::{Checker, listed};
 use crate::formats::tpf::codes::{
-    BAD_TRACK, COARSE_ROTATION, DOOR_DELAY, EVENT_LENGTH, LATE_START, LOD_NOT_ANIMATED, OPEN_CLOSE, OPEN_LOOP,
-    TWO_POSITIONS, UNPAIRED_EVENT,
+    BAD_TRACK, COARSE_ROTATION, DOOR_DELAY, EVENT_LENGTH, LATE_START, LOD_NOT_ANIMATED, OPEN_CLOSE,
+    OPEN_LOOP, TWO_POSITIONS, UNPAIRED_EVENT,
 };
 use crate::formats::tpf::events::{self, Clock, STATES};
 use crate::formats::tpf::model::{Lod, Model, Part};
@@ -21,7 +21,8 @@ const JUMP: f64 = 1.01;
 
 impl Checker<'_> {
     pub(super) fn tracks(&mut self, model: &Model) {
-        for (part, (event, entry)) in model.parts().flat_map(|part| part.entries.iter().map(move |entry| (part, entry)))
+        for (part, (event, entry)) in
+            model.parts().flat_map(|part| part.entries.iter().map(move |entry| (part, entry)))
         {
             let Some(keys) = &entry.stored else { continue };
             let subject = match &entry.file {
@@ -29,24 +30,36 @@ impl Checker<'_> {
                 None if model.is_lone_track() => "the animation".to_owned(),
                 None => format!("{event:?} of {:?}", part.label),
             };
-            let (at, key) =
-                if model.is_lone_track() { (model.document.value.at(), "times") } else { (entry.at, "params") };
+            let (at, key) = if model.is_lone_track() {
+                (model.document.value.at(), "times")
+            } else {
+                (entry.at, "params")
+            };
             let spans = || keys.times.windows(2).enumerate();
             if keys.times[0] > 0.0 {
-                let problem = LATE_START.with(format!("{subject} starts at {} ms", decimal(keys.times[0], 3)));
-                self.report(self.since_tf3(problem.help("repeat its first key at time 0")), at, key);
+                let problem = LATE_START
+                    .with(format!("{subject} starts at {} ms", decimal(keys.times[0], 3)));
+                self.report(
+                    self.since_tf3(problem.help("repeat its first key at time 0")),
+                    at,
+                    key,
+                );
             }
             if let Some((_, span)) = spans().find(|(_, span)| span[0] == span[1]) {
-                let problem = BAD_TRACK.with(format!("{subject} has two keys at {} ms", decimal(span[0], 3)));
+                let problem =
+                    BAD_TRACK.with(format!("{subject} has two keys at {} ms", decimal(span[0], 3)));
                 self.report(problem.help("for a jump, put them 1 ms apart"), at, key);
             }
-            let blended = spans().filter(|(_, span)| keys.blends_matrices() && span[1] - span[0] > JUMP);
+            let blended =
+                spans().filter(|(_, span)| keys.blends_matrices() && span[1] - span[0] > JUMP);
             // On a node with an uneven scale, a true turn is stored as a shear.
-            let turn =
-                |key: usize| keys.turn_after(key, DMat3::IDENTITY).min(keys.turn_after(key, part.transf.matrix3));
+            let turn = |key: usize| {
+                keys.turn_after(key, DMat3::IDENTITY).min(keys.turn_after(key, part.transf.matrix3))
+            };
             let turns = blended.map(|(index, span)| (turn(index).to_degrees(), span[0]));
-            if let Some((degrees, time)) =
-                turns.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|turn| turn.0 > COARSEST_TURN + 0.01)
+            if let Some((degrees, time)) = turns
+                .max_by(|a, b| a.0.total_cmp(&b.0))
+                .filter(|turn| turn.0 > COARSEST_TURN + 0.01)
             {
                 let message = format!(
                     "{subject} turns {} degrees in the one step after {} ms",
@@ -54,7 +67,11 @@ impl Checker<'_> {
                     decimal(time, 3)
                 );
                 let problem = COARSE_ROTATION.with(message).time(time / 1000.0);
-                self.report(problem.help("the part shrinks on the way; add keys at least every 5 degrees"), at, key);
+                self.report(
+                    problem.help("the part shrinks on the way; add keys at least every 5 degrees"),
+                    at,
+                    key,
+                );
             }
         }
     }
@@ -62,7 +79,10 @@ impl Checker<'_> {
     pub(super) fn events(&mut self, model: &Model) {
         for part in model.parts() {
             self.pairs(part);
-            for (event, keys) in part.entries.iter().filter_map(|(event, entry)| Some((event, entry.keys.as_deref()?)))
+            for (event, keys) in part
+                .entries
+                .iter()
+                .filter_map(|(event, entry)| Some((event, entry.keys.as_deref()?)))
             {
                 self.timing(part, event, keys);
             }
@@ -75,7 +95,9 @@ impl Checker<'_> {
         let (name, has) = (&part.label, |event: &str| part.entries.contains_key(event));
         for event in part.entries.keys() {
             if let Some(partner) = events::partner(event).filter(|partner| !has(partner)) {
-                let problem = UNPAIRED_EVENT.with(format!("{name:?} has {event:?} but no {partner:?}")).clip(event);
+                let problem = UNPAIRED_EVENT
+                    .with(format!("{name:?} has {event:?} but no {partner:?}"))
+                    .clip(event);
                 self.report_on(
                     self.since_tf3(problem.help("add it, or the part never changes back")),
                     part,
@@ -83,23 +105,35 @@ impl Checker<'_> {
                 );
             }
             if let Some(closing) = events::closing(event).filter(|closing| !has(closing)) {
-                let problem = OPEN_CLOSE.with(format!("{name:?} has {event:?} but no {closing:?}")).clip(event);
-                self.report_on(problem.help("add a clip that plays the opening backwards"), part, "animations");
+                let problem = OPEN_CLOSE
+                    .with(format!("{name:?} has {event:?} but no {closing:?}"))
+                    .clip(event);
+                self.report_on(
+                    problem.help("add a clip that plays the opening backwards"),
+                    part,
+                    "animations",
+                );
             }
         }
-        let cases =
-            STATES.iter().filter(|state| state.is_position && (has(&state.event(true)) || has(&state.event(false))));
+        let cases = STATES.iter().filter(|state| {
+            state.is_position && (has(&state.event(true)) || has(&state.event(false)))
+        });
         if cases.clone().count() > 1 {
-            let message =
-                format!("{name:?} has the position cases {}, so it never shows", listed(cases.map(|state| state.name)));
-            let problem = TWO_POSITIONS.with(message).help("give each case a node of its own with the same mesh");
+            let message = format!(
+                "{name:?} has the position cases {}, so it never shows",
+                listed(cases.map(|state| state.name))
+            );
+            let problem = TWO_POSITIONS
+                .with(message)
+                .help("give each case a node of its own with the same mesh");
             self.report_on(self.since_tf3(problem), part, "animations");
         }
     }
 
     fn timing(&mut self, part: &Part, event: &str, keys: &Keys) {
         let (name, first, last) = (&part.label, keys.at(0.0), keys.at(keys.length()));
-        let closing = events::closing(event).and_then(|closing| Some((part.keys(&closing)?.at(0.0), closing)));
+        let closing = events::closing(event)
+            .and_then(|closing| Some((part.keys(&closing)?.at(0.0), closing)));
         // A lamp that ends hidden and starts lit is only blinking.
         let blinks = first.matrix3 == DMat3::ZERO || last.matrix3 == DMat3::ZERO;
         let problem = match (events::clock(event), closing) {
@@ -110,10 +144,14 @@ impl Checker<'_> {
                 ))
                 .help("make the clip exactly one second long"),
             (Some(Clock::Loop), _) if !blinks && gap(&first, &last, 1.0) > SAME_POSE => OPEN_LOOP
-                .with(format!("{event:?} repeats, but {name:?} ends it in another pose than it starts in"))
+                .with(format!(
+                    "{event:?} repeats, but {name:?} ends it in another pose than it starts in"
+                ))
                 .help("give its last key the pose of its first"),
             (_, Some((start, closing))) if gap(&start, &last, 1.0) > SAME_POSE => OPEN_CLOSE
-                .with(format!("{name:?} starts {closing:?} in another pose than it ends {event:?} in"))
+                .with(format!(
+                    "{name:?} starts {closing:?} in another pose than it ends {event:?} in"
+                ))
                 .help("give both keys the same pose, or the part jumps"),
             _ => return,
         };
@@ -122,10 +160,9 @@ impl Checker<'_> {
 
     fn door_delay(&mut self, model: &Model, verb: &str, key: &str) {
         let vehicle = &model.metadata()["transportVehicle"];
-        let doors = model
-            .parts()
-            .flat_map(|part| &part.entries)
-            .filter(|(event, _)| event.starts_with(verb) && event.contains("doors") && events::clock(event).is_some());
+        let doors = model.parts().flat_map(|part| &part.entries).filter(|(event, _)| {
+            event.starts_with(verb) && event.contains("doors") && events::clock(event).is_some()
+        });
         let longest = doors
             .filter_map(|(event, entry)| Some((entry.keys.as_ref()?.length(), event)))
             .max_by(|a, b| a.0.total_cmp(&b.0));
@@ -137,7 +174,11 @@ impl Checker<'_> {
                 decimal(length, 3),
                 decimal(delay, 3)
             ));
-            self.report_in(problem.clip(event).help(format!("set {key} to {} or more", length.ceil())), vehicle, key);
+            self.report_in(
+                problem.clip(event).help(format!("set {key} to {} or more", length.ceil())),
+                vehicle,
+                key,
+            );
         }
     }
 
@@ -145,21 +186,30 @@ impl Checker<'_> {
     pub(super) fn levels(&mut self, model: &Model, running: usize) {
         let mut order: Vec<(usize, &Lod)> = model.lods.iter().enumerate().take(running).collect();
         order.sort_by(|a, b| a.1.from.total_cmp(&b.1.from));
-        for ((near_index, near), (far_index, far)) in order.windows(2).map(|pair| (pair[0], pair[1])) {
-            let animated = near.parts.iter().enumerate().filter(|(_, part)| !part.entries.is_empty());
+        for ((near_index, near), (far_index, far)) in
+            order.windows(2).map(|pair| (pair[0], pair[1]))
+        {
+            let animated =
+                near.parts.iter().enumerate().filter(|(_, part)| !part.entries.is_empty());
             let stopping: Vec<(&Part, &String)> = animated
                 .filter_map(|(index, part)| {
                     let other = &far.parts[near.counterpart(index, far)?];
-                    Some((other, part.entries.keys().find(|event| !other.entries.contains_key(*event))?))
+                    Some((
+                        other,
+                        part.entries.keys().find(|event| !other.entries.contains_key(*event))?,
+                    ))
                 })
                 .collect();
             let Some(&(first, event)) = stopping.first() else { continue };
             let names = listed(stopping.iter().map(|(part, _)| part.label.as_str()));
             let message = format!(
-                "level of detail {far_index} lacks entries that level {near_index} has for {names}, such as {event:?}"
+                "level of detail {far_index} lacks entries that level {near_index} has for \
+                 {names}, such as {event:?}"
             );
             self.report_on(
-                LOD_NOT_ANIMATED.with(message).help("copy the entries, or the parts snap back at that distance"),
+                LOD_NOT_ANIMATED
+                    .with(message)
+                    .help("copy the entries, or the parts snap back at that distance"),
                 first,
                 "name",
             );

@@ -24,11 +24,16 @@ struct Checker<'a> {
     said: HashSet<String>,
 }
 
-pub(super) fn file(file: &File, files: &dyn Resolver, log: &mut Diagnostics) -> Result<(), Refused> {
+pub(super) fn file(
+    file: &File,
+    files: &dyn Resolver,
+    log: &mut Diagnostics,
+) -> Result<(), Refused> {
     let resources = &Resources::new(files, &file.path);
     let (document, name) = (resources.evaluate(file, log)?, file.path.to_lowercase());
     if name.ends_with(".lua") {
-        let mut checker = Checker { document: &document, game: Game::Tf3, resources, log, said: HashSet::new() };
+        let mut checker =
+            Checker { document: &document, game: Game::Tf3, resources, log, said: HashSet::new() };
         if name.ends_with(".mu.lua") {
             checker.unit()
         } else {
@@ -37,7 +42,13 @@ pub(super) fn file(file: &File, files: &dyn Resolver, log: &mut Diagnostics) -> 
         return log.stop_on_error();
     }
     let model = Model::read(document, resources, log)?;
-    let mut checker = Checker { document: &model.document, game: model.game, resources, log, said: HashSet::new() };
+    let mut checker = Checker {
+        document: &model.document,
+        game: model.game,
+        resources,
+        log,
+        said: HashSet::new(),
+    };
     checker.tracks(&model);
     if !model.is_lone_track() {
         checker.files(&model);
@@ -65,7 +76,8 @@ impl Checker<'_> {
         self.report(problem.object(&part.label), part.at, key);
     }
 
-    /// An error in Transport Fever 3, but only a warning before it: published models do this, and work.
+    /// An error in Transport Fever 3, but only a warning before it: published models do this, and
+    /// work.
     fn since_tf3(&self, problem: Diagnostic) -> Diagnostic {
         if self.game == Game::Tf3 { problem } else { warning(problem) }
     }

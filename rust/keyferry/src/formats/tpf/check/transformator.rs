@@ -39,15 +39,21 @@ impl Checker<'_> {
             }
             None => 1,
         };
-        let animated = |lod: &usize| model.lods[*lod].parts.iter().any(|part| !part.entries.is_empty());
+        let animated =
+            |lod: &usize| model.lods[*lod].parts.iter().any(|part| !part.entries.is_empty());
         if self.game == Game::Tf3 && config.is_nil() && !model.events().is_empty() {
-            let problem = LOD_NOT_ANIMATED.with("the model has animations but no transformatorConfig, so none plays");
-            let problem =
-                problem.help("name a transformator in its metadata; an export does, given --set carrier=KIND");
-            self.report_in(problem, &model.document.value, "metadata");
-        } else if let Some(last) = (skip_from.min(model.lods.len())..model.lods.len()).rfind(animated) {
             let problem = LOD_NOT_ANIMATED
-                .with(format!("level of detail {last} has animations, but none plays from level {skip_from} on"));
+                .with("the model has animations but no transformatorConfig, so none plays");
+            let problem = problem.help(
+                "name a transformator in its metadata; an export does, given --set carrier=KIND",
+            );
+            self.report_in(problem, &model.document.value, "metadata");
+        } else if let Some(last) =
+            (skip_from.min(model.lods.len())..model.lods.len()).rfind(animated)
+        {
+            let problem = LOD_NOT_ANIMATED.with(format!(
+                "level of detail {last} has animations, but none plays from level {skip_from} on"
+            ));
             self.report_in(
                 problem.help(format!("set skipFromLod = {} in transformatorConfig", last + 1)),
                 config,
@@ -55,8 +61,11 @@ impl Checker<'_> {
             );
         }
         self.levels(model, skip_from);
-        let firing =
-            if self.game == Game::Tf3 && !config.is_nil() { self.firing(config) } else { Some(Firing::Engine) };
+        let firing = if self.game == Game::Tf3 && !config.is_nil() {
+            self.firing(config)
+        } else {
+            Some(Firing::Engine)
+        };
         firing.inspect(|firing| self.unknown_events(model, firing));
     }
 
@@ -73,16 +82,26 @@ impl Checker<'_> {
             return None;
         };
         let link = self.link(Kind::Script, &format!("{name}.lua"));
-        let file = self.reference(&link, table.at(), "name").then(|| self.resources.document(&link, self.log));
+        let file = self
+            .reference(&link, table.at(), "name")
+            .then(|| self.resources.document(&link, self.log));
         match (Stock::named(name), file) {
             (Some(stock), _) => Some(Firing::Stock(stock)),
             (_, Some(Ok(Some(file)))) => self.transformator_file(&file).map(Firing::Script),
             _ => {
-                let stock = STOCK.iter().map(Stock::transformator).chain([events::TILTING_TRAIN.to_owned()]);
+                let stock = STOCK
+                    .iter()
+                    .map(Stock::transformator)
+                    .chain([events::TILTING_TRAIN.to_owned()]);
                 let slips = stock.map(|stock| (strsim::damerau_levenshtein(name, &stock), stock));
                 if let Some((..=3, meant)) = slips.min().filter(|_| name.starts_with("::")) {
-                    let problem = TRANSFORMATOR.with(format!("{name:?} is none of the known stock transformators"));
-                    self.report_in(warning(problem).help(format!("did you mean {meant:?}?")), table, "name");
+                    let problem = TRANSFORMATOR
+                        .with(format!("{name:?} is none of the known stock transformators"));
+                    self.report_in(
+                        warning(problem).help(format!("did you mean {meant:?}?")),
+                        table,
+                        "name",
+                    );
                 }
                 None
             }
@@ -98,47 +117,76 @@ impl Checker<'_> {
                     || format!("its keys are {}", SCRIPTS.join(", ")),
                     |near| format!("did you mean {near}?"),
                 );
-                problems
-                    .push((TRANSFORMATOR.with(format!("{:?} has the unknown key {key:?}", file.path)).help(help), key));
+                problems.push((
+                    TRANSFORMATOR
+                        .with(format!("{:?} has the unknown key {key:?}", file.path))
+                        .help(help),
+                    key,
+                ));
                 continue;
             }
             let script = self.script(file, entry["fileName"].text().unwrap_or_default());
             if let Err((fault, help)) = &script {
-                problems.push((TRANSFORMATOR.with(format!("{key} in {:?} {fault}", file.path)).help(help), key));
+                problems.push((
+                    TRANSFORMATOR.with(format!("{key} in {:?} {fault}", file.path)).help(help),
+                    key,
+                ));
             }
             if key == SCRIPTS[0] {
                 update = script.ok().flatten();
             }
         }
         if !file.value[EMITTED].is_nil() && file.value[EMITTABLE].is_nil() {
-            let problem = TRANSFORMATOR.with(format!("{:?} has {EMITTED} but no {EMITTABLE}", file.path));
-            problems.push((warning(problem).help("add it, so that the game loads the models to emit"), EMITTED));
+            let problem =
+                TRANSFORMATOR.with(format!("{:?} has {EMITTED} but no {EMITTABLE}", file.path));
+            problems.push((
+                warning(problem).help("add it, so that the game loads the models to emit"),
+                EMITTED,
+            ));
         }
-        self.log.extend(problems.into_iter().map(|(problem, key)| problem.at(file.locate(file.value.at(), key))));
+        self.log.extend(
+            problems
+                .into_iter()
+                .map(|(problem, key)| problem.at(file.locate(file.value.at(), key))),
+        );
         update
     }
 
     /// The text behind `x.script@table.function`; otherwise what is wrong, and what to do.
     fn script(&self, file: &Document, name: &str) -> Result<Option<String>, (String, String)> {
-        let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let parts =
-            name.split_once('@').filter(|(script, key)| script.ends_with(".script") && key.split('.').all(is_word));
+        let is_word = |word: &str| {
+            !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        let parts = name
+            .split_once('@')
+            .filter(|(script, key)| script.ends_with(".script") && key.split('.').all(is_word));
         let Some((script, _)) = parts else {
-            return Err((format!("has the fileName {name:?}"), "write it as \"x.script@table.function\"".to_owned()));
+            return Err((
+                format!("has the fileName {name:?}"),
+                "write it as \"x.script@table.function\"".to_owned(),
+            ));
         };
         let link = Link::new(Game::Tf3, Kind::Script, &file.path, script);
         let exact = |ending: &str| {
-            let is_exact =
-                |file: &File| self.resources.target(&link.extended(ending)) == Target::Here(file.path.clone());
-            self.resources.peek(&link.extended(ending)).filter(is_exact).filter(|_| !script.contains(".."))
+            let is_exact = |file: &File| {
+                self.resources.target(&link.extended(ending)) == Target::Here(file.path.clone())
+            };
+            self.resources
+                .peek(&link.extended(ending))
+                .filter(is_exact)
+                .filter(|_| !script.contains(".."))
         };
         match exact(".lua").or_else(|| exact(".tl")) {
             Some(file) => Ok(Some(Text::decode("", &file.bytes).string)),
-            None if script.contains("::") => Ok(STOCK.iter().map(Stock::script).find(|stock| stock == script)),
+            None if script.contains("::") => {
+                Ok(STOCK.iter().map(Stock::script).find(|stock| stock == script))
+            }
             None => {
                 let help = match script.starts_with("/vehicle/") {
                     true => format!("for the base game's script, write \"::{name}\""),
-                    false => format!("add {script}.lua or {script}.tl, in that letter case and without .."),
+                    false => format!(
+                        "add {script}.lua or {script}.tl, in that letter case and without .."
+                    ),
                 };
                 Err((format!("names the script {script:?}, which is not in this mod"), help))
             }
@@ -147,19 +195,30 @@ impl Checker<'_> {
 
     fn unknown_events(&mut self, model: &Model, firing: &Firing) {
         let (mut fired, by) = match firing {
-            Firing::Engine => (events::fired(None), format!("Transport Fever {}", self.game.number())),
-            Firing::Stock(stock) => {
-                (events::fired(Some(stock.carrier)), format!("the stock {} transformator", stock.word))
+            Firing::Engine => {
+                (events::fired(None), format!("Transport Fever {}", self.game.number()))
             }
+            Firing::Stock(stock) => (
+                events::fired(Some(stock.carrier)),
+                format!("the stock {} transformator", stock.word),
+            ),
             Firing::Script(text) => {
-                let called = STOCK.iter().filter(|stock| text.contains(&format!("transformator_{}.", stock.word)));
-                (called.flat_map(|stock| events::fired(Some(stock.carrier))).collect(), "the model's script".to_owned())
+                let called = STOCK
+                    .iter()
+                    .filter(|stock| text.contains(&format!("transformator_{}.", stock.word)));
+                (
+                    called.flat_map(|stock| events::fired(Some(stock.carrier))).collect(),
+                    "the model's script".to_owned(),
+                )
             }
         };
-        let known = if matches!(firing, Firing::Script(_)) { events::fired(None) } else { Vec::new() };
+        let known =
+            if matches!(firing, Firing::Script(_)) { events::fired(None) } else { Vec::new() };
         // Before Transport Fever 3, states are lists in the metadata.
         fired.retain(|event| self.game == Game::Tf3 || events::switch(event).is_none());
-        for (part, event) in model.parts().flat_map(|part| part.entries.keys().map(move |event| (part, event))) {
+        for (part, event) in
+            model.parts().flat_map(|part| part.entries.keys().map(move |event| (part, event)))
+        {
             // A script may put `_on` and `_off` together.
             let spelled = quote(events::switch(event).map_or(event, |(name, _)| name));
             if fired.contains(event)
@@ -173,11 +232,13 @@ impl Checker<'_> {
                 (_, Some(_), Firing::Script(_)) => {
                     "a script replaces the stock transformator, so it must call that too".to_owned()
                 }
-                (_, Some(_), Firing::Stock(_)) => {
-                    "the event belongs to another kind of model; --set carrier=KIND picks that".to_owned()
-                }
+                (_, Some(_), Firing::Stock(_)) => "the event belongs to another kind of model; \
+                                                   --set carrier=KIND picks that"
+                    .to_owned(),
                 (Some(near), ..) => format!("did you mean {near:?}?"),
-                _ if self.game == Game::Tf2 => "use one of the game's event names, such as forever".to_owned(),
+                _ if self.game == Game::Tf2 => {
+                    "use one of the game's event names, such as forever".to_owned()
+                }
                 _ => format!("export with --set drivers={event}:time to have a script play it"),
             };
             self.report_on(

@@ -19,16 +19,23 @@ impl Checker<'_> {
     pub(super) fn vehicle(&mut self, model: &Model) {
         let metadata = model.metadata();
         let seats = metadata["seatProvider"]["seats"].list();
-        for (owner, items) in [("a seat", seats), ("a camera", metadata["cameraConfig"]["positions"].list())] {
+        for (owner, items) in
+            [("a seat", seats), ("a camera", metadata["cameraConfig"]["positions"].list())]
+        {
             for item in items.iter().filter(|item| !item["group"].is_nil()) {
                 self.node_reference(model, &item["group"], owner, item, "group");
             }
         }
-        for (seat, pose) in seats.iter().filter_map(|seat| Some((seat, seat["animation"].text()?))) {
+        for (seat, pose) in seats.iter().filter_map(|seat| Some((seat, seat["animation"].text()?)))
+        {
             if !PEOPLE.contains(&pose) {
-                let problem =
-                    SEAT_ANIMATION.with(format!("a seat has the animation {pose:?}, which people do not play"));
-                self.report_in(problem.help(format!("use one of {}", PEOPLE.join(", "))), seat, "animation");
+                let problem = SEAT_ANIMATION
+                    .with(format!("a seat has the animation {pose:?}, which people do not play"));
+                self.report_in(
+                    problem.help(format!("use one of {}", PEOPLE.join(", "))),
+                    seat,
+                    "animation",
+                );
             }
         }
         if self.game == Game::Tf3 {
@@ -51,37 +58,50 @@ impl Checker<'_> {
     /// The part of a level that a name, or before Transport Fever 3 a number, refers to.
     fn part_in(&self, lod: &Lod, reference: &Value) -> Option<usize> {
         match self.game {
-            Game::Tf3 => {
-                lod.parts.iter().position(|part| part.name.is_some() && part.name.as_deref() == reference.text())
-            }
+            Game::Tf3 => lod
+                .parts
+                .iter()
+                .position(|part| part.name.is_some() && part.name.as_deref() == reference.text()),
             Game::Tf2 => reference.count().filter(|&number| number < lod.parts.len()),
         }
     }
 
     /// A node may be missing from some levels, but not from all.
-    fn node_reference(&mut self, model: &Model, reference: &Value, owner: &str, table: &Value, key: &str) {
-        if model.lods.iter().any(|lod| self.part_in(lod, reference).is_some()) || model.parts().next().is_none() {
+    fn node_reference(
+        &mut self,
+        model: &Model,
+        reference: &Value,
+        owner: &str,
+        table: &Value,
+        key: &str,
+    ) {
+        if model.lods.iter().any(|lod| self.part_in(lod, reference).is_some())
+            || model.parts().next().is_none()
+        {
             return;
         }
         let help = match reference
             .text()
             .and_then(|name| nearest(name, model.parts().filter_map(|part| part.name.as_deref())))
         {
-            _ if self.game == Game::Tf2 => "nodes are numbered depth first, from 0 for the root".to_owned(),
+            _ if self.game == Game::Tf2 => {
+                "nodes are numbered depth first, from 0 for the root".to_owned()
+            }
             Some(near) => format!("did you mean {near:?}?"),
             None => "Transport Fever 3 refers to nodes by their name".to_owned(),
         };
-        let problem = UNKNOWN_NODE
-            .with(format!("{owner} refers to the node {}, which the model does not have", shown(reference)));
+        let problem = UNKNOWN_NODE.with(format!(
+            "{owner} refers to the node {}, which the model does not have",
+            shown(reference)
+        ));
         self.report_in(problem.help(help), table, key);
     }
 
     fn node_lists(&mut self, model: &Model, table: &Value) {
         for (key, list) in table.fields().filter(|(key, _)| NODE_LISTS.contains(key)) {
-            let items = list
-                .list()
-                .iter()
-                .flat_map(|item| if item.table().is_some() { item.list() } else { std::slice::from_ref(item) });
+            let items = list.list().iter().flat_map(|item| {
+                if item.table().is_some() { item.list() } else { std::slice::from_ref(item) }
+            });
             items.for_each(|item| self.node_reference(model, item, key, table, key));
         }
         table
@@ -98,13 +118,24 @@ impl Checker<'_> {
                 "config holds an extra table".to_owned(),
                 "write config = { axles = …, fakeBogies = … }, with one pair of braces",
             )
-        } else if lists.iter().any(|list| list.fields().next().is_some() || list.table().is_none()) {
-            ("fakeBogies is a flat list of bogies".to_owned(), "wrap them in one list for each level of detail")
+        } else if lists.iter().any(|list| list.fields().next().is_some() || list.table().is_none())
+        {
+            (
+                "fakeBogies is a flat list of bogies".to_owned(),
+                "wrap them in one list for each level of detail",
+            )
         } else if !lists.is_empty() && lists.len() != model.lods.len() {
-            let fault = format!("fakeBogies has lists for {} of {} levels of detail", lists.len(), model.lods.len());
+            let fault = format!(
+                "fakeBogies has lists for {} of {} levels of detail",
+                lists.len(),
+                model.lods.len()
+            );
             (fault, "give each level exactly one list, which may be empty")
         } else {
-            return lists.iter().enumerate().for_each(|(lod, list)| self.fake_bogies(model, lod, list.list(), config));
+            return lists
+                .iter()
+                .enumerate()
+                .for_each(|(lod, list)| self.fake_bogies(model, lod, list.list(), config));
         };
         self.report_in(FAKE_BOGIES.with(fault).help(help), vehicle, "config");
     }
@@ -113,12 +144,24 @@ impl Checker<'_> {
         self.fake_bogies(model, lod, config["fakeBogies"].list(), config);
         let level = &model.lods[lod];
         for key in ["axles", "wheels"] {
-            let shows =
-                |mesh: &&str| level.parts.iter().flat_map(|part| &part.mesh).any(|own| own.mesh.reference == *mesh);
-            for mesh in config[key].list().iter().filter_map(Value::text).filter(|mesh| !shows(mesh)) {
-                let problem =
-                    UNKNOWN_NODE.with(format!("{key} names {mesh:?}, which no node in level of detail {lod} shows"));
-                self.report_in(warning(problem).help("name the mesh of the wheels, or they do not turn"), config, key);
+            let shows = |mesh: &&str| {
+                level
+                    .parts
+                    .iter()
+                    .flat_map(|part| &part.mesh)
+                    .any(|own| own.mesh.reference == *mesh)
+            };
+            for mesh in
+                config[key].list().iter().filter_map(Value::text).filter(|mesh| !shows(mesh))
+            {
+                let problem = UNKNOWN_NODE.with(format!(
+                    "{key} names {mesh:?}, which no node in level of detail {lod} shows"
+                ));
+                self.report_in(
+                    warning(problem).help("name the mesh of the wheels, or they do not turn"),
+                    config,
+                    key,
+                );
             }
         }
         let mut cases: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
@@ -128,10 +171,13 @@ impl Checker<'_> {
                     Some(part) if state.is_position => cases.entry(part).or_default().push(list),
                     Some(_) => {}
                     None => {
-                        let problem = UNKNOWN_NODE
-                            .with(format!("{list} lists node {}, which level of detail {lod} lacks", shown(number)));
+                        let problem = UNKNOWN_NODE.with(format!(
+                            "{list} lists node {}, which level of detail {lod} lacks",
+                            shown(number)
+                        ));
                         self.report_in(
-                            warning(problem).help("nodes are numbered depth first, from 0 for the root"),
+                            warning(problem)
+                                .help("nodes are numbered depth first, from 0 for the root"),
                             config,
                             list,
                         );
@@ -140,8 +186,11 @@ impl Checker<'_> {
             }
         }
         for (part, lists) in cases.into_iter().filter(|(_, lists)| lists.len() > 1) {
-            let problem =
-                TWO_POSITIONS.with(format!("{:?} is in {}", level.parts[part].label, listed(lists.iter().copied())));
+            let problem = TWO_POSITIONS.with(format!(
+                "{:?} is in {}",
+                level.parts[part].label,
+                listed(lists.iter().copied())
+            ));
             self.report_in(
                 warning(problem).help("give each case a node of its own with the same mesh"),
                 config,
@@ -153,10 +202,15 @@ impl Checker<'_> {
     fn fake_bogies(&mut self, model: &Model, lod: usize, bogies: &[Value], config: &Value) {
         let (level, mut pivots) = (&model.lods[lod], BTreeMap::<usize, Vec<f64>>::new());
         for bogie in bogies {
-            let pivot =
-                bogie["position"].number().zip(bogie["offset"].number()).map(|(position, offset)| position + offset);
+            let pivot = bogie["position"]
+                .number()
+                .zip(bogie["offset"].number())
+                .map(|(position, offset)| position + offset);
             let fault = match (self.part_in(level, &bogie["group"]), pivot) {
-                (None, _) => format!("has the group {}, which is no node of that level", shown(&bogie["group"])),
+                (None, _) => format!(
+                    "has the group {}, which is no node of that level",
+                    shown(&bogie["group"])
+                ),
                 (_, None) => "lacks a number for position or offset".to_owned(),
                 _ if !matches!(bogie["upright"], Value::Nil | Value::Bool(_)) => {
                     "has an upright that is not true or false".to_owned()
@@ -166,25 +220,33 @@ impl Checker<'_> {
                     continue;
                 }
             };
-            let problem = FAKE_BOGIES.with(format!("a fake bogie in level of detail {lod} {fault}"));
-            self.report_in(problem.help("write { group = NODE, position = METRES, offset = METRES }"), bogie, "group");
+            let problem =
+                FAKE_BOGIES.with(format!("a fake bogie in level of detail {lod} {fault}"));
+            self.report_in(
+                problem.help("write { group = NODE, position = METRES, offset = METRES }"),
+                bogie,
+                "group",
+            );
         }
         for (part, pivots) in pivots {
             let (name, real) = (&level.parts[part].label, real_bogies(level, part, config));
             let problem = match pivots[..] {
-                [_, _, _, ..] => {
-                    FAKE_BOGIES.with(format!("{name:?} has {} fake bogies in level of detail {lod}", pivots.len()))
-                }
-                [a, b] if a == b => {
-                    warning(FAKE_BOGIES.with(format!("both fake bogies of {name:?} have the same pivot")))
-                }
-                _ if pivots.len() + real > 2 => {
-                    warning(FAKE_BOGIES.with(format!("the fake bogies of {name:?} override its real ones")))
-                }
+                [_, _, _, ..] => FAKE_BOGIES.with(format!(
+                    "{name:?} has {} fake bogies in level of detail {lod}",
+                    pivots.len()
+                )),
+                [a, b] if a == b => warning(
+                    FAKE_BOGIES.with(format!("both fake bogies of {name:?} have the same pivot")),
+                ),
+                _ if pivots.len() + real > 2 => warning(
+                    FAKE_BOGIES.with(format!("the fake bogies of {name:?} override its real ones")),
+                ),
                 _ => continue,
             };
             self.report_in(
-                problem.object(name).help("a node follows the track on two bogies, at different places"),
+                problem
+                    .object(name)
+                    .help("a node follows the track on two bogies, at different places"),
                 config,
                 "fakeBogies",
             );
@@ -194,14 +256,26 @@ impl Checker<'_> {
     fn direction(&mut self, model: &Model, seats: &[Value]) {
         let metadata = model.metadata();
         let lists = metadata["railVehicle"]["configs"].list().iter().flat_map(Value::fields);
-        let list =
-            lists.filter(|(key, list)| key.ends_with("BackwardParts") && !list.list().is_empty()).map(|(key, _)| key);
-        let parts = model.events().into_iter().filter(|event| event.contains("backward_parts")).chain(list).next();
-        let seat = seats.iter().any(|seat| seat["forward"].is(false)).then_some("a seat with forward = false");
-        if let Some(reason) = parts.or(seat).filter(|_| !metadata["transportVehicle"]["reversible"].is(true)) {
-            let problem = NOT_REVERSIBLE.with(format!("the model has {reason}, but is not reversible"));
-            let help =
-                "set reversible = true in transportVehicle, unless it is an unpowered coach in the middle of a train";
+        let list = lists
+            .filter(|(key, list)| key.ends_with("BackwardParts") && !list.list().is_empty())
+            .map(|(key, _)| key);
+        let parts = model
+            .events()
+            .into_iter()
+            .filter(|event| event.contains("backward_parts"))
+            .chain(list)
+            .next();
+        let seat = seats
+            .iter()
+            .any(|seat| seat["forward"].is(false))
+            .then_some("a seat with forward = false");
+        if let Some(reason) =
+            parts.or(seat).filter(|_| !metadata["transportVehicle"]["reversible"].is(true))
+        {
+            let problem =
+                NOT_REVERSIBLE.with(format!("the model has {reason}, but is not reversible"));
+            let help = "set reversible = true in transportVehicle, unless it is an unpowered \
+                        coach in the middle of a train";
             self.report_in(problem.help(help), metadata, "transportVehicle");
         }
     }
@@ -210,7 +284,8 @@ impl Checker<'_> {
     fn menu_group(&mut self, owner: &Value, endings: &[&str]) {
         const KEY: &str = "groupFileName";
         let Some(name) = owner[KEY].text().filter(|name| !name.is_empty()) else { return };
-        let fault = |fault: &str, help: &str| MENU_GROUP.with(format!("{KEY} {name:?} {fault}")).help(help);
+        let fault =
+            |fault: &str, help: &str| MENU_GROUP.with(format!("{KEY} {name:?} {fault}")).help(help);
         if name.chars().any(char::is_uppercase) {
             self.report_in(
                 self.since_tf3(fault(
@@ -228,7 +303,8 @@ impl Checker<'_> {
                 KEY,
             );
         }
-        let link = self.link(Kind::Model, name).extended(if name.ends_with(".mu") { ".lua" } else { "" });
+        let link =
+            self.link(Kind::Model, name).extended(if name.ends_with(".mu") { ".lua" } else { "" });
         if self.resources.target(&link) == Target::Here(self.document.path.clone()) {
             return self.report_in(
                 warning(fault("is this file itself", "the head of a group leaves it empty")),
@@ -236,22 +312,38 @@ impl Checker<'_> {
                 KEY,
             );
         }
-        let head = self.reference(&link, owner.at(), KEY).then(|| self.resources.document(&link, self.log));
+        let head = self
+            .reference(&link, owner.at(), KEY)
+            .then(|| self.resources.document(&link, self.log));
         let Some(Ok(Some(head))) = head else { return };
-        let vehicle =
-            if link.reference.ends_with(".lua") { &head.value } else { &head.value["metadata"]["transportVehicle"] };
+        let vehicle = if link.reference.ends_with(".lua") {
+            &head.value
+        } else {
+            &head.value["metadata"]["transportVehicle"]
+        };
         let has_nodes = head.value["lods"].list().iter().any(|lod| {
-            !lod["node"]["mesh"].is_nil() || !lod["node"]["children"].list().is_empty() || !lod["children"].is_nil()
+            !lod["node"]["mesh"].is_nil()
+                || !lod["node"]["children"].list().is_empty()
+                || !lod["children"].is_nil()
         });
         if vehicle[KEY].text().is_some_and(|group| !group.is_empty()) {
             self.report_in(
-                warning(fault("belongs to a group itself", "groups do not nest; name the head of that group")),
+                warning(fault(
+                    "belongs to a group itself",
+                    "groups do not nest; name the head of that group",
+                )),
                 owner,
                 KEY,
             );
-        } else if link.reference.ends_with(".mdl") && !has_nodes && !vehicle["multipleUnitOnly"].is(true) {
+        } else if link.reference.ends_with(".mdl")
+            && !has_nodes
+            && !vehicle["multipleUnitOnly"].is(true)
+        {
             self.report_in(
-                warning(fault("has no geometry, but can be bought", "set multipleUnitOnly = true in it")),
+                warning(fault(
+                    "has no geometry, but can be bought",
+                    "set multipleUnitOnly = true in it",
+                )),
                 owner,
                 KEY,
             );
@@ -266,13 +358,20 @@ impl Checker<'_> {
         let (mut needed, mut is_meant_to_reverse) = (Vec::new(), false);
         for (place, member) in members.iter().enumerate() {
             let link = self.link(Kind::Model, member["name"].text().unwrap_or_default());
-            let file = self.reference(&link, member.at(), "name").then(|| self.resources.document(&link, self.log));
+            let file = self
+                .reference(&link, member.at(), "name")
+                .then(|| self.resources.document(&link, self.log));
             let Some(Ok(Some(file))) = file else { continue };
             let metadata = &file.value["metadata"];
-            let is_powered = metadata.fields().any(|(_, block)| !block["engines"].list().is_empty());
-            let role = [(place == 0, "leads"), (place + 1 == members.len(), "ends"), (is_powered, "powers")]
-                .into_iter()
-                .find(|role| role.0);
+            let is_powered =
+                metadata.fields().any(|(_, block)| !block["engines"].list().is_empty());
+            let role = [
+                (place == 0, "leads"),
+                (place + 1 == members.len(), "ends"),
+                (is_powered, "powers"),
+            ]
+            .into_iter()
+            .find(|role| role.0);
             if metadata["transportVehicle"]["reversible"].is(true) {
                 is_meant_to_reverse = true;
             } else {
@@ -280,10 +379,12 @@ impl Checker<'_> {
             }
         }
         for (member, name, role) in needed.into_iter().filter(|_| is_meant_to_reverse) {
-            let problem =
-                NOT_REVERSIBLE.with(format!("{name:?} {role} the unit but is not reversible, so the unit is not"));
+            let problem = NOT_REVERSIBLE.with(format!(
+                "{name:?} {role} the unit but is not reversible, so the unit is not"
+            ));
             self.report_in(
-                problem.help("set reversible = true in the first, the last and every powered vehicle"),
+                problem
+                    .help("set reversible = true in the first, the last and every powered vehicle"),
                 member,
                 "name",
             );
@@ -298,7 +399,10 @@ fn real_bogies(level: &Lod, part: usize, config: &Value) -> usize {
             level.parts[*index].name.as_deref(),
             level.parts[*index].mesh.as_ref().map(|own| own.mesh.reference.as_str()),
         ];
-        config["axles"].list().iter().any(|axle| axle.text().is_some() && names.contains(&axle.text()))
+        config["axles"]
+            .list()
+            .iter()
+            .any(|axle| axle.text().is_some() && names.contains(&axle.text()))
     };
     let mut bogies: Vec<usize> =
         level.subtree(part).filter(is_axle).filter_map(|axle| level.parts[axle].parent).collect();

@@ -14,7 +14,9 @@ use super::{Export, driver, edit, only_errors};
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::files::File;
 use crate::format::Written;
-use crate::formats::tpf::codes::{ADDED, EARLIER_EVENT, NOT_EDITABLE, PASTE, REST_POSE, TWO_POSITIONS, UNKNOWN_NODE};
+use crate::formats::tpf::codes::{
+    ADDED, EARLIER_EVENT, NOT_EDITABLE, PASTE, REST_POSE, TWO_POSITIONS, UNKNOWN_NODE,
+};
 use crate::formats::tpf::events;
 use crate::formats::tpf::lua::{self, Document, Value, table};
 use crate::formats::tpf::model::{Lod, Model, split_lod};
@@ -30,7 +32,11 @@ use crate::scene::{NodeId, Player};
 /// Metres between a node and its part within which they rest in the same place.
 const SAME_PLACE: f64 = 0.002;
 
-pub(super) fn write(export: &Export<'_>, file: &File, log: &mut Diagnostics) -> Result<Written, Refused> {
+pub(super) fn write(
+    export: &Export<'_>,
+    file: &File,
+    log: &mut Diagnostics,
+) -> Result<Written, Refused> {
     let Export { scene, cx, .. } = export;
     let model = export.load(file, cx.files, log)?;
     let near = editable_level(export, &model, log)?;
@@ -60,7 +66,11 @@ pub(super) fn write(export: &Export<'_>, file: &File, log: &mut Diagnostics) -> 
     report_states(&stage, log)?;
     let takes = stage.fit(&outputs, log)?;
     let entries = stage.entries(&takes, &mut outputs, log)?;
-    driver::ask_for(driver::configure(export, &model, model.lods.len(), &entries, &mut outputs, log), &model, log);
+    driver::ask_for(
+        driver::configure(export, &model, model.lods.len(), &entries, &mut outputs, log),
+        &model,
+        log,
+    );
     report_earlier_events(&stage, &takes, log);
     report_bounds(&stage, stage.swept(&takes), tolerance, log);
 
@@ -71,25 +81,35 @@ pub(super) fn write(export: &Export<'_>, file: &File, log: &mut Diagnostics) -> 
         ask_to_paste(&model, &unplaced, log);
         let value = edit::with_entries(&model, written.document.value.clone(), &unplaced);
         let resources = Resources::new(&outputs, cx.path);
-        written = only_errors(log, |log| Model::read(Document { value, ..written.document }, &resources, log))?;
+        written = only_errors(log, |log| {
+            Model::read(Document { value, ..written.document }, &resources, log)
+        })?;
     }
     let clips = stage.reports(&takes, &written, log)?;
     if export.options.mode == Mode::Auto && !scene.meshes.is_empty() {
-        let note =
-            ADDED.with(format!("{:?} is not this input's own export, so only the clips were put into it", cx.path));
+        let note = ADDED.with(format!(
+            "{:?} is not this input's own export, so only the clips were put into it",
+            cx.path
+        ));
         log.push(note.help("to write the meshes and nodes too, use --set mode=replace"));
     }
     Ok(outputs.finish(clips, Vec::new(), log))
 }
 
 /// The most detailed level, which is the one that an import shows.
-fn editable_level(export: &Export<'_>, model: &Model, log: &mut Diagnostics) -> Result<usize, Refused> {
+fn editable_level(
+    export: &Export<'_>,
+    model: &Model,
+    log: &mut Diagnostics,
+) -> Result<usize, Refused> {
     let has_nodes = model.document.value["lods"].list().iter().all(|lod| lod["children"].is_nil());
     let fault = match model.nearest_lod() {
         _ if export.scene.clips.is_empty() && export.wishes.states.iter().all(Vec::is_empty) => {
             "is there already, and the input has no clip to add to it".to_owned()
         }
-        _ if !has_nodes => "is in Transport Fever 1's form, whose nodes cannot hold animations".to_owned(),
+        _ if !has_nodes => {
+            "is in Transport Fever 1's form, whose nodes cannot hold animations".to_owned()
+        }
         _ if export.options.game.is_some_and(|game| game != model.game) => {
             format!("is a model for Transport Fever {}", model.game.number())
         }
@@ -97,7 +117,11 @@ fn editable_level(export: &Export<'_>, model: &Model, log: &mut Diagnostics) -> 
         _ => "has no nodes".to_owned(),
     };
     let problem = NOT_EDITABLE.with(format!("{:?} {fault}", model.document.path));
-    Err(log.refuse(problem.help("--set mode=replace writes a new model in its place, and keeps the old one as .bak")))
+    Err(log.refuse(
+        problem.help(
+            "--set mode=replace writes a new model in its place, and keeps the old one as .bak",
+        ),
+    ))
 }
 
 /// For each part of `level`, the node of its name.
@@ -117,21 +141,33 @@ fn matches(
     for is_exact in [true, false] {
         for &id in nodes.iter().filter(|id| is_exact || rest.animated[id.0]) {
             let label = scene.label(id);
-            let unnumbered = label.rsplit_once('.').filter(|(_, n)| n.len() == 3 && n.parse::<u16>().is_ok());
-            let name = if is_exact { &label } else { split_lod(unnumbered.map_or(&label, |(name, _)| name)).0 };
-            let free =
-                parts.get(name).filter(|&&part| found[part].is_none() && (is_exact || !found.contains(&Some(id))));
+            let unnumbered =
+                label.rsplit_once('.').filter(|(_, n)| n.len() == 3 && n.parse::<u16>().is_ok());
+            let name = if is_exact {
+                &label
+            } else {
+                split_lod(unnumbered.map_or(&label, |(name, _)| name)).0
+            };
+            let free = parts
+                .get(name)
+                .filter(|&&part| found[part].is_none() && (is_exact || !found.contains(&Some(id))));
             free.inspect(|&&part| found[part] = Some(id));
         }
     }
     let mut reaches = vec![false; scene.nodes.len()];
     found.iter().flatten().flat_map(|&id| scene.lineage(id)).for_each(|id| reaches[id.0] = true);
-    let is_wanted = |id: &&NodeId| !reaches[id.0] && (rest.animated[id.0] || !wishes.states[id.0].is_empty());
+    let is_wanted =
+        |id: &&NodeId| !reaches[id.0] && (rest.animated[id.0] || !wishes.states[id.0].is_empty());
     log.refuse_all(nodes.iter().filter(is_wanted).map(|&id| {
-        let (name, otherwise) =
-            (scene.label(id), "name it as in the model, or write a new model with --set mode=replace");
-        let problem = UNKNOWN_NODE.with(format!("{name:?} is animated, but {:?} has no such node", export.cx.path));
-        problem.help(suggestion(&name, level.parts.iter().map(|part| part.label.as_str()), otherwise)).object(name)
+        let (name, otherwise) = (
+            scene.label(id),
+            "name it as in the model, or write a new model with --set mode=replace",
+        );
+        let problem = UNKNOWN_NODE
+            .with(format!("{name:?} is animated, but {:?} has no such node", export.cx.path));
+        problem
+            .help(suggestion(&name, level.parts.iter().map(|part| part.label.as_str()), otherwise))
+            .object(name)
     }))?;
     let matched = |(part, node): (usize, Option<NodeId>)| {
         let frame = frame(export, node?, &export.axes.matrix(&level.parts[part].world), rest, log);
@@ -141,17 +177,25 @@ fn matches(
 }
 
 /// From the frame of a part that rests at `target` to its node's, which an editor may have changed.
-fn frame(export: &Export<'_>, id: NodeId, target: &DAffine3, rest: &mut Rest, log: &mut Diagnostics) -> DAffine3 {
+fn frame(
+    export: &Export<'_>,
+    id: NodeId,
+    target: &DAffine3,
+    rest: &mut Rest,
+    log: &mut Diagnostics,
+) -> DAffine3 {
     let scene = export.scene;
     let above = rest.world(scene, scene[id].parent);
     let fits = |local: &DAffine3| gap(&(above * *local), target, 1.0) < SAME_PLACE;
     if fits(&rest.local[id.0]) {
         return DAffine3::IDENTITY;
     }
-    // A file saved in the middle of a clip rests there. One end of some clip is then the true rest pose.
+    // A file saved in the middle of a clip rests there. One end of some clip is then the true rest
+    // pose.
     let moving = scene.clips.iter().filter(|clip| clip.tracks.iter().any(|track| track.node == id));
-    let mut ends = moving
-        .flat_map(|clip| [0.0, clip.duration].map(|time| Player::new(scene, Some(clip)).local(id, time).to_affine()));
+    let mut ends = moving.flat_map(|clip| {
+        [0.0, clip.duration].map(|time| Player::new(scene, Some(clip)).local(id, time).to_affine())
+    });
     if let Some(true_rest) = ends.find(fits) {
         rest.local[id.0] = true_rest;
         return DAffine3::IDENTITY;
@@ -160,10 +204,14 @@ fn frame(export: &Export<'_>, id: NodeId, target: &DAffine3, rest: &mut Rest, lo
     let apart = world.translation.distance(target.translation);
     if apart >= SAME_PLACE && rest.animated[id.0] {
         let name = scene.label(id);
-        let message =
-            format!("{name:?} rests {} from the model's node, which stays where it is", Length::Metres(apart));
+        let message = format!(
+            "{name:?} rests {} from the model's node, which stays where it is",
+            Length::Metres(apart)
+        );
         let note = REST_POSE.with(message).severity(Severity::Note).object(name).distance(apart);
-        log.push(note.help("the motion is applied along that node's own axes, about its own origin"));
+        log.push(
+            note.help("the motion is applied along that node's own axes, about its own origin"),
+        );
     }
     inverse(&world).filter(|_| apart < SAME_PLACE).map_or(DAffine3::IDENTITY, |undo| undo * *target)
 }
@@ -171,22 +219,33 @@ fn frame(export: &Export<'_>, id: NodeId, target: &DAffine3, rest: &mut Rest, lo
 /// Position cases that would take a new node, or a change to the metadata.
 fn report_states(stage: &Stage<'_>, log: &mut Diagnostics) -> Result<(), Refused> {
     let (model, mut faults) = (stage.model, Vec::new());
-    for (lod, role) in stage.casts.iter().flat_map(|cast| cast.roles.iter().map(|role| (cast.lod, role))) {
+    for (lod, role) in
+        stage.casts.iter().flat_map(|cast| cast.roles.iter().map(|role| (cast.lod, role)))
+    {
         let (name, states) = (&model.lods[lod].parts[role.part].label, &role.matched.states);
         if model.game == Game::Tf3 && states.iter().filter(|state| state.is_position).count() > 1 {
-            let problem =
-                TWO_POSITIONS.with(format!("{name:?} has two position cases, which takes a second node in the model"));
-            faults.push(problem.object(name).help("copy the node in the model's text, and give each copy one case"));
+            let problem = TWO_POSITIONS.with(format!(
+                "{name:?} has two position cases, which takes a second node in the model"
+            ));
+            faults.push(
+                problem
+                    .object(name)
+                    .help("copy the node in the model's text, and give each copy one case"),
+            );
         }
         // The cases of an imported node came from these lists, level by level.
         let is_new = model.game == Game::Tf2
-            && (Some(lod) == model.nearest_lod() || !stage.export.wishes.is_imported(role.matched.node));
+            && (Some(lod) == model.nearest_lod()
+                || !stage.export.wishes.is_imported(role.matched.node));
         for list in states.iter().filter(|_| is_new).filter_map(|state| state.list) {
-            let mut listed =
-                model.metadata().fields().flat_map(|(_, vehicle)| vehicle["configs"].nth(lod + 1)[list].list());
+            let mut listed = model
+                .metadata()
+                .fields()
+                .flat_map(|(_, vehicle)| vehicle["configs"].nth(lod + 1)[list].list());
             if !listed.any(|number| number.count() == Some(role.part)) {
-                let problem =
-                    PASTE.with(format!("Transport Fever 2 shows {name:?} by position only if the metadata lists it"));
+                let problem = PASTE.with(format!(
+                    "Transport Fever 2 shows {name:?} by position only if the metadata lists it"
+                ));
                 log.push(problem.object(name).help(format!(
                     "add {} to {list} in item {} of the vehicle's configs",
                     role.part,
@@ -199,25 +258,42 @@ fn report_states(stage: &Stage<'_>, log: &mut Diagnostics) -> Result<(), Refused
     log.refuse_all(faults)
 }
 
-/// Warns of what an earlier export of this input added and this one has no keys for, where the two would play together.
+/// Warns of what an earlier export of this input added and this one has no keys for, where the two
+/// would play together.
 fn report_earlier_events(stage: &Stage<'_>, takes: &[Vec<Take<'_>>], log: &mut Diagnostics) {
-    let (Stage { export, model, .. }, Some(lod)) = (stage, stage.model.nearest_lod()) else { return };
+    let (Stage { export, model, .. }, Some(lod)) = (stage, stage.model.nearest_lod()) else {
+        return;
+    };
     let keyed = |(event, takes): (&'_ String, &Vec<Take<'_>>)| -> Vec<(usize, String)> {
-        let parts = takes.iter().filter(|take| take.cast.lod == lod).flat_map(|take| take.keys.keys());
+        let parts =
+            takes.iter().filter(|take| take.cast.lod == lod).flat_map(|take| take.keys.keys());
         parts.map(|&part| (part, event.clone())).collect()
     };
-    let keyed: Vec<(usize, String)> = export.wishes.events.iter().zip(takes).flat_map(keyed).collect();
+    let keyed: Vec<(usize, String)> =
+        export.wishes.events.iter().zip(takes).flat_map(keyed).collect();
     for (index, part) in model.lods[lod].parts.iter().enumerate() {
         // The other half of a state's pair is made up, and has no keys either.
-        for (event, entry) in part.entries.iter().filter(|(event, _)| events::switch(event).is_none()) {
-            let (same_part, same_event) = (|it: &(usize, _)| it.0 == index, |it: &(_, String)| it.1 == *event);
+        for (event, entry) in
+            part.entries.iter().filter(|(event, _)| events::switch(event).is_none())
+        {
+            let (same_part, same_event) =
+                (|it: &(usize, _)| it.0 == index, |it: &(_, String)| it.1 == *event);
             let is_renewed = keyed.iter().any(|it| same_part(it) && same_event(it));
-            if !is_renewed && keyed.iter().any(|it| same_part(it) || same_event(it)) && export.has_made(entry) {
-                let message =
-                    format!("{:?} still plays {event:?} as an earlier export of this input made it", part.label);
-                let problem =
-                    EARLIER_EVENT.with(message).object(&part.label).at(model.document.locate(entry.at, "params"));
-                log.push(problem.help("if that clip is gone or has another name now, delete this entry"));
+            if !is_renewed
+                && keyed.iter().any(|it| same_part(it) || same_event(it))
+                && export.has_made(entry)
+            {
+                let message = format!(
+                    "{:?} still plays {event:?} as an earlier export of this input made it",
+                    part.label
+                );
+                let problem = EARLIER_EVENT
+                    .with(message)
+                    .object(&part.label)
+                    .at(model.document.locate(entry.at, "params"));
+                log.push(
+                    problem.help("if that clip is gone or has another name now, delete this entry"),
+                );
             }
         }
     }
@@ -226,7 +302,9 @@ fn report_earlier_events(stage: &Stage<'_>, takes: &[Vec<Take<'_>>], log: &mut D
 /// Warns if the new motion leaves both the declared box and the model at rest.
 fn report_bounds(stage: &Stage<'_>, swept: Bounds, tolerance: f64, log: &mut Diagnostics) {
     let (document, to_game) = (&stage.model.document, stage.export.axes.inverse());
-    let [Some(min), Some(max)] = ["bbMin", "bbMax"].map(|key| document.value["boundingInfo"][key].vector()) else {
+    let [Some(min), Some(max)] =
+        ["bbMin", "bbMax"].map(|key| document.value["boundingInfo"][key].vector())
+    else {
         return;
     };
     let resting = stage.shapes.iter().flat_map(|shapes| corners(&shapes.rest));
@@ -234,14 +312,15 @@ fn report_bounds(stage: &Stage<'_>, swept: Bounds, tolerance: f64, log: &mut Dia
     let new = old.with(corners(&swept).map(|corner| to_game.point(corner)));
     let beyond = (new.max - old.max).max(old.min - new.min).max_element();
     if beyond > tolerance.max(0.01 * old.diagonal()) {
-        let bounds =
-            table! { "bbMax" => (new.max * 100.0).ceil() / 100.0, "bbMin" => (new.min * 100.0).floor() / 100.0 };
+        let bounds = table! { "bbMax" => (new.max * 100.0).ceil() / 100.0, "bbMin" => (new.min * 100.0).floor() / 100.0 };
         let message = format!(
             "the motion leaves the bounding box by {}, so the game may hide the model too early",
             Length::Metres(beyond)
         );
         let problem = PASTE.with(message).at(document.locate(document.value.at(), "boundingInfo"));
-        log.push(problem.help(format!("replace it with:\n{},", lua::field("boundingInfo", &bounds))));
+        log.push(
+            problem.help(format!("replace it with:\n{},", lua::field("boundingInfo", &bounds))),
+        );
     }
 }
 
@@ -256,7 +335,10 @@ fn ask_to_paste(model: &Model, unplaced: &Entries, log: &mut Diagnostics) {
             "{:?} in level of detail {lod} is computed by Lua code, so its text was left alone",
             part.label
         ));
-        let help = format!("give that node, and no other, these entries:\n{},", lua::field("animations", &animations));
+        let help = format!(
+            "give that node, and no other, these entries:\n{},",
+            lua::field("animations", &animations)
+        );
         log.push(problem.object(&part.label).at(model.document.locate(part.at, "name")).help(help));
     }
 }

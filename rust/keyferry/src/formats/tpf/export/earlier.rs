@@ -1,4 +1,5 @@
-//! An input's own last export, once the user or another input has edited it. The nodes are replaced, and the rest stays.
+//! An input's own last export, once the user or another input has edited it. The nodes are
+//! replaced, and the rest stays.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -15,7 +16,8 @@ use crate::formats::tpf::lua::{self, Value};
 use crate::formats::tpf::model::{Geometry, Model};
 use crate::formats::tpf::references::Game;
 
-/// Entries that play the base game's files bear no mark of their own, so this comment lists the checksums of ours.
+/// Entries that play the base game's files bear no mark of their own, so this comment lists the
+/// checksums of ours.
 const CLAIM: &str = "-- Keyferry owns";
 
 pub(super) struct Edited {
@@ -23,7 +25,8 @@ pub(super) struct Edited {
 }
 
 impl Edited {
-    /// The game to write for, which is that of the `earlier` export unless an option says otherwise.
+    /// The game to write for, which is that of the `earlier` export unless an option says
+    /// otherwise.
     pub(super) fn open(
         export: &Export<'_>,
         earlier: Option<&File>,
@@ -32,13 +35,17 @@ impl Edited {
         let wish = export.options.game;
         let Some(file) = earlier else { return Ok((wish.unwrap_or_default(), None)) };
         if outputs::is_untouched(&file.bytes) {
-            let written_for = || Some(export.load(file, export.cx.files, &mut Diagnostics::default()).ok()?.game);
+            let written_for =
+                || Some(export.load(file, export.cx.files, &mut Diagnostics::default()).ok()?.game);
             return Ok((wish.or_else(written_for).unwrap_or_default(), None));
         }
         let model = export.load(file, export.cx.files, log)?;
         if wish.is_some_and(|game| game != model.game) {
-            let message =
-                format!("{:?} has been edited as a model for Transport Fever {}", file.path, model.game.number());
+            let message = format!(
+                "{:?} has been edited as a model for Transport Fever {}",
+                file.path,
+                model.game.number()
+            );
             return Err(log.refuse(
                 NOT_EDITABLE
                     .with(message)
@@ -54,11 +61,18 @@ impl Edited {
         let claimed = &self.model.document.text.string[self.claim_line()];
         for (lod, (before, after)) in self.model.lods.iter().zip(&model.lods).enumerate() {
             for (index, part) in before.parts.iter().enumerate() {
-                let Some(same) = after.parts.iter().position(|other| other.label == part.label) else { continue };
+                let Some(same) = after.parts.iter().position(|other| other.label == part.label)
+                else {
+                    continue;
+                };
                 for (event, entry) in &part.entries {
-                    let is_stock = entry.file.as_ref().is_some_and(|link| is_stock(&link.reference));
-                    if !(export.has_made(entry) || (is_stock && claimed.contains(&checksum(&part.label, event)))) {
-                        let table = self.model.table_in(&mut old, lod, index)["animations"][event].clone();
+                    let is_stock =
+                        entry.file.as_ref().is_some_and(|link| is_stock(&link.reference));
+                    if !(export.has_made(entry)
+                        || (is_stock && claimed.contains(&checksum(&part.label, event))))
+                    {
+                        let table =
+                            self.model.table_in(&mut old, lod, index)["animations"][event].clone();
                         entries.insert((lod, same, event.clone()), table);
                     }
                 }
@@ -67,7 +81,8 @@ impl Edited {
         entries
     }
 
-    /// Its bytes with the nodes and box of `document`, whose parts are those of `model` and `trees`.
+    /// Its bytes with the nodes and box of `document`, whose parts are those of `model` and
+    /// `trees`.
     pub(super) fn renewed(
         &self,
         export: &Export<'_>,
@@ -87,32 +102,48 @@ impl Edited {
     }
 
     /// Keeps lamps, seats and axles on their nodes, which Transport Fever 2 knows only by number.
-    fn renumbered(&self, export: &Export<'_>, model: &Model, trees: &[Tree], log: &mut Diagnostics) -> Vec<Splice> {
+    fn renumbered(
+        &self,
+        export: &Export<'_>,
+        model: &Model,
+        trees: &[Tree],
+        log: &mut Diagnostics,
+    ) -> Vec<Splice> {
         let (old, mut wanted) = (&self.model, self.model.metadata().clone());
         let heir = |lod: usize, part: usize| {
             let label = &old.lods.get(lod)?.parts.get(part)?.label;
             model.lods.get(lod)?.parts.iter().position(|part| part.label == *label)
         };
         let mesh = |lod: usize, reference: &str| {
-            let shows = |mesh: &Option<Geometry>| mesh.as_ref().is_some_and(|it| it.mesh.reference == reference);
-            let part = heir(lod, old.lods.get(lod)?.parts.iter().position(|part| shows(&part.mesh))?)?;
+            let shows = |mesh: &Option<Geometry>| {
+                mesh.as_ref().is_some_and(|it| it.mesh.reference == reference)
+            };
+            let part =
+                heir(lod, old.lods.get(lod)?.parts.iter().position(|part| shows(&part.mesh))?)?;
             Some(model.lods[lod].parts[part].mesh.as_ref()?.mesh.reference.clone())
         };
         numbering::renumber(&mut wanted, &heir, &mesh, log);
         metadata::list_states(&mut wanted, export, trees, true);
-        edit::changed_fields(&old.document, "metadata", &wanted, export.cx.files).unwrap_or_else(|| {
-            let problem =
-                PASTE.with("the nodes have new numbers, and the metadata that holds the old ones is computed");
-            let help = format!("make it give:\n{},", lua::field("metadata", &wanted));
-            log.push(problem.at(old.document.locate(old.document.value.at(), "metadata")).help(help));
-            Vec::new()
-        })
+        edit::changed_fields(&old.document, "metadata", &wanted, export.cx.files).unwrap_or_else(
+            || {
+                let problem = PASTE.with(
+                    "the nodes have new numbers, and the metadata that holds the old ones is \
+                     computed",
+                );
+                let help = format!("make it give:\n{},", lua::field("metadata", &wanted));
+                log.push(
+                    problem.at(old.document.locate(old.document.value.at(), "metadata")).help(help),
+                );
+                Vec::new()
+            },
+        )
     }
 
     /// With its line end. Where there is none, the empty place for one, below the mark.
     fn claim_line(&self) -> Range<usize> {
         let text = &self.model.document.text;
-        let starts: Vec<usize> = text.lines().map(|line| line.start).chain([text.string.len()]).collect();
+        let starts: Vec<usize> =
+            text.lines().map(|line| line.start).chain([text.string.len()]).collect();
         let found = starts.windows(2).find(|line| text.string[line[0]..].starts_with(CLAIM));
         found.map_or(starts[1]..starts[1], |line| line[0]..line[1])
     }
@@ -120,9 +151,11 @@ impl Edited {
 
 /// The line that claims those of an export's own `entries` that need it; empty if none does.
 pub(super) fn claim(model: &Model, entries: &Entries) -> String {
-    let stock = entries.iter().filter(|(_, entry)| entry["params"]["id"].text().is_some_and(is_stock));
-    let sums: BTreeSet<String> =
-        stock.map(|((lod, part, event), _)| checksum(&model.lods[*lod].parts[*part].label, event)).collect();
+    let stock =
+        entries.iter().filter(|(_, entry)| entry["params"]["id"].text().is_some_and(is_stock));
+    let sums: BTreeSet<String> = stock
+        .map(|((lod, part, event), _)| checksum(&model.lods[*lod].parts[*part].label, event))
+        .collect();
     if sums.is_empty() { String::new() } else { format!("{CLAIM}{}\n", String::from_iter(sums)) }
 }
 

@@ -1,4 +1,5 @@
-//! Changes a model's text in place. Nothing is kept unless running the new text gives just the intended table.
+//! Changes a model's text in place. Nothing is kept unless running the new text gives just the
+//! intended table.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -24,17 +25,28 @@ struct Change {
 }
 
 /// The model's bytes with `entries` in them, and those entries that have no place in the text.
-pub(super) fn add_entries(model: &Model, entries: Entries, files: &dyn Resolver) -> (Vec<u8>, Entries) {
+pub(super) fn add_entries(
+    model: &Model,
+    entries: Entries,
+    files: &dyn Resolver,
+) -> (Vec<u8>, Entries) {
     let (changes, mut unplaced) = changes(model, entries);
     let bytes_with = |changes: &[&Change]| {
-        spliced(&model.document.text, changes.iter().flat_map(|change| change.splices.clone()).collect())
+        spliced(
+            &model.document.text,
+            changes.iter().flat_map(|change| change.splices.clone()).collect(),
+        )
     };
     let works = |changes: &[&Change]| {
-        let expected =
-            with_entries(model, model.document.value.clone(), changes.iter().flat_map(|change| &change.entries));
+        let expected = with_entries(
+            model,
+            model.document.value.clone(),
+            changes.iter().flat_map(|change| &change.entries),
+        );
         gives(&model.document, bytes_with(changes), &expected, files)
     };
-    // A constructor in a function or a loop may serve other nodes too, or be copied and changed later.
+    // A constructor in a function or a loop may serve other nodes too, or be copied and changed
+    // later.
     let mut good: Vec<&Change> = changes.iter().collect();
     if !works(&good) {
         good.clear();
@@ -85,23 +97,33 @@ fn changes(model: &Model, entries: Entries) -> (Vec<Change>, Entries) {
             new
         };
         let change = changes.entry(at).or_default();
-        change.splices = fields.fields().map(|(key, value)| set_field(text, at, key, value)).collect();
+        change.splices =
+            fields.fields().map(|(key, value)| set_field(text, at, key, value)).collect();
         change.entries.extend(entries);
     }
     (changes.into_values().collect(), unplaced)
 }
 
 /// What gives an earlier export that the user has edited the nodes and bounding box of `new`.
-pub(super) fn geometry(edited: &Document, new: &Value, log: &mut Diagnostics) -> Result<Vec<Splice>, Refused> {
-    let Some(at) = edited.value.at().filter(|&at| outline::field(&edited.text.string, at, "lods").is_some()) else {
-        let problem = NOT_EDITABLE.with(format!("{:?} has been edited so that its lods are computed", edited.path));
-        return Err(log
-            .refuse(problem.help("use --set mode=add to add only the clips, or --set mode=replace to write it anew")));
+pub(super) fn geometry(
+    edited: &Document,
+    new: &Value,
+    log: &mut Diagnostics,
+) -> Result<Vec<Splice>, Refused> {
+    let Some(at) =
+        edited.value.at().filter(|&at| outline::field(&edited.text.string, at, "lods").is_some())
+    else {
+        let problem = NOT_EDITABLE
+            .with(format!("{:?} has been edited so that its lods are computed", edited.path));
+        return Err(log.refuse(problem.help(
+            "use --set mode=add to add only the clips, or --set mode=replace to write it anew",
+        )));
     };
     Ok(["boundingInfo", "lods"].map(|key| set_field(&edited.text, at, key, &new[key])).into())
 }
 
-/// The smallest changes that make the document's field `key` give `wanted`; `None` if Lua code stands in the way.
+/// The smallest changes that make the document's field `key` give `wanted`; `None` if Lua code
+/// stands in the way.
 pub(super) fn changed_fields(
     document: &Document,
     key: &str,
@@ -138,7 +160,8 @@ fn gives(document: &Document, bytes: Vec<u8>, expected: &Value, files: &dyn Reso
     result.is_ok_and(|edited| edited.value == *expected)
 }
 
-/// Replaces the field `key` of the constructor at `at`, or puts it first, where no comma can be missing.
+/// Replaces the field `key` of the constructor at `at`, or puts it first, where no comma can be
+/// missing.
 fn set_field(text: &Text, at: usize, key: &str, value: &Value) -> Splice {
     let (source, field) = (&text.string, ascii(&lua::field(key, value)));
     let indent_at = |at: usize| {
@@ -153,16 +176,21 @@ fn set_field(text: &Text, at: usize, key: &str, value: &Value) -> Splice {
     if let Some(old) = outline::field(source, at, key) {
         return (old.whole.clone(), laid_out(indent_at(old.whole.start)));
     }
-    let (line, first) = (text.line_around(at), outline::tokens(source, at + 1).next().map_or(at, |token| token.start));
+    let (line, first) = (
+        text.line_around(at),
+        outline::tokens(source, at + 1).next().map_or(at, |token| token.start),
+    );
     // A line comment may follow the brace, but a long one could go on below.
     if first < line.end || source[at..line.end].contains("--[") {
         return (at + 1..at + 1, format!(" {},", field.replace('\t', "").replace('\n', " ")));
     }
-    let indent = format!("{}{}", indent_at(first), if source[first..].starts_with('}') { "\t" } else { "" });
+    let indent =
+        format!("{}{}", indent_at(first), if source[first..].starts_with('}') { "\t" } else { "" });
     (line.end..line.end, format!("{newline}{indent}{},", laid_out(&indent)))
 }
 
-/// The game reads UTF-8 whatever the file is saved as, so other characters are spelled byte by byte.
+/// The game reads UTF-8 whatever the file is saved as, so other characters are spelled byte by
+/// byte.
 fn ascii(literals: &str) -> String {
     literals.bytes().fold(String::new(), |mut out, byte| {
         _ = if byte.is_ascii() { out.write_char(byte.into()) } else { write!(out, "\\{byte}") };

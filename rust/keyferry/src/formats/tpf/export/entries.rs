@@ -33,7 +33,9 @@ impl Stage<'_> {
     ) -> Result<Entries, Refused> {
         let mut tracks = self.tracks(takes, log)?;
         let mut entries = Entries::new();
-        for (cast, role) in self.casts.iter().flat_map(|cast| cast.roles.iter().map(move |role| (cast, role))) {
+        for (cast, role) in
+            self.casts.iter().flat_map(|cast| cast.roles.iter().map(move |role| (cast, role)))
+        {
             let states = role.matched.states.iter().filter(|_| outputs.game == Game::Tf3);
             for (state, on) in states.flat_map(|state| [(state, true), (state, false)]) {
                 let place = (cast.lod, role.part, state.event(on));
@@ -51,13 +53,19 @@ impl Stage<'_> {
                 .iter()
                 .enumerate()
                 .flat_map(|(index, part)| part.entries.iter().map(move |entry| (index, entry)));
-            let staying = all.filter(|(part, (event, _))| !tracks.contains_key(&(lod, *part, event.to_string())));
-            staying.filter_map(|(_, (_, entry))| entry.file.as_ref()).for_each(|link| outputs.spare(&link.reference));
+            let staying = all.filter(|(part, (event, _))| {
+                !tracks.contains_key(&(lod, *part, event.to_string()))
+            });
+            staying
+                .filter_map(|(_, (_, entry))| entry.file.as_ref())
+                .for_each(|link| outputs.spare(&link.reference));
         }
         for (place, keys) in tracks {
             let label = &self.model.lods[place.0].parts[place.1].label;
-            let reference =
-                outputs.animation(&format!("{}_{}", split_lod(label).0, place.2), lua::resource(&keys.to_value()));
+            let reference = outputs.animation(
+                &format!("{}_{}", split_lod(label).0, place.2),
+                lua::resource(&keys.to_value()),
+            );
             entries.insert(place, file_entry(&reference));
         }
         Ok(entries)
@@ -68,22 +76,39 @@ impl Stage<'_> {
     }
 
     /// The keys of all clips that are new to the model.
-    fn tracks(&self, takes: &[Vec<Take<'_>>], log: &mut Diagnostics) -> Result<BTreeMap<Place, Keys>, Refused> {
+    fn tracks(
+        &self,
+        takes: &[Vec<Take<'_>>],
+        log: &mut Diagnostics,
+    ) -> Result<BTreeMap<Place, Keys>, Refused> {
         let Export { scene, wishes, .. } = self.export;
         let (mut tracks, mut owners, mut faults) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
         for ((clip, event), takes) in scene.clips.iter().zip(&wishes.events).zip(takes) {
             if takes.is_empty() && events::switch(event).is_none() {
-                let problem = NOT_CARRIED.with(format!("{:?} moves nothing, so no part plays it", clip.name));
-                log.push(problem.clip(&clip.name).help("an event exists only on the parts that it moves"));
+                let problem =
+                    NOT_CARRIED.with(format!("{:?} moves nothing, so no part plays it", clip.name));
+                log.push(
+                    problem
+                        .clip(&clip.name)
+                        .help("an event exists only on the parts that it moves"),
+                );
             }
-            for (take, (&part, keys)) in takes.iter().flat_map(|take| take.keys.iter().map(move |keys| (take, keys))) {
+            for (take, (&part, keys)) in
+                takes.iter().flat_map(|take| take.keys.iter().map(move |keys| (take, keys)))
+            {
                 let place = (take.cast.lod, part, event.clone());
                 if let Some(other) = owners.insert(place.clone(), &clip.name) {
                     let label = &self.model.lods[place.0].parts[part].label;
-                    let message =
-                        format!("{other:?} and {:?} are both the event {event:?}, and both move {label:?}", clip.name);
+                    let message = format!(
+                        "{other:?} and {:?} are both the event {event:?}, and both move {label:?}",
+                        clip.name
+                    );
                     faults.push(
-                        EVENT_CLASH.with(message).object(label).clip(&clip.name).help("rename one, or join them"),
+                        EVENT_CLASH
+                            .with(message)
+                            .object(label)
+                            .clip(&clip.name)
+                            .help("rename one, or join them"),
                     );
                 }
                 tracks.extend((!take.unchanged.contains(&part)).then(|| (place, keys.clone())));
@@ -94,18 +119,31 @@ impl Stage<'_> {
     }
 
     /// Gives each `_on` its `_off` and the reverse, in the scene's rest pose.
-    fn complete_pairs(&self, tracks: &mut BTreeMap<Place, Keys>, entries: &Entries, log: &mut Diagnostics) {
+    fn complete_pairs(
+        &self,
+        tracks: &mut BTreeMap<Place, Keys>,
+        entries: &Entries,
+        log: &mut Diagnostics,
+    ) {
         let Export { scene, wishes, axes, .. } = self.export;
         let (resting, mut reported) = (Offsets::new(scene, None, axes), BTreeSet::new());
         for (lod, part, event) in tracks.keys().cloned().collect::<Vec<_>>() {
-            let Some(place) = events::partner(&event).map(|partner| (lod, part, partner)) else { continue };
-            if tracks.contains_key(&place) || entries.contains_key(&place) || self.model_has(&place) {
+            let Some(place) = events::partner(&event).map(|partner| (lod, part, partner)) else {
+                continue;
+            };
+            if tracks.contains_key(&place) || entries.contains_key(&place) || self.model_has(&place)
+            {
                 continue;
             }
             if !wishes.events.contains(&place.2) && reported.insert(event.clone()) {
-                let message = format!("there is a clip {event:?} but no {:?}, which was given the rest pose", place.2);
+                let message = format!(
+                    "there is a clip {event:?} but no {:?}, which was given the rest pose",
+                    place.2
+                );
                 let problem = UNPAIRED_EVENT.with(message).severity(Severity::Warning).clip(&event);
-                log.push(problem.help("add that clip, or mark the node with a position case to show and hide it"));
+                log.push(problem.help(
+                    "add that clip, or mark the node with a position case to show and hide it",
+                ));
             }
             let role = self
                 .casts
@@ -122,7 +160,13 @@ impl Stage<'_> {
     }
 
     fn is_tracked_in(&self, event: &str, role: &Role) -> bool {
-        let clips = self.export.scene.clips.iter().zip(&self.export.wishes.events).filter(|(_, name)| *name == event);
+        let clips = self
+            .export
+            .scene
+            .clips
+            .iter()
+            .zip(&self.export.wishes.events)
+            .filter(|(_, name)| *name == event);
         clips.flat_map(|(clip, _)| &clip.tracks).any(|track| role.chain.contains(&track.node))
     }
 }

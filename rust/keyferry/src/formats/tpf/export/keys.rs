@@ -9,7 +9,8 @@ use crate::limits;
 use crate::scene::{Interpolation, Track};
 use crate::schedule::{JUMP_SECONDS, inner_times};
 
-/// Radians between two keys. This close, it hardly matters whether the guess about blending is right.
+/// Radians between two keys. This close, it hardly matters whether the guess about blending is
+/// right.
 const LARGEST_TURN: f64 = 5.0_f64.to_radians();
 /// Times are written in whole microseconds.
 const TICKS_PER_SECOND: f64 = 1e6;
@@ -29,22 +30,33 @@ pub(super) struct Fit<'a> {
 }
 
 impl Fit<'_> {
-    /// Keys from time 0 to the clip's end, with strictly rising times and numbers rounded as they are written.
+    /// Keys from time 0 to the clip's end, with strictly rising times and numbers rounded as they
+    /// are written.
     pub(super) fn keys(&self, log: &mut Diagnostics) -> Result<Keys, Refused> {
         let (knots, jumps) = (self.knots(), self.jumps());
         let mut times = vec![0.0];
         for span in knots.windows(2) {
             if !within_jump(&jumps, f64::midpoint(span[0], span[1])) {
-                times.extend(inner_times(span[0], span[1], self.pieces(span[0], span[1], times.len(), log)?));
+                times.extend(inner_times(
+                    span[0],
+                    span[1],
+                    self.pieces(span[0], span[1], times.len(), log)?,
+                ));
             }
             times.push(span[1]);
         }
         let keys = self.sampled(&times);
         let last = keys.times.len() - 1;
         let held = |key: usize| {
-            key > 0 && key < last && keys.key(key - 1) == keys.key(key) && keys.key(key) == keys.key(key + 1)
+            key > 0
+                && key < last
+                && keys.key(key - 1) == keys.key(key)
+                && keys.key(key) == keys.key(key + 1)
         };
-        let (times, poses) = (0..=last).filter(|&key| !held(key)).map(|key| (keys.times[key], keys.key(key))).unzip();
+        let (times, poses) = (0..=last)
+            .filter(|&key| !held(key))
+            .map(|key| (keys.times[key], keys.key(key)))
+            .unzip();
         Ok(Keys::new(times, poses))
     }
 
@@ -55,10 +67,17 @@ impl Fit<'_> {
         // The source's times are single precision, and at a jump the side matters.
         let nearest_knots: Vec<f64> = times.iter().map(|&time| f64::from(time as f32)).collect();
         let keys = usable.then(|| self.sampled(&nearest_knots))?;
-        let exact = |time: &f64| milliseconds.get(milliseconds.partition_point(|&key| key < time - 0.02)).copied();
-        let exact_times =
-            keys.times.iter().map(|time| exact(time).filter(|key| (key - time).abs() <= 0.02).unwrap_or(*time));
-        let keys = Keys::new(exact_times.collect(), (0..keys.times.len()).map(|key| keys.key(key)).collect());
+        let exact = |time: &f64| {
+            milliseconds.get(milliseconds.partition_point(|&key| key < time - 0.02)).copied()
+        };
+        let exact_times = keys
+            .times
+            .iter()
+            .map(|time| exact(time).filter(|key| (key - time).abs() <= 0.02).unwrap_or(*time));
+        let keys = Keys::new(
+            exact_times.collect(),
+            (0..keys.times.len()).map(|key| keys.key(key)).collect(),
+        );
         (keys.times.is_sorted_by(|a, b| a < b) && self.is_followed_by(&keys)).then_some(keys)
     }
 
@@ -66,10 +85,16 @@ impl Fit<'_> {
         let (mut times, jumps) = (self.knots(), self.jumps());
         times.extend(keys.times.iter().map(|time| time / 1000.0));
         times.sort_by(f64::total_cmp);
-        let probes =
-            times.windows(2).filter(|span| span[1] - span[0] > 1e-5).flat_map(|span| inner_times(span[0], span[1], 8));
-        let mut judged = probes.filter(|&time| !within_jump(&jumps, time)).chain([0.0, self.duration]);
-        judged.all(|time| self.distance(&keys.at(time * 1000.0), &self.offsets.at(self.role, time)) <= self.allowed)
+        let probes = times
+            .windows(2)
+            .filter(|span| span[1] - span[0] > 1e-5)
+            .flat_map(|span| inner_times(span[0], span[1], 8));
+        let mut judged =
+            probes.filter(|&time| !within_jump(&jumps, time)).chain([0.0, self.duration]);
+        judged.all(|time| {
+            self.distance(&keys.at(time * 1000.0), &self.offsets.at(self.role, time))
+                <= self.allowed
+        })
     }
 
     /// In metres.
@@ -79,10 +104,16 @@ impl Fit<'_> {
 
     /// The source's key times, and the moment before each jump.
     fn knots(&self) -> Vec<f64> {
-        let keys = self.offsets.tracks(self.role).flat_map(|track| track.times.iter().copied().map(f64::from));
+        let keys = self
+            .offsets
+            .tracks(self.role)
+            .flat_map(|track| track.times.iter().copied().map(f64::from));
         let before_jumps = self.jumps().into_iter().map(|time| time - JUMP_SECONDS);
-        let mut knots: Vec<f64> =
-            keys.chain(before_jumps).filter(|&time| time > 0.0).chain([0.0, self.duration]).collect();
+        let mut knots: Vec<f64> = keys
+            .chain(before_jumps)
+            .filter(|&time| time > 0.0)
+            .chain([0.0, self.duration])
+            .collect();
         knots.sort_by(f64::total_cmp);
         knots.dedup();
         knots
@@ -91,9 +122,12 @@ impl Fit<'_> {
     /// The times at which the source leaps, rising.
     fn jumps(&self) -> Vec<f64> {
         let of_track = |track: &Track| -> Vec<f64> {
-            let sudden =
-                |key: usize| track.interpolation == Interpolation::Step || track.times[key] == track.times[key - 1];
-            let leaps = (1..track.times.len()).filter(|&key| sudden(key) && track.key(key) != track.key(key - 1));
+            let sudden = |key: usize| {
+                track.interpolation == Interpolation::Step
+                    || track.times[key] == track.times[key - 1]
+            };
+            let leaps = (1..track.times.len())
+                .filter(|&key| sudden(key) && track.key(key) != track.key(key - 1));
             leaps.map(|key| track.times[key].into()).collect()
         };
         let mut jumps: Vec<f64> = self.offsets.tracks(self.role).flat_map(of_track).collect();
@@ -102,12 +136,20 @@ impl Fit<'_> {
     }
 
     /// Into how many equal pieces a smooth span must be cut.
-    fn pieces(&self, start: f64, end: f64, keys_so_far: usize, log: &mut Diagnostics) -> Result<usize, Refused> {
+    fn pieces(
+        &self,
+        start: f64,
+        end: f64,
+        keys_so_far: usize,
+        log: &mut Diagnostics,
+    ) -> Result<usize, Refused> {
         let (finest, mut pieces) = ((end - start) * TICKS_PER_SECOND / 2.0, 1);
         loop {
             limits::SAMPLES.check(keys_so_far.saturating_add(pieces), log)?;
             let time = |piece: usize| start + (end - start) * piece as f64 / pieces as f64;
-            let excess = (0..pieces).map(|piece| self.excess(time(piece), time(piece + 1))).fold(0.0, f64::max);
+            let excess = (0..pieces)
+                .map(|piece| self.excess(time(piece), time(piece + 1)))
+                .fold(0.0, f64::max);
             if excess <= 1.0001 || pieces as f64 >= finest {
                 return Ok(pieces);
             }
@@ -115,12 +157,16 @@ impl Fit<'_> {
         }
     }
 
-    /// How many times too long a piece is. The error of a chord grows with the square of its length.
+    /// How many times too long a piece is. The error of a chord grows with the square of its
+    /// length.
     fn excess(&self, start: f64, end: f64) -> f64 {
         let time = |share: f64| start + (end - start) * share;
         let (from, to) = (self.offsets.at(self.role, start), self.offsets.at(self.role, end));
-        let stray = |share: f64| self.distance(&blend(&from, &to, share), &self.offsets.at(self.role, time(share)));
-        let turn = self.offsets.turn(self.role, start, time(0.5)) + self.offsets.turn(self.role, time(0.5), end);
+        let stray = |share: f64| {
+            self.distance(&blend(&from, &to, share), &self.offsets.at(self.role, time(share)))
+        };
+        let turn = self.offsets.turn(self.role, start, time(0.5))
+            + self.offsets.turn(self.role, time(0.5), end);
         let error = [0.25, 0.5, 0.75].map(stray).into_iter().fold(0.0, f64::max);
         f64::max(turn / LARGEST_TURN, (error / self.allowed).sqrt())
     }
@@ -128,9 +174,13 @@ impl Fit<'_> {
     /// Of times that round to the same tick the last counts, so that a jump keeps its outcome.
     fn sampled(&self, seconds: &[f64]) -> Keys {
         let tick = |time: f64| (time * TICKS_PER_SECOND).round();
-        let last_of_tick = seconds.chunk_by(|a, b| tick(*a) == tick(*b)).map(|run| run[run.len() - 1]);
+        let last_of_tick =
+            seconds.chunk_by(|a, b| tick(*a) == tick(*b)).map(|run| run[run.len() - 1]);
         let key = |time: f64| {
-            (tick(time) * 1000.0 / TICKS_PER_SECOND, rounded(&self.offsets.at(self.role, time), self.scale))
+            (
+                tick(time) * 1000.0 / TICKS_PER_SECOND,
+                rounded(&self.offsets.at(self.role, time), self.scale),
+            )
         };
         let (times, poses) = last_of_tick.map(key).unzip();
         Keys::new(times, poses)
@@ -138,10 +188,13 @@ impl Fit<'_> {
 }
 
 fn within_jump(jumps: &[f64], time: f64) -> bool {
-    jumps.get(jumps.partition_point(|&jump| jump < time)).is_some_and(|jump| jump - time < JUMP_SECONDS)
+    jumps
+        .get(jumps.partition_point(|&jump| jump < time))
+        .is_some_and(|jump| jump - time < JUMP_SECONDS)
 }
 
-/// Six places, and more where the numbers are small or their space is large: `scale` metres to a unit.
+/// Six places, and more where the numbers are small or their space is large: `scale` metres to a
+/// unit.
 pub(super) fn rounded(matrix: &DAffine3, scale: f64) -> DAffine3 {
     let round = |number: f64, magnifier: f64| {
         let factor = 10.0_f64.powi(6 + magnifier.log10().round().clamp(0.0, 9.0) as i32);

@@ -29,9 +29,13 @@ pub(super) fn document(
     let mut document = kept(export, trees, game, log)?;
     *document.slot("version") = game.version().into();
     let metadata = document.slot("metadata").table_mut();
-    for (_, vehicle) in metadata.fields.iter_mut().filter(|(key, _)| VEHICLES.contains(&key.as_str())) {
+    for (_, vehicle) in
+        metadata.fields.iter_mut().filter(|(key, _)| VEHICLES.contains(&key.as_str()))
+    {
         match game {
-            Game::Tf2 if !vehicle["configs"].is_nil() => one_for_each_level(vehicle.slot("configs"), trees),
+            Game::Tf2 if !vehicle["configs"].is_nil() => {
+                one_for_each_level(vehicle.slot("configs"), trees)
+            }
             Game::Tf3 if !vehicle["config"]["fakeBogies"].list().is_empty() => {
                 one_for_each_level(vehicle.slot("config").slot("fakeBogies"), trees);
             }
@@ -40,13 +44,19 @@ pub(super) fn document(
     }
     if game == Game::Tf2 && !trees.is_empty() {
         let find = |lod: usize, is_it: &dyn Fn(&NodeSettings) -> bool| {
-            let mut nodes =
-                trees.get(lod)?.slots.iter().enumerate().filter_map(|(number, slot)| Some((number, slot.node?)));
+            let mut nodes = trees
+                .get(lod)?
+                .slots
+                .iter()
+                .enumerate()
+                .filter_map(|(number, slot)| Some((number, slot.node?)));
             nodes.find(|(_, id)| is_it(&export.wishes.nodes[id.0]))
         };
         let node = |lod: usize, old: usize| Some(find(lod, &|it| it.index == Some(old))?.0);
         let mesh = |lod: usize, old: &str| {
-            meshes.get(&export.scene[find(lod, &|it| it.mesh.as_deref() == Some(old))?.1].mesh?).cloned()
+            meshes
+                .get(&export.scene[find(lod, &|it| it.mesh.as_deref() == Some(old))?.1].mesh?)
+                .cloned()
         };
         numbering::renumber(document.slot("metadata"), &node, &mesh, log);
         list_states(document.slot("metadata"), export, trees, false);
@@ -55,25 +65,39 @@ pub(super) fn document(
     Ok(document)
 }
 
-fn kept(export: &Export<'_>, trees: &[Tree], game: Game, log: &mut Diagnostics) -> Result<Value, Refused> {
-    let Some(text) = export.wishes.nodes.iter().find_map(|node| node.model.as_ref()) else { return Ok(table! {}) };
+fn kept(
+    export: &Export<'_>,
+    trees: &[Tree],
+    game: Game,
+    log: &mut Diagnostics,
+) -> Result<Value, Refused> {
+    let Some(text) = export.wishes.nodes.iter().find_map(|node| node.model.as_ref()) else {
+        return Ok(table! {});
+    };
     let mut document = kept_table(text, "the root node", export.cx, log)?;
-    if document["version"].count() != Some(game.version()) && document["metadata"].fields().next().is_some() {
+    if document["version"].count() != Some(game.version())
+        && document["metadata"].fields().next().is_some()
+    {
         let written_for = document["version"].count().map_or(1, |version| version + 1);
         let message = format!(
             "the metadata is Transport Fever {written_for}'s, and is left out of a model for {}",
             game.number()
         );
-        let help =
-            if written_for == 1 { "write it anew".to_owned() } else { format!("--set game=tf{written_for} keeps it") };
+        let help = if written_for == 1 {
+            "write it anew".to_owned()
+        } else {
+            format!("--set game=tf{written_for} keeps it")
+        };
         log.push(NOT_CARRIED.with(message).help(help));
         *document.slot("metadata") = Value::Nil;
-    } else if trees.iter().any(|tree| tree.origin.as_ref().is_some_and(|origin| origin.translates)) {
-        let problem = NOT_CARRIED.with("the metadata's texts are written without the _() that has them translated");
-        log.push(
-            problem
-                .help("put it back around the name and description; clips added to the original model leave it alone"),
-        );
+    } else if trees.iter().any(|tree| tree.origin.as_ref().is_some_and(|origin| origin.translates))
+    {
+        let problem = NOT_CARRIED
+            .with("the metadata's texts are written without the _() that has them translated");
+        log.push(problem.help(
+            "put it back around the name and description; clips added to the original model leave \
+             it alone",
+        ));
     }
     Ok(document)
 }
@@ -87,14 +111,16 @@ fn one_for_each_level(list: &mut Value, trees: &[Tree]) {
 /// Transport Fever 2 has no events for states, but a list of node numbers for each.
 /// With `keeps`, the numbers that a list already has stay in it.
 pub(super) fn list_states(metadata: &mut Value, export: &Export<'_>, trees: &[Tree], keeps: bool) {
-    let is_road = export.options.carrier == Some(Carrier::Road) || !metadata["roadVehicle"].is_nil();
+    let is_road =
+        export.options.carrier == Some(Carrier::Road) || !metadata["roadVehicle"].is_nil();
     let vehicle = if is_road { "roadVehicle" } else { "railVehicle" };
     for (lod, tree) in trees.iter().enumerate() {
         for (state, list) in STATES.iter().filter_map(|state| Some((state, state.list?))) {
             let old = &metadata[vehicle]["configs"].nth(lod + 1)[list];
             let mut numbers = if keeps { old.list().to_vec() } else { Vec::new() };
-            for number in
-                (0..tree.slots.len()).filter(|&slot| tree.slots[slot].states.contains(&state)).map(Value::from)
+            for number in (0..tree.slots.len())
+                .filter(|&slot| tree.slots[slot].states.contains(&state))
+                .map(Value::from)
             {
                 numbers.extend((!numbers.contains(&number)).then_some(number));
             }
@@ -108,12 +134,16 @@ pub(super) fn list_states(metadata: &mut Value, export: &Export<'_>, trees: &[Tr
 }
 
 fn report_unlisted_states(trees: &[Tree], log: &mut Diagnostics) {
-    for (tree, state) in
-        trees.iter().flat_map(|tree| STATES.iter().filter(|it| it.list.is_none()).map(move |it| (tree, it)))
+    for (tree, state) in trees
+        .iter()
+        .flat_map(|tree| STATES.iter().filter(|it| it.list.is_none()).map(move |it| (tree, it)))
     {
-        if let Some(Slot { name, .. }) = tree.slots.iter().find(|slot| slot.states.contains(&state)) {
-            let problem = NOT_CARRIED
-                .with(format!("Transport Fever 2 has no case {}, so {name:?} always shows", state.short_name()));
+        if let Some(Slot { name, .. }) = tree.slots.iter().find(|slot| slot.states.contains(&state))
+        {
+            let problem = NOT_CARRIED.with(format!(
+                "Transport Fever 2 has no case {}, so {name:?} always shows",
+                state.short_name()
+            ));
             log.push(problem.object(name).help("use a front, inner or back case"));
         }
     }
@@ -124,9 +154,12 @@ pub(super) fn set_bounds(document: &mut Value, swept: Bounds, export: &Export<'_
     let mut bounds = Bounds::of(corners(&swept).map(|corner| export.axes.inverse().point(corner)));
     // Only the old box knows how large the meshes are that were not found.
     if export.wishes.nodes.iter().any(|node| node.unread.is_some()) {
-        bounds = bounds.with(["bbMin", "bbMax"].iter().filter_map(|key| document["boundingInfo"][key].vector()));
+        bounds = bounds.with(
+            ["bbMin", "bbMax"].iter().filter_map(|key| document["boundingInfo"][key].vector()),
+        );
     }
-    let Bounds { min, max } = if bounds == Bounds::EMPTY { Bounds::of([DVec3::ZERO]) } else { bounds };
+    let Bounds { min, max } =
+        if bounds == Bounds::EMPTY { Bounds::of([DVec3::ZERO]) } else { bounds };
     // A turn bulges between its keys by up to this share of its radius.
     let margin = 0.001 * (max - min).length();
     *document.slot("boundingInfo") = table! {

@@ -1,7 +1,8 @@
 //! From a scene to a model: either a whole new one, or clips added to the text of an existing one.
 //!
 //! Both ways first get a [`Model`] to put the motion on, and match the scene's nodes to its parts.
-//! [`animation`] then fits the keys, and [`judge`] measures them again once the written files are read back.
+//! [`animation`] then fits the keys, and [`judge`] measures them again once the written files are
+//! read back.
 
 mod add;
 mod animation;
@@ -55,14 +56,21 @@ pub(super) fn write(
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
     crate::format::report_not_carried(scene, super::TITLE, &[Feature::NormalMaps], log);
-    let export =
-        Export { scene, options, wishes: &Wishes::of(scene, options, cx, log)?, axes: options.front.axes(), cx };
+    let export = Export {
+        scene,
+        options,
+        wishes: &Wishes::of(scene, options, cx, log)?,
+        axes: options.front.axes(),
+        cx,
+    };
     let existing = files::find(cx.files, "", cx.path, log)?.filter(|file| !file.bytes.is_empty());
     let is_ours = existing.as_ref().is_some_and(|file| outputs::is_export_of(cx.name, &file.bytes));
     match (options.mode, existing) {
         (Mode::Add, None) => {
-            let problem = NOT_EDITABLE.with(format!("there is no model {:?} to add the clips to", cx.path));
-            Err(log.refuse(problem.help("name an existing .mdl with -o, or leave out --set mode=add")))
+            let problem =
+                NOT_EDITABLE.with(format!("there is no model {:?} to add the clips to", cx.path));
+            Err(log
+                .refuse(problem.help("name an existing .mdl with -o, or leave out --set mode=add")))
         }
         (Mode::Add, Some(file)) => add::write(&export, &file, log),
         (Mode::Auto, Some(file)) if !is_ours => add::write(&export, &file, log),
@@ -73,14 +81,22 @@ pub(super) fn write(
 
 impl Export<'_> {
     /// Reads a model from `files`. Only errors are reported; [`Export::review`] finds the rest.
-    fn load(&self, file: &File, files: &dyn Resolver, log: &mut Diagnostics) -> Result<Model, Refused> {
+    fn load(
+        &self,
+        file: &File,
+        files: &dyn Resolver,
+        log: &mut Diagnostics,
+    ) -> Result<Model, Refused> {
         let resources = Resources::new(files, self.cx.path);
         only_errors(log, |log| Model::read(resources.evaluate(file, log)?, &resources, log))
     }
 
     /// Whether an entry plays a file that an export of this input wrote.
     fn has_made(&self, entry: &Entry) -> bool {
-        let file = entry.file.as_ref().and_then(|link| Resources::new(self.cx.files, self.cx.path).peek(link));
+        let file = entry
+            .file
+            .as_ref()
+            .and_then(|link| Resources::new(self.cx.files, self.cx.path).peek(link));
         file.is_some_and(|file| outputs::is_export_of(self.cx.name, &file.bytes))
     }
 
@@ -94,12 +110,22 @@ impl Export<'_> {
     ) -> Result<Vec<Shapes>, Refused> {
         let (resources, mut meshes) = (Resources::new(files, self.cx.path), Meshes::new(self.axes));
         only_errors(log, |log| {
-            model.lods.iter().map(|lod| Shapes::of(lod, &mut meshes, &resources, &self.axes, shell, log)).collect()
+            model
+                .lods
+                .iter()
+                .map(|lod| Shapes::of(lod, &mut meshes, &resources, &self.axes, shell, log))
+                .collect()
         })
     }
 
-    /// Reads back the written model, and warns of what the checker finds in it that it did not in `before`.
-    fn review(&self, before: Option<&File>, outputs: &Outputs<'_>, log: &mut Diagnostics) -> Result<Model, Refused> {
+    /// Reads back the written model, and warns of what the checker finds in it that it did not in
+    /// `before`.
+    fn review(
+        &self,
+        before: Option<&File>,
+        outputs: &Outputs<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Model, Refused> {
         let findings = |file: &File, files: &dyn Resolver| {
             let mut found = Diagnostics::default();
             _ = check::file(file, files, &mut found);
@@ -126,7 +152,13 @@ fn only_errors<T>(log: &mut Diagnostics, work: impl FnOnce(&mut Diagnostics) -> 
 }
 
 /// The table in the Lua text that an import left in extras. It is as untrusted as any file.
-fn kept_table(text: &str, owner: &str, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Value, Refused> {
-    let file = File { path: format!("the custom properties of {owner}"), bytes: text.to_owned().into() };
+fn kept_table(
+    text: &str,
+    owner: &str,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<Value, Refused> {
+    let file =
+        File { path: format!("the custom properties of {owner}"), bytes: text.to_owned().into() };
     Ok(Resources::new(cx.files, cx.path).evaluate(&file, log)?.value)
 }

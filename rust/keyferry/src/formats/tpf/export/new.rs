@@ -1,4 +1,5 @@
-//! Writes a whole model. Its geometry is written and read back first, and the motion is fitted to that.
+//! Writes a whole model. Its geometry is written and read back first, and the motion is fitted to
+//! that.
 
 use std::collections::HashMap;
 
@@ -24,10 +25,15 @@ use crate::formats::tpf::playback::{inverse, largest_scale};
 use crate::formats::tpf::references::{Game, Kind};
 use crate::scene::{MeshId, NodeId, Primitive};
 
-const NOTICE: &str = "-- Exporting again rewrites boundingInfo and lods, and keeps what you add to the rest.\n";
+const NOTICE: &str =
+    "-- Exporting again rewrites boundingInfo and lods, and keeps what you add to the rest.\n";
 
 /// `earlier` is this input's own last export.
-pub(super) fn write(source: &Export<'_>, earlier: Option<&File>, log: &mut Diagnostics) -> Result<Written, Refused> {
+pub(super) fn write(
+    source: &Export<'_>,
+    earlier: Option<&File>,
+    log: &mut Diagnostics,
+) -> Result<Written, Refused> {
     let scene = &geometry::prepared(source.scene, log);
     let (export, cx) = (&Export { scene, ..*source }, source.cx);
     let (game, edited) = Edited::open(export, earlier, log)?;
@@ -41,16 +47,20 @@ pub(super) fn write(source: &Export<'_>, earlier: Option<&File>, log: &mut Diagn
     let mut outputs = Outputs::new(cx, game);
     let (surfaces, meshes) = Default::default();
     let mut writer = NodeWriter { export, rest: &rest, outputs: &mut outputs, surfaces, meshes };
-    let lods: Vec<Value> =
-        trees.iter().enumerate().map(|(rank, tree)| writer.lod(tree, rank, log)).collect::<Result<_, _>>()?;
+    let lods: Vec<Value> = trees
+        .iter()
+        .enumerate()
+        .map(|(rank, tree)| writer.lod(tree, rank, log))
+        .collect::<Result<_, _>>()?;
     let mut document = metadata::document(export, &trees, &writer.meshes, game, log)?;
     *document.slot("lods") = lods.into_iter().collect();
     outputs.set_main(lua::resource(&document));
     log.stop_on_error()?;
 
     let model = export.load(outputs.main(), &outputs, log)?;
-    let skins =
-        |tree: &Tree| tree.slots.iter().enumerate().filter_map(|(part, slot)| Some((part, slot.skin?))).collect();
+    let skins = |tree: &Tree| {
+        tree.slots.iter().enumerate().filter_map(|(part, slot)| Some((part, slot.skin?))).collect()
+    };
     let stage = Stage {
         export,
         model: &model,
@@ -58,12 +68,20 @@ pub(super) fn write(source: &Export<'_>, earlier: Option<&File>, log: &mut Diagn
         shapes: export.shapes(&model, &outputs, size.shell, log)?,
         casts: casts(export, &trees, &model, &rest),
         skins: trees.iter().map(skins).collect(),
-        tolerances: scene.clips.iter().map(|clip| cx.tolerance_for(scene.size([clip]).diagonal)).collect(),
+        tolerances: scene
+            .clips
+            .iter()
+            .map(|clip| cx.tolerance_for(scene.size([clip]).diagonal))
+            .collect(),
     };
     let takes = stage.fit(&outputs, log)?;
 
-    let mut entries = edited.as_ref().map(|edited| edited.foreign_entries(export, &model)).unwrap_or_default();
-    entries.values().filter_map(|entry| entry["params"]["id"].text()).for_each(|reference| outputs.spare(reference));
+    let mut entries =
+        edited.as_ref().map(|edited| edited.foreign_entries(export, &model)).unwrap_or_default();
+    entries
+        .values()
+        .filter_map(|entry| entry["params"]["id"].text())
+        .for_each(|reference| outputs.spare(reference));
     let own = stage.entries(&takes, &mut outputs, log)?;
     let claim = earlier::claim(&model, &own);
     entries.extend(own);
@@ -88,19 +106,22 @@ pub(super) fn write(source: &Export<'_>, earlier: Option<&File>, log: &mut Diagn
 
 fn report_layout(path: &str, game: Game, log: &mut Diagnostics) {
     let (message, help) = match (game, path.contains(&format!("{}/", Kind::Model.folder()))) {
-        (Game::Tf3, true) => {
-            ("is written for Transport Fever 3, into a folder of Transport Fever 2", "add --set game=tf2")
-        }
+        (Game::Tf3, true) => (
+            "is written for Transport Fever 3, into a folder of Transport Fever 2",
+            "add --set game=tf2",
+        ),
         (Game::Tf2, false) => (
             "is not under res/models/model/, where Transport Fever 2 looks for it",
-            "export to MOD/res/models/model/NAME.mdl; or move it into models/model/, and the folders beside it into res/",
+            "export to MOD/res/models/model/NAME.mdl; or move it into models/model/, and the \
+             folders beside it into res/",
         ),
         _ => return,
     };
     log.push(LAYOUT.with(format!("{path:?} {message}")).help(help));
 }
 
-/// Each level moves with its own nodes if a clip moves them, and otherwise with those of the nearest level.
+/// Each level moves with its own nodes if a clip moves them, and otherwise with those of the
+/// nearest level.
 fn casts(export: &Export<'_>, trees: &[Tree], model: &Model, rest: &Rest) -> Vec<Cast> {
     let own = |tree: &Tree| -> Vec<Option<Match>> {
         let matched = |slot: &tree::Slot| {
@@ -108,11 +129,15 @@ fn casts(export: &Export<'_>, trees: &[Tree], model: &Model, rest: &Rest) -> Vec
         };
         tree.slots.iter().map(matched).collect()
     };
-    let cast = |lod: usize, matches: &[Option<Match>]| Cast::new(lod, &model.lods[lod], matches, export.scene, rest);
-    let mut casts: Vec<Cast> =
-        (0..trees.len()).map(|lod| Cast { has_geometry: true, ..cast(lod, &own(&trees[lod])) }).collect();
+    let cast = |lod: usize, matches: &[Option<Match>]| {
+        Cast::new(lod, &model.lods[lod], matches, export.scene, rest)
+    };
+    let mut casts: Vec<Cast> = (0..trees.len())
+        .map(|lod| Cast { has_geometry: true, ..cast(lod, &own(&trees[lod])) })
+        .collect();
     for lod in 1..trees.len() {
-        let mut matches = offset::inherited(&model.lods[0], &own(&trees[0]), &model.lods[lod], &export.axes);
+        let mut matches =
+            offset::inherited(&model.lods[0], &own(&trees[0]), &model.lods[lod], &export.axes);
         for (matched, slot) in matches.iter_mut().zip(&trees[lod].slots) {
             matched.iter_mut().for_each(|matched| matched.states.clone_from(&slot.states));
         }
@@ -132,18 +157,28 @@ struct NodeWriter<'a, 'o> {
 
 impl NodeWriter<'_, '_> {
     fn lod(&mut self, tree: &Tree, rank: usize, log: &mut Diagnostics) -> Result<Value, Refused> {
-        let mut tables: Vec<Value> =
-            (0..tree.slots.len()).map(|slot| self.node(tree, slot, rank, log)).collect::<Result<_, _>>()?;
+        let mut tables: Vec<Value> = (0..tree.slots.len())
+            .map(|slot| self.node(tree, slot, rank, log))
+            .collect::<Result<_, _>>()?;
         for slot in tree.slots.iter().skip(1).rev() {
             let child = tables.pop().unwrap_or_default();
             tables[slot.parent.unwrap_or(0)].slot("children").table_mut().list.insert(0, child);
         }
-        Ok(table! { "node" => tables.remove(0), "static" => false, "visibleFrom" => tree.from, "visibleTo" => tree.to })
+        Ok(
+            table! { "node" => tables.remove(0), "static" => false, "visibleFrom" => tree.from, "visibleTo" => tree.to },
+        )
     }
 
-    fn node(&mut self, tree: &Tree, index: usize, rank: usize, log: &mut Diagnostics) -> Result<Value, Refused> {
+    fn node(
+        &mut self,
+        tree: &Tree,
+        index: usize,
+        rank: usize,
+        log: &mut Diagnostics,
+    ) -> Result<Value, Refused> {
         let (scene, slot) = (self.export.scene, &tree.slots[index]);
-        let mut node = slot.node.map(|id| self.unread(id, tree, log)).transpose()?.unwrap_or_default();
+        let mut node =
+            slot.node.map(|id| self.unread(id, tree, log)).transpose()?.unwrap_or_default();
         let local = slot.node.map_or(DAffine3::IDENTITY, |id| self.rest.local[id.0]);
         let above = largest_scale(&self.world(tree, slot.parent));
         *node.slot("name") = slot.name.as_str().into();
@@ -151,12 +186,18 @@ impl NodeWriter<'_, '_> {
         let file_name = |mesh: MeshId| {
             format!(
                 "{}_lod{rank}",
-                split_lod(if scene[mesh].name.is_empty() { &slot.name } else { &scene[mesh].name }).0
+                split_lod(if scene[mesh].name.is_empty() { &slot.name } else { &scene[mesh].name })
+                    .0
             )
         };
-        if let Some(mesh) = slot.node.filter(|&id| scene[id].skin.is_none()).and_then(|id| scene[id].mesh) {
+        if let Some(mesh) =
+            slot.node.filter(|&id| scene[id].skin.is_none()).and_then(|id| scene[id].mesh)
+        {
             let write = || {
-                let rigid = |primitive: &Primitive| Primitive { influences: Vec::new(), ..primitive.clone() };
+                let rigid = |primitive: &Primitive| Primitive {
+                    influences: Vec::new(),
+                    ..primitive.clone()
+                };
                 let primitives: Vec<_> = scene[mesh].primitives.iter().map(rigid).collect();
                 geometry::write_mesh(&file_name(mesh), &primitives, self.export, self.outputs)
             };
@@ -165,7 +206,9 @@ impl NodeWriter<'_, '_> {
         }
         if let Some((source, mesh)) = slot.skin.and_then(|id| Some((id, scene[id].mesh?))) {
             let primitives = self.bound(tree, index, source, mesh, log);
-            *node.slot("skin") = geometry::write_mesh(&file_name(mesh), &primitives, self.export, self.outputs).into();
+            *node.slot("skin") =
+                geometry::write_mesh(&file_name(mesh), &primitives, self.export, self.outputs)
+                    .into();
             *node.slot("skinMaterials") = self.materials(mesh, true, log)?;
         }
         Ok(node)
@@ -176,12 +219,11 @@ impl NodeWriter<'_, '_> {
         let (name, mut kept) = (self.export.scene.label(id), table! {});
         let Some(text) = &self.export.wishes.nodes[id.0].unread else { return Ok(kept) };
         if tree.origin.as_ref().is_some_and(|origin| origin.game != self.outputs.game) {
-            let problem = NOT_CARRIED.with(format!("{name:?} referred to files of another game, which are left out"));
-            log.push(
-                problem
-                    .object(name)
-                    .help("choose that game with --set game, or copy its files into the mod and import again"),
-            );
+            let problem = NOT_CARRIED
+                .with(format!("{name:?} referred to files of another game, which are left out"));
+            log.push(problem.object(name).help(
+                "choose that game with --set game, or copy its files into the mod and import again",
+            ));
             return Ok(kept);
         }
         let unread = kept_table(text, &name, self.export.cx, log)?;
@@ -196,32 +238,59 @@ impl NodeWriter<'_, '_> {
         self.rest.world(self.export.scene, lineage.find_map(|slot| tree.slots[slot].node))
     }
 
-    fn materials(&mut self, mesh: MeshId, skinning: bool, log: &mut Diagnostics) -> Result<Value, Refused> {
+    fn materials(
+        &mut self,
+        mesh: MeshId,
+        skinning: bool,
+        log: &mut Diagnostics,
+    ) -> Result<Value, Refused> {
         let primitives = self.export.scene[mesh].primitives.iter();
-        primitives.map(|p| self.surfaces.material(p.material, skinning, self.export, self.outputs, log)).collect()
+        primitives
+            .map(|p| self.surfaces.material(p.material, skinning, self.export, self.outputs, log))
+            .collect()
     }
 
     /// A skinned mesh in the frame of the slot `holder`, with its bones counted from there.
-    fn bound(&self, tree: &Tree, holder: usize, source: NodeId, mesh: MeshId, log: &mut Diagnostics) -> Vec<Primitive> {
+    fn bound(
+        &self,
+        tree: &Tree,
+        holder: usize,
+        source: NodeId,
+        mesh: MeshId,
+        log: &mut Diagnostics,
+    ) -> Vec<Primitive> {
         let (scene, name) = (self.export.scene, self.export.scene.label(source));
-        let number = |joint: &NodeId| tree.slots[holder..].iter().position(|slot| slot.node == Some(*joint));
+        let number =
+            |joint: &NodeId| tree.slots[holder..].iter().position(|slot| slot.node == Some(*joint));
         let joints = scene[source].skin.iter().flat_map(|&skin| &scene[skin].joints);
         let bones: Vec<u16> = joints.map(|joint| number(joint).unwrap_or(0) as u16).collect();
         let into_holder = inverse(&self.world(tree, Some(holder))).unwrap_or_default();
         let placement = into_holder * self.rest.placement(scene, source).unwrap_or_default();
-        let primitives: Vec<_> =
-            scene[mesh].primitives.iter().map(|p| geometry::bound(p, &placement, |joint| bones[joint])).collect();
+        let primitives: Vec<_> = scene[mesh]
+            .primitives
+            .iter()
+            .map(|p| geometry::bound(p, &placement, |joint| bones[joint]))
+            .collect();
         let used = mesh::bones(&primitives);
         if used.len() > BONES {
-            let problem =
-                BAD_SKIN.with(format!("{name:?} follows {} bones, and the game allows {BONES} for a mesh", used.len()));
-            log.push(problem.object(name).help("split the mesh into several objects, or remove bones"));
+            let problem = BAD_SKIN.with(format!(
+                "{name:?} follows {} bones, and the game allows {BONES} for a mesh",
+                used.len()
+            ));
+            log.push(
+                problem.object(name).help("split the mesh into several objects, or remove bones"),
+            );
         } else if let Some(last) = used.last().filter(|&&last| last >= BONES) {
             let message = format!(
-                "{name:?} follows the bone numbered {last}; the game's limit of {BONES} may count all before it"
+                "{name:?} follows the bone numbered {last}; the game's limit of {BONES} may count \
+                 all before it"
             );
             log.push(
-                BAD_SKIN.with(message).severity(Severity::Warning).object(name).help("remove bones that move nothing"),
+                BAD_SKIN
+                    .with(message)
+                    .severity(Severity::Warning)
+                    .object(name)
+                    .help("remove bones that move nothing"),
             );
         }
         primitives

@@ -1,4 +1,5 @@
-//! Transport Fever 2's metadata refers to nodes by number and to axles by mesh, and an export changes both.
+//! Transport Fever 2's metadata refers to nodes by number and to axles by mesh, and an export
+//! changes both.
 
 use super::metadata::VEHICLES;
 use crate::diagnostic::{Diagnostics, Severity};
@@ -17,19 +18,26 @@ pub(super) fn renumber(
             if let Some(old) = value.count() {
                 let new = node(lod, old);
                 if new.is_none() {
-                    let problem =
-                        UNKNOWN_NODE.with(format!("{key} in the metadata refers to node {old}, which is gone"));
-                    log.push(problem.severity(Severity::Warning).help("correct that number in the written model"));
+                    let problem = UNKNOWN_NODE
+                        .with(format!("{key} in the metadata refers to node {old}, which is gone"));
+                    log.push(
+                        problem
+                            .severity(Severity::Warning)
+                            .help("correct that number in the written model"),
+                    );
                 }
                 *value = new.unwrap_or(old).into();
-            } else if let Some(reference) = value.text().and_then(|reference| mesh(lod, reference)) {
+            } else if let Some(reference) = value.text().and_then(|reference| mesh(lod, reference))
+            {
                 *value = reference.into();
             }
         };
         block.visit_fields(&mut |key, value| match value {
             Value::Number(_) if matches!(key, "group" | "child") => update_one(key, value),
             Value::Table(list)
-                if key.ends_with("Parts") || key.contains("Lights") || matches!(key, "ids" | "axles" | "wheels") =>
+                if key.ends_with("Parts")
+                    || key.contains("Lights")
+                    || matches!(key, "ids" | "axles" | "wheels") =>
             {
                 list.list.iter_mut().for_each(|item| update_one(key, item));
             }

@@ -32,7 +32,8 @@ pub(super) struct Cast {
 pub(super) struct Role {
     pub(super) part: usize,
     pub(super) matched: Match,
-    /// The node, after those of its ancestors that no part above stands for: their motion becomes this part's.
+    /// The node, after those of its ancestors that no part above stands for: their motion becomes
+    /// this part's.
     pub(super) chain: Vec<NodeId>,
     /// Undoes the chain's rest pose; `None` if that hides it for good.
     from_rest: Option<DAffine3>,
@@ -40,28 +41,53 @@ pub(super) struct Role {
 
 impl Cast {
     /// `matches` has an item for each part of `level`.
-    pub(super) fn new(lod: usize, level: &Lod, matches: &[Option<Match>], scene: &Scene, rest: &Rest) -> Self {
+    pub(super) fn new(
+        lod: usize,
+        level: &Lod,
+        matches: &[Option<Match>],
+        scene: &Scene,
+        rest: &Rest,
+    ) -> Self {
         let role = |(part, matched): (usize, &Option<Match>)| {
             let matched = matched.clone()?;
-            let above: Vec<NodeId> =
-                level.lineage(part).skip(1).filter_map(|p| Some(matches[p].as_ref()?.node)).collect();
-            let mut chain: Vec<NodeId> = scene.lineage(matched.node).take_while(|id| !above.contains(id)).collect();
+            let above: Vec<NodeId> = level
+                .lineage(part)
+                .skip(1)
+                .filter_map(|p| Some(matches[p].as_ref()?.node))
+                .collect();
+            let mut chain: Vec<NodeId> =
+                scene.lineage(matched.node).take_while(|id| !above.contains(id)).collect();
             chain.reverse();
-            let resting = chain.iter().map(|id| &rest.local[id.0]).product::<DAffine3>() * matched.frame;
+            let resting =
+                chain.iter().map(|id| &rest.local[id.0]).product::<DAffine3>() * matched.frame;
             Some(Role { part, matched, chain, from_rest: inverse(&resting) })
         };
-        Self { lod, roles: matches.iter().enumerate().filter_map(role).collect(), has_geometry: false }
+        Self {
+            lod,
+            roles: matches.iter().enumerate().filter_map(role).collect(),
+            has_geometry: false,
+        }
     }
 }
 
 /// The matches of `far`, by way of its counterparts in `near`.
-pub(super) fn inherited(near: &Lod, matches: &[Option<Match>], far: &Lod, axes: &Axes) -> Vec<Option<Match>> {
+pub(super) fn inherited(
+    near: &Lod,
+    matches: &[Option<Match>],
+    far: &Lod,
+    axes: &Axes,
+) -> Vec<Option<Match>> {
     let mut inherited = vec![None; far.parts.len()];
-    for (part, matched) in matches.iter().enumerate().filter_map(|(part, matched)| Some((part, matched.as_ref()?))) {
+    for (part, matched) in
+        matches.iter().enumerate().filter_map(|(part, matched)| Some((part, matched.as_ref()?)))
+    {
         let Some(other) = near.counterpart(part, far) else { continue };
         let (ours, theirs) = (near.parts[part].world, far.parts[other].world);
-        let between = inverse(&ours).filter(|_| ours != theirs).map_or(DAffine3::IDENTITY, |undo| undo * theirs);
-        inherited[other] = Some(Match { frame: matched.frame * axes.matrix(&between), ..matched.clone() });
+        let between = inverse(&ours)
+            .filter(|_| ours != theirs)
+            .map_or(DAffine3::IDENTITY, |undo| undo * theirs);
+        inherited[other] =
+            Some(Match { frame: matched.frame * axes.matrix(&between), ..matched.clone() });
     }
     inherited
 }
@@ -78,7 +104,11 @@ impl<'a> Offsets<'a> {
     /// Without a clip, the offsets are those of the scene's own rest pose.
     pub(super) fn new(scene: &'a Scene, clip: Option<&'a Clip>, axes: &Axes) -> Self {
         let mut tracks: HashMap<_, Vec<_>> = HashMap::new();
-        for track in clip.iter().flat_map(|clip| &clip.tracks).filter(|track| track.property != Property::Weights) {
+        for track in clip
+            .iter()
+            .flat_map(|clip| &clip.tracks)
+            .filter(|track| track.property != Property::Weights)
+        {
             tracks.entry(track.node).or_default().push(track);
         }
         Self { scene, player: Player::new(scene, clip), tracks, to_game: axes.inverse() }
@@ -98,8 +128,9 @@ impl<'a> Offsets<'a> {
 
     /// Radians turned from one time to another, the short way.
     pub(super) fn turn(&self, role: &Role, from: f64, to: f64) -> f64 {
-        let turn =
-            |&id: &NodeId| angle_between(self.player.local(id, from).rotation, self.player.local(id, to).rotation);
+        let turn = |&id: &NodeId| {
+            angle_between(self.player.local(id, from).rotation, self.player.local(id, to).rotation)
+        };
         role.chain.iter().map(turn).sum()
     }
 

@@ -15,7 +15,8 @@ pub(super) struct Rest {
     pub(super) local: Vec<DAffine3>,
     /// Whether any clip moves or hides the node.
     pub(super) animated: Vec<bool>,
-    /// Hidden in the source until a clip shows it. No offset could undo that, so here it rests at full size.
+    /// Hidden in the source until a clip shows it. No offset could undo that, so here it rests at
+    /// full size.
     pub(super) woken: Vec<bool>,
     /// Moved to where a skin was bound, so that it needs an offset in every clip.
     pub(super) rebound: Vec<bool>,
@@ -33,10 +34,17 @@ pub(super) fn shown_if(shown: bool, pose: DAffine3) -> DAffine3 {
 impl Rest {
     pub(super) fn of(scene: &Scene) -> Self {
         let count = scene.nodes.len();
-        let mut rest =
-            Self { local: Vec::new(), animated: vec![false; count], woken: Vec::new(), rebound: vec![false; count] };
-        for track in
-            scene.clips.iter().flat_map(|clip| &clip.tracks).filter(|track| track.property != Property::Weights)
+        let mut rest = Self {
+            local: Vec::new(),
+            animated: vec![false; count],
+            woken: Vec::new(),
+            rebound: vec![false; count],
+        };
+        for track in scene
+            .clips
+            .iter()
+            .flat_map(|clip| &clip.tracks)
+            .filter(|track| track.property != Property::Weights)
         {
             rest.animated[track.node.0] = true;
         }
@@ -51,7 +59,9 @@ impl Rest {
     }
 
     pub(super) fn world(&self, scene: &Scene, id: Option<NodeId>) -> DAffine3 {
-        id.iter().flat_map(|&id| scene.lineage(id)).fold(DAffine3::IDENTITY, |below, id| self.local[id.0] * below)
+        id.iter()
+            .flat_map(|&id| scene.lineage(id))
+            .fold(DAffine3::IDENTITY, |below, id| self.local[id.0] * below)
     }
 
     /// The game binds a skin as it rests, so the bones are put where the source bound them.
@@ -63,9 +73,11 @@ impl Rest {
             let reach = body.points.iter().map(|point| point.length()).fold(0.0, f64::max);
             let strays = |&(joint, bind): &(usize, DAffine3)| {
                 !self.rebound[joint]
-                    && gap(&(self.world(scene, Some(NodeId(joint))) * bind), &placement, reach) > tolerance
+                    && gap(&(self.world(scene, Some(NodeId(joint))) * bind), &placement, reach)
+                        > tolerance
             };
-            let mut weighted = scene[id].mesh.iter().flat_map(|&mesh| mesh::bones(&scene[mesh].primitives));
+            let mut weighted =
+                scene[id].mesh.iter().flat_map(|&mesh| mesh::bones(&scene[mesh].primitives));
             if !weighted.any(|joint| strays(&body.joints[joint])) {
                 continue;
             }
@@ -79,28 +91,38 @@ impl Rest {
                 }
             }
             let name = scene.label(id);
-            let problem =
-                REST_POSE.with(format!("{name:?} will rest in its bind pose, which is not the pose it was saved in"));
+            let problem = REST_POSE.with(format!(
+                "{name:?} will rest in its bind pose, which is not the pose it was saved in"
+            ));
             log.push(
-                problem.object(name).help("the clips are not affected; clear the armature's pose before exporting"),
+                problem
+                    .object(name)
+                    .help("the clips are not affected; clear the armature's pose before exporting"),
             );
         }
     }
 
-    /// For a skinned mesh: from its own space to where it rests in the world, going by its topmost weighted bone.
+    /// For a skinned mesh: from its own space to where it rests in the world, going by its topmost
+    /// weighted bone.
     pub(super) fn placement(&self, scene: &Scene, id: NodeId) -> Option<DAffine3> {
         let skin = &scene[scene[id].skin?];
         let weighted = mesh::bones(&scene[scene[id].mesh?].primitives);
-        let top = weighted.into_iter().min_by_key(|&joint| scene.lineage(skin.joints[joint]).count())?;
+        let top =
+            weighted.into_iter().min_by_key(|&joint| scene.lineage(skin.joints[joint]).count())?;
         Some(self.world(scene, Some(skin.joints[top])) * skin.inverse_binds[top])
     }
 
     pub(super) fn report_woken(&self, scene: &Scene, log: &mut Diagnostics) {
         for name in scene.node_ids().filter(|id| self.woken[id.0]).map(|id| scene.label(id)) {
-            let message =
-                format!("{name:?} is hidden or flat at rest, but the game shows it whenever no event hides it");
+            let message = format!(
+                "{name:?} is hidden or flat at rest, but the game shows it whenever no event \
+                 hides it"
+            );
             log.push(
-                REST_POSE.with(message).object(name).help("hide it in an event that is always on, such as an _off"),
+                REST_POSE
+                    .with(message)
+                    .object(name)
+                    .help("hide it in an event that is always on, such as an _off"),
             );
         }
     }

@@ -51,10 +51,11 @@ impl Surfaces {
         let kept: MaterialSettings = settings::read(&surface.extras, &surface.name, log);
         let kept = if kept.game == outputs.game { kept } else { MaterialSettings::default() };
         let is_unpainted = surface.texture.is_none() && surface.color == [1.0; 4];
-        let reference = match kept.reference.clone().filter(|_| kept.source.is_none() && is_unpainted) {
-            Some(of_base_game) => of_base_game,
-            None => self.write_material(&surface, skinning, &kept, export, outputs, log)?,
-        };
+        let reference =
+            match kept.reference.clone().filter(|_| kept.source.is_none() && is_unpainted) {
+                Some(of_base_game) => of_base_game,
+                None => self.write_material(&surface, skinning, &kept, export, outputs, log)?,
+            };
         Ok(self.materials.entry((id, skinning)).or_insert(reference).clone())
     }
 
@@ -67,7 +68,8 @@ impl Surfaces {
         outputs: &mut Outputs<'_>,
         log: &mut Diagnostics,
     ) -> Result<String, Refused> {
-        let (name, game) = (if surface.name.is_empty() { "material" } else { &surface.name }, outputs.game);
+        let (name, game) =
+            (if surface.name.is_empty() { "material" } else { &surface.name }, outputs.game);
         let (mut file, class) = table_for(surface, skinning, kept, export, log)?;
         if material::alpha(&file) != surface.alpha && class.transparent {
             let (cutout, threshold) =
@@ -82,13 +84,18 @@ impl Surfaces {
         let reference = outputs.reserve(Kind::Material, name, ".mtl");
         let resources = Resources::new(export.cx.files, export.cx.path);
         for (map, picture, is_default) in pictures(surface, class) {
-            // A texture that the scene does not hold stays, unless it was left behind in another mod.
+            // A texture that the scene does not hold stays, unless it was left behind in another
+            // mod.
             let at_hand = |old: &str| {
                 let link = Link::new(game, Kind::Texture, export.cx.path, old);
                 !kept.local.iter().any(|local| local == old) || resources.peek(&link).is_some()
             };
             if !(is_default && map.file(&file).is_some_and(at_hand)) {
-                map.set(&mut file, game, &self.texture(picture, map, &reference, export.scene, outputs, log));
+                map.set(
+                    &mut file,
+                    game,
+                    &self.texture(picture, map, &reference, export.scene, outputs, log),
+                );
             }
         }
         outputs.put(Kind::Material, &reference, &lua::resource(&file));
@@ -117,7 +124,12 @@ impl Surfaces {
                 stem_of(material),
                 map.0.trim_start_matches("map_")
             );
-            outputs.put_binary(Kind::Texture, &reference, texture::dds::encode(pixels), (Kind::Material, material));
+            outputs.put_binary(
+                Kind::Texture,
+                &reference,
+                texture::dds::encode(pixels),
+                (Kind::Material, material),
+            );
             reference
         };
         self.textures.entry((map.0, picture)).or_insert_with(write).clone()
@@ -148,8 +160,14 @@ fn table_for(
     let file = table! { "order" => 0_usize, "params" => table! {}, "type" => wanted.name() };
     let class = Class::of(&file);
     if (class.transparent, class.emissive) != (wanted.transparent, wanted.emissive) {
-        let problem = NOT_CARRIED.with(format!("the material {:?} is written as {}", surface.name, class.name()));
-        log.push(problem.help("the game's skinned materials are lit and opaque, and its emissive ones are opaque"));
+        let problem = NOT_CARRIED.with(format!(
+            "the material {:?} is written as {}",
+            surface.name,
+            class.name()
+        ));
+        log.push(problem.help(
+            "the game's skinned materials are lit and opaque, and its emissive ones are opaque",
+        ));
     }
     Ok((file, class))
 }
@@ -158,9 +176,11 @@ fn table_for(
 fn pictures(surface: &Material, class: Class) -> Vec<(Map, Picture, bool)> {
     let byte = |share: f32| (share * 255.0).round() as u8;
     let [red, green, blue, alpha] = surface.color;
-    let color = [srgb_from_linear(red), srgb_from_linear(green), srgb_from_linear(blue), byte(alpha)];
+    let color =
+        [srgb_from_linear(red), srgb_from_linear(green), srgb_from_linear(blue), byte(alpha)];
     let albedo = Picture { image: surface.texture, color, opaque: !class.transparent };
-    let mut maps = vec![(class.color_map(), albedo, surface.texture.is_none() && color == [255; 4])];
+    let mut maps =
+        vec![(class.color_map(), albedo, surface.texture.is_none() && color == [255; 4])];
     if !class.emissive {
         let color = [byte(surface.metallic), byte(1.0 - surface.roughness), 255, 255];
         maps.push((METAL_GLOSS, Picture { image: None, color, opaque: true }, true));

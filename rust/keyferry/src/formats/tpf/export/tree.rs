@@ -1,5 +1,5 @@
-//! Arranges a scene's nodes as the game wants them: one tree for each level of detail, names that are
-//! unique in it, a skin above its bones, and a node of its own for each position case.
+//! Arranges a scene's nodes as the game wants them: one tree for each level of detail, names that
+//! are unique in it, a skin above its bones, and a node of its own for each position case.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -55,13 +55,20 @@ struct Builder<'a> {
 }
 
 /// From near to far. Roots named `…_lod1`, `…_lod2` make the further levels.
-pub(super) fn trees(export: &Export<'_>, rest: &Rest, game: Game, log: &mut Diagnostics) -> Result<Vec<Tree>, Refused> {
+pub(super) fn trees(
+    export: &Export<'_>,
+    rest: &Rest,
+    game: Game,
+    log: &mut Diagnostics,
+) -> Result<Vec<Tree>, Refused> {
     let Export { scene, wishes, .. } = export;
     // A skinned mesh goes where its bones are, so its own node has no job left.
     let mut children = scene.children();
     let is_joint = |id: NodeId| scene.skins.iter().any(|skin| skin.joints.contains(&id));
-    let spare: Vec<bool> =
-        scene.node_ids().map(|id| scene[id].skin.is_some() && children[id.0].is_empty() && !is_joint(id)).collect();
+    let spare: Vec<bool> = scene
+        .node_ids()
+        .map(|id| scene[id].skin.is_some() && children[id.0].is_empty() && !is_joint(id))
+        .collect();
     for list in &mut children {
         list.retain(|id| !spare[id.0]);
         // Editors reorder children, and Transport Fever 2 knows nodes by number.
@@ -74,30 +81,43 @@ pub(super) fn trees(export: &Export<'_>, rest: &Rest, game: Game, log: &mut Diag
     let (mut trees, has_levels) = (Vec::<Tree>::new(), levels.len() > 1);
     for (rank, roots) in levels.values().enumerate() {
         let skins = skins_within(export, roots);
-        let mut builder =
-            Builder { export, rest, game, children: &children, roots, skins, has_levels, slots: Vec::new() };
-        let plain =
-            |root: NodeId| wishes.is_imported(root) || (!rest.animated[root.0] && wishes.states[root.0].is_empty());
-        let top = Some(roots[0]).filter(|&root| roots.len() == 1 && plain(root) && wishes.states[root.0].len() < 2);
+        let mut builder = Builder {
+            export,
+            rest,
+            game,
+            children: &children,
+            roots,
+            skins,
+            has_levels,
+            slots: Vec::new(),
+        };
+        let plain = |root: NodeId| {
+            wishes.is_imported(root) || (!rest.animated[root.0] && wishes.states[root.0].is_empty())
+        };
+        let top = Some(roots[0])
+            .filter(|&root| roots.len() == 1 && plain(root) && wishes.states[root.0].len() < 2);
         builder.add(top, None, 0, log)?;
         make_names_unique(&mut builder.slots, log);
         let origin = roots.iter().find_map(|root| wishes.nodes[root.0].lod.clone());
         let from = trees.last().map_or(0.0, |nearer| nearer.to);
-        let to = (FARTHEST / 3.0_f64.powi((levels.len() - 1 - rank) as i32)).round().max(2.0 * from);
+        let to =
+            (FARTHEST / 3.0_f64.powi((levels.len() - 1 - rank) as i32)).round().max(2.0 * from);
         let (from, to) = origin.as_ref().map_or((from, to), |origin| (origin.from, origin.to));
         trees.push(Tree { slots: builder.slots, from, to, origin });
     }
     Ok(trees)
 }
 
-/// The skinned meshes whose first bone is under `roots`, by the nearest node that has all their bones under it.
+/// The skinned meshes whose first bone is under `roots`, by the nearest node that has all their
+/// bones under it.
 fn skins_within(export: &Export<'_>, roots: &[NodeId]) -> HashMap<Option<NodeId>, Vec<NodeId>> {
     let (scene, mut skins) = (export.scene, HashMap::<_, Vec<_>>::new());
     for (id, skin) in scene.node_ids().filter_map(|id| Some((id, &scene[scene[id].skin?]))) {
         let Some(&first) = skin.joints.first() else { continue };
         if scene.lineage(first).any(|above| roots.contains(&above)) {
-            let holds_all =
-                |above: &NodeId| skin.joints.iter().all(|&joint| scene.lineage(joint).any(|id| id == *above));
+            let holds_all = |above: &NodeId| {
+                skin.joints.iter().all(|&joint| scene.lineage(joint).any(|id| id == *above))
+            };
             skins.entry(scene.lineage(first).find(holds_all)).or_default().push(id);
         }
     }
@@ -114,11 +134,14 @@ impl Builder<'_> {
         log: &mut Diagnostics,
     ) -> Result<(), Refused> {
         let mut skins = self.skins.get(&node).cloned().unwrap_or_default();
-        // A node holds one skin, and should stand still: how the game moves a skin with its node is not known.
-        let can_hold = node.is_none_or(|id| self.export.wishes.is_imported(id) || !self.rest.animated[id.0]);
+        // A node holds one skin, and should stand still: how the game moves a skin with its node is
+        // not known.
+        let can_hold =
+            node.is_none_or(|id| self.export.wishes.is_imported(id) || !self.rest.animated[id.0]);
         let skin = if can_hold { skins.pop() } else { None };
         for mesh in skins {
-            let holder = Slot { name: self.name(Some(mesh)), parent, skin: Some(mesh), ..Slot::default() };
+            let holder =
+                Slot { name: self.name(Some(mesh)), parent, skin: Some(mesh), ..Slot::default() };
             (parent, depth) = (Some(self.push(holder, depth, log)?), depth + 1);
         }
         for (copy, states) in self.instances(node).into_iter().enumerate() {
@@ -145,7 +168,8 @@ impl Builder<'_> {
     /// node, so one that serves two cases would never show.
     fn instances(&self, node: Option<NodeId>) -> Vec<Vec<&'static State>> {
         let states = node.map_or(&[][..], |id| &self.export.wishes.states[id.0]);
-        let (cases, others): (Vec<_>, Vec<_>) = states.iter().copied().partition(|state| state.is_position);
+        let (cases, others): (Vec<_>, Vec<_>) =
+            states.iter().copied().partition(|state| state.is_position);
         if cases.len() < 2 || self.game == Game::Tf2 {
             return vec![states.to_vec()];
         }
@@ -163,17 +187,22 @@ impl Builder<'_> {
 fn make_names_unique(slots: &mut [Slot], log: &mut Diagnostics) {
     // The user's own names are taken first, so that only namesakes and our own nodes change.
     let mut names = UniqueNames::default();
-    let keeps: Vec<bool> = slots.iter().map(|slot| slot.node.is_some() && names.reserve(&slot.name)).collect();
+    let keeps: Vec<bool> =
+        slots.iter().map(|slot| slot.node.is_some() && names.reserve(&slot.name)).collect();
     let mut seen = HashSet::new();
     for (slot, keeps) in slots.iter_mut().zip(keeps) {
         let is_original = slot.node.is_some_and(|node| seen.insert(node));
         if !keeps {
             let name = names.claim(&slot.name, usize::MAX);
             if is_original {
-                let note =
-                    DUPLICATE_NAME.with(format!("another node is called {:?}, so this one is {name:?}", slot.name));
+                let note = DUPLICATE_NAME.with(format!(
+                    "another node is called {:?}, so this one is {name:?}",
+                    slot.name
+                ));
                 log.push(
-                    note.severity(Severity::Note).object(&slot.name).help("name it yourself if metadata refers to it"),
+                    note.severity(Severity::Note)
+                        .object(&slot.name)
+                        .help("name it yourself if metadata refers to it"),
                 );
             }
             slot.name = name;

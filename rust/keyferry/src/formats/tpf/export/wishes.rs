@@ -32,7 +32,12 @@ impl Wishes {
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
         let mut faults = Diagnostics::default();
-        let event = |name| Some(events::of_clip(name)).filter(|event| !event.is_empty()).unwrap_or(cx.name).to_owned();
+        let event = |name| {
+            Some(events::of_clip(name))
+                .filter(|event| !event.is_empty())
+                .unwrap_or(cx.name)
+                .to_owned()
+        };
         let mut wishes = Self {
             nodes: scene
                 .node_ids()
@@ -58,14 +63,19 @@ impl Wishes {
             changing.map(|track| f64::from(track.times[0])).reduce(f64::min)
         };
         let mut starts = BTreeMap::<&String, f64>::new();
-        for (event, time) in
-            self.events.iter().zip(&scene.clips).filter_map(|(event, clip)| Some((event, first_key(clip)?)))
+        for (event, time) in self
+            .events
+            .iter()
+            .zip(&scene.clips)
+            .filter_map(|(event, clip)| Some((event, first_key(clip)?)))
         {
             starts.entry(event).and_modify(|start| *start = start.min(time)).or_insert(time);
         }
         for (event, start) in starts.into_iter().filter(|(_, start)| *start > JUMP_SECONDS) {
-            let problem =
-                IDLE_START.with(format!("{event:?} stands still for {} s before its first key", decimal(start, 3)));
+            let problem = IDLE_START.with(format!(
+                "{event:?} stands still for {} s before its first key",
+                decimal(start, 3)
+            ));
             log.push(
                 problem
                     .clip(event)
@@ -80,16 +90,30 @@ impl Wishes {
         let mut marks: Vec<(usize, &str)> = Vec::new();
         for (node, settings) in self.nodes.iter().enumerate() {
             marks.extend(
-                settings.position.split(',').map(str::trim).filter(|case| !case.is_empty()).map(|case| (node, case)),
+                settings
+                    .position
+                    .split(',')
+                    .map(str::trim)
+                    .filter(|case| !case.is_empty())
+                    .map(|case| (node, case)),
             );
         }
         for wish in &options.positions {
             let (name, case) = wish.rsplit_once(':').unwrap_or((wish, ""));
             let before = marks.len();
-            marks.extend((0..labels.len()).filter(|&node| labels[node] == name).map(|node| (node, case.trim())));
+            marks.extend(
+                (0..labels.len())
+                    .filter(|&node| labels[node] == name)
+                    .map(|node| (node, case.trim())),
+            );
             if marks.len() == before {
-                let problem = UNKNOWN_NODE.with(format!("the option positions names {name:?}, which is no node"));
-                faults.push(problem.help(suggestion(name, labels.iter().map(String::as_str), "write NODE:CASE")));
+                let problem = UNKNOWN_NODE
+                    .with(format!("the option positions names {name:?}, which is no node"));
+                faults.push(problem.help(suggestion(
+                    name,
+                    labels.iter().map(String::as_str),
+                    "write NODE:CASE",
+                )));
             }
         }
         for (node, case) in marks {
@@ -99,18 +123,26 @@ impl Wishes {
                 None => {
                     let cases = || STATES.iter().map(State::short_name);
                     let all = format!("the cases are {}", cases().collect::<Vec<_>>().join(", "));
-                    let problem =
-                        BAD_SETTING.with(format!("{:?} has the unknown position case {case:?}", labels[node]));
-                    faults.push(problem.object(&labels[node]).help(suggestion(case, cases(), &all)));
+                    let problem = BAD_SETTING
+                        .with(format!("{:?} has the unknown position case {case:?}", labels[node]));
+                    faults.push(problem.object(&labels[node]).help(suggestion(
+                        case,
+                        cases(),
+                        &all,
+                    )));
                 }
             }
         }
         // `lamp_lod1` shows when `lamp` does. An imported node already says for itself.
         let marked: BTreeMap<&str, Vec<&State>> = (0..labels.len())
-            .filter(|&node| !self.states[node].is_empty() && split_lod(&labels[node]).1.unwrap_or(0) == 0)
+            .filter(|&node| {
+                !self.states[node].is_empty() && split_lod(&labels[node]).1.unwrap_or(0) == 0
+            })
             .map(|node| (split_lod(&labels[node]).0, self.states[node].clone()))
             .collect();
-        for (node, label) in labels.iter().enumerate().filter(|(node, _)| self.nodes[*node].index.is_none()) {
+        for (node, label) in
+            labels.iter().enumerate().filter(|(node, _)| self.nodes[*node].index.is_none())
+        {
             if let ((name, Some(1..)), true) = (split_lod(label), self.states[node].is_empty()) {
                 self.states[node] = marked.get(name).cloned().unwrap_or_default();
             }
@@ -125,13 +157,21 @@ impl Wishes {
         for wish in &options.drivers {
             let (event, how) = wish.rsplit_once(':').unwrap_or((wish, "time"));
             let Ok(driver) = serde_json::from_value(how.trim().to_lowercase().into()) else {
-                let problem = BAD_OPTION.with(format!("the option drivers cannot drive {event:?} by {how:?}"));
-                faults.push(problem.help("write EVENT:time, EVENT:distance, EVENT:speed or EVENT:none"));
+                let problem = BAD_OPTION
+                    .with(format!("the option drivers cannot drive {event:?} by {how:?}"));
+                faults.push(
+                    problem.help("write EVENT:time, EVENT:distance, EVENT:speed or EVENT:none"),
+                );
                 continue;
             };
             if !self.events.iter().any(|known| known == event) {
-                let problem = BAD_OPTION.with(format!("the option drivers names {event:?}, which is no clip's event"));
-                faults.push(problem.help(suggestion(event, self.events.iter().map(String::as_str), "name a clip")));
+                let problem = BAD_OPTION
+                    .with(format!("the option drivers names {event:?}, which is no clip's event"));
+                faults.push(problem.help(suggestion(
+                    event,
+                    self.events.iter().map(String::as_str),
+                    "name a clip",
+                )));
             }
             self.drivers.insert(event.to_owned(), driver);
         }
@@ -144,6 +184,11 @@ impl Wishes {
 }
 
 /// Help that offers the nearest of `known`, or says `otherwise`.
-pub(super) fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>, otherwise: &str) -> String {
-    nearest(typed, known).map_or_else(|| otherwise.to_owned(), |near| format!("did you mean {near:?}?"))
+pub(super) fn suggestion<'a>(
+    typed: &str,
+    known: impl IntoIterator<Item = &'a str>,
+    otherwise: &str,
+) -> String {
+    nearest(typed, known)
+        .map_or_else(|| otherwise.to_owned(), |near| format!("did you mean {near:?}?"))
 }

@@ -47,8 +47,16 @@ pub(super) fn scene(
     let model = Model::read(document, resources, log)?;
     let axes = options.front.axes();
     let (surfaces, scene, clips) = Default::default();
-    let mut importer =
-        Importer { model: &model, resources, cx, axes, meshes: Meshes::new(axes), surfaces, scene, clips };
+    let mut importer = Importer {
+        model: &model,
+        resources,
+        cx,
+        axes,
+        meshes: Meshes::new(axes),
+        surfaces,
+        scene,
+        clips,
+    };
     let chosen = chosen_lods(&model, options, log)?;
     for (rank, &lod) in chosen.iter().enumerate() {
         importer.lod(lod, (chosen.len() > 1).then_some(rank), log)?;
@@ -57,13 +65,18 @@ pub(super) fn scene(
 }
 
 /// From near to far.
-fn chosen_lods(model: &Model, options: &ReadOptions, log: &mut Diagnostics) -> Result<Vec<usize>, Refused> {
+fn chosen_lods(
+    model: &Model,
+    options: &ReadOptions,
+    log: &mut Diagnostics,
+) -> Result<Vec<usize>, Refused> {
     let count = model.lods.len();
     let number = match &options.lod {
         None => {
             if count > 1 {
-                let note = OTHER_LODS
-                    .with(format!("the model has {count} levels of detail, and converting takes the nearest"));
+                let note = OTHER_LODS.with(format!(
+                    "the model has {count} levels of detail, and converting takes the nearest"
+                ));
                 log.push(note.help("--set lod=all reads every level"));
             }
             return Ok(Vec::from_iter(model.nearest_lod()));
@@ -77,13 +90,20 @@ fn chosen_lods(model: &Model, options: &ReadOptions, log: &mut Diagnostics) -> R
         Some(LodChoice::Number(number)) => Some(*number),
     };
     number.filter(|&number| number < count).map(|number| vec![number]).ok_or_else(|| {
-        log.refuse(BAD_OPTION.with(format!("the option lod must be \"all\" or a number below {count} for this model")))
+        log.refuse(BAD_OPTION.with(format!(
+            "the option lod must be \"all\" or a number below {count} for this model"
+        )))
     })
 }
 
 impl<'a> Importer<'a> {
     /// Adds a level's tree and motion. `rank` tells it from the others when several are read.
-    fn lod(&mut self, index: usize, rank: Option<usize>, log: &mut Diagnostics) -> Result<(), Refused> {
+    fn lod(
+        &mut self,
+        index: usize,
+        rank: Option<usize>,
+        log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
         let lod = &self.model.lods[index];
         let shapes = Shapes::of(lod, &mut self.meshes, self.resources, &self.axes, SHELL, log)?;
         let tolerance = self.cx.tolerance_for(shapes.rest.diagonal().max(10.0 * SHELL));
@@ -100,15 +120,26 @@ impl<'a> Importer<'a> {
                 settings.model = (first == 0).then(|| self.rest_of_model());
             }
             node.extras = settings::extras(&settings);
-            carriers.push(Carrier::new(lod, number, node, shapes.reach[number], tolerance, self.axes, &mut self.scene));
+            carriers.push(Carrier::new(
+                lod,
+                number,
+                node,
+                shapes.reach[number],
+                tolerance,
+                self.axes,
+                &mut self.scene,
+            ));
         }
         for (number, carrier) in carriers.iter().enumerate() {
             self.geometry(lod, number, carrier.node, &carriers, log)?;
         }
-        let events: BTreeSet<&'a String> = lod.parts.iter().flat_map(|part| part.entries.keys()).collect();
+        let events: BTreeSet<&'a String> =
+            lod.parts.iter().flat_map(|part| part.entries.keys()).collect();
         for event in events {
             self.cx.checkpoint(log)?;
-            let Some(clip) = motion::clip(lod, event, &carriers, &shapes, &self.scene, log)? else { continue };
+            let Some(clip) = motion::clip(lod, event, &carriers, &shapes, &self.scene, log)? else {
+                continue;
+            };
             report_differences(lod, &clip, tolerance, log);
             let whole = self.clips.entry(event).or_insert_with(|| Clip::new(event, Vec::new()));
             whole.tracks.extend(clip.tracks);
@@ -126,12 +157,26 @@ impl<'a> Importer<'a> {
         carriers: &[Carrier],
         log: &mut Diagnostics,
     ) -> Result<(), Refused> {
-        for (skinned, geometry) in [(false, &lod.parts[number].mesh), (true, &lod.parts[number].skin)] {
+        for (skinned, geometry) in
+            [(false, &lod.parts[number].mesh), (true, &lod.parts[number].skin)]
+        {
             let Some(geometry) = geometry else { continue };
-            let Some(primitives) = self.meshes.get(&geometry.mesh, self.resources, log)? else { continue };
-            let skinned = skinned && primitives.iter().all(|primitive| !primitive.influences.is_empty());
-            let joints = skinned.then(|| playback::joints(lod, number, &primitives, &self.axes, log)).transpose()?;
-            let mesh = self.surfaces.mesh(geometry, primitives, skinned, self.resources, &mut self.scene, log)?;
+            let Some(primitives) = self.meshes.get(&geometry.mesh, self.resources, log)? else {
+                continue;
+            };
+            let skinned =
+                skinned && primitives.iter().all(|primitive| !primitive.influences.is_empty());
+            let joints = skinned
+                .then(|| playback::joints(lod, number, &primitives, &self.axes, log))
+                .transpose()?;
+            let mesh = self.surfaces.mesh(
+                geometry,
+                primitives,
+                skinned,
+                self.resources,
+                &mut self.scene,
+                log,
+            )?;
             if self.scene[node].mesh.is_none() && !skinned {
                 self.scene[node].mesh = mesh;
                 continue;
@@ -150,7 +195,10 @@ impl<'a> Importer<'a> {
 
     fn settings(&self, lod: usize, number: usize) -> NodeSettings {
         let part = &self.model.lods[lod].parts[number];
-        let cases = STATES.iter().filter(|state| self.shows_in(state, lod, number, part)).map(State::short_name);
+        let cases = STATES
+            .iter()
+            .filter(|state| self.shows_in(state, lod, number, part))
+            .map(State::short_name);
         let times = |event: &String| Some((event.clone(), part.keys(event)?.times.clone()));
         NodeSettings {
             position: cases.collect::<Vec<_>>().join(","),
@@ -167,13 +215,17 @@ impl<'a> Importer<'a> {
     /// The part's references to missing files, which an export writes back.
     fn unread(&self, part: &Part) -> Value {
         let (mut kept, resources) = (Value::Nil, self.resources);
-        for (geometry, mesh, materials) in [(&part.mesh, "mesh", "materials"), (&part.skin, "skin", "skinMaterials")] {
-            let Some(geometry) = geometry.as_ref().filter(|g| resources.peek(&g.mesh.extended(".blob")).is_none())
+        for (geometry, mesh, materials) in
+            [(&part.mesh, "mesh", "materials"), (&part.skin, "skin", "skinMaterials")]
+        {
+            let Some(geometry) =
+                geometry.as_ref().filter(|g| resources.peek(&g.mesh.extended(".blob")).is_none())
             else {
                 continue;
             };
             *kept.slot(mesh) = resources.anchored(&geometry.mesh).into();
-            *kept.slot(materials) = geometry.materials.iter().map(|link| resources.anchored(link)).collect();
+            *kept.slot(materials) =
+                geometry.materials.iter().map(|link| resources.anchored(link)).collect();
         }
         for (event, entry) in part.entries.iter().filter(|(_, entry)| entry.keys.is_none()) {
             let Some(link) = &entry.file else { continue };
@@ -192,8 +244,10 @@ impl<'a> Importer<'a> {
             let plain = |on| part.keys(&state.event(on)) == Some(&Keys::switch(on));
             return plain(true) && plain(false);
         }
-        let configs = self.model.metadata().fields().map(|(_, vehicle)| vehicle["configs"].nth(lod + 1));
-        let mut listed = configs.flat_map(|config| state.list.into_iter().flat_map(|list| config[list].list()));
+        let configs =
+            self.model.metadata().fields().map(|(_, vehicle)| vehicle["configs"].nth(lod + 1));
+        let mut listed =
+            configs.flat_map(|config| state.list.into_iter().flat_map(|list| config[list].list()));
         listed.any(|listed| listed.count() == Some(number))
     }
 
@@ -201,7 +255,8 @@ impl<'a> Importer<'a> {
         let Model { lods, game, document } = self.model;
         // A level that comes alone must stand in for all.
         let farthest = lods.iter().map(|lod| lod.to).fold(0.0, f64::max);
-        let (from, to) = if with_others { (lods[index].from, lods[index].to) } else { (0.0, farthest) };
+        let (from, to) =
+            if with_others { (lods[index].from, lods[index].to) } else { (0.0, farthest) };
         LodSettings { index, from, to, game: *game, translates: document.translates }
     }
 
@@ -217,7 +272,10 @@ impl<'a> Importer<'a> {
                 _ => return,
             };
             if let Some(text) = reference.text().filter(|text| !text.is_empty()) {
-                *reference = self.resources.anchored(&Link::new(*game, Kind::Model, &document.path, text)).into();
+                *reference = self
+                    .resources
+                    .anchored(&Link::new(*game, Kind::Model, &document.path, text))
+                    .into();
             }
         });
         lua::resource(&rest)
@@ -227,19 +285,28 @@ impl<'a> Importer<'a> {
 fn report_differences(lod: &Lod, clip: &Clip, tolerance: f64, log: &mut Diagnostics) {
     let name = &clip.name;
     if clip.bake_error > tolerance {
-        let message = format!("glTF follows {name:?} only within {}", Length::Metres(clip.bake_error));
-        let problem = APPROXIMATED.with(message).clip(name).distance(clip.bake_error);
-        log.push(problem.help("its matrices shear or turn far between keys; add keys to the animation"));
-    }
-    let lengths = lod.parts.iter().filter_map(|part| Some((part, part.keys(name)?.length() / 1000.0)));
-    let mut shorter = lengths.filter(|(_, length)| (0.001..clip.duration - 0.001).contains(length));
-    if let Some((part, length)) = shorter.next().filter(|_| events::clock(name) == Some(Clock::Loop)) {
-        let (label, length) = (&part.label, decimal(length, 3));
         let message =
-            format!("{label:?} repeats {name:?} every {length} s, but in glTF it waits for the longest track");
-        let problem = APPROXIMATED.with(message).object(label).clip(name);
+            format!("glTF follows {name:?} only within {}", Length::Metres(clip.bake_error));
+        let problem = APPROXIMATED.with(message).clip(name).distance(clip.bake_error);
         log.push(
-            problem.help("an export gives it its own length back, as long as the node keeps its custom properties"),
+            problem.help("its matrices shear or turn far between keys; add keys to the animation"),
         );
+    }
+    let lengths =
+        lod.parts.iter().filter_map(|part| Some((part, part.keys(name)?.length() / 1000.0)));
+    let mut shorter = lengths.filter(|(_, length)| (0.001..clip.duration - 0.001).contains(length));
+    if let Some((part, length)) =
+        shorter.next().filter(|_| events::clock(name) == Some(Clock::Loop))
+    {
+        let (label, length) = (&part.label, decimal(length, 3));
+        let message = format!(
+            "{label:?} repeats {name:?} every {length} s, but in glTF it waits for the longest \
+             track"
+        );
+        let problem = APPROXIMATED.with(message).object(label).clip(name);
+        log.push(problem.help(
+            "an export gives it its own length back, as long as the node keeps its custom \
+             properties",
+        ));
     }
 }

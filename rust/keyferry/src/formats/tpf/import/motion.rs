@@ -17,7 +17,8 @@ use crate::schedule::{Schedule, inner_times};
 
 /// The share of the tolerance that sampling may use up.
 const BAKE_SHARE: f64 = 0.1;
-/// Shear is dropped if it moves no vertex by more than this share of the tolerance. Rounded rotations have some.
+/// Shear is dropped if it moves no vertex by more than this share of the tolerance. Rounded
+/// rotations have some.
 const SHEAR_SHARE: f64 = 0.5;
 
 /// The nodes that stand for one part.
@@ -51,36 +52,52 @@ impl Carrier {
         let above = part.parent.map_or(DAffine3::IDENTITY, |parent| lod.parts[parent].world);
         let shears = |base: DAffine3, space: &DAffine3, tracks: &mut dyn Iterator<Item = &Keys>| {
             let offsets = tracks.flat_map(|keys| probes(keys).map(|time| keys.at(time)));
-            let lost = |matrix: DAffine3| gap(&matrix, &nearest_pose(&matrix, &Transform::IDENTITY).to_affine(), reach);
+            let lost = |matrix: DAffine3| {
+                gap(&matrix, &nearest_pose(&matrix, &Transform::IDENTITY).to_affine(), reach)
+            };
             let mut poses = offsets.map(|offset| base * offset).chain([base]);
-            poses.any(|pose| lost(axes.matrix(&pose)) * largest_scale(space) > tolerance * SHEAR_SHARE)
+            poses.any(|pose| {
+                lost(axes.matrix(&pose)) * largest_scale(space) > tolerance * SHEAR_SHARE
+            })
         };
         let mut helper = |role: &str, rest: Transform| {
-            let id = scene.add_node(Node { rest, ..Node::new(format!("{} {role}", node.name), node.parent) });
+            let id = scene
+                .add_node(Node { rest, ..Node::new(format!("{} {role}", node.name), node.parent) });
             node.parent = Some(id);
             id
         };
         let (mut base, mut space, mut outer) = (part.transf, above, None);
         if shears(part.transf, &above, &mut tracks()) {
-            let (pose, turn) = Transform::from_sheared(&axes.matrix(&part.transf), &Default::default());
+            let (pose, turn) =
+                Transform::from_sheared(&axes.matrix(&part.transf), &Default::default());
             helper("rest", pose);
             if turn != DQuat::IDENTITY {
                 helper("slant", Transform { rotation: turn, ..Transform::IDENTITY });
             }
             (base, space) = (DAffine3::IDENTITY, part.world);
-            outer = shears(base, &space, &mut tracks()).then(|| helper("stretch", Transform::IDENTITY));
+            outer =
+                shears(base, &space, &mut tracks()).then(|| helper("stretch", Transform::IDENTITY));
         }
         node.rest = nearest_pose(&axes.matrix(&base), &Transform::IDENTITY);
         let tolerance = tolerance * BAKE_SHARE / largest_scale(&space).max(1e-9);
         Self { node: scene.add_node(node), outer, base, axes, reach, tolerance }
     }
 
-    fn tracks(&self, keys: &Keys, scene: &Scene, log: &mut Diagnostics) -> Result<Vec<Track>, Refused> {
+    fn tracks(
+        &self,
+        keys: &Keys,
+        scene: &Scene,
+        log: &mut Diagnostics,
+    ) -> Result<Vec<Track>, Refused> {
         let (knots, rest) = (knots(keys, log)?, scene[self.node].rest);
-        let jumps: Vec<f64> = keys.times.windows(2).filter(|w| w[0] == w[1]).map(|w| w[0] / 1000.0).collect();
-        // glTF's times are single precision. A key must keep its very pose there, or what is hidden would not quite be.
+        let jumps: Vec<f64> =
+            keys.times.windows(2).filter(|w| w[0] == w[1]).map(|w| w[0] / 1000.0).collect();
+        // glTF's times are single precision. A key must keep its very pose there, or what is hidden
+        // would not quite be.
         let matrix = |time: f64| {
-            let key = keys.times.get(keys.times.partition_point(|key| ((key / 1000.0) as f32) < time as f32));
+            let key = keys
+                .times
+                .get(keys.times.partition_point(|key| ((key / 1000.0) as f32) < time as f32));
             let exact = key.filter(|key| (*key / 1000.0) as f32 == time as f32);
             self.axes.matrix(&(self.base * keys.at(exact.map_or(time * 1000.0, |key| *key))))
         };
@@ -105,11 +122,18 @@ impl Carrier {
             }
         };
         if tracks.is_empty() {
-            // An entry that holds the rest pose still says that the part takes part, as in a state's `_on`.
+            // An entry that holds the rest pose still says that the part takes part, as in a
+            // state's `_on`.
             let mut times = vec![0.0, (keys.length() / 1000.0) as f32];
             times.dedup();
             let scale = scene[self.node].rest.scale.as_vec3().to_array().repeat(times.len());
-            tracks.push(Track::new(self.node, Property::Scale, Interpolation::Linear, times, scale));
+            tracks.push(Track::new(
+                self.node,
+                Property::Scale,
+                Interpolation::Linear,
+                times,
+                scale,
+            ));
         }
         Ok(tracks)
     }
@@ -126,7 +150,8 @@ pub(super) fn clip(
 ) -> Result<Option<Clip>, Refused> {
     let (mut tracks, mut moved, mut keys_made) = (Vec::new(), vec![false; carriers.len()], 0);
     for (number, part) in lod.parts.iter().enumerate() {
-        moved[number] = part.keys(event).is_some() || part.parent.is_some_and(|parent| moved[parent]);
+        moved[number] =
+            part.keys(event).is_some() || part.parent.is_some_and(|parent| moved[parent]);
         let Some(keys) = part.keys(event) else { continue };
         let new = carriers[number].tracks(keys, scene, log)?;
         keys_made += new.iter().map(|track| track.times.len()).sum::<usize>();
@@ -146,12 +171,17 @@ pub(super) fn clip(
     let mut schedule = Schedule::of(&clip);
     schedule.add(playback::key_times(lod.parts.iter().filter_map(|part| part.keys(event))));
     let played = Player::new(scene, Some(&clip));
-    clip.bake_error = measure(&playback::event(lod, event, axes), &played, &pairs, &schedule).distance;
+    clip.bake_error =
+        measure(&playback::event(lod, event, axes), &played, &pairs, &schedule).distance;
     Ok(Some(clip))
 }
 
 /// Splits each pose to continue from the knot before it, so that signs and hidden axes do not flip.
-fn continuous(matrix: &dyn Fn(f64) -> DAffine3, knots: &[f64], rest: Transform) -> impl Fn(f64) -> Transform {
+fn continuous(
+    matrix: &dyn Fn(f64) -> DAffine3,
+    knots: &[f64],
+    rest: Transform,
+) -> impl Fn(f64) -> Transform {
     let follow = |last: &mut Transform, &time: &f64| {
         *last = nearest_pose(&matrix(time), last);
         Some(*last)
@@ -170,14 +200,18 @@ fn continuous(matrix: &dyn Fn(f64) -> DAffine3, knots: &[f64], rest: Transform) 
 
 /// The milliseconds of the keys and of the middles between them.
 fn probes(keys: &Keys) -> impl Iterator<Item = f64> {
-    keys.times.iter().copied().chain(keys.times.windows(2).map(|pair| f64::midpoint(pair[0], pair[1])))
+    keys.times
+        .iter()
+        .copied()
+        .chain(keys.times.windows(2).map(|pair| f64::midpoint(pair[0], pair[1])))
 }
 
 /// The seconds that must be keys: the track's own, and enough more to show which way it turns.
 fn knots(keys: &Keys, log: &mut Diagnostics) -> Result<Vec<f64>, Refused> {
     let mut knots = vec![0.0, keys.times[0]];
     for (key, pair) in keys.times.windows(2).enumerate() {
-        let pieces = (keys.turn_after(key, glam::DMat3::IDENTITY) / LARGEST_KNOT_TURN).ceil() as usize;
+        let pieces =
+            (keys.turn_after(key, glam::DMat3::IDENTITY) / LARGEST_KNOT_TURN).ceil() as usize;
         limits::SAMPLES.check(pieces.saturating_add(knots.len()), log)?;
         knots.extend(inner_times(pair[0], pair[1], pieces).chain([pair[1]]));
     }

@@ -1,4 +1,5 @@
-//! Matrices that no translation, rotation and scale can rebuild: a little shear is dropped, more takes two nodes.
+//! Matrices that no translation, rotation and scale can rebuild: a little shear is dropped, more
+//! takes two nodes.
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
@@ -14,8 +15,8 @@ const FINEST: f64 = JUMP_SECONDS / 10.0;
 /// A pose, and the turn inside it that lets it shear.
 type Split = (Transform, DQuat);
 
-/// The pose nearest to a matrix. It changes smoothly with the matrix, which sampling needs; favouring
-/// the longest axis would not, since rounding decides between axes of equal length.
+/// The pose nearest to a matrix. It changes smoothly with the matrix, which sampling needs;
+/// favouring the longest axis would not, since rounding decides between axes of equal length.
 pub(super) fn nearest_pose(matrix: &DAffine3, previous: &Transform) -> Transform {
     let lengths = DVec3::from_array([0, 1, 2].map(|axis| matrix.matrix3.col(axis).length()));
     let mut axes = matrix.matrix3 * DMat3::from_diagonal(lengths.recip());
@@ -26,7 +27,10 @@ pub(super) fn nearest_pose(matrix: &DAffine3, previous: &Transform) -> Transform
     for _ in 0..8 {
         axes = (axes + axes.inverse().transpose()) * 0.5;
     }
-    Transform::from_affine_near(&DAffine3 { matrix3: axes * DMat3::from_diagonal(lengths), ..*matrix }, previous)
+    Transform::from_affine_near(
+        &DAffine3 { matrix3: axes * DMat3::from_diagonal(lengths), ..*matrix },
+        previous,
+    )
 }
 
 /// Motion that shears, as a stretched node around one that only turns.
@@ -39,8 +43,8 @@ pub(super) struct Sheared<'a> {
 }
 
 impl Sheared<'_> {
-    /// The two nodes are judged together. Where a matrix stretches alike along two axes, its split is
-    /// arbitrary and may leap, and only the product of the halves is smooth.
+    /// The two nodes are judged together. Where a matrix stretches alike along two axes, its split
+    /// is arbitrary and may leap, and only the product of the halves is smooth.
     pub(super) fn bake(
         &self,
         mut knots: Vec<f64>,
@@ -55,7 +59,10 @@ impl Sheared<'_> {
         while let Some(&end) = pending.last() {
             limits::SAMPLES.check(keys.len(), log)?;
             let (start, from) = keys.last().copied().unwrap_or((end, Split::default()));
-            let (to, middle) = (Transform::from_sheared(&(self.matrix)(end.into()), &from), f32::midpoint(start, end));
+            let (to, middle) = (
+                Transform::from_sheared(&(self.matrix)(end.into()), &from),
+                f32::midpoint(start, end),
+            );
             let strays = |share: f64| {
                 let exact = (self.matrix)(f64::from(start) + f64::from(end - start) * share);
                 gap(&blend(&from, &to, share), &exact, self.reach) > self.tolerance
@@ -73,8 +80,11 @@ impl Sheared<'_> {
         }
         let times: Vec<f32> = keys.iter().map(|(time, _)| *time).collect();
         let track = |node: NodeId, property: Property, value: &dyn Fn(&Split) -> Vec<f64>| {
-            let values: Vec<f32> =
-                keys.iter().flat_map(|(_, split)| value(split)).map(|number| number as f32).collect();
+            let values: Vec<f32> = keys
+                .iter()
+                .flat_map(|(_, split)| value(split))
+                .map(|number| number as f32)
+                .collect();
             Track::new(node, property, Interpolation::Linear, times.clone(), values)
         };
         let [outer, inner] = self.nodes;

@@ -42,7 +42,10 @@ impl Surfaces {
             primitive.material = Some(self.material(link, resources, scene, log)?);
         }
         primitives.retain(|primitive| !primitive.triangles.is_empty());
-        primitives.iter_mut().filter(|_| !skinned).for_each(|primitive| primitive.influences.clear());
+        primitives
+            .iter_mut()
+            .filter(|_| !skinned)
+            .for_each(|primitive| primitive.influences.clear());
         if primitives.is_empty() {
             return Ok(None);
         }
@@ -62,11 +65,18 @@ impl Surfaces {
             return Ok(known);
         }
         let mut surface = Material { name: stem_of(&reference).to_owned(), ..Material::default() };
-        let mut kept = MaterialSettings { game: link.game, reference: Some(reference.clone()), ..Default::default() };
+        let mut kept = MaterialSettings {
+            game: link.game,
+            reference: Some(reference.clone()),
+            ..Default::default()
+        };
         if let Some(file) = resources.document(link, log)? {
             let (mut source, class) = (file.value.clone(), Class::of(&file.value));
-            let texture = |reference: &str| Link::new(link.game, Kind::Texture, &file.path, reference);
-            for (map, slot) in [(class.color_map(), &mut surface.texture), (NORMAL, &mut surface.normal_texture)] {
+            let texture =
+                |reference: &str| Link::new(link.game, Kind::Texture, &file.path, reference);
+            for (map, slot) in
+                [(class.color_map(), &mut surface.texture), (NORMAL, &mut surface.normal_texture)]
+            {
                 if let Some(reference) = map.file(&file.value) {
                     *slot = self.image(&texture(reference), resources, scene, log)?;
                 }
@@ -74,15 +84,23 @@ impl Surfaces {
             (surface.alpha, surface.unlit) = (material::alpha(&source), class.emissive);
             surface.double_sided = material::is_two_sided(&source);
             source.visit_fields(&mut |key, value| match value.text() {
-                Some(reference) if key == "fileName" => *value = resources.anchored(&texture(reference)).into(),
+                Some(reference) if key == "fileName" => {
+                    *value = resources.anchored(&texture(reference)).into()
+                }
                 _ => {}
             });
-            let local = material::textures(&file.value).map(texture).filter(|link| resources.peek(link).is_some());
+            let local = material::textures(&file.value)
+                .map(texture)
+                .filter(|link| resources.peek(link).is_some());
             kept.local = local.map(|link| resources.anchored(&link)).collect();
-            let metal_gloss = METAL_GLOSS.file(&file.value).and_then(|reference| resources.peek(&texture(reference)));
+            let metal_gloss = METAL_GLOSS
+                .file(&file.value)
+                .and_then(|reference| resources.peek(&texture(reference)));
             if let Some(pixels) = metal_gloss.and_then(|file| texture::decode(&file.bytes).ok()) {
                 // A scene has no map for these, only numbers.
-                let mean = image::imageops::thumbnail(&pixels, 1, 1)[(0, 0)].0.map(|byte| f32::from(byte) / 255.0);
+                let mean = image::imageops::thumbnail(&pixels, 1, 1)[(0, 0)]
+                    .0
+                    .map(|byte| f32::from(byte) / 255.0);
                 (surface.metallic, surface.roughness) = (mean[0], 1.0 - mean[1]);
             }
             kept.source = Some(lua::resource(&source));
@@ -103,7 +121,8 @@ impl Surfaces {
             return Ok(known);
         }
         let name = stem_of(&reference).to_owned();
-        let stored = resources.file(link, log)?.map(|file| Image { name: name.clone(), bytes: file.bytes });
+        let stored =
+            resources.file(link, log)?.map(|file| Image { name: name.clone(), bytes: file.bytes });
         let image = stored.and_then(|stored| {
             let mut pixels = texture::pixels(&stored, log)?;
             // The game keeps its DDS pictures upside down.

@@ -22,9 +22,12 @@ pub(super) struct Document {
 }
 
 impl Document {
-    /// Where `key` is set in the table constructor at byte `at`; failing that, the constructor or the file.
+    /// Where `key` is set in the table constructor at byte `at`; failing that, the constructor or
+    /// the file.
     pub(super) fn locate(&self, at: Option<usize>, key: &str) -> Location {
         let Some(at) = at else { return self.text.locate(0..0) };
-        self.text.locate(outline::field(&self.text.string, at, key).map_or(at..at + 1, |field| field.whole))
+        self.text.locate(
+            outline::field(&self.text.string, at, key).map_or(at..at + 1, |field| field.whole),
+        )
     }
 }

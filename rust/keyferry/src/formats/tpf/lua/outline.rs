@@ -12,7 +12,9 @@ pub(crate) fn tokens(source: &str, start: usize) -> impl Iterator<Item = Range<u
             let rest = source[at..].trim_start_matches(|c: char| c.is_ascii_whitespace());
             at = source.len() - rest.len();
             if let Some(comment) = rest.strip_prefix("--") {
-                at += 2 + long_bracket(comment).or_else(|| comment.find(['\n', '\r'])).unwrap_or(comment.len());
+                at += 2 + long_bracket(comment)
+                    .or_else(|| comment.find(['\n', '\r']))
+                    .unwrap_or(comment.len());
                 continue;
             }
             let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
@@ -52,7 +54,8 @@ pub(crate) struct Field {
     pub(crate) value: Range<usize>,
 }
 
-/// The field `key` of the constructor that opens at byte `at`. As in Lua, the last of several counts.
+/// The field `key` of the constructor that opens at byte `at`. As in Lua, the last of several
+/// counts.
 pub(crate) fn field(source: &str, at: usize, key: &str) -> Option<Field> {
     let spellings = [quote(key), format!("'{key}'")];
     let (mut found, mut depth) = (None, 0_usize);
@@ -64,10 +67,14 @@ pub(crate) fn field(source: &str, at: usize, key: &str) -> Option<Field> {
             let words: Vec<&str> = head.iter().map(|token| &source[token.clone()]).collect();
             let value = match words[..] {
                 [name, "=", _, ..] if name == key => Some(2),
-                ["[", name, "]", "=", _] if spellings.iter().any(|spelling| spelling == name) => Some(4),
+                ["[", name, "]", "=", _] if spellings.iter().any(|spelling| spelling == name) => {
+                    Some(4)
+                }
                 _ => None,
             };
-            found = value.map(|first| Field { whole: head[0].start..end, value: head[first].start..end }).or(found);
+            found = value
+                .map(|first| Field { whole: head[0].start..end, value: head[first].start..end })
+                .or(found);
             if word == "}" {
                 break;
             }

@@ -24,15 +24,19 @@ const INSTRUCTIONS_PER_CHECK: u32 = 100;
 /// Bytes one file may allocate, beside [`MEMORY_PER_BYTE`] for each byte of its text.
 const MEMORY: usize = 64 << 20;
 const MEMORY_PER_BYTE: usize = 24;
-/// One instruction can take long, comparing huge strings say, so the count alone does not bound the time.
+/// One instruction can take long, comparing huge strings say, so the count alone does not bound the
+/// time.
 const LAST_RESORT: Duration = Duration::from_secs(5);
-/// Lua compiles chains of `or`, `elseif` and `goto` in quadratic time, before any instruction is counted.
+/// Lua compiles chains of `or`, `elseif` and `goto` in quadratic time, before any instruction is
+/// counted.
 const BRANCHES: usize = 10_000;
-/// Values in a result, beside one for each byte of the file. A table that is shared counts each time.
+/// Values in a result, beside one for each byte of the file. A table that is shared counts each
+/// time.
 const VALUES: usize = 250_000;
 /// As deep as Lua's own parser lets constructors nest.
 const DEPTH: usize = 200;
-/// The hidden field in which a table holds the byte of its constructor, or a stand-in its module's name.
+/// The hidden field in which a table holds the byte of its constructor, or a stand-in its module's
+/// name.
 const ORIGIN: &str = "\u{1}";
 
 /// Finds the script that `require` names.
@@ -74,25 +78,43 @@ impl Sandbox {
     }
 
     /// Runs a file and calls its `data()`.
-    pub(crate) fn evaluate(&self, file: &File, modules: Modules, log: &mut Diagnostics) -> Result<Document, Refused> {
+    pub(crate) fn evaluate(
+        &self,
+        file: &File,
+        modules: Modules,
+        log: &mut Diagnostics,
+    ) -> Result<Document, Refused> {
         limits::TEXT.check(file.bytes.len(), log)?;
         let text = Text::decode(&file.path, &file.bytes);
         let run = Rc::new(Run::default());
         self.instructions_left.set(self.instructions_left.get() + file.bytes.len());
         let result = self.run(&text.string, &run, modules);
         for name in run.unknown_modules.take() {
-            let message = format!("{:?} requires the module {name:?}, which is not in this mod", file.path);
-            log.push(UNKNOWN_MODULE.with(message).help("what it computes is left out; copy its script into the mod"));
+            let message =
+                format!("{:?} requires the module {name:?}, which is not in this mod", file.path);
+            log.push(
+                UNKNOWN_MODULE
+                    .with(message)
+                    .help("what it computes is left out; copy its script into the mod"),
+            );
         }
         match result {
-            Ok(value) => Ok(Document { path: file.path.clone(), text, value, translates: run.translates.get() }),
+            Ok(value) => Ok(Document {
+                path: file.path.clone(),
+                text,
+                value,
+                translates: run.translates.get(),
+            }),
             Err(error) => Err(log.refuse(explain(&file.path, &text, &error, run.stop.take()))),
         }
     }
 
     fn run(&self, source: &str, run: &Rc<Run>, modules: Modules) -> mlua::Result<Value> {
         let marked = vetted(source, true).map_err(|reason| run.stop(reason))?;
-        let lua = Lua::new_with(StdLib::TABLE | StdLib::STRING | StdLib::MATH | StdLib::BIT, LuaOptions::new())?;
+        let lua = Lua::new_with(
+            StdLib::TABLE | StdLib::STRING | StdLib::MATH | StdLib::BIT,
+            LuaOptions::new(),
+        )?;
         lua.gc_stop();
         lua.set_memory_limit(MEMORY + MEMORY_PER_BYTE * source.len())?;
         let metatables = lua.create_table()?;
@@ -103,17 +125,23 @@ impl Sandbox {
             host.set("patterns", include_str!("patterns.lua"))?;
             host.set("modules", include_str!("modules.lua"))?;
             host.set("stopped", scope.create_function(|_, ()| Ok(run.stop.borrow().is_some()))?)?;
-            host.set("forbid", scope.create_function(|_, what| Err::<(), _>(run.stop(Stop::Forbidden(what))))?)?;
+            host.set(
+                "forbid",
+                scope.create_function(|_, what| Err::<(), _>(run.stop(Stop::Forbidden(what))))?,
+            )?;
             let translates = |_: &Lua, ()| {
                 run.translates.set(true);
                 Ok(())
             };
             host.set("translates", scope.create_function(translates)?)?;
             let script = |_: &Lua, name: String| {
-                let Some(file) = modules(&name).filter(|file| file.bytes.len() <= limits::TEXT.most) else {
+                let Some(file) =
+                    modules(&name).filter(|file| file.bytes.len() <= limits::TEXT.most)
+                else {
                     return Ok((None, None));
                 };
-                let source = vetted(&Text::decode("", &file.bytes).string, false).map_err(|reason| run.stop(reason))?;
+                let source = vetted(&Text::decode("", &file.bytes).string, false)
+                    .map_err(|reason| run.stop(reason))?;
                 Ok((Some(source), Some(file.path)))
             };
             host.set("script", scope.create_function(script)?)?;
@@ -122,32 +150,41 @@ impl Sandbox {
                 Ok(())
             };
             host.set("unknown", scope.create_function(unknown)?)?;
-            let main: mlua::Function = lua.load(include_str!("prelude.lua")).set_name("=sandbox").call(host)?;
-            let chunk = lua.load(&marked).set_name("=line").set_mode(ChunkMode::Text).into_function()?;
+            let main: mlua::Function =
+                lua.load(include_str!("prelude.lua")).set_name("=sandbox").call(host)?;
+            let chunk =
+                lua.load(&marked).set_name("=line").set_mode(ChunkMode::Text).into_function()?;
             self.meter(&lua, run)?;
             main.call::<mlua::Value>(chunk)
         });
         // Closing the interpreter collects garbage once, which weak tables can make quadratic.
         lua.set_memory_limit(0)?;
-        metatables.for_each(|metatable: mlua::Table, _: bool| metatable.raw_set("__mode", mlua::Nil))?;
-        let too_large = Stop::Limit("returns a table that contains itself, or is too deep or too large");
-        copy_out(&result?, source, 0, &mut (VALUES + source.len())).ok_or_else(|| run.stop(too_large))
+        metatables
+            .for_each(|metatable: mlua::Table, _: bool| metatable.raw_set("__mode", mlua::Nil))?;
+        let too_large =
+            Stop::Limit("returns a table that contains itself, or is too deep or too large");
+        copy_out(&result?, source, 0, &mut (VALUES + source.len()))
+            .ok_or_else(|| run.stop(too_large))
     }
 
     fn meter(&self, lua: &Lua, run: &Rc<Run>) -> mlua::Result<()> {
         let (left, run, started) = (self.instructions_left.clone(), run.clone(), Instant::now());
-        lua.set_global_hook(HookTriggers::new().every_nth_instruction(INSTRUCTIONS_PER_CHECK), move |_, _| {
-            left.set(left.get().saturating_sub(INSTRUCTIONS_PER_CHECK as usize));
-            if left.get() == 0 || started.elapsed() > LAST_RESORT {
-                left.set(0);
-                return Err(run.stop(ENDLESS));
-            }
-            Ok(VmState::Continue)
-        })
+        lua.set_global_hook(
+            HookTriggers::new().every_nth_instruction(INSTRUCTIONS_PER_CHECK),
+            move |_, _| {
+                left.set(left.get().saturating_sub(INSTRUCTIONS_PER_CHECK as usize));
+                if left.get() == 0 || started.elapsed() > LAST_RESORT {
+                    left.set(0);
+                    return Err(run.stop(ENDLESS));
+                }
+                Ok(VmState::Continue)
+            },
+        )
     }
 }
 
-/// `source` if it is safe to compile. With `mark`, each constructor records its byte in the table it makes.
+/// `source` if it is safe to compile. With `mark`, each constructor records its byte in the table
+/// it makes.
 fn vetted(source: &str, mark: bool) -> Result<String, Stop> {
     if source.starts_with('\u{1b}') {
         return Err(Stop::Forbidden("bytecode".to_owned()));
@@ -156,7 +193,9 @@ fn vetted(source: &str, mark: bool) -> Result<String, Stop> {
     let mut tokens = outline::tokens(source, 0).peekable();
     while let Some(token) = tokens.next() {
         // Lists of numbers are most of a file, and nobody asks where they are.
-        let numbers = tokens.peek().is_some_and(|next| matches!(source.as_bytes()[next.start], b'-' | b'0'..=b'9'));
+        let numbers = tokens
+            .peek()
+            .is_some_and(|next| matches!(source.as_bytes()[next.start], b'-' | b'0'..=b'9'));
         match &source[token.clone()] {
             "and" | "or" | "elseif" | "goto" | "break" => branches += 1,
             ":" if source[token.end..].starts_with(':') => branches += 1,
@@ -167,7 +206,11 @@ fn vetted(source: &str, mark: bool) -> Result<String, Stop> {
             _ => {}
         }
     }
-    if branches > BRANCHES { Err(Stop::Limit("has too many branches")) } else { Ok(marked + &source[copied..]) }
+    if branches > BRANCHES {
+        Err(Stop::Limit("has too many branches"))
+    } else {
+        Ok(marked + &source[copied..])
+    }
 }
 
 /// `None` if the value nests too deeply or uses up `room`.
@@ -188,14 +231,25 @@ fn copy_out(value: &mlua::Value, source: &str, depth: usize, room: &mut usize) -
     })
 }
 
-fn copy_table(original: &mlua::Table, source: &str, depth: usize, room: &mut usize) -> Option<Value> {
+fn copy_table(
+    original: &mlua::Table,
+    source: &str,
+    depth: usize,
+    room: &mut usize,
+) -> Option<Value> {
     let mut table = Table::default();
     let copy_pair = |key: mlua::Value, value: mlua::Value| {
-        let mut copy = |value| copy_out(value, source, depth, room).ok_or_else(|| mlua::Error::runtime("too large"));
+        let mut copy = |value| {
+            copy_out(value, source, depth, room).ok_or_else(|| mlua::Error::runtime("too large"))
+        };
         match (copy(&key)?, copy(&value)?) {
             (Value::Text(key), value) => _ = table.fields.insert(key, value),
-            (Value::Number(key), value) if key == (table.list.len() + 1) as f64 => table.list.push(value),
-            (Value::Number(key), value) if key.fract() == 0.0 => _ = table.numbered.insert(key as i64, value),
+            (Value::Number(key), value) if key == (table.list.len() + 1) as f64 => {
+                table.list.push(value)
+            }
+            (Value::Number(key), value) if key.fract() == 0.0 => {
+                _ = table.numbered.insert(key as i64, value)
+            }
             // The game's files have no other keys.
             _ => {}
         }
@@ -206,33 +260,43 @@ fn copy_table(original: &mlua::Table, source: &str, depth: usize, room: &mut usi
         table.list.push(next);
     }
     match table.fields.remove(ORIGIN) {
-        Some(Value::Text(module)) => return Some(Value::Unknown(format!("a result of the module {module:?}"))),
+        Some(Value::Text(module)) => {
+            return Some(Value::Unknown(format!("a result of the module {module:?}")));
+        }
         // A file can forge the field.
-        origin => table.at = origin.and_then(|at| at.count()).filter(|&at| source.as_bytes().get(at) == Some(&b'{')),
+        origin => {
+            table.at = origin
+                .and_then(|at| at.count())
+                .filter(|&at| source.as_bytes().get(at) == Some(&b'{'))
+        }
     }
     Some(Value::Table(table))
 }
 
 fn explain(path: &str, text: &Text, error: &mlua::Error, stop: Option<Stop>) -> Diagnostic {
     let full = match error {
-        mlua::Error::SyntaxError { message, .. } | mlua::Error::RuntimeError(message) => message.clone(),
+        mlua::Error::SyntaxError { message, .. } | mlua::Error::RuntimeError(message) => {
+            message.clone()
+        }
         other => other.to_string(),
     };
     let first_line: String = full.lines().next().unwrap_or_default().chars().take(300).collect();
-    let exhausted = matches!(error, mlua::Error::MemoryError(_)) || first_line.ends_with("not enough memory");
+    let exhausted =
+        matches!(error, mlua::Error::MemoryError(_)) || first_line.ends_with("not enough memory");
     let problem = match stop.or(exhausted.then_some(GREEDY)) {
         Some(Stop::Forbidden(what)) => LUA_FORBIDDEN
             .with(format!("{path:?} uses {what}, which a model may not"))
             .help("models run in a sandbox without files, processes or loaded code; remove it"),
-        Some(Stop::Limit(fault)) => {
-            LUA_LIMIT.with(format!("{path:?} {fault}")).help("look for a loop or a recursion that never ends")
-        }
+        Some(Stop::Limit(fault)) => LUA_LIMIT
+            .with(format!("{path:?} {fault}"))
+            .help("look for a loop or a recursion that never ends"),
         None => LUA_ERROR
             .with(format!("{path:?} does not run: {}", first_line.replacen("line:", "line ", 1)))
             .help("correct the file in a text editor; the game would not load it either"),
     };
     // The file's chunk is named `line`, in the message or else in the traceback under it.
-    let line = full.split("line:").skip(1).find_map(|rest| rest.split(':').next()?.parse::<usize>().ok());
+    let line =
+        full.split("line:").skip(1).find_map(|rest| rest.split(':').next()?.parse::<usize>().ok());
     match line.and_then(|line| text.lines().nth(line.checked_sub(1)?)) {
         Some(line) => problem.at(text.locate(line)),
         None => problem,

@@ -64,7 +64,9 @@ impl Value {
 
     /// A whole number from 0 on.
     pub(crate) fn count(&self) -> Option<usize> {
-        self.number().filter(|number| number.fract() == 0.0 && (0.0..4e9).contains(number)).map(|n| n as usize)
+        self.number()
+            .filter(|number| number.fract() == 0.0 && (0.0..4e9).contains(number))
+            .map(|n| n as usize)
     }
 
     pub(crate) fn is(&self, truth: bool) -> bool {
@@ -93,7 +95,10 @@ impl Value {
 
     /// In the order of their names; none for anything but a table.
     pub(crate) fn fields(&self) -> impl Iterator<Item = (&str, &Self)> {
-        self.table().into_iter().flat_map(|table| &table.fields).map(|(key, value)| (key.as_str(), value))
+        self.table()
+            .into_iter()
+            .flat_map(|table| &table.fields)
+            .map(|(key, value)| (key.as_str(), value))
     }
 
     /// The value at a whole-number key, counted from 1 as Lua does.
@@ -127,7 +132,11 @@ impl Value {
     pub(crate) fn visit_fields(&mut self, visit: &mut dyn FnMut(&str, &mut Self)) {
         let Self::Table(table) = self else { return };
         table.fields.iter_mut().for_each(|(key, value)| visit(key, value));
-        let inner = table.list.iter_mut().chain(table.numbered.values_mut()).chain(table.fields.values_mut());
+        let inner = table
+            .list
+            .iter_mut()
+            .chain(table.numbered.values_mut())
+            .chain(table.fields.values_mut());
         inner.for_each(|value| value.visit_fields(visit));
     }
 
@@ -135,9 +144,12 @@ impl Value {
     pub(crate) fn unknown(&self) -> Option<&str> {
         match self {
             Self::Unknown(what) => Some(what),
-            Self::Table(table) => {
-                table.list.iter().chain(table.numbered.values()).chain(table.fields.values()).find_map(Self::unknown)
-            }
+            Self::Table(table) => table
+                .list
+                .iter()
+                .chain(table.numbered.values())
+                .chain(table.fields.values())
+                .find_map(Self::unknown),
             _ => None,
         }
     }

@@ -1,4 +1,5 @@
-//! What a `.mdl` says: levels of detail, each a tree of parts with their tracks. In the game's axes.
+//! What a `.mdl` says: levels of detail, each a tree of parts with their tracks. In the game's
+//! axes.
 
 mod read;
 mod tf1;
@@ -99,7 +100,12 @@ impl Model {
     }
 
     /// A part's table in `value`, which has the shape of this model's document.
-    pub(super) fn table_in<'a>(&self, value: &'a mut Value, lod: usize, part: usize) -> &'a mut Value {
+    pub(super) fn table_in<'a>(
+        &self,
+        value: &'a mut Value,
+        lod: usize,
+        part: usize,
+    ) -> &'a mut Value {
         let lineage: Vec<usize> = self.lods[lod].lineage(part).collect();
         let root = value.slot("lods").table_mut().list[lod].slot("node");
         let slots = lineage.iter().rev().skip(1).map(|&part| self.lods[lod].parts[part].slot);
@@ -112,15 +118,27 @@ impl Lod {
     fn new(mut parts: Vec<Part>, table: &Value) -> Self {
         let mut labels = UniqueNames::default();
         // A part that is alone with its name keeps it, whatever the others are numbered.
-        let first: Vec<bool> = parts.iter().map(|part| part.name.as_ref().is_some_and(|n| labels.reserve(n))).collect();
+        let first: Vec<bool> = parts
+            .iter()
+            .map(|part| part.name.as_ref().is_some_and(|n| labels.reserve(n)))
+            .collect();
         for (index, first) in first.into_iter().enumerate() {
-            let parent = parts[index].parent.map_or(DAffine3::IDENTITY, |parent| parts[parent].world);
+            let parent =
+                parts[index].parent.map_or(DAffine3::IDENTITY, |parent| parts[parent].world);
             let part = &mut parts[index];
             part.world = parent * part.transf;
-            part.label = part.name.clone().filter(|_| first).unwrap_or_else(|| labels.claim(part.kin(), usize::MAX));
+            part.label = part
+                .name
+                .clone()
+                .filter(|_| first)
+                .unwrap_or_else(|| labels.claim(part.kin(), usize::MAX));
         }
         let distance = |key: &str| table[key].number();
-        Self { parts, from: distance("visibleFrom").unwrap_or(0.0), to: distance("visibleTo").unwrap_or(0.0) }
+        Self {
+            parts,
+            from: distance("visibleFrom").unwrap_or(0.0),
+            to: distance("visibleTo").unwrap_or(0.0),
+        }
     }
 
     /// A part, then its parent, and so on.
@@ -130,11 +148,13 @@ impl Lod {
 
     /// A part and its descendants, which follow it.
     pub(super) fn subtree(&self, part: usize) -> std::ops::Range<usize> {
-        let inside = self.parts[part + 1..].iter().take_while(|other| other.parent >= Some(part)).count();
+        let inside =
+            self.parts[part + 1..].iter().take_while(|other| other.parent >= Some(part)).count();
         part..part + 1 + inside
     }
 
-    /// The part of `other` that stands for this level's `part`. Among namesakes the place decides, then the order.
+    /// The part of `other` that stands for this level's `part`. Among namesakes the place decides,
+    /// then the order.
     pub(super) fn counterpart(&self, part: usize, other: &Self) -> Option<usize> {
         let wanted = &self.parts[part];
         let namesakes = |lod: &Self| -> Vec<usize> {
@@ -142,7 +162,9 @@ impl Lod {
         };
         let (mut ours, mut theirs) = (namesakes(self), namesakes(other));
         if ours.len() > 1 || theirs.len() > 1 {
-            let beside = |part: &Part| part.world.translation.distance(wanted.world.translation) < SAME_PLACE;
+            let beside = |part: &Part| {
+                part.world.translation.distance(wanted.world.translation) < SAME_PLACE
+            };
             ours.retain(|&index| beside(&self.parts[index]));
             theirs.retain(|&index| beside(&other.parts[index]));
         }

@@ -34,24 +34,47 @@ pub(super) struct Reader<'a> {
 }
 
 impl Model {
-    /// Reads a model with its tracks, but not its meshes. A lone `.ani` is a model of one part and one event.
-    pub(crate) fn read(document: Document, resources: &Resources<'_>, log: &mut Diagnostics) -> Result<Self, Refused> {
+    /// Reads a model with its tracks, but not its meshes. A lone `.ani` is a model of one part and
+    /// one event.
+    pub(crate) fn read(
+        document: Document,
+        resources: &Resources<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
         if is_track(&document.value) {
             let keys = Some(Arc::new(Keys::of_file(&document, log)?));
             let entry = Entry { file: None, forward: true, stored: keys.clone(), keys, at: None };
             let name = stem_of(&document.path).to_owned();
-            let part = Part { entries: [(name.clone(), entry)].into(), name: Some(name), ..Part::default() };
-            let game = if document.path.contains(Kind::Animation.folder()) { Game::Tf2 } else { Game::Tf3 };
+            let part = Part {
+                entries: [(name.clone(), entry)].into(),
+                name: Some(name),
+                ..Part::default()
+            };
+            let game = if document.path.contains(Kind::Animation.folder()) {
+                Game::Tf2
+            } else {
+                Game::Tf3
+            };
             return Ok(Self { lods: vec![Lod::new(vec![part], &Value::Nil)], game, document });
         }
         let (game, lods) = (Game::of(&document.value), &document.value["lods"]);
         if let Some(unknown) = lods.unknown() {
-            let problem = UNKNOWN_MODULE.with(format!("the nodes of {:?} depend on {unknown}", document.path));
+            let problem = UNKNOWN_MODULE
+                .with(format!("the nodes of {:?} depend on {unknown}", document.path));
             let problem = problem.at(document.locate(document.value.at(), "lods"));
-            return Err(log.refuse(problem.help("copy the script into the mod, so that it can be run")));
+            return Err(
+                log.refuse(problem.help("copy the script into the mod, so that it can be run"))
+            );
         }
-        let mut reader =
-            Reader { resources, game, log, parts: Vec::new(), files: HashMap::new(), made: (0, 0), failed: None };
+        let mut reader = Reader {
+            resources,
+            game,
+            log,
+            parts: Vec::new(),
+            files: HashMap::new(),
+            made: (0, 0),
+            failed: None,
+        };
         if lods.is_nil() && document.value["metadata"].is_nil() {
             reader.malformed(&document, &document.value, "lods", "is missing, so this is no model");
         }
@@ -80,7 +103,13 @@ fn is_track(value: &Value) -> bool {
 }
 
 impl Reader<'_> {
-    fn node(&mut self, file: &Document, node: &Value, parent: Option<usize>, slot: usize) -> Result<(), Refused> {
+    fn node(
+        &mut self,
+        file: &Document,
+        node: &Value,
+        parent: Option<usize>,
+        slot: usize,
+    ) -> Result<(), Refused> {
         let name = self.text(file, node, "name").filter(|name| !name.is_empty());
         let mut part = Part {
             name: name.map(str::to_owned),
@@ -92,12 +121,17 @@ impl Reader<'_> {
             at: node.at(),
             ..Part::default()
         };
-        if !node["animations"].is_nil() && node["animations"].table().is_none_or(|table| !table.list.is_empty()) {
+        if !node["animations"].is_nil()
+            && node["animations"].table().is_none_or(|table| !table.list.is_empty())
+        {
             self.malformed(file, node, "animations", "is not a table of entries by event name");
         }
         for (event, entry) in node["animations"].fields() {
             let subject = format!("{event:?} of {:?}", name.unwrap_or("a node"));
-            part.entries.insert(event.to_owned(), self.entry(file, entry, !entry["forward"].is(false), &subject)?);
+            part.entries.insert(
+                event.to_owned(),
+                self.entry(file, entry, !entry["forward"].is(false), &subject)?,
+            );
         }
         let index = self.add(part)?;
         for (slot, child) in self.list(file, node, "children").iter().enumerate() {
@@ -148,10 +182,23 @@ impl Reader<'_> {
         self.files.entry(file.path.clone()).or_insert_with(read).clone().map(Some)
     }
 
-    fn geometry(&mut self, file: &Document, node: &Value, mesh: &str, materials: &str) -> Option<Geometry> {
-        let mesh = Link::new(self.game, Kind::Mesh, &file.path, self.text(file, node, mesh).filter(|m| !m.is_empty())?);
-        let references: Option<Vec<&str>> = node[materials].list().iter().map(Value::text).collect();
-        if references.is_none() || (!node[materials].is_nil() && node[materials].table().is_none()) {
+    fn geometry(
+        &mut self,
+        file: &Document,
+        node: &Value,
+        mesh: &str,
+        materials: &str,
+    ) -> Option<Geometry> {
+        let mesh = Link::new(
+            self.game,
+            Kind::Mesh,
+            &file.path,
+            self.text(file, node, mesh).filter(|m| !m.is_empty())?,
+        );
+        let references: Option<Vec<&str>> =
+            node[materials].list().iter().map(Value::text).collect();
+        if references.is_none() || (!node[materials].is_nil() && node[materials].table().is_none())
+        {
             self.malformed(file, node, materials, "is not a list of file names");
         }
         let link = |reference| Link::new(self.game, Kind::Material, &file.path, reference);
@@ -166,7 +213,12 @@ impl Reader<'_> {
         matrix.unwrap_or_default()
     }
 
-    pub(super) fn text<'v>(&mut self, file: &Document, table: &'v Value, key: &str) -> Option<&'v str> {
+    pub(super) fn text<'v>(
+        &mut self,
+        file: &Document,
+        table: &'v Value,
+        key: &str,
+    ) -> Option<&'v str> {
         if !table[key].is_nil() && table[key].text().is_none() {
             self.malformed(file, table, key, "is not text in quotes");
         }
@@ -175,8 +227,12 @@ impl Reader<'_> {
 
     /// A list of tables, which may be absent.
     pub(super) fn list<'v>(&mut self, file: &Document, table: &'v Value, key: &str) -> &'v [Value] {
-        let plain = table[key].table().is_some_and(|list| list.fields.is_empty() && list.numbered.is_empty());
-        if table[key].is_nil() || (plain && table[key].list().iter().all(|item| item.table().is_some())) {
+        let plain = table[key]
+            .table()
+            .is_some_and(|list| list.fields.is_empty() && list.numbered.is_empty());
+        if table[key].is_nil()
+            || (plain && table[key].list().iter().all(|item| item.table().is_some()))
+        {
             return table[key].list();
         }
         self.malformed(file, table, key, "is not a list of tables without gaps");

@@ -1,4 +1,5 @@
-//! Transport Fever 1's models: meshes and groups without names, whose tracks lie in their own files.
+//! Transport Fever 1's models: meshes and groups without names, whose tracks lie in their own
+//! files.
 
 use super::read::Reader;
 use super::{Geometry, Part};
@@ -23,12 +24,15 @@ struct Binding<'a> {
 impl Reader<'_> {
     pub(super) fn first_game_lod(&mut self, file: &Document, lod: &Value) -> Result<(), Refused> {
         let root = self.add(Part { name: Some("RootNode".to_owned()), ..Part::default() })?;
-        let events: Vec<_> =
-            lod["events"].fields().map(|(event, _)| Binding { event, track: event, forward: true }).collect();
+        let events: Vec<_> = lod["events"]
+            .fields()
+            .map(|(event, _)| Binding { event, track: event, forward: true })
+            .collect();
         self.members(file, lod, root, &events, 0)
     }
 
-    /// The children of a level or group. Its `events` pass each binding on to children, counted from 1.
+    /// The children of a level or group. Its `events` pass each binding on to children, counted
+    /// from 1.
     fn members(
         &mut self,
         file: &Document,
@@ -44,7 +48,12 @@ impl Reader<'_> {
                 let forward = outer.forward != inner["forward"].is(false);
                 Some(Binding { event: outer.event, track: inner["name"].text()?, forward })
             });
-            let part = Part { parent: Some(parent), slot, transf: self.transf(file, child), ..Part::default() };
+            let part = Part {
+                parent: Some(parent),
+                slot,
+                transf: self.transf(file, child),
+                ..Part::default()
+            };
             self.member(file, child, part, &passed.collect::<Vec<_>>(), depth)?;
         }
         Ok(())
@@ -72,16 +81,24 @@ impl Reader<'_> {
             // Each submesh lists alternatives; the first is the default.
             let submeshes = found.iter().flat_map(|mesh| mesh.value["subMeshes"].list());
             let first = submeshes.filter_map(|submesh| submesh["materials"].nth(1).text());
-            let materials = first.map(|name| Link::new(self.game, Kind::Material, &file.path, name)).collect();
+            let materials =
+                first.map(|name| Link::new(self.game, Kind::Material, &file.path, name)).collect();
             part.mesh = Some(Geometry { mesh: link, materials });
         }
         let Some(own) = found else { return self.add(part).map(drop) };
-        for binding in bound.iter().filter(|binding| !own.value["animations"][binding.track].is_nil()) {
-            let (track, subject) = (&own.value["animations"][binding.track], format!("{:?} of {id:?}", binding.track));
+        for binding in
+            bound.iter().filter(|binding| !own.value["animations"][binding.track].is_nil())
+        {
+            let (track, subject) =
+                (&own.value["animations"][binding.track], format!("{:?} of {id:?}", binding.track));
             let entry = self.entry(&own, track, binding.forward, &subject)?;
             part.entries.insert(binding.event.to_owned(), super::Entry { at: None, ..entry });
         }
         let index = self.add(part)?;
-        if kind == Kind::Group { self.members(&own, &own.value, index, bound, depth + 1) } else { Ok(()) }
+        if kind == Kind::Group {
+            self.members(&own, &own.value, index, bound, depth + 1)
+        } else {
+            Ok(())
+        }
     }
 }
