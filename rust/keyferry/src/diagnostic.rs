@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
@@ -65,6 +66,10 @@ pub struct Diagnostic {
     /// What to do about it; may be empty.
     #[serde(default)]
     pub help: String,
+    /// `help` again, one way out at a time, where any of them is an option. A host that has no
+    /// command line words its own help from this.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub advice: Vec<Advice>,
     /// The node concerned, for selecting it in an editor.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub object: Option<String>,
@@ -81,6 +86,24 @@ pub struct Diagnostic {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Box<Location>>,
 }
+
+/// One way out of a problem.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Advice {
+    /// What to do, in words that name no flag or option: `allow a larger error`.
+    pub action: String,
+    /// The option that does it, or the job's `tolerance`, `clip`, `root`, `rules`, `from` or `to`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub option: Option<String>,
+    /// Its value as `--set` spells it. A word in capitals, such as `FILE`, is for the user to fill
+    /// in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+}
+
+/// The settings of a job that have a flag of their own, where all others go through `--set`.
+const FLAGS: [&str; 6] = ["tolerance", "clip", "root", "rules", "from", "to"];
 
 /// A place in a text file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,6 +129,7 @@ impl Diagnostic {
             severity,
             message: message.into(),
             help: String::new(),
+            advice: Vec::new(),
             object: None,
             clip: None,
             time: None,
@@ -116,7 +140,28 @@ impl Diagnostic {
 
     /// Says what to do.
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: help.into(), ..self }
+        Self { help: help.into(), advice: Vec::new(), ..self }
+    }
+
+    /// Adds a way out that an option offers, after any [`Diagnostic::help`]. The command line shows
+    /// it as `{action} with --set {option}={value}`.
+    pub fn advise(mut self, action: impl Into<String>, option: &str, value: impl Display) -> Self {
+        if !self.help.is_empty() {
+            if self.advice.is_empty() {
+                self.advice.push(Advice { action: self.help.clone(), ..Advice::default() });
+            }
+            self.help += ", or ";
+        }
+        let action = action.into();
+        let value = value.to_string();
+        let quote = if value.contains(' ') { "\"" } else { "" };
+        self.help += &if FLAGS.contains(&option) {
+            format!("{action} with --{option} {quote}{value}{quote}")
+        } else {
+            format!("{action} with --set {quote}{option}={value}{quote}")
+        };
+        self.advice.push(Advice { action, option: Some(option.to_owned()), value: Some(value) });
+        self
     }
 
     pub(crate) fn severity(self, severity: Severity) -> Self {

@@ -64,7 +64,7 @@ impl fmt::Display for Length {
             Self::Metres(metres) => (metres * 1000.0, "mm"),
         };
         let places = (2.0 - number.log10().floor()).clamp(0.0, 4.0) as usize;
-        f.pad(&format!("{} {unit}", crate::text::decimal(number, places)))
+        f.pad(&format!("{} {unit}", crate::wording::decimal(number, places)))
     }
 }
 

@@ -9,8 +9,8 @@
 mod bake;
 pub mod builder;
 mod diagnostic;
+mod export;
 mod files;
-mod fit;
 mod format;
 mod formats;
 mod job;
@@ -28,11 +28,12 @@ mod text;
 mod texture;
 pub mod timeline;
 pub mod tokens;
+mod wording;
 
 pub use bytes::Bytes;
 pub use glam;
 
-pub use self::diagnostic::{Code, Diagnostic, Diagnostics, Location, Refused, Severity};
+pub use self::diagnostic::{Advice, Code, Diagnostic, Diagnostics, Location, Refused, Severity};
 pub use self::files::{File, Resolver};
 pub use self::format::{Budget, ClipReport, Context, Description, Format, Output, Written};
 pub use self::job::{
@@ -46,6 +47,7 @@ pub use self::scene::Scene;
 /// The codes that belong to no one format or job.
 const SHARED_CODES: &[&[Code]] = &[
     builder::CODES,
+    export::losses::CODES,
     files::CODES,
     format::CODES,
     limits::CODES,

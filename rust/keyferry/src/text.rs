@@ -126,20 +126,6 @@ impl Text {
     }
 }
 
-/// A plain decimal of at most `places` places: no exponent, no trailing zeros, no `-0`.
-pub(crate) fn decimal(number: f64, places: usize) -> String {
-    let text = format!("{number:.places$}");
-    let trimmed =
-        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { &text };
-    if trimmed == "-0" { "0".to_owned() } else { trimmed.to_owned() }
-}
-
-/// `1 keyframe`, `2 keyframes`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    let plural = if noun.ends_with("sh") || noun.ends_with('x') { "es" } else { "s" };
-    format!("{count} {noun}{}", if count == 1 { "" } else { plural })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -180,14 +166,6 @@ mod tests {
         assert_eq!(
             (place.line, place.column, place.length, place.excerpt.as_str()),
             (4, 3, 4, "ü word")
-        );
-    }
-
-    #[test]
-    fn decimals_are_plain() {
-        assert_eq!(
-            [1e-9, -1e-9, 100.0, 0.125_000_4, 1e21].map(|n| decimal(n, 6)),
-            ["0", "0", "100", "0.125", "1000000000000000000000"]
         );
     }
 }

@@ -11,7 +11,7 @@ use crate::limits;
 use crate::scene::axes::Axes;
 use crate::scene::validate::INVALID_SCENE;
 use crate::scene::{Clip, Interpolation, NodeId, Property, Scene, Track};
-use crate::text::decimal;
+use crate::wording::decimal;
 
 /// Seconds between a probe and its frame: well inside what a jump may take, yet thousandths of a
 /// frame, which hosts tell apart. A spin of 8640° a second turns 2° in it.

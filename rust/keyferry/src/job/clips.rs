@@ -4,10 +4,11 @@ use super::UNKNOWN_CLIP;
 use super::registry::Entry;
 use super::settings::suggestion;
 use crate::diagnostic::{Diagnostics, Refused, Severity};
-use crate::format::{ClipReport, NOT_CARRIED};
+use crate::export::losses::NOT_CARRIED;
+use crate::format::ClipReport;
 use crate::names::UniqueNames;
 use crate::scene::{Clip, Scene};
-use crate::text::counted;
+use crate::wording::counted;
 
 /// A source's scene.
 pub(super) struct Loaded<'a> {

@@ -38,7 +38,7 @@ use crate::diagnostic::{Diagnostics, Refused, Severity, codes};
 use crate::files::Resolver;
 use crate::format::{CANCELLED, Context};
 use crate::scene::Scene;
-use crate::text::counted;
+use crate::wording::counted;
 
 codes! {
     /// The command or call cannot be carried out as given: it names a format, rule or code that

@@ -5,7 +5,7 @@ use super::{FileReport, Report, Status};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::format::ClipReport;
 use crate::length::Length;
-use crate::text::{counted, decimal};
+use crate::wording::{counted, decimal};
 
 const HEAD: &str = concat!(
     "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n",

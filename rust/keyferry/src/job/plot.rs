@@ -5,7 +5,7 @@ use plotters::prelude::*;
 
 use super::Report;
 use crate::format::ClipReport;
-use crate::text::decimal;
+use crate::wording::decimal;
 
 /// Okabe and Ito's colours, which the colour-blind can tell apart too. A panel holds one clip for
 /// each.

@@ -16,7 +16,7 @@ use crate::format::ClipReport;
 use crate::length::Length;
 use crate::scene::{Clip, Playback, Pose};
 use crate::schedule::{JUMP_SECONDS, Schedule};
-use crate::text::decimal;
+use crate::wording::decimal;
 
 codes! {
     /// The output format cannot follow the source as closely as the tolerance demands, so nothing

@@ -6,7 +6,7 @@ use super::{Part, Piece, Sample};
 use crate::diagnostic::{Diagnostic, codes};
 use crate::length::Length;
 use crate::scene::{Clip, NodeId, Player, Pose, Scene};
-use crate::text::decimal;
+use crate::wording::decimal;
 
 codes! {
     /// A mesh changes its shape, and the game can only move and turn whole meshes. The causes are a

@@ -12,9 +12,9 @@ use crate::limits;
 use crate::scene::{
     Extras, Interpolation, NodeId, Player, Property, Scene, Skin, SkinId, Transform,
 };
-use crate::text::counted;
 use crate::timeline::keys::{Keys, rest_value};
 use crate::tokens::Name;
+use crate::wording::counted;
 
 codes! {
     /// The skeleton does not rest in the pose that its mesh was bound in. The Art Tools take frame

@@ -3,7 +3,7 @@
 use super::{Finding, Profile, Rule, Setting, some_of};
 use crate::diagnostic::{Diagnostics, codes};
 use crate::scene::{NodeId, Scene};
-use crate::text::counted;
+use crate::wording::counted;
 
 codes! {
     /// A bone with `foot` in its name keeps its keys ten times closer, and so do all its ancestors.

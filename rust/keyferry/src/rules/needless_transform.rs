@@ -6,7 +6,7 @@ use super::bone_prefix::has_prefix;
 use super::{Finding, Profile, Rule, Setting, foot_chain, some_of};
 use crate::diagnostic::{Diagnostics, codes};
 use crate::scene::{Node, NodeId, Property, Scene, Track, Transform};
-use crate::text::counted;
+use crate::wording::counted;
 
 codes! {
     /// A node does nothing but hold its children, and would cost a bone in the game. With

@@ -3,8 +3,8 @@
 use super::{Finding, Profile, Rule, Setting, layout};
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity, codes};
 use crate::scene::{Clip, Scene};
-use crate::text::decimal;
 use crate::timeline::span;
+use crate::wording::decimal;
 
 codes! {
     /// A clip starts before frame 1 of its timeline, has keys before time 0, or ends before it

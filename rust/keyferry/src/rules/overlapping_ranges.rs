@@ -3,7 +3,7 @@
 use super::{Finding, Profile, Rule, Setting, layout};
 use crate::diagnostic::{Diagnostic, codes};
 use crate::scene::{ClipRange, Scene};
-use crate::text::decimal;
+use crate::wording::decimal;
 
 codes! {
     /// Two clips of a timeline use the same frame. Ranges include both their ends, so 1-30 and

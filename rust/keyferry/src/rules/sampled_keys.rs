@@ -6,8 +6,8 @@ use super::change::{Change, sized};
 use super::{Finding, Profile, Rule, Setting, some_of};
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity, codes};
 use crate::scene::{Clip, Interpolation, NodeId, Property, Scene, Track};
-use crate::text::counted;
 use crate::timeline::Straightener;
+use crate::wording::counted;
 
 codes! {
     /// A track needs keys that M3 cannot store, so it is sampled into linear ones. That is so for

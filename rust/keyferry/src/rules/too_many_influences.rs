@@ -7,7 +7,7 @@ use super::weights::{
 use super::{Finding, Profile, Rule, Setting, Subject};
 use crate::diagnostic::{Diagnostics, codes};
 use crate::scene::{MeshId, NodeId, Primitive, Scene};
-use crate::text::decimal;
+use crate::wording::decimal;
 
 codes! {
     /// A vertex follows more than four bones, and the game blends only four. The fix keeps the four

@@ -4,7 +4,7 @@ use super::weights::{counted_vertices, is_broken, rewrite, skinned_meshes, store
 use super::{Finding, Profile, Rule, Setting, Subject};
 use crate::diagnostic::{Diagnostics, Severity, codes};
 use crate::scene::{Mesh, Primitive, Scene};
-use crate::text::decimal;
+use crate::wording::decimal;
 
 codes! {
     /// The bone weights of a vertex do not sum to 1, which drags it towards the origin in a game.

@@ -5,8 +5,8 @@ use super::{Finding, Profile, Rule, Setting, Subject, some_of};
 use crate::diagnostic::{Diagnostics, Severity, codes};
 use crate::scene::{Interpolation, NodeId, Property, Scene, Track};
 use crate::schedule::JUMP_SECONDS;
-use crate::text::decimal;
 use crate::timeline::played_clips;
+use crate::wording::decimal;
 
 codes! {
     /// A node reaches a scale of 0, at rest, on a key or between two. Its matrix then has no

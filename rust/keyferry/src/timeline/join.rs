@@ -9,8 +9,8 @@ use super::{Straightener, TIMELINE_CHANGED, TimelineOptions, report_losses, spli
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::limits::{self, Limit};
 use crate::scene::{Clip, ClipRange, Interpolation, NodeId, Property, Scene, Timeline, Track};
-use crate::text::counted;
 use crate::tokens::Properties;
+use crate::wording::counted;
 
 /// What the joined clip is called.
 pub(super) const NAME: &str = "Timeline";

@@ -16,11 +16,12 @@ pub(crate) use self::split::played_clips;
 use self::split::split;
 pub(crate) use self::straighten::Straightener;
 use crate::diagnostic::{Diagnostics, Refused, Severity, codes};
-use crate::format::{Context, NOT_CARRIED};
+use crate::export::losses::NOT_CARRIED;
+use crate::format::Context;
 use crate::limits;
 use crate::options::BAD_OPTION;
 use crate::scene::{Clip, ClipRange, Extras, Scene, Timeline};
-use crate::text::{counted, decimal};
+use crate::wording::{counted, decimal};
 
 codes! {
     /// A range list or a rename map has a mistake, at the place shown. A range list is a CSV file

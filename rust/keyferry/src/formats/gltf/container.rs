@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::{Gltf, MALFORMED, Rope};
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::format::NOT_CARRIED;
+use crate::export::losses::NOT_CARRIED;
 use crate::limits::Limit;
 use crate::text::Text;
 

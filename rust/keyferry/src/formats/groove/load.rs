@@ -11,7 +11,7 @@ use super::text::{self, GrooveFile};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::{self, File, Resolver, folder_of, name_of, stem_of};
 use crate::format::Context;
-use crate::text::counted;
+use crate::wording::counted;
 
 /// The extension of each companion, and the folder in which Carmageddon 1 keeps its kind.
 pub(super) const KINDS: [(&str, &str); 3] =

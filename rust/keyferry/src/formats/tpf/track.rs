@@ -8,7 +8,7 @@ use super::lua::{Document, Value, table};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::limits;
 use crate::scene::{Transform, angle_between};
-use crate::text::{counted, decimal};
+use crate::wording::{counted, decimal};
 
 /// The game has no visibility: it scales to nothing.
 pub(super) const HIDDEN: DAffine3 = DAffine3::ZERO;

@@ -18,7 +18,7 @@ use crate::measure::{Deviation, measure};
 use crate::scene::Clip;
 use crate::scene::body::Size;
 use crate::schedule::{JUMP_SECONDS, Schedule};
-use crate::text::decimal;
+use crate::wording::decimal;
 
 codes! {
     /// The two files given to `diff` play farther apart than the tolerance. The message names the

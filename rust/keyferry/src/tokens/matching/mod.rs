@@ -12,7 +12,7 @@ use self::wording::{misnamed, not_a_token, why_it_loses, why_it_wins};
 use super::name::{Name, Vocabulary};
 use super::properties::{DEFAULT_FREQUENCY, frequency_in};
 use crate::scene::Scene;
-use crate::text::counted;
+use crate::wording::counted;
 
 /// Losers that the reasons name before they only count the rest.
 const NAMED_LOSERS: usize = 5;

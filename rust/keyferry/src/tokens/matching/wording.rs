@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::{Bracket, Entry, Match};
 use crate::names::nearest;
-use crate::text::decimal;
 use crate::tokens::{self, Name};
+use crate::wording::decimal;
 
 /// A hint for a clip that would hold `token` if it were named the game's way.
 pub(super) fn misnamed(entry: &Entry<'_>, token: &str) -> Option<String> {

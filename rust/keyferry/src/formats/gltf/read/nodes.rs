@@ -8,7 +8,7 @@ use crate::formats::gltf::extensions::VISIBILITY;
 use crate::formats::gltf::schema::{self, Root};
 use crate::formats::gltf::{OFF_SCENE, extras};
 use crate::scene::{MeshId, Node, NodeId, Scene, SkinId, Transform};
-use crate::text::counted;
+use crate::wording::counted;
 
 /// A matrix shears if splitting it moves an axis by more than this share. Rounding to single
 /// precision does less.

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::store::{Accessor, Role};
 use super::{Editor, Json, rename};
 use crate::diagnostic::Diagnostics;
-use crate::format::NOT_CARRIED;
+use crate::export::losses::NOT_CARRIED;
 use crate::formats::gltf::extensions::{POINTER, node_pointer, path_of};
 use crate::scene::{Clip, Interpolation, NodeId, Property, Track};
 

@@ -13,7 +13,7 @@ use gltf_json::validation::Checked;
 use super::Json;
 use super::store::{Role, Store};
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::format::NOT_CARRIED;
+use crate::export::losses::NOT_CARRIED;
 use crate::formats::gltf::extensions::MESHOPT;
 use crate::formats::gltf::{MALFORMED, Rope, Source};
 

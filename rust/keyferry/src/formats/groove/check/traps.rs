@@ -15,7 +15,7 @@ use crate::formats::groove::options::Game;
 use crate::formats::groove::playback::{Effect, Moment, slant_axis, straight_axis};
 use crate::formats::groove::stage::Stage;
 use crate::formats::groove::text::{Entry, GrooveFile, Host, encode_name};
-use crate::text::decimal;
+use crate::wording::decimal;
 
 /// A slant smaller than this share of a coordinate does not show.
 const SLIGHT_SLANT: f64 = 1e-3;

@@ -7,7 +7,7 @@ use super::naming::Names;
 use super::source::Source;
 use super::target::Target;
 use crate::diagnostic::Diagnostics;
-use crate::format::NOT_CARRIED;
+use crate::export::losses::NOT_CARRIED;
 use crate::formats::groove::assembly::Assembly;
 use crate::formats::groove::brender::{ActorId, Library, Material, Model};
 use crate::formats::groove::codes::LARGE_MODEL;

@@ -5,14 +5,14 @@ use glam::DVec3;
 use super::source::Source;
 use super::target::Target;
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::format::NOT_CARRIED;
+use crate::export::losses::NOT_CARRIED;
 use crate::formats::groove::codes::{PRESET, SETTING};
 use crate::formats::groove::hint::NodeHint;
 use crate::formats::groove::options::Preset;
 use crate::formats::groove::text::{Corner, Header, Input};
 use crate::scene::body::{Body, Bounds};
 use crate::scene::{Node, NodeId, Player, Scene, Transform};
-use crate::text::decimal;
+use crate::wording::decimal;
 
 /// How the games' names of wheels begin, by [`Corner`].
 const PREFIXES: [&str; 4] = ["FL", "FR", "RL", "RR"];

@@ -5,7 +5,7 @@ use glam::{DAffine3, DVec3};
 use super::plan::{Part, Plan};
 use super::source::Source;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::format::NOT_CARRIED;
+use crate::export::losses::NOT_CARRIED;
 use crate::formats::groove::brender::{ActorId, Model};
 use crate::formats::groove::codes::{ACTOR_CHANGED, CLOCK_SHIFT, ONE_SHOT, SEAM, TICKING};
 use crate::formats::groove::definition::{Action, Groove};
@@ -15,7 +15,7 @@ use crate::formats::groove::playback::Moment;
 use crate::formats::groove::stage::Stage;
 use crate::length::Length;
 use crate::scene::NodeId;
-use crate::text::decimal;
+use crate::wording::decimal;
 
 /// The most that the games' sine table and 16-bit angles take off a turn, in degrees.
 const LARGEST_TICK: f64 = 1.0 + 360.0 / 65536.0;

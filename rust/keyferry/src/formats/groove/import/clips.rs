@@ -19,7 +19,7 @@ use crate::length::Length;
 use crate::limits;
 use crate::scene::body::Body;
 use crate::scene::{Clip, Interpolation, NodeId, Player, Property, Scene, Track, Transform};
-use crate::text::decimal;
+use crate::wording::decimal;
 
 const TIMED_CLIP: &str = "Grooves";
 /// In a whole track the tolerance exceeds many a part, so no part strays by more than this share of

@@ -10,8 +10,8 @@ use crate::formats::groove::brender::{self, ActorId, Face, Model};
 use crate::formats::groove::codes::PLACEHOLDER;
 use crate::formats::groove::hint::{self, MaterialHint, PLACEHOLDER_MATERIAL};
 use crate::scene::{Alpha, Material, MaterialId, Mesh, MeshId, Primitive, Scene};
-use crate::text::counted;
 use crate::texture::linear_from_srgb;
+use crate::wording::counted;
 
 /// Half the sides of a placeholder, in game units. They differ so that every turn shows.
 const PLACEHOLDER_REACH: DVec3 = DVec3::new(0.1, 0.06, 0.03);

@@ -9,7 +9,7 @@
 
 use super::GrooveFile;
 use crate::formats::groove::timing::CLOCKS;
-use crate::text::decimal;
+use crate::wording::decimal;
 
 const PREFIX: &str = "// keyferry ";
 const LINE_WIDTH: usize = 110;

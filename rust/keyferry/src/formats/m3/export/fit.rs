@@ -19,7 +19,7 @@ use crate::limits;
 use crate::measure::Deviation;
 use crate::reduce::Reducer;
 use crate::scene::{Clip, Interpolation, Property, Scene, Track};
-use crate::text::decimal;
+use crate::wording::decimal;
 
 /// How many times the default tolerance the file's clock may cost a clip.
 const WIDEST: f64 = 10.0;

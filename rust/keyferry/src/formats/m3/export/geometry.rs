@@ -8,7 +8,7 @@ use super::skeleton::{Skeleton, inverse};
 use super::surfaces::Palette;
 use super::within_limit;
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::format::NOT_CARRIED;
+use crate::export::losses::NOT_CARRIED;
 use crate::formats::m3::binary::UV_RANGE;
 use crate::formats::m3::model::{Batch, Vertex};
 use crate::formats::m3::{OVER_LIMIT, guesses};

@@ -21,8 +21,9 @@ use self::skeleton::Skeleton;
 use super::model::Model;
 use super::{NO_BASE, OVER_LIMIT, binary};
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::export::losses::report_not_carried;
 use crate::files::name_of;
-use crate::format::{Context, Output, Written, report_not_carried};
+use crate::format::{Context, Output, Written};
 use crate::scene::Scene;
 
 /// Writes an .m3 and its textures.

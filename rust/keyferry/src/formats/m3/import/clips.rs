@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::root_of;
 use crate::diagnostic::{Diagnostics, Refused, Severity};
-use crate::format::NOT_CARRIED;
+use crate::export::losses::NOT_CARRIED;
 use crate::formats::m3::model::{CHANNELS, Keys, Model, Sequence, TO_GLTF, converted, seconds};
 use crate::formats::m3::{MISSING_BONE, guesses, hints};
 use crate::scene::{Clip, Interpolation, NodeId, Property, Scene, Track};
-use crate::text::counted;
 use crate::tokens::{Properties, TrackSet};
+use crate::wording::counted;
 
 /// Ties the tracks of `file` to the bones of `model`. The two are one, unless `file` is an .m3a.
 pub(super) struct Channels<'a> {

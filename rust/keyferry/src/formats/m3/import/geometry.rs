@@ -11,8 +11,8 @@ use crate::formats::m3::model::{Batch, Model, Surface, Vertex};
 use crate::scene::{
     Alpha, Image, Influences, Material, MaterialId, Mesh, Node, NodeId, Primitive, Scene, Skin,
 };
-use crate::text::counted;
 use crate::texture::linear_from_srgb;
+use crate::wording::counted;
 
 /// Adds one mesh for what always shows, and one below each bone that switches batches on and off.
 pub(super) fn add(model: &Model, scene: &mut Scene) {

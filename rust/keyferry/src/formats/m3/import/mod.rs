@@ -9,11 +9,12 @@ use self::clips::Channels;
 use super::hints::{self, BoneHint, Id, attachments_by_name};
 use super::model::Model;
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::export::losses::NOT_CARRIED;
 use crate::files::stem_of;
-use crate::format::{Context, NOT_CARRIED};
+use crate::format::Context;
 use crate::limits;
 use crate::scene::{Node, NodeId, Scene};
-use crate::text::counted;
+use crate::wording::counted;
 
 /// The scene of `model`, with the clips of the `added` .m3a files after its own.
 pub(super) fn read(

@@ -7,7 +7,7 @@ use glam::DVec3;
 use super::brief::Brief;
 use super::object::Attempt;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::format::NOT_CARRIED;
+use crate::export::losses::NOT_CARRIED;
 use crate::formats::rvgl::animation::{EASINGS, Keyframe, MOST_BONES, Mode, doubt};
 use crate::formats::rvgl::codes::{APPROXIMATED, OPEN_LOOP, OVERLAP, TRACK_NOTE, UNCONFIRMED};
 use crate::formats::rvgl::import::PLACEHOLDER;
@@ -18,7 +18,7 @@ use crate::rig::Piece;
 use crate::scene::body::Body;
 use crate::scene::{NodeId, Player};
 use crate::schedule::JUMP_SECONDS;
-use crate::text::{counted, decimal};
+use crate::wording::{counted, decimal};
 
 pub(super) fn give(brief: &Brief<'_>, attempt: &Attempt, log: &mut Diagnostics) {
     let mut advice: Vec<_> = approximation(brief, attempt)

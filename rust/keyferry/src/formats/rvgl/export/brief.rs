@@ -20,7 +20,8 @@ use crate::rig::Isometry;
 use crate::scene::axes::Axes;
 use crate::scene::body::{Body, Bounds};
 use crate::scene::{Clip, Easing, NodeId, Player, Pose, Scene, Transform};
-use crate::text::{Text, decimal};
+use crate::text::Text;
+use crate::wording::decimal;
 
 /// What one node's extras say.
 #[derive(Clone, Debug, Default)]
@@ -266,7 +267,7 @@ impl<'a> Brief<'a> {
                 (Some(node), _)
                     if !(0.0..=clip.duration * (1.0 + 1e-6) + 1e-4).contains(&cue.time) =>
                 {
-                    let problem = crate::format::NOT_CARRIED
+                    let problem = crate::export::losses::NOT_CARRIED
                         .with(format!("{subject} lies outside {:?}, and is left out", clip.name));
                     log.push(
                         problem

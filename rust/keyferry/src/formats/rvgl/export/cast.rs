@@ -12,7 +12,7 @@ use crate::formats::rvgl::options::Deform;
 use crate::rig::{Deformation, Isometry, Piece, Request, Rig, Sample, Series};
 use crate::scene::NodeId;
 use crate::schedule::{JUMP_SECONDS, Schedule};
-use crate::text::counted;
+use crate::wording::counted;
 
 /// A mesh that departs from rigid by more than this share of the tolerance leaves too little for
 /// the keyframes.

@@ -5,7 +5,7 @@ use glam::{DQuat, DVec3};
 
 use super::brief::Brief;
 use super::cast::Cast;
-use crate::fit::{self, Motion, Span};
+use super::fit::{self, Motion, Span};
 use crate::formats::rvgl::animation::{
     Animation, Bone, EASINGS, Keyframe, MOST_BONES, MOST_KEYFRAMES, Mode, Move,
 };

@@ -6,6 +6,7 @@
 mod advice;
 mod brief;
 mod cast;
+mod fit;
 mod flipbook;
 mod keyframes;
 mod model;
@@ -18,7 +19,8 @@ use super::codes::NO_ANIMATION;
 use super::options::{Settings, Units, WriteOptions};
 use super::track::{Application, Mark, Track};
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::format::{self, Budget, ClipReport, Context, Feature, Written};
+use crate::export::losses::Feature;
+use crate::format::{Budget, ClipReport, Context, Written};
 use crate::names::UniqueNames;
 use crate::rig;
 use crate::scene::Scene;
@@ -40,7 +42,7 @@ pub(super) fn write(
             log.refuse(problem.help("export it from your 3D program with its animation included"))
         );
     }
-    format::report_not_carried(scene, "RVGL", &[Feature::Morphs], log);
+    crate::export::losses::report_not_carried(scene, "RVGL", &[Feature::Morphs], log);
     let mut briefs = Brief::all(scene, &options, &settings, axes, cx, log)?;
     let (name, mut clip_names) =
         (options.name.as_deref().unwrap_or(cx.name), UniqueNames::default());

@@ -5,12 +5,12 @@ use rayon::prelude::*;
 
 use super::brief::Brief;
 use super::cast::Cast;
+use super::fit::{self, Goal};
 use super::keyframes::{Slot, Take};
 use super::model::{Looks, model};
 use super::replay::{Verdict, replay};
 use super::{MODEL_SHARING, advice};
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::fit::{self, Goal};
 use crate::format::Context;
 use crate::formats::rvgl::animation::{Kind, MOST_KEYFRAMES, Mode};
 use crate::formats::rvgl::codes::TRACK_FULL;

@@ -6,7 +6,8 @@ use glam::Vec3;
 use image::ImageFormat;
 
 use crate::diagnostic::Diagnostics;
-use crate::format::{Context, NOT_CARRIED};
+use crate::export::losses::NOT_CARRIED;
+use crate::format::Context;
 use crate::formats::rvgl::animation::{Assets, Kind};
 use crate::formats::rvgl::binary::collision::{self, Surface};
 use crate::formats::rvgl::binary::mesh::{self, DOUBLE_SIDED, Polygon, QUAD, TRANSLUCENT};

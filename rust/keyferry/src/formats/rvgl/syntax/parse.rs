@@ -265,7 +265,7 @@ impl Parser<'_> {
             let message = format!(
                 "{} takes {}, but has {}",
                 field.name,
-                crate::text::counted(N, "value"),
+                crate::wording::counted(N, "value"),
                 field.values.len()
             );
             let commas = field.values.iter().any(|value| value.text.contains(','));

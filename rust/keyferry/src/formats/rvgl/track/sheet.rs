@@ -10,7 +10,8 @@ use crate::format::Output;
 use crate::formats::rvgl::animation::{Animation, Assets, Kind, MOST_ASSETS};
 use crate::formats::rvgl::codes::{DAMAGED_FILE, TRACK_FULL, TRACK_NOTE};
 use crate::formats::rvgl::syntax::{self, Document, print};
-use crate::text::{Text, counted};
+use crate::text::Text;
+use crate::wording::counted;
 
 /// What a file starts as. CRLF, since most artists will open it in Notepad.
 const EMPTY: &[u8] = b"{\r\n}\r\n";

@@ -10,7 +10,7 @@ use crate::formats::tpf::codes::{
 use crate::formats::tpf::events::{self, Clock, STATES};
 use crate::formats::tpf::model::{Lod, Model, Part};
 use crate::formats::tpf::track::{Keys, gap};
-use crate::text::decimal;
+use crate::wording::decimal;
 
 /// Degrees between two keys. Published tracks stay below it.
 const COARSEST_TURN: f64 = 15.0;

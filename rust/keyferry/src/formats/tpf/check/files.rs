@@ -12,7 +12,7 @@ use crate::formats::tpf::playback;
 use crate::formats::tpf::references::{Game, Kind, Target};
 use crate::formats::tpf::resources::Link;
 use crate::scene::axes::Axes;
-use crate::text::counted;
+use crate::wording::counted;
 
 impl Checker<'_> {
     pub(super) fn files(&mut self, model: &Model) {

@@ -7,7 +7,7 @@ use super::Export;
 use super::entries::Entries;
 use super::outputs::Outputs;
 use crate::diagnostic::{Diagnostics, Severity};
-use crate::format::NOT_CARRIED;
+use crate::export::losses::NOT_CARRIED;
 use crate::formats::tpf::codes::{DRIVER, PASTE};
 use crate::formats::tpf::events::{self, Carrier, STOCK, Stock, TILTING_TRAIN};
 use crate::formats::tpf::lua::{self, Value, quote, table};
@@ -15,7 +15,7 @@ use crate::formats::tpf::model::Model;
 use crate::formats::tpf::references::{Game, Kind, Target};
 use crate::formats::tpf::resources::{Link, Resources};
 use crate::formats::tpf::settings::Driver;
-use crate::text::decimal;
+use crate::wording::decimal;
 
 /// In km/h.
 const TOP_SPEED: f64 = 100.0;

@@ -10,7 +10,7 @@ use super::keys::rounded;
 use super::offset::{Offsets, Role};
 use super::outputs::Outputs;
 use crate::diagnostic::{Diagnostics, Refused, Severity};
-use crate::format::NOT_CARRIED;
+use crate::export::losses::NOT_CARRIED;
 use crate::formats::tpf::codes::{EVENT_CLASH, UNPAIRED_EVENT};
 use crate::formats::tpf::events;
 use crate::formats::tpf::lua::{self, Value};

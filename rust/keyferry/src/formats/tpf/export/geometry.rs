@@ -7,7 +7,7 @@ use glam::{DAffine3, Vec3};
 use super::Export;
 use super::outputs::Outputs;
 use crate::diagnostic::Diagnostics;
-use crate::format::NOT_CARRIED;
+use crate::export::losses::NOT_CARRIED;
 use crate::formats::tpf::references::Kind;
 use crate::formats::tpf::{lua, mesh};
 use crate::scene::{Array, Influences, Mesh, Primitive, Scene};

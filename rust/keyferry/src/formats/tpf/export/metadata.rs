@@ -7,7 +7,7 @@ use glam::DVec3;
 use super::tree::{Slot, Tree};
 use super::{Export, kept_table, numbering};
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::format::NOT_CARRIED;
+use crate::export::losses::NOT_CARRIED;
 use crate::formats::tpf::events::{Carrier, STATES};
 use crate::formats::tpf::lua::{Value, table};
 use crate::formats::tpf::playback::corners;

@@ -34,8 +34,9 @@ use super::playback::Shapes;
 use super::resources::Resources;
 use super::settings::{Mode, WriteOptions};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
+use crate::export::losses::Feature;
 use crate::files::{self, File, Resolver};
-use crate::format::{Context, Feature, Written};
+use crate::format::{Context, Written};
 use crate::scene::Scene;
 use crate::scene::axes::Axes;
 
@@ -55,7 +56,7 @@ pub(super) fn write(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
-    crate::format::report_not_carried(scene, super::TITLE, &[Feature::NormalMaps], log);
+    crate::export::losses::report_not_carried(scene, super::TITLE, &[Feature::NormalMaps], log);
     let export = Export {
         scene,
         options,

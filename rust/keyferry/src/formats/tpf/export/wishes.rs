@@ -12,7 +12,7 @@ use crate::names::nearest;
 use crate::options::BAD_OPTION;
 use crate::scene::{Clip, NodeId, Scene};
 use crate::schedule::JUMP_SECONDS;
-use crate::text::decimal;
+use crate::wording::decimal;
 
 pub(super) struct Wishes {
     pub(super) nodes: Vec<NodeSettings>,

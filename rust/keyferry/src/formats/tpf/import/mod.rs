@@ -24,7 +24,7 @@ use crate::length::Length;
 use crate::options::BAD_OPTION;
 use crate::scene::axes::Axes;
 use crate::scene::{Clip, Node, NodeId, Scene, Skin};
-use crate::text::decimal;
+use crate::wording::decimal;
 
 struct Importer<'a> {
     model: &'a Model,

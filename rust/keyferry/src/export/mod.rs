@@ -1,0 +1,3 @@
+//! The policies that every writer shares, so that each promise is kept in one place.
+
+pub(crate) mod losses;

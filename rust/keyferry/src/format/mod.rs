@@ -1,0 +1,91 @@
+//! What a file format must do, and what it is given to do it with.
+
+mod context;
+mod written;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::context::Context;
+pub use self::written::{Budget, ClipReport, Output, Written};
+use crate::diagnostic::{Code, Diagnostics, Refused, codes};
+use crate::scene::Scene;
+
+codes! {
+    /// The job was stopped before it finished. Files already in place are whole, and the others are
+    /// untouched.
+    CANCELLED = Error "cancelled";
+}
+
+/// Reads and writes one file format. It touches no disk and knows no other format.
+pub trait Format: Send + Sync {
+    /// Its name, options and codes.
+    fn describe(&self) -> Description;
+
+    /// Whether a file of this name and content is in this format. Must be quick.
+    fn sniff(&self, name: &str, bytes: &[u8]) -> bool;
+
+    /// Reads the file `cx.path`, whose content is `bytes`. The caller validates the scene.
+    fn read(
+        &self,
+        bytes: &Bytes,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Scene, Refused>;
+
+    /// Reports what the game would object to in a file, beyond what reading it reports.
+    fn check(
+        &self,
+        _bytes: &Bytes,
+        _cx: &Context<'_>,
+        _log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
+        Ok(())
+    }
+
+    /// Makes the files for a valid scene, merged with those already in `cx.files`, and measures
+    /// them.
+    fn write(
+        &self,
+        scene: &Scene,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Written, Refused>;
+}
+
+/// What hosts need to know about a format.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Description {
+    /// As given to `--to` and `--from`.
+    pub name: String,
+    /// As shown to people.
+    pub title: String,
+    /// Lower case, without the dot; the first is the one written.
+    pub extensions: Vec<String>,
+    /// For a format that lives in a folder: the name of the main file in it.
+    pub main_file: Option<String>,
+    /// The nearest folder of one of these names around a file is its root, instead of its own
+    /// folder.
+    pub root_folders: Vec<String>,
+    /// Name endings, in lower case, of further files that [`Format::check`] takes unread and that
+    /// converting a folder passes over.
+    pub companions: Vec<String>,
+    /// It cannot be written.
+    pub read_only: bool,
+    /// It cannot be read, so its exports are not measured.
+    pub write_only: bool,
+    /// The rule profile applied by default when writing.
+    pub rules: Option<String>,
+    /// JSON Schema of the options for reading; `null` for none.
+    pub read_options: Value,
+    /// JSON Schema of the options for writing; `null` for none.
+    pub write_options: Value,
+    /// The diagnostics that only this format gives.
+    pub codes: Vec<Code>,
+    /// Its game takes only `a-z`, `0-9`, `_`, `-` and `.` in the names of files and folders.
+    #[serde(skip)]
+    pub(crate) plain_names: bool,
+}
