@@ -82,7 +82,7 @@ pub(super) struct Sequence {
     pub(super) looping: bool,
     pub(super) frequency: u32,
     pub(super) move_speed: f32,
-    pub(super) settings: super::hints::ClipHint,
+    pub(super) settings: super::extras::ClipExtras,
     pub(super) sets: Vec<TrackSet>,
     /// Around all its poses. Only written.
     pub(super) bounds: Option<Bounds>,

@@ -5,7 +5,7 @@ use glam::Mat4;
 
 use super::container::{Draft, Fault, Kind, List, Record, Writer};
 use super::{modl, stored_bounds};
-use crate::formats::m3::hints::ClipHint;
+use crate::formats::m3::extras::ClipExtras;
 use crate::formats::m3::model::{Keys, Model, Sequence, TrackSet};
 
 pub(super) const END_EVENT_ID: u32 = 0x65BD_3215;
@@ -116,7 +116,7 @@ fn read_sequence(
         move_speed: Some(record.get::<f32>(sequence::MOVE_SPEED))
             .filter(|speed| speed.is_finite())
             .unwrap_or(0.0),
-        settings: ClipHint {
+        settings: ClipExtras {
             flags: flags & !sequence::PLAYS_ONCE,
             replay: record.get(sequence::REPLAY),
             blend_ms: record.get(sequence::BLEND),

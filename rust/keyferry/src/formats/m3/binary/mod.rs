@@ -7,16 +7,16 @@
 mod bones;
 mod clips;
 mod container;
+mod materials;
 mod mesh;
-mod surfaces;
 mod vertices;
 
 use glam::{DVec3, Mat4};
 
 use self::container::{Draft, Fault, Kind, Reader, Record, SIGNATURE, Writer};
 pub(super) use self::vertices::UV_RANGE;
+use super::codes::{DAMAGED, UNSUPPORTED};
 use super::model::{Model, TO_GLTF};
-use super::{DAMAGED, UNSUPPORTED};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::limits::TOO_LARGE;
 use crate::scene::body::Bounds;
@@ -103,7 +103,7 @@ fn read_into(model: &mut Model, bytes: &[u8], log: &mut Diagnostics) -> Result<(
     let root = root(&reader)?;
     bones::read(root, model).map_err(|fault| fault.within("the skeleton"))?;
     clips::read(root, model)?;
-    match surfaces::read(root, model).and_then(|surfaces| mesh::read(root, &surfaces, model)) {
+    match materials::read(root, model).and_then(|surfaces| mesh::read(root, &surfaces, model)) {
         Err(Fault::Unsupported(cause)) => {
             model.batches.clear();
             let problem =
@@ -183,7 +183,7 @@ pub(super) fn write(model: &Model) -> Vec<u8> {
         )
         .put(modl::BOUNDS, bounds);
     root = with_selection_sphere(root, bounds[6]);
-    for subject in [clips::write, bones::write, mesh::write, surfaces::write] {
+    for subject in [clips::write, bones::write, mesh::write, materials::write] {
         root = subject(model, &mut file, root);
     }
     file.finish(&root)

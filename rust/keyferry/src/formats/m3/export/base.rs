@@ -4,12 +4,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use glam::Vec3;
 
+use super::keys::resting;
 use super::skeleton::{LONGEST_NAME, Skeleton};
-use super::take::resting;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
+use crate::formats::m3::codes::{MISSING_BONE, OTHER_BIND_POSE};
+use crate::formats::m3::guesses;
 use crate::formats::m3::model::{Bone, CHANNELS, Model};
-use crate::formats::m3::{MISSING_BONE, OTHER_BIND_POSE, guesses};
 use crate::length::Length;
 use crate::names::{UniqueNames, nearest};
 use crate::scene::{Clip, Node, NodeId, Property, Scene, angle_between};

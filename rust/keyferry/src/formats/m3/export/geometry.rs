@@ -4,14 +4,15 @@ use std::collections::{BTreeSet, HashMap};
 
 use glam::{DAffine3, DVec3, Vec2, Vec3};
 
+use super::materials::Palette;
 use super::skeleton::{Skeleton, inverse};
-use super::surfaces::Palette;
 use super::within_limit;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::losses::NOT_CARRIED;
 use crate::formats::m3::binary::UV_RANGE;
+use crate::formats::m3::codes::OVER_LIMIT;
+use crate::formats::m3::guesses;
 use crate::formats::m3::model::{Batch, Vertex};
-use crate::formats::m3::{OVER_LIMIT, guesses};
 use crate::scene::{NodeId, Primitive, Scene};
 
 #[derive(Default)]

@@ -1,226 +1,188 @@
-//! Tracks on a clock of whole milliseconds.
-//!
-//! A key at 30 frames per second lies a third of a millisecond off that clock. Where a fast move
-//! turns sharply there, as a sword does, rounding cuts the corner by millimetres, so there are
-//! finer ways to go.
+//! One clip on its way into the file: ever more careful ways to key it.
 
-use glam::DVec4;
+use std::collections::HashMap;
 
-use crate::formats::m3::model::seconds;
-use crate::scene::{Interpolation, Property, Track};
+use super::milliseconds::{Grid, Resampler, is_on_the_clock, whole_milliseconds};
+use crate::diagnostic::Diagnostics;
+use crate::formats::m3::extras::{self, ClipExtras};
+use crate::formats::m3::guesses;
+use crate::formats::m3::model::{Channel, Keys, Sequence, TO_GLTF, TrackSet, converted, seconds};
+use crate::measure::Deviation;
+use crate::reduce::{Goal, Reducer};
+use crate::scene::{Clip, Interpolation, Node, NodeId, Property, Scene, Track};
+use crate::tokens::{self, Properties};
 
-/// What becomes of a key between two milliseconds, from the fewest keys to the least error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Grid {
-    /// One key at the nearer of them.
-    Nearest,
-    /// A key at each, so that only the millisecond between them is off.
-    Both,
-    /// Both keys lean halfway into the corner, which halves the error. No line across that
-    /// millisecond does better.
-    Leaning,
+/// One way to write a clip: its grid, and the share of the tolerance that dropping keys may spend.
+/// The rest is for whole milliseconds and 8-bit weights.
+type Effort = (Grid, Option<f64>);
+
+/// Tried in order. The first keeps every key, and is only for a clip that came from an M3 file
+/// unchanged.
+const EFFORTS: [Effort; 7] = [
+    (Grid::Nearest, None),
+    (Grid::Nearest, Some(0.7)),
+    (Grid::Nearest, Some(0.3)),
+    (Grid::Both, Some(0.3)),
+    (Grid::Leaning, Some(0.3)),
+    (Grid::Leaning, Some(0.1)),
+    (Grid::Leaning, Some(0.005)),
+];
+
+/// The work on one clip.
+pub(super) struct ClipKeys<'a> {
+    clip: &'a Clip,
+    /// The tracks of `clip` in each set of the sequence.
+    members: Vec<Vec<usize>>,
+    /// Index into [`EFFORTS`].
+    effort: usize,
+    /// Whether the sequence is yet to be made with that effort.
+    pub(super) pending: bool,
+    /// The clip as it was last read back, and how far that strays.
+    pub(super) measured: Option<(Clip, Deviation)>,
 }
 
-/// How long a pose without motion lasts: one frame.
-const POSE_MILLISECONDS: i64 = 33;
-/// Keys that the curves of one track may add.
-const CURVE_KEYS: usize = 100_000;
-/// Keys this many milliseconds apart may be the two sides of a jump, which rounding must not merge.
-const CROWDED: f64 = 1.5;
-
-/// A time in milliseconds. One that was whole before it was stored as single-precision seconds is
-/// whole again.
-fn milliseconds(time: f64) -> f64 {
-    let exact = time * 1000.0;
-    if (exact - exact.round()).abs() <= 1e-3 + exact * f64::from(f32::EPSILON) {
-        exact.round()
-    } else {
-        exact
-    }
-}
-
-pub(super) fn is_on_the_clock(track: &Track) -> bool {
-    track.interpolation != Interpolation::Cubic
-        && track.times.iter().all(|&time| milliseconds(time.into()).fract() == 0.0)
-}
-
-/// The clock of one clip.
-#[derive(Clone, Copy)]
-pub(super) struct Clock {
-    /// In milliseconds.
-    pub(super) length: i64,
-    duration: f64,
-    grid: Grid,
-}
-
-/// A key to make: at millisecond `at`, the value that the track has at `time` seconds, and `lean`
-/// more.
-#[derive(Clone, Copy)]
-struct Tick {
-    at: i64,
-    time: f64,
-    lean: DVec4,
-}
-
-impl Tick {
-    fn new(at: f64, time: f64) -> Self {
-        Self { at: at as i64, time, lean: DVec4::ZERO }
-    }
-
-    fn on_the_curve(at: f64) -> Self {
-        Self::new(at, at / 1000.0)
-    }
-}
-
-impl Clock {
-    pub(super) fn new(duration: f64, grid: Grid) -> Self {
-        let exact = milliseconds(duration);
-        let length = if grid == Grid::Leaning { exact.ceil() } else { exact.round() } as i64;
-        Self {
-            length: if duration > 0.0 { length.max(1) } else { POSE_MILLISECONDS },
-            duration,
-            grid,
-        }
-    }
-
-    /// The same motion with keys on whole milliseconds, the first at 0 and the last at the end.
-    /// It is linear unless `stepped`, which only a stepped or constant track can be.
-    pub(super) fn snap(&self, track: &Track, stepped: bool) -> Track {
-        let mut ticks = Vec::new();
-        for key in 0..track.times.len() {
-            self.ticks_of_key(track, key, stepped, &mut ticks);
-            if track.interpolation == Interpolation::Cubic && key > 0 {
-                ticks.extend(self.ticks_of_curve(track, key));
+impl<'a> ClipKeys<'a> {
+    /// Also gives the clip's sequence, as yet without keys. Setting a tolerance asks for fewer keys
+    /// in any clip.
+    pub(super) fn new(
+        scene: &Scene,
+        clip: &'a Clip,
+        has_tolerance: bool,
+        log: &mut Diagnostics,
+    ) -> (Self, Sequence) {
+        let stored: Option<ClipExtras> = extras::load(&clip.extras, &clip.name, log);
+        let Properties { looping, frequency, move_speed, mut track_sets, .. } =
+            Properties::of(scene, clip, log);
+        let mut settings = stored.unwrap_or_default();
+        if stored.is_none() && guesses::is_global_loop(&clip.name) {
+            settings.flags |= guesses::GLOBAL_LOOP_FLAG;
+            if let ([only], false) = (&mut track_sets[..], Properties::has_track_sets(clip)) {
+                (only.concurrent, only.priority) = (true, guesses::GLOBAL_LOOP_PRIORITY);
             }
         }
-        ticks.retain(|tick| (0..self.length).contains(&tick.at));
-        // The last key is the source's, wherever that lay, so that a loop stays closed.
-        let end = self.duration.max(seconds(self.length).into());
-        ticks.extend([Tick::new(0.0, 0.0), Tick::new(self.length as f64, end)]);
-        // Of several at one millisecond, a leaning one stays, or else the latest.
-        ticks.sort_by(|a, b| {
-            a.at.cmp(&b.at)
-                .then((a.lean == DVec4::ZERO).cmp(&(b.lean == DVec4::ZERO)))
-                .then(b.time.total_cmp(&a.time))
-        });
-        ticks.dedup_by_key(|tick| seconds(tick.at));
-
-        let width = track.width();
-        let values = ticks.iter().flat_map(|tick| {
-            (value_at(track, tick.time) + tick.lean).as_vec4().to_array().into_iter().take(width)
-        });
-        Track::new(
-            track.node,
-            track.property,
-            if stepped { Interpolation::Step } else { Interpolation::Linear },
-            ticks.iter().map(|tick| seconds(tick.at)).collect::<Vec<_>>(),
-            values.collect::<Vec<_>>(),
+        let (mut sets, mut members) = (Vec::new(), Vec::new());
+        for tokens::TrackSet { name, priority, concurrent, tracks } in track_sets {
+            sets.push(TrackSet { name, priority, concurrent, tracks: Vec::new() });
+            members.push(tracks);
+        }
+        let (name, move_speed) = (clip.name.clone(), move_speed as f32);
+        let sequence = Sequence {
+            name,
+            length: 0,
+            looping,
+            frequency,
+            move_speed,
+            settings,
+            sets,
+            bounds: None,
+        };
+        let is_untouched =
+            stored.is_some() && !has_tolerance && clip.tracks.iter().all(is_on_the_clock);
+        (
+            Self {
+                clip,
+                members,
+                effort: usize::from(!is_untouched),
+                pending: true,
+                measured: None,
+            },
+            sequence,
         )
     }
 
-    fn ticks_of_key(&self, track: &Track, key: usize, stepped: bool, ticks: &mut Vec<Tick>) {
-        let time = f64::from(track.times[key]);
-        let exact = milliseconds(time);
-        let (before, after) = (exact.floor(), exact.ceil());
-        let neighbours = [key.wrapping_sub(1), key + 1].map(|other| track.times.get(other));
-        let gap = neighbours
-            .into_iter()
-            .flatten()
-            .map(|&other| (f64::from(other) - time).abs() * 1000.0)
-            .fold(f64::MAX, f64::min);
-        if stepped {
-            ticks.push(Tick::new(exact.round(), time));
-        } else if track.interpolation == Interpolation::Step || gap < 0.01 {
-            // A jump in a linear channel takes the millisecond that holds it.
-            ticks.extend([
-                Tick::on_the_curve(after - 1.0),
-                Tick::new(after, time.max(after / 1000.0)),
-            ]);
-        } else if before == after {
-            ticks.push(Tick::new(exact, time));
-        } else if self.grid == Grid::Both || gap <= CROWDED {
-            ticks.extend([before, after].map(Tick::on_the_curve));
-        } else if self.grid == Grid::Nearest {
-            ticks.push(Tick::on_the_curve(exact.round()));
-        } else {
-            ticks.extend([before - 1.0, after + 1.0].map(Tick::on_the_curve));
-            ticks.extend(leaning(track, time, exact));
+    /// The closest that keys on whole milliseconds come to the clip.
+    pub(super) fn on_the_clock(&self) -> Clip {
+        let clock = Resampler::new(self.clip.duration, Grid::Leaning);
+        let snap = |track: &Track| clock.snap(track, track.interpolation == Interpolation::Step);
+        Clip::new(&self.clip.name, self.clip.tracks.iter().map(snap).collect())
+    }
+
+    /// Makes the keys of `sequence` with the current effort.
+    pub(super) fn fill(
+        &self,
+        sequence: &mut Sequence,
+        scene: &Scene,
+        reducer: &Reducer<'_>,
+        tolerance: f64,
+        channel_of: &(impl Fn(&Track) -> Option<Channel> + Sync),
+    ) {
+        let (grid, share) = EFFORTS[self.effort];
+        let clock = Resampler::new(self.clip.duration, grid);
+        let snapped = self
+            .clip
+            .tracks
+            .iter()
+            .filter_map(|track| Some(clock.snap(track, channel_of(track)?.stepped)));
+        let mut clip = Clip::new(&self.clip.name, snapped.collect());
+        if let Some(share) = share {
+            let goal = Goal::within(share * (tolerance - self.clip.bake_error).max(0.0));
+            clip = reducer.reduce(&clip, Goal { largest_turn: guesses::LARGEST_TURN, ..goal });
+        }
+
+        // The reducer may have cut a turn between two milliseconds, or left out the last key.
+        let finish = Resampler::new(seconds(clock.length).into(), Grid::Nearest);
+        let reduced: HashMap<(NodeId, Property), &Track> =
+            clip.tracks.iter().map(|t| ((t.node, t.property), t)).collect();
+        let keys_of = |&index: &usize| {
+            let original = &self.clip.tracks[index];
+            let (node, property, channel) =
+                (original.node, original.property, channel_of(original)?);
+            // A track that holds the default still matters: without it, the clip playing underneath
+            // shows through.
+            let track = reduced
+                .get(&(node, property))
+                .map_or_else(|| resting(&scene[node], node, property), |&t| t.clone());
+            let track = finish.snap(&track, channel.stepped);
+            let values = converted(&track.values, property, &TO_GLTF.inverse());
+            Some(Keys {
+                id: channel.id,
+                width: track.width(),
+                times: whole_milliseconds(&track),
+                values,
+            })
+        };
+        sequence.length = clock.length as u32;
+        for (set, members) in sequence.sets.iter_mut().zip(&self.members) {
+            set.tracks = members.iter().filter_map(keys_of).collect();
         }
     }
 
-    /// Samples of the curve that ends at `key`.
-    fn ticks_of_curve(&self, track: &Track, key: usize) -> impl Iterator<Item = Tick> + use<> {
-        let [start, end] = [key - 1, key].map(|key| milliseconds(track.times[key].into()));
-        let step = match self.grid {
-            Grid::Nearest => 16.0,
-            Grid::Both => 4.0,
-            Grid::Leaning => 1.0,
-        };
-        let pieces = (((end - start) / step).ceil() as usize).min(CURVE_KEYS / track.times.len());
-        crate::schedule::inner_times(start, end, pieces).map(|at| Tick::on_the_curve(at.round()))
+    /// Measures the clip as it was read back, and if it strays too far, moves on to the next effort
+    /// that could do.
+    pub(super) fn review(
+        &mut self,
+        result: &Clip,
+        tolerance: f64,
+        measure: impl Fn(&Clip, &Clip) -> Deviation,
+    ) {
+        if self.measured.as_ref().is_none_or(|(known, _)| known != result) {
+            self.measured = Some((result.clone(), measure(self.clip, result)));
+        }
+        let error = self.measured.as_ref().map_or(0.0, |(_, deviation)| deviation.total(self.clip));
+        let (grid, share) = EFFORTS[self.effort];
+        // Keeping more keys wins back no more than dropping them spent.
+        let is_hopeless = error - share.unwrap_or(0.0) * tolerance > tolerance;
+        let last = EFFORTS.len() - 1;
+        let next = (self.effort + 1..=last)
+            .find(|&next| next == last || !is_hopeless || EFFORTS[next].0 > grid);
+        let next = next.filter(|_| error > tolerance);
+        (self.pending, self.effort) = (next.is_some(), next.unwrap_or(self.effort));
     }
 }
 
-/// The keys on both sides of the corner at `time`, each moved half of the way that their chord
-/// misses it by.
-fn leaning(track: &Track, time: f64, exact: f64) -> [Tick; 2] {
-    let corner = value_at(track, time);
-    let ticks = [exact.floor(), exact.ceil()].map(Tick::on_the_curve);
-    // A rotation may be stored with either sign.
-    let sides = ticks.map(|tick| {
-        let value = value_at(track, tick.time);
-        let sign =
-            if track.property == Property::Rotation { value.dot(corner).signum() } else { 1.0 };
-        (value * sign, sign)
-    });
-    let miss = corner - sides[0].0.lerp(sides[1].0, exact.fract());
-    [0, 1].map(|side| Tick { lean: miss / 2.0 * sides[side].1, ..ticks[side] })
-}
-
-fn value_at(track: &Track, time: f64) -> DVec4 {
-    let mut value = [0.0; 4];
-    track.sample(time, &mut value[..track.width()]);
-    value.into()
-}
-
-/// The times of a track that [`Clock::snap`] made.
-pub(super) fn whole_milliseconds(track: &Track) -> Vec<i32> {
-    track.times.iter().map(|&time| (f64::from(time) * 1000.0).round() as i32).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::scene::NodeId;
-
-    fn along_x(interpolation: Interpolation, keys: &[(f32, f32)]) -> Track {
-        let times: Vec<f32> = keys.iter().map(|key| key.0).collect();
-        let values: Vec<f32> = keys.iter().flat_map(|key| [key.1, 0.0, 0.0]).collect();
-        Track::new(NodeId(0), Property::Translation, interpolation, times, values)
-    }
-
-    #[test]
-    fn each_finer_grid_cuts_less_of_a_corner() {
-        // Out and back at 1 m per ms, turning at 33⅓ ms.
-        let track = along_x(
-            Interpolation::Linear,
-            &[(0.0, 0.0), (1.0 / 30.0, 100.0 / 3.0), (0.1, -100.0 / 3.0)],
-        );
-        let errors = [Grid::Nearest, Grid::Both, Grid::Leaning].map(|grid| {
-            let snapped = Clock::new(0.1, grid).snap(&track, false);
-            let error = |time: f64| value_at(&track, time).distance(value_at(&snapped, time));
-            (0..=3000).map(|step| error(f64::from(step) / 30_000.0)).fold(0.0, f64::max)
-        });
-        assert_eq!(errors.map(|error| (error * 100.0).round()), [66.0, 44.0, 22.0]);
-    }
-
-    #[test]
-    fn a_step_in_a_linear_channel_takes_one_millisecond() {
-        let track = along_x(Interpolation::Step, &[(0.0, 1.0), (1.0 / 30.0, 2.0)]);
-        let clock = Clock::new(0.1, Grid::Nearest);
-        assert_eq!(whole_milliseconds(&clock.snap(&track, true)), [0, 33, 100]);
-        let linear = clock.snap(&track, false);
-        assert_eq!(whole_milliseconds(&linear), [0, 33, 34, 100]);
-        assert_eq!([0, 1, 2, 3].map(|key| linear.key(key)[0]), [1.0, 1.0, 2.0, 2.0]);
-    }
+/// A track that holds what a node has at rest.
+pub(super) fn resting(node: &Node, id: NodeId, property: Property) -> Track {
+    let (interpolation, value) = match property {
+        Property::Translation => {
+            (Interpolation::Linear, node.rest.translation.as_vec3().to_array().to_vec())
+        }
+        Property::Rotation => {
+            (Interpolation::Linear, node.rest.rotation.as_quat().to_array().to_vec())
+        }
+        Property::Scale => (Interpolation::Linear, node.rest.scale.as_vec3().to_array().to_vec()),
+        Property::Visibility | Property::Weights => {
+            (Interpolation::Step, vec![f32::from(node.visible)])
+        }
+    };
+    Track::new(id, property, interpolation, vec![0.0], value)
 }

@@ -1,25 +1,26 @@
 //! A scene as an .m3 or .m3a file.
 //!
-//! `plain` rewrites what M3 cannot say, `skeleton`, `geometry` and `surfaces` make the still model,
-//! and `fit` adds the clips, reading the bytes back until each is within the tolerance.
+//! `request` rewrites what M3 cannot say, `skeleton`, `geometry` and `materials` make the still
+//! model, and `clips` adds the clips, reading the bytes back until each is within the tolerance.
 
 mod base;
 mod bounds;
-mod fit;
+mod clips;
 mod geometry;
-mod judge;
 mod keys;
-mod plain;
+mod materials;
+mod milliseconds;
+mod replay;
+mod request;
 mod skeleton;
-mod surfaces;
-mod take;
 
-use self::fit::Fit;
-use self::judge::Judge;
-use self::plain::Plain;
+use self::clips::ClipWriter;
+use self::replay::Replay;
+use self::request::Request;
 use self::skeleton::Skeleton;
+use super::binary;
+use super::codes::{NO_BASE, OVER_LIMIT};
 use super::model::Model;
-use super::{NO_BASE, OVER_LIMIT, binary};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::losses::report_not_carried;
 use crate::files::name_of;
@@ -33,9 +34,9 @@ pub(super) fn model(
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
     report_not_carried(source, "M3", &[], log);
-    let Plain { scene, switches } = Plain::new(source);
+    let Request { scene, switches } = Request::new(source);
     let mut skeleton = Skeleton::new(&scene, log);
-    let mut palette = surfaces::Palette::new(&scene, cx);
+    let mut palette = materials::Palette::new(&scene, cx);
     let mesh = geometry::build(&scene, &switches, &mut skeleton, &mut palette, log)?;
     within_limit("bones", skeleton.bones.len(), i16::MAX as usize, log)?;
 
@@ -47,10 +48,11 @@ pub(super) fn model(
         surfaces: palette.surfaces,
         ..Model::default()
     };
-    let judge =
-        |written: &Model| Judge::of_mesh(&scene, &skeleton.of_node, &mesh.placements, written);
-    let mut written = Fit { source, scene: &scene, bones: &skeleton.of_node, has_base: false, cx }
-        .run(model, judge, log)?;
+    let replay =
+        |written: &Model| Replay::of_mesh(&scene, &skeleton.of_node, &mesh.placements, written);
+    let mut written =
+        ClipWriter { source, scene: &scene, bones: &skeleton.of_node, has_base: false, cx }
+            .run(model, replay, log)?;
     written.files.extend(palette.textures);
     Ok(written)
 }
@@ -63,14 +65,14 @@ pub(super) fn clips(
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
     report_not_carried(source, "M3A", &[], log);
-    let Plain { mut scene, .. } = Plain::new(source);
+    let Request { mut scene, .. } = Request::new(source);
     let own = Skeleton::new(&scene, log);
     let (file, has_base) = (name_of(cx.path).to_owned(), base.is_some());
     if !has_base && !own.is_remembered {
         let problem = NO_BASE.with(format!(
             "{file:?} fits only a model that Keyferry wrote with the same bone names"
         ));
-        log.push(problem.help("for any other model, add --set base=MODEL.m3"));
+        log.push(problem.advise("for any other model, give that model", "base", "MODEL.m3"));
     }
     let (of_node, bones, attachments) = match base {
         Some(base) => {
@@ -80,8 +82,8 @@ pub(super) fn clips(
     };
     within_limit("bones", bones.len(), i16::MAX as usize, log)?;
     let model = Model { file, bones, attachments, ..Model::default() };
-    let judge = |written: &Model| Judge::of_bones(&scene, &of_node, written);
-    Fit { source, scene: &scene, bones: &of_node, has_base, cx }.run(model, judge, log)
+    let replay = |written: &Model| Replay::of_bones(&scene, &of_node, written);
+    ClipWriter { source, scene: &scene, bones: &of_node, has_base, cx }.run(model, replay, log)
 }
 
 fn main_file(bytes: Vec<u8>, cx: &Context<'_>) -> Output {

@@ -6,7 +6,7 @@ use glam::{DAffine3, DVec3};
 
 use crate::diagnostic::Diagnostics;
 use crate::formats::m3::binary::RESERVED_IDS;
-use crate::formats::m3::hints::{self, BoneHint, Id, attachments_by_name};
+use crate::formats::m3::extras::{self, BoneExtras, Id, attachments_by_name};
 use crate::formats::m3::model::{Attachment, Bone, Channel};
 use crate::names::UniqueNames;
 use crate::scene::{NodeId, Primitive, Property, Scene, Skin, SkinId, Transform};
@@ -34,23 +34,23 @@ pub(super) struct Skeleton {
 impl Skeleton {
     pub(super) fn new(scene: &Scene, log: &mut Diagnostics) -> Self {
         let load =
-            |id: NodeId| hints::load(&scene[id].extras, &scene.label(id), log).unwrap_or_default();
-        let hints: Vec<BoneHint> = scene.node_ids().map(load).collect();
+            |id: NodeId| extras::load(&scene[id].extras, &scene.label(id), log).unwrap_or_default();
+        let settings: Vec<BoneExtras> = scene.node_ids().map(load).collect();
         let mut skeleton = Self {
             of_node: vec![None; scene.nodes.len()],
-            is_remembered: hints.iter().any(|hint| hint.ids.is_some()),
+            is_remembered: settings.iter().any(|stored| stored.ids.is_some()),
             ids: HashSet::from_iter(RESERVED_IDS.into_iter().chain([0])),
             ..Self::default()
         };
         // Remembered ids are claimed before any is made up. A copied bone carries its original's,
         // and loses.
-        let claim = |hint: &BoneHint| {
-            hint.ids.map(|ids| ids.map(|Id(id)| skeleton.ids.insert(id).then_some(id)))
+        let claim = |stored: &BoneExtras| {
+            stored.ids.map(|ids| ids.map(|Id(id)| skeleton.ids.insert(id).then_some(id)))
         };
         let ids: Vec<[Option<u32>; 4]> =
-            hints.iter().map(claim).map(Option::unwrap_or_default).collect();
+            settings.iter().map(claim).map(Option::unwrap_or_default).collect();
 
-        let needed = needed_nodes(scene, &hints, skeleton.is_remembered);
+        let needed = needed_nodes(scene, &settings, skeleton.is_remembered);
         let worlds = unfolded_rest(scene);
         for id in parents_before_children(scene).into_iter().filter(|id| needed[id.0]) {
             let node = &scene[id];
@@ -59,8 +59,10 @@ impl Skeleton {
             let bone = skeleton.add(&scene.label(id), parent, inverse_bind, ids[id.0]);
             (skeleton.bones[bone].rest, skeleton.bones[bone].visible) = (node.rest, node.visible);
             skeleton.of_node[id.0] = Some(bone);
-            let names =
-                hints[id.0].attachments.clone().unwrap_or_else(|| attachments_by_name(&node.name));
+            let names = settings[id.0]
+                .attachments
+                .clone()
+                .unwrap_or_else(|| attachments_by_name(&node.name));
             skeleton.attachments.extend(names.into_iter().map(|name| Attachment { name, bone }));
         }
         if skeleton.bones.is_empty() {
@@ -204,12 +206,12 @@ fn parents_before_children(scene: &Scene) -> Vec<NodeId> {
 
 /// Every node becomes a bone, since an .m3a may animate it later. The exceptions only hold
 /// something: a skinned mesh, or from above the bones of an imported model.
-fn needed_nodes(scene: &Scene, hints: &[BoneHint], is_remembered: bool) -> Vec<bool> {
-    let mut matters: Vec<bool> = (scene.nodes.iter().zip(hints))
-        .map(|(node, hint)| {
+fn needed_nodes(scene: &Scene, settings: &[BoneExtras], is_remembered: bool) -> Vec<bool> {
+    let mut matters: Vec<bool> = (scene.nodes.iter().zip(settings))
+        .map(|(node, stored)| {
             !node.visible
-                || hint.ids.is_some()
-                || hint.attachments.is_some()
+                || stored.ids.is_some()
+                || stored.attachments.is_some()
                 || !attachments_by_name(&node.name).is_empty()
         })
         .collect();

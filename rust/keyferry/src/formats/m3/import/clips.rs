@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::root_of;
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::export::losses::NOT_CARRIED;
+use crate::formats::m3::codes::MISSING_BONE;
 use crate::formats::m3::model::{CHANNELS, Keys, Model, Sequence, TO_GLTF, converted, seconds};
-use crate::formats::m3::{MISSING_BONE, guesses, hints};
+use crate::formats::m3::{extras, guesses};
 use crate::scene::{Clip, Interpolation, NodeId, Property, Scene, Track};
 use crate::tokens::{Properties, TrackSet};
 use crate::wording::counted;
@@ -143,7 +144,7 @@ impl<'a> Channels<'a> {
             track_sets,
         };
         clip.extras = properties.to_extras(scene, &clip);
-        clip.extras.extend(hints::store(sequence.settings));
+        clip.extras.extend(extras::store(sequence.settings));
         clip
     }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::{self, name_of, stem_of};
 use crate::format::Context;
-use crate::formats::m3::TEXTURE_ELSEWHERE;
-use crate::formats::m3::hints::{self, MaterialHint};
+use crate::formats::m3::codes::TEXTURE_ELSEWHERE;
+use crate::formats::m3::extras::{self, MaterialExtras};
 use crate::formats::m3::model::{Batch, Model, Surface, Vertex};
 use crate::scene::{
     Alpha, Image, Influences, Material, MaterialId, Mesh, Node, NodeId, Primitive, Scene, Skin,
@@ -76,7 +76,7 @@ fn influences(vertex: &Vertex) -> ([u16; 4], [f32; 4]) {
 
 fn material(surface: &Surface) -> Material {
     let [red, green, blue, alpha] = surface.color;
-    let hint = MaterialHint {
+    let stored = MaterialExtras {
         texture: surface.texture.clone(),
         blend: surface.blend.try_into().unwrap_or(1),
     };
@@ -95,7 +95,7 @@ fn material(surface: &Surface) -> Material {
         },
         double_sided: surface.two_sided,
         unlit: surface.unshaded,
-        extras: hints::store(hint),
+        extras: extras::store(stored),
         ..Material::default()
     }
 }

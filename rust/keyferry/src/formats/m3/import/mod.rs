@@ -6,7 +6,7 @@ mod geometry;
 use std::collections::BTreeMap;
 
 use self::clips::Channels;
-use super::hints::{self, BoneHint, Id, attachments_by_name};
+use super::extras::{self, BoneExtras, Id, attachments_by_name};
 use super::model::Model;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::losses::NOT_CARRIED;
@@ -56,7 +56,7 @@ fn skeleton(model: &Model) -> Scene {
     let mut attached = vec![Vec::new(); model.bones.len()];
     model.attachments.iter().for_each(|point| attached[point.bone].push(point.name.clone()));
     for (bone, attachments) in model.bones.iter().zip(attached) {
-        let hint = BoneHint {
+        let stored = BoneExtras {
             ids: Some(bone.channels.map(|channel| Id(channel.id))),
             attachments: Some(attachments)
                 .filter(|names| *names != attachments_by_name(&bone.name)),
@@ -65,7 +65,7 @@ fn skeleton(model: &Model) -> Scene {
         scene.add_node(Node {
             rest: bone.rest,
             visible: bone.visible,
-            extras: hints::store(hint),
+            extras: extras::store(stored),
             ..node
         });
     }
@@ -77,8 +77,10 @@ fn report_skipped(file: &str, skipped: &BTreeMap<String, usize>, log: &mut Diagn
     let things: Vec<String> = skipped.iter().map(|(noun, &count)| counted(count, noun)).collect();
     if !things.is_empty() {
         let problem = NOT_CARRIED.with(format!("left out of {file:?}: {}", things.join(", ")));
-        log.push(problem.help(
-            "to give a model new clips and keep all this, write an .m3a with --set base=MODEL.m3",
+        log.push(problem.advise(
+            "to give a model new clips and keep all this, write an .m3a",
+            "base",
+            "MODEL.m3",
         ));
     }
 }

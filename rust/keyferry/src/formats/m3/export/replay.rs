@@ -10,9 +10,9 @@ use crate::scene::body::Body;
 use crate::scene::{Clip, NodeId, Player, Scene};
 use crate::schedule::Schedule;
 
-pub(super) struct Judge(Vec<Pair>);
+pub(super) struct Replay(Vec<Pair>);
 
-impl Judge {
+impl Replay {
     /// For a model: its vertices as they were stored, and a shell around each bone that has no
     /// mesh.
     pub(super) fn of_mesh(
@@ -21,7 +21,7 @@ impl Judge {
         placements: &[Placement],
         written: &Model,
     ) -> Self {
-        let mut judge = Self::of_shells(scene, bones);
+        let mut replay = Self::of_shells(scene, bones);
         for Placement { node, vertices } in placements {
             let Some(&(_, first_batch, _)) = vertices.first() else { continue };
             let (sources, stored): (Vec<usize>, Vec<&Vertex>) = (vertices.iter())
@@ -45,13 +45,13 @@ impl Judge {
                 influences: stored.iter().map(weights).collect(),
                 ..Body::default()
             };
-            judge.0.extend(Pair::skinned(
+            replay.0.extend(Pair::skinned(
                 &scene.label(*node),
                 &Body::of(scene, *node).select(&sources),
                 &result,
             ));
         }
-        judge
+        replay
     }
 
     /// For an .m3a, which has no vertices: the source's own, hung on the written bones.
@@ -66,7 +66,7 @@ impl Judge {
                     (bone, DAffine3::IDENTITY)
                 });
         }
-        let mut judge = Self::of_shells(scene, bones);
+        let mut replay = Self::of_shells(scene, bones);
         for id in scene.node_ids().filter(|&id| scene[id].mesh.is_some()) {
             let source = Body::of(scene, id);
             let carried =
@@ -86,9 +86,9 @@ impl Judge {
                 influences,
                 ..Body::default()
             };
-            judge.0.extend(Pair::skinned(&scene.label(id), &source, &result));
+            replay.0.extend(Pair::skinned(&scene.label(id), &source, &result));
         }
-        judge
+        replay
     }
 
     fn of_shells(scene: &Scene, bones: &[Option<usize>]) -> Self {

@@ -7,7 +7,7 @@ use image::RgbaImage;
 use crate::diagnostic::Diagnostics;
 use crate::files::{self, stem_of};
 use crate::format::{Context, Output};
-use crate::formats::m3::hints::{self, MaterialHint};
+use crate::formats::m3::extras::{self, MaterialExtras};
 use crate::formats::m3::model::Surface;
 use crate::names::{UniqueNames, distinct_slug, slug};
 use crate::scene::{Alpha, ImageId, Material, MaterialId, Scene};
@@ -55,7 +55,7 @@ impl<'a> Palette<'a> {
         } else {
             material.name.clone()
         };
-        let hint: MaterialHint = hints::load(&material.extras, &name, log).unwrap_or_default();
+        let stored: MaterialExtras = extras::load(&material.extras, &name, log).unwrap_or_default();
         let [red, green, blue, alpha] = material.color;
         let color =
             [srgb_from_linear(red), srgb_from_linear(green), srgb_from_linear(blue), byte(alpha)];
@@ -64,9 +64,9 @@ impl<'a> Palette<'a> {
             .and_then(|image| self.texture(image, color, material.alpha != Alpha::Opaque, log));
         Surface {
             name,
-            texture: picture.unwrap_or(hint.texture),
+            texture: picture.unwrap_or(stored.texture),
             color,
-            blend: if material.alpha == Alpha::Blend { hint.blend.max(1).into() } else { 0 },
+            blend: if material.alpha == Alpha::Blend { stored.blend.max(1).into() } else { 0 },
             cutout: if let Alpha::Mask(cutoff) = material.alpha { byte(cutoff) } else { 0 },
             two_sided: material.double_sided,
             unshaded: material.unlit,

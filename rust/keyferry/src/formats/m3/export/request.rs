@@ -7,7 +7,7 @@ use crate::scene::{
     Clip, Interpolation, Mesh, Node, NodeId, Primitive, Property, Scene, Track, Transform,
 };
 
-pub(super) struct Plain {
+pub(super) struct Request {
     /// The source's nodes keep their ids.
     pub(super) scene: Scene,
     /// For each of the source's nodes, the node whose own visibility decides whether its mesh
@@ -15,7 +15,7 @@ pub(super) struct Plain {
     pub(super) switches: Vec<Option<NodeId>>,
 }
 
-impl Plain {
+impl Request {
     pub(super) fn new(source: &Scene) -> Self {
         let mut scene = source.clone();
         let mut moves = vec![false; source.nodes.len()];

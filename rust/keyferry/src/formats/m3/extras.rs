@@ -12,7 +12,7 @@ const KEY: &str = "m3";
 /// On the node of a bone.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct BoneHint {
+pub(super) struct BoneExtras {
     /// Of translation, rotation, scale and visibility.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) ids: Option<[Id; 4]>,
@@ -54,7 +54,7 @@ impl TryFrom<String> for Id {
 /// On a clip: the settings that no other part of Keyferry looks at.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct ClipHint {
+pub(super) struct ClipExtras {
     /// All but the one for looping.
     pub(super) flags: i32,
     /// The least and the most times it plays before another variation is drawn.
@@ -62,7 +62,7 @@ pub(super) struct ClipHint {
     pub(super) blend_ms: i32,
 }
 
-impl Default for ClipHint {
+impl Default for ClipExtras {
     fn default() -> Self {
         Self { flags: 0, replay: [1, 1], blend_ms: 100 }
     }
@@ -71,18 +71,18 @@ impl Default for ClipHint {
 /// On a material.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct MaterialHint {
+pub(super) struct MaterialExtras {
     /// The diffuse texture's path in the game. It is written when the material has no picture.
     pub(super) texture: String,
     /// Tells the kinds of blending apart, of which glTF has one.
     pub(super) blend: u16,
 }
 
-pub(super) fn store(hint: impl Serialize) -> Extras {
-    Extras::from_iter([(KEY.to_owned(), serde_json::json!(hint))])
+pub(super) fn store(stored: impl Serialize) -> Extras {
+    Extras::from_iter([(KEY.to_owned(), serde_json::json!(stored))])
 }
 
-/// The hint in the extras of `owner`. One that makes no sense is reported and ignored.
+/// The stored in the extras of `owner`. One that makes no sense is reported and ignored.
 pub(super) fn load<T: DeserializeOwned>(
     extras: &Extras,
     owner: &str,

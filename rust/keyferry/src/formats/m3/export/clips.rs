@@ -6,14 +6,15 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use super::bounds::Extent;
-use super::judge::Judge;
-use super::keys::{Clock, Grid};
-use super::take::Take;
+use super::keys::ClipKeys;
+use super::milliseconds::{Grid, Resampler};
+use super::replay::Replay;
 use super::{main_file, within_limit};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::format::{ClipReport, Context, Written};
+use crate::formats::m3::codes::BETWEEN_MILLISECONDS;
 use crate::formats::m3::model::{CHANNELS, Model, Sequence, slot_of};
-use crate::formats::m3::{BETWEEN_MILLISECONDS, binary, import};
+use crate::formats::m3::{binary, import};
 use crate::length::Length;
 use crate::limits;
 use crate::measure::Deviation;
@@ -24,7 +25,7 @@ use crate::wording::decimal;
 /// How many times the default tolerance the file's clock may cost a clip.
 const WIDEST: f64 = 10.0;
 
-pub(super) struct Fit<'a> {
+pub(super) struct ClipWriter<'a> {
     /// As the user gave it, for the report.
     pub(super) source: &'a Scene,
     pub(super) scene: &'a Scene,
@@ -34,18 +35,18 @@ pub(super) struct Fit<'a> {
     pub(super) cx: &'a Context<'a>,
 }
 
-impl<'a> Fit<'a> {
-    /// Adds the clips to `model`, and writes it. `judge` is given the model as it reads back.
+impl<'a> ClipWriter<'a> {
+    /// Adds the clips to `model`, and writes it. `replay` is given the model as it reads back.
     pub(super) fn run(
         &self,
         mut model: Model,
-        judge: impl Fn(&Model) -> Judge,
+        replay: impl Fn(&Model) -> Replay,
         log: &mut Diagnostics,
     ) -> Result<Written, Refused> {
         let tolerance = self.cx.tolerance_for(self.scene.size(&self.scene.clips).diagonal);
         let mut takes = self.begin(&mut model, log)?;
         let reducer = Reducer::new(self.scene);
-        let mut judged = None;
+        let mut paired = None;
         loop {
             self.cx.checkpoint(log)?;
             let Model { sequences, bones, .. } = &mut model;
@@ -62,9 +63,10 @@ impl<'a> Fit<'a> {
             let bytes = binary::write(&model);
             let written = binary::read(&model.file, &bytes, log)?;
             let played = import::replay(&written, log)?;
-            let judge = &*judged.get_or_insert_with(|| judge(&written));
-            let measure =
-                |source: &Clip, result: &Clip| judge.deviation(self.scene, source, &played, result);
+            let replay = &*paired.get_or_insert_with(|| replay(&written));
+            let measure = |source: &Clip, result: &Clip| {
+                replay.deviation(self.scene, source, &played, result)
+            };
             takes
                 .par_iter_mut()
                 .zip(&played.clips)
@@ -81,19 +83,24 @@ impl<'a> Fit<'a> {
     }
 
     /// Gives the model everything about its clips but their keys.
-    fn begin(&self, model: &mut Model, log: &mut Diagnostics) -> Result<Vec<Take<'a>>, Refused> {
+    fn begin(
+        &self,
+        model: &mut Model,
+        log: &mut Diagnostics,
+    ) -> Result<Vec<ClipKeys<'a>>, Refused> {
         let extent = Extent::of(self.scene);
         model.bounds = extent.around(self.scene, None);
         let mut takes = Vec::new();
         for clip in &self.scene.clips {
-            let length = Clock::new(clip.duration, Grid::Leaning).length as usize;
+            let length = Resampler::new(clip.duration, Grid::Leaning).length as usize;
             within_limit(
                 &format!("milliseconds in {:?}", clip.name),
                 length,
                 i32::MAX as usize,
                 log,
             )?;
-            let (take, sequence) = Take::new(self.scene, clip, self.cx.tolerance.is_some(), log);
+            let (take, sequence) =
+                ClipKeys::new(self.scene, clip, self.cx.tolerance.is_some(), log);
             model
                 .sequences
                 .push(Sequence { bounds: extent.around(self.scene, Some(clip)), ..sequence });
@@ -130,7 +137,7 @@ impl<'a> Fit<'a> {
 
     fn reports(
         &self,
-        takes: &[Take<'_>],
+        takes: &[ClipKeys<'_>],
         written: &Model,
         tolerance: f64,
         measure: impl Fn(&Clip, &Clip) -> Deviation,
@@ -181,10 +188,8 @@ fn between_milliseconds(clip: &Clip, deviation: &Deviation, tolerance: f64) -> D
     );
     BETWEEN_MILLISECONDS
         .with(message)
-        .help(
-            "M3 keys lie on whole milliseconds, so no file can follow that turn closer; give \
-             --tolerance to refuse it",
-        )
+        .help("accept it, since M3 keys lie on whole milliseconds and no file can follow closer")
+        .advise("refuse such clips", "tolerance", "LENGTH")
         .object(part)
         .clip(&clip.name)
         .time(*time)
