@@ -85,6 +85,9 @@ pub struct Diagnostic {
     /// The place in a text file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Box<Location>>,
+    /// For a refusal at a limit: what the clip would need of each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub budgets: Vec<Budget>,
 }
 
 /// One way out of a problem.
@@ -100,6 +103,17 @@ pub struct Advice {
     /// in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
+}
+
+/// A limit of a format, and how much of it is used.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Budget {
+    /// What is counted, in the plural: `bones`.
+    pub name: String,
+    /// How many there are.
+    pub used: usize,
+    /// How many there may be.
+    pub limit: usize,
 }
 
 /// The settings of a job that have a flag of their own, where all others go through `--set`.
@@ -135,6 +149,7 @@ impl Diagnostic {
             time: None,
             distance: None,
             location: None,
+            budgets: Vec::new(),
         }
     }
 
@@ -182,6 +197,10 @@ impl Diagnostic {
 
     pub(crate) fn distance(self, metres: f64) -> Self {
         Self { distance: Some(metres), ..self }
+    }
+
+    pub(crate) fn budgets(self, budgets: Vec<Budget>) -> Self {
+        Self { budgets, ..self }
     }
 
     pub(crate) fn at(self, location: Location) -> Self {

@@ -1,6 +1,6 @@
 //! How formats see files: through a resolver, inside a root, never the disk itself.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use bytes::Bytes;
@@ -45,6 +45,24 @@ impl Resolver for BTreeMap<String, Bytes> {
         names.dedup();
         names
     }
+}
+
+/// The names in `folder` once `changes` are made to `files`. A path without a value is removed.
+pub(crate) fn list_with_changes<T>(
+    files: &dyn Resolver,
+    folder: &str,
+    changes: &BTreeMap<String, Option<T>>,
+) -> Vec<String> {
+    let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+    let mut names: BTreeSet<String> = files.list(folder).into_iter().collect();
+    for (path, content) in changes.range(prefix.clone()..) {
+        let Some(inside) = path.strip_prefix(&prefix) else { break };
+        match content {
+            Some(_) => names.extend(inside.split('/').next().map(str::to_owned)),
+            None => _ = names.remove(inside),
+        }
+    }
+    names.into_iter().collect()
 }
 
 /// A file that was found.

@@ -35,7 +35,9 @@ pub use glam;
 
 pub use self::diagnostic::{Advice, Code, Diagnostic, Diagnostics, Location, Refused, Severity};
 pub use self::files::{File, Resolver};
-pub use self::format::{Budget, ClipReport, Context, Description, Format, Output, Written};
+pub use self::format::{
+    Budget, ClipReport, Context, Description, ExportInfo, Format, Inventory, Output, Written,
+};
 pub use self::job::{
     FileReport, Input, Job, NodeInfo, Progress, Registry, Report, SceneInfo, Settings, Status,
     Target, UsageError,
@@ -48,6 +50,7 @@ pub use self::scene::Scene;
 const SHARED_CODES: &[&[Code]] = &[
     builder::CODES,
     export::losses::CODES,
+    export::outputs::CODES,
     files::CODES,
     format::CODES,
     limits::CODES,

@@ -1,3 +1,4 @@
 //! The policies that every writer shares, so that each promise is kept in one place.
 
 pub(crate) mod losses;
+pub(crate) mod outputs;

@@ -1,6 +1,7 @@
 //! What a file format must do, and what it is given to do it with.
 
 mod context;
+mod inventory;
 mod written;
 
 use bytes::Bytes;
@@ -8,7 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::context::Context;
-pub use self::written::{Budget, ClipReport, Output, Written};
+pub use self::inventory::{ExportInfo, Inventory};
+pub(crate) use self::written::Displaced;
+pub use self::written::{ClipReport, Output, Written};
+pub use crate::diagnostic::Budget;
 use crate::diagnostic::{Code, Diagnostics, Refused, codes};
 use crate::scene::Scene;
 
@@ -16,6 +20,10 @@ codes! {
     /// The job was stopped before it finished. Files already in place are whole, and the others are
     /// untouched.
     CANCELLED = Error "cancelled";
+
+    /// `keyferry remove` was given a name that no export in the destination has, or a format whose
+    /// files hold one export each, and are simply deleted. `keyferry info` lists the exports.
+    UNKNOWN_EXPORT = Error "unknown-export";
 }
 
 /// Reads and writes one file format. It touches no disk and knows no other format.
@@ -52,6 +60,29 @@ pub trait Format: Send + Sync {
         cx: &Context<'_>,
         log: &mut Diagnostics,
     ) -> Result<Written, Refused>;
+
+    /// The exports that were merged into `cx.path` and the files around it, and the budgets of the
+    /// whole. The main file may be missing. `None` for a format that does not merge.
+    fn exports(
+        &self,
+        _cx: &Context<'_>,
+        _log: &mut Diagnostics,
+    ) -> Result<Option<Inventory>, Refused> {
+        Ok(None)
+    }
+
+    /// The changes to `cx.files` that take out the export `name`, spelled as [`Format::exports`]
+    /// gave it. If `clips` are given, only those of its clips go.
+    fn remove(
+        &self,
+        name: &str,
+        _clips: &[String],
+        _cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Written, Refused> {
+        let format = self.describe().name;
+        Err(log.refuse(UNKNOWN_EXPORT.with(format!("{name:?} cannot be taken out of {format}"))))
+    }
 }
 
 /// What hosts need to know about a format.
@@ -88,4 +119,10 @@ pub struct Description {
     /// Its game takes only `a-z`, `0-9`, `_`, `-` and `.` in the names of files and folders.
     #[serde(skip)]
     pub(crate) plain_names: bool,
+    /// It holds a scene as it is, where a game's format makes an object of each clip.
+    #[serde(skip)]
+    pub(crate) keeps_scene: bool,
+    /// Options that name one place in a merged output, so that several inputs cannot share them.
+    #[serde(skip)]
+    pub(crate) place_options: &'static [&'static str],
 }

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use crate::diagnostic::{Budget, Diagnostic};
 use crate::scene::Clip;
 
 /// The result of a write, not yet on disk.
@@ -16,6 +17,15 @@ pub struct Written {
     pub removed: Vec<String>,
     /// How each clip came out.
     pub clips: Vec<ClipReport>,
+    /// Other people's work that goes from these files.
+    pub(crate) displaced: Vec<Displaced>,
+}
+
+/// A file that must be copied before it changes, and the warning that is then due.
+#[derive(Clone, Debug)]
+pub(crate) struct Displaced {
+    pub(crate) path: String,
+    pub(crate) warning: Diagnostic,
 }
 
 /// One file to write.
@@ -85,15 +95,4 @@ impl ClipReport {
             ..Self::default()
         }
     }
-}
-
-/// A limit of a format, and how much of it is used.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Budget {
-    /// What is counted, in the plural: `bones`.
-    pub name: String,
-    /// How many there are.
-    pub used: usize,
-    /// How many there may be.
-    pub limit: usize,
 }

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::path::PathBuf;
 use std::sync::PoisonError;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::backups;
 use super::destination::{Destination, Overlay, View, collision, refuse_collisions, unwritable};
 use super::folder::{Folder, is_plain, real_path};
 use super::incremental::Stamp;
@@ -156,6 +156,8 @@ impl Conversion<'_> {
         log.refuse_all(strays.map(|path| {
             OUTSIDE_ROOT.with(format!("{path:?} would lie outside the output's folder"))
         }))?;
+        stamp.as_ref().filter(|_| !self.merges).inspect(|stamp| stamp.recognise_ours(&mut written));
+        let backups = backups::plan(&written, destination, view, log);
         self.job.verdict(log)?;
         self.job.checkpoint(log)?;
 
@@ -167,7 +169,18 @@ impl Conversion<'_> {
             .flat_map(|file| &file.chunks)
             .map(|chunk| chunk.len() as u64)
             .sum();
-        stamp.as_ref().filter(|_| !self.merges).inspect(|stamp| stamp.recognise_ours(&mut written));
+        if let (Destination::Disk(folder), false) = (destination, self.job.settings.dry_run) {
+            for backup in backups {
+                let shown = folder.shown(&backup.copy);
+                folder
+                    .resolve(&backup.original)
+                    .and_then(|from| {
+                        export.stage.back_up(&from, folder.place(&backup.copy), &shown)
+                    })
+                    .map_err(|error| log.refuse(unwritable(&shown, &error)))?;
+                report.backups.push(shown);
+            }
+        }
         export.stamp = stamp.map(|stamp| stamp.describing(reading, &written, report, log));
         self.stage(&written, destination, view, &mut export, report)
             .map_err(|problem| log.refuse(*problem))?;
@@ -192,9 +205,7 @@ impl Conversion<'_> {
         for file in written.files.iter().rev() {
             let shown = destination.shown(&file.path);
             let changes = match destination {
-                Destination::Disk(folder) => {
-                    self.stage_file(file, folder, &mut export.stage, report)
-                }
+                Destination::Disk(folder) => self.stage_file(file, folder, &mut export.stage),
                 Destination::Memory { .. } => {
                     view.read(&file.path).map(|old| old != Some(file.bytes()))
                 }
@@ -225,24 +236,12 @@ impl Conversion<'_> {
         file: &Output,
         folder: &Folder,
         stage: &mut Stage<'_>,
-        report: &mut FileReport,
     ) -> io::Result<bool> {
         let (place, shown) = (folder.resolve(&file.path)?, folder.shown(&file.path));
         let effect = Effect::of_writing(&place, &file.chunks)?;
         let changes = effect != Effect::Nothing;
         if self.job.settings.dry_run {
             return Ok(changes);
-        }
-        let mut backup = folder.place(&file.path).into_os_string();
-        backup.push(".bak");
-        let backup = PathBuf::from(backup);
-        // The first backup is the one that holds the original.
-        if matches!(effect, Effect::Replaces(_))
-            && !file.replaces_ours
-            && backup.symlink_metadata().is_err()
-        {
-            stage.back_up(&place, backup, &format!("{shown}.bak"))?;
-            report.backups.insert(0, format!("{shown}.bak"));
         }
         stage.write(place, &shown, &file.chunks, effect).map(|()| changes)
     }

@@ -338,19 +338,7 @@ impl Resolver for View<'_> {
     }
 
     fn list(&self, folder: &str) -> Vec<String> {
-        let mut names = self.destination.files().list(folder);
-        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-        for (path, content) in self.overlay.read().unwrap_or_else(PoisonError::into_inner).iter() {
-            match (path.strip_prefix(&prefix), content) {
-                (Some(inside), Some(_)) => {
-                    names.extend(inside.split('/').next().map(str::to_owned))
-                }
-                (Some(inside), None) => names.retain(|name| name != inside),
-                (None, _) => {}
-            }
-        }
-        names.sort();
-        names.dedup();
-        names
+        let overlay = self.overlay.read().unwrap_or_else(PoisonError::into_inner);
+        files::list_with_changes(self.destination.files(), folder, &overlay)
     }
 }

@@ -3,6 +3,7 @@
 //! This is the only part of the library that touches the disk. The command line, the C API and the
 //! add-on all come through [`Job`], and so get the same results and the same [`Report`].
 
+mod backups;
 mod batch;
 mod clips;
 mod convert;

@@ -63,6 +63,7 @@ impl Format for Gltf {
             title: title.into(),
             extensions: vec![name.into()],
             codes: codes.to_vec(),
+            keeps_scene: true,
             ..Description::default()
         }
     }

@@ -37,6 +37,7 @@ impl Format for Rvgl {
             read_options: crate::options::schema::<options::Units>(),
             write_options: options::write_schema(),
             codes: codes::CODES.into(),
+            place_options: &["slot"],
             ..Description::default()
         }
     }

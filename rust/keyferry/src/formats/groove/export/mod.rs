@@ -68,5 +68,5 @@ fn attempt(
     let clips = verify::measure(source, &plan, &edit, &target.read_back(&files, &edit, log)?, log)?;
     log.stop_on_error()?;
     report::clocks(source, &plan, log);
-    Ok(Written { files, removed: Vec::new(), clips })
+    Ok(Written { files, clips, ..Written::default() })
 }

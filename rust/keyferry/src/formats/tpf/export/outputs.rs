@@ -297,6 +297,7 @@ impl<'a> Outputs<'a> {
             files: std::iter::once(main).chain(self.others.into_values()).collect(),
             removed,
             clips,
+            ..Written::default()
         }
     }
 }
