@@ -7,8 +7,8 @@ from typing import Any
 
 import bpy
 
-from .clock import typed
 from .problems import Refusal
+from .timebase import typed
 from .wording import Wording
 
 _UNSET = "AUTOMATIC"

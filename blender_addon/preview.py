@@ -8,12 +8,12 @@ import bpy
 import numpy as np
 
 from . import games
-from .clock import metres_per_unit
 from .exporting import Export
 from .importing import Model
 from .library import keyferry
 from .problems import Outcome
 from .records import PREVIEW
+from .timebase import metres_per_unit
 
 _NAME = "Keyferry Preview"
 _COLOR = (0.1, 0.65, 1.0, 0.6)

@@ -11,11 +11,11 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
 from . import games, options
-from .clock import typed
 from .library import Format, formats
 from .options import PATH_FLAGS
 from .problems import Refusal
 from .registration import add_classes, add_settings
+from .timebase import typed
 
 _SCOPES = [
     ("MOVING", "What Moves", "Every object that moves, with its parents and their children"),

@@ -10,16 +10,16 @@ import bpy
 import numpy as np
 
 from .. import games, records
-from ..clock import Clock, metres_per_unit
 from ..library import keyferry
 from ..problems import Outcome, Problem, counted
 from ..settings import Request
+from ..timebase import Timebase, metres_per_unit
 from . import losses
 from .clips import Clip, blocks_of, clips_of, key_frames, playing
 from .meshes import Meshes
 from .parts import Part, parts_of
-from .scope import Motion, objects_in, root_of, still_meshes
-from .stage import Stage, Watch, frame_preserved, needs_own_scene
+from .playback import Playback, Watch, frame_preserved, needs_own_scene
+from .scope import Movers, objects_in, root_of, still_meshes
 
 
 class Export:
@@ -28,9 +28,9 @@ class Export:
     def __init__(self, context: Any, request: Request) -> None:
         self._context, self._scene, self.request = context, context.scene, request
         self._game = games.of(request.target)
-        motion = Motion()
-        self.objects = objects_in(self._scene, request, motion)
-        self._parts = parts_of(self.objects, motion)
+        movers = Movers()
+        self.objects = objects_in(self._scene, request, movers)
+        self._parts = parts_of(self.objects, movers)
         if bpy.app.handlers.frame_change_pre or bpy.app.handlers.frame_change_post:
             # A script that runs on every frame can move anything.
             for part in self._parts:
@@ -129,7 +129,7 @@ class Export:
         elif clip and clip.root and diagnostic.clip:
             problem.object = clip.root.name
         if clip and diagnostic.time is not None:
-            problem.frame = Clock.of(self._scene, clip.start).frame(diagnostic.time)
+            problem.frame = Timebase.of(self._scene, clip.start).frame(diagnostic.time)
         return problem
 
     def _build(self) -> keyferry.Scene:
@@ -140,32 +140,37 @@ class Export:
                 up="z", unit=metres_per_unit(self._scene), tolerance=self.request.tolerance
             )
             stack.enter_context(builder)
-            with playing(None, self.clips), Stage(self._scene, self._in_own_scene) as stage:
-                meshes = self._add_parts(builder, stage)
+            with playing(None, self.clips), Playback(self._scene, self._in_own_scene) as playback:
+                meshes = self._add_parts(builder, playback)
             for number, clip in enumerate(self.clips):
-                with playing(clip, self.clips), Stage(self._scene, self._in_own_scene) as stage:
-                    self._add_clip(builder, stage, meshes, clip, number)
+                with (
+                    playing(clip, self.clips),
+                    Playback(self._scene, self._in_own_scene) as playback,
+                ):
+                    self._add_clip(builder, playback, meshes, clip, number)
             return builder.finish()
 
-    def _add_parts(self, builder: keyferry.Builder, stage: Stage) -> Meshes:
+    def _add_parts(self, builder: keyferry.Builder, playback: Playback) -> Meshes:
         scene = self._scene
         watch, meshes = (
-            Watch(stage, self._parts),
-            Meshes(builder, stage, self._parts, self._problems),
+            Watch(playback, self._parts),
+            Meshes(builder, playback, self._parts, self._problems),
         )
-        clocks: dict[Part, dict[str, Clock]] = {}
+        timebases: dict[Part, dict[str, Timebase]] = {}
         for clip in self.clips:
-            clock = Clock.of(scene, clip.start)
+            timebase = Timebase.of(scene, clip.start)
             for part in clip.parts:
-                clocks.setdefault(part, {})[clip.name] = clock
-        stage.simulate_until(scene.frame_start)
-        stage.go_to(scene.frame_start)
+                timebases.setdefault(part, {})[clip.name] = timebase
+        playback.simulate_until(scene.frame_start)
+        playback.go_to(scene.frame_start)
         world, visible, all_weights = watch.world(), watch.visible(), watch.weights()
         weights = [] if all_weights is None else all_weights.tolist()
         for part in self._parts:
             extras = records.extras_of(part.owner)
             for game in games.every():
-                game.export_node(part.owner, extras, clocks.get(part) or {"": Clock.of(scene)})
+                game.export_node(
+                    part.owner, extras, timebases.get(part) or {"": Timebase.of(scene)}
+                )
             mesh = meshes.mesh(part)
             count = len(part.shape_keys.key_blocks) - 1 if part.shape_keys else 0
             own_weights, weights = weights[:count], weights[count:]
@@ -189,22 +194,22 @@ class Export:
         return meshes
 
     def _add_clip(
-        self, builder: keyferry.Builder, stage: Stage, meshes: Meshes, clip: Clip, number: int
+        self, builder: keyferry.Builder, playback: Playback, meshes: Meshes, clip: Clip, number: int
     ) -> None:
-        clock = Clock.of(self._scene, clip.start)
+        timebase = Timebase.of(self._scene, clip.start)
         parts = [part for part in clip.parts if self._is_sampled(part)]
         keys = {
-            clock.seconds(frame): frame
+            timebase.seconds(frame): frame
             for frame in key_frames(parts)
             if clip.start <= frame <= clip.end
         }
-        seconds = clock.seconds(clip.end) if clip.seconds is None else clip.seconds
+        seconds = timebase.seconds(clip.end) if clip.seconds is None else clip.seconds
         sampler = builder.add_sampled_clip(
             clip.name,
             seconds,
             nodes=[part.index for part in parts],
             hints=sorted(keys),
-            fps=clock.fps,
+            fps=timebase.fps,
             extras=clip.extras,
         )
         # Times come back in single precision, and a hair before a stepped key is the wrong side of
@@ -212,14 +217,16 @@ class Export:
         exact = {
             float(np.float32(time)): frame for time, frame in (keys | {seconds: clip.end}).items()
         }
-        watch, watched = Watch(stage, parts), {part.object for part in parts}
-        stage.simulate_until(clip.end)
+        watch, watched = Watch(playback, parts), {part.object for part in parts}
+        playback.simulate_until(clip.end)
         for count, time in enumerate(sampler):
-            stage.go_to(
-                exact[time] if time in exact else min(_snapped(clock.frame(time), clock), clip.end)
+            playback.go_to(
+                exact[time]
+                if time in exact
+                else min(_snapped(timebase.frame(time), timebase), clip.end)
             )
             sampler.add(watch.world(), watch.visible(), watch.weights())
-            meshes.warn_of_slipping_skins(stage, watched)
+            meshes.warn_of_slipping_skins(playback, watched)
             if count % 64 == 0:
                 self._context.window_manager.progress_update(
                     (number + time / (seconds or 1)) / len(self.clips)
@@ -240,9 +247,9 @@ def _has_body(root: Part) -> bool:
     )
 
 
-def _snapped(frame: float, clock: Clock) -> float:
+def _snapped(frame: float, timebase: Timebase) -> float:
     whole = round(frame)
-    return whole if abs(frame - whole) <= 1.2e-7 * (frame - clock.start) else frame
+    return whole if abs(frame - whole) <= 1.2e-7 * (frame - timebase.start) else frame
 
 
 @contextmanager

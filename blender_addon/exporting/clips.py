@@ -10,9 +10,9 @@ import bpy
 import numpy as np
 
 from .. import curves, records
-from ..clock import END_MARKER, LAST_FRAME, Clock, last_whole_frame
 from ..problems import Refusal
 from ..records import ClipRecord, Extras
+from ..timebase import END_MARKER, LAST_FRAME, Timebase, last_whole_frame
 from .parts import Part
 from .scope import root_of
 
@@ -37,14 +37,14 @@ class Clip:
     tracks: list[Any] = field(default_factory=list)
     """What plays instead of the timeline: NLA tracks."""
 
-    def restore(self, record: ClipRecord | None, clock: Clock) -> "Clip":
+    def restore(self, record: ClipRecord | None, timebase: Timebase) -> "Clip":
         """Takes back what an import kept. The length holds only while the clip still ends where it
         did.
         """
         if record:
             self.extras = record.extras
             if math.isclose(
-                self.start + record.seconds * clock.fps, self.end, rel_tol=2e-7, abs_tol=1e-6
+                self.start + record.seconds * timebase.fps, self.end, rel_tol=2e-7, abs_tol=1e-6
             ):
                 self.seconds = record.seconds
         return self
@@ -96,19 +96,23 @@ def _from_scene(scene: Any, parts: list[Part]) -> list[Clip]:
 
 
 def _separate(scene: Any, root: Any, parts: list[Part]) -> Clip:
-    clock, record = Clock.of(scene, root.keyferry_tree.frame_start), ClipRecord.of(root)
-    end = max(key_frames(parts), default=clock.frame(record.seconds) if record else scene.frame_end)
+    timebase, record = Timebase.of(scene, root.keyferry_tree.frame_start), ClipRecord.of(root)
+    end = max(
+        key_frames(parts), default=timebase.frame(record.seconds) if record else scene.frame_end
+    )
     name = record.name if record else records.name_of(root)
-    return Clip(name, clock.start, max(end, clock.start), parts, root=root).restore(record, clock)
+    return Clip(name, timebase.start, max(end, timebase.start), parts, root=root).restore(
+        record, timebase
+    )
 
 
 def _scene_range(scene: Any, parts: list[Part]) -> Clip:
-    clock, record, end = Clock.of(scene), ClipRecord.of(scene), scene.frame_end
-    if record and last_whole_frame(clock, record.seconds) == end:
-        end = float(np.float32(clock.frame(record.seconds)))
+    timebase, record, end = Timebase.of(scene), ClipRecord.of(scene), scene.frame_end
+    if record and last_whole_frame(timebase, record.seconds) == end:
+        end = float(np.float32(timebase.frame(record.seconds)))
     first = next((part for part in parts if part.may_move), parts[0])
     name = scene.keyferry.clip_name or records.name_of(root_of(first.in_scene))
-    return Clip(name, clock.start, end, parts).restore(record, clock)
+    return Clip(name, timebase.start, end, parts).restore(record, timebase)
 
 
 def _from_markers(scene: Any, parts: list[Part]) -> list[Clip]:
@@ -153,7 +157,7 @@ def _from_actions(scene: Any, parts: list[Part]) -> list[Clip]:
         clip = clips.setdefault(name, Clip(name, start, end, parts))
         clip.start, clip.end = min(clip.start, start), max(clip.end, end)
         clip.actions.append((block, action, slot))
-        clip.restore(record, Clock.of(scene))
+        clip.restore(record, Timebase.of(scene))
     return _with_own_trees(list(clips.values()), parts)
 
 
@@ -200,7 +204,7 @@ def _from_tracks(scene: Any, parts: list[Part]) -> list[Clip]:
                 max(clip.end, strip.frame_end),
             )
             clip.tracks.append(track)
-            clip.restore(ClipRecord.of(strip.action), Clock.of(scene))
+            clip.restore(ClipRecord.of(strip.action), Timebase.of(scene))
     return _with_own_trees(list(clips.values()), parts)
 
 

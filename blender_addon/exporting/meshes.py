@@ -17,8 +17,8 @@ from ..problems import Problem
 from . import losses
 from .materials import Materials
 from .parts import Part, bind_helpers
+from .playback import Playback
 from .scope import armature_modifier, armature_of
-from .stage import Stage
 
 _GEOMETRY = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
 _USE_BONES = (
@@ -43,12 +43,19 @@ class Surface:
 
 
 class Meshes:
-    """The geometry of some parts. Make it before the stage goes to the frame at which they rest."""
+    """The geometry of some parts.
+
+    Make it before the playback goes to the frame at which they rest.
+    """
 
     def __init__(
-        self, builder: keyferry.Builder, stage: Stage, parts: list[Part], problems: list[Problem]
+        self,
+        builder: keyferry.Builder,
+        playback: Playback,
+        parts: list[Part],
+        problems: list[Problem],
     ) -> None:
-        self._builder, self._stage, self._problems = builder, stage, problems
+        self._builder, self._playback, self._problems = builder, playback, problems
         self._materials = Materials(builder, problems)
         self._parts = {(part.instancer, part.object, part.bone): part for part in parts}
         self._added: dict[Any, int | None] = {}
@@ -59,7 +66,7 @@ class Meshes:
             if part.object.type in _GEOMETRY and self._is_rendered(part)
         }
         self._sources = {obj: self._source(part) for obj, part in self._shown.items()}
-        stage.show(source for source in self._sources.values() if not _is_plain(source))
+        playback.show(source for source in self._sources.values() if not _is_plain(source))
 
     def _is_rendered(self, part: Part) -> bool:
         if not part.object.hide_render or part.hiding_flags:
@@ -78,7 +85,7 @@ class Meshes:
         is_hidden = obj.hide_viewport or "hide_viewport" in part.hiding_flags
         if _is_plain(obj) or not (is_hidden or part.shape_keys or armature_of(obj)):
             return obj
-        copy = self._stage.temporary(obj.copy())
+        copy = self._playback.temporary(obj.copy())
         if is_hidden:
             copy.animation_data_clear()
             copy.hide_viewport = False
@@ -87,7 +94,7 @@ class Meshes:
         elif armature_of(copy):
             copy.parent_type = "OBJECT"
         if part.shape_keys:
-            copy.data = self._stage.temporary(obj.data.copy())
+            copy.data = self._playback.temporary(obj.data.copy())
             copy.show_only_shape_key = False
             copy.data.shape_keys.animation_data_clear()
             for key in copy.data.shape_keys.key_blocks:
@@ -102,7 +109,7 @@ class Meshes:
         if _is_plain(source):
             yield source.data
             return
-        depsgraph = self._stage.depsgraph
+        depsgraph = self._playback.depsgraph
         evaluated = source.evaluated_get(depsgraph)
         try:
             yield evaluated.to_mesh(preserve_all_data_layers=True, depsgraph=depsgraph)
@@ -148,7 +155,7 @@ class Meshes:
         morphs = []
         for key in source.data.shape_keys.key_blocks[1:]:
             key.value = 1
-            self._stage.update()
+            self._playback.update()
             shaped = self._positions(source)
             key.value = 0
             if shaped.shape != rest.shape:
@@ -158,7 +165,7 @@ class Meshes:
                     "apply its modifiers",
                 )
             morphs.append(shaped - rest if shaped.shape == rest.shape else np.zeros_like(rest))
-        self._stage.update()
+        self._playback.update()
         return np.array(morphs)
 
     def _joints(self, part: Part) -> dict[str | None, Part]:
@@ -229,20 +236,20 @@ class Meshes:
         )
 
     def _into_armature(self, source: Any, armature: Any) -> Any:
-        place, own = (obj.evaluated_get(self._stage.depsgraph) for obj in (armature, source))
+        place, own = (obj.evaluated_get(self._playback.depsgraph) for obj in (armature, source))
         if source.parent == armature and source.parent_type == "OBJECT" and not source.constraints:
             # This holds even while the armature is scaled to nothing.
             return own.matrix_parent_inverse @ own.matrix_basis
         return place.matrix_world.inverted_safe() @ own.matrix_world
 
-    def warn_of_slipping_skins(self, stage: Stage, watched: set[Any]) -> None:
-        """Names meshes that have left their armature on the stage's frame. In a game, only bones
+    def warn_of_slipping_skins(self, playback: Playback, watched: set[Any]) -> None:
+        """Names meshes that have left their armature on the playback's frame. In a game, only bones
         move a skin.
         """
         for obj, (armature, into_armature) in list(self._loose_skins.items()):
             if obj in watched and armature in watched:
                 place, own = (
-                    one.evaluated_get(stage.depsgraph).matrix_world for one in (armature, obj)
+                    one.evaluated_get(playback.depsgraph).matrix_world for one in (armature, obj)
                 )
                 if not np.allclose(place @ into_armature, own, rtol=1e-4, atol=1e-4):
                     help_text = (
@@ -258,7 +265,7 @@ class Meshes:
     def warn_of_lost_geometry(self, frames: list[float]) -> None:
         """Names what modifiers do that one mesh cannot hold.
 
-        It leaves the stage on another frame.
+        It leaves the playback on another frame.
         """
         reshaped = [obj for obj, part in self._shown.items() if losses.changes_shape(part)]
         for obj in reshaped:
@@ -270,7 +277,7 @@ class Meshes:
         }
         if not modified:
             return
-        instances = self._stage.depsgraph.object_instances
+        instances = self._playback.depsgraph.object_instances
         instancers = {entry.parent.original for entry in instances if _is_instance_of_other(entry)}
         for obj in (obj for obj, source in modified.items() if source in instancers):
             help_text = "add a Realize Instances node, or use Object > Apply > Make Instances Real"
@@ -279,7 +286,7 @@ class Meshes:
             obj: self._positions(source) for obj, source in modified.items() if obj not in reshaped
         }
         for frame in frames:
-            self._stage.go_to(frame)
+            self._playback.go_to(frame)
             for obj, rest in list(rests.items()):
                 later = self._positions(modified[obj])
                 if later.shape != rest.shape or not np.allclose(later, rest, atol=1e-4):

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from .. import curves, records
-from .scope import Motion, armature_of, instanced_by
+from .scope import Movers, armature_of, instanced_by
 
 
 @dataclass(eq=False)
@@ -66,20 +66,20 @@ def hiding_flags(obj: Any) -> list[str]:
     return [flag for flag in curves.VISIBILITY if flag in animated]
 
 
-def parts_of(objects: list[Any], motion: Motion) -> list[Part]:
+def parts_of(objects: list[Any], movers: Movers) -> list[Part]:
     """Parents come before their children."""
     parts: list[Part] = []
-    _add_objects(parts, objects, None, motion)
+    _add_objects(parts, objects, None, movers)
     return parts
 
 
 def _add_objects(
-    parts: list[Part], objects: list[Any], instancer: Part | None, motion: Motion
+    parts: list[Part], objects: list[Any], instancer: Part | None, movers: Movers
 ) -> None:
     made: dict[tuple[Any, str | None], Part] = {}
 
     def add(obj: Any, bone: str | None, parent: Part | None) -> Part:
-        moves = motion.may_move(obj) or bool(instancer and instancer.may_move)
+        moves = movers.may_move(obj) or bool(instancer and instancer.may_move)
         part = made[obj, bone] = Part(len(parts), obj, bone, parent, instancer, moves)
         parts.append(part)
         return part
@@ -90,7 +90,7 @@ def _add_objects(
         for bone in _parents_first(_own_bones(obj, objects)) if obj.type == "ARMATURE" else ():
             add(obj, bone.name, made[obj, bone.parent.name] if bone.parent else own)
         if sources := instanced_by(obj):
-            _add_objects(parts, sources, own, motion)
+            _add_objects(parts, sources, own, movers)
 
 
 def bind_helpers(bone: Any) -> list[Any]:

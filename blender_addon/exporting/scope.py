@@ -30,7 +30,7 @@ _NOTHING = {
 }
 
 
-class Motion:
+class Movers:
     """Tells which objects may move, from what drives them and without playing anything."""
 
     def __init__(self) -> None:
@@ -116,7 +116,7 @@ def root_of(obj: Any) -> Any:
     return obj
 
 
-def objects_in(scene: Any, request: Request, motion: Motion) -> list[Any]:
+def objects_in(scene: Any, request: Request, movers: Movers) -> list[Any]:
     """The objects to export, in the order of their names."""
     available = _available(scene)
     children = defaultdict(list)
@@ -137,7 +137,7 @@ def objects_in(scene: Any, request: Request, motion: Motion) -> list[Any]:
         moving = (
             obj
             for obj in available
-            if obj.keyferry_tree.own_clip or (_shows(obj) and motion.may_move(obj))
+            if obj.keyferry_tree.own_clip or (_shows(obj) and movers.may_move(obj))
         )
         chosen = set(_with_descendants({root_of(obj) for obj in moving}, children))
 

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ..clock import Clock
 from ..library import Format, formats
 from ..problems import Fix, Problem, last_outcome
 from ..records import ClipRecord, Extras
 from ..registration import add_classes, add_settings
+from ..timebase import Timebase
 from ..wording import Wording
 
 if TYPE_CHECKING:
@@ -100,12 +100,12 @@ class Game:
 
     # The hooks below run for every format, so that one game's settings ride along in a glTF file.
 
-    def export_node(self, owner: Any, extras: Extras, clocks: dict[str, Clock]) -> None:
-        """Puts the settings of an object or a pose bone into its extras. `clocks` are its clips',
-        by name.
+    def export_node(self, owner: Any, extras: Extras, timebases: dict[str, Timebase]) -> None:
+        """Puts the settings of an object or a pose bone into its extras. `timebases` are its
+        clips', by name.
         """
 
-    def import_node(self, owner: Any, extras: Extras, clock: Clock) -> None:
+    def import_node(self, owner: Any, extras: Extras, timebase: Timebase) -> None:
         """Moves extras into the settings of an object or a pose bone. What is left is kept for the
         next export.
         """

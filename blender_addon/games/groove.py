@@ -5,10 +5,10 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, IntProperty
 
-from ..clock import Clock
 from ..panels import Sidebar, paragraph
 from ..problems import Fix, Problem
 from ..records import ClipRecord, Extras, extras_of, own_objects
+from ..timebase import Timebase
 from ..wording import Wording
 from . import Game, saved_settings
 
@@ -173,7 +173,7 @@ class Groove(Game):
     def repeat(self, clip: ClipRecord, root: Extras) -> str | None:
         return "REPEAT"
 
-    def export_node(self, owner: Any, extras: Extras, clocks: dict[str, Clock]) -> None:
+    def export_node(self, owner: Any, extras: Extras, timebases: dict[str, Timebase]) -> None:
         values = {field: getattr(owner.keyferry_groove, field) for field in (*_CHOICES, *_SLOTS)}
         chosen = {
             field: value for field, value in values.items() if value not in (_USUAL, _NO_SLOT)
@@ -183,7 +183,7 @@ class Groove(Game):
         if fields := ({"lollipop": "none"} if was_lollipop else {}) | chosen:
             extras[_KEY] = _fields(extras) | fields
 
-    def import_node(self, owner: Any, extras: Extras, clock: Clock) -> None:
+    def import_node(self, owner: Any, extras: Extras, timebase: Timebase) -> None:
         if not (fields := _fields(extras)):
             return
         allowed: dict[str, list[Any]] = {

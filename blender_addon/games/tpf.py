@@ -6,13 +6,13 @@ from typing import Any
 import bpy
 
 from .. import curves
-from ..clock import Clock
 from ..exporting.clips import Clip
 from ..library import formats
 from ..operators.base import Guarded
 from ..panels import Sidebar, paragraph
 from ..problems import Fix, Problem, Refusal
 from ..records import Extras, own_objects
+from ..timebase import Timebase
 from ..wording import Wording, title
 from . import Game
 
@@ -318,11 +318,11 @@ class TransportFever(Game):
                 clip.extras[_KEY] = _fields(clip.extras) | {"driver": chosen.driver}
         return clips
 
-    def export_node(self, owner: Any, extras: Extras, clocks: dict[str, Clock]) -> None:
+    def export_node(self, owner: Any, extras: Extras, timebases: dict[str, Timebase]) -> None:
         if position := owner.keyferry_tpf.position:
             extras[_KEY] = _fields(extras) | {"position": position}
 
-    def import_node(self, owner: Any, extras: Extras, clock: Clock) -> None:
+    def import_node(self, owner: Any, extras: Extras, timebase: Timebase) -> None:
         if isinstance((fields := _fields(extras)).get("position"), str):
             owner.keyferry_tpf.position = fields.pop("position")
             extras[_KEY] = fields

@@ -5,10 +5,10 @@ from typing import Any
 import bpy
 
 from .. import games, records, settings
-from ..clock import END_MARKER, LAST_FRAME, Clock, last_whole_frame
 from ..library import Format, keyferry
 from ..problems import Problem
 from ..records import ClipRecord
+from ..timebase import END_MARKER, LAST_FRAME, Timebase, last_whole_frame
 from .actions import Actions, playing_by_node
 from .armatures import lineage
 from .materials import make_image, make_material
@@ -33,7 +33,7 @@ class Model:
         self._scene, self._game = scene, games.of(source)
         self.collection = bpy.data.collections.new(name)
         context.scene.collection.children.link(self.collection)
-        self.clocks = [Clock.of(context.scene, start) for start in starts]
+        self.timebases = [Timebase.of(context.scene, start) for start in starts]
         self.records = [
             ClipRecord(clip.name, clip.duration, dict(clip.extras)) for clip in scene.clips
         ]
@@ -42,8 +42,8 @@ class Model:
         by_node: list[list[Playing]] = [[] for _ in scene.nodes]
         self.casts: list[set[int]] = []
         """For each clip, the roots of the trees that it is about."""
-        for clip, clock in zip(scene.clips, self.clocks, strict=True):
-            playing = playing_by_node(clip, clock)
+        for clip, timebase in zip(scene.clips, self.timebases, strict=True):
+            playing = playing_by_node(clip, timebase)
             self.casts.append({self.roots[node] for node in playing})
             for node, own in playing.items():
                 by_node[node].append(own)
@@ -70,7 +70,7 @@ class Model:
                 place.owner[records.HIDDEN] = bool(hidden.intersection(line))
         made = []
         for number, (clip, cast) in enumerate(zip(scene.clips, self.casts, strict=True)):
-            actions = Actions(scene, self.places, clip, self.clocks[number])
+            actions = Actions(scene, self.places, clip, self.timebases[number])
             nodes = [
                 node
                 for node, root in enumerate(self.roots)
@@ -99,7 +99,7 @@ def import_scene(context: Any, name: str, scene: keyferry.Scene, source: Format)
     for node, place in zip(scene.nodes, model.places, strict=True):
         extras = dict(node.extras)
         for game in games.every():
-            game.import_node(place.owner, extras, Clock.of(context.scene))
+            game.import_node(place.owner, extras, Timebase.of(context.scene))
         records.keep_extras(place.owner, extras)
     _keep_clips(context.scene, model, source)
     _fit_range(context.scene, model, is_first)
@@ -145,11 +145,11 @@ def _keep_clips(scene: Any, model: Model, source: Format) -> None:
 
 def _mark_ranges(scene: Any, timeline: dict[str, Any]) -> None:
     """Clips that the file lays end to end become markers, from which an export cuts them again."""
-    clock = Clock.of(scene)
+    timebase = Timebase.of(scene)
     for clip in timeline["clips"]:
         for name, frame in ((clip["name"], clip["start"]), (END_MARKER, clip["end"])):
             scene.timeline_markers.new(
-                name, frame=min(round(clock.frame(frame / timeline["fps"])), LAST_FRAME)
+                name, frame=min(round(timebase.frame(frame / timeline["fps"])), LAST_FRAME)
             )
 
 
@@ -158,7 +158,7 @@ def _fit_range(scene: Any, model: Model, is_first: bool) -> None:
     longest = max(model.records, key=lambda record: record.seconds, default=None)
     if not longest or not longest.seconds:
         return
-    end = last_whole_frame(Clock.of(scene), longest.seconds)
+    end = last_whole_frame(Timebase.of(scene), longest.seconds)
     scene.frame_end = min(end if is_first else max(end, scene.frame_end), LAST_FRAME)
     if end > LAST_FRAME:
         message = (

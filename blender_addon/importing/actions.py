@@ -7,17 +7,17 @@ import bpy
 import numpy as np
 
 from .. import curves, records
-from ..clock import Clock
 from ..library import keyferry
+from ..timebase import Timebase
 from .armatures import lineage
 from .keys import Keys
 from .motion import Playing
 from .objects import Place
 
 
-def playing_by_node(clip: keyferry.Clip, clock: Clock) -> dict[int, Playing]:
+def playing_by_node(clip: keyferry.Clip, timebase: Timebase) -> dict[int, Playing]:
     nodes = {track.node for track in clip.tracks} | {segment.node for segment in clip.segments}
-    playing = {node: Playing(clock, clip.duration) for node in sorted(nodes)}
+    playing = {node: Playing(timebase, clip.duration) for node in sorted(nodes)}
     for track in clip.tracks:
         playing[track.node].tracks[track.property] = track
     for segment in sorted(clip.segments, key=lambda segment: segment.start):
@@ -31,10 +31,10 @@ class Actions:
     """
 
     def __init__(
-        self, scene: keyferry.Scene, places: list[Place], clip: keyferry.Clip, clock: Clock
+        self, scene: keyferry.Scene, places: list[Place], clip: keyferry.Clip, timebase: Timebase
     ) -> None:
-        self._scene, self._places, self._clip, self._clock = scene, places, clip, clock
-        self._playing = playing_by_node(clip, clock)
+        self._scene, self._places, self._clip, self._timebase = scene, places, clip, timebase
+        self._playing = playing_by_node(clip, timebase)
         self.made: dict[Any, Any] = {}
         """By the object or the shape keys that play them."""
         self._rests: dict[Any, dict[str, float]] = {}
@@ -121,13 +121,13 @@ class Actions:
                 hidden |= not self._scene.nodes[node].visible
         changes = np.r_[True, hidden[1:] != hidden[:-1]]
         keys = Keys.of_track(
-            times[changes], hidden[changes, None].astype(np.float64), "step", self._clock
+            times[changes], hidden[changes, None].astype(np.float64), "step", self._timebase
         )
-        return keys.spanning(self._clock.start, self._clock.frame(self._clip.duration))
+        return keys.spanning(self._timebase.start, self._timebase.frame(self._clip.duration))
 
     def stack(self, name: str, is_muted: bool) -> None:
         """Moves the actions into NLA tracks, so that the objects can take the next clip's."""
-        start, end = self._clock.start, self._clock.frame(self._clip.duration)
+        start, end = self._timebase.start, self._timebase.frame(self._clip.duration)
         for block, action in self.made.items():
             records.keep_rest_values(block, self._rests[block] | records.rest_values(block))
             animation = block.animation_data

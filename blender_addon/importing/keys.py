@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from .. import curves
-from ..clock import Clock
+from ..timebase import Timebase
 from .rotations import Vector
 
 CLOSEST_KEYS = 0.012
@@ -104,16 +104,16 @@ class Keys:
         )
 
     @staticmethod
-    def of_track(times: Any, values: Vector, interpolation: str, clock: Clock) -> "Keys":
+    def of_track(times: Any, values: Vector, interpolation: str, timebase: Timebase) -> "Keys":
         """`values` has a row for each key, or for a cubic track three: slope in, value and slope
         out.
         """
-        frames = clock.start + np.asarray(times, np.float64) * clock.fps
+        frames = timebase.start + np.asarray(times, np.float64) * timebase.fps
         frames = np.where(
             np.isclose(frames, frames.round(), rtol=2e-7, atol=0), frames.round(), frames
         )
         if interpolation == "cubic":
-            slopes = [values[0::3] / clock.fps, values[2::3] / clock.fps]
+            slopes = [values[0::3] / timebase.fps, values[2::3] / timebase.fps]
             slopes[0][0] = slopes[1][-1] = 0
             return Keys(frames, values[1::3], [BEZIER] * len(frames), slopes)
         return Keys(frames, values, [CONSTANT if interpolation == "step" else LINEAR] * len(frames))

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..clock import Clock
 from ..library import keyferry
+from ..timebase import Timebase
 from . import rotations
 from .keys import BEZIER, CLOSEST_KEYS, EASINGS, Keys, Move
 from .rotations import IDENTITY, Vector
@@ -25,14 +25,14 @@ steady turn.
 class Playing:
     """What one clip does to one node."""
 
-    clock: Clock
+    timebase: Timebase
     seconds: float
     tracks: dict[str, keyferry.Track] = field(default_factory=dict)
     segments: list[keyferry.Segment] = field(default_factory=list)
 
     @property
     def span(self) -> tuple[float, float]:
-        return self.clock.start, self.clock.frame(self.seconds)
+        return self.timebase.start, self.timebase.frame(self.seconds)
 
     @property
     def turning(self) -> list[keyferry.Segment]:
@@ -49,8 +49,8 @@ class Playing:
         """`at` gives the values after a share of the way, not of the time."""
         pace, ease = EASINGS[segment.easing]
         start, end = (
-            self.clock.frame(segment.start),
-            self.clock.frame(segment.start + segment.duration),
+            self.timebase.frame(segment.start),
+            self.timebase.frame(segment.start + segment.duration),
         )
         return Move(start, end, pace, lambda u: at(ease(u)))
 
@@ -67,7 +67,7 @@ class Playing:
             return None
         rows = len(track.times) * (3 if track.interpolation == "cubic" else 1)
         values = convert(np.asarray(track.values, np.float64).reshape(rows, -1))
-        return Keys.of_track(track.times, values, track.interpolation, self.clock).spanning(
+        return Keys.of_track(track.times, values, track.interpolation, self.timebase).spanning(
             *self.span
         )
 

@@ -7,11 +7,11 @@ import bpy
 from bpy.props import CollectionProperty, StringProperty
 
 from .. import games, options, settings
-from ..clock import metres_per_unit
 from ..importing import import_scene
 from ..library import Format, formats, keyferry
 from ..options import PATH_FLAGS
 from ..problems import Outcome, Problem, Refusal, counted
+from ..timebase import metres_per_unit
 from ..wording import Wording
 from .base import Guarded, leave_edit_modes
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import bpy
 
-from ...clock import Clock
 from ...exporting.clips import Clip
 from ...problems import Fix, Problem
 from ...records import ClipRecord, Extras, own_objects
+from ...timebase import Timebase
 from ...wording import Wording
 from .. import Game, saved_settings
 from . import panels
@@ -122,17 +122,17 @@ class Rvgl(Game):
         mode = (_fields(root) | _fields(clip.extras)).get("mode", "loop")
         return "REPEAT" if mode == "loop" else "MIRROR" if mode == "ping_pong" else None
 
-    def export_node(self, owner: Any, extras: Extras, clocks: dict[str, Clock]) -> None:
+    def export_node(self, owner: Any, extras: Extras, timebases: dict[str, Timebase]) -> None:
         part = owner.keyferry_rvgl
-        if fields := slot_fields(part.animation) | part_fields(part, clocks):
+        if fields := slot_fields(part.animation) | part_fields(part, timebases):
             extras[_KEY] = _fields(extras) | fields
 
-    def import_node(self, owner: Any, extras: Extras, clock: Clock) -> None:
+    def import_node(self, owner: Any, extras: Extras, timebase: Timebase) -> None:
         if not (fields := _fields(extras)):
             return
         part = owner.keyferry_rvgl
         take_slot_fields(part.animation, fields)
-        take_part_fields(part, fields, clock)
+        take_part_fields(part, fields, timebase)
         extras[_KEY] = fields
         if part.is_trigger_box and isinstance(owner, bpy.types.Object):
             owner.empty_display_type, owner.empty_display_size = "CUBE", 1

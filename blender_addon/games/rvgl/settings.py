@@ -17,9 +17,9 @@ from bpy.props import (
     StringProperty,
 )
 
-from ...clock import Clock, typed
 from ...library import formats
 from ...options import Option
+from ...timebase import Timebase, typed
 from ...wording import Wording
 
 Fields = dict[str, Any]
@@ -215,20 +215,20 @@ def take_slot_fields(settings: Any, fields: Fields) -> None:
     _take(settings, _same_names("slot", *SLOT_FIELDS), fields)
 
 
-def _moment(frame: float, clocks: dict[str, Clock]) -> Fields:
+def _moment(frame: float, timebases: dict[str, Timebase]) -> Fields:
     """Where clips follow one another on the timeline, an effect belongs to the one that its frame
     lies in.
     """
-    ordered = sorted(clocks.items(), key=lambda entry: entry[1].start)
-    name, clock = next(
+    ordered = sorted(timebases.items(), key=lambda entry: entry[1].start)
+    name, timebase = next(
         (entry for entry in reversed(ordered) if entry[1].start <= frame), ordered[0]
     )
-    return {"time": clock.seconds(frame)} | (
+    return {"time": timebase.seconds(frame)} | (
         {"clip": name} if ordered[0][1] != ordered[-1][1] else {}
     )
 
 
-def part_fields(part: Any, clocks: dict[str, Clock]) -> Fields:
+def part_fields(part: Any, timebases: dict[str, Timebase]) -> Fields:
     fields = _given(part, _same_names("collision", "surface"))
     if part.is_trigger_box:
         fields["trigger_box"] = {"id": part.box_id, "lap": part.box_lap}
@@ -236,11 +236,11 @@ def part_fields(part: Any, clocks: dict[str, Clock]) -> Fields:
     for effect in sorted(part.effects, key=lambda effect: effect.frame):
         given = _given(effect, EFFECT_FIELDS[effect.kind])
         given |= {"type": int(given["type"])} if "type" in given else {}
-        effects.setdefault(effect.frame, _moment(effect.frame, clocks))[effect.kind] = given
+        effects.setdefault(effect.frame, _moment(effect.frame, timebases))[effect.kind] = given
     return fields | ({"effects": list(effects.values())} if effects else {})
 
 
-def take_part_fields(part: Any, fields: Fields, clock: Clock) -> None:
+def take_part_fields(part: Any, fields: Fields, timebase: Timebase) -> None:
     _take(part, _same_names("collision", "surface"), fields)
     if isinstance(fields.get("trigger_box"), dict):
         part.is_trigger_box = True
@@ -249,7 +249,7 @@ def take_part_fields(part: Any, fields: Fields, clock: Clock) -> None:
         for entry in fields.pop("effects"):
             for kind in (kind for kind in EFFECT_FIELDS if kind in entry):
                 effect, given = part.effects.add(), dict(entry[kind])
-                effect.kind, effect.frame = kind, clock.frame(entry["time"])
+                effect.kind, effect.frame = kind, timebase.frame(entry["time"])
                 given |= {"type": str(given["type"])} if kind == "light" and "type" in given else {}
                 _take(effect, EFFECT_FIELDS[kind], given)
 

@@ -18,13 +18,13 @@ from bpy.props import (
     StringProperty,
 )
 
-from ...clock import Clock, typed
 from ...exporting.clips import Clip, clips_of
 from ...exporting.parts import parts_of
-from ...exporting.scope import Motion, objects_in
+from ...exporting.scope import Movers, objects_in
 from ...problems import Refusal
 from ...records import ClipRecord, Extras
 from ...settings import Request
+from ...timebase import Timebase, typed
 from . import names
 
 _LOOPING = [
@@ -123,18 +123,21 @@ def add_imported(scene: Any, record: ClipRecord, has_actions: bool) -> None:
 
 
 def still_clips(scene: Any) -> list[Clip]:
-    clock, records = Clock.of(scene), filter(None, map(ClipRecord.of, scene.keyferry_sc2.clips))
+    timebase, records = (
+        Timebase.of(scene),
+        filter(None, map(ClipRecord.of, scene.keyferry_sc2.clips)),
+    )
     return [
-        Clip(one.name, clock.start, clock.frame(one.seconds), [], one.extras, one.seconds)
+        Clip(one.name, timebase.start, timebase.frame(one.seconds), [], one.extras, one.seconds)
         for one in records
     ]
 
 
 def found_clips(context: Any) -> list[Clip]:
     """What the sidebar's export would find, before the list has its say."""
-    scene, request, motion = context.scene, Request.of_sidebar(context), Motion()
+    scene, request, movers = context.scene, Request.of_sidebar(context), Movers()
     return _completed(
-        scene, clips_of(scene, parts_of(objects_in(scene, request, motion), motion), request.clips)
+        scene, clips_of(scene, parts_of(objects_in(scene, request, movers), movers), request.clips)
     )
 
 

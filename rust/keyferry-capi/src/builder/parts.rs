@@ -33,6 +33,10 @@ pub(super) fn node_ids(nodes: &[i32]) -> Fallible<Vec<NodeId>> {
 }
 
 fn affine(columns: &[f64; 16]) -> Fallible<DAffine3> {
+    // Elsewhere in the matrix such a number is found later, where its owner can be named.
+    if [3, 7, 11, 15].iter().any(|&at| !columns[at].is_finite()) {
+        return Err(invalid("a matrix has a number that is not finite"));
+    }
     if [3, 7, 11].iter().any(|&at| columns[at].abs() > 1e-4) {
         return Err(invalid(
             "a matrix has a translation in its bottom row; give it column by column, or transpose \

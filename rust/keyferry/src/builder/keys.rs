@@ -1,26 +1,27 @@
-//! Tracks from a take, without the keys that differ from a hold, a line or a steady spin only by
-//! rounding.
+//! Tracks from a recording, without the keys that differ from a hold, a line or a steady spin only
+//! by rounding.
 
 use std::collections::BTreeSet;
 use std::f64::consts::FRAC_PI_2;
 
 use glam::{DQuat, DVec3};
 
+use super::deviation::{TIME_NOISE, Trajectory, turn_between};
 use super::layout::Local;
-use super::strain::{Motion, TIME_NOISE, turn_between};
-use super::take::{Role, Take};
+use super::recording::{Purpose, Recording};
 use crate::scene::{Interpolation, NodeId, Property, Scene, Track, angle_between};
 use crate::schedule::inner_times;
 
 /// A track for each property that leaves its rest value.
-pub(super) fn tracks(motion: &Motion<'_>) -> Vec<Track> {
-    let (take, host) = (motion.take, motion.layout.host);
-    let clock = Clock::of(take);
+pub(super) fn tracks(trajectory: &Trajectory<'_>) -> Vec<Track> {
+    let (recording, host) = (trajectory.recording, trajectory.layout.host);
+    let keys = KeyTimes::of(recording);
     let mut tracks = Vec::new();
-    for (index, locals) in motion.locals.iter().enumerate().filter(|(_, locals)| !locals.is_empty())
+    for (index, locals) in
+        trajectory.locals.iter().enumerate().filter(|(_, locals)| !locals.is_empty())
     {
-        let (node, rest) = (NodeId(index), motion.layout.nodes[index].rest);
-        let locals: Vec<&Local> = clock.samples.iter().map(|&sample| &locals[sample]).collect();
+        let (node, rest) = (NodeId(index), trajectory.layout.nodes[index].rest);
+        let locals: Vec<&Local> = keys.samples.iter().map(|&sample| &locals[sample]).collect();
         let axes = |part: fn(&Local) -> (DVec3, DVec3)| -> [Vec<Noisy>; 3] {
             [0, 1, 2].map(|axis| {
                 locals
@@ -32,30 +33,29 @@ pub(super) fn tracks(motion: &Motion<'_>) -> Vec<Track> {
         };
         let translation = axes(|local| (local.pose.translation, local.translation_noise));
         let scale = axes(|local| (local.pose.scale, DVec3::splat(local.scale_noise)));
-        tracks.extend(clock.numbers(
+        tracks.extend(keys.numbers(
             node,
             Property::Translation,
             translation.into(),
             &rest.translation.to_array(),
         ));
-        tracks.extend(clock.rotation(node, &locals, rest.rotation));
-        tracks.extend(clock.numbers(node, Property::Scale, scale.into(), &rest.scale.to_array()));
+        tracks.extend(keys.rotation(node, &locals, rest.rotation));
+        tracks.extend(keys.numbers(node, Property::Scale, scale.into(), &rest.scale.to_array()));
     }
-    for (slot, (node, range)) in take.weight_ranges(host).enumerate() {
+    for (slot, (node, range)) in recording.weight_ranges(host).enumerate() {
         let weight = |target: usize| {
-            clock
-                .samples
+            keys.samples
                 .iter()
-                .map(move |&s| Noisy::new(take.samples[s].weights[target].into(), 1e-6))
+                .map(move |&s| Noisy::new(recording.samples[s].weights[target].into(), 1e-6))
         };
         let rest: Vec<f64> = host[node].weights.iter().map(|&weight| weight.into()).collect();
-        tracks.extend(clock.numbers(
+        tracks.extend(keys.numbers(
             node,
             Property::Weights,
             range.map(|t| weight(t).collect()).collect(),
             &rest,
         ));
-        tracks.extend(visibility(take, slot, host[node].visible));
+        tracks.extend(visibility(recording, slot, host[node].visible));
     }
     tracks
 }
@@ -63,15 +63,17 @@ pub(super) fn tracks(motion: &Motion<'_>) -> Vec<Track> {
 /// Gives a constant track to each sampled tree that rests in its clip, since a clip's cast is the
 /// trees that it has tracks for. A tree that all clips sample and none moves is scenery, and is in
 /// every cast without one.
-pub(super) fn cast_resting_trees(scene: &mut Scene, takes: &[Take]) {
+pub(super) fn cast_resting_trees(scene: &mut Scene, recordings: &[Recording]) {
     let (roots, moved) = (scene.roots(), scene.animated_trees(&scene.clips));
-    let trees = |take: &Take| take.nodes.iter().map(|node| roots[node.0]).collect::<BTreeSet<_>>();
-    let trees: Vec<BTreeSet<NodeId>> = takes.iter().map(trees).collect();
+    let trees = |recording: &Recording| {
+        recording.nodes.iter().map(|node| roots[node.0]).collect::<BTreeSet<_>>()
+    };
+    let trees: Vec<BTreeSet<NodeId>> = recordings.iter().map(trees).collect();
     let is_in_all =
         |root: &NodeId| trees.iter().filter(|own| own.contains(root)).count() == scene.clips.len();
     let mut added = Vec::new();
-    for (take, own) in takes.iter().zip(&trees) {
-        let clip = &scene.clips[take.clip];
+    for (recording, own) in recordings.iter().zip(&trees) {
+        let clip = &scene.clips[recording.clip];
         let cast = scene.animated_trees([clip]);
         let is_due = |root: &&NodeId| {
             !cast[root.0] && (moved[root.0] || clip.tracks.is_empty() || !is_in_all(root))
@@ -81,7 +83,7 @@ pub(super) fn cast_resting_trees(scene: &mut Scene, takes: &[Take]) {
             times.dedup();
             let values = scene[root].rest.translation.as_vec3().to_array().repeat(times.len());
             added.push((
-                take.clip,
+                recording.clip,
                 Track::new(root, Property::Translation, Interpolation::Linear, times, values),
             ));
         }
@@ -89,21 +91,27 @@ pub(super) fn cast_resting_trees(scene: &mut Scene, takes: &[Take]) {
     added.into_iter().for_each(|(clip, track)| scene.clips[clip].tracks.push(track));
 }
 
-fn visibility(take: &Take, slot: usize, rest: bool) -> Option<Track> {
+fn visibility(recording: &Recording, slot: usize, rest: bool) -> Option<Track> {
     let mut keys: Vec<(f32, bool)> =
-        take.samples.iter().map(|sample| (sample.at.stamp, sample.visible[slot])).collect();
+        recording.samples.iter().map(|sample| (sample.at.stamp, sample.visible[slot])).collect();
     keys.dedup_by_key(|(_, shown)| *shown);
     if keys == [(0.0, rest)] {
         return None;
     }
     // A last key keeps the clip's length in formats that know no other.
-    let end = take.samples[take.samples.len() - 1].at;
+    let end = recording.samples[recording.samples.len() - 1].at;
     keys.extend(
         keys.last().filter(|(time, _)| *time < end.stamp).map(|&(_, shown)| (end.time, shown)),
     );
     let (times, values): (Vec<f32>, Vec<f32>) =
         keys.into_iter().map(|(time, shown)| (time, f32::from(shown))).unzip();
-    Some(Track::new(take.nodes[slot], Property::Visibility, Interpolation::Step, times, values))
+    Some(Track::new(
+        recording.nodes[slot],
+        Property::Visibility,
+        Interpolation::Step,
+        times,
+        values,
+    ))
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -132,19 +140,20 @@ struct Key {
     leap: bool,
 }
 
-/// The keys of a take.
-struct Clock {
+/// The keys of a recording.
+struct KeyTimes {
     samples: Vec<usize>,
     times: Vec<f32>,
     leaps: Vec<bool>,
 }
 
-impl Clock {
-    fn of(take: &Take) -> Self {
-        let samples = take.keys();
-        let left_by_leap = samples.iter().map(|&sample| take.samples[sample].at.role == Role::Leap);
+impl KeyTimes {
+    fn of(recording: &Recording) -> Self {
+        let samples = recording.keys();
+        let left_by_leap =
+            samples.iter().map(|&sample| recording.samples[sample].at.purpose == Purpose::Leap);
         let leaps: Vec<bool> = std::iter::once(false).chain(left_by_leap).collect();
-        let moments = samples.iter().map(|&sample| take.samples[sample].at);
+        let moments = samples.iter().map(|&sample| recording.samples[sample].at);
         let times =
             moments.zip(&leaps).map(|(at, &leap)| if leap { at.stamp } else { at.time }).collect();
         Self { samples, times, leaps }
@@ -224,13 +233,24 @@ impl Clock {
                 .collect()
         };
         let kept = self.corners(&[0_usize, 1, 2].map(channel));
+        Some(track(node, Property::Rotation, self.turning_keys(&kept, &sums, locals, rotation)))
+    }
 
+    /// The `kept` keys of a rotation, with one between them for each quarter turn. `sums` are the
+    /// turns up to each key.
+    fn turning_keys(
+        &self,
+        kept: &[usize],
+        sums: &[DVec3],
+        locals: &[&Local],
+        rotation: impl Fn(usize) -> DQuat,
+    ) -> Vec<Key> {
         let mut last = rotation(0);
         let narrow = |rotation: DQuat| rotation.as_quat().to_array().to_vec();
-        let mut keys = vec![self.key(&kept, 0, narrow(last))];
+        let mut keys = vec![self.key(kept, 0, narrow(last))];
         for (place, (&from, &to)) in kept.iter().zip(&kept[1..]).enumerate() {
-            let (turn, start, end) =
-                (sums[to] - sums[from], f64::from(self.times[from]), f64::from(self.times[to]));
+            let turn = sums[to] - sums[from];
+            let (start, end) = (f64::from(self.times[from]), f64::from(self.times[to]));
             let pieces =
                 if to == from + 1 { 1 } else { (turn.length() / FRAC_PI_2 - 1e-3).ceil() as usize };
             for time in inner_times(start, end, pieces).map(|time| time as f32) {
@@ -244,9 +264,9 @@ impl Clock {
             {
                 last = rotation(to);
             }
-            keys.push(self.key(&kept, place + 1, narrow(last)));
+            keys.push(self.key(kept, place + 1, narrow(last)));
         }
-        Some(track(node, Property::Rotation, keys))
+        keys
     }
 
     /// The keys that straight lines through all `channels` need, found in one pass: each key

@@ -2,16 +2,17 @@
 //!
 //! A host knows where its objects are at any time, but not as glTF tracks. So it gives world
 //! matrices, and the builder asks for more of them ([`refine`]) until the motion between them is
-//! known ([`strain`]), finds a hierarchy that carries them ([`layout`]) and writes the keys
+//! known ([`deviation`]), finds a hierarchy that carries them ([`layout`]) and writes the keys
 //! ([`keys`]).
 
+mod deviation;
+mod extent;
 mod keys;
 mod layout;
 mod mesh;
+mod recording;
 mod refine;
 mod space;
-mod strain;
-mod take;
 #[cfg(test)]
 mod tests;
 mod visibility;
@@ -21,8 +22,8 @@ use image::{ImageFormat, RgbaImage};
 
 use self::layout::Layout;
 pub use self::mesh::MeshArrays;
+use self::recording::{Given, Recording};
 pub use self::space::{Space, Up};
-use self::take::Take;
 use crate::diagnostic::{Diagnostics, Refused, codes};
 use crate::length::Length;
 use crate::scene::validate::{INVALID_SCENE, check_track, in_range};
@@ -52,7 +53,7 @@ pub struct Builder {
     scene: Scene,
     rests: Vec<Rest>,
     /// The last one is open while it wants samples.
-    takes: Vec<Take>,
+    recordings: Vec<Recording>,
 }
 
 /// Where the host put a node.
@@ -70,7 +71,13 @@ impl Builder {
     /// export's.
     pub fn new(space: Space, tolerance: Option<Length>) -> Self {
         let tolerance = tolerance.unwrap_or(Length::DEFAULT_TOLERANCE);
-        Self { space, tolerance, scene: Scene::default(), rests: Vec::new(), takes: Vec::new() }
+        Self {
+            space,
+            tolerance,
+            scene: Scene::default(),
+            rests: Vec::new(),
+            recordings: Vec::new(),
+        }
     }
 
     /// Adds a picture as its file holds it.
@@ -186,6 +193,9 @@ impl Builder {
         if !rest.world.is_finite() {
             return Err(refuse("has a pose that is not finite, or a rotation of length 0"));
         }
+        if node.weights.iter().any(|weight| !weight.is_finite()) {
+            return Err(refuse("has a morph weight that is not finite"));
+        }
         if !rest.stated {
             (node.rest, node.matrix) = (Transform::IDENTITY, Some(rest.local));
         }
@@ -201,8 +211,10 @@ impl Builder {
 
     /// Adds a track to the last clip, which then lasts at least until the track's last key.
     pub fn add_track(&mut self, mut track: Track, log: &mut Diagnostics) -> Result<(), Refused> {
-        let is_sampled =
-            self.takes.last().is_some_and(|take| take.clip + 1 == self.scene.clips.len());
+        let is_sampled = self
+            .recordings
+            .last()
+            .is_some_and(|recording| recording.clip + 1 == self.scene.clips.len());
         let Some(clip) = self.scene.clips.last_mut().filter(|_| !is_sampled) else {
             return Err(log.refuse(
                 INVALID_SCENE
@@ -239,16 +251,16 @@ impl Builder {
     ) -> Result<(), Refused> {
         self.expect_no_open_clip(log)?;
         self.scene.validate(log)?;
-        let take = Take::new(&self.scene, &clip, nodes, hints, fps, log)?;
-        self.scene.clips.push(Clip { duration: take.duration(), tracks: Vec::new(), ..clip });
-        self.takes.push(take);
+        let recording = Recording::new(&self.scene, &clip, nodes, hints, fps, log)?;
+        self.scene.clips.push(Clip { duration: recording.duration(), tracks: Vec::new(), ..clip });
+        self.recordings.push(recording);
         Ok(())
     }
 
     /// The times at which the clip last begun needs samples, rising, in seconds. Empty when it is
     /// complete.
     pub fn wanted_times(&self) -> Vec<f64> {
-        self.takes.last().map_or_else(Vec::new, Take::wanted_times)
+        self.recordings.last().map_or_else(Vec::new, Recording::wanted_times)
     }
 
     /// Gives the samples for all of [`Builder::wanted_times`], time after time and within that node
@@ -263,20 +275,22 @@ impl Builder {
         weights: &[f32],
         log: &mut Diagnostics,
     ) -> Result<(), Refused> {
-        let Some(take) = self.takes.last_mut().filter(|take| take.is_open()) else {
+        let Some(recording) = self.recordings.last_mut().filter(|recording| recording.is_open())
+        else {
             return Err(log.refuse(INVALID_SCENE.with("samples were given, but no clip wants any")));
         };
-        take.receive(&self.scene, &self.space.to_gltf(), world, visible, weights, log)?;
-        take.measure_size(&self.scene, self.tolerance);
-        let layout = Layout::new(&self.scene, &self.rests, std::slice::from_ref(take));
-        refine::plan(take, &layout);
+        let given = Given { world, visible, weights };
+        recording.receive(&self.scene, &self.space.to_gltf(), given, log)?;
+        recording.measure_size(&self.scene, self.tolerance);
+        let layout = Layout::new(&self.scene, &self.rests, std::slice::from_ref(recording));
+        refine::plan(recording, &layout);
         Ok(())
     }
 
     /// Takes back the clip that was added last, whether or not it is complete.
     pub fn remove_clip(&mut self) {
         self.scene.clips.pop();
-        self.takes.pop_if(|take| take.clip == self.scene.clips.len());
+        self.recordings.pop_if(|recording| recording.clip == self.scene.clips.len());
     }
 
     /// Names ranges of the first clip.
@@ -289,19 +303,19 @@ impl Builder {
     pub fn finish(&self, log: &mut Diagnostics) -> Result<Scene, Refused> {
         self.expect_no_open_clip(log)?;
         self.scene.validate(log)?;
-        let layout = Layout::new(&self.scene, &self.rests, &self.takes);
+        let layout = Layout::new(&self.scene, &self.rests, &self.recordings);
         let mut scene = Scene { nodes: layout.nodes.clone(), ..self.scene.clone() };
         for track in scene.clips.iter_mut().flat_map(|clip| &mut clip.tracks) {
             track.node = layout.carrier(track.node, track.property);
         }
-        for (index, take) in self.takes.iter().enumerate() {
-            let motion = layout.motion(index, take);
-            scene.clips[take.clip].tracks = keys::tracks(&motion);
-            let (error, node) = motion.error(&scene, &scene.clips[take.clip]);
-            scene.clips[take.clip].bake_error = error;
-            if error > take.tolerance / 2.0 {
+        for (index, recording) in self.recordings.iter().enumerate() {
+            let trajectory = layout.trajectory(index, recording);
+            scene.clips[recording.clip].tracks = keys::tracks(&trajectory);
+            let (error, node) = trajectory.error(&scene, &scene.clips[recording.clip]);
+            scene.clips[recording.clip].bake_error = error;
+            if error > recording.tolerance / 2.0 {
                 let (name, clip, error_text) =
-                    (scene.label(node), &scene.clips[take.clip].name, Length::Metres(error));
+                    (scene.label(node), &scene.clips[recording.clip].name, Length::Metres(error));
                 let problem = UNSTEADY_MOTION
                     .with(format!("{name:?} could be followed only to {error_text} in {clip:?}"));
                 let help = "bake its motion to keys, move it nearer the origin, or accept a \
@@ -310,17 +324,17 @@ impl Builder {
             }
         }
         visibility::spare_children(&mut scene);
-        keys::cast_resting_trees(&mut scene, &self.takes);
+        keys::cast_resting_trees(&mut scene, &self.recordings);
         scene.validate(log)?;
         Ok(scene)
     }
 
     fn expect_no_open_clip(&self, log: &mut Diagnostics) -> Result<(), Refused> {
         let open = self
-            .takes
+            .recordings
             .last()
-            .filter(|take| take.is_open())
-            .map(|take| &self.scene.clips[take.clip].name);
+            .filter(|recording| recording.is_open())
+            .map(|recording| &self.scene.clips[recording.clip].name);
         log.refuse_all(open.map(|name| {
             INVALID_SCENE.with(format!("the clip {name:?} still wants samples")).clip(name)
         }))

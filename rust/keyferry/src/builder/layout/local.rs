@@ -28,13 +28,13 @@ pub(in crate::builder) struct Local {
 }
 
 /// The poses of one node, moment by moment.
-pub(super) struct Fit {
+pub(super) struct Poses {
     pub(super) outer: Vec<Local>,
     /// Empty without shear; else the rotation of a second node inside the first.
     pub(super) inner: Vec<DQuat>,
 }
 
-impl Fit {
+impl Poses {
     pub(super) fn keeps_scale(&self) -> bool {
         let mut known = self.outer.iter().filter(|local| local.scale_noise.is_finite());
         let Some(first) = known.next() else { return true };
@@ -59,62 +59,34 @@ pub(super) struct Problem<'a> {
 
 impl Problem<'_> {
     /// The poses in `frames`, or `None` if they do not give the world matrices back.
-    pub(super) fn solve(&self, frames: &[DAffine3], shear: bool) -> Option<Fit> {
-        self.fit(frames, shear, true)
+    pub(super) fn solve(&self, frames: &[DAffine3], shear: bool) -> Option<Poses> {
+        self.poses(frames, shear, true)
     }
 
     /// The nearest that `frames` allows.
-    pub(super) fn approximate(&self, frames: &[DAffine3]) -> Fit {
-        self.fit(frames, true, false).expect("only an exact fit can fail")
+    pub(super) fn approximate(&self, frames: &[DAffine3]) -> Poses {
+        self.poses(frames, true, false).expect("only exact poses can fail")
     }
 
-    fn fit(&self, frames: &[DAffine3], shear: bool, exact: bool) -> Option<Fit> {
+    fn poses(&self, frames: &[DAffine3], shear: bool, exact: bool) -> Option<Poses> {
         let floor =
             COLLAPSED * frames.iter().map(|frame| longest(&frame.matrix3)).fold(1e-30, f64::max);
-        let mut fit = Fit { outer: Vec::with_capacity(self.world.len()), inner: Vec::new() };
+        let mut poses = Poses { outer: Vec::with_capacity(self.world.len()), inner: Vec::new() };
         let mut rest = (self.stated.unwrap_or_default(), DQuat::IDENTITY);
         for run in self.runs.iter().filter(|run| run.end <= self.world.len()) {
-            // What begins at scale 0 begins as it is when it first shows, so that it need not swing
-            // round.
-            let shows = |&moment: &usize| self.world[moment].matrix3.determinant() != 0.0;
-            let first = run
-                .clone()
-                .chain(0..self.world.len())
-                .find(shows)
-                .filter(|_| run.start > 0 || self.stated.is_none());
-            let mut local = first.map_or(self.guess, |m| {
-                relative(at(frames, m), &self.world[m], &self.guess, floor).0
-            });
+            let mut local = self.opening(run, frames, floor);
             let mut state = split(&local, &rest, shear);
             for moment in run.clone() {
                 let (frame, world) = (at(frames, moment), &self.world[moment]);
                 let gain;
                 (local, gain) = relative(frame, world, &local, floor);
                 state = split(&local, &state, shear);
-                let blur = POSITION_NOISE
-                    * (world.translation.length() + frame.translation.length())
-                    + AXIS_NOISE * self.size / 2.0;
-                let pose = state.0.to_affine();
-                let rebuilt =
-                    *frame * if shear { pose * DAffine3::from_quat(state.1) } else { pose };
-                let apart = longest(&(rebuilt.matrix3 - world.matrix3));
-                let astray = rebuilt.translation.distance(world.translation);
-                if exact
-                    && (apart > REBUILT * longest(&world.matrix3) + floor * 1e-3
-                        || astray > 10.0 * blur + 1e-9)
-                {
+                let (pose, inner) = (state.0, shear.then_some(state.1));
+                if exact && !self.rebuilds(frame, world, &pose, inner, floor) {
                     return None;
                 }
-                let noise = AXIS_NOISE * (gain.max_element() * longest(&frame.matrix3)).min(50.0);
-                let unless = |hidden: bool, noise: f64| if hidden { f64::INFINITY } else { noise };
-                let gone = gain.min_element().is_infinite();
-                fit.outer.push(Local {
-                    pose: state.0,
-                    translation_noise: gain * blur.max(1e-12),
-                    rotation_noise: unless(gone || world.matrix3 == DMat3::ZERO, noise),
-                    scale_noise: unless(gone, noise * state.0.scale.abs().max_element()),
-                });
-                fit.inner.extend(shear.then_some(state.1));
+                poses.outer.push(self.with_noise(pose, frame, world, gain));
+                poses.inner.extend(inner);
             }
             if run.start == 0 {
                 rest = state;
@@ -123,8 +95,64 @@ impl Problem<'_> {
         let tidy = |scale: f64| {
             if (scale.abs() - 1.0).abs() < AXIS_NOISE { scale.signum() } else { scale }
         };
-        fit.outer[0].pose.scale = fit.outer[0].pose.scale.map(tidy);
-        Some(fit)
+        poses.outer[0].pose.scale = poses.outer[0].pose.scale.map(tidy);
+        Some(poses)
+    }
+
+    /// The local matrix from which a run starts. What begins at scale 0 begins as it is when it
+    /// first shows, so that it need not swing round.
+    fn opening(&self, run: &Range<usize>, frames: &[DAffine3], floor: f64) -> DAffine3 {
+        if run.start == 0 && self.stated.is_some() {
+            return self.guess;
+        }
+        let shows = |&moment: &usize| self.world[moment].matrix3.determinant() != 0.0;
+        match run.clone().chain(0..self.world.len()).find(shows) {
+            Some(first) => relative(at(frames, first), &self.world[first], &self.guess, floor).0,
+            None => self.guess,
+        }
+    }
+
+    /// How far rounding may have moved a node, in metres.
+    fn blur(&self, frame: &DAffine3, world: &DAffine3) -> f64 {
+        POSITION_NOISE * (world.translation.length() + frame.translation.length())
+            + AXIS_NOISE * self.size / 2.0
+    }
+
+    /// Whether `pose`, with the rotation `inner` inside it, takes `frame` to `world`.
+    fn rebuilds(
+        &self,
+        frame: &DAffine3,
+        world: &DAffine3,
+        pose: &Transform,
+        inner: Option<DQuat>,
+        floor: f64,
+    ) -> bool {
+        let pose = pose.to_affine();
+        let rebuilt = *frame * inner.map_or(pose, |inner| pose * DAffine3::from_quat(inner));
+        let apart = longest(&(rebuilt.matrix3 - world.matrix3));
+        let astray = rebuilt.translation.distance(world.translation);
+        let is_bent = apart > REBUILT * longest(&world.matrix3) + floor * 1e-3;
+        let is_moved = astray > 10.0 * self.blur(frame, world) + 1e-9;
+        !is_bent && !is_moved
+    }
+
+    /// `gain` is how many local units a metre comes to along each axis.
+    fn with_noise(
+        &self,
+        pose: Transform,
+        frame: &DAffine3,
+        world: &DAffine3,
+        gain: DVec3,
+    ) -> Local {
+        let noise = AXIS_NOISE * (gain.max_element() * longest(&frame.matrix3)).min(50.0);
+        let unless = |hidden: bool, noise: f64| if hidden { f64::INFINITY } else { noise };
+        let is_gone = gain.min_element().is_infinite();
+        Local {
+            pose,
+            translation_noise: gain * self.blur(frame, world).max(1e-12),
+            rotation_noise: unless(is_gone || world.matrix3 == DMat3::ZERO, noise),
+            scale_noise: unless(is_gone, noise * pose.scale.abs().max_element()),
+        }
     }
 }
 

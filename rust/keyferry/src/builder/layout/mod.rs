@@ -13,10 +13,10 @@ use std::ops::Range;
 use glam::{DAffine3, DVec3};
 
 pub(super) use self::local::Local;
-use self::local::{Fit, Problem};
+use self::local::{Poses, Problem};
 use super::Rest;
-use super::strain::Motion;
-use super::take::Take;
+use super::deviation::Trajectory;
+use super::recording::Recording;
 use crate::scene::{Node, NodeId, Property, Scene, Transform};
 
 /// How many frames above a node are tried before the world's.
@@ -34,7 +34,7 @@ enum Frame {
 /// moves.
 struct Hung {
     from: Frame,
-    fit: Fit,
+    poses: Poses,
     world: Vec<DAffine3>,
     /// Empty unless it has children and no shear.
     unscaled: Vec<DAffine3>,
@@ -44,36 +44,38 @@ pub(super) struct Layout<'a> {
     pub(super) host: &'a Scene,
     /// The host's nodes, then the helpers.
     pub(super) nodes: Vec<Node>,
-    /// Of each of `nodes`: the rest pose, then every sample of every take if it moves.
+    /// Of each of `nodes`: the rest pose, then every sample of every recording if it moves.
     locals: Vec<Vec<Local>>,
     /// Of each of the host's nodes: the helper above it, and whether that carries the scale too.
     helpers: Vec<Option<(NodeId, bool)>>,
-    /// The place of the rest pose, then of each take, in `locals`.
+    /// The place of the rest pose, then of each recording, in `locals`.
     runs: Vec<Range<usize>>,
 }
 
 impl<'a> Layout<'a> {
-    pub(super) fn new(host: &'a Scene, rests: &[Rest], takes: &[Take]) -> Self {
-        let lengths = std::iter::once(1).chain(takes.iter().map(|take| take.samples.len()));
+    pub(super) fn new(host: &'a Scene, rests: &[Rest], recordings: &[Recording]) -> Self {
+        let lengths =
+            std::iter::once(1).chain(recordings.iter().map(|recording| recording.samples.len()));
         let runs: Vec<_> = lengths
             .scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end))
             .collect();
         let (children, pinned) = (host.children(), pinned(host));
-        let size = takes.iter().map(|take| take.diagonal).fold(0.0, f64::max);
-        let slots: Vec<Vec<Option<usize>>> = takes.iter().map(|take| slots(host, take)).collect();
+        let size = recordings.iter().map(|recording| recording.diagonal).fold(0.0, f64::max);
+        let slots: Vec<Vec<Option<usize>>> =
+            recordings.iter().map(|recording| slots(host, recording)).collect();
         let mut hung: Vec<Hung> = Vec::with_capacity(rests.len());
         for (id, rest) in host.node_ids().zip(rests) {
             let above = host[id].parent.map_or(Frame::World, Frame::Node);
             let world = world_matrices(
                 rest,
                 above.matrices(&hung),
-                takes.iter().zip(slots.iter().map(|of| of[id.0])),
+                recordings.iter().zip(slots.iter().map(|of| of[id.0])),
             );
             let stated = rest.stated.then_some(host[id].rest);
             let problem = Problem { world: &world, runs: &runs, guess: rest.local, stated, size };
-            let (from, mut fit) = hang(&problem, above, pinned[id.0], &hung);
-            if let Some(stated) = stated.filter(|_| from == above && fit.inner.is_empty()) {
-                fit.outer[0].pose = stated;
+            let (from, mut poses) = hang(&problem, above, pinned[id.0], &hung);
+            if let Some(stated) = stated.filter(|_| from == above && poses.inner.is_empty()) {
+                poses.outer[0].pose = stated;
             }
             let frames = from.matrices(&hung);
             let rigid = |(moment, local): (usize, &Local)| {
@@ -83,20 +85,20 @@ impl<'a> Layout<'a> {
                         local.pose.translation,
                     )
             };
-            let is_useful = fit.inner.is_empty() && !children[id.0].is_empty();
+            let is_useful = poses.inner.is_empty() && !children[id.0].is_empty();
             let unscaled = if is_useful {
-                fit.outer.iter().enumerate().map(rigid).collect()
+                poses.outer.iter().enumerate().map(rigid).collect()
             } else {
                 Vec::new()
             };
-            hung.push(Hung { from, fit, world, unscaled });
+            hung.push(Hung { from, poses, world, unscaled });
         }
         Self::assemble(host, hung, runs)
     }
 
     fn assemble(host: &'a Scene, hung: Vec<Hung>, runs: Vec<Range<usize>>) -> Self {
         let mut needs_helper: Vec<bool> =
-            hung.iter().map(|hung| !hung.fit.inner.is_empty()).collect();
+            hung.iter().map(|hung| !hung.poses.inner.is_empty()).collect();
         for hung in &hung {
             if let Frame::Unscaled(node) = hung.from {
                 needs_helper[node.0] = true;
@@ -104,7 +106,7 @@ impl<'a> Layout<'a> {
         }
         let (mut nodes, mut locals, mut helpers) =
             (host.nodes.clone(), vec![Vec::new(); hung.len()], Vec::new());
-        for (index, Hung { from, fit: Fit { mut outer, inner }, .. }) in
+        for (index, Hung { from, poses: Poses { mut outer, inner }, .. }) in
             hung.into_iter().enumerate()
         {
             nodes[index].parent = match from {
@@ -145,12 +147,16 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// The motion of `take`, the layout's `index`th.
-    pub(super) fn motion<'b>(&'b self, index: usize, take: &'b Take) -> Motion<'b> {
+    /// The motion of `recording`, the layout's `index`th.
+    pub(super) fn trajectory<'b>(
+        &'b self,
+        index: usize,
+        recording: &'b Recording,
+    ) -> Trajectory<'b> {
         let run = self.runs[index + 1].clone();
-        Motion::new(
+        Trajectory::new(
             self,
-            take,
+            recording,
             self.locals.iter().map(|all| all.get(run.clone()).unwrap_or(&[])).collect(),
         )
     }
@@ -181,7 +187,7 @@ fn at<T>(list: &[T], moment: usize) -> &T {
 
 /// Picks the nearest frame that carries a node without shear, else the nearest that carries it at
 /// all.
-fn hang(problem: &Problem<'_>, parent: Frame, pinned: bool, hung: &[Hung]) -> (Frame, Fit) {
+fn hang(problem: &Problem<'_>, parent: Frame, pinned: bool, hung: &[Hung]) -> (Frame, Poses) {
     let reach = if pinned { 1 } else { FRAMES_TRIED };
     let mut frames: Vec<Frame> =
         std::iter::successors(Some(parent), |frame| frame.above(hung)).take(reach).collect();
@@ -192,12 +198,12 @@ fn hang(problem: &Problem<'_>, parent: Frame, pinned: bool, hung: &[Hung]) -> (F
         |frame: Frame, shear: bool| Some((frame, problem.solve(frame.matrices(hung), shear)?));
     match frames.iter().find_map(|&frame| attempt(frame, false)) {
         // A scale that only undoes the parent's would not do so between keys.
-        Some((frame, fit)) if frame == parent && !fit.keeps_scale() => {
+        Some((frame, poses)) if frame == parent && !poses.keeps_scale() => {
             let unscaled = frames.get(1).filter(|frame| matches!(frame, Frame::Unscaled(_)));
             let steady = unscaled
                 .and_then(|&frame| attempt(frame, false))
-                .filter(|(_, fit)| fit.keeps_scale());
-            steady.unwrap_or((frame, fit))
+                .filter(|(_, poses)| poses.keeps_scale());
+            steady.unwrap_or((frame, poses))
         }
         Some(plain) => plain,
         None => frames.iter().find_map(|&frame| attempt(frame, true)).unwrap_or_else(|| {
@@ -220,23 +226,23 @@ fn pinned(host: &Scene) -> Vec<bool> {
     pinned
 }
 
-/// The place of each node in a take's samples.
-fn slots(host: &Scene, take: &Take) -> Vec<Option<usize>> {
+/// The place of each node in a recording's samples.
+fn slots(host: &Scene, recording: &Recording) -> Vec<Option<usize>> {
     let mut slots = vec![None; host.nodes.len()];
-    take.nodes.iter().enumerate().for_each(|(slot, node)| slots[node.0] = Some(slot));
+    recording.nodes.iter().enumerate().for_each(|(slot, node)| slots[node.0] = Some(slot));
     slots
 }
 
 fn world_matrices<'a>(
     rest: &Rest,
     parent: &[DAffine3],
-    takes: impl Iterator<Item = (&'a Take, Option<usize>)> + Clone,
+    recordings: impl Iterator<Item = (&'a Recording, Option<usize>)> + Clone,
 ) -> Vec<DAffine3> {
     let mut world = vec![rest.world];
-    if parent.len() > 1 || takes.clone().any(|(_, slot)| slot.is_some()) {
-        for (sample, slot) in
-            takes.flat_map(|(take, slot)| take.samples.iter().map(move |sample| (sample, slot)))
-        {
+    if parent.len() > 1 || recordings.clone().any(|(_, slot)| slot.is_some()) {
+        for (sample, slot) in recordings.flat_map(|(recording, slot)| {
+            recording.samples.iter().map(move |sample| (sample, slot))
+        }) {
             world.push(
                 slot.map_or_else(
                     || *at(parent, world.len()) * rest.local,

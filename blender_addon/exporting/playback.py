@@ -74,7 +74,7 @@ def frame_preserved(scene: Any) -> Iterator[None]:
         bpy.context.view_layer.update()
 
 
-class Stage(ExitStack):
+class Playback(ExitStack):
     """A scene to play in, with temporary objects. Leaving it removes them."""
 
     def __init__(self, scene: Any, in_own_scene: bool) -> None:
@@ -125,10 +125,10 @@ class Stage(ExitStack):
 
 
 class Watch:
-    """Reads the state of some parts from a stage, as the builder takes it."""
+    """Reads the state of some parts from a playback, as the builder takes it."""
 
-    def __init__(self, stage: Stage, parts: list[Part]) -> None:
-        self._stage = stage
+    def __init__(self, playback: Playback, parts: list[Part]) -> None:
+        self._playback = playback
         # A part seen through an instance needs that instance's place too.
         self._parts = list(
             dict.fromkeys([*parts, *(instancer for part in parts for instancer in part.instancers)])
@@ -137,7 +137,7 @@ class Watch:
         rows = {
             obj: row for row, obj in enumerate(dict.fromkeys(part.object for part in self._parts))
         }
-        self._collection = stage.show([self._stand_in(obj) for obj in rows])
+        self._collection = playback.show([self._stand_in(obj) for obj in rows])
         self._objects = np.empty((len(rows), 4, 4), np.float32)
         self._rows = np.array([rows[part.object] for part in self._parts], np.intp)
         self._armatures = self._bones_by_armature()
@@ -148,8 +148,8 @@ class Watch:
         ]
         self._switches = [(row, own) for row, own in enumerate(switches) if own]
         self._shape_keys = [part.shape_keys for part in parts if part.shape_keys]
-        stage.show(
-            self._stage.temporary(bpy.data.objects.new(_NAME, keys.user))
+        playback.show(
+            self._playback.temporary(bpy.data.objects.new(_NAME, keys.user))
             for keys in set(self._shape_keys)
         )
 
@@ -161,7 +161,7 @@ class Watch:
         """
         if not (obj.hide_viewport or obj.modifiers or hiding_flags(obj)):
             return obj
-        probe = self._stage.temporary(bpy.data.objects.new(_NAME, None))
+        probe = self._playback.temporary(bpy.data.objects.new(_NAME, None))
         for bone in obj.pose.bones if obj.pose else ():
             follower = probe.constraints.new("COPY_LOCATION")
             follower.target, follower.subtarget = obj, bone.name
@@ -205,7 +205,7 @@ class Watch:
         """Column-major matrices. To numpy each is transposed, so products read from child to
         parent.
         """
-        depsgraph = self._stage.depsgraph
+        depsgraph = self._playback.depsgraph
         self._collection.evaluated_get(depsgraph).objects.foreach_get(
             "matrix_world", self._objects.ravel()
         )
@@ -220,7 +220,7 @@ class Watch:
         return world[: self._count]
 
     def visible(self) -> NDArray[np.uint8]:
-        visible, depsgraph = np.ones(self._count, np.uint8), self._stage.depsgraph
+        visible, depsgraph = np.ones(self._count, np.uint8), self._playback.depsgraph
         for row, switches in self._switches:
             visible[row] = not any(
                 obj.evaluated_get(depsgraph).path_resolve(flag) for obj, flag in switches
@@ -230,7 +230,7 @@ class Watch:
     def weights(self) -> NDArray[np.float32] | None:
         """The values of the parts' shape keys, end to end."""
         blocks = [
-            keys.evaluated_get(self._stage.depsgraph).key_blocks[1:] for keys in self._shape_keys
+            keys.evaluated_get(self._playback.depsgraph).key_blocks[1:] for keys in self._shape_keys
         ]
         return (
             np.array([block.value for own in blocks for block in own], np.float32)

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use glam::{DAffine3, Mat4};
 
-use super::strain::Extent;
+use super::extent::Extent;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::length::Length;
 use crate::limits;
@@ -29,11 +29,11 @@ pub(super) struct Moment {
     /// sure of the new state, and keyed at the one below, so that playing the frame shows that
     /// state.
     pub(super) stamp: f32,
-    pub(super) role: Role,
+    pub(super) purpose: Purpose,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Role {
+pub(super) enum Purpose {
     /// A key from which the motion leaps to the next one.
     Leap,
     /// A key on a frame or a hint, where a step is likely to land.
@@ -45,8 +45,8 @@ pub(super) enum Role {
 }
 
 impl Moment {
-    pub(super) fn new(time: f32, role: Role) -> Self {
-        Self { time, stamp: time, role }
+    pub(super) fn new(time: f32, purpose: Purpose) -> Self {
+        Self { time, stamp: time, purpose }
     }
 
     fn frame(exact: f64) -> Self {
@@ -55,7 +55,7 @@ impl Moment {
         Self {
             time,
             stamp: if f64::from(time) > exact { time.next_down() } else { time },
-            role: Role::Frame,
+            purpose: Purpose::Frame,
         }
     }
 }
@@ -67,7 +67,7 @@ pub(super) fn just_before(time: f32) -> f32 {
     (time - PROBE_STEP).min(time.next_down().next_down())
 }
 
-/// The state of a take's nodes at one moment, in glTF's axes.
+/// The state of a recording's nodes at one moment, in glTF's axes.
 #[derive(Clone, Debug)]
 pub(super) struct Sample {
     pub(super) at: Moment,
@@ -79,8 +79,17 @@ pub(super) struct Sample {
     pub(super) pace: Option<f64>,
 }
 
+/// One round of samples as the host gives them: time after time, and within that node after node.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Given<'a> {
+    pub(super) world: &'a [f32],
+    pub(super) visible: &'a [u8],
+    pub(super) weights: &'a [f32],
+}
+
+/// All that a host has told of one clip.
 #[derive(Debug, Default)]
-pub(super) struct Take {
+pub(super) struct Recording {
     /// Its place among the scene's clips.
     pub(super) clip: usize,
     pub(super) nodes: Vec<NodeId>,
@@ -100,7 +109,7 @@ pub(super) struct Take {
     pub(super) extents: Vec<Extent>,
 }
 
-impl Take {
+impl Recording {
     pub(super) fn new(
         scene: &Scene,
         clip: &Clip,
@@ -114,6 +123,8 @@ impl Take {
             format!("lasts {} s, and must last from 0 to {} s", clip.duration, limits::SECONDS)
         } else if !(fps > 0.0 && fps.is_finite()) {
             format!("has {fps} frames a second")
+        } else if hints.iter().any(|hint| !hint.is_finite()) {
+            "has a hint that is not finite".to_owned()
         } else if let Some(node) = nodes.iter().find(|node| node.0 >= scene.nodes.len()) {
             format!("samples node {}, but there are only {}", node.0, scene.nodes.len())
         } else if let Some(&node) = nodes.iter().find(|&&node| !listed.insert(node)) {
@@ -157,7 +168,7 @@ impl Take {
     /// The samples that are keys.
     pub(super) fn keys(&self) -> Vec<usize> {
         (0..self.samples.len())
-            .filter(|&sample| self.samples[sample].at.role != Role::Probe)
+            .filter(|&sample| self.samples[sample].at.purpose != Purpose::Probe)
             .collect()
     }
 
@@ -166,86 +177,103 @@ impl Take {
         &mut self,
         scene: &Scene,
         axes: &Axes,
-        world: &[f32],
-        visible: &[u8],
-        weights: &[f32],
+        given: Given<'_>,
         log: &mut Diagnostics,
     ) -> Result<(), Refused> {
-        let (clip, count) = (&scene.clips[self.clip].name, self.nodes.len());
-        let rest_weights: Vec<f32> =
-            self.nodes.iter().flat_map(|&node| &scene[node].weights).copied().collect();
-        let width = rest_weights.len();
-        let arrays = [
-            ("world", world.len(), 16 * count),
-            ("visible", visible.len(), count),
-            ("weights", weights.len(), width),
-        ];
-        log.refuse_all(arrays.into_iter().filter_map(|(what, length, each)| {
-            let (times, due) = (self.wanted.len(), each * self.wanted.len());
-            let message =
-                format!("{what} has {length} numbers, but {times} samples of {clip:?} need {due}");
-            (length != due && (length > 0 || what == "world"))
-                .then(|| INVALID_SCENE.with(message).clip(clip))
-        }))?;
-
-        if world
-            .as_chunks::<16>()
-            .0
-            .iter()
-            .any(|matrix| [3, 7, 11].iter().any(|&at| matrix[at].abs() > 1e-4))
-        {
-            let problem = INVALID_SCENE
-                .with(format!("a world matrix of {clip:?} has a translation in its bottom row"));
-            return Err(log.refuse(
-                problem.help("give matrices column by column; transpose a row-major one"),
-            ));
-        }
-
-        let sample = |(index, &at): (usize, &Moment)| {
-            let matrices = world[16 * count * index..][..16 * count].as_chunks().0.iter();
-            let shown = |slot: usize| visible.get(count * index + slot).map(|&flag| flag != 0);
-            Sample {
-                at,
-                world: matrices
-                    .map(|m| axes.matrix(&DAffine3::from_mat4(Mat4::from_cols_array(m).as_dmat4())))
-                    .collect(),
-                visible: (0..count)
-                    .map(|slot| shown(slot).unwrap_or(scene[self.nodes[slot]].visible))
-                    .collect(),
-                weights: weights
-                    .get(width * index..width * (index + 1))
-                    .unwrap_or(&rest_weights)
-                    .to_vec(),
-                pace: None,
-            }
-        };
-        let fresh: Vec<Sample> = self.wanted.iter().enumerate().map(sample).collect();
-        log.refuse_all(self.weight_ranges(scene).enumerate().filter_map(
-            |(slot, (node, range))| {
-                let finite = |s: &Sample| {
-                    s.world[slot].is_finite()
-                        && s.weights[range.clone()].iter().all(|w| w.is_finite())
-                };
-                let (time, name) = (
-                    f64::from(fresh.iter().find(|sample| !finite(sample))?.at.time),
-                    scene.label(node),
-                );
-                let message = format!(
-                    "{name:?} has a pose that is not finite at {} s of {clip:?}",
-                    decimal(time, 3)
-                );
-                let help = "look for a driver or constraint that divides by 0";
-                Some(INVALID_SCENE.with(message).help(help).object(name).clip(clip).time(time))
-            },
-        ))?;
+        self.check_arrays(scene, given, log)?;
+        let fresh = self.unpack(scene, axes, given);
+        self.check_finite(scene, &fresh, log)?;
 
         self.samples.extend(fresh);
         self.samples
-            .sort_by(|a, b| a.at.time.total_cmp(&b.at.time).then(a.at.role.cmp(&b.at.role)));
+            .sort_by(|a, b| a.at.time.total_cmp(&b.at.time).then(a.at.purpose.cmp(&b.at.purpose)));
         self.samples.dedup_by_key(|sample| sample.at.time);
         self.wanted.clear();
         self.rounds += 1;
         Ok(())
+    }
+
+    fn check_arrays(
+        &self,
+        scene: &Scene,
+        given: Given<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
+        let clip = &scene.clips[self.clip].name;
+        let times = self.wanted.len();
+        let weights: usize = self.nodes.iter().map(|&node| scene[node].weights.len()).sum();
+        for (what, length, each, is_optional) in [
+            ("world", given.world.len(), 16 * self.nodes.len(), false),
+            ("visible", given.visible.len(), self.nodes.len(), true),
+            ("weights", given.weights.len(), weights, true),
+        ] {
+            let due = each * times;
+            if length != due && !(is_optional && length == 0) {
+                let message = format!(
+                    "{what} has {length} numbers, but {times} samples of {clip:?} need {due}"
+                );
+                return Err(log.refuse(INVALID_SCENE.with(message).clip(clip)));
+            }
+        }
+
+        let is_transposed =
+            |matrix: &[f32; 16]| [3, 7, 11].iter().any(|&at| matrix[at].abs() > 1e-4);
+        if given.world.as_chunks().0.iter().any(is_transposed) {
+            let message = format!("a world matrix of {clip:?} has a translation in its bottom row");
+            let help = "give matrices column by column; transpose a row-major one";
+            return Err(log.refuse(INVALID_SCENE.with(message).help(help)));
+        }
+        Ok(())
+    }
+
+    /// A sample for each wanted moment, from arrays of the right lengths.
+    fn unpack(&self, scene: &Scene, axes: &Axes, given: Given<'_>) -> Vec<Sample> {
+        let rest_visible: Vec<u8> = self.nodes.iter().map(|&id| scene[id].visible.into()).collect();
+        let rest_weights: Vec<f32> =
+            self.nodes.iter().flat_map(|&id| &scene[id].weights).copied().collect();
+        let matrix = |columns: &[f32; 16]| {
+            // The bottom row is dropped, and must not take a bad number with it unseen.
+            if columns.iter().any(|number| !number.is_finite()) {
+                return DAffine3::NAN;
+            }
+            axes.matrix(&DAffine3::from_mat4(Mat4::from_cols_array(columns).as_dmat4()))
+        };
+        let matrices = given.world.as_chunks().0;
+        let count = self.nodes.len();
+        let sample = |(index, &at): (usize, &Moment)| Sample {
+            at,
+            world: matrices[count * index..][..count].iter().map(matrix).collect(),
+            visible: row(given.visible, index, &rest_visible).iter().map(|&on| on != 0).collect(),
+            weights: row(given.weights, index, &rest_weights).to_vec(),
+            pace: None,
+        };
+        self.wanted.iter().enumerate().map(sample).collect()
+    }
+
+    fn check_finite(
+        &self,
+        scene: &Scene,
+        samples: &[Sample],
+        log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
+        let clip = &scene.clips[self.clip].name;
+        let mut faults = Vec::new();
+        for (slot, (node, range)) in self.weight_ranges(scene).enumerate() {
+            let is_finite = |sample: &Sample| {
+                let weights = &sample.weights[range.clone()];
+                sample.world[slot].is_finite() && weights.iter().all(|weight| weight.is_finite())
+            };
+            let Some(sample) = samples.iter().find(|sample| !is_finite(sample)) else { continue };
+            let time = f64::from(sample.at.time);
+            let name = scene.label(node);
+            let message = format!(
+                "{name:?} has a pose that is not finite at {} s of {clip:?}",
+                decimal(time, 3)
+            );
+            let help = "look for a driver or constraint that divides by 0";
+            faults.push(INVALID_SCENE.with(message).help(help).object(name).clip(clip).time(time));
+        }
+        log.refuse_all(faults)
     }
 
     /// Each node, and its place in [`Sample::weights`].
@@ -281,6 +309,11 @@ impl Take {
     }
 }
 
+/// One time's part of an optional array; `rest` if the array is empty.
+fn row<'a, T>(all: &'a [T], index: usize, rest: &'a [T]) -> &'a [T] {
+    all.get(rest.len() * index..rest.len() * (index + 1)).unwrap_or(rest)
+}
+
 /// Every frame and hint, and a probe before each hint and some frames.
 fn first_moments(duration: f64, hints: &[f64], fps: f64) -> Vec<Moment> {
     let room = 4.0 * f64::from(PROBE_STEP);
@@ -299,7 +332,7 @@ fn first_moments(duration: f64, hints: &[f64], fps: f64) -> Vec<Moment> {
         for (time, probed) in frames.chain([(end, true)]) {
             let (previous, frame) = (moments[moments.len() - 1].time, Moment::frame(time));
             if probed && just_before(just_before(frame.time)) > previous {
-                moments.push(Moment::new(just_before(frame.time), Role::Probe));
+                moments.push(Moment::new(just_before(frame.time), Purpose::Probe));
             }
             moments.extend((frame.time > previous).then_some(frame));
         }

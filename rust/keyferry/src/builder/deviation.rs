@@ -8,89 +8,19 @@ use std::ops::Range;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
+use super::extent::{Extent, difference};
 use super::layout::{Layout, Local};
-use super::take::{Role, Take};
-use crate::scene::body::{Body, Bounds};
+use super::recording::{Purpose, Recording};
 use crate::scene::{Clip, NodeId, Player, Pose, Scene, Transform};
 
 /// Relative error of the time at which a host evaluates: it counts frames and angles in single
 /// precision.
 pub(super) const TIME_NOISE: f64 = 1.2e-7;
 
-/// The box, in a node's space, around all that moves with it.
-#[derive(Clone, Debug)]
-pub(super) struct Extent {
-    bounds: Bounds,
-    /// The longest offset of each morph target.
-    morphs: Vec<f64>,
-}
-
-impl Extent {
-    /// Of every node; one that carries nothing gets a shell of radius `shell`.
-    pub(super) fn of_all(scene: &Scene, shell: f64) -> Vec<Self> {
-        let mut all = vec![Self { bounds: Bounds::EMPTY, morphs: Vec::new() }; scene.nodes.len()];
-        for body in scene.node_ids().map(|id| Body::of(scene, id)) {
-            let longest = |offsets: &Vec<DVec3>| {
-                offsets.iter().map(|offset| offset.length()).fold(0.0, f64::max)
-            };
-            all[body.node].morphs = body.morphs.iter().map(longest).collect();
-            for (index, &point) in body.points.iter().enumerate() {
-                let influences = body.influences.get(index).map_or(&[][..], Vec::as_slice);
-                let joints = influences.iter().map(|&(joint, _)| body.joints[joint]);
-                for (node, bind) in
-                    joints.chain(influences.is_empty().then_some((body.node, DAffine3::IDENTITY)))
-                {
-                    let shapes =
-                        body.morphs.iter().map(|offsets| point + offsets[index]).chain([point]);
-                    all[node].bounds =
-                        all[node].bounds.with(shapes.map(|point| bind.transform_point3(point)));
-                }
-            }
-        }
-        let rest = Player::new(scene, None).at(0.0);
-        for (node, extent) in
-            all.iter_mut().enumerate().filter(|(_, extent)| extent.bounds == Bounds::EMPTY)
-        {
-            extent.bounds = Bounds::of(Body::shell(node, &rest.world[node], shell).points);
-        }
-        all
-    }
-
-    /// The longest vector that `matrix` makes of a point in the box.
-    fn farthest(&self, matrix: &DAffine3) -> f64 {
-        let centre = matrix.transform_point3((self.bounds.min + self.bounds.max) / 2.0);
-        let half = (self.bounds.max - self.bounds.min) / 2.0;
-        let [x, y, z] = [0, 1, 2].map(|axis| matrix.matrix3.col(axis) * half[axis]);
-        let squared = |arm: DVec3| {
-            centre.length_squared() + arm.length_squared() + 2.0 * centre.dot(arm).abs()
-        };
-        [x + y + z, x + y - z, x - y + z, x - y - z]
-            .map(squared)
-            .into_iter()
-            .fold(0.0, f64::max)
-            .sqrt()
-    }
-
-    /// How far morph weights that differ by `change` move a point of a node at `world`.
-    fn morphed(&self, world: &DAffine3, change: impl Fn(usize) -> f64) -> f64 {
-        let moved: f64 = self
-            .morphs
-            .iter()
-            .enumerate()
-            .map(|(target, reach)| reach * change(target).abs())
-            .sum();
-        if moved == 0.0 {
-            0.0
-        } else {
-            moved * (0..3).map(|axis| world.matrix3.col(axis).length()).fold(0.0, f64::max)
-        }
-    }
-}
-
 /// What is known about the stretch between two neighbouring keys. The node is the one that strays
 /// most.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Strain {
+pub(super) struct Deviation {
     /// In metres.
     pub(super) error: f64,
     node: usize,
@@ -112,10 +42,10 @@ struct Reading {
     noise: f64,
 }
 
-/// One take in a layout.
-pub(super) struct Motion<'a> {
+/// One recording in a layout.
+pub(super) struct Trajectory<'a> {
     pub(super) layout: &'a Layout<'a>,
-    pub(super) take: &'a Take,
+    pub(super) recording: &'a Recording,
     /// Of each node, sample by sample; empty if it rests.
     pub(super) locals: Vec<&'a [Local]>,
     /// The nodes that move or morph, and their ancestors; parents first.
@@ -132,10 +62,14 @@ struct Link<'a> {
     weights: Range<usize>,
 }
 
-impl<'a> Motion<'a> {
-    pub(super) fn new(layout: &'a Layout<'a>, take: &'a Take, locals: Vec<&'a [Local]>) -> Self {
+impl<'a> Trajectory<'a> {
+    pub(super) fn new(
+        layout: &'a Layout<'a>,
+        recording: &'a Recording,
+        locals: Vec<&'a [Local]>,
+    ) -> Self {
         let mut weights = vec![0..0; locals.len()];
-        take.weight_ranges(layout.host).for_each(|(node, range)| weights[node.0] = range);
+        recording.weight_ranges(layout.host).for_each(|(node, range)| weights[node.0] = range);
         let (mut links, mut places) = (Vec::new(), vec![None; locals.len()]);
         for node in
             (0..locals.len()).filter(|&node| !locals[node].is_empty() || !weights[node].is_empty())
@@ -147,11 +81,11 @@ impl<'a> Motion<'a> {
             for node in missing.into_iter().rev() {
                 places[node] = Some(links.len());
                 let parent = layout.nodes[node].parent.and_then(|parent| places[parent.0]);
-                let extent = take.extents.get(node).filter(|_| node < layout.host.nodes.len());
+                let extent = recording.extents.get(node).filter(|_| node < layout.host.nodes.len());
                 links.push(Link { node, parent, extent, weights: weights[node].clone() });
             }
         }
-        Self { layout, take, locals, links }
+        Self { layout, recording, locals, links }
     }
 
     fn pose(&self, link: &Link<'_>, sample: usize) -> &Transform {
@@ -161,7 +95,7 @@ impl<'a> Motion<'a> {
     }
 
     fn weight(&self, link: &Link<'_>, sample: usize, target: usize) -> f64 {
-        self.take.samples[sample].weights[link.weights.clone()]
+        self.recording.samples[sample].weights[link.weights.clone()]
             .get(target)
             .map_or(0.0, |&weight| weight.into())
     }
@@ -177,7 +111,7 @@ impl<'a> Motion<'a> {
 
     /// How far `sample` lies from the straight way between the samples `from` and `to`, in metres.
     pub(super) fn miss(&self, from: usize, sample: usize, to: usize) -> f64 {
-        let time = |sample| self.take.time(sample);
+        let time = |sample| self.recording.time(sample);
         let share = (time(sample) - time(from)) / (time(to) - time(from));
         let actual = self.worlds(|link| *self.pose(link, sample));
         let blended = self.worlds(|link| {
@@ -212,106 +146,108 @@ impl<'a> Motion<'a> {
             .acos()
     }
 
-    /// The strain between each two neighbours among `keys`. Leaps have none.
-    pub(super) fn strains(&self, keys: &[usize]) -> Vec<Strain> {
-        let mut strains = vec![Strain::default(); keys.len() - 1];
+    /// The deviation between each two neighbours among `keys`. Leaps have none.
+    pub(super) fn deviations(&self, keys: &[usize]) -> Vec<Deviation> {
+        let mut deviations = vec![Deviation::default(); keys.len() - 1];
         let mut start = 0;
-        for run in keys.split_inclusive(|&key| self.take.samples[key].at.role == Role::Leap) {
+        for run in
+            keys.split_inclusive(|&key| self.recording.samples[key].at.purpose == Purpose::Leap)
+        {
             let spans: Vec<f64> = run
                 .windows(2)
-                .map(|pair| self.take.time(pair[1]) - self.take.time(pair[0]))
+                .map(|pair| self.recording.time(pair[1]) - self.recording.time(pair[0]))
                 .collect();
             let readings = self.links.iter().zip(self.readings(run, &spans));
             for (link, readings) in
                 readings.filter(|(link, _)| link.extent.is_some() && !spans.is_empty())
             {
-                for (worst, strain) in strains[start..].iter_mut().zip(judge(&readings, &spans)) {
-                    let noise = worst.noise.max(strain.noise);
-                    if strain.error + strain.noise > worst.error + worst.noise {
-                        *worst = Strain { node: link.node, ..strain };
+                for (worst, deviation) in
+                    deviations[start..].iter_mut().zip(deviations_of(&readings, &spans))
+                {
+                    let noise = worst.noise.max(deviation.noise);
+                    if deviation.error + deviation.noise > worst.error + worst.noise {
+                        *worst = Deviation { node: link.node, ..deviation };
                     }
                     worst.noise = noise;
                 }
             }
             start += run.len();
         }
-        strains
+        deviations
     }
 
     /// For each link, what each key of a run without leaps says. Outside the run all stands still.
     fn readings(&self, run: &[usize], spans: &[f64]) -> Vec<Vec<Reading>> {
         let mut readings = vec![Vec::with_capacity(run.len()); self.links.len()];
-        // Of each link: its world matrix, and that matrix's rate of change on arriving and on
-        // leaving.
-        let mut states = vec![(DAffine3::IDENTITY, [DAffine3::ZERO; 2]); self.links.len()];
+        let mut passages = vec![Passage::STILL; self.links.len()];
         let mut rates = vec![Rate::default(); self.links.len()];
         for (index, &key) in run.iter().enumerate() {
             let before = index.checked_sub(1).map(|index| (run[index], -spans[index]));
             let after = spans.get(index).map(|&span| (run[index + 1], span));
-            let sharpness: f64 =
-                before.iter().chain(&after).map(|(_, span)| 1.0 / span.abs()).sum();
             for (place, link) in self.links.iter().enumerate() {
                 let pose = self.pose(link, key);
                 let leaving = after.map_or_else(Rate::default, |(next, span)| {
                     Rate::of(pose, self.pose(link, next), span)
                 });
-                let own = [std::mem::replace(&mut rates[place], leaving), leaving]
-                    .map(|rate| rate.at(pose));
-                let local = pose.to_affine();
-                states[place] = link.parent.map_or((local, own), |parent| {
-                    let (frame, carried) = &states[parent];
-                    let sum = |side: usize| {
-                        let carried = carried[side] * local;
-                        let matrix3 = carried.matrix3 + frame.matrix3 * own[side].matrix3;
-                        DAffine3 {
-                            matrix3,
-                            translation: carried.translation
-                                + frame.matrix3 * own[side].translation,
-                        }
-                    };
-                    (*frame * local, [sum(0), sum(1)])
-                });
-                let (Some(extent), (world, [arriving, leaving])) = (link.extent, &states[place])
-                else {
-                    continue;
+                let arriving = std::mem::replace(&mut rates[place], leaving);
+                let own = Passage {
+                    matrix: pose.to_affine(),
+                    arriving: arriving.at(pose),
+                    leaving: leaving.at(pose),
                 };
-                let slope = |side: Option<(usize, f64)>, target| {
-                    side.map_or(0.0, |(other, span)| {
-                        (self.weight(link, other, target) - self.weight(link, key, target)) / span
-                    })
-                };
-                let speed =
-                    extent.farthest(leaving) + extent.morphed(world, |target| slope(after, target));
-                let kink = extent.farthest(&difference(leaving, arriving))
-                    + extent.morphed(world, |target| slope(after, target) - slope(before, target));
-                let fastest =
-                    readings[place].last().map_or(speed, |last: &Reading| last.speed.max(speed));
-                let noise = 1.2e-7 * world.translation.length()
-                    + 1e-6 * self.take.diagonal
-                    + TIME_NOISE * fastest * self.take.time(key);
-                readings[place].push(Reading {
-                    kink: (kink - noise * sharpness).max(0.0),
-                    speed,
-                    noise,
-                });
+                passages[place] = link.parent.map_or(own, |parent| passages[parent].carry(&own));
+
+                let earlier = readings[place].last();
+                let reading = self.reading(link, key, [before, after], &passages[place], earlier);
+                readings[place].extend(reading);
             }
         }
         readings
     }
 
-    /// How far `clip`, made from this take, may stray from the host's motion, and the node that
-    /// strays most.
+    /// What `key` says about a link, unless that is a helper. Its `neighbours` are the keys before
+    /// and after it, with the seconds to each.
+    fn reading(
+        &self,
+        link: &Link<'_>,
+        key: usize,
+        neighbours: [Option<(usize, f64)>; 2],
+        passage: &Passage,
+        earlier: Option<&Reading>,
+    ) -> Option<Reading> {
+        let extent = link.extent?;
+        let [before, after] = neighbours;
+        let slope = |side: Option<(usize, f64)>, target| {
+            side.map_or(0.0, |(other, span)| {
+                (self.weight(link, other, target) - self.weight(link, key, target)) / span
+            })
+        };
+        let Passage { matrix: world, arriving, leaving } = passage;
+        let speed = extent.farthest(leaving) + extent.morphed(world, |target| slope(after, target));
+        let kink = extent.farthest(&difference(leaving, arriving))
+            + extent.morphed(world, |target| slope(after, target) - slope(before, target));
+
+        let fastest = earlier.map_or(speed, |earlier| earlier.speed.max(speed));
+        let noise = 1.2e-7 * world.translation.length()
+            + 1e-6 * self.recording.diagonal
+            + TIME_NOISE * fastest * self.recording.time(key);
+        let sharpness: f64 = neighbours.iter().flatten().map(|(_, span)| 1.0 / span.abs()).sum();
+        Some(Reading { kink: (kink - noise * sharpness).max(0.0), speed, noise })
+    }
+
+    /// How far `clip`, made from this recording, may stray from the host's motion, and the node
+    /// that strays most.
     pub(super) fn error(&self, scene: &Scene, clip: &Clip) -> (f64, NodeId) {
         let worse = |a: (f64, usize), b: (f64, usize)| if b.0 > a.0 { b } else { a };
-        let strains = self.strains(&self.take.keys());
-        let between = strains
+        let deviations = self.deviations(&self.recording.keys());
+        let between = deviations
             .iter()
-            .map(|strain| (strain.error + strain.noise, strain.node))
+            .map(|deviation| (deviation.error + deviation.noise, deviation.node))
             .fold((0.0, 0), worse);
         let linked: Vec<NodeId> = self.links.iter().map(|link| NodeId(link.node)).collect();
         let (player, mut pose) = (Player::new(scene, Some(clip)).only(&linked), Pose::default());
         let sampled: Vec<(usize, NodeId)> = self
-            .take
+            .recording
             .nodes
             .iter()
             .copied()
@@ -319,10 +255,12 @@ impl<'a> Motion<'a> {
             .filter(|(_, node)| !self.locals[node.0].is_empty())
             .collect();
         let mut on_keys = (0.0, 0);
-        for sample in self.take.samples.iter().filter(|sample| sample.at.role != Role::Probe) {
+        for sample in
+            self.recording.samples.iter().filter(|sample| sample.at.purpose != Purpose::Probe)
+        {
             player.sample(sample.at.time.into(), &mut pose);
             for &(slot, NodeId(node)) in &sampled {
-                let distance = self.take.extents[node]
+                let distance = self.recording.extents[node]
                     .farthest(&difference(&pose.world[node], &sample.world[slot]));
                 on_keys = worse(on_keys, (distance, node));
             }
@@ -331,8 +269,8 @@ impl<'a> Motion<'a> {
     }
 }
 
-/// The strains of one node in a run of keys that lie `spans` apart.
-fn judge(readings: &[Reading], spans: &[f64]) -> impl Iterator<Item = Strain> {
+/// The deviations of one node in a run of keys that lie `spans` apart.
+fn deviations_of(readings: &[Reading], spans: &[f64]) -> impl Iterator<Item = Deviation> {
     let last = spans.len();
     let width = move |key: usize| (spans[key.saturating_sub(1)] + spans[key.min(last - 1)]) / 2.0;
     // An end has no neighbour to be compared with, so it is taken to bend at least as the key
@@ -356,7 +294,7 @@ fn judge(readings: &[Reading], spans: &[f64]) -> impl Iterator<Item = Strain> {
         let rough = span * excess[0].min(excess[1]);
         let around =
             [outer[0], Some(key + 1)].map(|key| key.map_or(0.0, |key| readings[key].speed));
-        Strain {
+        Deviation {
             error: smooth.max(rough),
             node: 0,
             rough: rough > smooth,
@@ -364,6 +302,35 @@ fn judge(readings: &[Reading], spans: &[f64]) -> impl Iterator<Item = Strain> {
             noise: readings[key].noise.max(readings[key + 1].noise),
         }
     })
+}
+
+/// A matrix at a key, and its rate of change on either side.
+#[derive(Clone, Copy, Debug)]
+struct Passage {
+    matrix: DAffine3,
+    arriving: DAffine3,
+    leaving: DAffine3,
+}
+
+impl Passage {
+    const STILL: Self =
+        Self { matrix: DAffine3::IDENTITY, arriving: DAffine3::ZERO, leaving: DAffine3::ZERO };
+
+    /// The passage of `child` in this one's outer space, by the product rule.
+    fn carry(&self, child: &Self) -> Self {
+        let rate = |outer: DAffine3, inner: DAffine3| {
+            let carried = outer * child.matrix;
+            DAffine3 {
+                matrix3: carried.matrix3 + self.matrix.matrix3 * inner.matrix3,
+                translation: carried.translation + self.matrix.matrix3 * inner.translation,
+            }
+        };
+        Self {
+            matrix: self.matrix * child.matrix,
+            arriving: rate(self.arriving, child.arriving),
+            leaving: rate(self.leaving, child.leaving),
+        }
+    }
 }
 
 /// How fast a pose changes between two keys, per second.
@@ -405,8 +372,4 @@ pub(super) fn turn_between(from: DQuat, to: DQuat) -> DVec3 {
     } else {
         turn.xyz() * (2.0 * sine.atan2(turn.w.abs()) / sine * turn.w.signum())
     }
-}
-
-fn difference(a: &DAffine3, b: &DAffine3) -> DAffine3 {
-    DAffine3 { matrix3: a.matrix3 - b.matrix3, translation: a.translation - b.translation }
 }

@@ -11,15 +11,15 @@ LAST_FRAME = 1_048_574
 
 
 @dataclass(frozen=True)
-class Clock:
+class Timebase:
     start: float
     """The frame at which a clip's time is 0."""
     fps: float
 
     @staticmethod
-    def of(scene: Any, start: float | None = None) -> "Clock":
+    def of(scene: Any, start: float | None = None) -> "Timebase":
         # Blender keeps the base in single precision, where 1.001 is 1.00100005.
-        return Clock(
+        return Timebase(
             scene.frame_start if start is None else start,
             scene.render.fps / typed(scene.render.fps_base),
         )
@@ -31,9 +31,9 @@ class Clock:
         return self.start + seconds * self.fps
 
 
-def last_whole_frame(clock: Clock, seconds: float) -> int:
+def last_whole_frame(timebase: Timebase, seconds: float) -> int:
     """Where an import ends the scene's range, which takes no fractions."""
-    return math.ceil(clock.frame(seconds) - 1e-3)
+    return math.ceil(timebase.frame(seconds) - 1e-3)
 
 
 def typed(number: float) -> float:
