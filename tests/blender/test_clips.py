@@ -6,7 +6,8 @@ import struct
 import pytest
 from blender import scenes
 from blender.harness import distance, distance_between, problems
-from support import EXAMPLES, assert_valid, convert, oracle, report
+from players import Gltf
+from support import EXAMPLES, assert_valid, convert, report
 
 
 def export(kit, path, settings):
@@ -56,7 +57,7 @@ def test_each_action_or_track_plays_alone(blender, tmp_path, source, suffix):
     alone = blender(two_actions)
     outcome = blender(export, tmp_path / "door.glb", {"clips": source})
     assert lengths(outcome) == {f"Open{suffix}": 0.5, f"Lift{suffix}": 1.0}
-    model = oracle("gltf_player").Gltf(tmp_path / "door.glb")
+    model = Gltf(tmp_path / "door.glb")
     assert (
         distance(alone, lambda times: model.vertices(model.clip(f"Open{suffix}"), times)) <= 0.001
     )
@@ -190,7 +191,7 @@ def test_hidden_objects_move_and_unrendered_ones_are_named(blender, tmp_path):
     played = blender(hidden)
     outcome = blender(export, tmp_path / "hidden.glb", {})
     assert [problem["object"] for problem in problems(outcome, "not-rendered")] == ["Cutter"]
-    model = oracle("gltf_player").Gltf(tmp_path / "hidden.glb")
+    model = Gltf(tmp_path / "hidden.glb")
     assert distance(played, lambda times: model.vertices(model.clip(0), times)) <= 0.001
 
 
@@ -224,7 +225,7 @@ def test_several_clips_import_as_tracks_and_come_back(blender, tmp_path):
     assert node_names(output) == node_names(source)
     assert_valid(output)
     assert report("diff", source, output, "--tolerance", "1.1mm")["status"] == "ok"
-    model = oracle("gltf_player").Gltf(source)
+    model = Gltf(source)
     assert distance(played, lambda times: model.vertices(model.clip("idle"), times)) <= 0.0002
 
 

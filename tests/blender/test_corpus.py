@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 import pytest
 from blender.harness import distance, problems
-from support import corpus, oracle
+from players import Animations, Gltf
+from support import corpus
 
 CANNOT_PLAY = {"messy_transforms": "Sheared", "marker_clips": "Turret"}
 MODELS = ("Fox", "CesiumMan", "RiggedSimple", "BoxAnimated")
@@ -33,7 +34,7 @@ def test_an_artists_scene_plays_within_tolerance(blender, tmp_path, blend):
         outcome, played = blender(export, blend, tmp_path, culprit)
     assert not outcome["error"]
     track, (clip,) = (
-        oracle("rvgl_player").Rvgl(tmp_path / "custom_animations.txt"),
+        Animations(tmp_path / "custom_animations.txt"),
         outcome["clips"],
     )
     measured = distance(played, lambda times: track.vertices(0, times))
@@ -63,5 +64,5 @@ def test_a_real_model_plays_in_blender_and_after_it(blender, tmp_path, model):
     played = blender(import_and_export, model, tmp_path / "model.glb")
     size = np.linalg.norm(np.ptp(played["vertices"][0], axis=0))
     for path, allowed in ((model, size / 5000), (tmp_path / "model.glb", size / 1000)):
-        player = oracle("gltf_player").Gltf(path)
+        player = Gltf(path)
         assert distance(played, partial(player.vertices, player.clip(0))) <= allowed

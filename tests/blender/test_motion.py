@@ -5,7 +5,8 @@ too.
 import pytest
 from blender import scenes
 from blender.harness import distance, distance_between
-from support import assert_valid, oracle
+from players import Animations, Gltf
+from support import assert_valid
 
 TOLERANCE = 0.002
 
@@ -34,7 +35,7 @@ def test_rvgl_plays_as_blender_does(blender, tmp_path, scene):
     )
     assert report["clips"][0]["max_error"] <= TOLERANCE
     assert distance_between(original, imported) <= TOLERANCE
-    track = oracle("rvgl_player").Rvgl(path)
+    track = Animations(path)
     assert distance(original, lambda times: track.vertices(0, times)) <= TOLERANCE
 
 
@@ -49,6 +50,5 @@ def test_gltf_carries_skins_shape_keys_and_scale(blender, tmp_path, scene):
     )
     assert distance_between(original, imported) <= TOLERANCE
     assert_valid(path)
-    if scene not in (scenes.shape_keys, scenes.blinking):
-        model = oracle("gltf_player").Gltf(path)
-        assert distance(original, lambda times: model.vertices(model.clip(0), times)) <= TOLERANCE
+    model = Gltf(path)
+    assert distance(original, lambda times: model.vertices(model.clip(0), times)) <= TOLERANCE

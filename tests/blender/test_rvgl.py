@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from blender import scenes
 from blender.harness import distance, problems
-from support import corpus, oracle
+from players import Animations
+from support import corpus
 
 TRACK = """{
 MODEL 0 "gone"
@@ -149,11 +150,11 @@ def keyframes(track):
 
 @pytest.mark.parametrize("source", [pytest.param("", id="own"), *REAL_TRACKS])
 def test_a_track_plays_as_the_game_does_and_comes_back_unchanged(blender, tmp_path, source):
-    path, player = track_of(tmp_path, source), oracle("rvgl_player")
-    original = player.Rvgl(path)
+    path = track_of(tmp_path, source)
+    original = Animations(path)
     blender(load, path)
     blender(export, tmp_path / "copy")
-    assert keyframes(player.Rvgl(tmp_path / "copy" / path.name)) == keyframes(original)
+    assert keyframes(Animations(tmp_path / "copy" / path.name)) == keyframes(original)
     assert_plays_alike(blender, original)
 
 
@@ -168,8 +169,8 @@ def test_the_export_follows_a_moved_key(blender, tmp_path, source):
         curve.update()
         return kit.addon("exporting.scope").root_of(obj).keyferry_rvgl.animation.slot
 
-    path, player = track_of(tmp_path, source), oracle("rvgl_player")
-    before = keyframes(player.Rvgl(path))
+    path = track_of(tmp_path, source)
+    before = keyframes(Animations(path))
     blender(load, path)
     if not any(
         "translation" in bone[1] or "rotationamount" in bone[1]
@@ -180,11 +181,11 @@ def test_the_export_follows_a_moved_key(blender, tmp_path, source):
         pytest.skip("nothing moves in this track")
     edited = blender(move_a_key)
     outcome = blender(export, path.parent)
-    after = keyframes(player.Rvgl(path))
+    after = keyframes(Animations(path))
     assert [slot for slot in before if before[slot] != after[slot]] == [edited]
     assert_plays_alike(
         blender,
-        player.Rvgl(path),
+        Animations(path),
         edited,
         slack=100 * max(clip["tolerance"] for clip in outcome["clips"]),
     )
@@ -258,7 +259,7 @@ def test_the_sidebars_settings_reach_the_track(blender, tmp_path):
     assert np.allclose([*box[:3], *sorted(box[12:])], [100, -300, 200, 200, 400, 600])
     (collision,) = folder.glob("custom/*.ncp")
     assert struct.unpack_from("<I", collision.read_bytes(), 6) == (3,)
-    track = oracle("rvgl_player").Rvgl(folder / "custom_animations.txt")
+    track = Animations(folder / "custom_animations.txt")
     assert (track.slots[9].fields["mode"], track.slots[9].fields["needstrigger"]) == (
         ["1"],
         ["true"],
@@ -286,5 +287,5 @@ def test_separate_animations_take_a_slot_each(blender, tmp_path):
         ("Door", 0.5),
         ("Tower", 4),
     ]
-    track = oracle("rvgl_player").Rvgl(tmp_path / "custom_animations.txt")
+    track = Animations(tmp_path / "custom_animations.txt")
     assert distance(door, lambda times: track.vertices(0, times)) <= 0.002

@@ -5,7 +5,8 @@ import json
 import pytest
 from blender.harness import distance, problems
 from glb import Glb
-from support import DATA, EXAMPLES, convert, needs_corpus, oracle, report, run
+from players import Gltf
+from support import DATA, EXAMPLES, convert, needs_corpus, report, run
 
 
 def turret(kit, markers):
@@ -224,7 +225,7 @@ def test_marker_clips_exports_four_named_clips_with_its_zero_scale_fixed(blender
     report("check", tmp_path / "tank.m3", "--rules=sc2")
 
     as_gltf(tmp_path / "tank.m3")
-    gltf = oracle("gltf_player").Gltf(tmp_path / "tank.gltf")
+    gltf = Gltf(tmp_path / "tank.gltf")
     for own, clip, written in zip(played, gltf.clips, outcome["clips"], strict=True):
         measured = distance(own, lambda times, clip=clip: gltf.vertices(clip, times))
         assert measured <= written["tolerance"] + problem["distance"]

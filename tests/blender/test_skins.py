@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from blender.harness import distance
 from glb import Glb, turn
+from players import Gltf
 from scipy.spatial.transform import Rotation
-from support import assert_valid, convert, oracle, report
+from support import assert_valid, convert, report
 
 POINTS = np.array([(x, y, z) for y in (0, 1, 2) for x, z in ((0.3, 0), (-0.1, 0.2), (0, -0.4))])
 TRIANGLES = [(row + n, row + (n + 1) % 3, row + 3 + n) for row in (0, 3) for n in range(3)] + [
@@ -51,7 +52,7 @@ def export(kit, path):
 
 
 def apart(played, path):
-    model = oracle("gltf_player").Gltf(path)
+    model = Gltf(path)
     return distance(played, lambda times: model.vertices(model.clip(0), times))
 
 

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from keyferry import Builder, Scene, Track, UsageError
 from PIL import Image
+from players import Gltf
 from scipy.spatial.transform import Rotation
-from support import assert_valid, oracle
+from support import assert_valid
 
 TRIANGLE = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0.5]])
 Z_UP_TO_GLTF = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
@@ -48,7 +49,7 @@ def test_an_independent_player_finds_the_hosts_motion_in_gltf_axes(tmp_path):
         .clips
     )
     assert_valid(tmp_path / "arm.glb")
-    player, times = oracle("gltf_player").Gltf(tmp_path / "arm.glb"), np.linspace(0, 1, 211)
+    player, times = Gltf(tmp_path / "arm.glb"), np.linspace(0, 1, 211)
     corners = np.c_[TRIANGLE, np.ones(3)].T
     expected = [
         np.hstack([Z_UP_TO_GLTF @ world @ corners for world in arm(t**2)])[:3].T * 0.5

@@ -13,7 +13,8 @@ import keyferry
 import numpy as np
 import pytest
 from capi.hosts import BINDINGS, LIBRARY, PYTHON_ENVIRONMENT, compiled, execute
-from support import EXAMPLES, oracle, run, snapshot
+from players import Gltf
+from support import EXAMPLES, run, snapshot
 
 GNOME, WINDMILL = EXAMPLES / "gnome.glb", EXAMPLES / "windmill.glb"
 
@@ -139,7 +140,7 @@ def test_a_loaded_scene_does_not_depend_on_its_file(tmp_path):
 
 
 def test_poses_are_those_of_an_independent_player():
-    player, scene = oracle("gltf_player").Gltf(GNOME), keyferry.Scene.load(GNOME)
+    player, scene = Gltf(GNOME), keyferry.Scene.load(GNOME)
     for clip in range(len(scene.clips)):
         expected, _ = player.pose(player.clip(clip), np.array([0.37]))
         assert np.allclose(

@@ -5,7 +5,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from support import DATA, corpus, needs_corpus, oracle, run, validator_errors
+from players import Gltf
+from support import DATA, corpus, needs_corpus, run, validator_errors
 
 from .documents import Document, without
 
@@ -79,11 +80,10 @@ def moves_no_node(target):
 
 @pytest.mark.parametrize("source", MODELS)
 def test_no_vertex_strays_beyond_the_reported_error(source, converted):
-    if any(word in source.name for word in COMPRESSED) or source.name == "integer-as-float.gltf":
+    if any(word in source.name for word in COMPRESSED):
         pytest.skip("the independent player cannot read it")
-    player = oracle("gltf_player").Gltf
-    before, outputs = player(source), [converted[variant, source] for variant in ("1mm", "0.1%")]
-    results = [(player(output), file["clips"]) for output, file in outputs]
+    before, outputs = Gltf(source), [converted[variant, source] for variant in ("1mm", "0.1%")]
+    results = [(Gltf(output), file["clips"]) for output, file in outputs]
     for index in range(0, len(before.clips), max(1, -(-len(before.clips) // MOST_CLIPS))):
         duration = before.duration(before.clips[index])
         times = duration * np.sort(np.random.default_rng(index).random(24))

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from glb import Glb, turn
 from groove import game, samples
-from support import EXAMPLES, convert, diagnostics, oracle, snapshot
+from players import Gltf
+from support import EXAMPLES, convert, diagnostics, snapshot
 
 TIMES = np.linspace(0, 2, 241)
 CYCLE = np.pi * TIMES
@@ -28,7 +29,7 @@ def exported(source, **options):
     """
     output = source.parent / "out" / "part.txt"
     file = convert(source, output, **options)
-    gltf, (clip,) = oracle("gltf_player").Gltf(source), file["clips"]
+    gltf, (clip,) = Gltf(source), file["clips"]
     # The fractions keep clear of the millisecond that a jump may take.
     times = clip["duration"] * (np.arange(47) + 0.381) / 47
     measured = game.distance(gltf.vertices(gltf.clip(0), times), game.vertices(output, times))
@@ -142,7 +143,7 @@ def test_a_swing_that_starts_at_its_end_shifts_the_clock(tmp_path):
     assert (animation[:3], abs(animation[5])) == (["rock", "harmonic", 0.5], 30)
     assert diagnostics(file, "groove-clock-shift")
     convert(tmp_path / "out/part.txt", tmp_path / "back.glb")
-    first, second = (oracle("gltf_player").Gltf(path) for path in (source, tmp_path / "back.glb"))
+    first, second = (Gltf(path) for path in (source, tmp_path / "back.glb"))
     assert (
         game.distance(first.vertices(first.clip(0), TIMES), second.vertices(second.clip(0), TIMES))
         < 0.001

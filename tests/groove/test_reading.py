@@ -6,7 +6,8 @@ import struct
 import numpy as np
 import pytest
 from groove import game, samples
-from support import DATA, assert_valid, convert, diagnostics, needs_corpus, oracle, report
+from players import Gltf
+from support import DATA, assert_valid, convert, diagnostics, needs_corpus, report
 
 TRUTH = (
     json.loads((DATA / "groove/truth.json").read_text())
@@ -30,7 +31,7 @@ def files_of(case, folder):
 
 def rows(path, actor, time=0):
     """An actor's matrix in a glTF file, as the games state it."""
-    gltf = oracle("gltf_player").Gltf(path)
+    gltf = Gltf(path)
     clip = gltf.clips[0] if gltf.clips else None
     world, _ = gltf.pose(clip, np.array([time % gltf.duration(clip) if clip else 0]))
     matrix = world[[node["name"] for node in gltf.nodes].index(actor), 0].T[:, :3]
@@ -117,7 +118,7 @@ def test_the_fairground_plays_within_the_reported_error(tmp_path):
     file = convert(FAIRGROUND, tmp_path / "a.glb")
     assert_valid(tmp_path / "a.glb")
     assert (file["diagnostics"], file["clips"][0]["duration"]) == ([], 4)
-    gltf, times = oracle("gltf_player").Gltf(tmp_path / "a.glb"), np.linspace(0, 4, 57)
+    gltf, times = Gltf(tmp_path / "a.glb"), np.linspace(0, 4, 57)
     assert (
         game.distance(gltf.vertices(gltf.clip(0), times), game.vertices(FAIRGROUND, times))
         <= file["clips"][0]["max_error"]

@@ -5,6 +5,7 @@ validator.
 import shutil
 
 import pytest
+from players import Animations, Gltf
 from support import (
     DATA,
     EXAMPLES,
@@ -14,7 +15,6 @@ from support import (
     diagnostics,
     edit,
     needs_corpus,
-    oracle,
     rvgl,
     snapshot,
 )
@@ -44,7 +44,7 @@ def keyframes(track):
     """What the independent reader finds in each slot, with defaults filled in and idle steps left
     out.
     """
-    game = oracle("rvgl_player").Rvgl(track / MAIN)
+    game = Animations(track / MAIN)
 
     def move(block, prefix):
         amount = block.number(f"{prefix}rotationamount", 0)
@@ -177,7 +177,7 @@ def test_the_fox_converts_with_each_approximation(deform, tmp_path):
 def test_the_rigid_clips_of_a_refused_model_export_alone(name, rigid, tmp_path):
     (model,) = DATA.glob(f"gltf/{name}")
     exported = 0
-    for index in range(len(oracle("gltf_player").Gltf(model).clips)):
+    for index in range(len(Gltf(model).clips)):
         file = convert(model, tmp_path / str(index), "--to", "rvgl", "--clip", index, status=None)
         for clip in file["clips"] if file["status"] == "ok" else []:
             assert (

@@ -4,22 +4,20 @@ import numpy as np
 import pytest
 from glb import Glb, turn
 from scipy.spatial.transform import Rotation
-from support import EXAMPLES, SHARED, convert, diagnostics, run, rvgl, snapshot
+from support import EXAMPLES, convert, diagnostics, run, rvgl, snapshot
 
 Y = (0, 1, 0)
 
 
 def export(model, track, *arguments, status=0, **options):
-    """Exports, and has the independent players confirm the reported error where they
-    are at hand.
-    """
+    """Exports, and has the independent players confirm the reported error."""
     source = model.save(track.parent / "thing.glb") if isinstance(model, Glb) else model
     file = convert(source, track, "--to", "rvgl", *arguments, status=status, **options)
     if status == 0:
         (clip,) = file["clips"]
         assert clip["max_error"] <= clip["tolerance"] or "deform" in options
-        if (SHARED / "oracle").is_dir() and not {"mode", "placement", "scale"} & set(options):
-            assert rvgl.distance(source, track, rvgl.slots(track)) <= clip["max_error"]
+        measured = rvgl.distance(source, track, rvgl.slots(track), scale=options.get("scale", 0.01))
+        assert measured <= clip["max_error"]
     return file
 
 

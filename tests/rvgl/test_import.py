@@ -4,13 +4,13 @@ import shutil
 
 import numpy as np
 import pytest
+from players import Gltf, distance
 from support import (
     EXAMPLES,
     assert_valid,
     convert,
     diagnostics,
     edit,
-    oracle,
     report,
     rvgl,
     snapshot,
@@ -153,7 +153,7 @@ def test_our_own_export_comes_back_textured_and_in_place_and_goes_home_unchanged
     assert edit.load(path).json["images"]
     export(path, track)
     assert snapshot(track) == before
-    assert oracle("compare").compare(str(EXAMPLES / "windmill.glb"), str(path))[0] < 1e-4
+    assert distance(Gltf(EXAMPLES / "windmill.glb"), Gltf(path)) < 1e-4
 
 
 def test_going_home_keeps_trigger_boxes_and_going_elsewhere_misses_them_aloud(track):

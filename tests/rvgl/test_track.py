@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from glb import Glb, turn
 from PIL import Image
+from players.rvgl_files import OBJECT
 from support import EXAMPLES, convert, diagnostics, edit, run, rvgl, snapshot
 
 MAIN = rvgl.MAIN
@@ -336,7 +337,7 @@ def test_a_slot_given_outright_replaces_what_is_there_and_moves_our_export(harbo
 
 
 def test_the_reversed_race_and_the_copy_in_custom_get_the_object_too(harbour, tmp_path):
-    pickup = np.zeros(1, rvgl.OBJECT)
+    pickup = np.zeros(1, OBJECT)
     pickup["type"] = 30
     (harbour / "reversed").mkdir()
     for folder in ["", "custom", "reversed"]:

@@ -6,6 +6,7 @@ import struct
 import numpy as np
 import pytest
 from glb import Glb, turn
+from players import Gltf
 from support import (
     DATA,
     EXAMPLES,
@@ -14,7 +15,6 @@ from support import (
     corpus,
     diagnostics,
     needs_corpus,
-    oracle,
     report,
     run,
     validator_errors,
@@ -67,24 +67,23 @@ def messy(path):
 
 def assert_same_look(source, result, file):
     """Every clip plays as before, but for the distances that the fixes reported."""
-    player = oracle("gltf_player").Gltf
-    before, after = player(source), player(result)
+    before, after = Gltf(source), Gltf(result)
     assert len(before.clips) == len(after.clips)
     stated = sum(
         max((d.get("distance", 0) for d in diagnostics(file, code)), default=0)
         for code in VISIBLE_FIXES
     )
-    for gltf in (before, after):
-        gltf.cast = lambda _, nodes=gltf.nodes: [
-            i
-            for i, node in enumerate(nodes)
-            if not node.get("name", "").lower().startswith("bone_")
-        ]
+
+    def vertices(gltf, clip, times):
+        names = [node.get("name", "").lower() for node in gltf.nodes]
+        shown = [index for index, name in enumerate(names) if not name.startswith("bone_")]
+        return gltf.vertices(clip, times, shown)
+
     step = max(1, len(before.clips) // 6)
     for old, new in zip(before.clips[::step], after.clips[::step], strict=True):
         assert after.duration(new) == pytest.approx(before.duration(old), abs=1e-5)
         times = before.duration(old) * np.array([0.013, 0.377, 0.809])
-        a, b = before.vertices(old, times), after.vertices(new, times)
+        a, b = vertices(before, old, times), vertices(after, new, times)
         if a.size:
             assert np.nanmax(np.linalg.norm(a - b, axis=2), initial=0) <= stated + 1e-4 * np.nanmax(
                 np.abs(a)
@@ -176,7 +175,7 @@ def test_every_finding_can_be_explained():
 @needs_corpus
 def test_eight_influences_keep_the_four_largest(tmp_path):
     def influences(path):
-        gltf = oracle("gltf_player").Gltf(path)
+        gltf = Gltf(path)
         attributes = gltf.json["meshes"][0]["primitives"][0]["attributes"]
         joints, weights = (
             np.hstack(

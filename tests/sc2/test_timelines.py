@@ -6,6 +6,7 @@ import struct
 import numpy as np
 import pytest
 from glb import Glb
+from players import Gltf
 from support import (
     DATA,
     EXAMPLES,
@@ -13,7 +14,6 @@ from support import (
     convert,
     diagnostics,
     needs_corpus,
-    oracle,
     report,
     run,
 )
@@ -131,9 +131,7 @@ def test_join_then_split_plays_like_the_source(tmp_path, name):
     convert(source, tmp_path / "joined.glb", timeline="join")
     convert(tmp_path / "joined.glb", tmp_path / "split.glb", timeline="split")
     assert_valid(tmp_path / "joined.glb", tmp_path / "split.glb")
-    before, joined, after = map(
-        oracle("gltf_player").Gltf, [source, tmp_path / "joined.glb", tmp_path / "split.glb"]
-    )
+    before, joined, after = map(Gltf, [source, tmp_path / "joined.glb", tmp_path / "split.glb"])
     world = lambda gltf, clip, times: gltf.pose(clip, np.asarray(times, float))[0]  # noqa: E731
     assert world(joined, joined.clips[0], [0]) == pytest.approx(world(before, None, [0]), abs=1e-4)
     for old, span, new in zip(

@@ -1,10 +1,8 @@
 """What the tests share: where things are, the command line, and the independent judges."""
 
-import importlib
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -31,15 +29,6 @@ def corpus(*patterns):
     paths = sorted(path for pattern in patterns for path in DATA.glob(pattern))
     assert paths, f"nothing in the corpus matches {patterns}"
     return [pytest.param(path, id=path.name) for path in paths]
-
-
-def oracle(module):
-    """One of the corpus's independent players: `compare`, `gltf_player` or `rvgl_player`."""
-    if not (SHARED / "oracle").is_dir():
-        pytest.skip("the independent players are not beside this checkout")
-    if str(SHARED / "oracle") not in sys.path:
-        sys.path.append(str(SHARED / "oracle"))
-    return importlib.import_module(module)
 
 
 def run(*arguments, status=0, cwd=None):

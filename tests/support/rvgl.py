@@ -4,38 +4,12 @@ import re
 import struct
 
 import numpy as np
-
-from support import oracle
+from players import Gltf, Track, gap, moments, rvgl_files
+from players.compare import LENGTH_SLACK
+from players.rvgl import TO_GLTF
 
 MAIN = "custom_animations.txt"
-POLYGON = np.dtype(
-    [
-        ("flags", "<u2"),
-        ("page", "<i2"),
-        ("vertices", "<u2", 4),
-        ("bgra", "u1", (4, 4)),
-        ("uv", "<f4", (4, 2)),
-    ]
-)
-OBJECT = np.dtype(
-    [
-        ("type", "<i4"),
-        ("flags", "<i4", 4),
-        ("position", "<f4", 3),
-        ("up", "<f4", 3),
-        ("look", "<f4", 3),
-    ]
-)
-TRIGGER = np.dtype(
-    [
-        ("type", "<i4"),
-        ("id", "<u2"),
-        ("lap", "<i2"),
-        ("centre", "<f4", 3),
-        ("axes", "<f4", (3, 3)),
-        ("half", "<f4", 3),
-    ]
-)
+records = rvgl_files.records
 
 
 class Block(dict):
@@ -78,25 +52,17 @@ def slots(track):
 
 
 def mesh(path):
-    """Polygons, positions and normals."""
+    """Polygons, positions and normals of a file that holds nothing else."""
     raw = path.read_bytes()
-    polygons, count = struct.unpack_from("<HH", raw)
-    assert len(raw) == 4 + 60 * polygons + 24 * count
-    vertices = np.frombuffer(raw, "<f4", offset=4 + 60 * polygons).reshape(count, 2, 3)
-    return np.frombuffer(raw, POLYGON, polygons, 4), vertices[:, 0], vertices[:, 1]
-
-
-def records(path):
-    raw = path.read_bytes()
-    found = np.frombuffer(raw, OBJECT if path.suffix.lower() == ".fob" else TRIGGER, offset=4)
-    assert len(found) == struct.unpack_from("<i", raw)[0]
+    found, end = rvgl_files.mesh_at(raw)
+    assert end == len(raw)
     return found
 
 
 def give_stand_ins(track):
     """Writes a small lopsided mesh for every model that a track's text names."""
     points = np.array([[40, 0, 0], [0, -30, 5], [0, 0, 50], [-10, 8, -12]], "<f4")
-    polygons = np.zeros(4, POLYGON)
+    polygons = np.zeros(4, rvgl_files.POLYGON)
     polygons["page"], polygons["bgra"] = -1, 255
     polygons["vertices"][:, :3] = [[0, 1, 2], [0, 3, 1], [1, 3, 2], [0, 2, 3]]
     vertices = np.c_[points, points / np.linalg.norm(points, axis=1, keepdims=True)]
@@ -109,8 +75,21 @@ def give_stand_ins(track):
         )
 
 
-def distance(source, track, slots=(0,), clip=0):
-    """How far the independent players find some slots from a clip, in metres."""
-    return oracle("compare").compare(
-        f"{source}#{clip}", f"{track / MAIN}#{','.join(str(int(slot)) for slot in slots)}"
-    )[0]
+def distance(source, track, slots=(0,), clip=0, scale=0.01):
+    """How far the independent players find some slots from a clip, in metres.
+
+    A slot that no record places stands at the origin. The figure is infinite unless each slot's
+    length goes evenly into the clip's, or is that of the clip played there and back.
+    """
+    gltf, game = Gltf(source), Track(track, scale=scale)
+    length = gltf.duration(gltf.clip(clip))
+    times = moments(length, 97)
+    played = [game.vertices(times, slots)]
+    for slot in slots:
+        period = game.animations.duration(slot)
+        repeats = max(1, round(length / period)) if period else 1
+        if min(abs(repeats * period - length), abs(period / 2 - length)) > LENGTH_SLACK:
+            return np.inf
+        if slot not in game.records["flags"][:, 0]:
+            played.append(game.animations.points(slot, times) * TO_GLTF * scale)
+    return gap(gltf.vertices(gltf.clip(clip), times), np.concatenate(played))
