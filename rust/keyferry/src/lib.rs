@@ -59,6 +59,7 @@ const SHARED_CODES: &[&[Code]] = &[
     reduce::CODES,
     rig::CODES,
     rules::CODES,
+    scene::mend::CODES,
     scene::validate::CODES,
     texture::CODES,
     timeline::CODES,

@@ -71,6 +71,14 @@ pub(crate) fn nearest<'a>(
         .map(|(_, candidate)| candidate)
 }
 
+/// The help for a slip: `did you mean "easing"?`, if any candidate is close.
+pub(crate) fn did_you_mean<'a>(
+    typed: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
+    nearest(typed, candidates).map(|near| format!("did you mean {near:?}?"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,58 +3,29 @@
 
 use std::ops::Range;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+
 use crate::diagnostic::Location;
 
-const UTF8_BOM: &[u8] = b"\xEF\xBB\xBF";
 const LONGEST_EXCERPT: usize = 400;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Encoding {
-    Utf8,
-    Utf16 {
-        big_endian: bool,
-    },
-    /// Also what any other 8-bit text is taken for: every byte has a character, so none is lost.
-    Windows1252,
-}
 
 /// A decoded file. Line ends stay as they are: LF, CRLF or CR.
 #[derive(Clone, Debug)]
 pub(crate) struct Text {
     pub(crate) string: String,
     path: String,
-    encoding: Encoding,
-    bom: &'static [u8],
+    encoding: &'static Encoding,
+    /// The byte-order mark; empty if the file has none.
+    bom: Vec<u8>,
     line_starts: Vec<usize>,
 }
 
 impl Text {
-    /// Decodes UTF-8, UTF-16 (with or without a byte-order mark) or Windows-1252.
+    /// Decodes a file by its byte-order mark, or else as the encoding that suits its bytes best.
     pub(crate) fn decode(path: &str, bytes: &[u8]) -> Self {
-        let bom = [UTF8_BOM, b"\xFF\xFE", b"\xFE\xFF"]
-            .into_iter()
-            .find(|bom| bytes.starts_with(bom))
-            .unwrap_or_default();
-        let body = &bytes[bom.len()..];
-        // Unmarked UTF-16 gives itself away: the formats are mostly ASCII, so every other byte is
-        // 0.
-        let head = &body[..body.len().min(256)];
-        let mostly_zero = |first: usize| {
-            4 * head.iter().skip(first).step_by(2).filter(|&&byte| byte == 0).count() > head.len()
-        };
-        let encoding = match (bom, mostly_zero(0), mostly_zero(1)) {
-            (b"\xFF\xFE", ..) | (b"", false, true) => Encoding::Utf16 { big_endian: false },
-            (b"\xFE\xFF", ..) | (b"", true, false) => Encoding::Utf16 { big_endian: true },
-            _ if str::from_utf8(body).is_ok() => Encoding::Utf8,
-            _ => Encoding::Windows1252,
-        };
-        let decoder = match encoding {
-            Encoding::Utf8 => encoding_rs::UTF_8,
-            Encoding::Utf16 { big_endian: false } => encoding_rs::UTF_16LE,
-            Encoding::Utf16 { big_endian: true } => encoding_rs::UTF_16BE,
-            Encoding::Windows1252 => encoding_rs::WINDOWS_1252,
-        };
-        let string = decoder.decode_without_bom_handling(body).0.into_owned();
+        let (string, encoding) = decode(bytes);
+        let bom = bytes[..Encoding::for_bom(bytes).map_or(0, |(_, length)| length)].to_vec();
         let ends_line =
             |&(i, end): &(usize, &str)| end == "\n" || !string[i + 1..].starts_with('\n');
         let line_starts = [0]
@@ -66,23 +37,19 @@ impl Text {
 
     /// The start of a file as text, for telling formats apart without decoding all of it.
     pub(crate) fn head(bytes: &[u8], length: usize) -> String {
-        Self::decode("", &bytes[..bytes.len().min(length)]).string
+        decode(&bytes[..bytes.len().min(length)]).0
     }
 
     /// Encodes an edited copy of [`Text::string`] as the file was encoded.
     pub(crate) fn encode(&self, edited: &str) -> Vec<u8> {
-        let mut bytes = self.bom.to_vec();
-        match self.encoding {
-            Encoding::Utf8 => bytes.extend(edited.as_bytes()),
-            Encoding::Utf16 { big_endian: false } => {
-                bytes.extend(edited.encode_utf16().flat_map(u16::to_le_bytes))
-            }
-            Encoding::Utf16 { big_endian: true } => {
-                bytes.extend(edited.encode_utf16().flat_map(u16::to_be_bytes))
-            }
-            Encoding::Windows1252 => {
-                bytes.extend(encoding_rs::WINDOWS_1252.encode(edited).0.iter())
-            }
+        let mut bytes = self.bom.clone();
+        // encoding_rs reads UTF-16, but does not write it.
+        if self.encoding == UTF_16LE {
+            bytes.extend(edited.encode_utf16().flat_map(u16::to_le_bytes));
+        } else if self.encoding == UTF_16BE {
+            bytes.extend(edited.encode_utf16().flat_map(u16::to_be_bytes));
+        } else {
+            bytes.extend(self.encoding.encode(edited).0.iter());
         }
         bytes
     }
@@ -126,6 +93,43 @@ impl Text {
     }
 }
 
+fn decode(bytes: &[u8]) -> (String, &'static Encoding) {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    // Not the last bytes, for these may be the start of a file, cut inside a character.
+    detector.feed(bytes, false);
+    let (string, encoding, _) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
+    (string.into_owned(), encoding)
+}
+
+/// `original` with each range replaced, and every other byte as it was. The ranges may come in any
+/// order but must not overlap. Insertions at one place keep their order.
+pub(crate) fn splice_bytes<T: AsRef<[u8]>>(
+    original: &[u8],
+    edits: impl IntoIterator<Item = (Range<usize>, T)>,
+) -> Vec<u8> {
+    let mut edits = Vec::from_iter(edits);
+    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    let mut spliced = Vec::with_capacity(original.len());
+    let mut copied = 0;
+    for (range, new) in edits {
+        spliced.extend(&original[copied..range.start.max(copied)]);
+        spliced.extend(new.as_ref());
+        copied = range.end.max(copied);
+    }
+    spliced.extend(&original[copied..]);
+    spliced
+}
+
+/// [`splice_bytes`] for text.
+pub(crate) fn splice<T: AsRef<str>>(
+    original: &str,
+    edits: impl IntoIterator<Item = (Range<usize>, T)>,
+) -> String {
+    let edits = edits.into_iter().map(|(range, new)| (range, new.as_ref().as_bytes().to_vec()));
+    String::from_utf8(splice_bytes(original.as_bytes(), edits))
+        .expect("ranges of text lie between its characters")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -138,17 +142,34 @@ mod tests {
         };
         for bytes in [
             clean.as_bytes().to_vec(),
-            [UTF8_BOM, clean.as_bytes()].concat(),
+            [b"\xEF\xBB\xBF", clean.as_bytes()].concat(),
             b"Name \"M\xFChle \x80\"\r\nMode 1".to_vec(),
             utf16(b"\xFF\xFE", u16::to_le_bytes),
             utf16(b"\xFE\xFF", u16::to_be_bytes),
-            utf16(b"", u16::to_le_bytes),
-            utf16(b"", u16::to_be_bytes),
         ] {
             let text = Text::decode("a.txt", &bytes);
             assert_eq!((text.string.as_str(), text.newline()), (clean, Some("\r\n")));
             assert_eq!(text.encode(&text.string), bytes);
         }
+    }
+
+    #[test]
+    fn cyrillic_from_windows_is_read_as_such() {
+        let clean = "name,start,end\nХодьба вперёд,1,60\n";
+        let bytes = encoding_rs::WINDOWS_1251.encode(clean).0;
+        let text = Text::decode("a.csv", &bytes);
+        assert_eq!(text.string, clean);
+        assert_eq!(text.encode(clean), *bytes);
+    }
+
+    #[test]
+    fn a_head_that_ends_inside_a_character_is_still_utf8() {
+        assert!(Text::head("Вагон".as_bytes(), 7).starts_with("Ваг"));
+    }
+
+    #[test]
+    fn edits_may_come_in_any_order() {
+        assert_eq!(splice("abcdef", [(4..5, "E"), (0..0, "<"), (1..3, ""), (0..0, "[")]), "<[adEf");
     }
 
     #[test]

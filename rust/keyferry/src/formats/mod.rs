@@ -1,6 +1,6 @@
 //! The built-in formats. They never import each other.
 
-pub(crate) mod gltf;
+mod gltf;
 mod groove;
 mod m3;
 mod rvgl;

@@ -149,6 +149,7 @@ impl<'a> Reading<'a> {
         self.account(report);
         let (mut scene, reader) = read?;
         report.format = reader.map(|reader| reader.description.name.clone());
+        scene.mend(log);
         scene.validate(log)?;
         let profile = reader.and_then(|reader| reader.description.rules.as_deref());
         rules::after_read(&mut scene, profile, &self.context(), log)?;

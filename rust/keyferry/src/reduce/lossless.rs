@@ -7,7 +7,7 @@ use glam::DQuat;
 use super::curve::value;
 use super::reach::Reach;
 use super::spans;
-use crate::scene::{Clip, Interpolation, NodeId, Property, Track, angle_between};
+use crate::scene::{Interpolation, NodeId, Property, Track, angle_between};
 use crate::schedule::inner_times;
 
 /// [`Track::is_constant`] at the speed of memory, which is what most baked tracks deserve.
@@ -99,34 +99,5 @@ impl Anchors {
 
     pub(super) fn holds(&self, track: &Track) -> bool {
         self.0.contains(&(track.node, track.property))
-    }
-}
-
-impl Clip {
-    /// When the last key of any track lies; below 0 without tracks.
-    pub(crate) fn last_key(&self) -> f32 {
-        self.tracks
-            .iter()
-            .map(|track| track.times[track.times.len() - 1])
-            .fold(f32::NEG_INFINITY, f32::max)
-    }
-
-    /// If all tracks end before `end`, gives the shortest one a key there that changes nothing.
-    pub(crate) fn hold_until(&mut self, end: f32) {
-        let short = self.last_key() < end;
-        let Some(track) =
-            self.tracks.iter_mut().min_by_key(|track| track.values.len()).filter(|_| short)
-        else {
-            return;
-        };
-        let (last, mut values) = (track.key(track.times.len() - 1), track.values.to_vec());
-        if track.interpolation == Interpolation::Cubic {
-            let flat = &vec![0.0; last.len()][..];
-            values.truncate(values.len() - last.len());
-            values.extend([flat, flat, last, flat].concat());
-        } else {
-            values.extend(last);
-        }
-        (track.times, track.values) = ([&track.times[..], &[end]].concat().into(), values.into());
     }
 }

@@ -1,6 +1,6 @@
 //! The points that errors are measured on, and how they follow a pose.
 
-use glam::{DAffine3, DMat4, DVec3, Vec3};
+use glam::{BVec3, DAffine3, DMat4, DVec3, Vec3};
 
 use super::{NodeId, Player, Pose, Primitive, Scene};
 
@@ -137,26 +137,6 @@ impl Body {
     }
 }
 
-impl Primitive {
-    /// A vertex's joints, each once, with weights that sum to 1. Empty if it has no weight at all.
-    pub(crate) fn influences_of(&self, vertex: usize) -> Vec<(usize, f64)> {
-        let mut merged: Vec<(usize, f64)> = Vec::new();
-        let stored = self
-            .influences
-            .iter()
-            .flat_map(|set| set.joints[vertex].into_iter().zip(set.weights[vertex]));
-        for (joint, weight) in stored.filter(|(_, weight)| *weight > 0.0) {
-            match merged.iter_mut().find(|(known, _)| *known == usize::from(joint)) {
-                Some((_, sum)) => *sum += f64::from(weight),
-                None => merged.push((joint.into(), weight.into())),
-            }
-        }
-        let total: f64 = merged.iter().map(|(_, weight)| weight).sum();
-        merged.iter_mut().for_each(|(_, weight)| *weight /= total);
-        merged
-    }
-}
-
 /// An axis-aligned box; empty until a point is added.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Bounds {
@@ -181,6 +161,11 @@ impl Bounds {
     /// 0 when empty.
     pub(crate) fn diagonal(&self) -> f64 {
         (self.max - self.min).max(DVec3::ZERO).length()
+    }
+
+    pub(crate) fn corners(&self) -> [DVec3; 8] {
+        let corner = |bits: usize| BVec3::new(bits & 1 != 0, bits & 2 != 0, bits & 4 != 0);
+        std::array::from_fn(|bits| DVec3::select(corner(bits), self.max, self.min))
     }
 
     /// The origin when empty.

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use glam::{DQuat, DVec3, DVec4};
 
-use super::{Array, Extras, NodeId, Transform};
+use super::{Array, Extras, MaterialTrack, NodeId, Transform};
 
 /// One animation, on a clock that starts at 0.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -15,6 +15,8 @@ pub struct Clip {
     pub duration: f64,
     /// At most one per node and property.
     pub tracks: Vec<Track>,
+    /// At most one per material and property.
+    pub material_tracks: Vec<MaterialTrack>,
     /// The same motion as a game file states it, for editors. Empty for other sources; `tracks`
     /// are the truth.
     pub segments: Vec<Segment>,
@@ -23,8 +25,8 @@ pub struct Clip {
     /// How far `tracks` may stray from the motion they were sampled from, in metres. Every
     /// reported error includes it.
     pub bake_error: f64,
-    /// Channels that move no node (a material's colour, say), by their JSON pointer. Only glTF
-    /// output carries them.
+    /// Channels that are no track of either kind (a lamp's colour, say), by their JSON pointer.
+    /// Only glTF output carries them.
     pub(crate) other_channels: Vec<String>,
     /// Its glTF source has extras or extensions, which go only where the clip stays one animation.
     pub(crate) has_payload: bool,

@@ -7,12 +7,19 @@ mod array;
 pub(crate) mod axes;
 pub(crate) mod body;
 mod clip;
+pub(crate) mod extras;
 mod geometry;
+mod material;
+pub(crate) mod mend;
+mod mesh_edits;
 mod pose;
+mod tangents;
+mod track_edits;
 mod transform;
 pub(crate) mod tree;
 pub(crate) mod validate;
 
+use std::any::Any;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
@@ -20,7 +27,10 @@ use glam::DAffine3;
 
 pub use self::array::Array;
 pub use self::clip::{Clip, ClipRange, Easing, Interpolation, Property, Segment, Timeline, Track};
-pub use self::geometry::{Alpha, Image, Influences, Material, Mesh, Primitive, Skin};
+pub use self::geometry::{Influences, Mesh, Primitive, Skin};
+pub(crate) use self::material::MaterialPose;
+pub use self::material::{Alpha, Image, Material, MaterialProperty, MaterialTrack, Wrap};
+pub(crate) use self::mesh_edits::moved_normal;
 pub(crate) use self::pose::Playback;
 pub use self::pose::{Player, Pose};
 pub use self::transform::Transform;
@@ -46,11 +56,12 @@ pub struct Scene {
     pub clips: Vec<Clip>,
     /// Named ranges of the first clip, when several clips were laid end to end in it.
     pub timeline: Option<Timeline>,
-    /// The glTF document this scene was read from, so that unknown data passes through.
+    /// The glTF document this scene was read from, so that unknown data passes through. Only that
+    /// format can look inside.
     ///
     /// Nodes, clips and tracks remember their place in it by `origin`. Meshes, materials, images
     /// and skins do so by index: edit or append them, but never remove or reorder them.
-    pub(crate) source: Option<Arc<crate::formats::gltf::Source>>,
+    pub(crate) source: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 /// A place in the hierarchy.
@@ -158,5 +169,13 @@ impl Scene {
             .into_iter()
             .find(|name| !name.is_empty())
             .map_or_else(|| format!("node {}", id.0), str::to_owned)
+    }
+
+    /// What to call a material in a message: its name, else `material 7`.
+    pub(crate) fn material_label(&self, id: MaterialId) -> String {
+        match self[id].name.as_str() {
+            "" => format!("material {}", id.0),
+            name => name.to_owned(),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Clip, Interpolation, NodeId, Primitive, Property, Scene, Track};
+use super::{Alpha, Clip, Interpolation, Material, NodeId, Primitive, Property, Scene, Track};
 use crate::diagnostic::{Diagnostics, Refused, codes};
 use crate::limits;
 
@@ -33,9 +33,10 @@ impl Scene {
             }
         }
         for (index, material) in self.materials.iter().enumerate() {
-            let images =
-                material.texture.iter().chain(&material.normal_texture).map(|image| image.0);
-            check(&|| format!("material {index}"), in_range("image", images, self.images.len()));
+            check(
+                &|| format!("material {index} {:?}", material.name),
+                self.check_material(material),
+            );
         }
         for (index, skin) in self.skins.iter().enumerate() {
             let subject = || format!("skin {index}");
@@ -102,12 +103,52 @@ impl Scene {
         if let Some(length) = lengths.find(|&length| length != count) {
             return Err(format!("has {count} positions but an attribute of {length} values"));
         }
-        let finite = std::iter::once(&p.positions)
-            .chain(&p.morphs)
-            .all(|points| all_finite(points.as_flattened()));
-        require(finite, || "has a position that is not finite".into())?;
+        let attributes = [
+            ("position", p.positions.as_flattened()),
+            ("normal", p.normals.as_flattened()),
+            ("tangent", p.tangents.as_flattened()),
+            ("texture coordinate", p.uvs.as_flattened()),
+            ("vertex colour", p.colors.as_flattened()),
+        ];
+        let weights = p.influences.iter().map(|set| ("bone weight", set.weights.as_flattened()));
+        let morphs = p.morphs.iter().map(|offsets| ("morphed position", offsets.as_flattened()));
+        for (what, numbers) in attributes.into_iter().chain(weights).chain(morphs) {
+            require(all_finite(numbers), || {
+                let place = numbers.iter().take_while(|number| number.is_finite()).count();
+                let vertex = place / (numbers.len() / count);
+                format!("has a {what} that is not finite, at vertex {vertex}")
+            })?;
+        }
         in_range("vertex", p.triangles.as_flattened().iter().map(|&index| index as usize), count)?;
         in_range("material", p.material.map(|id| id.0), self.materials.len())
+    }
+
+    fn check_material(&self, material: &Material) -> Result<(), String> {
+        let cutoff = if let Alpha::Mask(cutoff) = material.alpha { cutoff } else { 0.0 };
+        let factors = [material.metallic, material.roughness, material.emission_strength, cutoff];
+        let numbers = [&material.color[..], &material.emission, &factors].concat();
+        require(all_finite(&numbers), || "holds a number that is not finite".into())?;
+        in_range("image", material.images().map(|image| image.0), self.images.len())
+    }
+
+    fn check_material_tracks(&self, clip: &Clip) -> Result<(), String> {
+        let materials = clip.material_tracks.iter().map(|track| track.material.0);
+        in_range("material", materials, self.materials.len())?;
+        let mut driven = HashSet::new();
+        for track in &clip.material_tracks {
+            let mut check = || {
+                require(driven.insert((track.material, track.property)), || "exists twice".into())?;
+                let keys = track.keys();
+                check_track(&keys, clip.duration)?;
+                let width = track.property.width();
+                require(keys.width() == width, || format!("needs {width} numbers a key"))
+            };
+            check().map_err(|cause| {
+                let material = self.material_label(track.material);
+                format!("has a {} track on {material:?} that {cause}", track.property.label())
+            })?;
+        }
+        Ok(())
     }
 
     fn check_clip(&self, clip: &Clip) -> Result<(), String> {
@@ -132,7 +173,7 @@ impl Scene {
                 )
             })?;
         }
-        Ok(())
+        self.check_material_tracks(clip)
     }
 }
 
@@ -169,7 +210,7 @@ pub(crate) fn in_range(
     })
 }
 
-fn all_finite(numbers: &[f32]) -> bool {
+pub(super) fn all_finite(numbers: &[f32]) -> bool {
     // No early exit, so that it vectorises: this reads every key of every file.
     numbers.iter().fold(true, |finite, number| finite & number.is_finite())
 }

@@ -1,23 +1,75 @@
-//! DDS files as games load them: block-compressed, with a full chain of mipmaps.
+//! DDS files. Every kind is read; they are written as games load them: block-compressed, with a
+//! full chain of mipmaps.
+
+use std::io::Cursor;
+use std::ops::RangeInclusive;
 
 use bytes::Bytes;
 use image::RgbaImage;
 use rayon::prelude::*;
 use texpresso::{Algorithm, Format, Params};
 
-use super::{is_opaque, resized};
+use super::{is_opaque, rebuild_normal_z, resized};
+use crate::limits;
+
+pub(crate) const SIGNATURE: &[u8; 4] = b"DDS ";
 
 /// Pixels along a compressed block.
 const BLOCK: u32 = 4;
 
-/// Encodes as DXT1, or as DXT5 if some pixel needs alpha. Rows keep their order.
-///
-/// Each side is resampled to the nearest power of two, at least 4, since that is all older engines
-/// take.
+/// The largest picture of a file. A file of two channels is a normal map, and gets its third.
+pub(super) fn decode(bytes: &[u8]) -> Result<RgbaImage, String> {
+    // Many tools fill in the header carelessly, and games do not mind.
+    let options = dds::header::ParseOptions::new_permissive(Some(bytes.len() as u64));
+    let mut decoder = dds::Decoder::new_with_options(Cursor::new(bytes), &options)
+        .map_err(|error| error.to_string())?;
+    let size = decoder.main_size();
+    if size.is_empty() || size.width.max(size.height) > limits::IMAGE_SIDE {
+        let (width, height, most) = (size.width, size.height, limits::IMAGE_SIDE);
+        return Err(format!("it is {width} by {height} pixels, and a side must be 1 to {most}"));
+    }
+    let mut pixels = RgbaImage::new(size.width, size.height);
+    let view = dds::ImageViewMut::new(&mut pixels, size, dds::ColorFormat::RGBA_U8)
+        .expect("the buffer was made for this size");
+    decoder.read_surface(view).map_err(|error| error.to_string())?;
+    if matches!(decoder.format(), dds::Format::BC5_UNORM | dds::Format::BC5_SNORM) {
+        rebuild_normal_z(&mut pixels);
+    }
+    Ok(pixels)
+}
+
+/// How the pixels of a file are compressed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Compression {
+    /// Colour alone; give it opaque pixels.
+    Dxt1,
+    /// Colour and alpha.
+    Dxt5,
+    /// Red and green alone, for normal maps.
+    Bc5,
+}
+
+/// Encodes as DXT1, or as DXT5 if some pixel needs alpha.
 pub(crate) fn encode(pixels: RgbaImage) -> Bytes {
-    let (width, height) = (nearest_side(pixels.width()), nearest_side(pixels.height()));
-    let (format, name) =
-        if is_opaque(&pixels) { (Format::Bc1, b"DXT1") } else { (Format::Bc3, b"DXT5") };
+    let compression = if is_opaque(&pixels) { Compression::Dxt1 } else { Compression::Dxt5 };
+    encode_as(pixels, compression, BLOCK..=limits::IMAGE_SIDE)
+}
+
+/// Encodes with rows in their order. Each side is resampled to the nearest power of two within
+/// `sides`, since that is all older engines take.
+pub(crate) fn encode_as(
+    pixels: RgbaImage,
+    compression: Compression,
+    sides: RangeInclusive<u32>,
+) -> Bytes {
+    let nearest = |side: u32| 1_u32 << f64::from(side).log2().round() as u32;
+    let [width, height] = [pixels.width(), pixels.height()]
+        .map(|side| nearest(side).clamp(*sides.start(), *sides.end()));
+    let (format, name) = match compression {
+        Compression::Dxt1 => (Format::Bc1, b"DXT1"),
+        Compression::Dxt5 => (Format::Bc3, b"DXT5"),
+        Compression::Bc5 => (Format::Bc5, b"ATI2"),
+    };
     let levels = width.max(height).ilog2() + 1;
     let mut file = header(
         width,
@@ -34,10 +86,6 @@ pub(crate) fn encode(pixels: RgbaImage) -> Bytes {
     file.into()
 }
 
-fn nearest_side(side: u32) -> u32 {
-    (1 << f64::from(side).log2().round() as u32).max(BLOCK)
-}
-
 fn header(width: u32, height: u32, levels: u32, top_bytes: usize, format: &[u8; 4]) -> Vec<u8> {
     /// Says that the caps, height, width, pixel format, mipmap count and linear size are filled in.
     const FIELDS: u32 = 0xA_1007;
@@ -45,7 +93,7 @@ fn header(width: u32, height: u32, levels: u32, top_bytes: usize, format: &[u8; 
     const TEXTURE_WITH_MIPMAPS: u32 = 0x40_1008;
     let mut words = [0; 32];
     words[..8].copy_from_slice(&[
-        u32::from_le_bytes(*b"DDS "),
+        u32::from_le_bytes(*SIGNATURE),
         124,
         FIELDS,
         height,
@@ -75,7 +123,6 @@ fn compress(picture: &RgbaImage, format: Format, file: &mut Vec<u8>) {
 mod tests {
     use image::Rgba;
 
-    use super::super::decode;
     use super::*;
 
     #[test]
@@ -93,6 +140,13 @@ mod tests {
                     .all(|(a, b)| a.abs_diff(*b) <= 16)
             );
         }
+    }
+
+    #[test]
+    fn a_normal_map_of_two_channels_gets_its_third_back() {
+        let tilted = RgbaImage::from_pixel(4, 4, Rgba([204, 128, 0, 255]));
+        let read = decode(&encode_as(tilted, Compression::Bc5, 16..=4096)).unwrap();
+        assert_eq!((read.dimensions(), read[(3, 9)].0), ((16, 16), [204, 128, 229, 255]));
     }
 
     #[test]

@@ -13,7 +13,8 @@ use crate::scene::Image;
 
 codes! {
     /// A texture is missing, damaged, or of a kind that Keyferry cannot decode. The surface keeps
-    /// its plain colour. Put the picture beside the model as PNG, JPEG, BMP, TGA, DDS or WebP.
+    /// its plain colour. Put the picture beside the model as PNG, JPEG, BMP, TGA, TIFF, DDS or
+    /// WebP.
     UNREADABLE_TEXTURE = Warning "unreadable-texture";
 }
 
@@ -21,6 +22,9 @@ codes! {
 pub(crate) fn decode(bytes: &[u8]) -> Result<RgbaImage, String> {
     if bytes.is_empty() {
         return Err("its file is missing".to_owned());
+    }
+    if bytes.starts_with(dds::SIGNATURE) {
+        return dds::decode(bytes);
     }
     // TGA alone has no signature.
     let mut reader = ImageReader::with_format(
@@ -47,7 +51,7 @@ pub(crate) fn pixels(image: &Image, log: &mut Diagnostics) -> Option<RgbaImage> 
     decode(&image.bytes).map_err(warn).ok()
 }
 
-/// Encodes as PNG, BMP or TGA, with alpha only if some pixel needs it.
+/// Encodes as PNG, BMP, TGA or TIFF, with alpha only if some pixel needs it.
 pub(crate) fn encode(pixels: RgbaImage, format: ImageFormat) -> Bytes {
     let opaque = is_opaque(&pixels);
     let picture = DynamicImage::from(pixels);
@@ -69,6 +73,39 @@ pub(crate) fn resized(pixels: RgbaImage, width: u32, height: u32) -> RgbaImage {
         return pixels;
     }
     image::imageops::resize(&pixels, width, height, image::imageops::FilterType::Triangle)
+}
+
+/// A material's linear colour as sRGB bytes, with its alpha.
+pub(crate) fn srgb_color([red, green, blue, alpha]: [f32; 4]) -> [u8; 4] {
+    [srgb_from_linear(red), srgb_from_linear(green), srgb_from_linear(blue), byte(alpha)]
+}
+
+/// A share from 0 to 1 as a byte.
+pub(crate) fn byte(share: f32) -> u8 {
+    (share * 255.0).round() as u8
+}
+
+/// Multiplies a picture by an [`srgb_color`], for games whose surfaces have one or the other.
+/// Without `keep_alpha` the picture becomes opaque.
+pub(crate) fn tint(pixels: &mut RgbaImage, color: [u8; 4], keep_alpha: bool) {
+    let product = |channel: usize, value: u8| match channel {
+        3 if keep_alpha => byte(f32::from(value) * f32::from(color[3]) / (255.0 * 255.0)),
+        3 => u8::MAX,
+        _ => srgb_from_linear(linear_from_srgb(value) * linear_from_srgb(color[channel])),
+    };
+    let tables: [[u8; 256]; 4] =
+        std::array::from_fn(|channel| std::array::from_fn(|value| product(channel, value as u8)));
+    for pixel in pixels.pixels_mut() {
+        pixel.0 = std::array::from_fn(|channel| tables[channel][usize::from(pixel[channel])]);
+    }
+}
+
+/// Fills in the blue of a normal map that stores only X in red and Y in green.
+pub(crate) fn rebuild_normal_z(pixels: &mut RgbaImage) {
+    for pixel in pixels.pixels_mut() {
+        let [x, y] = [pixel[0], pixel[1]].map(|value| f32::from(value) / 127.5 - 1.0);
+        pixel[2] = byte(0.5 + 0.5 * (1.0 - x * x - y * y).max(0.0).sqrt());
+    }
 }
 
 /// A linear colour channel as the sRGB byte that games without colour management expect.

@@ -8,6 +8,7 @@ mod census;
 mod container;
 mod extensions;
 mod extras;
+mod material_paths;
 mod read;
 mod rope;
 mod schema;
@@ -93,7 +94,7 @@ impl Format for Gltf {
 
 /// The document that a scene was read from.
 #[derive(Debug, Default)]
-pub(crate) struct Source {
+struct Source {
     /// UTF-8.
     json: Bytes,
     /// `None` for a buffer that only stands in for compressed data.
@@ -108,4 +109,10 @@ pub(crate) struct Source {
     annotated: Vec<bool>,
     /// The nodes that show their mesh many times over.
     instanced: Vec<usize>,
+}
+
+impl Source {
+    fn of(scene: &Scene) -> Option<&Self> {
+        scene.source.as_deref()?.downcast_ref()
+    }
 }

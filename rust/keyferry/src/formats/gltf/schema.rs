@@ -26,6 +26,7 @@ pub(super) struct Root {
     pub(super) accessors: Vec<gltf_json::Accessor>,
     pub(super) images: Vec<gltf_json::Image>,
     pub(super) textures: Vec<Texture>,
+    pub(super) samplers: Vec<TextureSampler>,
     pub(super) materials: Vec<gltf_json::Material>,
     pub(super) meshes: Vec<gltf_json::Mesh>,
     pub(super) skins: Vec<gltf_json::Skin>,
@@ -45,7 +46,15 @@ pub(super) struct Asset {
 #[serde(default)]
 pub(super) struct Texture {
     pub(super) source: Option<usize>,
+    pub(super) sampler: Value,
     pub(super) extensions: Map<String, Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct TextureSampler {
+    pub(super) wrap_s: Value,
+    pub(super) wrap_t: Value,
 }
 
 #[derive(Default, Deserialize)]

@@ -2,12 +2,14 @@
 
 use gltf_json::animation::Interpolation as Stored;
 use gltf_json::validation::Checked;
+use serde::Deserialize;
 
 use super::{Data, Fault, each, item};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::formats::gltf::extensions::{POINTER, node_pointer, property_at};
+use crate::formats::gltf::material_paths;
 use crate::formats::gltf::schema::{Animation, Root, Sampler, Target};
-use crate::scene::{Clip, Interpolation, NodeId, Property, Track};
+use crate::scene::{Clip, Interpolation, MaterialProperty, MaterialTrack, NodeId, Property, Track};
 
 pub(super) fn read(
     root: &Root,
@@ -41,11 +43,52 @@ fn clip(animation: &Animation, root: &Root, data: &Data<'_>) -> Result<Clip, Fau
                 clip.tracks
                     .push(Track { origin: Some(index), ..track(node, property, sampler, data)? });
             }
-            Aim::Other(pointer) => clip.other_channels.push(pointer),
+            Aim::Other(pointer) => match material_track(&pointer, sampler, root, data)? {
+                Some(track) if add_material_track(&mut clip, &track) => {}
+                _ => clip.other_channels.push(pointer),
+            },
             Aim::Nothing => {}
         }
     }
     Ok(clip)
+}
+
+/// `None` for a channel that is no track of a material, or that does not fit its target.
+fn material_track(
+    pointer: &str,
+    sampler: &Sampler,
+    root: &Root,
+    data: &Data<'_>,
+) -> Result<Option<MaterialTrack>, Fault> {
+    let Some((material, property)) = material_paths::target_of(pointer) else { return Ok(None) };
+    let Some(stored) = root.materials.get(material.0) else { return Ok(None) };
+    let Track { interpolation, times, mut values, .. } =
+        track(NodeId(0), Property::Weights, sampler, data)?;
+    if matches!(property, MaterialProperty::UvOffset | MaterialProperty::EmissionUvOffset) {
+        // The primitives' `uvs` already hold the offset that the texture has at rest.
+        let stored = serde_json::to_value(stored).map_err(|error| error.to_string())?;
+        let rest = pointer.split('/').skip(3).fold(&stored, |json, key| &json[key]);
+        let rest = <[f32; 2]>::deserialize(rest);
+        let back = rest.unwrap_or_default().map(|offset| -offset);
+        data.spend(values.len(), size_of::<f32>())?;
+        values =
+            material_paths::shifted(&values, interpolation == Interpolation::Cubic, back).into();
+    }
+    let track = MaterialTrack::new(material, property, interpolation, times, values);
+    let keys = track.keys();
+    Ok((!keys.times.is_empty() && keys.width() == property.width()).then_some(track))
+}
+
+/// Textures that move together share one track. `false` if the clip has another for that target.
+fn add_material_track(clip: &mut Clip, track: &MaterialTrack) -> bool {
+    let target = |track: &MaterialTrack| (track.material, track.property);
+    match clip.material_tracks.iter().find(|known| target(known) == target(track)) {
+        Some(known) => known == track,
+        None => {
+            clip.material_tracks.push(track.clone());
+            true
+        }
+    }
 }
 
 /// What a channel drives.

@@ -1,23 +1,54 @@
 //! Materials and their images.
 
 use glam::{Affine2, Vec2};
-use gltf::material::AlphaMode;
 use gltf_json::validation::Checked;
+use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Data, Fault, each, item, uri};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files;
 use crate::format::Context;
+use crate::formats::gltf::extensions::UNLIT;
 use crate::formats::gltf::extras;
+use crate::formats::gltf::material_paths::{self as paths, PBR, Path, TEXTURE_TRANSFORM, WRAPS};
 use crate::formats::gltf::schema::{self, Root};
-use crate::scene::{Alpha, Image, ImageId, Material};
+use crate::scene::{Alpha, Image, ImageId, Material, Wrap};
 use crate::texture::UNREADABLE_TEXTURE;
 
-/// Which texture coordinates a material's colour texture is sampled with.
+const GLOSSY: &str = "KHR_materials_pbrSpecularGlossiness";
+
+/// The extensions that change a look and have no field in a [`Material`]: the factor that switches
+/// each on, and what messages call it.
+const FINISHES: [(&str, &str, &str); 6] = [
+    ("KHR_materials_transmission", "transmissionFactor", "glass"),
+    ("KHR_materials_diffuse_transmission", "diffuseTransmissionFactor", "translucency"),
+    ("KHR_materials_clearcoat", "clearcoatFactor", "clear coat"),
+    ("KHR_materials_sheen", "sheenColorFactor", "sheen"),
+    ("KHR_materials_iridescence", "iridescenceFactor", "iridescence"),
+    ("KHR_materials_anisotropy", "anisotropyStrength", "brushed finish"),
+];
+
+/// Which texture coordinates a texture is sampled with.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Mapping {
     pub(super) set: u32,
     pub(super) transform: Option<Affine2>,
+}
+
+impl Mapping {
+    fn is_like(self, other: Self) -> bool {
+        let matrix = |mapping: Self| mapping.transform.unwrap_or_default();
+        self.set == other.set && matrix(self).abs_diff_eq(matrix(other), 1e-6)
+    }
+}
+
+/// One use of a texture by a material.
+#[derive(Clone, Copy)]
+struct TextureUse {
+    image: Option<ImageId>,
+    mapping: Mapping,
+    wrap: [Wrap; 2],
 }
 
 pub(super) fn images(
@@ -54,115 +85,118 @@ pub(super) fn images(
     verdict.and(images)
 }
 
+/// Each material, with the mapping that its primitives' `uvs` are to follow.
 pub(super) fn read(
     root: &Root,
     log: &mut Diagnostics,
 ) -> Result<Vec<(Material, Mapping)>, Refused> {
-    // The crate supplies the defaults of materials and their extensions. It is shown only blank
-    // textures, since it refuses those whose image is named by an extension.
-    let blank = gltf_json::Texture {
-        name: None,
-        sampler: None,
-        source: gltf_json::Index::new(0),
-        extensions: None,
-        extras: None,
-    };
-    let (materials, textures) = (root.materials.clone(), vec![blank; root.textures.len()]);
-    let document = gltf::Document::from_json_without_validation(gltf_json::Root {
-        materials,
-        textures,
-        ..Default::default()
-    });
-    each("material", &document.materials().collect::<Vec<_>>(), log, |index, material, log| {
-        check(&root.materials[index], root)?;
-        let owner = || format!("material {:?}", material.name().unwrap_or_default());
-        let extras = extras::read(material.extras().as_deref(), owner, log);
-        let (material, mapping) = convert(material, root);
-        Ok((Material { extras, ..material }, mapping))
+    each("material", &root.materials, log, |_, stored, log| {
+        if stored.alpha_mode == Checked::Invalid {
+            return Err("its alphaMode is unknown".into());
+        }
+        let json = serde_json::to_value(stored).map_err(|error| error.to_string())?;
+        let mut material = factors(&json);
+        let owner = || format!("material {:?}", material.name);
+        material.extras = extras::read(stored.extras.as_deref(), owner, log);
+        let mapping = add_textures(&mut material, &json, root)?;
+        Ok((material, mapping))
     })
 }
 
-/// Refuses what the crate would panic on.
-fn check(material: &gltf_json::Material, root: &Root) -> Result<(), Fault> {
-    let glossy = material
-        .extensions
-        .as_ref()
-        .and_then(|extensions| extensions.pbr_specular_glossiness.as_ref());
-    let colors = [&material.pbr_metallic_roughness.base_color_texture]
-        .into_iter()
-        .chain(glossy.map(|g| &g.diffuse_texture));
-    for texture in colors
-        .flatten()
-        .map(|info| info.index)
-        .chain(material.normal_texture.as_ref().map(|info| info.index))
-    {
-        item("texture", &root.textures, texture.value())?;
-    }
-    if material.alpha_mode == Checked::Invalid {
-        Err("its alphaMode is unknown".into())
-    } else {
-        Ok(())
-    }
+fn at<'a>(json: &'a Value, path: &[&str]) -> &'a Value {
+    path.iter().fold(json, |json, key| &json[key])
 }
 
-fn convert(material: &gltf::Material<'_>, root: &Root) -> (Material, Mapping) {
-    let pbr = material.pbr_metallic_roughness();
-    let (color, texture, metallic, roughness) = match material.pbr_specular_glossiness() {
-        Some(glossy) => (
-            glossy.diffuse_factor(),
-            glossy.diffuse_texture(),
-            0.0,
-            1.0 - glossy.glossiness_factor(),
-        ),
-        None => (
-            pbr.base_color_factor(),
-            pbr.base_color_texture(),
-            pbr.metallic_factor(),
-            pbr.roughness_factor(),
-        ),
-    };
-    let (image, normal) = (
-        |texture: gltf::Texture<'_>| image_of(&root.textures[texture.index()]),
-        material.normal_texture(),
-    );
-    let mapping = match &texture {
-        Some(texture) => mapping_of(texture),
-        None => {
-            Mapping { set: normal.as_ref().map_or(0, |normal| normal.tex_coord()), transform: None }
-        }
-    };
-    let unread = [
-        (material.emissive_factor() != [0.0; 3], "glow"),
-        (
-            material
-                .extension_value("KHR_materials_transmission")
-                .is_some_and(|it| it["transmissionFactor"].as_f64() > Some(0.0)),
-            "glass",
-        ),
-        (material.occlusion_texture().is_some(), "occlusion map"),
-        (pbr.metallic_roughness_texture().is_some(), "metal and roughness map"),
-    ];
-    let material = Material {
-        name: material.name().unwrap_or_default().to_owned(),
-        color,
-        texture: texture.and_then(|info| image(info.texture())),
-        normal_texture: normal.and_then(|info| image(info.texture())),
-        metallic,
-        roughness,
-        alpha: match material.alpha_mode() {
-            AlphaMode::Opaque => Alpha::Opaque,
-            AlphaMode::Mask => Alpha::Mask(material.alpha_cutoff().unwrap_or(0.5)),
-            AlphaMode::Blend => Alpha::Blend,
+/// The value at `path`, or the one that glTF means by its absence.
+fn or<'a, T: Deserialize<'a>>(json: &'a Value, path: &[&str], default: T) -> T {
+    T::deserialize(at(json, path)).unwrap_or(default)
+}
+
+/// All of a material but its textures and extras.
+fn factors(json: &Value) -> Material {
+    let mut material = Material {
+        name: or(json, &["name"], String::new()),
+        color: or(json, paths::COLOR, [1.0; 4]),
+        metallic: or(json, &[PBR, "metallicFactor"], 1.0),
+        roughness: or(json, &[PBR, "roughnessFactor"], 1.0),
+        emission: or(json, paths::EMISSION, [0.0; 3]),
+        emission_strength: or(json, paths::EMISSION_STRENGTH, 1.0),
+        alpha: match json["alphaMode"].as_str() {
+            Some("MASK") => Alpha::Mask(or(json, &["alphaCutoff"], 0.5)),
+            Some("BLEND") => Alpha::Blend,
+            _ => Alpha::Opaque,
         },
-        double_sided: material.double_sided(),
-        unlit: material.unlit(),
-        unread: unread
-            .into_iter()
-            .filter_map(|(is_there, what)| is_there.then_some(what))
-            .collect(),
+        double_sided: or(json, &["doubleSided"], false),
+        unlit: json["extensions"].get(UNLIT).is_some(),
         ..Material::default()
     };
-    (material, mapping)
+    if let Some(glossy) = json["extensions"].get(GLOSSY) {
+        material.color = or(glossy, &["diffuseFactor"], [1.0; 4]);
+        material.metallic = 0.0;
+        material.roughness = 1.0 - or(glossy, &["glossinessFactor"], 1.0);
+        if glossy.get("specularGlossinessTexture").is_some() {
+            material.unread.push("specular and gloss map");
+        }
+    }
+    for (extension, factor, what) in FINISHES {
+        let factor = &json["extensions"][extension][factor];
+        let channels = factor.as_array().map_or(std::slice::from_ref(factor), Vec::as_slice);
+        if channels.iter().any(|channel| channel.as_f64() > Some(0.0)) {
+            material.unread.push(what);
+        }
+    }
+    material
+}
+
+/// A primitive has one set of `uvs`. The first texture decides on it, and those that are laid out
+/// differently count as unread.
+fn add_textures(material: &mut Material, json: &Value, root: &Root) -> Result<Mapping, Fault> {
+    let color: Path = match json["extensions"].get(GLOSSY) {
+        Some(_) => &["extensions", GLOSSY, "diffuseTexture"],
+        None => paths::COLOR_TEXTURE,
+    };
+    let places = [
+        (color, &mut material.texture, "colour texture"),
+        (paths::NORMAL_TEXTURE, &mut material.normal_texture, ""),
+        (paths::EMISSION_TEXTURE, &mut material.emission_texture, "glow"),
+        (
+            paths::METAL_ROUGHNESS_TEXTURE,
+            &mut material.metal_roughness_texture,
+            "metal and roughness map",
+        ),
+        (paths::OCCLUSION_TEXTURE, &mut material.occlusion_texture, "occlusion map"),
+        (paths::SPECULAR_TEXTURE, &mut material.specular_texture, "specular map"),
+    ];
+    let mut first = None;
+    for (path, image, what) in places {
+        let Some(used) = texture_use(at(json, path), root)? else { continue };
+        let mapping = first.get_or_insert(used).mapping;
+        if used.mapping.is_like(mapping) {
+            *image = used.image;
+        } else if path == paths::NORMAL_TEXTURE {
+            *image = used.image;
+            material.unread.push("the normal map's own layout");
+        } else {
+            material.unread.push(what);
+        }
+    }
+    if material.unread.contains(&"glow") {
+        // Without its texture, the whole surface would glow.
+        material.emission = [0.0; 3];
+    }
+    material.wrap = first.map(|first| first.wrap).unwrap_or_default();
+    Ok(first.map(|first| first.mapping).unwrap_or_default())
+}
+
+fn texture_use(json: &Value, root: &Root) -> Result<Option<TextureUse>, Fault> {
+    let Some(index) = schema::index(&json["index"]) else { return Ok(None) };
+    let texture = item("texture", &root.textures, index)?;
+    let sampler = schema::index(&texture.sampler).and_then(|index| root.samplers.get(index));
+    Ok(Some(TextureUse {
+        image: image_of(texture),
+        mapping: mapping_of(json),
+        wrap: sampler.map(|it| [wrap_of(&it.wrap_s), wrap_of(&it.wrap_t)]).unwrap_or_default(),
+    }))
 }
 
 /// The plain image if there is one, else the one that an extension such as `EXT_texture_webp`
@@ -173,12 +207,20 @@ fn image_of(texture: &schema::Texture) -> Option<ImageId> {
     texture.source.or_else(extended).map(ImageId)
 }
 
-fn mapping_of(texture: &gltf::texture::Info<'_>) -> Mapping {
-    let Some(transform) = texture.texture_transform() else {
-        return Mapping { set: texture.tex_coord(), transform: None };
+fn wrap_of(json: &Value) -> Wrap {
+    let known = WRAPS.iter().find(|(_, number)| schema::index(json) == Some(*number));
+    known.map_or(Wrap::Repeat, |(wrap, _)| *wrap)
+}
+
+fn mapping_of(texture: &Value) -> Mapping {
+    let set = or(texture, &["texCoord"], 0);
+    let Some(transform) = texture["extensions"].get(TEXTURE_TRANSFORM) else {
+        return Mapping { set, transform: None };
     };
+    let scale = Vec2::from(or(transform, &["scale"], [1.0; 2]));
+    let offset = Vec2::from(or(transform, &["offset"], [0.0; 2]));
     // V points down, so the extension's counter-clockwise turn is a negative angle.
-    let (scale, offset) = (Vec2::from(transform.scale()), Vec2::from(transform.offset()));
-    let matrix = Affine2::from_scale_angle_translation(scale, -transform.rotation(), offset);
-    Mapping { set: transform.tex_coord().unwrap_or(texture.tex_coord()), transform: Some(matrix) }
+    let angle = -or(transform, &["rotation"], 0.0_f32);
+    let matrix = Affine2::from_scale_angle_translation(scale, angle, offset);
+    Mapping { set: or(transform, &["texCoord"], set), transform: Some(matrix) }
 }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use gltf_json::accessor::{ComponentType, Type};
 use serde_json::json;
 
+use super::material_tracks::is_material_channel;
 use super::store::{Accessor, Role};
 use super::{Editor, Json, rename};
 use crate::diagnostic::Diagnostics;
@@ -34,7 +35,10 @@ impl<'a> Editor<'a> {
                 None => Json::default(),
             };
             rename(&mut json, &clip.name, &before.name);
-            if renumbered || clip.tracks != before.tracks {
+            if renumbered
+                || clip.tracks != before.tracks
+                || clip.material_tracks != before.material_tracks
+            {
                 self.channels(&mut json, clip, before, log);
             }
             animations.push(json);
@@ -47,11 +51,15 @@ impl<'a> Editor<'a> {
     fn channels(&mut self, json: &mut Json<'a>, clip: &Clip, before: &Clip, log: &mut Diagnostics) {
         let mut unwritten: HashMap<(NodeId, Property), &Track> =
             clip.tracks.iter().map(|track| ((track.node, track.property), track)).collect();
+        let renews_materials = clip.material_tracks != before.material_tracks;
         let mut old_tracks = before.tracks.iter().peekable();
         let (mut samplers, mut channels) = (Samplers::new(json.take_list("samplers")), Vec::new());
         for (index, mut channel) in json.take_list("channels").into_iter().enumerate() {
             let Some(sampler) = channel.index_at("sampler") else { continue };
             samplers.spare.remove(&sampler);
+            if renews_materials && is_material_channel(&mut channel, before) {
+                continue;
+            }
             let sampler = match old_tracks.next_if(|old| old.origin == Some(index)) {
                 Some(old) => {
                     let track = self.heirs[old.node.0]
@@ -84,6 +92,11 @@ impl<'a> Editor<'a> {
         {
             let sampler = samplers.add(self.sampler(Json::default(), track));
             channels.push(json!({"sampler": sampler, "target": self.target(track)}).into());
+        }
+        for track in clip.material_tracks.iter().filter(|_| renews_materials) {
+            for (sampler, target) in self.material_channels(track) {
+                channels.push(json!({"sampler": samplers.add(sampler), "target": target}).into());
+            }
         }
         json.put_list("channels", channels);
         json.put_list("samplers", samplers.finish());
@@ -122,7 +135,7 @@ impl<'a> Editor<'a> {
 
     /// Makes `json` play `track`.
     fn sampler(&mut self, mut json: Json<'a>, track: &Track) -> Json<'a> {
-        let (old_input, old_output) = (json.index_at("input"), json.index_at("output"));
+        let old_output = json.index_at("output");
         let values = |kind| Accessor::floats(Role::Keys, kind, track.values.bytes());
         let values = match track.property {
             Property::Translation | Property::Scale => values(Type::Vec3),
@@ -137,6 +150,12 @@ impl<'a> Editor<'a> {
                 Accessor::new(Role::Keys, Type::Scalar, ComponentType::U8, shown)
             }
         };
+        self.keys(json, track, values)
+    }
+
+    /// Gives the sampler `json` the times and the interpolation of `track`, and these `values`.
+    pub(super) fn keys(&mut self, mut json: Json<'a>, track: &Track, values: Accessor) -> Json<'a> {
+        let (old_input, old_output) = (json.index_at("input"), json.index_at("output"));
         let times = Accessor::floats(Role::Times, Type::Scalar, track.times.bytes());
         json.set("input", self.store.replace(old_input, &mut self.json, times));
         json.set("output", self.store.replace(old_output, &mut self.json, values));

@@ -2,6 +2,7 @@
 
 use glam::{DQuat, Vec4};
 
+use crate::formats::gltf::material_paths::driven_by;
 use crate::scene::{Clip, Interpolation, Node, NodeId, Property, Scene, Track, Transform};
 
 /// The validator's bound on a rotation's length is 0.00769, so that 8-bit keys pass.
@@ -27,9 +28,14 @@ pub(super) fn scene(scene: &Scene, before: &Scene) -> Scene {
         };
         clip.tracks.retain(|track| track.property != Property::Weights || !lost_mesh(track.node));
         if original.is_none_or(|original| {
-            original.tracks != clip.tracks || original.duration != clip.duration
+            original.tracks != clip.tracks
+                || original.material_tracks != clip.material_tracks
+                || original.duration != clip.duration
         }) {
             clip.tracks.iter_mut().for_each(track);
+            if original.is_none_or(|original| original.material_tracks != clip.material_tracks) {
+                material_tracks(&mut clip, &scene);
+            }
             // Channels that are no tracks may be what makes the clip so long.
             let outlasted =
                 |old: &Clip| old.last_key() < old.duration as f32 && old.duration == clip.duration;
@@ -84,6 +90,16 @@ fn split_shears(scene: &mut Scene, before: &Scene) {
     }
 }
 
+/// A pointer cannot move a texture that is not there.
+fn material_tracks(clip: &mut Clip, scene: &Scene) {
+    clip.material_tracks.retain(|it| !driven_by(it.property, &scene[it.material]).is_empty());
+    for material_track in &mut clip.material_tracks {
+        let mut keys = material_track.keys();
+        track(&mut keys);
+        *material_track = material_track.with_keys(keys);
+    }
+}
+
 fn track(track: &mut Track) {
     if !track.times.is_sorted_by(|a, b| a < b) {
         track.times = rising(&track.times).into();
@@ -116,17 +132,9 @@ fn rising(times: &[f32]) -> Vec<f32> {
 /// An animation lasts until its last key and needs a channel, so one that holds still gets a key at
 /// its end.
 fn keep_length(clip: &mut Clip, scene: &Scene) {
-    if clip.tracks.is_empty() {
-        clip.tracks.extend(own_node(clip, scene).map(|node| {
-            let place = scene[node].rest.translation.as_vec3().to_array();
-            Track::new(
-                node,
-                Property::Translation,
-                Interpolation::Linear,
-                vec![0.0],
-                place.to_vec(),
-            )
-        }));
+    if clip.tracks.is_empty() && clip.material_tracks.is_empty() {
+        let resting = |id| Track::resting(id, &scene[id], Property::Translation);
+        clip.tracks.extend(own_node(clip, scene).map(resting));
     }
     clip.hold_until(clip.duration as f32);
 }

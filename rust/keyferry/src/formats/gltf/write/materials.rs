@@ -11,11 +11,12 @@ use super::{Editor, Json, rename};
 use crate::diagnostic::Diagnostics;
 use crate::formats::gltf::extensions::UNLIT;
 use crate::formats::gltf::extras;
+use crate::formats::gltf::material_paths::{
+    self as paths, EMISSIVE_STRENGTH, PBR, SPECULAR, WRAPS,
+};
 use crate::formats::gltf::read::uri;
-use crate::scene::{Alpha, Image, ImageId, Material};
+use crate::scene::{Alpha, Image, ImageId, Material, Wrap};
 use crate::texture;
-
-const PBR: &str = "pbrMetallicRoughness";
 
 impl<'a> Editor<'a> {
     /// Returns the index of each image in the document; `None` for a new one that cannot be
@@ -95,23 +96,41 @@ impl<'a> Editor<'a> {
         for (index, (json, material)) in materials.iter_mut().zip(&scene.materials).enumerate() {
             let before = self.source.scene.materials.get(index).unwrap_or(&blank);
             surface(json, material, before);
-            let slots: [(&[&str], _, _); 2] = [
-                (&[PBR, "baseColorTexture"], material.texture, before.texture),
-                (&["normalTexture"], material.normal_texture, before.normal_texture),
-            ];
-            for (path, image, _) in slots.into_iter().filter(|(_, image, before)| image != before) {
-                let texture = image.and_then(|ImageId(image)| images[image]).map(|image| {
-                    *textures
-                        .entry(image)
-                        .or_insert_with(|| self.json.push("textures", json!({"source": image})))
-                });
-                json.put(path, texture.map(|texture| json!({"index": texture})));
+            let places = paths::textures(material).into_iter().zip(paths::textures(before));
+            for ((path, image), (_, old_image)) in places {
+                if image == old_image && (image.is_none() || material.wrap == before.wrap) {
+                    continue;
+                }
+                let Some(image) = image.and_then(|ImageId(image)| images[image]) else {
+                    json.put(path, None::<Json<'_>>);
+                    continue;
+                };
+                let texture = textures
+                    .entry((image, material.wrap))
+                    .or_insert_with(|| self.add_texture(image, material.wrap));
+                json.entry(path).set("index", *texture);
+                if path == paths::SPECULAR_TEXTURE {
+                    self.declare(SPECULAR);
+                }
             }
             if material.unlit && !before.unlit {
                 self.declare(UNLIT);
             }
+            if material.emission_strength != before.emission_strength {
+                self.declare(EMISSIVE_STRENGTH);
+            }
         }
         self.json.put_list("materials", materials);
+    }
+
+    fn add_texture(&mut self, image: usize, wrap: [Wrap; 2]) -> usize {
+        let mut texture = json!({"source": image});
+        if wrap != [Wrap::Repeat; 2] {
+            let number = |wrap| WRAPS.iter().find(|(known, _)| *known == wrap).map(|it| it.1);
+            let sampler = json!({"wrapS": number(wrap[0]), "wrapT": number(wrap[1])});
+            texture["sampler"] = self.json.push("samplers", sampler).into();
+        }
+        self.json.push("textures", texture)
     }
 }
 
@@ -126,7 +145,7 @@ fn png_or_jpeg(image: &Image, log: &mut Diagnostics) -> Option<Bytes> {
 }
 
 fn surface(json: &mut Json<'_>, material: &Material, before: &Material) {
-    let share = |number: f32| if number.is_nan() { 1.0 } else { number.clamp(0.0, 1.0) };
+    let share = |number: f32| number.clamp(0.0, 1.0);
     let mut change = |changed: bool, path: &[&str], value: Option<Json<'static>>| {
         if changed {
             json.put(path, value);
@@ -139,8 +158,18 @@ fn surface(json: &mut Json<'_>, material: &Material, before: &Material) {
     };
     change(
         material.color != before.color,
-        &[PBR, "baseColorFactor"],
+        paths::COLOR,
         Some(Json::of(&material.color.map(share))),
+    );
+    change(
+        material.emission != before.emission,
+        paths::EMISSION,
+        Some(Json::of(&material.emission.map(share))),
+    );
+    change(
+        material.emission_strength != before.emission_strength,
+        paths::EMISSION_STRENGTH,
+        Some(Json::of(&material.emission_strength.max(0.0))),
     );
     change(
         material.metallic != before.metallic,

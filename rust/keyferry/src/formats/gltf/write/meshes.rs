@@ -76,7 +76,7 @@ impl<'a> Editor<'a> {
         let textured = primitive
             .material
             .map(|id| &self.scene[id])
-            .is_some_and(|m| m.texture.or(m.normal_texture).is_some());
+            .is_some_and(|m| m.images().next().is_some());
         let unit = |direction: Vec3| {
             if direction.is_normalized() { direction } else { direction.normalize_or(Vec3::Y) }
         };
@@ -87,14 +87,9 @@ impl<'a> Editor<'a> {
         };
         let tangents: Array<[f32; 4]> =
             primitive.tangents.iter().take(normals.len()).map(tangent).collect();
-        let mut uvs: Vec<[f32; 2]> = primitive
-            .uvs
-            .iter()
-            .map(|uv| uv.map(|n| if n.is_finite() { n } else { 0.0 }))
-            .collect();
+        let mut uvs = primitive.uvs.to_vec();
         uvs.resize(if textured { count } else { uvs.len() }, [0.0; 2]);
-        let color =
-            |color: &[f32; 4]| color.map(|n| if n.is_nan() { 1.0 } else { n.clamp(0.0, 1.0) });
+        let color = |color: &[f32; 4]| color.map(|n| n.clamp(0.0, 1.0));
         let colors: Array<[f32; 4]> = primitive.colors.iter().map(color).collect();
 
         let mut attributes = Json::default();

@@ -4,6 +4,7 @@ mod clips;
 mod files;
 mod json;
 mod legal;
+mod material_tracks;
 mod materials;
 mod meshes;
 mod nodes;
@@ -29,7 +30,7 @@ pub(super) fn write(
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
     let empty = Source { json: EMPTY_DOCUMENT.into(), ..Source::default() };
-    let source = scene.source.as_deref().unwrap_or(&empty);
+    let source = Source::of(scene).unwrap_or(&empty);
     let legal = legal::scene(scene, &source.scene);
     let finish = |scene: &Scene, log: &mut Diagnostics| document(scene, source, kind, cx, log);
     let (finished, mut clips) = match cx.tolerance {

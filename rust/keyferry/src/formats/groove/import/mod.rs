@@ -86,6 +86,7 @@ pub(super) fn scene(
         grooved.extend(groove.map(|_| Grooved { nesting, nodes: nested }));
     }
     meshes.report(log);
+    scene.mend(log);
     scene.validate(log)?;
     if options.pose_at.is_none() {
         scene.clips = clips::bake(&scene, &grooved, &file, options, cx, log)?;
