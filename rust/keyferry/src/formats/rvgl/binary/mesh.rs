@@ -11,6 +11,11 @@ pub(crate) const LARGEST: usize = i16::MAX as usize;
 pub(crate) const QUAD: u16 = 0x001;
 pub(crate) const DOUBLE_SIDED: u16 = 0x002;
 pub(crate) const TRANSLUCENT: u16 = 0x004;
+/// With [`TRANSLUCENT`], the colour is added to what lies behind, and alpha is ignored.
+pub(crate) const ADDITIVE: u16 = 0x100;
+/// The polygon's page is the number of one of the world's texture animations.
+pub(crate) const ANIMATED_TEXTURE: u16 = 0x200;
+pub(crate) const ENVIRONMENT_MAP: u16 = 0x800;
 /// Whether animated models are shiny by default is unknown, so matte ones say so.
 pub(crate) const NO_ENVIRONMENT_MAP: u16 = 0x400;
 
@@ -47,7 +52,12 @@ impl Polygon {
 impl Mesh {
     /// Reads the first mesh. Lower levels of detail may follow, but level objects do not use them.
     pub(crate) fn parse(mut bytes: &[u8]) -> Result<Self, String> {
-        let mut header = take(&mut bytes, 2, 2, "counts")?;
+        Self::parse_next(&mut bytes)
+    }
+
+    /// Splits one mesh off the front.
+    pub(super) fn parse_next(bytes: &mut &[u8]) -> Result<Self, String> {
+        let mut header = take(bytes, 2, 2, "counts")?;
         let (polygons, vertices) = (header.get_u16_le().into(), header.get_u16_le().into());
         let polygon = |mut b: &[u8]| Polygon {
             flags: b.get_u16_le(),
@@ -58,8 +68,8 @@ impl Mesh {
         };
         let vertex = |mut b: &[u8]| std::array::from_fn(|_| get_floats(&mut b).into());
         let mesh = Self {
-            polygons: take(&mut bytes, polygons, 60, "polygons")?.chunks(60).map(polygon).collect(),
-            vertices: take(&mut bytes, vertices, 24, "vertices")?.chunks(24).map(vertex).collect(),
+            polygons: take(bytes, polygons, 60, "polygons")?.chunks(60).map(polygon).collect(),
+            vertices: take(bytes, vertices, 24, "vertices")?.chunks(24).map(vertex).collect(),
         };
         let strays = |polygon: &Polygon| {
             polygon.vertices[..polygon.corner_count()].iter().any(|&v| usize::from(v) >= vertices)

@@ -3,6 +3,7 @@
 pub(super) mod collision;
 pub(super) mod mesh;
 pub(super) mod records;
+pub(super) mod world;
 
 use bytes::{Buf, BufMut};
 

@@ -7,6 +7,7 @@ mod placing;
 mod races;
 mod sheet;
 mod slots;
+pub(super) mod world;
 
 use std::collections::BTreeSet;
 
