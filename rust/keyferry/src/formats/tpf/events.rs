@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::Carrier::{Air, Rail, Road, Ship, Static, Tram};
-use self::Clock::{Loop, Once, Other, Slider};
+use self::Timing::{Loop, Once, Other, Slider};
 
 /// What kind of thing a model is, as far as its animation goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -61,7 +61,7 @@ impl Stock {
 
 /// How the game picks the time in an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Clock {
+pub(super) enum Timing {
     Loop,
     Once,
     /// Anywhere from 0 to 1000 ms.
@@ -72,7 +72,7 @@ pub(super) enum Clock {
 const VEHICLES: &[Carrier] = &[Rail, Tram, Road, Air, Ship];
 const ON_RAILS: &[Carrier] = &[Rail, Tram];
 
-const EVENTS: &[(&[&str], Clock, &[Carrier])] = &[
+const EVENTS: &[(&[&str], Timing, &[Carrier])] = &[
     (&["forever"], Loop, &[Rail, Tram, Road, Air, Ship, Static]),
     (&["drive"], Loop, VEHICLES),
     (&["wheels"], Loop, &[Rail]),
@@ -187,7 +187,10 @@ pub(super) fn partner(event: &str) -> Option<String> {
 
 /// The `close…` that undoes a stock `open…`.
 pub(super) fn closing(event: &str) -> Option<String> {
-    event.strip_prefix("open").filter(|_| clock(event).is_some()).map(|rest| format!("close{rest}"))
+    event
+        .strip_prefix("open")
+        .filter(|_| timing(event).is_some())
+        .map(|rest| format!("close{rest}"))
 }
 
 /// The event of a clip. As in the game's FBX import, `#` and what follows only tell clips apart.
@@ -196,9 +199,9 @@ pub(super) fn of_clip(name: &str) -> &str {
 }
 
 /// `None` for a custom event.
-pub(super) fn clock(event: &str) -> Option<Clock> {
+pub(super) fn timing(event: &str) -> Option<Timing> {
     let listed =
-        EVENTS.iter().find(|(names, ..)| names.contains(&event)).map(|(_, clock, _)| *clock);
+        EVENTS.iter().find(|(names, ..)| names.contains(&event)).map(|(_, timing, _)| *timing);
     listed.or_else(|| {
         switch(event)
             .filter(|(name, _)| STATES.iter().any(|state| state.name == *name))

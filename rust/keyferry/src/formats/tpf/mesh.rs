@@ -131,7 +131,8 @@ fn primitive(
     vertices.dedup();
     let number = |corner: &[u32; 5]| vertices.partition_point(|vertex| vertex < corner) as u32;
     let of = |slot: usize| {
-        let (values, width) = (&values[slot], ATTRIBUTES[slot].1);
+        let values = &values[slot];
+        let width = ATTRIBUTES[slot].1;
         vertices
             .iter()
             .filter_map(move |vertex| values.get(vertex[slot] as usize * width..)?.get(..width))
@@ -163,7 +164,8 @@ fn primitive(
 
 /// Each joint once, with weights that sum to 1. A vertex without any follows the skin's own node.
 fn unpack(slots: &[f32]) -> ([u16; 4], [f32; 4]) {
-    let (mut joints, mut weights) = ([0; 4], [0.0; 4]);
+    let mut joints = [0; 4];
+    let mut weights = [0.0; 4];
     for (slot, packed) in slots.iter().enumerate().filter(|(_, packed)| packed.fract() > 0.0) {
         let slot = (0..slot)
             .find(|&other| weights[other] > 0.0 && joints[other] == *packed as u16)
@@ -219,7 +221,8 @@ pub(super) fn write(primitives: &[Primitive], axes: &Axes) -> (Value, Vec<u8>) {
         *attributes.slot(name).slot("numComp") = width.into();
     }
     let submesh = |list: &Vec<u32>| {
-        let (range, mut indices) = (store(bytemuck::cast_slice(list)), table! {});
+        let range = store(bytemuck::cast_slice(list));
+        let mut indices = table! {};
         attributes.fields().for_each(|(name, _)| *indices.slot(name) = range.clone());
         table! { "indices" => indices }
     };
@@ -235,7 +238,8 @@ fn tangents(primitive: &Primitive, uv: impl Fn(usize) -> Vec2) -> Array<[f32; 4]
     {
         let ([p, q, r], [a, b, c]) =
             (triangle.map(|vertex| Vec3::from(primitive.positions[vertex])), triangle.map(&uv));
-        let (ab, ac) = (b - a, c - a);
+        let ab = b - a;
+        let ac = c - a;
         let sign = ab.perp_dot(ac).signum();
         for vertex in triangle {
             sums[vertex].0 += ((q - p) * ac.y - (r - p) * ab.y) * sign;

@@ -9,21 +9,23 @@ mod check;
 mod codes;
 mod events;
 mod export;
+mod extras;
+mod guesses;
 mod import;
 mod lua;
 mod material;
 mod mesh;
 mod model;
+mod options;
 mod playback;
 mod references;
 mod resources;
-mod settings;
 mod track;
 
 use bytes::Bytes;
 
+use self::options::{ReadOptions, WriteOptions};
 use self::resources::Resources;
-use self::settings::{ReadOptions, WriteOptions};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::File;
 use crate::format::{Context, Description, Format, Written};
@@ -56,7 +58,8 @@ impl Format for TransportFever {
     }
 
     fn sniff(&self, name: &str, bytes: &[u8]) -> bool {
-        let (name, head) = (name.to_lowercase(), Text::head(bytes, 4096));
+        let name = name.to_lowercase();
+        let head = Text::head(bytes, 4096);
         if name.ends_with(".mdl") || name.ends_with(".ani") {
             // Other programs use these extensions for binary files. Lua bytecode is ours to refuse.
             return !head.contains('\0') || head.starts_with("\u{1b}Lua");

@@ -3,6 +3,7 @@
 use glam::{BVec3, DAffine3, DMat3, DVec3, Vec3};
 
 use super::codes::BAD_SKIN;
+use super::guesses;
 use super::mesh::{self, Meshes};
 use super::model::Lod;
 use super::resources::Resources;
@@ -86,7 +87,8 @@ impl Shapes {
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
         let world: Vec<DAffine3> = lod.parts.iter().map(|part| axes.matrix(&part.world)).collect();
-        let (mut bodies, mut points) = (Vec::new(), 0);
+        let mut bodies = Vec::new();
+        let mut points = 0;
         for (index, part) in lod.parts.iter().enumerate() {
             let mut pair = [Body::rigid(index, Vec::new()), Body::rigid(index, Vec::new())];
             for (skinned, geometry) in [(false, &part.mesh), (true, &part.skin)] {
@@ -111,7 +113,8 @@ impl Shapes {
             bodies.push(pair);
         }
         let boxes = boxes(&bodies);
-        let (mut reach, mut rest) = (vec![0.0_f64; world.len()], Bounds::EMPTY);
+        let mut reach = vec![0.0_f64; world.len()];
+        let mut rest = Bounds::EMPTY;
         for index in 0..world.len() {
             rest = rest
                 .with(corners(&boxes[index]).map(|corner| world[index].transform_point3(corner)));
@@ -128,7 +131,8 @@ impl Shapes {
 
     /// Points on a part that stray at least as far as any vertex that it moves.
     pub(super) fn probe(&self, lod: &Lod, part: usize) -> Body {
-        let (mesh, all) = (&self.bodies[part][0], &self.boxes[part]);
+        let mesh = &self.bodies[part][0];
+        let all = &self.boxes[part];
         match Bounds::of(mesh.points.iter().copied()) == *all {
             true if mesh.points.is_empty() => self.shell(lod, part),
             true => mesh.clone(),
@@ -172,7 +176,8 @@ pub(super) fn joints(
     axes: &Axes,
     log: &mut Diagnostics,
 ) -> Result<Vec<(usize, DAffine3)>, Refused> {
-    let (subtree, name) = (lod.subtree(part), &lod.parts[part].label);
+    let subtree = lod.subtree(part);
+    let name = &lod.parts[part].label;
     let count = mesh::bones(primitives).last().map_or(1, |last| last + 1);
     if count > subtree.len() {
         let message = format!(
@@ -185,7 +190,7 @@ pub(super) fn joints(
         return Err(log.refuse(BAD_SKIN.with(message).object(name).help(help)));
     }
     let bind =
-        |joint: usize| inverse(&lod.parts[joint].world).unwrap_or_default() * lod.parts[part].world;
+        |joint: usize| guesses::inverse_bind(&lod.parts[joint].world, &lod.parts[part].world);
     Ok(subtree.map(|joint| (joint, axes.matrix(&bind(joint)))).collect())
 }
 

@@ -80,7 +80,8 @@ impl<'a> Resources<'a> {
 
     /// The file, or `None` with one warning. A reference that leaves the root is refused.
     pub(super) fn file(&self, link: &Link, log: &mut Diagnostics) -> Result<Option<File>, Refused> {
-        let (noun, reference) = (link.kind.noun(), &link.reference);
+        let noun = link.kind.noun();
+        let reference = &link.reference;
         let (found, whereabouts) = match self.target(link) {
             Target::Here(path) => (files::find(self.files, "", &path, log)?, "is not in this mod"),
             Target::Elsewhere => (None, "belongs to the base game or another mod"),

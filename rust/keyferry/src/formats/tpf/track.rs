@@ -1,9 +1,10 @@
 //! One node's motion in one event: an offset in the node's own frame, and how the game blends its
 //! keys.
 
-use glam::{DAffine3, DMat3, DQuat, DVec3, EulerRot};
+use glam::{DAffine3, DMat3, DVec3};
 
 use super::codes::BAD_TRACK;
+use super::guesses::{self, blend};
 use super::lua::{Document, Value, table};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::limits;
@@ -39,7 +40,8 @@ impl Keys {
 
     /// The track of an `.ani` file.
     pub(super) fn of_file(file: &Document, log: &mut Diagnostics) -> Result<Self, Refused> {
-        let (times, transfs) = (file.value["times"].list(), file.value["transfs"].list());
+        let times = file.value["times"].list();
+        let transfs = file.value["transfs"].list();
         let keys = match times.len() == transfs.len() {
             true => matrices(transfs.iter()).and_then(|poses| Self::checked(times.iter(), poses)),
             false => Err(format!(
@@ -133,17 +135,14 @@ impl Keys {
         }
     }
 
-    /// The guess about playback: the game blends the stored numbers one by one. Zero matrices serve
-    /// as keys, and published tracks never turn far between two, which only this rule explains.
+    /// The offset at `share` of the way from one key to another.
     fn blend(&self, from: usize, to: usize, share: f64) -> DAffine3 {
         match &self.poses {
             Poses::Matrices(keys) => blend(&keys[from], &keys[to], share),
             Poses::Angles(pivot, keys) => {
                 let [degrees, slide] =
                     [0, 1].map(|part| keys[from][part].lerp(keys[to][part], share));
-                let [z, y, x] = degrees.to_array().map(f64::to_radians);
-                let turn = DQuat::from_euler(EulerRot::ZYX, z, y, x);
-                DAffine3::from_rotation_translation(turn, *pivot + slide - turn * *pivot)
+                guesses::keyframe(*pivot, degrees, slide)
             }
         }
     }
@@ -188,12 +187,6 @@ impl Keys {
             poses,
         }
     }
-}
-
-/// Number by number.
-pub(super) fn blend(from: &DAffine3, to: &DAffine3, share: f64) -> DAffine3 {
-    let matrix = from.matrix3 + (to.matrix3 - from.matrix3) * share;
-    DAffine3::from_mat3_translation(matrix, from.translation.lerp(to.translation, share))
 }
 
 /// The farthest apart that two matrices put a point within `reach` of the origin; at most 1.8 times
@@ -252,8 +245,8 @@ mod tests {
 
     #[test]
     fn reversing_a_late_start_holds_at_the_end() {
-        let (keys, reversed) =
-            (slides(&[200.0, 600.0, 1000.0]), slides(&[200.0, 600.0, 1000.0]).reversed());
+        let keys = slides(&[200.0, 600.0, 1000.0]);
+        let reversed = slides(&[200.0, 600.0, 1000.0]).reversed();
         assert_eq!(reversed.length(), 1000.0);
         assert!(
             [0.0, 100.0, 500.0, 900.0]

@@ -7,7 +7,7 @@ use crate::formats::tpf::codes::{
     BAD_TRACK, COARSE_ROTATION, DOOR_DELAY, EVENT_LENGTH, LATE_START, LOD_NOT_ANIMATED, OPEN_CLOSE,
     OPEN_LOOP, TWO_POSITIONS, UNPAIRED_EVENT,
 };
-use crate::formats::tpf::events::{self, Clock, STATES};
+use crate::formats::tpf::events::{self, STATES, Timing};
 use crate::formats::tpf::model::{Lod, Model, Part};
 use crate::formats::tpf::track::{Keys, gap};
 use crate::wording::decimal;
@@ -92,7 +92,8 @@ impl Checker<'_> {
     }
 
     fn pairs(&mut self, part: &Part) {
-        let (name, has) = (&part.label, |event: &str| part.entries.contains_key(event));
+        let name = &part.label;
+        let has = |event: &str| part.entries.contains_key(event);
         for event in part.entries.keys() {
             if let Some(partner) = events::partner(event).filter(|partner| !has(partner)) {
                 let problem = UNPAIRED_EVENT
@@ -131,19 +132,21 @@ impl Checker<'_> {
     }
 
     fn timing(&mut self, part: &Part, event: &str, keys: &Keys) {
-        let (name, first, last) = (&part.label, keys.at(0.0), keys.at(keys.length()));
+        let name = &part.label;
+        let first = keys.at(0.0);
+        let last = keys.at(keys.length());
         let closing = events::closing(event)
             .and_then(|closing| Some((part.keys(&closing)?.at(0.0), closing)));
         // A lamp that ends hidden and starts lit is only blinking.
         let blinks = first.matrix3 == DMat3::ZERO || last.matrix3 == DMat3::ZERO;
-        let problem = match (events::clock(event), closing) {
-            (Some(Clock::Slider), _) if (keys.length() - 1000.0).abs() > 0.5 => EVENT_LENGTH
+        let problem = match (events::timing(event), closing) {
+            (Some(Timing::Slider), _) if (keys.length() - 1000.0).abs() > 0.5 => EVENT_LENGTH
                 .with(format!(
                     "{event:?} of {name:?} lasts {} ms, but the game picks from 0 to 1000",
                     decimal(keys.length(), 3)
                 ))
                 .help("make the clip exactly one second long"),
-            (Some(Clock::Loop), _) if !blinks && gap(&first, &last, 1.0) > SAME_POSE => OPEN_LOOP
+            (Some(Timing::Loop), _) if !blinks && gap(&first, &last, 1.0) > SAME_POSE => OPEN_LOOP
                 .with(format!(
                     "{event:?} repeats, but {name:?} ends it in another pose than it starts in"
                 ))
@@ -161,7 +164,7 @@ impl Checker<'_> {
     fn door_delay(&mut self, model: &Model, verb: &str, key: &str) {
         let vehicle = &model.metadata()["transportVehicle"];
         let doors = model.parts().flat_map(|part| &part.entries).filter(|(event, _)| {
-            event.starts_with(verb) && event.contains("doors") && events::clock(event).is_some()
+            event.starts_with(verb) && event.contains("doors") && events::timing(event).is_some()
         });
         let longest = doors
             .filter_map(|(event, entry)| Some((entry.keys.as_ref()?.length(), event)))

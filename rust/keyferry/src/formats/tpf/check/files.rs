@@ -38,7 +38,8 @@ impl Checker<'_> {
     /// Checks a reference, which stands at the field `key` of the constructor at `at`. Whether its
     /// file is at hand.
     pub(super) fn reference(&mut self, link: &Link, at: Option<usize>, key: &str) -> bool {
-        let (reference, found) = (&link.reference, self.resources.peek(link));
+        let reference = &link.reference;
+        let found = self.resources.peek(link);
         let is_shared = reference.starts_with('/') && reference.contains("/shared/");
         let (fault, help) = match (self.resources.target(link), &found) {
             _ if reference.split(['/', '\\']).any(|step| step == "..") => (
@@ -92,7 +93,8 @@ impl Checker<'_> {
         skinned: bool,
         meshes: &mut Meshes,
     ) {
-        let (part, name) = (&lod.parts[index], &lod.parts[index].label);
+        let part = &lod.parts[index];
+        let name = &lod.parts[index].label;
         let (mesh_key, materials_key) =
             if skinned { ("skin", "skinMaterials") } else { ("mesh", "materials") };
         for link in &geometry.materials {
@@ -128,10 +130,8 @@ impl Checker<'_> {
             return;
         };
         if primitives.len() != geometry.materials.len() {
-            let (materials, submeshes) = (
-                counted(geometry.materials.len(), "material"),
-                counted(primitives.len(), "submesh"),
-            );
+            let materials = counted(geometry.materials.len(), "material");
+            let submeshes = counted(primitives.len(), "submesh");
             let problem = MATERIAL_COUNT.with(format!(
                 "{name:?} lists {materials}, but {:?} has {submeshes}",
                 geometry.mesh.reference

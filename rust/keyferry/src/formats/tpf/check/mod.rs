@@ -30,7 +30,8 @@ pub(super) fn file(
     log: &mut Diagnostics,
 ) -> Result<(), Refused> {
     let resources = &Resources::new(files, &file.path);
-    let (document, name) = (resources.evaluate(file, log)?, file.path.to_lowercase());
+    let document = resources.evaluate(file, log)?;
+    let name = file.path.to_lowercase();
     if name.ends_with(".lua") {
         let mut checker =
             Checker { document: &document, game: Game::Tf3, resources, log, said: HashSet::new() };

@@ -30,13 +30,8 @@ impl Checker<'_> {
         // Unset, only the nearest level moves. Base files use -1, presumably for never.
         let skip_from = match config["skipFromLod"].number() {
             _ if self.game == Game::Tf2 => usize::MAX,
-            Some(level) => {
-                if level < 0.0 {
-                    usize::MAX
-                } else {
-                    level as usize
-                }
-            }
+            Some(..0.0) => usize::MAX,
+            Some(level) => level as usize,
             None => 1,
         };
         let animated =
@@ -44,8 +39,10 @@ impl Checker<'_> {
         if self.game == Game::Tf3 && config.is_nil() && !model.events().is_empty() {
             let problem = LOD_NOT_ANIMATED
                 .with("the model has animations but no transformatorConfig, so none plays");
-            let problem = problem.help(
-                "name a transformator in its metadata; an export does, given --set carrier=KIND",
+            let problem = problem.help("name a transformator in its metadata").advise(
+                "have an export do so",
+                "carrier",
+                "KIND",
             );
             self.report_in(problem, &model.document.value, "metadata");
         } else if let Some(last) =
@@ -66,7 +63,9 @@ impl Checker<'_> {
         } else {
             Some(Firing::Engine)
         };
-        firing.inspect(|firing| self.unknown_events(model, firing));
+        if let Some(firing) = firing {
+            self.unknown_events(model, &firing);
+        }
     }
 
     /// `None` if the transformator is not at hand, so that nothing can be said of the events.
@@ -110,7 +109,8 @@ impl Checker<'_> {
 
     /// Checks a `.trf.lua`, and returns the text of its `updateScript` if that can be had.
     pub(super) fn transformator_file(&mut self, file: &Document) -> Option<String> {
-        let (mut problems, mut update) = (Vec::new(), Some(String::new()));
+        let mut problems = Vec::new();
+        let mut update = Some(String::new());
         for (key, entry) in file.value.fields() {
             if !SCRIPTS.contains(&key) {
                 let help = nearest(key, SCRIPTS).map_or_else(
@@ -228,24 +228,26 @@ impl Checker<'_> {
             }
             let near = nearest(event, fired.iter().map(String::as_str))
                 .or_else(|| nearest(event, known.iter().map(String::as_str)));
-            let help = match (near, events::clock(event), firing) {
-                (_, Some(_), Firing::Script(_)) => {
-                    "a script replaces the stock transformator, so it must call that too".to_owned()
-                }
-                (_, Some(_), Firing::Stock(_)) => "the event belongs to another kind of model; \
-                                                   --set carrier=KIND picks that"
-                    .to_owned(),
-                (Some(near), ..) => format!("did you mean {near:?}?"),
+            let problem = UNKNOWN_EVENT.with(format!("{by} never fires {event:?}")).clip(event);
+            let problem = match (near, events::timing(event), firing) {
+                (_, Some(_), Firing::Script(_)) => problem
+                    .help("a script replaces the stock transformator, so it must call that too"),
+                (_, Some(_), Firing::Stock(_)) => problem.advise(
+                    "export for the kind of model that has this event",
+                    "carrier",
+                    "KIND",
+                ),
+                (Some(near), ..) => problem.help(format!("did you mean {near:?}?")),
                 _ if self.game == Game::Tf2 => {
-                    "use one of the game's event names, such as forever".to_owned()
+                    problem.help("use one of the game's event names, such as forever")
                 }
-                _ => format!("export with --set drivers={event}:time to have a script play it"),
+                _ => problem.advise(
+                    "export a script that plays it",
+                    "drivers",
+                    format!("{event}:time"),
+                ),
             };
-            self.report_on(
-                UNKNOWN_EVENT.with(format!("{by} never fires {event:?}")).clip(event).help(help),
-                part,
-                "animations",
-            );
+            self.report_on(problem, part, "animations");
         }
     }
 }

@@ -200,7 +200,8 @@ impl Checker<'_> {
     }
 
     fn fake_bogies(&mut self, model: &Model, lod: usize, bogies: &[Value], config: &Value) {
-        let (level, mut pivots) = (&model.lods[lod], BTreeMap::<usize, Vec<f64>>::new());
+        let level = &model.lods[lod];
+        let mut pivots = BTreeMap::<usize, Vec<f64>>::new();
         for bogie in bogies {
             let pivot = bogie["position"]
                 .number()
@@ -229,7 +230,8 @@ impl Checker<'_> {
             );
         }
         for (part, pivots) in pivots {
-            let (name, real) = (&level.parts[part].label, real_bogies(level, part, config));
+            let name = &level.parts[part].label;
+            let real = real_bogies(level, part, config);
             let problem = match pivots[..] {
                 [_, _, _, ..] => FAKE_BOGIES.with(format!(
                     "{name:?} has {} fake bogies in level of detail {lod}",
@@ -355,7 +357,8 @@ impl Checker<'_> {
         let unit = &self.document.value;
         self.menu_group(unit, &[".mdl", ".mu", ".mu.lua"]);
         let members = unit["vehicles"].list();
-        let (mut needed, mut is_meant_to_reverse) = (Vec::new(), false);
+        let mut needed = Vec::new();
+        let mut is_meant_to_reverse = false;
         for (place, member) in members.iter().enumerate() {
             let link = self.link(Kind::Model, member["name"].text().unwrap_or_default());
             let file = self
@@ -365,22 +368,22 @@ impl Checker<'_> {
             let metadata = &file.value["metadata"];
             let is_powered =
                 metadata.fields().any(|(_, block)| !block["engines"].list().is_empty());
-            let role = [
+            let duty = [
                 (place == 0, "leads"),
                 (place + 1 == members.len(), "ends"),
                 (is_powered, "powers"),
             ]
             .into_iter()
-            .find(|role| role.0);
+            .find(|duty| duty.0);
             if metadata["transportVehicle"]["reversible"].is(true) {
                 is_meant_to_reverse = true;
             } else {
-                needed.extend(role.map(|(_, role)| (member, link.reference, role)));
+                needed.extend(duty.map(|(_, duty)| (member, link.reference, duty)));
             }
         }
-        for (member, name, role) in needed.into_iter().filter(|_| is_meant_to_reverse) {
+        for (member, name, duty) in needed.into_iter().filter(|_| is_meant_to_reverse) {
             let problem = NOT_REVERSIBLE.with(format!(
-                "{name:?} {role} the unit but is not reversible, so the unit is not"
+                "{name:?} {duty} the unit but is not reversible, so the unit is not"
             ));
             self.report_in(
                 problem

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use glam::DAffine3;
 
 use super::Export;
-use super::keys::Fit;
-use super::offset::{Cast, Offsets, Role};
-use super::outputs::Outputs;
+use super::files::NewFiles;
+use super::keys::TrackFitter;
+use super::offset::{Matching, MovedPart, Offsets};
 use super::rest::Rest;
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::formats::tpf::events::{self, Clock, State};
+use crate::formats::tpf::events::{self, State, Timing};
 use crate::formats::tpf::model::Model;
 use crate::formats::tpf::playback::{Shapes, largest_scale};
 use crate::formats::tpf::references::Kind;
@@ -27,14 +27,14 @@ const TRACK_SHARES: [f64; 5] = [0.6, 0.4, 0.15, 0.05, 0.01];
 const STILL: f64 = 2e-5;
 
 /// A model ready for motion.
-pub(super) struct Stage<'a> {
+pub(super) struct Animator<'a> {
     pub(super) export: &'a Export<'a>,
     pub(super) model: &'a Model,
     pub(super) rest: &'a Rest,
     /// For each level of detail.
     pub(super) shapes: Vec<Shapes>,
     /// Where a level has several, each clip uses the first that it moves.
-    pub(super) casts: Vec<Cast>,
+    pub(super) matchings: Vec<Matching>,
     /// For each level, each skin's part and the node that its mesh came from.
     pub(super) skins: Vec<Vec<(usize, NodeId)>>,
     /// For each clip, in metres.
@@ -42,24 +42,44 @@ pub(super) struct Stage<'a> {
 }
 
 /// What one clip does to one level of detail.
-pub(super) struct Take<'a> {
-    pub(super) cast: &'a Cast,
+pub(super) struct LevelKeys<'a> {
+    pub(super) matching: &'a Matching,
     /// By part.
     pub(super) keys: BTreeMap<usize, Keys>,
     /// Those of them that the model already has.
     pub(super) unchanged: BTreeSet<usize>,
     /// Parts that the game shows or hides by its own rules, whatever the clip says.
-    pub(super) unjudged: BTreeSet<usize>,
+    pub(super) unmeasured: BTreeSet<usize>,
 }
 
-impl<'a> Stage<'a> {
-    /// For each clip, its takes. Refuses those that cannot be followed closely enough.
+/// One try at the keys of one clip.
+struct Attempt<'a> {
+    event: &'a str,
+    /// In seconds.
+    duration: f64,
+    exact: Offsets<'a>,
+    /// The same motion with fewer keys, where this attempt drops any.
+    sparse: Offsets<'a>,
+    /// How far one track may stray, in metres.
+    allowed: f64,
+    /// The key times that an import remembered are void once the clip's length has changed.
+    trusts_remembered: bool,
+    /// So are the tracks that the model has.
+    trusts_present: bool,
+    /// How the references to our own tracks begin.
+    own_folder: String,
+}
+
+impl<'a> Animator<'a> {
+    /// For each clip, its keys in each level. Refuses those that cannot be followed closely enough.
     pub(super) fn fit(
         &'a self,
-        outputs: &Outputs<'_>,
+        new_files: &NewFiles<'_>,
         log: &mut Diagnostics,
-    ) -> Result<Vec<Vec<Take<'a>>>, Refused> {
-        let (scene, mut all, mut faults) = (self.export.scene, Vec::new(), Vec::new());
+    ) -> Result<Vec<Vec<LevelKeys<'a>>>, Refused> {
+        let scene = self.export.scene;
+        let mut all = Vec::new();
+        let mut faults = Vec::new();
         let reducer = Reducer::new(scene);
         for (index, clip) in scene.clips.iter().enumerate() {
             let tolerance = self.tolerances[index];
@@ -71,12 +91,12 @@ impl<'a> Stage<'a> {
             let mut reduced = Some(reducer.reduce(clip, goal));
             for (attempt, share) in TRACK_SHARES.into_iter().enumerate() {
                 self.export.cx.checkpoint(log)?;
-                let takes =
-                    self.takes(index, reduced.take().as_ref(), room * share, outputs, log)?;
-                let worst =
-                    self.deviation(index, &takes, self.model, |take, part| take.keys.get(&part));
+                let levels =
+                    self.levels(index, reduced.take().as_ref(), room * share, new_files, log)?;
+                let worst = self
+                    .deviation(index, &levels, self.model, |fitted, part| fitted.keys.get(&part));
                 if worst.total(clip) <= tolerance {
-                    all.push(takes);
+                    all.push(levels);
                     break;
                 } else if attempt + 1 == TRACK_SHARES.len() {
                     faults.push(worst.too_far(
@@ -90,132 +110,154 @@ impl<'a> Stage<'a> {
         log.refuse_all(faults).map(|()| all)
     }
 
-    fn takes(
+    /// The keys of a clip in each level that it moves. `reduced` is the clip with fewer keys.
+    fn levels(
         &'a self,
         index: usize,
         reduced: Option<&Clip>,
         allowed: f64,
-        outputs: &Outputs<'_>,
+        new_files: &NewFiles<'_>,
         log: &mut Diagnostics,
-    ) -> Result<Vec<Take<'a>>, Refused> {
-        let Export { scene, wishes, axes, .. } = self.export;
-        let (clip, event) = (&scene.clips[index], &wishes.events[index]);
-        let (exact, sparse) = (
-            Offsets::new(scene, Some(clip), axes),
-            Offsets::new(scene, reduced.or(Some(clip)), axes),
-        );
-        // Remembered times are void once the clip's length has changed.
-        let lasts = |longest: f64| (longest / 1000.0 - clip.duration).abs() < 0.001;
-        let remembers = lasts(
-            wishes
-                .nodes
-                .iter()
-                .filter_map(|node| node.keys.get(event)?.last())
-                .fold(0.0, |a, b| b.max(a)),
-        );
-        let is_same_length = lasts(
-            self.model
-                .parts()
-                .filter_map(|part| part.keys(event))
-                .map(Keys::length)
-                .fold(0.0, f64::max),
-        );
-        let mut takes: Vec<Take<'_>> = Vec::new();
-        for cast in &self.casts {
-            if takes.iter().any(|take| take.cast.lod == cast.lod) {
+    ) -> Result<Vec<LevelKeys<'a>>, Refused> {
+        let Export { scene, request, axes, .. } = self.export;
+        let clip = &scene.clips[index];
+        let event = &request.events[index];
+        let lasts_as_long =
+            |milliseconds: f64| (milliseconds / 1000.0 - clip.duration).abs() < 0.001;
+        let remembered = request.nodes.iter().filter_map(|node| node.keys.get(event)?.last());
+        let present = self.model.parts().filter_map(|part| part.keys(event));
+        let attempt = Attempt {
+            event,
+            duration: clip.duration,
+            exact: Offsets::new(scene, Some(clip), axes),
+            sparse: Offsets::new(scene, reduced.or(Some(clip)), axes),
+            allowed,
+            trusts_remembered: lasts_as_long(remembered.copied().fold(0.0, f64::max)),
+            trusts_present: lasts_as_long(present.map(Keys::length).fold(0.0, f64::max)),
+            own_folder: new_files.paths.prefix(Kind::Animation),
+        };
+        let mut levels: Vec<LevelKeys<'_>> = Vec::new();
+        for matching in &self.matchings {
+            if levels.iter().any(|level| level.matching.lod == matching.lod) {
                 continue;
             }
-            let mut take = Take {
-                cast,
+            let mut level = LevelKeys {
+                matching,
                 keys: BTreeMap::new(),
                 unchanged: BTreeSet::new(),
-                unjudged: BTreeSet::new(),
+                unmeasured: BTreeSet::new(),
             };
-            for role in &cast.roles {
-                let (node, part) =
-                    (role.matched.node.0, &self.model.lods[cast.lod].parts[role.part]);
-                if exact.tracks(role).next().is_none() && !self.rest.rebound[node] {
-                    take.unjudged.extend(self.rest.woken[node].then_some(role.part));
-                    continue;
-                }
-                let fit = self.fit_of(role, &exact, clip.duration, allowed, cast.lod);
-                let link = part.entries.get(event).and_then(|entry| entry.file.as_ref());
-                let is_ours = link.is_some_and(|link| {
-                    link.reference.starts_with(&outputs.prefix(Kind::Animation))
-                });
-                let present = part
-                    .keys(event)
-                    .filter(|keys| !is_ours && is_same_length && fit.is_followed_by(keys));
-                let times = wishes.nodes[node].keys.get(event).filter(|_| remembers);
-                let keys = match present.cloned().or_else(|| fit.remembered(times?)) {
-                    Some(keys) => keys,
-                    None => tidied(Fit { offsets: &sparse, ..fit }.keys(log)?, event, &fit),
-                };
-                if self.is_generated(role, event, &keys) {
-                    take.unjudged.insert(role.part);
-                } else if times.is_some() || self.rest.woken[node] || !is_still(&keys, &fit) {
-                    take.unchanged.extend(present.map(|_| role.part));
-                    take.keys.insert(role.part, keys);
-                }
+            for moved in &matching.parts {
+                self.fit_part(&attempt, moved, &mut level, log)?;
             }
-            takes.extend((!take.keys.is_empty()).then_some(take));
+            if !level.keys.is_empty() {
+                levels.push(level);
+            }
         }
-        Ok(takes)
+        Ok(levels)
     }
 
-    fn fit_of<'f>(
+    /// Gives a part the keys that the model has, or those at the times that an import remembered,
+    /// while either still follow the motion; otherwise new ones.
+    fn fit_part(
         &self,
-        role: &'f Role,
+        attempt: &Attempt<'_>,
+        moved: &MovedPart,
+        level: &mut LevelKeys<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
+        let Attempt { event, exact, .. } = attempt;
+        let node = moved.matched.node.0;
+        let lod = level.matching.lod;
+        if exact.tracks(moved).next().is_none() && !self.rest.rebound[node] {
+            if self.rest.starts_hidden[node] {
+                level.unmeasured.insert(moved.part);
+            }
+            return Ok(());
+        }
+        let fitter = self.fitter(moved, exact, attempt.duration, attempt.allowed, lod);
+        let part = &self.model.lods[lod].parts[moved.part];
+        let link = part.entries.get(*event).and_then(|entry| entry.file.as_ref());
+        let is_ours = link.is_some_and(|link| link.reference.starts_with(&attempt.own_folder));
+        let present = part
+            .keys(event)
+            .filter(|keys| !is_ours && attempt.trusts_present && fitter.is_followed_by(keys));
+        let times =
+            self.export.request.nodes[node].keys.get(*event).filter(|_| attempt.trusts_remembered);
+        let keys = match present.cloned().or_else(|| fitter.remembered(times?)) {
+            Some(keys) => keys,
+            None => tidied(
+                TrackFitter { offsets: &attempt.sparse, ..fitter }.keys(log)?,
+                event,
+                &fitter,
+            ),
+        };
+        if self.is_generated(moved, event, &keys) {
+            level.unmeasured.insert(moved.part);
+        } else if times.is_some() || self.rest.starts_hidden[node] || !is_still(&keys, &fitter) {
+            if present.is_some() {
+                level.unchanged.insert(moved.part);
+            }
+            level.keys.insert(moved.part, keys);
+        }
+        Ok(())
+    }
+
+    fn fitter<'f>(
+        &self,
+        moved: &'f MovedPart,
         offsets: &'f Offsets<'f>,
         duration: f64,
         allowed: f64,
         lod: usize,
-    ) -> Fit<'f> {
+    ) -> TrackFitter<'f> {
         // The same reach in every level gives the same keys, and so one file for all.
-        let same_node = |cast: &Cast| {
-            let other = cast.roles.iter().find(|other| other.matched.node == role.matched.node)?;
-            Some(self.shapes[cast.lod].reach[other.part])
+        let same_node = |matching: &Matching| {
+            let other =
+                matching.parts.iter().find(|other| other.matched.node == moved.matched.node)?;
+            Some(self.shapes[matching.lod].reach[other.part])
         };
         let reach = self
-            .casts
+            .matchings
             .iter()
             .filter_map(same_node)
-            .fold(self.shapes[lod].reach[role.part], f64::max);
-        Fit {
+            .fold(self.shapes[lod].reach[moved.part], f64::max);
+        TrackFitter {
             offsets,
-            role,
+            moved,
             duration,
             reach,
-            scale: largest_scale(&self.model.lods[lod].parts[role.part].world),
+            scale: largest_scale(&self.model.lods[lod].parts[moved.part].world),
             allowed,
         }
     }
 
-    /// Whether the node is marked with the event's state, so that [`Stage::entries`] supplies the
-    /// entry, or none is due.
-    fn is_generated(&self, role: &Role, event: &str, keys: &Keys) -> bool {
+    /// Whether the node is marked with the event's state, so that [`Animator::entries`] supplies
+    /// the entry, or none is due.
+    fn is_generated(&self, moved: &MovedPart, event: &str, keys: &Keys) -> bool {
         let state = events::switch(event).and_then(|(name, _)| State::named(name));
         let marked =
-            state.filter(|state| self.export.wishes.states[role.matched.node.0].contains(state));
-        marked.is_some_and(|state| keys.times.len() == 1 || !role.matched.states.contains(&state))
+            state.filter(|state| self.export.request.states[moved.matched.node.0].contains(state));
+        marked.is_some_and(|state| keys.times.len() == 1 || !moved.matched.states.contains(&state))
     }
 }
 
-fn is_still(keys: &Keys, fit: &Fit<'_>) -> bool {
+fn is_still(keys: &Keys, fitter: &TrackFitter<'_>) -> bool {
     (0..keys.times.len()).all(|key| {
-        fit.distance(&keys.key(key), &DAffine3::IDENTITY) <= STILL.min(fit.allowed / 10.0)
+        fitter.distance(&keys.key(key), &DAffine3::IDENTITY) <= STILL.min(fitter.allowed / 10.0)
     })
 }
 
 /// A state that holds one pose needs one key, and a loop that closes but for rounding is closed
 /// exactly.
-fn tidied(keys: Keys, event: &str, fit: &Fit<'_>) -> Keys {
-    let (first, last) = (keys.key(0), keys.times.len() - 1);
+fn tidied(keys: Keys, event: &str, fitter: &TrackFitter<'_>) -> Keys {
+    let first = keys.key(0);
+    let last = keys.times.len() - 1;
     if events::switch(event).is_some() && (0..=last).all(|key| keys.key(key) == first) {
         return Keys::new(vec![0.0], vec![first]);
     }
-    let may_loop = events::clock(event).is_none_or(|clock| clock == Clock::Loop);
-    let closes = may_loop && fit.distance(&first, &keys.key(last)) <= fit.allowed / 4.0;
+    let may_loop = events::timing(event).is_none_or(|timing| timing == Timing::Loop);
+    let closes = may_loop && fitter.distance(&first, &keys.key(last)) <= fitter.allowed / 4.0;
     Keys::new(
         keys.times.clone(),
         (0..=last).map(|key| if closes && key == last { first } else { keys.key(key) }).collect(),

@@ -5,16 +5,16 @@ use std::fmt::Write;
 
 use super::Export;
 use super::entries::Entries;
-use super::outputs::Outputs;
+use super::files::NewFiles;
 use crate::diagnostic::{Diagnostics, Severity};
 use crate::export::losses::NOT_CARRIED;
 use crate::formats::tpf::codes::{DRIVER, PASTE};
 use crate::formats::tpf::events::{self, Carrier, STOCK, Stock, TILTING_TRAIN};
 use crate::formats::tpf::lua::{self, Value, quote, table};
 use crate::formats::tpf::model::Model;
+use crate::formats::tpf::options::Driver;
 use crate::formats::tpf::references::{Game, Kind, Target};
 use crate::formats::tpf::resources::{Link, Resources};
-use crate::formats::tpf::settings::Driver;
 use crate::wording::decimal;
 
 /// In km/h.
@@ -39,12 +39,12 @@ pub(super) fn configure(
     model: &Model,
     lods: usize,
     entries: &Entries,
-    outputs: &mut Outputs<'_>,
+    new_files: &mut NewFiles<'_>,
     log: &mut Diagnostics,
 ) -> Option<Value> {
-    if outputs.game == Game::Tf2 {
+    if new_files.paths.game == Game::Tf2 {
         for (event, _) in
-            export.wishes.drivers.iter().filter(|(_, driver)| **driver != Driver::None)
+            export.request.drivers.iter().filter(|(_, driver)| **driver != Driver::None)
         {
             let problem = NOT_CARRIED
                 .with(format!("Transport Fever 2 runs no script that could drive {event:?}"));
@@ -54,19 +54,19 @@ pub(super) fn configure(
         }
         return None;
     }
-    let (old, resources) =
-        (&model.metadata()["transformatorConfig"], Resources::new(export.cx.files, export.cx.path));
+    let old = &model.metadata()["transformatorConfig"];
+    let resources = Resources::new(export.cx.files, export.cx.path);
     let link = |reference: &str| Link::new(Game::Tf3, Kind::Script, export.cx.path, reference);
     let name = old["transformator"]["name"].text();
     let is_foreign =
         name.filter(|name| Stock::named(name).is_none()).map(link).is_some_and(|link| {
             let file = resources.peek(&link.extended(".lua"));
             resources.target(&link) == Target::Elsewhere
-                || file.is_some_and(|file| !outputs.belongs_here(&file.bytes))
+                || file.is_some_and(|file| !new_files.belongs_here(&file.bytes))
         });
     let script = resources
-        .peek(&link(&format!("{}.script.lua", outputs.stem())))
-        .filter(|file| outputs.belongs_here(&file.bytes));
+        .peek(&link(&format!("{}.script.lua", new_files.paths.stem())))
+        .filter(|file| new_files.belongs_here(&file.bytes));
     let script =
         script.and_then(|file| resources.evaluate(&file, &mut Diagnostics::default()).ok());
     let earlier = script.map(|script| script.value).unwrap_or_default();
@@ -79,7 +79,7 @@ pub(super) fn configure(
         .map_or_else(|| guess(export, model, name, &earlier, &events), Stock::of);
     let drives = drives(export, entries, &events, &earlier, stock, is_foreign);
     let wanted = match stock {
-        _ if !drives.is_empty() => write_files(&drives, stock, outputs, log),
+        _ if !drives.is_empty() => write_files(&drives, stock, new_files, log),
         _ if is_foreign
             || (name.and_then(Stock::named).is_some() && export.options.carrier.is_none()) =>
         {
@@ -136,11 +136,11 @@ fn guess(
     let standing = events::fired(Some(Carrier::Static));
     let telling = || {
         events.iter().filter(|event| {
-            events::clock(event).is_some() && !standing.iter().any(|known| known == *event)
+            events::timing(event).is_some() && !standing.iter().any(|known| known == *event)
         })
     };
     let travels = export
-        .wishes
+        .request
         .drivers
         .values()
         .any(|driver| matches!(driver, Driver::Distance | Driver::Speed));
@@ -163,8 +163,10 @@ fn drives(
     stock: Option<&Stock>,
     is_foreign: bool,
 ) -> BTreeMap<String, Drive> {
-    let Export { scene, wishes, options, .. } = export;
-    let (mut drives, mut busy, known) = (BTreeMap::new(), BTreeSet::new(), events::fired(None));
+    let Export { scene, request, options, .. } = export;
+    let mut drives = BTreeMap::new();
+    let mut busy = BTreeSet::new();
+    let known = events::fired(None);
     for &event in events {
         let before = &earlier["drivers"][event];
         let parts: BTreeSet<_> = entries
@@ -182,14 +184,14 @@ fn drives(
             && !parts.is_empty()
             && (is_custom || (event == "forever" && stock.is_none()));
         let remembered = before["by"].text().and_then(|by| serde_json::from_value(by.into()).ok());
-        let driver = wishes
+        let driver = request
             .drivers
             .get(event)
             .copied()
             .or(remembered)
             .or(by_default.then_some(Driver::Time));
         let Some(driver) = driver.filter(|driver| *driver != Driver::None) else { continue };
-        let clips = scene.clips.iter().zip(&wishes.events).filter(|(_, name)| *name == event);
+        let clips = scene.clips.iter().zip(&request.events).filter(|(_, name)| *name == event);
         let length = clips
             .map(|(clip, _)| clip.duration * 1000.0)
             .reduce(f64::max)
@@ -209,29 +211,31 @@ fn drives(
 fn write_files(
     drives: &BTreeMap<String, Drive>,
     stock: Option<&Stock>,
-    outputs: &mut Outputs<'_>,
+    new_files: &mut NewFiles<'_>,
     log: &mut Diagnostics,
 ) -> String {
-    let stem = outputs.stem();
+    let stem = new_files.paths.stem();
     let [script_file, file] = [".script.lua", ".trf.lua"]
-        .map(|extension| outputs.reserve(Kind::Script, &stem, extension));
+        .map(|extension| new_files.reserve(Kind::Script, &stem, extension));
     let call = |file: &str, function: String| table! { "fileName" => format!("{file}@{function}"), "params" => table! {} };
     let mut transformator = table! { "updateScript" => call(script_file.trim_end_matches(".lua"), format!("{SCRIPT_TABLE}.updateFn")) };
     if let Some(stock) = stock {
         *transformator.slot("updateParticleSystemScript") =
             call(&stock.script(), format!("{}.updateParticleSystemFn", stock.word));
     }
-    outputs.put(Kind::Script, &script_file, &script(drives, stock));
-    outputs.put(Kind::Script, &file, &lua::resource(&transformator));
+    new_files.put(Kind::Script, &script_file, &script(drives, stock));
+    new_files.put(Kind::Script, &file, &lua::resource(&transformator));
     let beside = stock.map_or("with no vehicle's events".to_owned(), |stock| {
         format!("beside the stock events of the carrier {}", stock.word)
     });
     for (event, drive) in drives {
         let note = DRIVER
             .with(format!("{script_file} plays {event:?} by {}, {beside}", word(drive.driver)));
-        log.push(note.clip(event).help(
-            "choose with --set drivers=EVENT:time|distance|speed|none and --set carrier=KIND",
-        ));
+        log.push(
+            note.clip(event)
+                .advise("drive it otherwise", "drivers", format!("{event}:HOW"))
+                .advise("name another kind of vehicle", "carrier", "KIND"),
+        );
     }
     if let Some(stock) = stock.filter(|stock| stock.carrier == Carrier::Ship) {
         let problem =
@@ -250,7 +254,8 @@ fn word(driver: Driver) -> String {
 }
 
 fn script(drives: &BTreeMap<String, Drive>, stock: Option<&Stock>) -> String {
-    let (mut text, mut settings) = (String::new(), table! { "drivers" => table! {} });
+    let mut text = String::new();
+    let mut settings = table! { "drivers" => table! {} };
     if let Some(stock) = stock {
         _ = writeln!(
             text,

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::edit::{self, Splice};
 use super::entries::Entries;
 use super::tree::Tree;
-use super::{Export, metadata, numbering, outputs};
+use super::{Export, mark, metadata, numbering};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::File;
 use crate::formats::tpf::codes::{NOT_EDITABLE, PASTE};
@@ -32,24 +32,26 @@ impl Edited {
         earlier: Option<&File>,
         log: &mut Diagnostics,
     ) -> Result<(Game, Option<Self>), Refused> {
-        let wish = export.options.game;
-        let Some(file) = earlier else { return Ok((wish.unwrap_or_default(), None)) };
-        if outputs::is_untouched(&file.bytes) {
+        let asked = export.options.game;
+        let Some(file) = earlier else { return Ok((asked.unwrap_or_default(), None)) };
+        if mark::is_untouched(&file.bytes) {
             let written_for =
                 || Some(export.load(file, export.cx.files, &mut Diagnostics::default()).ok()?.game);
-            return Ok((wish.or_else(written_for).unwrap_or_default(), None));
+            return Ok((asked.or_else(written_for).unwrap_or_default(), None));
         }
         let model = export.load(file, export.cx.files, log)?;
-        if wish.is_some_and(|game| game != model.game) {
+        if asked.is_some_and(|game| game != model.game) {
             let message = format!(
                 "{:?} has been edited as a model for Transport Fever {}",
                 file.path,
                 model.game.number()
             );
             return Err(log.refuse(
-                NOT_EDITABLE
-                    .with(message)
-                    .help("export to another file, or give up those edits with --set mode=replace"),
+                NOT_EDITABLE.with(message).help("export to another file").advise(
+                    "give up those edits",
+                    "mode",
+                    "replace",
+                ),
             ));
         }
         Ok((model.game, Some(Self { model })))
@@ -57,7 +59,8 @@ impl Edited {
 
     /// The entries that the user or another input has added, in their places in `model`.
     pub(super) fn foreign_entries(&self, export: &Export<'_>, model: &Model) -> Entries {
-        let (mut entries, mut old) = (Entries::new(), self.model.document.value.clone());
+        let mut entries = Entries::new();
+        let mut old = self.model.document.value.clone();
         let claimed = &self.model.document.text.string[self.claim_line()];
         for (lod, (before, after)) in self.model.lods.iter().zip(&model.lods).enumerate() {
             for (index, part) in before.parts.iter().enumerate() {
@@ -109,8 +112,9 @@ impl Edited {
         trees: &[Tree],
         log: &mut Diagnostics,
     ) -> Vec<Splice> {
-        let (old, mut wanted) = (&self.model, self.model.metadata().clone());
-        let heir = |lod: usize, part: usize| {
+        let old = &self.model;
+        let mut wanted = self.model.metadata().clone();
+        let new_number = |lod: usize, part: usize| {
             let label = &old.lods.get(lod)?.parts.get(part)?.label;
             model.lods.get(lod)?.parts.iter().position(|part| part.label == *label)
         };
@@ -118,11 +122,13 @@ impl Edited {
             let shows = |mesh: &Option<Geometry>| {
                 mesh.as_ref().is_some_and(|it| it.mesh.reference == reference)
             };
-            let part =
-                heir(lod, old.lods.get(lod)?.parts.iter().position(|part| shows(&part.mesh))?)?;
+            let part = new_number(
+                lod,
+                old.lods.get(lod)?.parts.iter().position(|part| shows(&part.mesh))?,
+            )?;
             Some(model.lods[lod].parts[part].mesh.as_ref()?.mesh.reference.clone())
         };
-        numbering::renumber(&mut wanted, &heir, &mesh, log);
+        numbering::renumber(&mut wanted, &new_number, &mesh, log);
         metadata::list_states(&mut wanted, export, trees, true);
         edit::changed_fields(&old.document, "metadata", &wanted, export.cx.files).unwrap_or_else(
             || {

@@ -74,14 +74,16 @@ pub(super) fn with_entries<'a>(
 }
 
 fn changes(model: &Model, entries: Entries) -> (Vec<Change>, Entries) {
-    let (text, mut value) = (&model.document.text, model.document.value.clone());
+    let text = &model.document.text;
+    let mut value = model.document.value.clone();
     let mut by_part: BTreeMap<(usize, usize), Entries> = BTreeMap::new();
     for (place, entry) in entries {
         if model.table_in(&mut value, place.0, place.1)["animations"][&place.2] != entry {
             by_part.entry((place.0, place.1)).or_default().insert(place, entry);
         }
     }
-    let (mut changes, mut unplaced) = (BTreeMap::<usize, Change>::new(), Entries::new());
+    let mut changes = BTreeMap::<usize, Change>::new();
+    let mut unplaced = Entries::new();
     for ((lod, part), entries) in by_part {
         let node = model.table_in(&mut value, lod, part);
         let is_first = node["animations"].is_nil();
@@ -115,8 +117,10 @@ pub(super) fn geometry(
     else {
         let problem = NOT_EDITABLE
             .with(format!("{:?} has been edited so that its lods are computed", edited.path));
-        return Err(log.refuse(problem.help(
-            "use --set mode=add to add only the clips, or --set mode=replace to write it anew",
+        return Err(log.refuse(problem.advise("add only the clips", "mode", "add").advise(
+            "write it anew",
+            "mode",
+            "replace",
         )));
     };
     Ok(["boundingInfo", "lods"].map(|key| set_field(&edited.text, at, key, &new[key])).into())
@@ -130,7 +134,8 @@ pub(super) fn changed_fields(
     wanted: &Value,
     files: &dyn Resolver,
 ) -> Option<Vec<Splice>> {
-    let (mut expected, mut splices) = (document.value.clone(), Vec::new());
+    let mut expected = document.value.clone();
+    let mut splices = Vec::new();
     if document.value[key] == *wanted {
         return Some(splices);
     }
@@ -163,7 +168,8 @@ fn gives(document: &Document, bytes: Vec<u8>, expected: &Value, files: &dyn Reso
 /// Replaces the field `key` of the constructor at `at`, or puts it first, where no comma can be
 /// missing.
 fn set_field(text: &Text, at: usize, key: &str, value: &Value) -> Splice {
-    let (source, field) = (&text.string, ascii(&lua::field(key, value)));
+    let source = &text.string;
+    let field = ascii(&lua::field(key, value));
     let indent_at = |at: usize| {
         let line = &source[text.line_around(at)];
         &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
@@ -176,10 +182,8 @@ fn set_field(text: &Text, at: usize, key: &str, value: &Value) -> Splice {
     if let Some(old) = outline::field(source, at, key) {
         return (old.whole.clone(), laid_out(indent_at(old.whole.start)));
     }
-    let (line, first) = (
-        text.line_around(at),
-        outline::tokens(source, at + 1).next().map_or(at, |token| token.start),
-    );
+    let line = text.line_around(at);
+    let first = outline::tokens(source, at + 1).next().map_or(at, |token| token.start);
     // A line comment may follow the brace, but a long one could go on below.
     if first < line.end || source[at..line.end].contains("--[") {
         return (at + 1..at + 1, format!(" {},", field.replace('\t', "").replace('\n', " ")));
@@ -200,7 +204,8 @@ fn ascii(literals: &str) -> String {
 
 pub(super) fn spliced(text: &Text, mut splices: Vec<Splice>) -> Vec<u8> {
     splices.sort_by_key(|(range, _)| (range.start, range.end));
-    let (mut edited, mut copied) = (String::new(), 0);
+    let mut edited = String::new();
+    let mut copied = 0;
     // One that lies inside another is dropped, and the comparison of the tables then fails.
     for (range, new) in splices {
         if range.start >= copied {

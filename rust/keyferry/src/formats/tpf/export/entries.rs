@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use glam::DAffine3;
 
 use super::Export;
-use super::animation::{Stage, Take};
+use super::animation::{Animator, LevelKeys};
+use super::files::NewFiles;
 use super::keys::rounded;
-use super::offset::{Offsets, Role};
-use super::outputs::Outputs;
+use super::offset::{MovedPart, Offsets};
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::export::losses::NOT_CARRIED;
 use crate::formats::tpf::codes::{EVENT_CLASH, UNPAIRED_EVENT};
@@ -23,22 +23,24 @@ pub(super) type Place = (usize, usize, String);
 /// New entries, as they go into the model.
 pub(super) type Entries = BTreeMap<Place, Value>;
 
-impl Stage<'_> {
+impl Animator<'_> {
     /// Writes the `.ani` files, and returns every entry that the model is to get.
     pub(super) fn entries(
         &self,
-        takes: &[Vec<Take<'_>>],
-        outputs: &mut Outputs<'_>,
+        levels: &[Vec<LevelKeys<'_>>],
+        new_files: &mut NewFiles<'_>,
         log: &mut Diagnostics,
     ) -> Result<Entries, Refused> {
-        let mut tracks = self.tracks(takes, log)?;
+        let mut tracks = self.tracks(levels, log)?;
         let mut entries = Entries::new();
-        for (cast, role) in
-            self.casts.iter().flat_map(|cast| cast.roles.iter().map(move |role| (cast, role)))
+        for (matching, moved) in self
+            .matchings
+            .iter()
+            .flat_map(|matching| matching.parts.iter().map(move |moved| (matching, moved)))
         {
-            let states = role.matched.states.iter().filter(|_| outputs.game == Game::Tf3);
+            let states = moved.matched.states.iter().filter(|_| new_files.paths.game == Game::Tf3);
             for (state, on) in states.flat_map(|state| [(state, true), (state, false)]) {
-                let place = (cast.lod, role.part, state.event(on));
+                let place = (matching.lod, moved.part, state.event(on));
                 match state.base_animation(on) {
                     _ if tracks.contains_key(&place) || self.model_has(&place) => {}
                     Some(reference) => _ = entries.insert(place, file_entry(&reference)),
@@ -58,11 +60,11 @@ impl Stage<'_> {
             });
             staying
                 .filter_map(|(_, (_, entry))| entry.file.as_ref())
-                .for_each(|link| outputs.spare(&link.reference));
+                .for_each(|link| new_files.spare(&link.reference));
         }
         for (place, keys) in tracks {
             let label = &self.model.lods[place.0].parts[place.1].label;
-            let reference = outputs.animation(
+            let reference = new_files.animation(
                 &format!("{}_{}", split_lod(label).0, place.2),
                 lua::resource(&keys.to_value()),
             );
@@ -78,13 +80,15 @@ impl Stage<'_> {
     /// The keys of all clips that are new to the model.
     fn tracks(
         &self,
-        takes: &[Vec<Take<'_>>],
+        levels: &[Vec<LevelKeys<'_>>],
         log: &mut Diagnostics,
     ) -> Result<BTreeMap<Place, Keys>, Refused> {
-        let Export { scene, wishes, .. } = self.export;
-        let (mut tracks, mut owners, mut faults) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
-        for ((clip, event), takes) in scene.clips.iter().zip(&wishes.events).zip(takes) {
-            if takes.is_empty() && events::switch(event).is_none() {
+        let Export { scene, request, .. } = self.export;
+        let mut tracks = BTreeMap::new();
+        let mut owners = BTreeMap::new();
+        let mut faults = Vec::new();
+        for ((clip, event), levels) in scene.clips.iter().zip(&request.events).zip(levels) {
+            if levels.is_empty() && events::switch(event).is_none() {
                 let problem =
                     NOT_CARRIED.with(format!("{:?} moves nothing, so no part plays it", clip.name));
                 log.push(
@@ -93,10 +97,10 @@ impl Stage<'_> {
                         .help("an event exists only on the parts that it moves"),
                 );
             }
-            for (take, (&part, keys)) in
-                takes.iter().flat_map(|take| take.keys.iter().map(move |keys| (take, keys)))
+            for (fitted, (&part, keys)) in
+                levels.iter().flat_map(|fitted| fitted.keys.iter().map(move |keys| (fitted, keys)))
             {
-                let place = (take.cast.lod, part, event.clone());
+                let place = (fitted.matching.lod, part, event.clone());
                 if let Some(other) = owners.insert(place.clone(), &clip.name) {
                     let label = &self.model.lods[place.0].parts[part].label;
                     let message = format!(
@@ -111,7 +115,7 @@ impl Stage<'_> {
                             .help("rename one, or join them"),
                     );
                 }
-                tracks.extend((!take.unchanged.contains(&part)).then(|| (place, keys.clone())));
+                tracks.extend((!fitted.unchanged.contains(&part)).then(|| (place, keys.clone())));
             }
         }
         faults.dedup();
@@ -125,8 +129,9 @@ impl Stage<'_> {
         entries: &Entries,
         log: &mut Diagnostics,
     ) {
-        let Export { scene, wishes, axes, .. } = self.export;
-        let (resting, mut reported) = (Offsets::new(scene, None, axes), BTreeSet::new());
+        let Export { scene, request, axes, .. } = self.export;
+        let resting = Offsets::new(scene, None, axes);
+        let mut reported = BTreeSet::new();
         for (lod, part, event) in tracks.keys().cloned().collect::<Vec<_>>() {
             let Some(place) = events::partner(&event).map(|partner| (lod, part, partner)) else {
                 continue;
@@ -135,7 +140,7 @@ impl Stage<'_> {
             {
                 continue;
             }
-            if !wishes.events.contains(&place.2) && reported.insert(event.clone()) {
+            if !request.events.contains(&place.2) && reported.insert(event.clone()) {
                 let message = format!(
                     "there is a clip {event:?} but no {:?}, which was given the rest pose",
                     place.2
@@ -145,28 +150,28 @@ impl Stage<'_> {
                     "add that clip, or mark the node with a position case to show and hide it",
                 ));
             }
-            let role = self
-                .casts
+            let moved = self
+                .matchings
                 .iter()
-                .filter(|cast| cast.lod == lod)
-                .flat_map(|cast| &cast.roles)
-                .find(|role| role.part == part);
-            let shown_by_partner = role.is_some_and(|role| self.is_tracked_in(&place.2, role));
-            let pose = role
+                .filter(|matching| matching.lod == lod)
+                .flat_map(|matching| &matching.parts)
+                .find(|moved| moved.part == part);
+            let shown_by_partner = moved.is_some_and(|moved| self.is_tracked_in(&place.2, moved));
+            let pose = moved
                 .filter(|_| !shown_by_partner)
-                .map_or(DAffine3::IDENTITY, |role| rounded(&resting.at(role, 0.0), 1.0));
+                .map_or(DAffine3::IDENTITY, |moved| rounded(&resting.at(moved, 0.0), 1.0));
             tracks.insert(place, Keys::new(vec![0.0], vec![pose]));
         }
     }
 
-    fn is_tracked_in(&self, event: &str, role: &Role) -> bool {
+    fn is_tracked_in(&self, event: &str, moved: &MovedPart) -> bool {
         let clips = self
             .export
             .scene
             .clips
             .iter()
-            .zip(&self.export.wishes.events)
+            .zip(&self.export.request.events)
             .filter(|(_, name)| *name == event);
-        clips.flat_map(|(clip, _)| &clip.tracks).any(|track| role.chain.contains(&track.node))
+        clips.flat_map(|(clip, _)| &clip.tracks).any(|track| moved.chain.contains(&track.node))
     }
 }

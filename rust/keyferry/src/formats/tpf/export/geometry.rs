@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use glam::{DAffine3, Vec3};
 
 use super::Export;
-use super::outputs::Outputs;
+use super::files::NewFiles;
 use crate::diagnostic::Diagnostics;
 use crate::export::losses::NOT_CARRIED;
 use crate::formats::tpf::references::Kind;
@@ -15,7 +15,8 @@ use crate::scene::{Array, Influences, Mesh, Primitive, Scene};
 /// The scene with its meshes as they will be written, vertex for vertex: in their rest shape, with
 /// normals, and without unused vertices. A node keeps its skin only if its mesh has weights.
 pub(super) fn prepared(source: &Scene, log: &mut Diagnostics) -> Scene {
-    let (mut scene, mut made) = (Scene { meshes: Vec::new(), ..source.clone() }, HashMap::new());
+    let mut scene = Scene { meshes: Vec::new(), ..source.clone() };
+    let mut made = HashMap::new();
     for id in source.node_ids() {
         let Some(mesh) = source[id].mesh else {
             scene[id].skin = None;
@@ -59,7 +60,8 @@ fn plain(source: &Primitive, weights: &[f32]) -> Primitive {
         vertices.iter().filter_map(|&vertex| all.get(vertex as usize).copied()).collect()
     }
     // Without normals glTF shades flat, which takes a vertex for each corner.
-    let (corners, is_flat) = (source.triangles.as_flattened(), source.normals.is_empty());
+    let corners = source.triangles.as_flattened();
+    let is_flat = source.normals.is_empty();
     let vertices: Vec<u32> = if is_flat {
         corners.to_vec()
     } else {
@@ -122,8 +124,8 @@ pub(super) fn bound(
         ([0, 1, 2, 3].map(|i| slot(i).0), [0, 1, 2, 3].map(|i| slot(i).1))
     };
     let (joints, weights): (Vec<_>, Vec<_>) = (0..source.positions.len()).map(heaviest).unzip();
-    let (linear, for_normals) =
-        (placement.matrix3.as_mat3(), placement.matrix3.inverse().transpose().as_mat3());
+    let linear = placement.matrix3.as_mat3();
+    let for_normals = placement.matrix3.inverse().transpose().as_mat3();
     Primitive {
         positions: source
             .positions
@@ -149,12 +151,12 @@ pub(super) fn write_mesh(
     name: &str,
     primitives: &[Primitive],
     export: &Export<'_>,
-    outputs: &mut Outputs<'_>,
+    new_files: &mut NewFiles<'_>,
 ) -> String {
     let (table, blob) = mesh::write(primitives, &export.axes.inverse());
-    let reference = outputs.reserve(Kind::Mesh, name, ".msh");
-    outputs.put(Kind::Mesh, &reference, &lua::resource(&table));
-    outputs.put_binary(
+    let reference = new_files.reserve(Kind::Mesh, name, ".msh");
+    new_files.put(Kind::Mesh, &reference, &lua::resource(&table));
+    new_files.put_binary(
         Kind::Mesh,
         &format!("{reference}.blob"),
         blob.into(),

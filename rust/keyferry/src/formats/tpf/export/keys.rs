@@ -2,9 +2,10 @@
 
 use glam::{DAffine3, DMat3};
 
-use super::offset::{Offsets, Role};
+use super::offset::{MovedPart, Offsets};
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::formats::tpf::track::{Keys, blend, gap};
+use crate::formats::tpf::guesses::blend;
+use crate::formats::tpf::track::{Keys, gap};
 use crate::limits;
 use crate::scene::{Interpolation, Track};
 use crate::schedule::{JUMP_SECONDS, inner_times};
@@ -16,9 +17,9 @@ const LARGEST_TURN: f64 = 5.0_f64.to_radians();
 const TICKS_PER_SECOND: f64 = 1e6;
 
 /// One part in one clip.
-pub(super) struct Fit<'a> {
+pub(super) struct TrackFitter<'a> {
     pub(super) offsets: &'a Offsets<'a>,
-    pub(super) role: &'a Role,
+    pub(super) moved: &'a MovedPart,
     /// In seconds.
     pub(super) duration: f64,
     /// How far the part's geometry lies from it, in its own units.
@@ -29,11 +30,12 @@ pub(super) struct Fit<'a> {
     pub(super) allowed: f64,
 }
 
-impl Fit<'_> {
+impl TrackFitter<'_> {
     /// Keys from time 0 to the clip's end, with strictly rising times and numbers rounded as they
     /// are written.
     pub(super) fn keys(&self, log: &mut Diagnostics) -> Result<Keys, Refused> {
-        let (knots, jumps) = (self.knots(), self.jumps());
+        let knots = self.knots();
+        let jumps = self.jumps();
         let mut times = vec![0.0];
         for span in knots.windows(2) {
             if !within_jump(&jumps, f64::midpoint(span[0], span[1])) {
@@ -82,17 +84,18 @@ impl Fit<'_> {
     }
 
     pub(super) fn is_followed_by(&self, keys: &Keys) -> bool {
-        let (mut times, jumps) = (self.knots(), self.jumps());
+        let mut times = self.knots();
+        let jumps = self.jumps();
         times.extend(keys.times.iter().map(|time| time / 1000.0));
         times.sort_by(f64::total_cmp);
         let probes = times
             .windows(2)
             .filter(|span| span[1] - span[0] > 1e-5)
             .flat_map(|span| inner_times(span[0], span[1], 8));
-        let mut judged =
+        let mut measured =
             probes.filter(|&time| !within_jump(&jumps, time)).chain([0.0, self.duration]);
-        judged.all(|time| {
-            self.distance(&keys.at(time * 1000.0), &self.offsets.at(self.role, time))
+        measured.all(|time| {
+            self.distance(&keys.at(time * 1000.0), &self.offsets.at(self.moved, time))
                 <= self.allowed
         })
     }
@@ -106,7 +109,7 @@ impl Fit<'_> {
     fn knots(&self) -> Vec<f64> {
         let keys = self
             .offsets
-            .tracks(self.role)
+            .tracks(self.moved)
             .flat_map(|track| track.times.iter().copied().map(f64::from));
         let before_jumps = self.jumps().into_iter().map(|time| time - JUMP_SECONDS);
         let mut knots: Vec<f64> = keys
@@ -130,7 +133,7 @@ impl Fit<'_> {
                 .filter(|&key| sudden(key) && track.key(key) != track.key(key - 1));
             leaps.map(|key| track.times[key].into()).collect()
         };
-        let mut jumps: Vec<f64> = self.offsets.tracks(self.role).flat_map(of_track).collect();
+        let mut jumps: Vec<f64> = self.offsets.tracks(self.moved).flat_map(of_track).collect();
         jumps.sort_by(f64::total_cmp);
         jumps
     }
@@ -143,7 +146,8 @@ impl Fit<'_> {
         keys_so_far: usize,
         log: &mut Diagnostics,
     ) -> Result<usize, Refused> {
-        let (finest, mut pieces) = ((end - start) * TICKS_PER_SECOND / 2.0, 1);
+        let finest = (end - start) * TICKS_PER_SECOND / 2.0;
+        let mut pieces = 1;
         loop {
             limits::SAMPLES.check(keys_so_far.saturating_add(pieces), log)?;
             let time = |piece: usize| start + (end - start) * piece as f64 / pieces as f64;
@@ -161,12 +165,13 @@ impl Fit<'_> {
     /// length.
     fn excess(&self, start: f64, end: f64) -> f64 {
         let time = |share: f64| start + (end - start) * share;
-        let (from, to) = (self.offsets.at(self.role, start), self.offsets.at(self.role, end));
+        let from = self.offsets.at(self.moved, start);
+        let to = self.offsets.at(self.moved, end);
         let stray = |share: f64| {
-            self.distance(&blend(&from, &to, share), &self.offsets.at(self.role, time(share)))
+            self.distance(&blend(&from, &to, share), &self.offsets.at(self.moved, time(share)))
         };
-        let turn = self.offsets.turn(self.role, start, time(0.5))
-            + self.offsets.turn(self.role, time(0.5), end);
+        let turn = self.offsets.turn(self.moved, start, time(0.5))
+            + self.offsets.turn(self.moved, time(0.5), end);
         let error = [0.25, 0.5, 0.75].map(stray).into_iter().fold(0.0, f64::max);
         f64::max(turn / LARGEST_TURN, (error / self.allowed).sqrt())
     }
@@ -179,7 +184,7 @@ impl Fit<'_> {
         let key = |time: f64| {
             (
                 tick(time) * 1000.0 / TICKS_PER_SECOND,
-                rounded(&self.offsets.at(self.role, time), self.scale),
+                rounded(&self.offsets.at(self.moved, time), self.scale),
             )
         };
         let (times, poses) = last_of_tick.map(key).unzip();

@@ -9,10 +9,10 @@ use super::{Export, kept_table, numbering};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::losses::NOT_CARRIED;
 use crate::formats::tpf::events::{Carrier, STATES};
+use crate::formats::tpf::extras::NodeExtras;
 use crate::formats::tpf::lua::{Value, table};
 use crate::formats::tpf::playback::corners;
 use crate::formats::tpf::references::Game;
-use crate::formats::tpf::settings::NodeSettings;
 use crate::scene::MeshId;
 use crate::scene::body::Bounds;
 
@@ -43,14 +43,14 @@ pub(super) fn document(
         }
     }
     if game == Game::Tf2 && !trees.is_empty() {
-        let find = |lod: usize, is_it: &dyn Fn(&NodeSettings) -> bool| {
+        let find = |lod: usize, is_it: &dyn Fn(&NodeExtras) -> bool| {
             let mut nodes = trees
                 .get(lod)?
                 .slots
                 .iter()
                 .enumerate()
                 .filter_map(|(number, slot)| Some((number, slot.node?)));
-            nodes.find(|(_, id)| is_it(&export.wishes.nodes[id.0]))
+            nodes.find(|(_, id)| is_it(&export.request.nodes[id.0]))
         };
         let node = |lod: usize, old: usize| Some(find(lod, &|it| it.index == Some(old))?.0);
         let mesh = |lod: usize, old: &str| {
@@ -71,7 +71,7 @@ fn kept(
     game: Game,
     log: &mut Diagnostics,
 ) -> Result<Value, Refused> {
-    let Some(text) = export.wishes.nodes.iter().find_map(|node| node.model.as_ref()) else {
+    let Some(text) = export.request.nodes.iter().find_map(|node| node.model.as_ref()) else {
         return Ok(table! {});
     };
     let mut document = kept_table(text, "the root node", export.cx, log)?;
@@ -83,12 +83,11 @@ fn kept(
             "the metadata is Transport Fever {written_for}'s, and is left out of a model for {}",
             game.number()
         );
-        let help = if written_for == 1 {
-            "write it anew".to_owned()
-        } else {
-            format!("--set game=tf{written_for} keeps it")
-        };
-        log.push(NOT_CARRIED.with(message).help(help));
+        let problem = NOT_CARRIED.with(message);
+        log.push(match written_for {
+            1 => problem.help("write it anew"),
+            _ => problem.advise("keep it", "game", format!("tf{written_for}")),
+        });
         *document.slot("metadata") = Value::Nil;
     } else if trees.iter().any(|tree| tree.origin.as_ref().is_some_and(|origin| origin.translates))
     {
@@ -153,7 +152,7 @@ fn report_unlisted_states(trees: &[Tree], log: &mut Diagnostics) {
 pub(super) fn set_bounds(document: &mut Value, swept: Bounds, export: &Export<'_>) {
     let mut bounds = Bounds::of(corners(&swept).map(|corner| export.axes.inverse().point(corner)));
     // Only the old box knows how large the meshes are that were not found.
-    if export.wishes.nodes.iter().any(|node| node.unread.is_some()) {
+    if export.request.nodes.iter().any(|node| node.unread.is_some()) {
         bounds = bounds.with(
             ["bbMin", "bbMax"].iter().filter_map(|key| document["boundingInfo"][key].vector()),
         );

@@ -1,41 +1,45 @@
 //! From a scene to a model: either a whole new one, or clips added to the text of an existing one.
 //!
 //! Both ways first get a [`Model`] to put the motion on, and match the scene's nodes to its parts.
-//! [`animation`] then fits the keys, and [`judge`] measures them again once the written files are
+//! [`animation`] then fits the keys, and [`replay`] measures them again once the written files are
 //! read back.
 
-mod add;
 mod animation;
 mod driver;
 mod earlier;
 mod edit;
 mod entries;
+mod files;
 mod geometry;
-mod judge;
 mod keys;
+mod mark;
+mod merge;
 mod metadata;
 mod new;
 mod numbering;
 mod offset;
-mod outputs;
-mod rest;
-mod surfaces;
-mod tree;
-mod wishes;
+mod paths;
+mod replay;
+mod stale;
 
-use self::outputs::Outputs;
-use self::wishes::Wishes;
+mod materials;
+mod request;
+mod rest;
+mod tree;
+
+use self::files::NewFiles;
+use self::request::Request;
 use super::check;
 use super::codes::NOT_EDITABLE;
 use super::lua::Value;
 use super::mesh::Meshes;
 use super::model::{Entry, Model};
+use super::options::{Mode, WriteOptions};
 use super::playback::Shapes;
 use super::resources::Resources;
-use super::settings::{Mode, WriteOptions};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
 use crate::export::losses::Feature;
-use crate::files::{self, File, Resolver};
+use crate::files::{File, Resolver, find};
 use crate::format::{Context, Written};
 use crate::scene::Scene;
 use crate::scene::axes::Axes;
@@ -44,7 +48,7 @@ use crate::scene::axes::Axes;
 struct Export<'a> {
     scene: &'a Scene,
     options: &'a WriteOptions,
-    wishes: &'a Wishes,
+    request: &'a Request,
     /// From the game's axes to glTF's.
     axes: Axes,
     cx: &'a Context<'a>,
@@ -60,21 +64,24 @@ pub(super) fn write(
     let export = Export {
         scene,
         options,
-        wishes: &Wishes::of(scene, options, cx, log)?,
+        request: &Request::of(scene, options, cx, log)?,
         axes: options.front.axes(),
         cx,
     };
-    let existing = files::find(cx.files, "", cx.path, log)?.filter(|file| !file.bytes.is_empty());
-    let is_ours = existing.as_ref().is_some_and(|file| outputs::is_export_of(cx.name, &file.bytes));
+    let existing = find(cx.files, "", cx.path, log)?.filter(|file| !file.bytes.is_empty());
+    let is_ours = existing.as_ref().is_some_and(|file| mark::is_export_of(cx.name, &file.bytes));
     match (options.mode, existing) {
         (Mode::Add, None) => {
             let problem =
                 NOT_EDITABLE.with(format!("there is no model {:?} to add the clips to", cx.path));
-            Err(log
-                .refuse(problem.help("name an existing .mdl with -o, or leave out --set mode=add")))
+            Err(log.refuse(problem.help("export to a model that exists").advise(
+                "write a new one",
+                "mode",
+                "auto",
+            )))
         }
-        (Mode::Add, Some(file)) => add::write(&export, &file, log),
-        (Mode::Auto, Some(file)) if !is_ours => add::write(&export, &file, log),
+        (Mode::Add, Some(file)) => merge::write(&export, &file, log),
+        (Mode::Auto, Some(file)) if !is_ours => merge::write(&export, &file, log),
         (Mode::Auto, earlier) => new::write(&export, earlier.as_ref(), log),
         (Mode::Replace, _) => new::write(&export, None, log),
     }
@@ -98,7 +105,7 @@ impl Export<'_> {
             .file
             .as_ref()
             .and_then(|link| Resources::new(self.cx.files, self.cx.path).peek(link));
-        file.is_some_and(|file| outputs::is_export_of(self.cx.name, &file.bytes))
+        file.is_some_and(|file| mark::is_export_of(self.cx.name, &file.bytes))
     }
 
     /// The geometry of each level of detail.
@@ -109,7 +116,8 @@ impl Export<'_> {
         shell: f64,
         log: &mut Diagnostics,
     ) -> Result<Vec<Shapes>, Refused> {
-        let (resources, mut meshes) = (Resources::new(files, self.cx.path), Meshes::new(self.axes));
+        let resources = Resources::new(files, self.cx.path);
+        let mut meshes = Meshes::new(self.axes);
         only_errors(log, |log| {
             model
                 .lods
@@ -124,7 +132,7 @@ impl Export<'_> {
     fn review(
         &self,
         before: Option<&File>,
-        outputs: &Outputs<'_>,
+        new_files: &NewFiles<'_>,
         log: &mut Diagnostics,
     ) -> Result<Model, Refused> {
         let findings = |file: &File, files: &dyn Resolver| {
@@ -133,14 +141,14 @@ impl Export<'_> {
             found
         };
         let old = before.map(|file| findings(file, self.cx.files)).unwrap_or_default();
-        for problem in findings(outputs.main(), outputs) {
+        for problem in findings(new_files.main(), new_files) {
             let same = |other: &Diagnostic| other.message == problem.message;
             if !old.as_slice().iter().chain(log.as_slice()).any(same) {
                 let severity = problem.severity.min(Severity::Warning);
                 log.push(problem.severity(severity));
             }
         }
-        self.load(outputs.main(), outputs, log)
+        self.load(new_files.main(), new_files, log)
     }
 }
 

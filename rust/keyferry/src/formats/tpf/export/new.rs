@@ -5,13 +5,13 @@ use std::collections::HashMap;
 
 use glam::DAffine3;
 
-use super::animation::Stage;
+use super::animation::Animator;
 use super::earlier::{self, Edited};
+use super::files::NewFiles;
 use super::keys::rounded;
-use super::offset::{self, Cast, Match};
-use super::outputs::Outputs;
+use super::materials::Materials;
+use super::offset::{self, Match, Matching};
 use super::rest::Rest;
-use super::surfaces::Surfaces;
 use super::tree::{self, Tree};
 use super::{Export, driver, edit, geometry, kept_table, metadata};
 use crate::diagnostic::{Diagnostics, Refused, Severity};
@@ -36,18 +36,20 @@ pub(super) fn write(
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
     let scene = &geometry::prepared(source.scene, log);
-    let (export, cx) = (&Export { scene, ..*source }, source.cx);
+    let export = &Export { scene, ..*source };
+    let cx = source.cx;
     let (game, edited) = Edited::open(export, earlier, log)?;
     report_layout(cx.path, game, log);
     let size = scene.size(&scene.clips);
     let mut rest = Rest::of(scene);
-    rest.report_woken(scene, log);
+    rest.report_hidden(scene, log);
     rest.bind_skins(scene, cx.tolerance_for(size.diagonal) / 10.0, log);
     let trees = tree::trees(export, &rest, game, log)?;
 
-    let mut outputs = Outputs::new(cx, game);
-    let (surfaces, meshes) = Default::default();
-    let mut writer = NodeWriter { export, rest: &rest, outputs: &mut outputs, surfaces, meshes };
+    let mut new_files = NewFiles::new(cx, game);
+    let (materials, meshes) = Default::default();
+    let mut writer =
+        NodeWriter { export, rest: &rest, new_files: &mut new_files, materials, meshes };
     let lods: Vec<Value> = trees
         .iter()
         .enumerate()
@@ -55,19 +57,19 @@ pub(super) fn write(
         .collect::<Result<_, _>>()?;
     let mut document = metadata::document(export, &trees, &writer.meshes, game, log)?;
     *document.slot("lods") = lods.into_iter().collect();
-    outputs.set_main(lua::resource(&document));
+    new_files.set_main(lua::resource(&document));
     log.stop_on_error()?;
 
-    let model = export.load(outputs.main(), &outputs, log)?;
+    let model = export.load(new_files.main(), &new_files, log)?;
     let skins = |tree: &Tree| {
         tree.slots.iter().enumerate().filter_map(|(part, slot)| Some((part, slot.skin?))).collect()
     };
-    let stage = Stage {
+    let animator = Animator {
         export,
         model: &model,
         rest: &rest,
-        shapes: export.shapes(&model, &outputs, size.shell, log)?,
-        casts: casts(export, &trees, &model, &rest),
+        shapes: export.shapes(&model, &new_files, size.shell, log)?,
+        matchings: matchings(export, &trees, &model, &rest),
         skins: trees.iter().map(skins).collect(),
         tolerances: scene
             .clips
@@ -75,66 +77,70 @@ pub(super) fn write(
             .map(|clip| cx.tolerance_for(scene.size([clip]).diagonal))
             .collect(),
     };
-    let takes = stage.fit(&outputs, log)?;
+    let levels = animator.fit(&new_files, log)?;
 
     let mut entries =
         edited.as_ref().map(|edited| edited.foreign_entries(export, &model)).unwrap_or_default();
     entries
         .values()
         .filter_map(|entry| entry["params"]["id"].text())
-        .for_each(|reference| outputs.spare(reference));
-    let own = stage.entries(&takes, &mut outputs, log)?;
+        .for_each(|reference| new_files.spare(reference));
+    let own = animator.entries(&levels, &mut new_files, log)?;
     let claim = earlier::claim(&model, &own);
     entries.extend(own);
     let mut document = edit::with_entries(&model, document, &entries);
-    metadata::set_bounds(&mut document, stage.swept(&takes), export);
+    metadata::set_bounds(&mut document, animator.swept(&levels), export);
     let existing = edited.as_ref().map_or(&model, |edited| &edited.model);
-    let config = driver::configure(export, existing, model.lods.len(), &entries, &mut outputs, log);
+    let config =
+        driver::configure(export, existing, model.lods.len(), &entries, &mut new_files, log);
     if let Some(edited) = &edited {
         driver::ask_for(config, &edited.model, log);
-        outputs.set_main(edited.renewed(export, &document, &model, &trees, &claim, log)?);
+        new_files.set_main(edited.renewed(export, &document, &model, &trees, &claim, log)?);
     } else {
         if let Some(config) = config {
             *document.slot("metadata").slot("transformatorConfig") = config;
         }
-        outputs.set_main(outputs.marked(&format!("{claim}{NOTICE}{}", lua::resource(&document))));
+        new_files
+            .set_main(new_files.marked(&format!("{claim}{NOTICE}{}", lua::resource(&document))));
     }
 
-    let clips = stage.reports(&takes, &export.review(None, &outputs, log)?, log)?;
-    let stale = outputs.stale();
-    Ok(outputs.finish(clips, stale, log))
+    let clips = animator.reports(&levels, &export.review(None, &new_files, log)?, log)?;
+    let stale = new_files.stale();
+    Ok(new_files.finish(clips, stale, log))
 }
 
 fn report_layout(path: &str, game: Game, log: &mut Diagnostics) {
-    let (message, help) = match (game, path.contains(&format!("{}/", Kind::Model.folder()))) {
-        (Game::Tf3, true) => (
-            "is written for Transport Fever 3, into a folder of Transport Fever 2",
-            "add --set game=tf2",
-        ),
-        (Game::Tf2, false) => (
-            "is not under res/models/model/, where Transport Fever 2 looks for it",
+    let is_in_tf2_folder = path.contains(&format!("{}/", Kind::Model.folder()));
+    if game == Game::Tf3 && is_in_tf2_folder {
+        let problem = LAYOUT.with(format!(
+            "{path:?} is written for Transport Fever 3, into a folder of Transport Fever 2"
+        ));
+        log.push(problem.advise("write for that game", "game", "tf2"));
+    } else if game == Game::Tf2 && !is_in_tf2_folder {
+        let problem = LAYOUT.with(format!(
+            "{path:?} is not under res/models/model/, where Transport Fever 2 looks for it"
+        ));
+        log.push(problem.help(
             "export to MOD/res/models/model/NAME.mdl; or move it into models/model/, and the \
              folders beside it into res/",
-        ),
-        _ => return,
-    };
-    log.push(LAYOUT.with(format!("{path:?} {message}")).help(help));
+        ));
+    }
 }
 
 /// Each level moves with its own nodes if a clip moves them, and otherwise with those of the
 /// nearest level.
-fn casts(export: &Export<'_>, trees: &[Tree], model: &Model, rest: &Rest) -> Vec<Cast> {
+fn matchings(export: &Export<'_>, trees: &[Tree], model: &Model, rest: &Rest) -> Vec<Matching> {
     let own = |tree: &Tree| -> Vec<Option<Match>> {
         let matched = |slot: &tree::Slot| {
             Some(Match { node: slot.node?, frame: DAffine3::IDENTITY, states: slot.states.clone() })
         };
         tree.slots.iter().map(matched).collect()
     };
-    let cast = |lod: usize, matches: &[Option<Match>]| {
-        Cast::new(lod, &model.lods[lod], matches, export.scene, rest)
+    let matching = |lod: usize, matches: &[Option<Match>]| {
+        Matching::new(lod, &model.lods[lod], matches, export.scene, rest)
     };
-    let mut casts: Vec<Cast> = (0..trees.len())
-        .map(|lod| Cast { has_geometry: true, ..cast(lod, &own(&trees[lod])) })
+    let mut matchings: Vec<Matching> = (0..trees.len())
+        .map(|lod| Matching { has_geometry: true, ..matching(lod, &own(&trees[lod])) })
         .collect();
     for lod in 1..trees.len() {
         let mut matches =
@@ -142,17 +148,17 @@ fn casts(export: &Export<'_>, trees: &[Tree], model: &Model, rest: &Rest) -> Vec
         for (matched, slot) in matches.iter_mut().zip(&trees[lod].slots) {
             matched.iter_mut().for_each(|matched| matched.states.clone_from(&slot.states));
         }
-        casts.push(cast(lod, &matches));
+        matchings.push(matching(lod, &matches));
     }
-    casts
+    matchings
 }
 
 /// Makes the tables of the nodes, and writes the files that they show.
 struct NodeWriter<'a, 'o> {
     export: &'a Export<'a>,
     rest: &'a Rest,
-    outputs: &'a mut Outputs<'o>,
-    surfaces: Surfaces,
+    new_files: &'a mut NewFiles<'o>,
+    materials: Materials,
     meshes: HashMap<MeshId, String>,
 }
 
@@ -177,7 +183,8 @@ impl NodeWriter<'_, '_> {
         rank: usize,
         log: &mut Diagnostics,
     ) -> Result<Value, Refused> {
-        let (scene, slot) = (self.export.scene, &tree.slots[index]);
+        let scene = self.export.scene;
+        let slot = &tree.slots[index];
         let mut node =
             slot.node.map(|id| self.unread(id, tree, log)).transpose()?.unwrap_or_default();
         let local = slot.node.map_or(DAffine3::IDENTITY, |id| self.rest.local[id.0]);
@@ -200,7 +207,7 @@ impl NodeWriter<'_, '_> {
                     ..primitive.clone()
                 };
                 let primitives: Vec<_> = scene[mesh].primitives.iter().map(rigid).collect();
-                geometry::write_mesh(&file_name(mesh), &primitives, self.export, self.outputs)
+                geometry::write_mesh(&file_name(mesh), &primitives, self.export, self.new_files)
             };
             *node.slot("mesh") = self.meshes.entry(mesh).or_insert_with(write).as_str().into();
             *node.slot("materials") = self.materials(mesh, false, log)?;
@@ -208,7 +215,7 @@ impl NodeWriter<'_, '_> {
         if let Some((source, mesh)) = slot.skin.and_then(|id| Some((id, scene[id].mesh?))) {
             let primitives = self.bound(tree, index, source, mesh, log);
             *node.slot("skin") =
-                geometry::write_mesh(&file_name(mesh), &primitives, self.export, self.outputs)
+                geometry::write_mesh(&file_name(mesh), &primitives, self.export, self.new_files)
                     .into();
             *node.slot("skinMaterials") = self.materials(mesh, true, log)?;
         }
@@ -217,14 +224,20 @@ impl NodeWriter<'_, '_> {
 
     /// The references to files that the import did not find.
     fn unread(&self, id: NodeId, tree: &Tree, log: &mut Diagnostics) -> Result<Value, Refused> {
-        let (name, mut kept) = (self.export.scene.label(id), table! {});
-        let Some(text) = &self.export.wishes.nodes[id.0].unread else { return Ok(kept) };
-        if tree.origin.as_ref().is_some_and(|origin| origin.game != self.outputs.game) {
+        let name = self.export.scene.label(id);
+        let mut kept = table! {};
+        let Some(text) = &self.export.request.nodes[id.0].unread else { return Ok(kept) };
+        if let Some(origin) = tree.origin.as_ref().filter(|it| it.game != self.new_files.paths.game)
+        {
             let problem = NOT_CARRIED
                 .with(format!("{name:?} referred to files of another game, which are left out"));
-            log.push(problem.object(name).help(
-                "choose that game with --set game, or copy its files into the mod and import again",
-            ));
+            log.push(
+                problem.object(name).help("copy its files into the mod and import again").advise(
+                    "write for that game",
+                    "game",
+                    format!("tf{}", origin.game.number()),
+                ),
+            );
             return Ok(kept);
         }
         let unread = kept_table(text, &name, self.export.cx, log)?;
@@ -247,7 +260,9 @@ impl NodeWriter<'_, '_> {
     ) -> Result<Value, Refused> {
         let primitives = self.export.scene[mesh].primitives.iter();
         primitives
-            .map(|p| self.surfaces.material(p.material, skinning, self.export, self.outputs, log))
+            .map(|p| {
+                self.materials.material(p.material, skinning, self.export, self.new_files, log)
+            })
             .collect()
     }
 
@@ -260,7 +275,8 @@ impl NodeWriter<'_, '_> {
         mesh: MeshId,
         log: &mut Diagnostics,
     ) -> Vec<Primitive> {
-        let (scene, name) = (self.export.scene, self.export.scene.label(source));
+        let scene = self.export.scene;
+        let name = self.export.scene.label(source);
         let number =
             |joint: &NodeId| tree.slots[holder..].iter().position(|slot| slot.node == Some(*joint));
         let joints = scene[source].skin.iter().flat_map(|&skin| &scene[skin].joints);

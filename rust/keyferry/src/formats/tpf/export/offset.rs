@@ -22,14 +22,15 @@ pub(super) struct Match {
 }
 
 /// The matches of one level of detail.
-pub(super) struct Cast {
+pub(super) struct Matching {
     pub(super) lod: usize,
-    pub(super) roles: Vec<Role>,
+    pub(super) parts: Vec<MovedPart>,
     /// Whether the level was made from these very nodes, so that their vertices can be compared.
     pub(super) has_geometry: bool,
 }
 
-pub(super) struct Role {
+/// A part, and the nodes that move it.
+pub(super) struct MovedPart {
     pub(super) part: usize,
     pub(super) matched: Match,
     /// The node, after those of its ancestors that no part above stands for: their motion becomes
@@ -39,7 +40,7 @@ pub(super) struct Role {
     from_rest: Option<DAffine3>,
 }
 
-impl Cast {
+impl Matching {
     /// `matches` has an item for each part of `level`.
     pub(super) fn new(
         lod: usize,
@@ -48,7 +49,7 @@ impl Cast {
         scene: &Scene,
         rest: &Rest,
     ) -> Self {
-        let role = |(part, matched): (usize, &Option<Match>)| {
+        let moved = |(part, matched): (usize, &Option<Match>)| {
             let matched = matched.clone()?;
             let above: Vec<NodeId> = level
                 .lineage(part)
@@ -60,11 +61,11 @@ impl Cast {
             chain.reverse();
             let resting =
                 chain.iter().map(|id| &rest.local[id.0]).product::<DAffine3>() * matched.frame;
-            Some(Role { part, matched, chain, from_rest: inverse(&resting) })
+            Some(MovedPart { part, matched, chain, from_rest: inverse(&resting) })
         };
         Self {
             lod,
-            roles: matches.iter().enumerate().filter_map(role).collect(),
+            parts: matches.iter().enumerate().filter_map(moved).collect(),
             has_geometry: false,
         }
     }
@@ -82,7 +83,8 @@ pub(super) fn inherited(
         matches.iter().enumerate().filter_map(|(part, matched)| Some((part, matched.as_ref()?)))
     {
         let Some(other) = near.counterpart(part, far) else { continue };
-        let (ours, theirs) = (near.parts[part].world, far.parts[other].world);
+        let ours = near.parts[part].world;
+        let theirs = far.parts[other].world;
         let between = inverse(&ours)
             .filter(|_| ours != theirs)
             .map_or(DAffine3::IDENTITY, |undo| undo * theirs);
@@ -114,28 +116,29 @@ impl<'a> Offsets<'a> {
         Self { scene, player: Player::new(scene, clip), tracks, to_game: axes.inverse() }
     }
 
-    /// The tracks that move or hide a role's part.
-    pub(super) fn tracks(&self, role: &Role) -> impl Iterator<Item = &'a Track> {
-        role.chain.iter().filter_map(|id| self.tracks.get(id)).flatten().copied()
+    /// The tracks that move or hide a part.
+    pub(super) fn tracks(&self, moved: &MovedPart) -> impl Iterator<Item = &'a Track> {
+        moved.chain.iter().filter_map(|id| self.tracks.get(id)).flatten().copied()
     }
 
     /// The offset at `time` seconds.
-    pub(super) fn at(&self, role: &Role, time: f64) -> DAffine3 {
-        let Some(from_rest) = role.from_rest else { return DAffine3::IDENTITY };
-        let posed = role.chain.iter().fold(from_rest, |above, &id| above * self.local(id, time));
-        self.to_game.matrix(&(posed * role.matched.frame))
+    pub(super) fn at(&self, moved: &MovedPart, time: f64) -> DAffine3 {
+        let Some(from_rest) = moved.from_rest else { return DAffine3::IDENTITY };
+        let posed = moved.chain.iter().fold(from_rest, |above, &id| above * self.local(id, time));
+        self.to_game.matrix(&(posed * moved.matched.frame))
     }
 
     /// Radians turned from one time to another, the short way.
-    pub(super) fn turn(&self, role: &Role, from: f64, to: f64) -> f64 {
+    pub(super) fn turn(&self, moved: &MovedPart, from: f64, to: f64) -> f64 {
         let turn = |&id: &NodeId| {
             angle_between(self.player.local(id, from).rotation, self.player.local(id, to).rotation)
         };
-        role.chain.iter().map(turn).sum()
+        moved.chain.iter().map(turn).sum()
     }
 
     fn local(&self, id: NodeId, time: f64) -> DAffine3 {
-        let (mut shown, mut matrix) = ([f64::from(self.scene[id].visible)], self.scene[id].matrix);
+        let mut shown = [f64::from(self.scene[id].visible)];
+        let mut matrix = self.scene[id].matrix;
         for track in self.tracks.get(&id).into_iter().flatten() {
             match track.property {
                 Property::Visibility => track.sample(time, &mut shown),

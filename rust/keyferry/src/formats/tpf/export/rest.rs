@@ -17,7 +17,7 @@ pub(super) struct Rest {
     pub(super) animated: Vec<bool>,
     /// Hidden in the source until a clip shows it. No offset could undo that, so here it rests at
     /// full size.
-    pub(super) woken: Vec<bool>,
+    pub(super) starts_hidden: Vec<bool>,
     /// Moved to where a skin was bound, so that it needs an offset in every clip.
     pub(super) rebound: Vec<bool>,
 }
@@ -37,7 +37,7 @@ impl Rest {
         let mut rest = Self {
             local: Vec::new(),
             animated: vec![false; count],
-            woken: Vec::new(),
+            starts_hidden: Vec::new(),
             rebound: vec![false; count],
         };
         for track in scene
@@ -49,11 +49,16 @@ impl Rest {
             rest.animated[track.node.0] = true;
         }
         for id in scene.node_ids() {
-            let (own, pose) = (own_pose(scene, id), scene[id].rest);
-            let woken = rest.animated[id.0] && inverse(&own).is_none();
+            let own = own_pose(scene, id);
+            let pose = scene[id].rest;
+            let starts_hidden = rest.animated[id.0] && inverse(&own).is_none();
             let scale = if inverse(&pose.to_affine()).is_some() { pose.scale } else { DVec3::ONE };
-            rest.local.push(if woken { Transform { scale, ..pose }.to_affine() } else { own });
-            rest.woken.push(woken);
+            rest.local.push(if starts_hidden {
+                Transform { scale, ..pose }.to_affine()
+            } else {
+                own
+            });
+            rest.starts_hidden.push(starts_hidden);
         }
         rest
     }
@@ -112,8 +117,9 @@ impl Rest {
         Some(self.world(scene, Some(skin.joints[top])) * skin.inverse_binds[top])
     }
 
-    pub(super) fn report_woken(&self, scene: &Scene, log: &mut Diagnostics) {
-        for name in scene.node_ids().filter(|id| self.woken[id.0]).map(|id| scene.label(id)) {
+    pub(super) fn report_hidden(&self, scene: &Scene, log: &mut Diagnostics) {
+        for name in scene.node_ids().filter(|id| self.starts_hidden[id.0]).map(|id| scene.label(id))
+        {
             let message = format!(
                 "{name:?} is hidden or flat at rest, but the game shows it whenever no event \
                  hides it"

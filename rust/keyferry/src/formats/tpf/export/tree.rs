@@ -8,9 +8,9 @@ use super::rest::Rest;
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::formats::tpf::codes::DUPLICATE_NAME;
 use crate::formats::tpf::events::State;
+use crate::formats::tpf::extras::LodExtras;
 use crate::formats::tpf::model::split_lod;
 use crate::formats::tpf::references::Game;
-use crate::formats::tpf::settings::LodSettings;
 use crate::limits::{self, Limit};
 use crate::names::UniqueNames;
 use crate::scene::NodeId;
@@ -27,7 +27,7 @@ pub(super) struct Tree {
     pub(super) from: f64,
     pub(super) to: f64,
     /// What an import remembered of the level.
-    pub(super) origin: Option<LodSettings>,
+    pub(super) origin: Option<LodExtras>,
 }
 
 /// A node of the model.
@@ -61,7 +61,7 @@ pub(super) fn trees(
     game: Game,
     log: &mut Diagnostics,
 ) -> Result<Vec<Tree>, Refused> {
-    let Export { scene, wishes, .. } = export;
+    let Export { scene, request, .. } = export;
     // A skinned mesh goes where its bones are, so its own node has no job left.
     let mut children = scene.children();
     let is_joint = |id: NodeId| scene.skins.iter().any(|skin| skin.joints.contains(&id));
@@ -72,13 +72,14 @@ pub(super) fn trees(
     for list in &mut children {
         list.retain(|id| !spare[id.0]);
         // Editors reorder children, and Transport Fever 2 knows nodes by number.
-        list.sort_by_key(|id| wishes.nodes[id.0].index.unwrap_or(usize::MAX));
+        list.sort_by_key(|id| request.nodes[id.0].index.unwrap_or(usize::MAX));
     }
     let mut levels: BTreeMap<usize, Vec<NodeId>> = BTreeMap::new();
     for root in scene.node_ids().filter(|id| scene[*id].parent.is_none() && !spare[id.0]) {
         levels.entry(split_lod(&scene[root].name).1.unwrap_or(0)).or_default().push(root);
     }
-    let (mut trees, has_levels) = (Vec::<Tree>::new(), levels.len() > 1);
+    let mut trees = Vec::<Tree>::new();
+    let has_levels = levels.len() > 1;
     for (rank, roots) in levels.values().enumerate() {
         let skins = skins_within(export, roots);
         let mut builder = Builder {
@@ -92,13 +93,14 @@ pub(super) fn trees(
             slots: Vec::new(),
         };
         let plain = |root: NodeId| {
-            wishes.is_imported(root) || (!rest.animated[root.0] && wishes.states[root.0].is_empty())
+            request.is_imported(root)
+                || (!rest.animated[root.0] && request.states[root.0].is_empty())
         };
         let top = Some(roots[0])
-            .filter(|&root| roots.len() == 1 && plain(root) && wishes.states[root.0].len() < 2);
+            .filter(|&root| roots.len() == 1 && plain(root) && request.states[root.0].len() < 2);
         builder.add(top, None, 0, log)?;
         make_names_unique(&mut builder.slots, log);
-        let origin = roots.iter().find_map(|root| wishes.nodes[root.0].lod.clone());
+        let origin = roots.iter().find_map(|root| request.nodes[root.0].lod.clone());
         let from = trees.last().map_or(0.0, |nearer| nearer.to);
         let to =
             (FARTHEST / 3.0_f64.powi((levels.len() - 1 - rank) as i32)).round().max(2.0 * from);
@@ -111,7 +113,8 @@ pub(super) fn trees(
 /// The skinned meshes whose first bone is under `roots`, by the nearest node that has all their
 /// bones under it.
 fn skins_within(export: &Export<'_>, roots: &[NodeId]) -> HashMap<Option<NodeId>, Vec<NodeId>> {
-    let (scene, mut skins) = (export.scene, HashMap::<_, Vec<_>>::new());
+    let scene = export.scene;
+    let mut skins = HashMap::<_, Vec<_>>::new();
     for (id, skin) in scene.node_ids().filter_map(|id| Some((id, &scene[scene[id].skin?]))) {
         let Some(&first) = skin.joints.first() else { continue };
         if scene.lineage(first).any(|above| roots.contains(&above)) {
@@ -137,7 +140,7 @@ impl Builder<'_> {
         // A node holds one skin, and should stand still: how the game moves a skin with its node is
         // not known.
         let can_hold =
-            node.is_none_or(|id| self.export.wishes.is_imported(id) || !self.rest.animated[id.0]);
+            node.is_none_or(|id| self.export.request.is_imported(id) || !self.rest.animated[id.0]);
         let skin = if can_hold { skins.pop() } else { None };
         for mesh in skins {
             let holder =
@@ -167,7 +170,7 @@ impl Builder<'_> {
     /// The states of each instance of a node. In Transport Fever 3 every case that is off hides the
     /// node, so one that serves two cases would never show.
     fn instances(&self, node: Option<NodeId>) -> Vec<Vec<&'static State>> {
-        let states = node.map_or(&[][..], |id| &self.export.wishes.states[id.0]);
+        let states = node.map_or(&[][..], |id| &self.export.request.states[id.0]);
         let (cases, others): (Vec<_>, Vec<_>) =
             states.iter().copied().partition(|state| state.is_position);
         if cases.len() < 2 || self.game == Game::Tf2 {

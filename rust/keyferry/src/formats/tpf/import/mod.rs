@@ -1,22 +1,23 @@
 //! From a model to a scene: one clip for each event.
 
+mod materials;
 mod motion;
 mod shear;
-mod surfaces;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use self::motion::Carrier;
-use self::surfaces::Surfaces;
+use self::materials::Materials;
+use self::motion::PartNodes;
 use super::codes::{APPROXIMATED, OTHER_LODS};
-use super::events::{self, Clock, STATES, State};
+use super::events::{self, STATES, State, Timing};
+use super::extras::{self, LodExtras, NodeExtras};
 use super::lua::{self, Document, Value};
 use super::mesh::Meshes;
 use super::model::{Lod, Model, Part, file_entry, split_lod};
+use super::options::{LodChoice, ReadOptions};
 use super::playback::{self, SHELL, Shapes};
 use super::references::{Game, Kind};
 use super::resources::{Link, Resources};
-use super::settings::{self, LodChoice, LodSettings, NodeSettings, ReadOptions};
 use super::track::Keys;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
@@ -32,7 +33,7 @@ struct Importer<'a> {
     cx: &'a Context<'a>,
     axes: Axes,
     meshes: Meshes,
-    surfaces: Surfaces,
+    materials: Materials,
     scene: Scene,
     clips: BTreeMap<&'a str, Clip>,
 }
@@ -46,14 +47,14 @@ pub(super) fn scene(
 ) -> Result<Scene, Refused> {
     let model = Model::read(document, resources, log)?;
     let axes = options.front.axes();
-    let (surfaces, scene, clips) = Default::default();
+    let (materials, scene, clips) = Default::default();
     let mut importer = Importer {
         model: &model,
         resources,
         cx,
         axes,
         meshes: Meshes::new(axes),
-        surfaces,
+        materials,
         scene,
         clips,
     };
@@ -77,7 +78,7 @@ fn chosen_lods(
                 let note = OTHER_LODS.with(format!(
                     "the model has {count} levels of detail, and converting takes the nearest"
                 ));
-                log.push(note.help("--set lod=all reads every level"));
+                log.push(note.advise("read every level", "lod", "all"));
             }
             return Ok(Vec::from_iter(model.nearest_lod()));
         }
@@ -90,9 +91,15 @@ fn chosen_lods(
         Some(LodChoice::Number(number)) => Some(*number),
     };
     number.filter(|&number| number < count).map(|number| vec![number]).ok_or_else(|| {
-        log.refuse(BAD_OPTION.with(format!(
-            "the option lod must be \"all\" or a number below {count} for this model"
-        )))
+        let problem = BAD_OPTION.with(format!(
+            "the model has {count} levels of detail, numbered from 0, and none is the one asked \
+             for"
+        ));
+        log.refuse(problem.advise("read the first", "lod", 0).advise(
+            "read every level",
+            "lod",
+            "all",
+        ))
     })
 }
 
@@ -107,20 +114,21 @@ impl<'a> Importer<'a> {
         let lod = &self.model.lods[index];
         let shapes = Shapes::of(lod, &mut self.meshes, self.resources, &self.axes, SHELL, log)?;
         let tolerance = self.cx.tolerance_for(shapes.rest.diagonal().max(10.0 * SHELL));
-        let (first, mut carriers) = (self.scene.nodes.len(), Vec::<Carrier>::new());
+        let first = self.scene.nodes.len();
+        let mut nodes = Vec::<PartNodes>::new();
         for (number, part) in lod.parts.iter().enumerate() {
             let name = match rank {
                 Some(rank @ 1..) => format!("{}_lod{rank}", split_lod(&part.label).0),
                 _ => part.label.clone(),
             };
-            let mut node = Node::new(name, part.parent.map(|parent| carriers[parent].node));
-            let mut settings = self.settings(index, number);
+            let mut node = Node::new(name, part.parent.map(|parent| nodes[parent].node));
+            let mut kept = self.node_extras(index, number);
             if number == 0 && !self.model.is_lone_track() {
-                settings.lod = Some(self.lod_settings(index, rank.is_some()));
-                settings.model = (first == 0).then(|| self.rest_of_model());
+                kept.lod = Some(self.lod_extras(index, rank.is_some()));
+                kept.model = (first == 0).then(|| self.rest_of_model());
             }
-            node.extras = settings::extras(&settings);
-            carriers.push(Carrier::new(
+            node.extras = extras::store(&kept);
+            nodes.push(PartNodes::new(
                 lod,
                 number,
                 node,
@@ -130,14 +138,14 @@ impl<'a> Importer<'a> {
                 &mut self.scene,
             ));
         }
-        for (number, carrier) in carriers.iter().enumerate() {
-            self.geometry(lod, number, carrier.node, &carriers, log)?;
+        for (number, own) in nodes.iter().enumerate() {
+            self.geometry(lod, number, own.node, &nodes, log)?;
         }
         let events: BTreeSet<&'a String> =
             lod.parts.iter().flat_map(|part| part.entries.keys()).collect();
         for event in events {
             self.cx.checkpoint(log)?;
-            let Some(clip) = motion::clip(lod, event, &carriers, &shapes, &self.scene, log)? else {
+            let Some(clip) = motion::clip(lod, event, &nodes, &shapes, &self.scene, log)? else {
                 continue;
             };
             report_differences(lod, &clip, tolerance, log);
@@ -154,7 +162,7 @@ impl<'a> Importer<'a> {
         lod: &Lod,
         number: usize,
         node: NodeId,
-        carriers: &[Carrier],
+        nodes: &[PartNodes],
         log: &mut Diagnostics,
     ) -> Result<(), Refused> {
         for (skinned, geometry) in
@@ -169,7 +177,7 @@ impl<'a> Importer<'a> {
             let joints = skinned
                 .then(|| playback::joints(lod, number, &primitives, &self.axes, log))
                 .transpose()?;
-            let mesh = self.surfaces.mesh(
+            let mesh = self.materials.mesh(
                 geometry,
                 primitives,
                 skinned,
@@ -185,7 +193,7 @@ impl<'a> Importer<'a> {
             let name = format!("{} skin", self.scene[node].name);
             let skin = joints.filter(|_| mesh.is_some()).map(|joints| {
                 let (joints, inverse_binds) =
-                    joints.into_iter().map(|(joint, bind)| (carriers[joint].node, bind)).unzip();
+                    joints.into_iter().map(|(joint, bind)| (nodes[joint].node, bind)).unzip();
                 self.scene.add_skin(Skin { name: name.clone(), joints, inverse_binds })
             });
             self.scene.add_node(Node { mesh, skin, ..Node::new(name, Some(node)) });
@@ -193,14 +201,14 @@ impl<'a> Importer<'a> {
         Ok(())
     }
 
-    fn settings(&self, lod: usize, number: usize) -> NodeSettings {
+    fn node_extras(&self, lod: usize, number: usize) -> NodeExtras {
         let part = &self.model.lods[lod].parts[number];
         let cases = STATES
             .iter()
             .filter(|state| self.shows_in(state, lod, number, part))
             .map(State::short_name);
         let times = |event: &String| Some((event.clone(), part.keys(event)?.times.clone()));
-        NodeSettings {
+        NodeExtras {
             position: cases.collect::<Vec<_>>().join(","),
             index: Some(number),
             mesh: part.mesh.as_ref().map(|geometry| self.resources.anchored(&geometry.mesh)),
@@ -208,13 +216,14 @@ impl<'a> Importer<'a> {
                 .filter(|kept| kept.fields().next().is_some())
                 .map(|kept| lua::resource(&kept)),
             keys: part.entries.keys().filter_map(times).collect(),
-            ..NodeSettings::default()
+            ..NodeExtras::default()
         }
     }
 
     /// The part's references to missing files, which an export writes back.
     fn unread(&self, part: &Part) -> Value {
-        let (mut kept, resources) = (Value::Nil, self.resources);
+        let mut kept = Value::Nil;
+        let resources = self.resources;
         for (geometry, mesh, materials) in
             [(&part.mesh, "mesh", "materials"), (&part.skin, "skin", "skinMaterials")]
         {
@@ -251,13 +260,13 @@ impl<'a> Importer<'a> {
         listed.any(|listed| listed.count() == Some(number))
     }
 
-    fn lod_settings(&self, index: usize, with_others: bool) -> LodSettings {
+    fn lod_extras(&self, index: usize, with_others: bool) -> LodExtras {
         let Model { lods, game, document } = self.model;
         // A level that comes alone must stand in for all.
         let farthest = lods.iter().map(|lod| lod.to).fold(0.0, f64::max);
         let (from, to) =
             if with_others { (lods[index].from, lods[index].to) } else { (0.0, farthest) };
-        LodSettings { index, from, to, game: *game, translates: document.translates }
+        LodExtras { index, from, to, game: *game, translates: document.translates }
     }
 
     /// All that the model holds beside its nodes, with references that work from any folder.
@@ -296,9 +305,10 @@ fn report_differences(lod: &Lod, clip: &Clip, tolerance: f64, log: &mut Diagnost
         lod.parts.iter().filter_map(|part| Some((part, part.keys(name)?.length() / 1000.0)));
     let mut shorter = lengths.filter(|(_, length)| (0.001..clip.duration - 0.001).contains(length));
     if let Some((part, length)) =
-        shorter.next().filter(|_| events::clock(name) == Some(Clock::Loop))
+        shorter.next().filter(|_| events::timing(name) == Some(Timing::Loop))
     {
-        let (label, length) = (&part.label, decimal(length, 3));
+        let label = &part.label;
+        let length = decimal(length, 3);
         let message = format!(
             "{label:?} repeats {name:?} every {length} s, but in glTF it waits for the longest \
              track"

@@ -22,7 +22,7 @@ const BAKE_SHARE: f64 = 0.1;
 const SHEAR_SHARE: f64 = 0.5;
 
 /// The nodes that stand for one part.
-pub(super) struct Carrier {
+pub(super) struct PartNodes {
     /// The innermost, which has the part's name, mesh and children.
     pub(super) node: NodeId,
     /// The node above it that takes the outer pose, if the motion shears.
@@ -36,7 +36,7 @@ pub(super) struct Carrier {
     tolerance: f64,
 }
 
-impl Carrier {
+impl PartNodes {
     /// Adds `node` to the scene, under helper nodes where its matrices shear.
     pub(super) fn new(
         lod: &Lod,
@@ -60,13 +60,17 @@ impl Carrier {
                 lost(axes.matrix(&pose)) * largest_scale(space) > tolerance * SHEAR_SHARE
             })
         };
-        let mut helper = |role: &str, rest: Transform| {
-            let id = scene
-                .add_node(Node { rest, ..Node::new(format!("{} {role}", node.name), node.parent) });
+        let mut helper = |ending: &str, rest: Transform| {
+            let id = scene.add_node(Node {
+                rest,
+                ..Node::new(format!("{} {ending}", node.name), node.parent)
+            });
             node.parent = Some(id);
             id
         };
-        let (mut base, mut space, mut outer) = (part.transf, above, None);
+        let mut base = part.transf;
+        let mut space = above;
+        let mut outer = None;
         if shears(part.transf, &above, &mut tracks()) {
             let (pose, turn) =
                 Transform::from_sheared(&axes.matrix(&part.transf), &Default::default());
@@ -89,7 +93,8 @@ impl Carrier {
         scene: &Scene,
         log: &mut Diagnostics,
     ) -> Result<Vec<Track>, Refused> {
-        let (knots, rest) = (knots(keys, log)?, scene[self.node].rest);
+        let knots = knots(keys, log)?;
+        let rest = scene[self.node].rest;
         let jumps: Vec<f64> =
             keys.times.windows(2).filter(|w| w[0] == w[1]).map(|w| w[0] / 1000.0).collect();
         // glTF's times are single precision. A key must keep its very pose there, or what is hidden
@@ -143,17 +148,19 @@ impl Carrier {
 pub(super) fn clip(
     lod: &Lod,
     event: &str,
-    carriers: &[Carrier],
+    nodes: &[PartNodes],
     shapes: &Shapes,
     scene: &Scene,
     log: &mut Diagnostics,
 ) -> Result<Option<Clip>, Refused> {
-    let (mut tracks, mut moved, mut keys_made) = (Vec::new(), vec![false; carriers.len()], 0);
+    let mut tracks = Vec::new();
+    let mut moved = vec![false; nodes.len()];
+    let mut keys_made = 0;
     for (number, part) in lod.parts.iter().enumerate() {
         moved[number] =
             part.keys(event).is_some() || part.parent.is_some_and(|parent| moved[parent]);
         let Some(keys) = part.keys(event) else { continue };
-        let new = carriers[number].tracks(keys, scene, log)?;
+        let new = nodes[number].tracks(keys, scene, log)?;
         keys_made += new.iter().map(|track| track.times.len()).sum::<usize>();
         limits::SAMPLES.check(keys_made, log)?;
         tracks.extend(new);
@@ -161,13 +168,14 @@ pub(super) fn clip(
     if tracks.is_empty() {
         return Ok(None);
     }
-    let (mut clip, axes) = (Clip::new(event, tracks), carriers[0].axes);
+    let mut clip = Clip::new(event, tracks);
+    let axes = nodes[0].axes;
     let pair = |number: usize| {
         let ours = shapes.probe(lod, number);
-        let theirs = Body::rigid(carriers[number].node.0, ours.points.clone());
+        let theirs = Body::rigid(nodes[number].node.0, ours.points.clone());
         Pair::rigid(&lod.parts[number].label, ours, &theirs, DAffine3::IDENTITY)
     };
-    let pairs: Vec<Pair> = (0..carriers.len()).filter(|&number| moved[number]).map(pair).collect();
+    let pairs: Vec<Pair> = (0..nodes.len()).filter(|&number| moved[number]).map(pair).collect();
     let mut schedule = Schedule::of(&clip);
     schedule.add(playback::key_times(lod.parts.iter().filter_map(|part| part.keys(event))));
     let played = Player::new(scene, Some(&clip));

@@ -43,8 +43,8 @@ pub(super) struct Sheared<'a> {
 }
 
 impl Sheared<'_> {
-    /// The two nodes are judged together. Where a matrix stretches alike along two axes, its split
-    /// is arbitrary and may leap, and only the product of the halves is smooth.
+    /// The two nodes are measured together. Where a matrix stretches alike along two axes, its
+    /// split is arbitrary and may leap, and only the product of the halves is smooth.
     pub(super) fn bake(
         &self,
         mut knots: Vec<f64>,
@@ -59,10 +59,8 @@ impl Sheared<'_> {
         while let Some(&end) = pending.last() {
             limits::SAMPLES.check(keys.len(), log)?;
             let (start, from) = keys.last().copied().unwrap_or((end, Split::default()));
-            let (to, middle) = (
-                Transform::from_sheared(&(self.matrix)(end.into()), &from),
-                f32::midpoint(start, end),
-            );
+            let to = Transform::from_sheared(&(self.matrix)(end.into()), &from);
+            let middle = f32::midpoint(start, end);
             let strays = |share: f64| {
                 let exact = (self.matrix)(f64::from(start) + f64::from(end - start) * share);
                 gap(&blend(&from, &to, share), &exact, self.reach) > self.tolerance

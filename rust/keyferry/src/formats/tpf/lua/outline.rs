@@ -58,7 +58,8 @@ pub(crate) struct Field {
 /// counts.
 pub(crate) fn field(source: &str, at: usize, key: &str) -> Option<Field> {
     let spellings = [quote(key), format!("'{key}'")];
-    let (mut found, mut depth) = (None, 0_usize);
+    let mut found = None;
+    let mut depth = 0_usize;
     // The first tokens of the field being read, and where its last one ends.
     let (mut head, mut end): (Vec<Range<usize>>, _) = (Vec::new(), at);
     for token in tokens(source, at + 1) {

@@ -168,7 +168,9 @@ impl Sandbox {
     }
 
     fn meter(&self, lua: &Lua, run: &Rc<Run>) -> mlua::Result<()> {
-        let (left, run, started) = (self.instructions_left.clone(), run.clone(), Instant::now());
+        let left = self.instructions_left.clone();
+        let run = run.clone();
+        let started = Instant::now();
         lua.set_global_hook(
             HookTriggers::new().every_nth_instruction(INSTRUCTIONS_PER_CHECK),
             move |_, _| {
@@ -189,7 +191,9 @@ fn vetted(source: &str, mark: bool) -> Result<String, Stop> {
     if source.starts_with('\u{1b}') {
         return Err(Stop::Forbidden("bytecode".to_owned()));
     }
-    let (mut marked, mut copied, mut branches) = (String::new(), 0, 0);
+    let mut marked = String::new();
+    let mut copied = 0;
+    let mut branches = 0;
     let mut tokens = outline::tokens(source, 0).peekable();
     while let Some(token) = tokens.next() {
         // Lists of numbers are most of a file, and nobody asks where they are.

@@ -160,7 +160,8 @@ impl Lod {
         let namesakes = |lod: &Self| -> Vec<usize> {
             (0..lod.parts.len()).filter(|&index| lod.parts[index].kin() == wanted.kin()).collect()
         };
-        let (mut ours, mut theirs) = (namesakes(self), namesakes(other));
+        let mut ours = namesakes(self);
+        let mut theirs = namesakes(other);
         if ours.len() > 1 || theirs.len() > 1 {
             let beside = |part: &Part| {
                 part.world.translation.distance(wanted.world.translation) < SAME_PLACE

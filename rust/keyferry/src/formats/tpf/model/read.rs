@@ -57,7 +57,8 @@ impl Model {
             };
             return Ok(Self { lods: vec![Lod::new(vec![part], &Value::Nil)], game, document });
         }
-        let (game, lods) = (Game::of(&document.value), &document.value["lods"]);
+        let game = Game::of(&document.value);
+        let lods = &document.value["lods"];
         if let Some(unknown) = lods.unknown() {
             let problem = UNKNOWN_MODULE
                 .with(format!("the nodes of {:?} depend on {unknown}", document.path));

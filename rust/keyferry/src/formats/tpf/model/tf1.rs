@@ -89,8 +89,8 @@ impl Reader<'_> {
         for binding in
             bound.iter().filter(|binding| !own.value["animations"][binding.track].is_nil())
         {
-            let (track, subject) =
-                (&own.value["animations"][binding.track], format!("{:?} of {id:?}", binding.track));
+            let track = &own.value["animations"][binding.track];
+            let subject = format!("{:?} of {id:?}", binding.track);
             let entry = self.entry(&own, track, binding.forward, &subject)?;
             part.entries.insert(binding.event.to_owned(), super::Entry { at: None, ..entry });
         }

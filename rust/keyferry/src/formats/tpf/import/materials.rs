@@ -6,23 +6,23 @@ use image::ImageFormat;
 
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::stem_of;
+use crate::formats::tpf::extras::{self, MaterialExtras};
 use crate::formats::tpf::lua;
 use crate::formats::tpf::material::{self, Class, METAL_GLOSS, NORMAL};
 use crate::formats::tpf::model::{Geometry, split_lod};
 use crate::formats::tpf::references::Kind;
 use crate::formats::tpf::resources::{Link, Resources};
-use crate::formats::tpf::settings::{self, MaterialSettings};
 use crate::scene::{Image, ImageId, Material, MaterialId, Mesh, MeshId, Primitive, Scene};
 use crate::texture;
 
 #[derive(Default)]
-pub(super) struct Surfaces {
+pub(super) struct Materials {
     meshes: HashMap<(Vec<String>, bool), MeshId>,
     materials: HashMap<String, MaterialId>,
     images: HashMap<String, Option<ImageId>>,
 }
 
-impl Surfaces {
+impl Materials {
     /// `None` if there is not one triangle.
     pub(super) fn mesh(
         &mut self,
@@ -65,13 +65,14 @@ impl Surfaces {
             return Ok(known);
         }
         let mut surface = Material { name: stem_of(&reference).to_owned(), ..Material::default() };
-        let mut kept = MaterialSettings {
+        let mut kept = MaterialExtras {
             game: link.game,
             reference: Some(reference.clone()),
             ..Default::default()
         };
         if let Some(file) = resources.document(link, log)? {
-            let (mut source, class) = (file.value.clone(), Class::of(&file.value));
+            let mut source = file.value.clone();
+            let class = Class::of(&file.value);
             let texture =
                 |reference: &str| Link::new(link.game, Kind::Texture, &file.path, reference);
             for (map, slot) in
@@ -105,7 +106,7 @@ impl Surfaces {
             }
             kept.source = Some(lua::resource(&source));
         }
-        surface.extras = settings::extras(&kept);
+        surface.extras = extras::store(&kept);
         Ok(*self.materials.entry(reference).or_insert(scene.add_material(surface)))
     }
 

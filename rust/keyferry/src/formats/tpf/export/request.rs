@@ -6,16 +6,17 @@ use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
 use crate::formats::tpf::codes::{BAD_SETTING, IDLE_START, UNKNOWN_NODE};
 use crate::formats::tpf::events::{self, STATES, State};
+use crate::formats::tpf::extras::{self, ClipExtras, NodeExtras};
 use crate::formats::tpf::model::split_lod;
-use crate::formats::tpf::settings::{self, ClipSettings, Driver, NodeSettings, WriteOptions};
+use crate::formats::tpf::options::{Driver, WriteOptions};
 use crate::names::nearest;
 use crate::options::BAD_OPTION;
 use crate::scene::{Clip, NodeId, Scene};
 use crate::schedule::JUMP_SECONDS;
 use crate::wording::decimal;
 
-pub(super) struct Wishes {
-    pub(super) nodes: Vec<NodeSettings>,
+pub(super) struct Request {
+    pub(super) nodes: Vec<NodeExtras>,
     /// For each node, the states in which it shows; empty for one that always does.
     pub(super) states: Vec<Vec<&'static State>>,
     /// For each clip.
@@ -24,7 +25,7 @@ pub(super) struct Wishes {
     pub(super) drivers: BTreeMap<String, Driver>,
 }
 
-impl Wishes {
+impl Request {
     pub(super) fn of(
         scene: &Scene,
         options: &WriteOptions,
@@ -38,22 +39,26 @@ impl Wishes {
                 .unwrap_or(cx.name)
                 .to_owned()
         };
-        let mut wishes = Self {
+        let mut request = Self {
             nodes: scene
                 .node_ids()
-                .map(|id| settings::read(&scene[id].extras, &scene.label(id), &mut faults))
+                .map(|id| extras::load(&scene[id].extras, &scene.label(id), &mut faults))
                 .collect(),
             states: vec![Vec::new(); scene.nodes.len()],
             events: scene.clips.iter().map(|clip| event(&clip.name)).collect(),
             drivers: BTreeMap::new(),
         };
-        wishes.gather_states(scene, options, &mut faults);
-        wishes.gather_drivers(scene, options, &mut faults);
+        request.gather_states(scene, options, &mut faults);
+        request.gather_drivers(scene, options, &mut faults);
         if options.top_speed.is_some_and(|speed| !(0.001..1e6).contains(&speed)) {
-            faults.push(BAD_OPTION.with("the option top_speed must be a speed above 0, in km/h"));
+            faults.push(BAD_OPTION.with("the top speed must be above 0").advise(
+                "give it in km/h",
+                "top_speed",
+                "SPEED",
+            ));
         }
-        wishes.report_idle_starts(scene, log);
-        log.refuse_all(faults).map(|()| wishes)
+        request.report_idle_starts(scene, log);
+        log.refuse_all(faults).map(|()| request)
     }
 
     /// One clip of an event may wait for another, but not all of them.
@@ -87,78 +92,51 @@ impl Wishes {
 
     fn gather_states(&mut self, scene: &Scene, options: &WriteOptions, faults: &mut Diagnostics) {
         let labels: Vec<String> = scene.node_ids().map(|id| scene.label(id)).collect();
-        let mut marks: Vec<(usize, &str)> = Vec::new();
-        for (node, settings) in self.nodes.iter().enumerate() {
-            marks.extend(
-                settings
-                    .position
-                    .split(',')
-                    .map(str::trim)
-                    .filter(|case| !case.is_empty())
-                    .map(|case| (node, case)),
-            );
-        }
-        for wish in &options.positions {
-            let (name, case) = wish.rsplit_once(':').unwrap_or((wish, ""));
-            let before = marks.len();
-            marks.extend(
-                (0..labels.len())
-                    .filter(|&node| labels[node] == name)
-                    .map(|node| (node, case.trim())),
-            );
-            if marks.len() == before {
-                let problem = UNKNOWN_NODE
-                    .with(format!("the option positions names {name:?}, which is no node"));
-                faults.push(problem.help(suggestion(
-                    name,
-                    labels.iter().map(String::as_str),
-                    "write NODE:CASE",
-                )));
+        for (node, case) in marked_cases(&self.nodes, &labels, options, faults) {
+            let Some(state) = State::named(case) else {
+                let cases = STATES.each_ref().map(State::short_name);
+                let all = format!("the cases are {}", cases.join(", "));
+                let problem = BAD_SETTING
+                    .with(format!("{:?} has the unknown position case {case:?}", labels[node]));
+                faults.push(problem.object(&labels[node]).help(suggestion(case, cases, &all)));
+                continue;
+            };
+            if !self.states[node].contains(&state) {
+                self.states[node].push(state);
             }
         }
-        for (node, case) in marks {
-            match State::named(case) {
-                Some(state) if !self.states[node].contains(&state) => self.states[node].push(state),
-                Some(_) => {}
-                None => {
-                    let cases = || STATES.iter().map(State::short_name);
-                    let all = format!("the cases are {}", cases().collect::<Vec<_>>().join(", "));
-                    let problem = BAD_SETTING
-                        .with(format!("{:?} has the unknown position case {case:?}", labels[node]));
-                    faults.push(problem.object(&labels[node]).help(suggestion(
-                        case,
-                        cases(),
-                        &all,
-                    )));
-                }
+        self.pass_states_to_far_levels(&labels);
+    }
+
+    /// `lamp_lod1` shows when `lamp` does. An imported node already says for itself.
+    fn pass_states_to_far_levels(&mut self, labels: &[String]) {
+        let mut nearest = BTreeMap::new();
+        for (label, states) in labels.iter().zip(&self.states) {
+            if let (name, None | Some(0)) = split_lod(label)
+                && !states.is_empty()
+            {
+                nearest.insert(name, states.clone());
             }
         }
-        // `lamp_lod1` shows when `lamp` does. An imported node already says for itself.
-        let marked: BTreeMap<&str, Vec<&State>> = (0..labels.len())
-            .filter(|&node| {
-                !self.states[node].is_empty() && split_lod(&labels[node]).1.unwrap_or(0) == 0
-            })
-            .map(|node| (split_lod(&labels[node]).0, self.states[node].clone()))
-            .collect();
-        for (node, label) in
-            labels.iter().enumerate().filter(|(node, _)| self.nodes[*node].index.is_none())
-        {
-            if let ((name, Some(1..)), true) = (split_lod(label), self.states[node].is_empty()) {
-                self.states[node] = marked.get(name).cloned().unwrap_or_default();
+        for (node, label) in labels.iter().enumerate() {
+            let is_unmarked = self.states[node].is_empty() && self.nodes[node].index.is_none();
+            if let (name, Some(1..)) = split_lod(label)
+                && is_unmarked
+            {
+                self.states[node] = nearest.get(name).cloned().unwrap_or_default();
             }
         }
     }
 
     fn gather_drivers(&mut self, scene: &Scene, options: &WriteOptions, faults: &mut Diagnostics) {
         for (clip, event) in scene.clips.iter().zip(&self.events) {
-            let settings: ClipSettings = settings::read(&clip.extras, &clip.name, faults);
-            self.drivers.extend(settings.driver.map(|driver| (event.clone(), driver)));
+            let stored: ClipExtras = extras::load(&clip.extras, &clip.name, faults);
+            self.drivers.extend(stored.driver.map(|driver| (event.clone(), driver)));
         }
-        for wish in &options.drivers {
-            let (event, how) = wish.rsplit_once(':').unwrap_or((wish, "time"));
+        for given in &options.drivers {
+            let (event, how) = given.rsplit_once(':').unwrap_or((given, "time"));
             let Ok(driver) = serde_json::from_value(how.trim().to_lowercase().into()) else {
-                let problem = BAD_OPTION
-                    .with(format!("the option drivers cannot drive {event:?} by {how:?}"));
+                let problem = BAD_OPTION.with(format!("{event:?} cannot be driven by {how:?}"));
                 faults.push(
                     problem.help("write EVENT:time, EVENT:distance, EVENT:speed or EVENT:none"),
                 );
@@ -166,7 +144,7 @@ impl Wishes {
             };
             if !self.events.iter().any(|known| known == event) {
                 let problem = BAD_OPTION
-                    .with(format!("the option drivers names {event:?}, which is no clip's event"));
+                    .with(format!("a driver is given for {event:?}, which is no clip's event"));
                 faults.push(problem.help(suggestion(
                     event,
                     self.events.iter().map(String::as_str),
@@ -191,4 +169,30 @@ pub(super) fn suggestion<'a>(
 ) -> String {
     nearest(typed, known)
         .map_or_else(|| otherwise.to_owned(), |near| format!("did you mean {near:?}?"))
+}
+
+/// Each node's position cases as the user spelled them, in extras and in the option.
+fn marked_cases<'a>(
+    nodes: &'a [NodeExtras],
+    labels: &[String],
+    options: &'a WriteOptions,
+    faults: &mut Diagnostics,
+) -> Vec<(usize, &'a str)> {
+    let mut marks = Vec::new();
+    for (node, stored) in nodes.iter().enumerate() {
+        let cases = stored.position.split(',').map(str::trim).filter(|case| !case.is_empty());
+        marks.extend(cases.map(|case| (node, case)));
+    }
+    for given in &options.positions {
+        let (name, case) = given.rsplit_once(':').unwrap_or((given, ""));
+        if !labels.iter().any(|label| label == name) {
+            let problem = UNKNOWN_NODE
+                .with(format!("a position case is given for {name:?}, which is no node"));
+            let known = labels.iter().map(String::as_str);
+            faults.push(problem.help(suggestion(name, known, "write NODE:CASE")));
+        }
+        let namesakes = (0..labels.len()).filter(|&node| labels[node] == name);
+        marks.extend(namesakes.map(|node| (node, case.trim())));
+    }
+    marks
 }

@@ -4,16 +4,16 @@ use std::collections::HashMap;
 
 use image::{Rgba, RgbaImage};
 
-use super::outputs::Outputs;
+use super::files::NewFiles;
 use super::{Export, kept_table};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::losses::NOT_CARRIED;
 use crate::files::stem_of;
+use crate::formats::tpf::extras::{self, MaterialExtras};
 use crate::formats::tpf::lua::{self, Value, table};
 use crate::formats::tpf::material::{self, Class, METAL_GLOSS, Map, NORMAL};
 use crate::formats::tpf::references::Kind;
 use crate::formats::tpf::resources::{Link, Resources};
-use crate::formats::tpf::settings::{self, MaterialSettings};
 use crate::scene::{Alpha, ImageId, Material, MaterialId, Scene};
 use crate::texture::{self, linear_from_srgb, srgb_from_linear};
 
@@ -21,7 +21,7 @@ const FLAT_NORMAL: [u8; 4] = [128, 128, 255, 255];
 
 /// What has been written, by reference.
 #[derive(Default)]
-pub(super) struct Surfaces {
+pub(super) struct Materials {
     materials: HashMap<(Option<MaterialId>, bool), String>,
     textures: HashMap<(&'static str, Picture), String>,
 }
@@ -34,27 +34,27 @@ struct Picture {
     opaque: bool,
 }
 
-impl Surfaces {
+impl Materials {
     /// The reference of a material, which is written the first time.
     pub(super) fn material(
         &mut self,
         id: Option<MaterialId>,
         skinning: bool,
         export: &Export<'_>,
-        outputs: &mut Outputs<'_>,
+        new_files: &mut NewFiles<'_>,
         log: &mut Diagnostics,
     ) -> Result<String, Refused> {
         if let Some(known) = self.materials.get(&(id, skinning)) {
             return Ok(known.clone());
         }
         let surface = id.map_or_else(Material::default, |id| export.scene[id].clone());
-        let kept: MaterialSettings = settings::read(&surface.extras, &surface.name, log);
-        let kept = if kept.game == outputs.game { kept } else { MaterialSettings::default() };
+        let kept: MaterialExtras = extras::load(&surface.extras, &surface.name, log);
+        let kept = if kept.game == new_files.paths.game { kept } else { MaterialExtras::default() };
         let is_unpainted = surface.texture.is_none() && surface.color == [1.0; 4];
         let reference =
             match kept.reference.clone().filter(|_| kept.source.is_none() && is_unpainted) {
                 Some(of_base_game) => of_base_game,
-                None => self.write_material(&surface, skinning, &kept, export, outputs, log)?,
+                None => self.write_material(&surface, skinning, &kept, export, new_files, log)?,
             };
         Ok(self.materials.entry((id, skinning)).or_insert(reference).clone())
     }
@@ -63,13 +63,13 @@ impl Surfaces {
         &mut self,
         surface: &Material,
         skinning: bool,
-        kept: &MaterialSettings,
+        kept: &MaterialExtras,
         export: &Export<'_>,
-        outputs: &mut Outputs<'_>,
+        new_files: &mut NewFiles<'_>,
         log: &mut Diagnostics,
     ) -> Result<String, Refused> {
-        let (name, game) =
-            (if surface.name.is_empty() { "material" } else { &surface.name }, outputs.game);
+        let name = if surface.name.is_empty() { "material" } else { &surface.name };
+        let game = new_files.paths.game;
         let (mut file, class) = table_for(surface, skinning, kept, export, log)?;
         if material::alpha(&file) != surface.alpha && class.transparent {
             let (cutout, threshold) =
@@ -81,7 +81,7 @@ impl Surfaces {
             let sides = table! { "flipNormal" => true, "twoSided" => surface.double_sided };
             material::set_setting(&mut file, game, "two_sided", sides);
         }
-        let reference = outputs.reserve(Kind::Material, name, ".mtl");
+        let reference = new_files.reserve(Kind::Material, name, ".mtl");
         let resources = Resources::new(export.cx.files, export.cx.path);
         for (map, picture, is_default) in pictures(surface, class) {
             // A texture that the scene does not hold stays, unless it was left behind in another
@@ -94,11 +94,11 @@ impl Surfaces {
                 map.set(
                     &mut file,
                     game,
-                    &self.texture(picture, map, &reference, export.scene, outputs, log),
+                    &self.texture(picture, map, &reference, export.scene, new_files, log),
                 );
             }
         }
-        outputs.put(Kind::Material, &reference, &lua::resource(&file));
+        new_files.put(Kind::Material, &reference, &lua::resource(&file));
         Ok(reference)
     }
 
@@ -108,7 +108,7 @@ impl Surfaces {
         map: Map,
         material: &str,
         scene: &Scene,
-        outputs: &mut Outputs<'_>,
+        new_files: &mut NewFiles<'_>,
         log: &mut Diagnostics,
     ) -> String {
         let write = || {
@@ -120,11 +120,11 @@ impl Surfaces {
             image::imageops::flip_vertical_in_place(&mut pixels);
             let reference = format!(
                 "{}{}_{}.dds",
-                outputs.prefix(Kind::Texture),
+                new_files.paths.prefix(Kind::Texture),
                 stem_of(material),
                 map.0.trim_start_matches("map_")
             );
-            outputs.put_binary(
+            new_files.put_binary(
                 Kind::Texture,
                 &reference,
                 texture::dds::encode(pixels),
@@ -140,7 +140,7 @@ impl Surfaces {
 fn table_for(
     surface: &Material,
     skinning: bool,
-    kept: &MaterialSettings,
+    kept: &MaterialExtras,
     export: &Export<'_>,
     log: &mut Diagnostics,
 ) -> Result<(Value, Class), Refused> {

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use glam::DAffine3;
 
-use super::animation::{Stage, Take};
+use super::animation::{Animator, LevelKeys};
 use super::entries::Entries;
-use super::offset::{self, Cast, Match};
-use super::outputs::Outputs;
+use super::files::NewFiles;
+use super::offset::{self, Match, Matching};
 use super::rest::Rest;
-use super::wishes::suggestion;
+
 use super::{Export, driver, edit, only_errors};
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::files::File;
@@ -20,12 +20,13 @@ use crate::formats::tpf::codes::{
 use crate::formats::tpf::events;
 use crate::formats::tpf::lua::{self, Document, Value, table};
 use crate::formats::tpf::model::{Lod, Model, split_lod};
+use crate::formats::tpf::options::Mode;
 use crate::formats::tpf::playback::{SHELL, corners, inverse};
 use crate::formats::tpf::references::Game;
 use crate::formats::tpf::resources::Resources;
-use crate::formats::tpf::settings::Mode;
 use crate::formats::tpf::track::gap;
 use crate::length::Length;
+use crate::names::nearest;
 use crate::scene::body::Bounds;
 use crate::scene::{NodeId, Player};
 
@@ -42,58 +43,58 @@ pub(super) fn write(
     let near = editable_level(export, &model, log)?;
     let mut rest = Rest::of(scene);
     let matches = matches(export, &model.lods[near], &mut rest, log)?;
-    let cast = |(lod, level): (usize, &Lod)| {
+    let matching = |(lod, level): (usize, &Lod)| {
         let matches = if lod == near {
             matches.clone()
         } else {
             offset::inherited(&model.lods[near], &matches, level, &export.axes)
         };
-        Cast::new(lod, level, &matches, scene, &rest)
+        Matching::new(lod, level, &matches, scene, &rest)
     };
-    let mut outputs = Outputs::new(cx, model.game);
+    let mut new_files = NewFiles::new(cx, model.game);
     let shapes = export.shapes(&model, cx.files, SHELL, log)?;
     let diagonal = Some(shapes[near].rest.diagonal()).filter(|&diagonal| diagonal > 0.0);
     let tolerance = cx.tolerance_for(diagonal.unwrap_or_else(|| scene.size(&scene.clips).diagonal));
-    let stage = Stage {
+    let animator = Animator {
         export,
         model: &model,
         rest: &rest,
         shapes,
-        casts: model.lods.iter().enumerate().map(cast).collect(),
+        matchings: model.lods.iter().enumerate().map(matching).collect(),
         skins: vec![Vec::new(); model.lods.len()],
         tolerances: vec![tolerance; scene.clips.len()],
     };
-    report_states(&stage, log)?;
-    let takes = stage.fit(&outputs, log)?;
-    let entries = stage.entries(&takes, &mut outputs, log)?;
+    report_states(&animator, log)?;
+    let levels = animator.fit(&new_files, log)?;
+    let entries = animator.entries(&levels, &mut new_files, log)?;
     driver::ask_for(
-        driver::configure(export, &model, model.lods.len(), &entries, &mut outputs, log),
+        driver::configure(export, &model, model.lods.len(), &entries, &mut new_files, log),
         &model,
         log,
     );
-    report_earlier_events(&stage, &takes, log);
-    report_bounds(&stage, stage.swept(&takes), tolerance, log);
+    report_earlier_events(&animator, &levels, log);
+    report_bounds(&animator, animator.swept(&levels), tolerance, log);
 
     let (bytes, unplaced) = edit::add_entries(&model, entries, cx.files);
-    outputs.set_main(bytes);
-    let mut written = export.review(Some(file), &outputs, log)?;
+    new_files.set_main(bytes);
+    let mut written = export.review(Some(file), &new_files, log)?;
     if !unplaced.is_empty() {
         ask_to_paste(&model, &unplaced, log);
         let value = edit::with_entries(&model, written.document.value.clone(), &unplaced);
-        let resources = Resources::new(&outputs, cx.path);
+        let resources = Resources::new(&new_files, cx.path);
         written = only_errors(log, |log| {
             Model::read(Document { value, ..written.document }, &resources, log)
         })?;
     }
-    let clips = stage.reports(&takes, &written, log)?;
+    let clips = animator.reports(&levels, &written, log)?;
     if export.options.mode == Mode::Auto && !scene.meshes.is_empty() {
         let note = ADDED.with(format!(
             "{:?} is not this input's own export, so only the clips were put into it",
             cx.path
         ));
-        log.push(note.help("to write the meshes and nodes too, use --set mode=replace"));
+        log.push(note.advise("write the meshes and nodes too", "mode", "replace"));
     }
-    Ok(outputs.finish(clips, Vec::new(), log))
+    Ok(new_files.finish(clips, Vec::new(), log))
 }
 
 /// The most detailed level, which is the one that an import shows.
@@ -104,7 +105,7 @@ fn editable_level(
 ) -> Result<usize, Refused> {
     let has_nodes = model.document.value["lods"].list().iter().all(|lod| lod["children"].is_nil());
     let fault = match model.nearest_lod() {
-        _ if export.scene.clips.is_empty() && export.wishes.states.iter().all(Vec::is_empty) => {
+        _ if export.scene.clips.is_empty() && export.request.states.iter().all(Vec::is_empty) => {
             "is there already, and the input has no clip to add to it".to_owned()
         }
         _ if !has_nodes => {
@@ -117,11 +118,11 @@ fn editable_level(
         _ => "has no nodes".to_owned(),
     };
     let problem = NOT_EDITABLE.with(format!("{:?} {fault}", model.document.path));
-    Err(log.refuse(
-        problem.help(
-            "--set mode=replace writes a new model in its place, and keeps the old one as .bak",
-        ),
-    ))
+    Err(log.refuse(problem.advise(
+        "write a new model in its place, keeping a copy of the old one,",
+        "mode",
+        "replace",
+    )))
 }
 
 /// For each part of `level`, the node of its name.
@@ -131,10 +132,11 @@ fn matches(
     rest: &mut Rest,
     log: &mut Diagnostics,
 ) -> Result<Vec<Option<Match>>, Refused> {
-    let Export { scene, wishes, .. } = export;
+    let Export { scene, request, .. } = export;
     let parts: HashMap<&str, usize> =
         level.parts.iter().enumerate().map(|(index, part)| (part.label.as_str(), index)).collect();
-    let (roots, mut found) = (scene.roots(), vec![None; level.parts.len()]);
+    let roots = scene.roots();
+    let mut found = vec![None; level.parts.len()];
     let is_far = |id: NodeId| split_lod(&scene[roots[id.0]].name).1.is_some_and(|rank| rank > 0);
     let nodes: Vec<NodeId> = scene.parents_first().into_iter().filter(|&id| !is_far(id)).collect();
     // Exact names first. Blender numbers a name that its file already has: `door.001`.
@@ -157,21 +159,24 @@ fn matches(
     let mut reaches = vec![false; scene.nodes.len()];
     found.iter().flatten().flat_map(|&id| scene.lineage(id)).for_each(|id| reaches[id.0] = true);
     let is_wanted =
-        |id: &&NodeId| !reaches[id.0] && (rest.animated[id.0] || !wishes.states[id.0].is_empty());
+        |id: &&NodeId| !reaches[id.0] && (rest.animated[id.0] || !request.states[id.0].is_empty());
     log.refuse_all(nodes.iter().filter(is_wanted).map(|&id| {
-        let (name, otherwise) = (
-            scene.label(id),
-            "name it as in the model, or write a new model with --set mode=replace",
-        );
+        let name = scene.label(id);
         let problem = UNKNOWN_NODE
-            .with(format!("{name:?} is animated, but {:?} has no such node", export.cx.path));
-        problem
-            .help(suggestion(&name, level.parts.iter().map(|part| part.label.as_str()), otherwise))
-            .object(name)
+            .with(format!("{name:?} is animated, but {:?} has no such node", export.cx.path))
+            .object(&name);
+        match nearest(&name, level.parts.iter().map(|part| part.label.as_str())) {
+            Some(near) => problem.help(format!("did you mean {near:?}?")),
+            None => problem.help("name it as in the model").advise(
+                "write a new model",
+                "mode",
+                "replace",
+            ),
+        }
     }))?;
     let matched = |(part, node): (usize, Option<NodeId>)| {
         let frame = frame(export, node?, &export.axes.matrix(&level.parts[part].world), rest, log);
-        Some(Match { node: node?, frame, states: wishes.states[node?.0].clone() })
+        Some(Match { node: node?, frame, states: request.states[node?.0].clone() })
     };
     Ok(found.into_iter().enumerate().map(matched).collect())
 }
@@ -217,12 +222,16 @@ fn frame(
 }
 
 /// Position cases that would take a new node, or a change to the metadata.
-fn report_states(stage: &Stage<'_>, log: &mut Diagnostics) -> Result<(), Refused> {
-    let (model, mut faults) = (stage.model, Vec::new());
-    for (lod, role) in
-        stage.casts.iter().flat_map(|cast| cast.roles.iter().map(|role| (cast.lod, role)))
+fn report_states(animator: &Animator<'_>, log: &mut Diagnostics) -> Result<(), Refused> {
+    let model = animator.model;
+    let mut faults = Vec::new();
+    for (lod, moved) in animator
+        .matchings
+        .iter()
+        .flat_map(|matching| matching.parts.iter().map(|moved| (matching.lod, moved)))
     {
-        let (name, states) = (&model.lods[lod].parts[role.part].label, &role.matched.states);
+        let name = &model.lods[lod].parts[moved.part].label;
+        let states = &moved.matched.states;
         if model.game == Game::Tf3 && states.iter().filter(|state| state.is_position).count() > 1 {
             let problem = TWO_POSITIONS.with(format!(
                 "{name:?} has two position cases, which takes a second node in the model"
@@ -236,19 +245,19 @@ fn report_states(stage: &Stage<'_>, log: &mut Diagnostics) -> Result<(), Refused
         // The cases of an imported node came from these lists, level by level.
         let is_new = model.game == Game::Tf2
             && (Some(lod) == model.nearest_lod()
-                || !stage.export.wishes.is_imported(role.matched.node));
+                || !animator.export.request.is_imported(moved.matched.node));
         for list in states.iter().filter(|_| is_new).filter_map(|state| state.list) {
             let mut listed = model
                 .metadata()
                 .fields()
                 .flat_map(|(_, vehicle)| vehicle["configs"].nth(lod + 1)[list].list());
-            if !listed.any(|number| number.count() == Some(role.part)) {
+            if !listed.any(|number| number.count() == Some(moved.part)) {
                 let problem = PASTE.with(format!(
                     "Transport Fever 2 shows {name:?} by position only if the metadata lists it"
                 ));
                 log.push(problem.object(name).help(format!(
                     "add {} to {list} in item {} of the vehicle's configs",
-                    role.part,
+                    moved.part,
                     lod + 1
                 )));
             }
@@ -260,24 +269,31 @@ fn report_states(stage: &Stage<'_>, log: &mut Diagnostics) -> Result<(), Refused
 
 /// Warns of what an earlier export of this input added and this one has no keys for, where the two
 /// would play together.
-fn report_earlier_events(stage: &Stage<'_>, takes: &[Vec<Take<'_>>], log: &mut Diagnostics) {
-    let (Stage { export, model, .. }, Some(lod)) = (stage, stage.model.nearest_lod()) else {
+fn report_earlier_events(
+    animator: &Animator<'_>,
+    levels: &[Vec<LevelKeys<'_>>],
+    log: &mut Diagnostics,
+) {
+    let (Animator { export, model, .. }, Some(lod)) = (animator, animator.model.nearest_lod())
+    else {
         return;
     };
-    let keyed = |(event, takes): (&'_ String, &Vec<Take<'_>>)| -> Vec<(usize, String)> {
-        let parts =
-            takes.iter().filter(|take| take.cast.lod == lod).flat_map(|take| take.keys.keys());
+    let keyed = |(event, levels): (&'_ String, &Vec<LevelKeys<'_>>)| -> Vec<(usize, String)> {
+        let parts = levels
+            .iter()
+            .filter(|fitted| fitted.matching.lod == lod)
+            .flat_map(|fitted| fitted.keys.keys());
         parts.map(|&part| (part, event.clone())).collect()
     };
     let keyed: Vec<(usize, String)> =
-        export.wishes.events.iter().zip(takes).flat_map(keyed).collect();
+        export.request.events.iter().zip(levels).flat_map(keyed).collect();
     for (index, part) in model.lods[lod].parts.iter().enumerate() {
         // The other half of a state's pair is made up, and has no keys either.
         for (event, entry) in
             part.entries.iter().filter(|(event, _)| events::switch(event).is_none())
         {
-            let (same_part, same_event) =
-                (|it: &(usize, _)| it.0 == index, |it: &(_, String)| it.1 == *event);
+            let same_part = |it: &(usize, _)| it.0 == index;
+            let same_event = |it: &(_, String)| it.1 == *event;
             let is_renewed = keyed.iter().any(|it| same_part(it) && same_event(it));
             if !is_renewed
                 && keyed.iter().any(|it| same_part(it) || same_event(it))
@@ -300,14 +316,15 @@ fn report_earlier_events(stage: &Stage<'_>, takes: &[Vec<Take<'_>>], log: &mut D
 }
 
 /// Warns if the new motion leaves both the declared box and the model at rest.
-fn report_bounds(stage: &Stage<'_>, swept: Bounds, tolerance: f64, log: &mut Diagnostics) {
-    let (document, to_game) = (&stage.model.document, stage.export.axes.inverse());
+fn report_bounds(animator: &Animator<'_>, swept: Bounds, tolerance: f64, log: &mut Diagnostics) {
+    let document = &animator.model.document;
+    let to_game = animator.export.axes.inverse();
     let [Some(min), Some(max)] =
         ["bbMin", "bbMax"].map(|key| document.value["boundingInfo"][key].vector())
     else {
         return;
     };
-    let resting = stage.shapes.iter().flat_map(|shapes| corners(&shapes.rest));
+    let resting = animator.shapes.iter().flat_map(|shapes| corners(&shapes.rest));
     let old = Bounds::of([min, max]).with(resting.map(|corner| to_game.point(corner)));
     let new = old.with(corners(&swept).map(|corner| to_game.point(corner)));
     let beyond = (new.max - old.max).max(old.min - new.min).max_element();
