@@ -49,6 +49,7 @@ pub use self::scene::Scene;
 /// The codes that belong to no one format or job.
 const SHARED_CODES: &[&[Code]] = &[
     builder::CODES,
+    export::allowance::CODES,
     export::losses::CODES,
     export::outputs::CODES,
     files::CODES,

@@ -6,6 +6,9 @@
 
 mod pair;
 mod skin;
+pub(crate) mod travel;
+
+use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
@@ -14,8 +17,8 @@ use self::pair::Residual;
 use crate::diagnostic::{Diagnostic, codes};
 use crate::format::ClipReport;
 use crate::length::Length;
-use crate::scene::{Clip, Playback, Pose};
-use crate::schedule::{JUMP_SECONDS, Schedule};
+use crate::scene::{Clip, NodeId, Playback, Pose};
+use crate::schedule::{JUMP_SECONDS, Jump, Schedule};
 use crate::wording::decimal;
 
 codes! {
@@ -46,6 +49,28 @@ pub(crate) struct Deviation {
     pub(crate) part: String,
     /// The worst distance in each of [`CURVE_POINTS`] equal stretches of the schedule.
     pub(crate) curve: Vec<f32>,
+    /// The worst of each node of the source by itself. Empty if only the whole was measured.
+    pub(crate) parts: BTreeMap<NodeId, PartError>,
+    /// What is left of each motion, by the node that makes it. Only an allowance fills this in.
+    pub(crate) travels: BTreeMap<NodeId, Travel>,
+}
+
+/// The worst that one part does.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct PartError {
+    pub(crate) name: String,
+    /// In metres.
+    pub(crate) distance: f64,
+    /// In seconds.
+    pub(crate) time: f64,
+}
+
+/// How far a part moves against its parent, in metres.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Travel {
+    pub(crate) name: String,
+    pub(crate) source: f64,
+    pub(crate) result: f64,
 }
 
 impl Deviation {
@@ -59,7 +84,34 @@ impl Deviation {
             .iter_mut()
             .zip(better.curve)
             .for_each(|(worse, better)| *worse = worse.max(better));
+        better.parts.into_iter().for_each(|(node, error)| worse.add_part(node, error));
+        better.travels.into_iter().for_each(|(node, travel)| worse.add_travel(node, travel));
         worse
+    }
+
+    /// Records the error of a part, unless a worse one is known.
+    pub(crate) fn add_part(&mut self, node: NodeId, error: PartError) {
+        if self.parts.get(&node).is_none_or(|known| error.distance > known.distance) {
+            self.parts.insert(node, error);
+        }
+    }
+
+    /// Records the travel of a part. Of all that one node moves, the farthest counts.
+    pub(crate) fn add_travel(&mut self, node: NodeId, travel: Travel) {
+        let known = self.travels.entry(node).or_default();
+        known.result = known.result.max(travel.result);
+        if travel.source > known.source {
+            known.source = travel.source;
+            known.name = travel.name;
+        }
+    }
+
+    /// With an error that may come on top in every part, in metres.
+    #[allow(dead_code)]
+    pub(crate) fn plus(mut self, metres: f64) -> Self {
+        self.distance += metres;
+        self.parts.values_mut().for_each(|part| part.distance += metres);
+        self
     }
 
     /// The distance from the motion that `clip` stands for, whose tracks may themselves be sampled.
@@ -124,9 +176,13 @@ pub(crate) fn measure(
     pairs: &[Pair],
     schedule: &Schedule,
 ) -> Deviation {
-    let spared =
-        schedule.jumps.iter().map(|jump| (jump.start - JUMP_SECONDS, jump.end + JUMP_SECONDS));
-    measure_except(source, result, pairs, schedule, &spared.collect::<Vec<_>>())
+    measure_except(source, result, pairs, schedule, &around_jumps(schedule))
+}
+
+/// The millisecond on each side of a schedule's jumps.
+pub(crate) fn around_jumps(schedule: &Schedule) -> Vec<(f64, f64)> {
+    let around = |jump: &Jump| (jump.start - JUMP_SECONDS, jump.end + JUMP_SECONDS);
+    schedule.jumps.iter().map(around).collect()
 }
 
 /// Like [`measure`], for a writer that knows just when it makes its jumps: `spared` are those
@@ -138,27 +194,58 @@ pub(crate) fn measure_except(
     schedule: &Schedule,
     spared: &[(f64, f64)],
 ) -> Deviation {
-    let stretches = judged_stretches(schedule, spared);
-    let peaks: Vec<Peak> = stretches
-        .par_chunks(CHUNK)
-        .flat_map_iter(|chunk| {
-            Judge { source, result, pairs, poses: Default::default(), worst: 0.0 }.run(chunk)
-        })
-        .collect();
+    let limits = &vec![f64::INFINITY; pairs.len()];
+    Comparison { source, result, pairs, limits }.measure(schedule, spared)
+}
 
-    let (first, last) = (schedule.times[0], schedule.times[schedule.times.len() - 1]);
+/// Two playbacks, and the points to compare them on.
+#[derive(Clone, Copy)]
+pub(crate) struct Comparison<'a> {
+    pub(crate) source: &'a dyn Playback,
+    pub(crate) result: &'a dyn Playback,
+    pub(crate) pairs: &'a [Pair],
+    /// For each pair, the metres above which its own error must be known closely, even while
+    /// another pair strays farther.
+    pub(crate) limits: &'a [f64],
+}
+
+impl Comparison<'_> {
+    pub(crate) fn measure(self, schedule: &Schedule, spared: &[(f64, f64)]) -> Deviation {
+        let stretches = judged_stretches(schedule, spared);
+        let (of_stretches, of_pairs): (Vec<_>, Vec<_>) =
+            stretches.par_chunks(CHUNK).map(|chunk| PeakSearch::new(self).run(chunk)).unzip();
+        let peaks = of_stretches.concat();
+
+        let worst = peaks.iter().copied().fold(Peak::default(), Peak::max);
+        let mut deviation = Deviation {
+            distance: worst.distance,
+            time: worst.time,
+            part: self.pairs.get(worst.pair).map(|pair| pair.name.clone()).unwrap_or_default(),
+            curve: curve(schedule, &stretches, &peaks),
+            ..Deviation::default()
+        };
+        for (index, pair) in self.pairs.iter().enumerate() {
+            let of_pair = of_pairs.iter().map(|chunk| chunk[index]);
+            let Peak { distance, time, .. } = of_pair.fold(Peak::default(), Peak::max);
+            deviation.add_part(pair.node(), PartError { name: pair.name.clone(), distance, time });
+        }
+        deviation
+    }
+}
+
+fn curve(schedule: &Schedule, stretches: &[(f64, f64)], peaks: &[Peak]) -> Vec<f32> {
+    let first = schedule.times[0];
+    let last = schedule.times[schedule.times.len() - 1];
     let slot = |time: f64| {
         (((time - first) / (last - first) * CURVE_POINTS as f64) as usize).min(CURVE_POINTS - 1)
     };
     let mut curve = vec![0.0_f32; CURVE_POINTS];
-    for (&(start, end), peak) in stretches.iter().zip(&peaks) {
-        curve[slot(start)..=slot(end)]
-            .iter_mut()
-            .for_each(|point| *point = point.max(peak.distance as f32));
+    for (&(start, end), peak) in stretches.iter().zip(peaks) {
+        for point in &mut curve[slot(start)..=slot(end)] {
+            *point = point.max(peak.distance as f32);
+        }
     }
-    let worst = peaks.into_iter().fold(Peak::default(), Peak::max);
-    let part = pairs.get(worst.pair).map(|pair| pair.name.clone()).unwrap_or_default();
-    Deviation { distance: worst.distance, time: worst.time, part, curve }
+    curve
 }
 
 /// The stretches between neighbouring times, less those spared.
@@ -200,51 +287,61 @@ impl Peak {
 /// The error of every pair at one time.
 struct Snapshot {
     residuals: Vec<Residual>,
+    /// For each pair. One that is no record, for its pair or for this time, may be overstated up to
+    /// that record.
+    distances: Vec<f64>,
     peak: Peak,
 }
 
-struct Judge<'a> {
-    source: &'a dyn Playback,
-    result: &'a dyn Playback,
-    pairs: &'a [Pair],
+/// The search for the largest errors in one run of stretches.
+struct PeakSearch<'a> {
+    comparison: Comparison<'a>,
     poses: (Pose, Pose),
     /// The largest distance seen so far.
     worst: f64,
+    /// The same for each pair.
+    seen: Vec<Peak>,
+    /// The upper bound so far of each pair.
+    bounds: Vec<Peak>,
 }
 
-impl Judge<'_> {
-    fn run(mut self, stretches: &[(f64, f64)]) -> Vec<Peak> {
+impl<'a> PeakSearch<'a> {
+    fn new(comparison: Comparison<'a>) -> Self {
+        let seen = vec![Peak::default(); comparison.pairs.len()];
+        Self { comparison, poses: Default::default(), worst: 0.0, bounds: seen.clone(), seen }
+    }
+
+    /// The upper bound of each stretch, and that of each pair.
+    fn run(mut self, stretches: &[(f64, f64)]) -> (Vec<Peak>, Vec<Peak>) {
+        let mut peaks = Vec::with_capacity(stretches.len());
         let mut previous: Option<Snapshot> = None;
-        let judge = |&(start, end): &(f64, f64)| {
-            let start = previous
-                .take()
-                .filter(|shot| shot.peak.time == start)
-                .unwrap_or_else(|| self.snapshot(start));
+        for &(start, end) in stretches {
+            let adjoining = previous.take().filter(|shot| shot.peak.time == start);
+            let start = adjoining.unwrap_or_else(|| self.snapshot(start));
             let end = self.snapshot(end);
-            let peak = self.bound(&start, &end, REFINEMENTS);
+            peaks.push(self.bound(&start, &end, REFINEMENTS));
             previous = Some(end);
-            peak
-        };
-        stretches.iter().map(judge).collect()
+        }
+        (peaks, self.bounds)
     }
 
     fn snapshot(&mut self, time: f64) -> Snapshot {
-        let (source, result) = &mut self.poses;
-        self.source.pose(time, source);
-        self.result.pose(time, result);
-        let mut peak = Peak { distance: 0.0, time, pair: 0 };
+        let Comparison { source, result, pairs, .. } = self.comparison;
+        source.pose(time, &mut self.poses.0);
+        result.pose(time, &mut self.poses.1);
         let residuals: Vec<Residual> =
-            self.pairs.iter().map(|pair| pair.residual(source, result)).collect();
-        for (index, (pair, residual)) in self.pairs.iter().zip(&residuals).enumerate() {
-            let distance = pair.farthest(residual, peak.distance);
-            peak = peak.max(Peak {
-                distance: if distance.is_nan() { f64::MAX } else { distance },
-                time,
-                pair: index,
-            });
+            pairs.iter().map(|pair| pair.residual(&self.poses.0, &self.poses.1)).collect();
+        let mut distances = Vec::with_capacity(pairs.len());
+        let mut peak = Peak { distance: 0.0, time, pair: 0 };
+        for (pair, seen) in self.seen.iter_mut().enumerate() {
+            let distance = pairs[pair].farthest(&residuals[pair], peak.distance.min(seen.distance));
+            let distance = if distance.is_nan() { f64::MAX } else { distance };
+            peak = peak.max(Peak { distance, time, pair });
+            *seen = seen.max(Peak { distance, time, pair });
+            distances.push(distance);
         }
         self.worst = self.worst.max(peak.distance);
-        Snapshot { residuals, peak }
+        Snapshot { residuals, distances, peak }
     }
 
     /// An upper bound of the error from `start` to `end`.
@@ -255,21 +352,36 @@ impl Judge<'_> {
         });
         let shots = [start, &early, &late, end];
         let seen = shots.iter().fold(start.peak, |peak, shot| peak.max(shot.peak));
-        let bend = |three: &[&Snapshot]| {
-            let of_pair = |(i, pair): (usize, &Pair)| {
-                pair.bend([0, 1, 2].map(|shot| &three[shot].residuals[i]))
-            };
-            self.pairs.iter().enumerate().map(of_pair).fold(0.0, f64::max)
-        };
-        // A parabola leaves its chord by an eighth of its second difference. Three eighths also
-        // cover a cubic, whose bend keeps growing towards the ends of the stretch.
-        let margin = 0.375 * shots.windows(3).map(bend).fold(0.0, f64::max);
-        if refinements > 0 && seen.distance + margin > 1.01 * self.worst + 1e-8 {
-            return shots
-                .windows(2)
-                .fold(seen, |peak, two| peak.max(self.bound(two[0], two[1], refinements - 1)));
+
+        let mut widest_margin: f64 = 0.0;
+        let mut own_bounds = Vec::with_capacity(self.seen.len());
+        for (index, pair) in self.comparison.pairs.iter().enumerate() {
+            let bend =
+                |three: &[&Snapshot]| pair.bend([0, 1, 2].map(|i| &three[i].residuals[index]));
+            // A parabola leaves its chord by an eighth of its second difference. Three eighths also
+            // cover a cubic, whose bend keeps growing towards the ends of the stretch.
+            let margin = 0.375 * shots.windows(3).map(bend).fold(0.0, f64::max);
+            widest_margin = widest_margin.max(margin);
+            let distance = shots.iter().map(|shot| shot.distances[index]).fold(0.0, f64::max);
+            own_bounds.push(Peak { distance: distance + margin, ..self.seen[index] });
         }
-        Peak { distance: seen.distance + margin, ..seen }
+
+        let is_loose = |bound: f64, seen: f64| bound > 1.01 * seen + 1e-8;
+        let needs_closer_look = |(pair, own): (usize, &Peak)| {
+            own.distance > self.comparison.limits[pair]
+                && is_loose(own.distance, self.seen[pair].distance)
+        };
+        let bound = Peak { distance: seen.distance + widest_margin, ..seen };
+        let matters = is_loose(bound.distance, self.worst)
+            || own_bounds.iter().enumerate().any(needs_closer_look);
+        if refinements > 0 && matters {
+            let finer = shots.windows(2).map(|two| self.bound(two[0], two[1], refinements - 1));
+            return finer.fold(seen, Peak::max);
+        }
+        for (known, own) in self.bounds.iter_mut().zip(own_bounds) {
+            *known = known.max(own);
+        }
+        bound
     }
 }
 
@@ -279,7 +391,6 @@ mod tests {
 
     use super::*;
     use crate::scene::body::Body;
-    use crate::schedule::Jump;
 
     struct Formula<F>(F);
 

@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use glam::{DAffine3, DMat3, DVec3};
 
-use crate::scene::Pose;
 use crate::scene::body::{Body, Bounds};
+use crate::scene::{NodeId, Pose};
 
 /// A part of the source, and what became of it.
 pub(crate) struct Pair {
     /// What messages call it.
     pub(crate) name: String,
-    source: Body,
-    result: Body,
+    pub(crate) source: Body,
+    pub(crate) result: Body,
     /// Present when both sides are rigid, so that one matrix holds the error of every point.
     rigid: Option<Rigid>,
     /// The points only stand for a node without geometry, so there is nothing to show or hide.
@@ -76,6 +76,11 @@ impl Pair {
     /// does.
     pub(crate) fn into_shell(self) -> Self {
         Self { is_shell: true, ..self }
+    }
+
+    /// The node of the source that shows these points.
+    pub(crate) fn node(&self) -> NodeId {
+        NodeId(self.source.node)
     }
 
     pub(super) fn residual(&self, source: &Pose, result: &Pose) -> Residual {

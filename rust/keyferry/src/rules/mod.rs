@@ -42,6 +42,7 @@ use serde::Serialize;
 use self::setting::{Profile, Setting, Subject};
 pub use self::setting::{Selection, options_schema, profiles};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Refused, Severity};
+use crate::export::allowance;
 use crate::format::Context;
 use crate::scene::Scene;
 use crate::timeline;
@@ -187,6 +188,9 @@ pub fn fix(
 ) -> Result<(), Refused> {
     let setting = Setting { fixing: true, ..Setting::new(selection, cx, log)? };
     timeline::split_if_implied(scene, &setting.timeline, log)?;
+    if setting.rules().any(|(_, rule)| rule.fix.is_some()) {
+        allowance::remember_sizes(scene);
+    }
     for fix in setting.rules().filter_map(|(_, rule)| rule.fix) {
         cx.checkpoint(log)?;
         fix(scene, &setting, log);

@@ -93,6 +93,8 @@ pub struct Node {
     pub(crate) has_foreign_extras: bool,
     /// Key reduction spends a tenth of the tolerance here. Set by the rule on `foot` chains.
     pub(crate) protected: bool,
+    /// The diagonal of its tree before the rules' fixes changed the rest pose, in metres.
+    pub(crate) tree_size: Option<f64>,
     /// Index among the nodes of [`Scene::source`].
     pub(crate) origin: Option<usize>,
 }
@@ -113,6 +115,7 @@ impl Node {
             has_payload: false,
             has_foreign_extras: false,
             protected: false,
+            tree_size: None,
             origin: None,
         }
     }

@@ -39,7 +39,7 @@ pub(super) fn deviation(sides: &[Side<'_>; 2], schedule: &Schedule) -> Deviation
             .get(part)
             .map(|part| sides[side].scene.label(part.node))
             .unwrap_or_default();
-        Deviation { distance, time, part, curve: Vec::new() }
+        Deviation { distance, time, part, ..Deviation::default() }
     };
     let samples: Vec<Deviation> = times.par_iter().map(at).collect();
     let duration = schedule.times[schedule.times.len() - 1];
