@@ -24,7 +24,7 @@ use crate::schedule::Schedule;
 
 /// What to make a rig of.
 #[derive(Clone, Copy)]
-pub(crate) struct Request<'a> {
+pub(crate) struct RigOptions<'a> {
     pub(crate) scene: &'a Scene,
     pub(crate) clip: &'a Clip,
     /// The nodes to export, parents first: the clip's cast.
@@ -52,8 +52,8 @@ pub(crate) struct Request<'a> {
     pub(crate) free_pivots: bool,
 }
 
-impl<'a> Request<'a> {
-    /// All of `cast`, with no special wishes.
+impl<'a> RigOptions<'a> {
+    /// All of `cast`, with nothing else asked for.
     pub(crate) fn new(
         scene: &'a Scene,
         clip: &'a Clip,
@@ -110,7 +110,7 @@ pub(crate) struct Part {
     pub(crate) visible: Series<bool>,
     pub(crate) pieces: Vec<Piece>,
     /// Whether its node's scale or shear changes, so that the frame is not all of its motion.
-    pub(crate) is_strained: bool,
+    pub(crate) changes_shape: bool,
 }
 
 impl Part {
@@ -121,30 +121,30 @@ impl Part {
             world,
             visible: Series::constant(true),
             pieces: Vec::new(),
-            is_strained: false,
+            changes_shape: false,
         }
     }
 }
 
 impl Rig {
-    pub(crate) fn new(request: &Request<'_>, log: &mut Diagnostics) -> Result<Self, Refused> {
-        let Request { scene, clip, .. } = *request;
-        let shown = request.cast.iter().filter(|node| !request.without_geometry.contains(node));
+    pub(crate) fn new(options: &RigOptions<'_>, log: &mut Diagnostics) -> Result<Self, Refused> {
+        let RigOptions { scene, clip, .. } = *options;
+        let shown = options.cast.iter().filter(|node| !options.without_geometry.contains(node));
         let cuts: Vec<Cut> = shown
-            .flat_map(|&node| Cut::all(scene, clip, node, true, request.largest_piece))
+            .flat_map(|&node| Cut::all(scene, clip, node, true, options.largest_piece))
             .collect();
-        let Selection { still, changing } = Selection::new(request, &cuts);
+        let Selection { still, changing } = Selection::new(options, &cuts);
 
         let player = Player::new(scene, Some(clip));
-        let samples = samples::choose(request, &player);
+        let samples = samples::choose(options, &player);
         limits::SAMPLES.check(samples.len() * changing.len(), log)?;
-        let factored = samples::factor(request, &player, &samples, &still, &changing);
+        let factored = samples::factor(options, &player, &samples, &still, &changing);
 
-        let mut sorter = Sorter::new(request, &player, &samples, &factored, &cuts);
+        let mut sorter = Sorter::new(options, &player, &samples, &factored, &cuts);
         for &node in still.iter().chain(&changing) {
             sorter.place(node);
         }
-        if request.free_pivots {
+        if options.free_pivots {
             sorter.move_to_pivots(&cuts);
         }
         let (mut suspects, mut never_seen) = (Vec::new(), Vec::new());
@@ -181,11 +181,11 @@ struct Selection {
 }
 
 impl Selection {
-    fn new(request: &Request<'_>, cuts: &[Cut]) -> Self {
-        let scene = request.scene;
+    fn new(options: &RigOptions<'_>, cuts: &[Cut]) -> Self {
+        let scene = options.scene;
         let (mut needed, mut changes) =
             (vec![false; scene.nodes.len()], vec![false; scene.nodes.len()]);
-        for track in request
+        for track in options
             .clip
             .tracks
             .iter()
@@ -193,12 +193,12 @@ impl Selection {
         {
             changes[track.node.0] = true;
             needed[track.node.0] |=
-                request.keep_bare && !request.without_geometry.contains(&track.node);
+                options.keep_bare && !options.without_geometry.contains(&track.node);
         }
         for node in cuts
             .iter()
             .flat_map(|cut| [cut.node, cut.anchor])
-            .chain(request.own_parts.iter().copied())
+            .chain(options.own_parts.iter().copied())
         {
             needed[node.0] = true;
         }

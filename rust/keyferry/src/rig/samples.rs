@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DMat3, DQuat};
 use rayon::prelude::*;
 
-use super::{Isometry, Request};
+use super::{Isometry, RigOptions};
 use crate::scene::{NodeId, Player, Pose};
 use crate::schedule::JUMP_SECONDS;
 
@@ -51,15 +51,15 @@ impl Sample {
 }
 
 /// The schedule's times, with each jump spread over the millisecond after it.
-pub(super) fn choose(request: &Request<'_>, player: &Player<'_>) -> Vec<Sample> {
-    let end = request.clip.duration;
+pub(super) fn choose(options: &RigOptions<'_>, player: &Player<'_>) -> Vec<Sample> {
+    let end = options.clip.duration;
     let mut knots = Vec::new();
     let mut ramps = Vec::new();
-    if request.waits && end > 2.0 * JUMP_SECONDS {
+    if options.waits && end > 2.0 * JUMP_SECONDS {
         knots.push(Sample { probe: 0.0, ..Sample::at(JUMP_SECONDS) });
         ramps.push(0.0..JUMP_SECONDS);
     }
-    for jump in &request.schedule.jumps {
+    for jump in &options.schedule.jumps {
         let before = jump.start.min(jump.end - 1e-9).min(jump.end.next_down());
         let (old, new) = (player.at(before), player.at(jump.end));
         let leaps = |(old, new): (&DAffine3, &DAffine3)| {
@@ -83,11 +83,11 @@ pub(super) fn choose(request: &Request<'_>, player: &Player<'_>) -> Vec<Sample> 
         }
     }
     knots.extend(
-        request.knots.iter().chain(&[0.0, end]).map(|&time| Sample::at(time.clamp(0.0, end))),
+        options.knots.iter().chain(&[0.0, end]).map(|&time| Sample::at(time.clamp(0.0, end))),
     );
 
-    let catch_up = request.waits.then_some(2.0 * JUMP_SECONDS).filter(|&time| time < end);
-    let plain = request.schedule.times.iter().copied().chain(catch_up).map(Sample::at);
+    let catch_up = options.waits.then_some(2.0 * JUMP_SECONDS).filter(|&time| time < end);
+    let plain = options.schedule.times.iter().copied().chain(catch_up).map(Sample::at);
     let mut samples: Vec<Sample> =
         knots.into_iter().map(|knot| Sample { is_knot: true, ..knot }).chain(plain).collect();
     let on_ramp = |time: f64| {
@@ -153,7 +153,7 @@ pub(super) struct Factored {
     /// changes.
     pub(super) reference: usize,
     /// The most that the shape departs from that one, as a share of its size.
-    pub(super) strain: f64,
+    pub(super) shape_change: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -194,7 +194,7 @@ impl Reading {
 /// Factors the nodes in `still`, which no track affects, and those in `changing`. Both list parents
 /// first.
 pub(super) fn factor(
-    request: &Request<'_>,
+    options: &RigOptions<'_>,
     player: &Player<'_>,
     samples: &[Sample],
     still: &[NodeId],
@@ -213,18 +213,18 @@ pub(super) fn factor(
         .enumerate()
         .map(|(column, &node)| (node, rows.iter().map(|row| row[column]).collect()));
 
-    let mut factored: Vec<Option<Factored>> = vec![None; request.scene.nodes.len()];
+    let mut factored: Vec<Option<Factored>> = vec![None; options.scene.nodes.len()];
     let ground = Series::constant(Isometry::IDENTITY);
     for (node, readings) in still.chain(changing) {
-        let parent = request.scene[node].parent.and_then(|parent| factored[parent.0].as_ref());
+        let parent = options.scene[node].parent.and_then(|parent| factored[parent.0].as_ref());
         let frames =
             bridge_gaps(&readings, parent.map_or(&ground, |parent| &parent.frames), samples);
-        let (reference, strain) = strain(&readings);
+        let (reference, shape_change) = shape_change(&readings);
         factored[node.0] = Some(Factored {
             frames,
             visible: readings.iter().map(|r| r.visible).collect(),
             reference,
-            strain,
+            shape_change,
         });
     }
     factored
@@ -257,7 +257,7 @@ fn bridge_gaps(
         .collect()
 }
 
-fn strain(readings: &[Reading]) -> (usize, f64) {
+fn shape_change(readings: &[Reading]) -> (usize, f64) {
     let shown = || readings.iter().enumerate().filter(|(_, reading)| reading.visible);
     let against = |reference: &Reading| {
         let gap = |other: &Reading| {
@@ -269,9 +269,9 @@ fn strain(readings: &[Reading]) -> (usize, f64) {
         )
     };
     let Some((first, reading)) = shown().next() else { return (0, 0.0) };
-    let strain = against(reading);
-    if strain < 1e-4 {
-        return (first, strain);
+    let shape_change = against(reading);
+    if shape_change < 1e-4 {
+        return (first, shape_change);
     }
     let (least, most) = shown().fold((f32::MAX, 0.0_f32), |(least, most), (_, r)| {
         (least.min(r.size()), most.max(r.size()))

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::samples::Factored;
-use super::{Cut, Isometry, Part, Request, Sample, Series, pivot};
+use super::{Cut, Isometry, Part, RigOptions, Sample, Series, pivot};
 use crate::scene::body::Body;
 use crate::scene::{NodeId, Player, Pose};
 
@@ -11,12 +11,12 @@ use crate::scene::{NodeId, Player, Pose};
 const NEGLIGIBLE: f64 = 0.02;
 /// Share of the tolerance by which a pivot may wander: baked keys cut the corners of a circle.
 const PIVOT_SLACK: f64 = 0.5;
-/// Strain that single-precision keys cause by themselves.
+/// The change of shape that single-precision keys cause by themselves.
 const NOISE: f64 = 1e-5;
 
 /// Sorts nodes and their geometry into parts.
 pub(super) struct Sorter<'a> {
-    request: &'a Request<'a>,
+    options: &'a RigOptions<'a>,
     player: &'a Player<'a>,
     samples: &'a [Sample],
     factored: &'a [Option<Factored>],
@@ -31,7 +31,7 @@ pub(super) struct Sorter<'a> {
 
 impl<'a> Sorter<'a> {
     pub(super) fn new(
-        request: &'a Request<'a>,
+        options: &'a RigOptions<'a>,
         player: &'a Player<'a>,
         samples: &'a [Sample],
         factored: &'a [Option<Factored>],
@@ -45,14 +45,14 @@ impl<'a> Sorter<'a> {
             .find(|anchor| anchor.frames.is_constant());
         let ground = standing
             .map_or(Isometry::IDENTITY, |anchor| Isometry::at(anchor.frames[0].translation));
-        let count = request.scene.nodes.len();
+        let count = options.scene.nodes.len();
         let (radii, carriers, parts) = (
-            vec![request.shell; count],
+            vec![options.shell; count],
             vec![0; count],
             vec![Part::new(None, None, Series::constant(ground))],
         );
         let mut sorter = Self {
-            request,
+            options,
             player,
             samples,
             factored,
@@ -91,7 +91,7 @@ impl<'a> Sorter<'a> {
     /// Finds the part that a node moves with, or makes one.
     pub(super) fn place(&mut self, node: NodeId) {
         let frames = &self.factored(node).frames;
-        let parent = self.request.scene[node].parent.map_or(0, |parent| self.carriers[parent.0]);
+        let parent = self.options.scene[node].parent.map_or(0, |parent| self.carriers[parent.0]);
         let moves_with = |part: &usize| {
             let world = &self.parts[*part].world;
             let offset = world[0].inverse() * frames[0];
@@ -99,7 +99,7 @@ impl<'a> Sorter<'a> {
                 if world.is_constant() && frames.is_constant() { 0 } else { self.samples.len() };
             let close = |k: usize| {
                 (world[k] * offset).distance(&frames[k], self.radii[node.0])
-                    <= NEGLIGIBLE * self.request.tolerance
+                    <= NEGLIGIBLE * self.options.tolerance
             };
             // Most candidates fail at once a third of the way in, however slowly they start.
             close(count / 3) && (0..count).all(close)
@@ -107,26 +107,30 @@ impl<'a> Sorter<'a> {
         let mut candidates = [parent]
             .into_iter()
             .chain(0..self.parts.len())
-            .filter(|_| !self.request.own_parts.contains(&node));
+            .filter(|_| !self.options.own_parts.contains(&node));
         self.carriers[node.0] = candidates.find(moves_with).unwrap_or_else(|| {
-            let is_strained = self.factored(node).strain > NOISE;
-            self.parts
-                .push(Part { is_strained, ..Part::new(Some(node), Some(parent), frames.clone()) });
+            let changes_shape = self.factored(node).shape_change > NOISE;
+            self.parts.push(Part {
+                changes_shape,
+                ..Part::new(Some(node), Some(parent), frames.clone())
+            });
             self.parts.len() - 1
         });
     }
 
     /// Effects sit at their part's origin, so parts that were asked for by node keep theirs.
     pub(super) fn move_to_pivots(&mut self, cuts: &[Cut]) {
-        let (count, slack) = (self.samples.len(), PIVOT_SLACK * self.request.tolerance);
+        let (count, slack) = (self.samples.len(), PIVOT_SLACK * self.options.tolerance);
         let shown: BTreeSet<usize> = cuts.iter().map(|cut| self.carriers[cut.anchor.0]).collect();
         for index in shown {
             let Part { node: Some(node), parent: Some(parent), world, .. } = &self.parts[index]
             else {
                 continue;
             };
-            let pivot = pivot::find(&self.parts[*parent].world, world, count, slack);
-            if let Some(pivot) = pivot.filter(|_| !self.request.own_parts.contains(node)) {
+            if self.options.own_parts.contains(node) {
+                continue;
+            }
+            if let Some(pivot) = pivot::find(&self.parts[*parent].world, world, count, slack) {
                 self.parts[index].world =
                     (0..count).map(|k| world[k] * Isometry::at(pivot)).collect();
             }
@@ -138,7 +142,7 @@ impl<'a> Sorter<'a> {
     pub(super) fn attach(&mut self, cut: &Cut) -> Option<(usize, bool)> {
         let (anchor, shown_by) = (self.factored(cut.anchor), self.factored(cut.node));
         let count = if shown_by.visible.is_constant() { 1 } else { self.samples.len() };
-        (0..count).find(|&k| shown_by.visible[k] || self.request.keep_hidden)?;
+        (0..count).find(|&k| shown_by.visible[k] || self.options.keep_hidden)?;
 
         let carrier = self.carriers[cut.anchor.0];
         let fits = |part: &Part| part.pieces.is_empty() || part.visible == shown_by.visible;
@@ -158,10 +162,10 @@ impl<'a> Sorter<'a> {
         });
 
         let part_from_world = self.parts[part].world[anchor.reference].inverse().to_affine();
-        let scene = self.request.scene;
+        let scene = self.options.scene;
         let piece = cut.bake(scene, self.pose(anchor.reference), &part_from_world);
         self.parts[part].pieces.push(piece);
         self.parts[part].visible = shown_by.visible.clone();
-        Some((part, !cut.body.is_rigid() || anchor.strain > NOISE))
+        Some((part, !cut.body.is_rigid() || anchor.shape_change > NOISE))
     }
 }

@@ -7,33 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::effects::Effects;
-use crate::scene::Easing;
 
 pub(super) const MOST_SLOTS: usize = 256;
 pub(super) const MOST_BONES: usize = 16;
 pub(super) const MOST_KEYFRAMES: usize = 256;
 /// Of models, and of sounds.
 pub(super) const MOST_ASSETS: usize = 64;
-
-/// By a keyframe's `Type`. The shapes are documented; the formulas are a guess.
-pub(super) const EASINGS: [Easing; 5] = [
-    Easing::Linear,
-    Easing::QuadraticIn,
-    Easing::QuadraticOut,
-    Easing::Smoothstep,
-    Easing::Overshoot,
-];
-
-/// The share of a step by which the game could differ from an easing, if it uses sines where we
-/// guess polynomials.
-pub(super) fn doubt(easing: Easing) -> f64 {
-    match easing {
-        Easing::Linear => 0.0,
-        Easing::Smoothstep => 0.01,
-        Easing::Overshoot => 0.1,
-        _ => 0.056,
-    }
-}
 
 /// The two kinds of file that an animation refers to by number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -91,7 +70,7 @@ pub(super) struct Bone {
 pub(super) struct Keyframe {
     /// How long it lasts, in seconds.
     pub(super) time: f64,
-    /// Index into [`EASINGS`].
+    /// Index into [`EASINGS`](super::guesses::EASINGS).
     pub(super) kind: usize,
     /// By rising bone id. A bone without one holds still.
     pub(super) steps: Vec<Step>,

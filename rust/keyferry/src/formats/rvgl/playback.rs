@@ -6,7 +6,8 @@
 
 use glam::DVec3;
 
-use super::animation::{Animation, EASINGS, Move, Step};
+use super::animation::{Animation, Move, Step};
+use super::guesses::EASINGS;
 use crate::rig::Isometry;
 use crate::scene::axes::Axes;
 use crate::scene::{Easing, Playback, Pose, turn_about};

@@ -5,6 +5,7 @@ use bytes::{Buf, BufMut};
 use glam::{DAffine3, DMat3, Vec3};
 
 use super::{get_floats, put_floats, take};
+use crate::formats::rvgl::guesses::TRIGGER_FLAG;
 use crate::rig::Isometry;
 use crate::scene::Transform;
 use crate::scene::axes::Axes;
@@ -13,9 +14,6 @@ pub(crate) const OBJECT_SIZE: usize = 56;
 pub(crate) const TRIGGER_SIZE: usize = 68;
 const ANIMATED_OBJECT: i32 = 76;
 const ANIMATION_TRIGGER: i32 = 9;
-/// Which of an object's four flags holds its trigger id. The editors that write the file agree on
-/// this; the manual lists the flags in another order. An id of 0 is right either way.
-const TRIGGER_FLAG: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Records {

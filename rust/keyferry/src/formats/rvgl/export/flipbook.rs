@@ -1,7 +1,7 @@
 //! Deforming meshes as a series of still ones, switched by `Visible`, the way artists fake a flag.
 
-use super::brief::Brief;
-use super::cast::{Member, into_models};
+use super::request::Request;
+use super::skeleton::{Member, into_models};
 use crate::formats::rvgl::binary::mesh;
 use crate::rig::{Cut, Rig};
 use crate::scene::{NodeId, Player};
@@ -24,12 +24,12 @@ impl Flipbook {
     /// Plans one book for all of `nodes`, of at most `free_models` models. Each of the clip's
     /// `jumps` may cost a page.
     pub(super) fn plan(
-        brief: &Brief<'_>,
+        request: &Request<'_>,
         nodes: &[NodeId],
         free_models: usize,
         jumps: usize,
     ) -> Self {
-        let (scene, clip) = (brief.scene, brief.clip);
+        let (scene, clip) = (request.scene, request.clip);
         let cut = |by_joint: bool| {
             nodes.iter().flat_map(move |&node| Cut::all(scene, clip, node, by_joint, mesh::LARGEST))
         };
@@ -43,23 +43,23 @@ impl Flipbook {
         let (cuts, start): (Vec<Cut>, _) =
             (cut(false).collect(), Player::new(scene, Some(clip)).at(0.0));
         let models_a_page = into_models(
-            brief,
+            request,
             cuts.iter().map(|cut| cut.bake(scene, &start, &glam::DAffine3::IDENTITY)).collect(),
         )
         .len();
-        let wanted = (clip.duration
-            * f64::from(brief.options.flipbook_rate.unwrap_or(DEFAULT_RATE)))
-        .ceil() as usize;
+        let wanted = (clip.duration * f64::from(request.look.flipbook_rate.unwrap_or(DEFAULT_RATE)))
+            .ceil() as usize;
         let most =
-            if brief.options.flipbook_rate.is_some() { usize::MAX } else { DEFAULT_MOST_PAGES };
+            if request.look.flipbook_rate.is_some() { usize::MAX } else { DEFAULT_MOST_PAGES };
         let pages =
             wanted.min(most).min((free_models / models_a_page.max(1)).saturating_sub(jumps)).max(1);
         Self { cuts, carrier, turns: inner_times(0.0, clip.duration, pages).collect() }
     }
 
     /// A bone for each page. `rig` must have the carrier as a part and the turns as knots.
-    pub(super) fn pages(&self, brief: &Brief<'_>, rig: &Rig) -> Vec<Member> {
-        let (player, last) = (Player::new(brief.scene, Some(brief.clip)), rig.samples.len() - 1);
+    pub(super) fn pages(&self, request: &Request<'_>, rig: &Rig) -> Vec<Member> {
+        let (player, last) =
+            (Player::new(request.scene, Some(request.clip)), rig.samples.len() - 1);
         let carrier = self.carrier.and_then(|node| rig.part_of(node)).unwrap_or(0);
         let world = &rig.parts[carrier].world;
         let sample_at =
@@ -87,9 +87,10 @@ impl Flipbook {
             let (pose, carrier_from_world) =
                 (rig.source_pose(&player, middle), world[middle].inverse().to_affine());
             let freeze = |cut: &Cut| {
-                pose.visible[cut.node.0].then(|| cut.bake(brief.scene, &pose, &carrier_from_world))
+                pose.visible[cut.node.0]
+                    .then(|| cut.bake(request.scene, &pose, &carrier_from_world))
             };
-            for pieces in into_models(brief, self.cuts.iter().filter_map(freeze).collect()) {
+            for pieces in into_models(request, self.cuts.iter().filter_map(freeze).collect()) {
                 let visible = (0..=last).map(|k| (from..to).contains(&k.min(last - 1))).collect();
                 members.push(Member {
                     window: Some(window.clone()),

@@ -1,23 +1,26 @@
 //! A scene into a track: each clip becomes an object of one or more slots.
 //!
-//! [`brief`] gathers what was asked for, [`cast`] turns the clip into bones and meshes,
-//! [`keyframes`] makes them move, and [`replay`] measures the result as the game would play it.
+//! [`request`] gathers what was asked for, [`skeleton`] turns the clip into bones and meshes,
+//! [`keys`] makes them move, and [`replay`] measures the result as the game would play it.
 
 mod advice;
-mod brief;
-mod cast;
 mod fit;
 mod flipbook;
-mod keyframes;
-mod model;
+mod geometry;
+mod keys;
+mod materials;
 mod object;
 mod replay;
+mod request;
+mod skeleton;
 
-use self::brief::Brief;
+use self::materials::Looks;
+use self::request::{Given, Request};
 use super::animation::{MOST_ASSETS, MOST_BONES, MOST_KEYFRAMES};
 use super::codes::NO_ANIMATION;
+use super::look::LookOptions;
 use super::options::{Settings, Units, WriteOptions};
-use super::track::{Application, Mark, Track};
+use super::track::{Mark, SlotRequest, Track};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::losses::Feature;
 use crate::format::{Budget, ClipReport, Context, Written};
@@ -33,9 +36,13 @@ pub(super) fn write(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
-    let (options, settings) =
-        (cx.options.parse::<WriteOptions>(log)?, cx.options.parse::<Settings>(log)?);
-    let axes = Units::axes_for(scene, cx, log)?;
+    let given = Given {
+        options: cx.options.parse::<WriteOptions>(log)?,
+        look: cx.options.parse::<LookOptions>(log)?,
+        settings: cx.options.parse::<Settings>(log)?,
+        axes: Units::axes_for(scene, cx, log)?,
+    };
+    let axes = given.axes;
     if scene.clips.is_empty() {
         let problem = NO_ANIMATION.with("the model has no animation, and an RVGL object is one");
         return Err(
@@ -43,27 +50,30 @@ pub(super) fn write(
         );
     }
     crate::export::losses::report_not_carried(scene, "RVGL", &[Feature::Morphs], log);
-    let mut briefs = Brief::all(scene, &options, &settings, axes, cx, log)?;
+    let mut requests = Request::all(scene, &given, cx, log)?;
     let (name, mut clip_names) =
-        (options.name.as_deref().unwrap_or(cx.name), UniqueNames::default());
-    let applications = briefs.iter().map(|brief| Application {
-        mark: Mark::new(name, &clip_names.claim(&brief.clip.name, usize::MAX)),
-        wish: brief.wish,
-        source: brief.import.as_ref().map(|import| &import.animation),
+        (given.options.name.as_deref().unwrap_or(cx.name), UniqueNames::default());
+    let slot_requests = requests.iter().map(|request| SlotRequest {
+        mark: Mark::new(name, &clip_names.claim(&request.clip.name, usize::MAX)),
+        slot_choice: request.slot_choice,
+        source: request.import.as_ref().map(|import| &import.animation),
     });
-    let mut track = Track::open(applications.collect(), axes, cx, log)?;
-    for (index, brief) in briefs.iter_mut().enumerate().filter(|(_, brief)| brief.import.is_none())
+    let mut track = Track::open(slot_requests.collect(), axes, cx, log)?;
+    for (index, request) in
+        requests.iter_mut().enumerate().filter(|(_, request)| request.import.is_none())
     {
-        brief.placement = track.fixed_origin(index).unwrap_or(brief.placement);
+        request.placement = track.fixed_origin(index).unwrap_or(request.placement);
     }
-    log.extend(advice::overlap(&briefs));
+    log.extend(advice::overlap(&requests));
+
+    let looks = materials::looks(&requests, &mut track.pages, cx, log)?;
 
     // A clip that fails does not stop the others, so that all problems are told at once.
     let (mut results, mut found) = (Vec::new(), Vec::new());
-    for (index, brief) in briefs.iter().enumerate() {
+    for (index, request) in requests.iter().enumerate() {
         cx.checkpoint(log)?;
         let mut own = Diagnostics::default();
-        results.push(add(brief, index, briefs.len() - index, &mut track, cx, &mut own));
+        results.push(add(request, &looks, index, requests.len() - index, &mut track, cx, &mut own));
         found.extend(own);
     }
     log.extend(rig::once_per_mesh(found));
@@ -77,19 +87,19 @@ pub(super) fn write(
 /// Exports clip number `index`, which shares the track's remaining room with `remaining` clips,
 /// itself included.
 fn add(
-    brief: &Brief<'_>,
+    request: &Request<'_>,
+    looks: &Looks,
     index: usize,
     remaining: usize,
     track: &mut Track<'_>,
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<ClipReport, Refused> {
-    let looks = model::looks(brief, &mut track.pages, cx, log)?;
     let (object, mut deviation) =
-        object::make(brief, &looks, track.free_models() / remaining, cx, log)?;
+        object::make(request, looks, track.free_models() / remaining, cx, log)?;
     let (bones, keyframes): (Vec<usize>, Vec<usize>) =
         object.slots.iter().map(|slot| (slot.bones.len(), slot.keyframes.len())).unzip();
-    deviation.distance += track.add(index, object, MODEL_SHARING * brief.tolerance, log)?;
+    deviation.distance += track.add(index, object, MODEL_SHARING * request.tolerance, log)?;
     let most = |counts: &[usize]| counts.iter().copied().max().unwrap_or(0);
     let budgets = vec![
         budget("bones", most(&bones), MOST_BONES),
@@ -97,7 +107,7 @@ fn add(
     ];
     Ok(ClipReport {
         budgets,
-        ..deviation.report(brief.clip, brief.tolerance, keyframes.iter().sum())
+        ..deviation.report(request.clip, request.tolerance, keyframes.iter().sum())
     })
 }
 

@@ -3,20 +3,22 @@
 
 use rayon::prelude::*;
 
-use super::brief::Brief;
-use super::cast::Cast;
 use super::fit::{self, Goal};
-use super::keyframes::{Slot, Take};
-use super::model::{Looks, model};
-use super::replay::{Verdict, replay};
+use super::geometry::model;
+use super::keys::{SlotAnimation, SlotWriter};
+use super::materials::Looks;
+use super::replay::{Replayed, replay};
+use super::request::Request;
+use super::skeleton::Skeleton;
 use super::{MODEL_SHARING, advice};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
 use crate::formats::rvgl::animation::{Kind, MOST_KEYFRAMES, Mode};
 use crate::formats::rvgl::codes::TRACK_FULL;
 use crate::formats::rvgl::import::cues;
+use crate::formats::rvgl::model::Model;
 use crate::formats::rvgl::options::Placing;
-use crate::formats::rvgl::track::{Model, Object};
+use crate::formats::rvgl::track::Object;
 use crate::limits;
 use crate::measure::Deviation;
 use crate::schedule::{JUMP_SECONDS, Schedule, inner_times};
@@ -33,26 +35,26 @@ const REFINEMENTS: usize = 3;
 /// twentieth.
 const MOST_SAMPLES: usize = 200_000;
 
-/// Keyframes for a cast, and how they did.
+/// Keyframes for a skeleton, and how they did.
 pub(super) struct Attempt {
-    pub(super) cast: Cast,
+    pub(super) skeleton: Skeleton,
     /// Of each member.
     models: Vec<Option<Model>>,
-    pub(super) takes: Vec<Take>,
-    pub(super) verdict: Verdict,
+    pub(super) slots: Vec<SlotAnimation>,
+    pub(super) replayed: Replayed,
     /// The keyframes are those that the clip was imported with.
     pub(super) is_verbatim: bool,
 }
 
 /// The object for a clip, and how far it strays.
 pub(super) fn make(
-    brief: &Brief<'_>,
+    request: &Request<'_>,
     looks: &Looks,
     free_models: usize,
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<(Object, Deviation), Refused> {
-    let mut sounds: Vec<String> = brief
+    let mut sounds: Vec<String> = request
         .effects
         .iter()
         .filter_map(|effect| effect.effects.sound.as_ref()?.name.clone())
@@ -60,9 +62,9 @@ pub(super) fn make(
         .collect();
     sounds.sort();
     sounds.dedup();
-    let attempt = search(brief, looks, &sounds, free_models, cx, log)?;
-    advice::give(brief, &attempt, log);
-    let Attempt { models, takes, verdict, .. } = attempt;
+    let attempt = search(request, looks, &sounds, free_models, cx, log)?;
+    advice::give(request, &attempt, log);
+    let Attempt { models, slots, replayed, .. } = attempt;
 
     let numbers: Vec<usize> = models
         .iter()
@@ -70,83 +72,84 @@ pub(super) fn make(
             Some(std::mem::replace(count, *count + usize::from(model.is_some())))
         })
         .collect();
-    let finish = |Take { mut animation, is_unfolded, .. }: Take| {
+    let finish = |SlotAnimation { mut animation, is_unfolded, .. }: SlotAnimation| {
         animation
             .references()
             .filter(|(kind, _)| *kind == Kind::Model)
             .for_each(|(_, member)| *member = numbers[*member]);
-        animation.name = brief
-            .import
-            .as_ref()
-            .map_or_else(|| Some(title(&brief.clip.name)), |import| import.animation.name.clone());
-        animation.mode = if is_unfolded { Mode::Loop } else { brief.mode() };
-        animation.needs_trigger = brief.needs_trigger();
-        animation.trigger_once = brief.settings.trigger_once.unwrap_or(false);
-        animation.pre_countdown = brief.settings.pre_countdown.unwrap_or(false);
+        animation.name = request.import.as_ref().map_or_else(
+            || Some(title(&request.clip.name)),
+            |import| import.animation.name.clone(),
+        );
+        animation.mode = if is_unfolded { Mode::Loop } else { request.mode() };
+        animation.needs_trigger = request.needs_trigger();
+        animation.trigger_once = request.settings.trigger_once.unwrap_or(false);
+        animation.pre_countdown = request.settings.pre_countdown.unwrap_or(false);
         animation
     };
     let object = Object {
-        slots: takes.into_iter().map(finish).collect(),
+        slots: slots.into_iter().map(finish).collect(),
         models: models.into_iter().flatten().collect(),
         sounds,
-        known_assets: brief.import.as_ref().map(|import| import.assets.clone()).unwrap_or_default(),
-        placement: brief.placement,
-        is_placed: brief.options.placement != Placing::None,
-        is_unmoved: brief.is_unmoved(),
-        trigger_id: brief.settings.trigger_id,
-        triggers: brief.triggers.clone(),
+        known_assets: request
+            .import
+            .as_ref()
+            .map(|import| import.assets.clone())
+            .unwrap_or_default(),
+        placement: request.placement,
+        is_placed: request.options.placement != Placing::None,
+        is_unmoved: request.is_unmoved(),
+        trigger_id: request.settings.trigger_id,
+        triggers: request.triggers.clone(),
     };
-    Ok((object, verdict.exact.max(verdict.approximate)))
+    Ok((object, replayed.exact.max(replayed.approximate)))
 }
 
 fn search(
-    brief: &Brief<'_>,
+    request: &Request<'_>,
     looks: &Looks,
     sounds: &[String],
     free_models: usize,
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Attempt, Refused> {
-    let allowed = brief.tolerance * (1.0 - MODEL_SHARING) - brief.clip.bake_error;
-    let (watched, mut aim) = (Schedule::of(brief.clip), FIRST_AIM);
+    let allowed = request.tolerance * (1.0 - MODEL_SHARING) - request.clip.bake_error;
+    let (watched, mut aim) = (Schedule::of(request.clip), FIRST_AIM);
     let (mut sampled, mut closest) = (watched.clone(), None::<Deviation>);
-    let mut remedy = "simplify the motion".to_owned();
+    let mut was_crowded = false;
     for round in 0.. {
         cx.checkpoint(log)?;
-        let cast = Cast::new(brief, &sampled, free_models, log)?;
-        let models: Vec<_> =
-            cast.members.par_iter().map(|member| model(brief, &member.pieces, looks)).collect();
-        if let Some(takes) =
-            verbatim(brief, &cast, sounds).filter(|_| round == 0).map(|take| vec![take])
+        let skeleton = Skeleton::new(request, &sampled, free_models, log)?;
+        let models: Vec<_> = skeleton
+            .members
+            .par_iter()
+            .map(|member| model(request, &member.pieces, looks))
+            .collect();
+        if let Some(slots) =
+            verbatim(request, &skeleton, sounds).filter(|_| round == 0).map(|slot| vec![slot])
         {
-            let verdict = replay(brief, &cast, &takes, &models, &watched, log)?;
-            if verdict.exact.distance <= allowed {
-                return Ok(Attempt { cast, models, takes, verdict, is_verbatim: true });
+            let replayed = replay(request, &skeleton, &slots, &models, &watched, log)?;
+            if replayed.exact.distance <= allowed {
+                return Ok(Attempt { skeleton, models, slots, replayed, is_verbatim: true });
             }
         }
-        let tolerance = aim * (allowed - cast.strain).max(0.05 * brief.tolerance);
-        let (takes, is_crowded) = fitted(brief, &cast, tolerance, sounds, log)?;
-        let verdict = replay(brief, &cast, &takes, &models, &watched, log)?;
-        if verdict.exact.distance <= allowed {
-            return Ok(Attempt { cast, models, takes, verdict, is_verbatim: false });
+        let tolerance = aim * (allowed - skeleton.shape_change).max(0.05 * request.tolerance);
+        let (slots, is_crowded) = fitted(request, &skeleton, tolerance, sounds, log)?;
+        let replayed = replay(request, &skeleton, &slots, &models, &watched, log)?;
+        if replayed.exact.distance <= allowed {
+            return Ok(Attempt { skeleton, models, slots, replayed, is_verbatim: false });
         }
-        let miss = verdict.exact.distance / allowed;
+        let miss = replayed.exact.distance / allowed;
         closest = closest
-            .filter(|closest| closest.distance < verdict.exact.distance)
-            .or(Some(verdict.exact));
-        if is_crowded {
-            let easing = if brief.options.easing { "" } else { ", or try --set easing=true" };
-            remedy = format!(
-                "shorten the clip{easing}: it needs more than the game's {MOST_KEYFRAMES} \
-                 keyframes"
-            );
-        }
+            .filter(|closest| closest.distance < replayed.exact.distance)
+            .or(Some(replayed.exact));
+        was_crowded |= is_crowded;
         // A miss means that something happens between the samples: look closer, and leave more room
         // for it.
         let pieces = (2.0 * miss.sqrt()).clamp(2.0, 8.0) as usize;
-        let most = if brief.easings().is_empty() { MOST_SAMPLES } else { MOST_SAMPLES / 20 };
+        let most = if request.easings().is_empty() { MOST_SAMPLES } else { MOST_SAMPLES / 20 };
         let can_refine = sampled.times.len() * pieces
-            <= most.min(limits::SAMPLES.most / brief.clip.tracks.len().max(1));
+            <= most.min(limits::SAMPLES.most / request.clip.tracks.len().max(1));
         if aim == LAST_AIM || allowed <= 0.0 || (is_crowded && round == 0) {
             break;
         } else if is_crowded || !can_refine || round == REFINEMENTS {
@@ -158,29 +161,38 @@ fn search(
             aim *= 0.9;
         }
     }
-    Err(log.refuse(closest.unwrap_or_default().too_far(brief.clip, brief.tolerance, &remedy)))
+    let remedy = if was_crowded {
+        format!("shorten the clip: it needs more than the game's {MOST_KEYFRAMES} keyframes")
+    } else {
+        "simplify the motion".to_owned()
+    };
+    let mut problem = closest.unwrap_or_default().too_far(request.clip, request.tolerance, &remedy);
+    if was_crowded && !request.options.easing {
+        problem = problem.advise("try eased keyframes", "easing", true);
+    }
+    Err(log.refuse(problem))
 }
 
 /// Fits each slot alone, since only its own bones share key times. Says whether one ran out of
 /// keyframes.
 fn fitted(
-    brief: &Brief<'_>,
-    cast: &Cast,
+    request: &Request<'_>,
+    skeleton: &Skeleton,
     tolerance: f64,
     sounds: &[String],
     log: &mut Diagnostics,
-) -> Result<(Vec<Take>, bool), Refused> {
-    let easings = brief.easings();
+) -> Result<(Vec<SlotAnimation>, bool), Refused> {
+    let easings = request.easings();
     let goal = Goal { tolerance, easings: &easings, most: MOST_KEYFRAMES };
     let fit = |members: &Vec<(usize, bool)>| {
-        let slot = Slot::new(brief, cast, members);
+        let slot = SlotWriter::new(request, skeleton, members);
         let within = fit::fit(&slot.motion, goal).map(|spans| (spans, false));
         let (spans, is_crowded) =
             within.or_else(|| Some((fit::closest_fit(&slot.motion, goal)?, true)))?;
         Some((slot.write(&spans, sounds), is_crowded))
     };
-    let Some(fits) = cast.slots().par_iter().map(fit).collect::<Option<Vec<_>>>() else {
-        let name = &brief.clip.name;
+    let Some(fits) = skeleton.slots().par_iter().map(fit).collect::<Option<Vec<_>>>() else {
+        let name = &request.clip.name;
         let problem = TRACK_FULL.with(format!(
             "the jumps, changes of visibility and effects of {name:?} alone need more than \
              {MOST_KEYFRAMES} keyframes"
@@ -188,29 +200,33 @@ fn fitted(
         return Err(log.refuse(
             problem
                 .clip(name)
-                .help("shorten the clip, or use fewer constant keys: each takes two keyframes"),
+                .help("shorten the clip, or use fewer constant keys: each slots two keyframes"),
         ));
     };
     let is_crowded = fits.iter().any(|(_, is_crowded)| *is_crowded);
-    Ok((fits.into_iter().map(|(take, _)| take).collect(), is_crowded))
+    Ok((fits.into_iter().map(|(slot, _)| slot).collect(), is_crowded))
 }
 
 /// The imported animation on today's members, if bones, length and effects are still its own.
 /// Whether the motion is, only a replay can tell.
-fn verbatim(brief: &Brief<'_>, cast: &Cast, sounds: &[String]) -> Option<Take> {
-    let import = brief
+fn verbatim(
+    request: &Request<'_>,
+    skeleton: &Skeleton,
+    sounds: &[String],
+) -> Option<SlotAnimation> {
+    let import = request
         .import
         .as_ref()
-        .filter(|import| import.animation.bones.len() == cast.members.len())?;
+        .filter(|import| import.animation.bones.len() == skeleton.members.len())?;
     let mut animation = import.animation.clone();
     let is_near = |a: f64, b: f64| (a - b).abs() <= JUMP_SECONDS + 2e-7 * a;
     let mut shown = Vec::new();
     for bone in &mut animation.bones {
         let &(node, _) = import.bones.iter().find(|(_, id)| *id == bone.id)?;
-        let member = cast.members.iter().position(|member| member.node == Some(node))?;
+        let member = skeleton.members.iter().position(|member| member.node == Some(node))?;
         let (before, now) = (
             cues(&import.animation, bone.id, &import.assets),
-            brief.effects.iter().filter(|effect| effect.node == node),
+            request.effects.iter().filter(|effect| effect.node == node),
         );
         if before.len() != now.clone().count()
             || !before
@@ -220,7 +236,7 @@ fn verbatim(brief: &Brief<'_>, cast: &Cast, sounds: &[String]) -> Option<Take> {
         {
             return None;
         }
-        bone.model = (!cast.members[member].pieces.is_empty()).then_some(member);
+        bone.model = (!skeleton.members[member].pieces.is_empty()).then_some(member);
         shown.push((member, bone.id));
     }
     for sound in animation
@@ -233,7 +249,7 @@ fn verbatim(brief: &Brief<'_>, cast: &Cast, sounds: &[String]) -> Option<Take> {
             sounds.iter().position(|name| Some(name) == import.assets.get(&(Kind::Sound, id)))
         });
     }
-    is_near(*animation.key_times().last()?, brief.clip.duration).then_some(Take {
+    is_near(*animation.key_times().last()?, request.clip.duration).then_some(SlotAnimation {
         animation,
         shown,
         combined: Vec::new(),

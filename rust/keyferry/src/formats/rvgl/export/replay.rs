@@ -2,15 +2,15 @@
 
 use glam::DAffine3;
 
-use super::brief::Brief;
-use super::cast::{Cast, Member};
-use super::keyframes::Take;
+use super::keys::SlotAnimation;
+use super::request::Request;
+use super::skeleton::{Member, Skeleton};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::formats::rvgl::binary::mesh::Mesh;
 use crate::formats::rvgl::binary::records::Placement;
+use crate::formats::rvgl::model::Model;
 use crate::formats::rvgl::playback::{Performance, Placed};
 use crate::formats::rvgl::syntax::{self, print};
-use crate::formats::rvgl::track::Model;
 use crate::measure::{CURVE_POINTS, Deviation, Pair, measure_except};
 use crate::rig::{Piece, SAME_TIME};
 use crate::scene::body::Body;
@@ -20,7 +20,7 @@ use crate::text::Text;
 
 /// How far an export is from its source.
 #[derive(Default)]
-pub(super) struct Verdict {
+pub(super) struct Replayed {
     /// Of all that must keep the tolerance.
     pub(super) exact: Deviation,
     /// Of the meshes that the user let be approximated.
@@ -29,79 +29,85 @@ pub(super) struct Verdict {
 
 /// `models` holds each member's.
 pub(super) fn replay(
-    brief: &Brief<'_>,
-    cast: &Cast,
-    takes: &[Take],
+    request: &Request<'_>,
+    skeleton: &Skeleton,
+    slots: &[SlotAnimation],
     models: &[Option<Model>],
     schedule: &Schedule,
     log: &mut Diagnostics,
-) -> Result<Verdict, Refused> {
-    let source = Player::new(brief.scene, Some(brief.clip));
-    let record = Placement::new(0, brief.placement, &brief.axes).to_bytes();
+) -> Result<Replayed, Refused> {
+    let source = Player::new(request.scene, Some(request.clip));
+    let record = Placement::new(0, request.placement, &request.axes).to_bytes();
     let placement =
-        Placement::parse(&record).map_or(brief.placement, |placed| placed.pose(&brief.axes));
-    let mut verdict = Verdict::default();
-    for take in takes {
+        Placement::parse(&record).map_or(request.placement, |placed| placed.pose(&request.axes));
+    let mut replayed = Replayed::default();
+    for slot in slots {
         // The track gives models their numbers later, which moves nothing.
-        let mut animation = take.animation.clone();
+        let mut animation = slot.animation.clone();
         animation.references().for_each(|(_, id)| *id = 0);
         let document =
             syntax::parse(&Text::decode("the export", print::block(&animation).as_bytes()), log)?;
-        let performance = Performance::new(&document.animations[0].value, &brief.axes);
-        let (schedule, spared) = (with_keyframes(schedule, &performance), spared(brief, schedule));
+        let performance = Performance::new(&document.animations[0].value, &request.axes);
+        let (schedule, spared) =
+            (with_keyframes(schedule, &performance), spared(request, schedule));
         let result = Placed { performance, placement };
-        let judge = |pairs: &[Pair], schedule: &Schedule| {
+        let deviation = |pairs: &[Pair], schedule: &Schedule| {
             let pass =
                 |result: &dyn Playback| measure_except(&source, result, pairs, schedule, &spared);
             match pairs {
                 [] => Deviation::default(),
-                _ if take.is_unfolded => pass(&result).max(pass(&Backwards(&result))),
+                _ if slot.is_unfolded => pass(&result).max(pass(&Backwards(&result))),
                 _ => pass(&result),
             }
         };
 
         let (mut exact, mut approximate) = (Vec::new(), Vec::new());
-        for &(index, id) in &take.shown {
+        for &(index, id) in &slot.shown {
             let (member, bone) = (
-                &cast.members[index],
+                &skeleton.members[index],
                 animation.bones.iter().position(|bone| bone.id == id).unwrap_or(0),
             );
-            let pairs = pairs(brief, member, bone, models[index].as_ref());
+            let pairs = pairs(request, member, bone, models[index].as_ref());
             if let Some(window) = &member.window {
-                let page = judge(&pairs, &schedule.between(window.start + 1e-5, window.end - 1e-5));
-                verdict.approximate =
-                    verdict.approximate.max(spread(page, window, brief.clip.duration));
+                let page =
+                    deviation(&pairs, &schedule.between(window.start + 1e-5, window.end - 1e-5));
+                replayed.approximate =
+                    replayed.approximate.max(spread(page, window, request.clip.duration));
                 continue;
             }
             for (piece, pair) in member.pieces.iter().zip(pairs) {
-                if cast.approximated.contains(&piece.node) { &mut approximate } else { &mut exact }
-                    .push(pair);
+                if skeleton.approximated.contains(&piece.node) {
+                    &mut approximate
+                } else {
+                    &mut exact
+                }
+                .push(pair);
             }
-            exact.extend(shell(brief, &source, member, bone));
+            exact.extend(shell(request, &source, member, bone));
         }
-        verdict = Verdict {
-            exact: verdict.exact.max(judge(&exact, &schedule)),
-            approximate: verdict.approximate.max(judge(&approximate, &schedule)),
+        replayed = Replayed {
+            exact: replayed.exact.max(deviation(&exact, &schedule)),
+            approximate: replayed.approximate.max(deviation(&approximate, &schedule)),
         };
     }
-    Ok(verdict)
+    Ok(replayed)
 }
 
 /// One for each of a member's pieces, on the vertices that the model's bytes give.
-fn pairs(brief: &Brief<'_>, member: &Member, bone: usize, model: Option<&Model>) -> Vec<Pair> {
+fn pairs(request: &Request<'_>, member: &Member, bone: usize, model: Option<&Model>) -> Vec<Pair> {
     let written = model.and_then(|model| Mesh::parse(&model.mesh.as_ref()?.to_bytes()).ok());
     let points: Vec<_> = match written {
         Some(mesh) => mesh
             .vertices
             .iter()
-            .map(|[position, _]| brief.axes.point(position.as_dvec3()))
+            .map(|[position, _]| request.axes.point(position.as_dvec3()))
             .collect(),
         None => member.pieces.iter().flat_map(|placeholder| placeholder.points()).collect(),
     };
     let mut points = points.into_iter();
     let pair = |piece: &Piece| {
         piece.pair(
-            brief.scene,
+            request.scene,
             Body::rigid(bone, points.by_ref().take(piece.source.points.len()).collect()),
         )
     };
@@ -109,16 +115,16 @@ fn pairs(brief: &Brief<'_>, member: &Member, bone: usize, model: Option<&Model>)
 }
 
 /// For a member without geometry, if its node is rigid and shows at the start.
-fn shell(brief: &Brief<'_>, source: &Player<'_>, member: &Member, bone: usize) -> Option<Pair> {
-    let node = member.node.filter(|_| member.pieces.is_empty() && !member.is_strained)?;
+fn shell(request: &Request<'_>, source: &Player<'_>, member: &Member, bone: usize) -> Option<Pair> {
+    let node = member.node.filter(|_| member.pieces.is_empty() && !member.changes_shape)?;
     let world = Some(source.at(0.0)).filter(|start| start.visible[node.0])?.world[node.0];
     let (shell, bone_from_node): (_, DAffine3) =
-        (Body::shell(node.0, &world, brief.shell), member.world[0].inverse().to_affine() * world);
+        (Body::shell(node.0, &world, request.shell), member.world[0].inverse().to_affine() * world);
     let carried = Body::rigid(
         bone,
         shell.points.iter().map(|&point| bone_from_node.transform_point3(point)).collect(),
     );
-    Some(Pair::rigid(brief.scene.label(node), shell, &carried, bone_from_node).into_shell())
+    Some(Pair::rigid(request.scene.label(node), shell, &carried, bone_from_node).into_shell())
 }
 
 /// The source's schedule, with the times that the result needs watching at.
@@ -139,15 +145,15 @@ fn with_keyframes(source: &Schedule, result: &Performance) -> Schedule {
 }
 
 /// When the export jumps: in the millisecond after the source does, or in the clip's last.
-fn spared(brief: &Brief<'_>, source: &Schedule) -> Vec<(f64, f64)> {
+fn spared(request: &Request<'_>, source: &Schedule) -> Vec<(f64, f64)> {
     // Knots this close are one, and an editor may have moved an imported jump a little.
-    let play = if brief.import.is_some() { JUMP_SECONDS } else { 2.0 * SAME_TIME };
+    let play = if request.import.is_some() { JUMP_SECONDS } else { 2.0 * SAME_TIME };
     let ramp = |jump: &Jump| {
-        let start = jump.start.min(brief.clip.duration - JUMP_SECONDS);
+        let start = jump.start.min(request.clip.duration - JUMP_SECONDS);
         (start - play, jump.end.max(start + JUMP_SECONDS) + 2.0 * SAME_TIME)
     };
     // The hold before a trigger, and catching up after it.
-    let wait = brief.needs_trigger().then_some((-JUMP_SECONDS, 2.0 * JUMP_SECONDS));
+    let wait = request.needs_trigger().then_some((-JUMP_SECONDS, 2.0 * JUMP_SECONDS));
     wait.into_iter().chain(source.jumps.iter().map(ramp)).collect()
 }
 

@@ -8,7 +8,8 @@ pub(super) use self::models::{PLACEHOLDER, PLACEHOLDER_FACES};
 use super::animation::{Animation, Assets, Kind};
 use super::binary::records::{OBJECT_SIZE, Placement};
 use super::codes::{NO_ANIMATION, TRACK_NOTE};
-use super::options::{self, Cue, NodeExtras, Settings, Units};
+use super::extras::{self, NodeExtras};
+use super::options::{Cue, Settings, Units};
 use super::playback::Performance;
 use super::syntax::{self, print};
 use super::track::{self, Mark};
@@ -100,11 +101,11 @@ impl Importer<'_> {
                 Some(performance.parents[index].map_or(root, |parent| limbs[parent].node)),
             );
             node.rest = performance.local(index, 0.0).into();
-            options::store(
+            extras::store(
                 &mut node.extras,
                 &NodeExtras { bone: Some(bone.id), ..NodeExtras::default() },
             );
-            options::store(
+            extras::store(
                 &mut node.extras,
                 &Settings {
                     effects: cues(animation, bone.id, &self.assets),
@@ -171,10 +172,10 @@ impl Importer<'_> {
         };
         let (track, source) =
             (Some(track::name(self.cx).to_owned()), Some(print::excerpt(animation, &self.assets)));
-        options::store(&mut root.extras, &settings);
+        extras::store(&mut root.extras, &settings);
         let (scale, stood) =
             (Some(self.axes.unit), Some((root.rest.translation.into(), root.rest.rotation.into())));
-        options::store(
+        extras::store(
             &mut root.extras,
             &NodeExtras { track, source, scale, stood, ..NodeExtras::default() },
         );

@@ -12,7 +12,9 @@ use crate::formats::rvgl::animation::{Assets, Kind};
 use crate::formats::rvgl::binary::collision::{self, Surface};
 use crate::formats::rvgl::binary::mesh::{self, DOUBLE_SIDED, Polygon, QUAD, TRANSLUCENT};
 use crate::formats::rvgl::codes::MISSING_MODEL;
-use crate::formats::rvgl::options::{self, MaterialExtras, NodeExtras, Settings};
+use crate::formats::rvgl::extras::{self, NodeExtras};
+use crate::formats::rvgl::look::MaterialExtras;
+use crate::formats::rvgl::options::Settings;
 use crate::formats::rvgl::{binary, track};
 use crate::scene::axes::Axes;
 use crate::scene::{
@@ -48,11 +50,11 @@ impl Model {
     pub(super) fn show_on(&self, node: &mut Node) {
         node.mesh = Some(self.mesh);
         let (model, placeholder) = (Some(self.name.clone()), self.is_placeholder.then_some(true));
-        options::store(
+        extras::store(
             &mut node.extras,
             &NodeExtras { model, placeholder, ..NodeExtras::default() },
         );
-        options::store(
+        extras::store(
             &mut node.extras,
             &Settings {
                 collision: self.surface.map(|_| true),
@@ -186,7 +188,7 @@ impl Models {
                 double_sided: flags & DOUBLE_SIDED != 0,
                 ..Material::default()
             };
-            options::store(&mut material.extras, &MaterialExtras { page, flags: Some(flags) });
+            extras::store(&mut material.extras, &MaterialExtras { page, flags: Some(flags) });
             scene.add_material(material)
         })
     }

@@ -9,11 +9,12 @@ use super::blocks::{self, Block, Field, Token, at};
 use super::{Document, OFFSET_FIELDS, Placed, STEP_FIELDS};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::formats::rvgl::animation::{
-    Animation, Bone, EASINGS, Keyframe, Kind, MOST_ASSETS, MOST_BONES, MOST_KEYFRAMES, MOST_SLOTS,
-    Mode, Move, Step,
+    Animation, Bone, Keyframe, Kind, MOST_ASSETS, MOST_BONES, MOST_KEYFRAMES, MOST_SLOTS, Mode,
+    Move, Step,
 };
 use crate::formats::rvgl::codes::SYNTAX;
 use crate::formats::rvgl::effects::{Effects, LIGHT_TYPES, Light, SPARK_TYPES, Sound, Spark};
+use crate::formats::rvgl::guesses::EASINGS;
 use crate::limits;
 use crate::text::Text;
 
@@ -43,13 +44,13 @@ pub(crate) fn parse(text: &Text, log: &mut Diagnostics) -> Result<Document, Refu
         animations.iter().map(|animation| (animation.value.slot, animation.span.clone(), ())),
     );
 
-    let (verdict, is_sound) = (found.stop_on_error(), found.as_slice().is_empty());
+    let (replayed, is_sound) = (found.stop_on_error(), found.as_slice().is_empty());
     let mut found: Vec<_> = found.into_iter().collect();
     found.sort_by_key(|diagnostic| {
         diagnostic.location.as_ref().map_or(usize::MAX, |location| location.line)
     });
     log.extend(found);
-    verdict.map(|()| Document {
+    replayed.map(|()| Document {
         assets,
         animations,
         opening: outline.opening,

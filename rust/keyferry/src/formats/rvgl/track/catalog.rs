@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::animation_file::same;
 use super::mark::checksum;
-use super::sheet::same;
 use super::{model_path, path_of};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::{self, File};
@@ -11,23 +11,9 @@ use crate::format::{Context, Output};
 use crate::formats::rvgl::binary::collision::{self, Surface};
 use crate::formats::rvgl::binary::mesh::Mesh;
 use crate::formats::rvgl::codes::TRACK_CONFLICT;
+use crate::formats::rvgl::guesses::LONGEST_NAME;
+use crate::formats::rvgl::model::Model;
 use crate::names::{UniqueNames, slug};
-
-/// The longest name in the official template; the game's own limit is unknown.
-const LONGEST_NAME: usize = 19;
-
-/// The geometry of one bone.
-#[derive(Clone, Debug)]
-pub(crate) struct Model {
-    /// What to name it after.
-    pub(crate) label: String,
-    /// The name it had when it was imported.
-    pub(crate) known_as: Option<String>,
-    /// `None` for a placeholder, which keeps its name and is not written.
-    pub(crate) mesh: Option<Mesh>,
-    /// Of each polygon; `None` where cars pass through.
-    pub(crate) surfaces: Vec<Option<Surface>>,
-}
 
 pub(super) struct Catalog {
     taken: UniqueNames,

@@ -1,11 +1,11 @@
 //! A track's folder: where its files are, and how exported objects join what is already there.
 
+mod animation_file;
 mod catalog;
 mod mark;
 mod pages;
-mod placing;
-mod races;
-mod sheet;
+mod placements;
+mod record_file;
 mod slots;
 pub(super) mod world;
 
@@ -14,15 +14,15 @@ use std::collections::BTreeSet;
 use glam::DVec3;
 
 use self::catalog::Catalog;
-pub(super) use self::catalog::Model;
 pub(super) use self::mark::Mark;
+use super::model::Model;
 
+use self::animation_file::{AnimationFile, Entry};
 pub(super) use self::pages::{Pages, decode_page, page_name};
-pub(super) use self::placing::RecordFile;
-use self::races::Races;
-use self::sheet::{Entry, Sheet};
+use self::placements::Placements;
+pub(super) use self::record_file::RecordFile;
 use self::slots::Slots;
-pub(super) use self::slots::{Application, Wish};
+pub(super) use self::slots::{SlotChoice, SlotRequest};
 use super::animation::{Animation, Assets, Kind, MOST_ASSETS};
 use super::binary::records::Trigger;
 use super::codes::{MISSING_SOUND, TRACK_CONFLICT, TRACK_NOTE};
@@ -89,8 +89,8 @@ pub(super) struct Track<'a> {
     cx: &'a Context<'a>,
     axes: Axes,
     /// The forward race's, then the reversed one's if it has its own.
-    sheets: Vec<Sheet>,
-    races: Races,
+    files: Vec<AnimationFile>,
+    placements: Placements,
     slots: Slots,
     catalog: Catalog,
     pub(super) pages: Pages,
@@ -102,7 +102,7 @@ pub(super) struct Track<'a> {
 impl<'a> Track<'a> {
     /// Reads what is there, and sets aside what the clips will replace.
     pub(super) fn open(
-        applications: Vec<Application<'_>>,
+        slot_requests: Vec<SlotRequest<'_>>,
         axes: Axes,
         cx: &'a Context<'a>,
         log: &mut Diagnostics,
@@ -127,24 +127,22 @@ impl<'a> Track<'a> {
                  decide what is written",
             ));
         }
-        let mut sheets = vec![Sheet::open(cx.path, main, log)?];
+        let mut files = vec![AnimationFile::open(cx.path, main, log)?];
         if let Some(file) = cx.find(&format!("{REVERSED}{MAIN_FILE}"), log)? {
-            sheets.push(Sheet::open("", Some(file), log)?);
+            files.push(AnimationFile::open("", Some(file), log)?);
         }
-        let slots = Slots::claim(applications, &mut sheets, log);
+        let slots = Slots::claim(slot_requests, &mut files, log);
 
         let owned = |released: bool| -> BTreeSet<u32> {
-            let marks = sheets.iter().flat_map(|sheet| {
-                sheet
-                    .marks
-                    .iter()
-                    .filter(move |(slot, _)| sheet.released.contains(slot) == released)
+            let marks = files.iter().flat_map(|file| {
+                file.marks.iter().filter(move |(slot, _)| file.released.contains(slot) == released)
             });
             marks.flat_map(|(_, mark)| mark.owns.iter().copied()).collect()
         };
         let (others, released) = (owned(false), &owned(true) - &owned(false));
-        let races = Races::open(cx, axes, &released, log)?;
-        let (spare, kept): (Vec<Assets>, Vec<Assets>) = sheets.iter().map(Sheet::assets).unzip();
+        let placements = Placements::open(cx, axes, &released, log)?;
+        let (spare, kept): (Vec<Assets>, Vec<Assets>) =
+            files.iter().map(AnimationFile::assets).unzip();
         let catalog = Catalog::open(
             cx,
             spare.iter().flat_map(models),
@@ -154,8 +152,8 @@ impl<'a> Track<'a> {
         Ok(Self {
             cx,
             axes,
-            sheets,
-            races,
+            files,
+            placements,
             slots,
             catalog,
             pages: Pages::open(cx, &released, kept.iter().flat_map(models), log)?,
@@ -167,17 +165,17 @@ impl<'a> Track<'a> {
     /// How many more models there is room for.
     pub(super) fn free_models(&self) -> usize {
         let used =
-            self.sheets.iter().map(|sheet| models(&sheet.assets().1).count()).max().unwrap_or(0);
+            self.files.iter().map(|file| models(&file.assets().1).count()).max().unwrap_or(0);
         MOST_ASSETS.saturating_sub(used + self.catalog.len())
     }
 
     /// The origin of a clip's earlier export, if the artist has placed that by hand. Another would
     /// shift the object.
     pub(super) fn fixed_origin(&self, clip: usize) -> Option<Isometry> {
-        let sheet = &self.sheets[0];
-        let slot = *sheet.slots_of(&self.slots.claims[clip].mark).first()?;
-        let origin = DVec3::from(sheet.marks[&slot].origin.map(|units| units as f64));
-        self.races.is_placed_by_hand(slot).then(|| Isometry::at(self.axes.point(origin)))
+        let file = &self.files[0];
+        let slot = *file.slots_of(&self.slots.claims[clip].mark).first()?;
+        let origin = DVec3::from(file.marks[&slot].origin.map(|units| units as f64));
+        self.placements.is_placed_by_hand(slot).then(|| Isometry::at(self.axes.point(origin)))
     }
 
     /// Adds the object made of clip number `clip`. A model within `slack` metres of an existing one
@@ -225,12 +223,17 @@ impl<'a> Track<'a> {
             &polygons.filter_map(|polygon| u8::try_from(polygon.page).ok()).collect(),
             &self.others,
         );
-        let home = slots.first().filter(|&&slot| claim.wish == Wish::Home(slot));
+        let home = slots.first().filter(|&&slot| claim.slot_choice == SlotChoice::Home(slot));
         let earlier = home.map(|slot| {
-            self.sheets[0].marks.get(slot).map(|mark| mark.owns.clone()).unwrap_or_default()
+            self.files[0].marks.get(slot).map(|mark| mark.owns.clone()).unwrap_or_default()
         });
-        shared.extend(self.races.add_triggers(&object, earlier.as_ref(), &claim.mark.clip, log));
-        let records = self.races.place(&slots, &object, home.is_some(), &claim.mark.clip, log);
+        shared.extend(self.placements.add_triggers(
+            &object,
+            earlier.as_ref(),
+            &claim.mark.clip,
+            log,
+        ));
+        let records = self.placements.place(&slots, &object, home.is_some(), &claim.mark.clip, log);
 
         for ((mut animation, slot), records) in
             std::mem::take(&mut object.slots).into_iter().zip(slots).zip(records)
@@ -245,7 +248,7 @@ impl<'a> Track<'a> {
                 assets.insert((kind, *id), name.clone());
                 owns.extend(self.catalog.checksums(name).filter(|_| kind == Kind::Model));
             }
-            let is_homecoming = claim.wish == Wish::Home(slot);
+            let is_homecoming = claim.slot_choice == SlotChoice::Home(slot);
             let mut mark = Mark { owns, ..claim.mark_of(slot) };
             if !is_homecoming {
                 mark.origin = self
@@ -265,25 +268,25 @@ impl<'a> Track<'a> {
     pub(super) fn finish(self, log: &mut Diagnostics) -> Result<(Written, usize), Refused> {
         let (mut written, mut named, mut model_count) = (Written::default(), Vec::new(), 0);
         let mut ours = BTreeSet::new();
-        for sheet in &self.sheets {
+        for file in &self.files {
             let has_room = |entry: &&Entry| {
-                sheet.released.contains(&entry.animation.slot)
-                    || !(entry.is_homecoming || sheet.has(entry.animation.slot))
+                file.released.contains(&entry.animation.slot)
+                    || !(entry.is_homecoming || file.has(entry.animation.slot))
             };
-            let (file, assets) = sheet
+            let (output, assets) = file
                 .merged(&self.entries.iter().filter(has_room).cloned().collect::<Vec<_>>(), log)?;
-            written.files.push(file);
+            written.files.push(output);
             model_count = model_count.max(models(&assets).count());
             named.extend(models(&assets).map(str::to_owned));
-            ours.extend(sheet.marks.values().flat_map(|mark| &mark.owns));
+            ours.extend(file.marks.values().flat_map(|mark| &mark.owns));
         }
         let (meshes, removed) = self.catalog.finish(&named, self.cx, log)?;
-        let given_up = self.sheets[0]
+        let given_up = self.files[0]
             .released
             .iter()
             .filter(|&&slot| self.entries.iter().all(|entry| entry.animation.slot != slot));
-        self.races.warn_of_orphans(given_up.copied(), log);
-        let records = self.races.finish(&ours);
+        self.placements.warn_of_orphans(given_up.copied(), log);
+        let records = self.placements.finish(&ours);
         written.files.extend(meshes.into_iter().chain(self.pages.into_outputs()).chain(records));
         written.removed = removed;
         Ok((written, model_count))

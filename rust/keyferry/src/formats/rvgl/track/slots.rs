@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use super::animation_file::AnimationFile;
 use super::mark::Mark;
-use super::sheet::Sheet;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::formats::rvgl::animation::{Animation, MOST_SLOTS};
 use crate::formats::rvgl::codes::{TRACK_CONFLICT, TRACK_FULL, TRACK_NOTE};
 
 /// Where a clip would like to go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Wish {
+pub(crate) enum SlotChoice {
     /// Where it was before, else the lowest free slot from this one on.
     From(usize),
     /// Here, whatever is there.
@@ -22,9 +22,9 @@ pub(crate) enum Wish {
 }
 
 /// What a clip says of itself when it asks for slots.
-pub(crate) struct Application<'a> {
+pub(crate) struct SlotRequest<'a> {
     pub(crate) mark: Mark,
-    pub(crate) wish: Wish,
+    pub(crate) slot_choice: SlotChoice,
     /// What it was imported as.
     pub(crate) source: Option<&'a Animation>,
 }
@@ -33,7 +33,7 @@ pub(crate) struct Application<'a> {
 #[derive(Clone, Debug)]
 pub(super) struct Claim {
     pub(super) mark: Mark,
-    pub(super) wish: Wish,
+    pub(super) slot_choice: SlotChoice,
     /// For a clip that came home: the mark of its slot, which may be one of several of another
     /// export.
     home: Option<Mark>,
@@ -48,28 +48,28 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    /// Releases, in each sheet, the blocks that the clips replace. The first sheet is the forward
+    /// Releases, in each file, the blocks that the clips replace. The first file is the forward
     /// race's.
     pub(super) fn claim(
-        applications: Vec<Application<'_>>,
-        sheets: &mut [Sheet],
+        slot_requests: Vec<SlotRequest<'_>>,
+        files: &mut [AnimationFile],
         log: &mut Diagnostics,
     ) -> Self {
         let mut claimed = BTreeSet::new();
-        let claim = |Application { mark, wish, source }| {
+        let claim = |SlotRequest { mark, slot_choice, source }| {
             // Since the import, another export may have moved in.
-            let (sheet, title) = (&sheets[0], source.and_then(|source| source.name.as_ref()));
+            let (file, title) = (&files[0], source.and_then(|source| source.name.as_ref()));
             let is_let = |slot| {
-                sheet.marks.contains_key(&slot)
-                    && sheet.document.slots()[&slot].name.as_ref() != title
+                file.marks.contains_key(&slot)
+                    && file.document.slots()[&slot].name.as_ref() != title
             };
-            let wish = match wish {
-                Wish::Home(slot) if is_let(slot) => Wish::From(0),
-                wish => wish,
+            let slot_choice = match slot_choice {
+                SlotChoice::Home(slot) if is_let(slot) => SlotChoice::From(0),
+                slot_choice => slot_choice,
             };
-            if let Wish::Home(slot) = wish
-                && (!sheet.marks.contains_key(&slot) || sheet.edited.contains(&slot))
-                && sheet.document.slots().get(&slot).is_some_and(|&now| Some(now) != source)
+            if let SlotChoice::Home(slot) = slot_choice
+                && (!file.marks.contains_key(&slot) || file.edited.contains(&slot))
+                && file.document.slots().get(&slot).is_some_and(|&now| Some(now) != source)
             {
                 let message = format!(
                     "slot {slot} has been edited since {:?} was imported from it, and is replaced",
@@ -82,42 +82,44 @@ impl Slots {
                         .help("to build on those edits, import the track again"),
                 );
             }
-            Claim { mark, wish, home: None, slots: Vec::new() }
+            Claim { mark, slot_choice, home: None, slots: Vec::new() }
         };
-        let mut claims: Vec<Claim> = applications.into_iter().map(claim).collect();
+        let mut claims: Vec<Claim> = slot_requests.into_iter().map(claim).collect();
         for claim in &mut claims {
-            match claim.wish {
-                Wish::Outright(slot) | Wish::Home(slot) if claimed.insert(slot) => {
-                    claim.take_over(slot, sheets, log)
+            match claim.slot_choice {
+                SlotChoice::Outright(slot) | SlotChoice::Home(slot) if claimed.insert(slot) => {
+                    claim.take_over(slot, files, log)
                 }
-                Wish::Outright(slot) | Wish::Home(slot) => claim.wish = Wish::From(slot),
+                SlotChoice::Outright(slot) | SlotChoice::Home(slot) => {
+                    claim.slot_choice = SlotChoice::From(slot)
+                }
                 _ => {}
             }
         }
         for claim in &mut claims {
-            let lowest = if let Wish::From(lowest) = claim.wish { lowest } else { 0 };
+            let lowest = if let SlotChoice::From(lowest) = claim.slot_choice { lowest } else { 0 };
             let mark = claim.mark_of(MOST_SLOTS);
             claim.slots.extend(
-                sheets[0]
+                files[0]
                     .slots_of(&mark)
                     .into_iter()
                     .filter(|&slot| slot >= lowest && claimed.insert(slot)),
             );
-            sheets.iter_mut().for_each(|sheet| sheet.released.extend(sheet.slots_of(&mark)));
+            files.iter_mut().for_each(|file| file.released.extend(file.slots_of(&mark)));
         }
-        let occupied = sheets.iter().flat_map(|sheet| {
-            sheet.document.slots().into_keys().filter(|slot| !sheet.released.contains(slot))
+        let occupied = files.iter().flat_map(|file| {
+            file.document.slots().into_keys().filter(|slot| !file.released.contains(slot))
         });
         claimed.extend(occupied);
         for claim in claims.iter_mut().filter(|claim| claim.slots.is_empty()) {
-            claim.slots.extend(if let Wish::IfFree(slot) = claim.wish {
+            claim.slots.extend(if let SlotChoice::IfFree(slot) = claim.slot_choice {
                 claimed.insert(slot).then_some(slot)
             } else {
                 None
             });
         }
-        note_leftovers(&claims, &sheets[0], log);
-        sheets.iter().for_each(|sheet| warn_of_lost_edits(&claims, sheet, log));
+        note_leftovers(&claims, &files[0], log);
+        files.iter().for_each(|file| warn_of_lost_edits(&claims, file, log));
         Self { claims, taken: claimed }
     }
 
@@ -129,8 +131,12 @@ impl Slots {
         log: &mut Diagnostics,
     ) -> Result<Vec<usize>, Refused> {
         let claim = &self.claims[clip];
-        let lowest =
-            if let Wish::From(slot) | Wish::Outright(slot) = claim.wish { slot } else { 0 };
+        let lowest = if let SlotChoice::From(slot) | SlotChoice::Outright(slot) = claim.slot_choice
+        {
+            slot
+        } else {
+            0
+        };
         let free = (lowest..MOST_SLOTS).chain(0..lowest).filter(|slot| !self.taken.contains(slot));
         let slots: Vec<usize> = claim.slots.iter().copied().chain(free).take(count).collect();
         if slots.len() < count {
@@ -138,9 +144,7 @@ impl Slots {
                 "{:?} would give the track more than {MOST_SLOTS} animations",
                 claim.mark.clip
             ));
-            return Err(
-                log.refuse(problem.clip(&claim.mark.clip).help("export fewer clips with --clip"))
-            );
+            return Err(log.refuse(problem.clip(&claim.mark.clip).help("export fewer objects")));
         }
         self.taken.extend(&slots);
         Ok(slots)
@@ -152,21 +156,21 @@ impl Claim {
     /// ones are its own to find again.
     pub(super) fn mark_of(&self, slot: usize) -> Mark {
         match &self.home {
-            Some(home) if self.wish == Wish::Home(slot) => home.clone(),
+            Some(home) if self.slot_choice == SlotChoice::Home(slot) => home.clone(),
             Some(_) => Mark::new(&self.mark.name, &format!("{} (continued)", self.mark.clip)),
             None => self.mark.clone(),
         }
     }
 
-    fn take_over(&mut self, slot: usize, sheets: &mut [Sheet], log: &mut Diagnostics) {
+    fn take_over(&mut self, slot: usize, files: &mut [AnimationFile], log: &mut Diagnostics) {
         self.slots.push(slot);
         let (replaced, known) =
-            (sheets[0].document.slots().get(&slot).copied().cloned(), sheets[0].marks.get(&slot));
-        match (self.wish, known) {
-            (Wish::Home(_), known) => {
+            (files[0].document.slots().get(&slot).copied().cloned(), files[0].marks.get(&slot));
+        match (self.slot_choice, known) {
+            (SlotChoice::Home(_), known) => {
                 self.home = Some(known.unwrap_or(&self.mark).clone());
             }
-            (Wish::Outright(_), known)
+            (SlotChoice::Outright(_), known)
                 if replaced.is_some() && !known.is_some_and(|known| known.matches(&self.mark)) =>
             {
                 let name = replaced
@@ -181,14 +185,14 @@ impl Claim {
             }
             _ => {}
         }
-        let forward = sheets[0].meaning(slot);
-        for sheet in sheets {
-            if sheet.meaning(slot) == forward {
-                sheet.released.insert(slot);
-            } else if sheet.has(slot) {
+        let forward = files[0].meaning(slot);
+        for file in files {
+            if file.meaning(slot) == forward {
+                file.released.insert(slot);
+            } else if file.has(slot) {
                 let problem = TRACK_CONFLICT.with(format!(
                     "{} has an animation of its own in slot {slot}, which stays",
-                    sheet.path
+                    file.path
                 ));
                 log.push(
                     problem
@@ -200,36 +204,33 @@ impl Claim {
     }
 }
 
-fn warn_of_lost_edits(claims: &[Claim], sheet: &Sheet, log: &mut Diagnostics) {
-    let was_imported = |slot: &usize| claims.iter().any(|claim| claim.wish == Wish::Home(*slot));
-    for slot in sheet.edited.intersection(&sheet.released).filter(|slot| !was_imported(slot)) {
-        let problem = TRACK_CONFLICT.with(format!(
-            "slot {slot} of {} has been edited by hand, and is replaced",
-            sheet.path
-        ));
+fn warn_of_lost_edits(claims: &[Claim], file: &AnimationFile, log: &mut Diagnostics) {
+    let was_imported =
+        |slot: &usize| claims.iter().any(|claim| claim.slot_choice == SlotChoice::Home(*slot));
+    for slot in file.edited.intersection(&file.released).filter(|slot| !was_imported(slot)) {
+        let problem = TRACK_CONFLICT
+            .with(format!("slot {slot} of {} has been edited by hand, and is replaced", file.path));
         let help = "make such changes with the export's settings; or delete a block's keyferry \
                     comments, and it is yours";
-        log.push(problem.clip(&sheet.marks[slot].clip).help(help));
+        log.push(problem.clip(&file.marks[slot].clip).help(help));
     }
 }
 
 /// A renamed clip is a new export, and the old one would play on unnoticed.
-fn note_leftovers(claims: &[Claim], sheet: &Sheet, log: &mut Diagnostics) {
+fn note_leftovers(claims: &[Claim], file: &AnimationFile, log: &mut Diagnostics) {
     let is_ours = |mark: &Mark| {
-        claims
-            .iter()
-            .any(|claim| claim.mark.name == mark.name && !matches!(claim.wish, Wish::Home(_)))
+        claims.iter().any(|claim| {
+            claim.mark.name == mark.name && !matches!(claim.slot_choice, SlotChoice::Home(_))
+        })
     };
     for (slot, mark) in
-        sheet.marks.iter().filter(|(slot, mark)| is_ours(mark) && !sheet.released.contains(slot))
+        file.marks.iter().filter(|(slot, mark)| is_ours(mark) && !file.released.contains(slot))
     {
         let note = TRACK_NOTE.with(format!(
             "slot {slot} still holds the clip {:?} from an earlier export of {:?}",
             mark.clip, mark.name
         ));
-        log.push(note.help(format!(
-            "if that clip is gone, delete its block; if this one is its new name, use --set \
-             slot={slot}"
-        )));
+        let note = note.help("if that clip is gone, delete its block");
+        log.push(note.advise("if this one is its new name, replace it", "slot", slot));
     }
 }

@@ -5,12 +5,12 @@
 //! long keyframe can fit where a shorter one does not. So the search is breadth first, one layer
 //! per keyframe, and keeps the few ends that reach farthest.
 
-mod motion;
+mod sampled;
 mod trial;
 
 use std::cmp::Reverse;
 
-pub(crate) use self::motion::{Bone, Motion};
+pub(crate) use self::sampled::{Bone, SampledBones};
 use self::trial::Trial;
 use crate::scene::Easing;
 
@@ -37,7 +37,7 @@ pub(crate) struct Goal<'a> {
 }
 
 /// Keyframes from the first sample to the last, or `None` if too many are needed.
-pub(crate) fn fit(motion: &Motion, goal: Goal<'_>) -> Option<Vec<Span>> {
+pub(crate) fn fit(motion: &SampledBones, goal: Goal<'_>) -> Option<Vec<Span>> {
     let mut trial = Trial::new(motion, goal);
     let mut spans = Vec::new();
     for stretch in motion.knots.windows(2) {
@@ -50,7 +50,7 @@ pub(crate) fn fit(motion: &Motion, goal: Goal<'_>) -> Option<Vec<Span>> {
 }
 
 /// For a goal that cannot be met: the keyframes that come closest, to within a few percent.
-pub(crate) fn closest_fit(motion: &Motion, goal: Goal<'_>) -> Option<Vec<Span>> {
+pub(crate) fn closest_fit(motion: &SampledBones, goal: Goal<'_>) -> Option<Vec<Span>> {
     let within = |tolerance: f64| fit(motion, Goal { tolerance, ..goal });
     let looser = (1..=24).map(|step| goal.tolerance * 4.0_f64.powi(step));
     let (mut enough, mut best) =

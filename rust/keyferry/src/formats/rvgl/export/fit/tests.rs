@@ -9,12 +9,17 @@ use crate::rig::{Isometry, Series};
 
 const EASINGS: &[Easing] = &[Easing::QuadraticIn, Easing::QuadraticOut, Easing::Smoothstep];
 
-fn chain(count: usize, seconds: f64, turn: impl Fn(usize, f64) -> DVec3) -> Motion {
+fn chain(count: usize, seconds: f64, turn: impl Fn(usize, f64) -> DVec3) -> SampledBones {
     arms(1, count, seconds, turn)
 }
 
 /// Chains of half-metre bones at 60 Hz, each bone turned by `turn(bone, time)`.
-fn arms(count: usize, links: usize, seconds: f64, turn: impl Fn(usize, f64) -> DVec3) -> Motion {
+fn arms(
+    count: usize,
+    links: usize,
+    seconds: f64,
+    turn: impl Fn(usize, f64) -> DVec3,
+) -> SampledBones {
     let times: Vec<f64> =
         (0..=(seconds * 60.0).round() as usize).map(|k| k as f64 / 60.0).collect();
     let mut bones: Vec<Bone> = Vec::new();
@@ -35,7 +40,7 @@ fn arms(count: usize, links: usize, seconds: f64, turn: impl Fn(usize, f64) -> D
         });
     }
     let knots = vec![0, times.len() - 1];
-    Motion::new(times, knots, bones)
+    SampledBones::new(times, knots, bones)
 }
 
 fn goal(easings: &[Easing]) -> Goal<'_> {
@@ -43,7 +48,7 @@ fn goal(easings: &[Easing]) -> Goal<'_> {
 }
 
 /// The fewest keyframes there can be, by trying every pair of samples.
-fn exhaustive(motion: &Motion, goal: Goal<'_>) -> usize {
+fn exhaustive(motion: &SampledBones, goal: Goal<'_>) -> usize {
     let mut trial = Trial::new(motion, goal);
     let mut fewest = vec![0];
     for to in 1..motion.times.len() {

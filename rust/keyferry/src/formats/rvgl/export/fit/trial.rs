@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{Goal, Motion, Span};
+use super::{Goal, SampledBones, Span};
 use crate::rig::Isometry;
 use crate::scene::{Easing, turn_about};
 
@@ -19,7 +19,7 @@ struct Step {
 }
 
 impl Step {
-    fn new(motion: &Motion, bone: usize, from: usize, to: usize, tolerance: f64) -> Self {
+    fn new(motion: &SampledBones, bone: usize, from: usize, to: usize, tolerance: f64) -> Self {
         let (start, end) = (motion.local(bone, from), motion.local(bone, to));
         let (axis, radians) =
             motion.turn(bone, start.rotation, from, to, tolerance / 20.0).normalize_and_length();
@@ -28,7 +28,7 @@ impl Step {
 }
 
 pub(super) struct Trial<'a> {
-    motion: &'a Motion,
+    motion: &'a SampledBones,
     goal: Goal<'a>,
     from: usize,
     to: usize,
@@ -44,7 +44,7 @@ pub(super) struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    pub(super) fn new(motion: &'a Motion, goal: Goal<'a>) -> Self {
+    pub(super) fn new(motion: &'a SampledBones, goal: Goal<'a>) -> Self {
         Self {
             motion,
             goal,
@@ -148,7 +148,7 @@ impl<'a> Trial<'a> {
 
     /// The worst bone's error at a sample, or any one above `limit`.
     fn error(&mut self, sample: usize, easing: Easing, limit: f64) -> f64 {
-        let Motion { times, bones, .. } = self.motion;
+        let SampledBones { times, bones, .. } = self.motion;
         let share =
             easing.apply((times[sample] - times[self.from]) / (times[self.to] - times[self.from]));
         let mut worst = 0.0;

@@ -29,7 +29,7 @@ pub(super) struct Entry {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Sheet {
+pub(super) struct AnimationFile {
     pub(super) path: String,
     text: Text,
     pub(super) document: Document,
@@ -43,7 +43,7 @@ pub(super) struct Sheet {
 
 type Edit = (Range<usize>, String);
 
-impl Sheet {
+impl AnimationFile {
     /// Reads `file`, or starts one at `path`.
     pub(super) fn open(
         path: &str,
@@ -219,7 +219,7 @@ impl Sheet {
             .all(|animation| slots.get(&animation.slot) == Some(&animation))
         {
             let problem = DAMAGED_FILE.with(format!(
-                "{} is too tangled to add to without changing what it means",
+                "{} has so many flaws that adding to it would change what it means",
                 self.path
             ));
             return Err(log.refuse(
@@ -266,7 +266,7 @@ impl Sheet {
                 return Err(log.refuse(
                     problem
                         .clip(&entry.mark.clip)
-                        .help("export fewer clips with --clip, or join parts that move together"),
+                        .help("export fewer objects, or join parts that move together"),
                 ));
             };
             assets.entry((kind, chosen)).or_insert_with(|| name.clone());

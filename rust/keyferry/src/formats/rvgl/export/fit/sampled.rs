@@ -31,7 +31,7 @@ pub(super) struct State {
 
 /// Bones over time.
 #[derive(Debug)]
-pub(crate) struct Motion {
+pub(crate) struct SampledBones {
     /// In seconds, rising.
     pub(crate) times: Vec<f64>,
     /// Samples at which a keyframe must begin or end, the first and last among them.
@@ -43,7 +43,7 @@ pub(crate) struct Motion {
     states: Vec<State>,
 }
 
-impl Motion {
+impl SampledBones {
     pub(crate) fn new(times: Vec<f64>, knots: Vec<usize>, bones: Vec<Bone>) -> Self {
         let mut states: Vec<State> = Vec::with_capacity(times.len() * bones.len());
         let mut offsets = vec![0.0; bones.len()];

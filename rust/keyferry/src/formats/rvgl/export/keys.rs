@@ -3,13 +3,14 @@
 
 use glam::{DQuat, DVec3};
 
-use super::brief::Brief;
-use super::cast::Cast;
-use super::fit::{self, Motion, Span};
+use super::fit::{self, SampledBones, Span};
+use super::request::Request;
+use super::skeleton::Skeleton;
 use crate::formats::rvgl::animation::{
-    Animation, Bone, EASINGS, Keyframe, MOST_BONES, MOST_KEYFRAMES, Mode, Move,
+    Animation, Bone, Keyframe, MOST_BONES, MOST_KEYFRAMES, Mode, Move,
 };
 use crate::formats::rvgl::effects::Effects;
+use crate::formats::rvgl::guesses::EASINGS;
 use crate::formats::rvgl::playback::Leg;
 use crate::rig::{Isometry, Piece, Series};
 use crate::scene::Easing;
@@ -22,18 +23,18 @@ const ROUNDING: f64 = 2e-6;
 const MOST_PLACES: i32 = 6;
 
 /// The members of one slot, ready to be fitted.
-pub(super) struct Slot<'a> {
-    brief: &'a Brief<'a>,
-    cast: &'a Cast,
+pub(super) struct SlotWriter<'a> {
+    request: &'a Request<'a>,
+    skeleton: &'a Skeleton,
     /// Each with whether this slot shows it.
     members: &'a [(usize, bool)],
     /// In the object's space; its bones are `members`.
-    pub(super) motion: Motion,
+    pub(super) motion: SampledBones,
 }
 
 /// One slot's animation. Model numbers are those of members, and sound numbers indices into the
 /// sounds given.
-pub(super) struct Take {
+pub(super) struct SlotAnimation {
     pub(super) animation: Animation,
     /// The members it shows, each with its bone's id.
     pub(super) shown: Vec<(usize, usize)>,
@@ -45,17 +46,21 @@ pub(super) struct Take {
 
 /// Which of a member's motion a bone makes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
+enum BoneShare {
     Whole,
     Slides,
     Turns,
 }
 
-impl<'a> Slot<'a> {
-    pub(super) fn new(brief: &'a Brief<'a>, cast: &'a Cast, members: &'a [(usize, bool)]) -> Self {
-        let (count, from_world) = (cast.samples.len(), brief.placement.inverse());
+impl<'a> SlotWriter<'a> {
+    pub(super) fn new(
+        request: &'a Request<'a>,
+        skeleton: &'a Skeleton,
+        members: &'a [(usize, bool)],
+    ) -> Self {
+        let (count, from_world) = (skeleton.samples.len(), request.placement.inverse());
         let bone = |&(index, shown): &(usize, bool)| {
-            let member = &cast.members[index];
+            let member = &skeleton.members[index];
             let farthest = member
                 .pieces
                 .iter()
@@ -65,7 +70,7 @@ impl<'a> Slot<'a> {
                 .reduce(f64::max);
             fit::Bone {
                 parent: members.iter().position(|&(other, _)| Some(other) == member.parent),
-                radius: farthest.unwrap_or(brief.shell),
+                radius: farthest.unwrap_or(request.shell),
                 world: match from_world == Isometry::IDENTITY {
                     true => member.world.clone(),
                     false => (0..count).map(|k| from_world * member.world[k]).collect(),
@@ -77,22 +82,22 @@ impl<'a> Slot<'a> {
         let is_knot = |&k: &usize| {
             k == 0
                 || k == count - 1
-                || cast.samples[k].is_knot
+                || skeleton.samples[k].is_knot
                 || bones.iter().any(|bone| bone.visible[k] != bone.visible[k - 1])
         };
         let (times, knots) = (
-            cast.samples.iter().map(|sample| sample.time).collect(),
+            skeleton.samples.iter().map(|sample| sample.time).collect(),
             (0..count).filter(is_knot).collect(),
         );
-        Self { brief, cast, members, motion: Motion::new(times, knots, bones) }
+        Self { request, skeleton, members, motion: SampledBones::new(times, knots, bones) }
     }
 
-    pub(super) fn write(&self, spans: &[Span], sounds: &[String]) -> Take {
+    pub(super) fn write(&self, spans: &[Span], sounds: &[String]) -> SlotAnimation {
         // How the game reverses an easing or a change of visibility is unknown, so such a swing is
         // written out.
         let in_doubt = spans.iter().any(|span| span.easing != Easing::Linear)
             || self.motion.bones.iter().any(|bone| !bone.visible.is_constant());
-        let swings = self.brief.mode() == Mode::PingPong && self.brief.import.is_none();
+        let swings = self.request.mode() == Mode::PingPong && self.request.import.is_none();
         let is_unfolded = swings && in_doubt && 2 * spans.len() <= MOST_KEYFRAMES;
         let forward = spans.len();
         let spans: Vec<Span> = spans
@@ -110,20 +115,24 @@ impl<'a> Slot<'a> {
             // certain thing about the game. A carrier that only slides, under a bone
             // that only turns, makes it moot.
             let does_both = self
-                .moves(bone, Role::Whole, &spans)
+                .moves(bone, BoneShare::Whole, &spans)
                 .1
                 .iter()
                 .any(|step| step.translation != DVec3::ZERO && step.degrees != 0.0);
-            let roles: &[Role] =
-                if does_both && spare > 0 { &[Role::Slides, Role::Turns] } else { &[Role::Whole] };
-            spare -= roles.len() - 1;
-            combined.extend((does_both && roles.len() == 1).then_some(member));
+            let shares: &[BoneShare] = if does_both && spare > 0 {
+                &[BoneShare::Slides, BoneShare::Turns]
+            } else {
+                &[BoneShare::Whole]
+            };
+            spare -= shares.len() - 1;
+            combined.extend((does_both && shares.len() == 1).then_some(member));
             let mut parent = self.motion.bones[bone].parent.map_or(0, |parent| ids[parent]);
-            for &role in roles {
-                let (id, (offset, steps)) = (animation.bones.len(), self.moves(bone, role, &spans));
+            for &share in shares {
+                let (id, (offset, steps)) =
+                    (animation.bones.len(), self.moves(bone, share, &spans));
                 let model = (is_shown
-                    && role != Role::Slides
-                    && !self.cast.members[member].pieces.is_empty())
+                    && share != BoneShare::Slides
+                    && !self.skeleton.members[member].pieces.is_empty())
                 .then_some(member);
                 animation.bones.push(Bone { id, model, parent, offset });
                 for (keyframe, step) in animation
@@ -149,7 +158,7 @@ impl<'a> Slot<'a> {
                 );
             }
         }
-        Take { animation, shown, combined, is_unfolded }
+        SlotAnimation { animation, shown, combined, is_unfolded }
     }
 
     /// Keyframes with their times. A clip of one instant still gets one, since the game divides by
@@ -171,21 +180,22 @@ impl<'a> Slot<'a> {
 
     /// A bone's offset and its step in each span. The game sums the steps, so each one aims from
     /// where the printed numbers have really led, and rounding never adds up.
-    fn moves(&self, bone: usize, role: Role, spans: &[Span]) -> (Move, Vec<Move>) {
-        let (motion, axes) = (&self.motion, &self.brief.axes);
-        let (reach, too_small) = (motion.reaches[bone].max(1e-9), TOO_SMALL * self.brief.tolerance);
+    fn moves(&self, bone: usize, share: BoneShare, spans: &[Span]) -> (Move, Vec<Move>) {
+        let (motion, axes) = (&self.motion, &self.request.axes);
+        let (reach, too_small) =
+            (motion.reaches[bone].max(1e-9), TOO_SMALL * self.request.tolerance);
         let (game_from_gltf, rounding) = (axes.inverse(), ROUNDING.min(too_small));
         let mut pose = Isometry::IDENTITY;
         let mut step = |target: usize, turn: &dyn Fn(DQuat) -> DVec3, too_small: f64| {
             let (slide, turn) =
                 (motion.local(bone, target).translation - pose.translation, turn(pose.rotation));
             let mut step = Move::default();
-            if role != Role::Turns && slide.length() > too_small {
+            if share != BoneShare::Turns && slide.length() > too_small {
                 step.translation = game_from_gltf
                     .point(pose.rotation.conjugate() * slide)
                     .map(|units| rounded(units, rounding / axes.unit));
             }
-            if role != Role::Slides && turn.length() * reach > too_small {
+            if share != BoneShare::Slides && turn.length() * reach > too_small {
                 // Of the two ways to say a turn, the one whose axis mostly points along a positive
                 // direction.
                 let axis = game_from_gltf.direction(turn.normalize());
@@ -203,7 +213,7 @@ impl<'a> Slot<'a> {
         let rest = motion.local(bone, 0).rotation;
         let offset =
             step(0, &|_| if rest.w < 0.0 { -rest } else { rest }.to_scaled_axis(), rounding);
-        let slack = self.brief.tolerance / 25.0;
+        let slack = self.request.tolerance / 25.0;
         (
             offset,
             spans
@@ -242,13 +252,13 @@ impl<'a> Slot<'a> {
         sounds: &[String],
         keyframes: &mut [Keyframe],
     ) {
-        let earliest = usize::from(self.brief.needs_trigger()).min(keyframes.len() - 1);
+        let earliest = usize::from(self.request.needs_trigger()).min(keyframes.len() - 1);
         let mut used = Effects::default();
         for effect in self
-            .brief
+            .request
             .effects
             .iter()
-            .filter(|effect| Some(effect.node) == self.cast.members[member].node)
+            .filter(|effect| Some(effect.node) == self.skeleton.members[member].node)
         {
             let begun =
                 spans.partition_point(|span| self.motion.times[span.from] <= effect.time + 1e-4);

@@ -11,18 +11,18 @@ use crate::formats::rvgl::binary::records::{OBJECT_SIZE, Placement, TRIGGER_SIZE
 use crate::formats::rvgl::codes::{TRACK_CONFLICT, TRACK_NOTE, UNCONFIRMED};
 use crate::scene::axes::Axes;
 
-struct Race {
+struct Direction {
     is_forward: bool,
     objects: RecordFile,
     triggers: RecordFile,
 }
 
-pub(super) struct Races {
-    races: Vec<Race>,
+pub(super) struct Placements {
+    directions: Vec<Direction>,
     axes: Axes,
 }
 
-impl Races {
+impl Placements {
     /// `released` are the checksums of what the export being replaced wrote.
     pub(super) fn open(
         cx: &Context<'_>,
@@ -30,19 +30,19 @@ impl Races {
         released: &BTreeSet<u32>,
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
-        let mut races = Vec::new();
+        let mut directions = Vec::new();
         for folder in ["", REVERSED] {
             let mut objects = RecordFile::open(cx, folder, "fob", OBJECT_SIZE, log)?;
             let mut triggers = RecordFile::open(cx, folder, "tri", TRIGGER_SIZE, log)?;
             objects.release(released);
             triggers.release(released);
-            races.push(Race { is_forward: folder.is_empty(), objects, triggers });
+            directions.push(Direction { is_forward: folder.is_empty(), objects, triggers });
         }
-        Ok(Self { races, axes })
+        Ok(Self { directions, axes })
     }
 
     pub(super) fn is_placed_by_hand(&self, slot: usize) -> bool {
-        self.races.iter().any(|race| !race.objects.placed(slot).is_empty())
+        self.directions.iter().any(|direction| !direction.objects.placed(slot).is_empty())
     }
 
     /// Places an object's slots, the first of which may have come home. Returns for each the
@@ -59,8 +59,10 @@ impl Races {
         let Some(pose) = Some(object.placement).filter(|_| object.is_placed) else { return owned };
         let mut fresh = Placement::new(slots[0], pose, &axes);
         *fresh.trigger_id() = object.trigger_id.unwrap_or(0).into();
-        for Race { is_forward, objects, .. } in
-            self.races.iter_mut().filter(|race| race.is_forward || race.objects.exists())
+        for Direction { is_forward, objects, .. } in self
+            .directions
+            .iter_mut()
+            .filter(|direction| direction.is_forward || direction.objects.exists())
         {
             // An import shows the forward race's first copy, so that is the one it can change.
             let is_shown = !came_home || *is_forward;
@@ -137,7 +139,7 @@ impl Races {
             object.slots.iter().any(|animation| animation.needs_trigger),
         );
         let mut owned = BTreeSet::new();
-        for Race { is_forward, objects, triggers } in &mut self.races {
+        for Direction { is_forward, objects, triggers } in &mut self.directions {
             let is_kept = |record: &&Vec<u8>| {
                 given.is_empty() && earlier.is_some_and(|sums| sums.contains(&checksum(record)))
             };
@@ -153,12 +155,14 @@ impl Races {
                     "{} already has a box of trigger {id}, so each starts the other's object too",
                     triggers.path
                 );
-                log.push(
-                    TRACK_NOTE
-                        .with(message)
-                        .clip(clip)
-                        .help("to start this one alone, use --set trigger_id=N with a free number"),
-                );
+                let is_free =
+                    |id: &u8| !triggers.staying().any(|record| Trigger::starts(record, *id));
+                let free = (0..=u8::MAX).find(is_free).unwrap_or(u8::MAX);
+                log.push(TRACK_NOTE.with(message).clip(clip).advise(
+                    "start this one alone",
+                    "trigger_id",
+                    free,
+                ));
             }
             let takes_boxes = *is_forward || triggers.exists();
             for record in boxes.into_iter().filter(|_| takes_boxes) {
@@ -201,10 +205,14 @@ impl Races {
         log: &mut Diagnostics,
     ) {
         for slot in slots {
-            for race in self.races.iter().filter(|race| !race.objects.placed(slot).is_empty()) {
+            for direction in self
+                .directions
+                .iter()
+                .filter(|direction| !direction.objects.placed(slot).is_empty())
+            {
                 let problem = TRACK_CONFLICT.with(format!(
                     "{} still places slot {slot}, which is now empty",
-                    race.objects.path
+                    direction.objects.path
                 ));
                 log.push(problem.help(
                     "change or delete that object in the game's editor, or the next export will \
@@ -216,9 +224,9 @@ impl Races {
 
     /// `ours` are the checksums of all earlier exports.
     pub(super) fn finish(self, ours: &BTreeSet<u32>) -> impl Iterator<Item = Output> {
-        self.races
+        self.directions
             .into_iter()
-            .flat_map(|race| [race.objects, race.triggers])
+            .flat_map(|direction| [direction.objects, direction.triggers])
             .filter_map(|file| file.finish(ours))
     }
 }

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use super::brief::Brief;
 use super::flipbook::Flipbook;
+use super::request::Request;
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::formats::rvgl::animation::MOST_BONES;
 use crate::formats::rvgl::binary::mesh;
 use crate::formats::rvgl::codes::TRACK_NOTE;
 use crate::formats::rvgl::options::Deform;
-use crate::rig::{Deformation, Isometry, Piece, Request, Rig, Sample, Series};
+use crate::rig::{Deformation, Isometry, Piece, Rig, RigOptions, Sample, Series};
 use crate::scene::NodeId;
 use crate::schedule::{JUMP_SECONDS, Schedule};
 use crate::wording::counted;
@@ -32,7 +32,7 @@ pub(super) struct Member {
     /// For a page of a flipbook, the seconds during which it stands for the mesh.
     pub(super) window: Option<Range<f64>>,
     /// Whether its node's scale or shear changes.
-    pub(super) is_strained: bool,
+    pub(super) changes_shape: bool,
 }
 
 impl Member {
@@ -50,67 +50,76 @@ impl Member {
             visible,
             pieces,
             window: None,
-            is_strained: false,
+            changes_shape: false,
         }
     }
 }
 
-pub(super) struct Cast {
+pub(super) struct Skeleton {
     pub(super) samples: Vec<Sample>,
     /// Parents first.
     pub(super) members: Vec<Member>,
     /// Nodes whose meshes are only approximated.
     pub(super) approximated: Vec<NodeId>,
     /// How far from rigid the other meshes are, in metres.
-    pub(super) strain: f64,
-    /// To be reported if this cast is used.
+    pub(super) shape_change: f64,
+    /// To be reported if this skeleton is used.
     pub(super) notes: Vec<Diagnostic>,
 }
 
-impl Cast {
+impl Skeleton {
     /// `free_models` limits the pages of a flipbook.
     pub(super) fn new(
-        brief: &Brief<'_>,
+        request: &Request<'_>,
         schedule: &Schedule,
         free_models: usize,
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
-        let (scene, clip) = (brief.scene, brief.clip);
-        let imported = brief.import.iter().flat_map(|import| &import.bones).map(|(node, _)| *node);
+        let (scene, clip) = (request.scene, request.clip);
+        let imported =
+            request.import.iter().flat_map(|import| &import.bones).map(|(node, _)| *node);
         let mut own_parts: Vec<NodeId> =
-            imported.chain(brief.effects.iter().map(|effect| effect.node)).collect();
-        let mut knots: Vec<f64> = brief
+            imported.chain(request.effects.iter().map(|effect| effect.node)).collect();
+        let mut knots: Vec<f64> = request
             .effects
             .iter()
             .map(|effect| effect.time.min(clip.duration - JUMP_SECONDS))
             .collect();
-        let whole = Request {
+        let whole = RigOptions {
             largest_piece: mesh::LARGEST,
-            waits: brief.needs_trigger(),
-            keep_hidden: brief.import.is_some(),
+            waits: request.needs_trigger(),
+            keep_hidden: request.import.is_some(),
             free_pivots: true,
-            ..Request::new(scene, clip, &brief.cast, schedule, brief.tolerance, brief.shell)
+            ..RigOptions::new(
+                scene,
+                clip,
+                &request.nodes,
+                schedule,
+                request.tolerance,
+                request.shell,
+            )
         };
         let (mut rig, mut notes) =
-            lean_rig(&Request { own_parts: &own_parts, knots: &knots, ..whole }, log)?;
+            lean_rig(&RigOptions { own_parts: &own_parts, knots: &knots, ..whole }, log)?;
 
         let (bending, nearly_rigid): (Vec<Deformation>, Vec<Deformation>) = rig
             .deformations
             .iter()
             .cloned()
-            .partition(|deformation| deformation.distance > RIGID_ENOUGH * brief.tolerance);
+            .partition(|deformation| deformation.distance > RIGID_ENOUGH * request.tolerance);
         let approximated: Vec<NodeId> =
             bending.iter().map(|deformation| deformation.node).collect();
         let mut flipbook = None;
-        match brief.options.deform {
+        match request.options.deform {
             Deform::Refuse => {
-                let help = "approximate it with --set deform=rigid or --set deform=flipbook; to \
-                            hide a part, step its scale to 0 with constant keys";
-                log.refuse_all(
-                    bending
-                        .iter()
-                        .map(|deformation| deformation.refusal(scene, clip, "RVGL").help(help)),
-                )?;
+                let refusal = |deformation: &Deformation| {
+                    deformation
+                        .refusal(scene, clip, "RVGL")
+                        .help("to hide a part, step its scale to 0 with constant keys")
+                        .advise("cut it into rigid pieces", "deform", "rigid")
+                        .advise("show a series of still meshes", "deform", "flipbook")
+                };
+                log.refuse_all(bending.iter().map(refusal))?;
             }
             Deform::Flipbook if !approximated.is_empty() => {
                 let others = rig
@@ -121,7 +130,7 @@ impl Cast {
                     })
                     .count();
                 let book = flipbook.insert(Flipbook::plan(
-                    brief,
+                    request,
                     &approximated,
                     free_models.saturating_sub(others),
                     schedule.jumps.len(),
@@ -129,7 +138,7 @@ impl Cast {
                 own_parts.extend(book.carrier);
                 knots.extend(&book.turns);
                 (rig, notes) = lean_rig(
-                    &Request {
+                    &RigOptions {
                         own_parts: &own_parts,
                         knots: &knots,
                         without_geometry: &approximated,
@@ -149,13 +158,19 @@ impl Cast {
                     .clip(&clip.name),
             );
         }
-        let mut members = members(brief, &rig);
+        let mut members = members(request, &rig);
         if let Some(book) = flipbook {
-            members.extend(book.pages(brief, &rig));
+            members.extend(book.pages(request, &rig));
         }
-        let strain =
+        let shape_change =
             nearly_rigid.iter().map(|deformation| deformation.distance).fold(0.0, f64::max);
-        Ok(Self { samples: rig.samples, members: rooted(members), approximated, strain, notes })
+        Ok(Self {
+            samples: rig.samples,
+            members: rooted(members),
+            approximated,
+            shape_change,
+            notes,
+        })
     }
 
     /// The members of each slot, parents first, with whether the slot shows them or only hangs
@@ -187,35 +202,35 @@ impl Cast {
 
 /// The rig, without the moving nodes that show nothing if those would cost a slot.
 fn lean_rig(
-    request: &Request<'_>,
+    options: &RigOptions<'_>,
     log: &mut Diagnostics,
 ) -> Result<(Rig, Vec<Diagnostic>), Refused> {
-    let rig = Rig::new(request, log)?;
+    let rig = Rig::new(options, log)?;
     let ground = usize::from(
         rig.parts[0].pieces.is_empty()
             && rig.parts.iter().filter(|part| part.parent == Some(0)).count() == 1,
     );
     if rig.parts.len() - ground <= MOST_BONES
-        || !request.keep_bare
+        || !options.keep_bare
         || rig.parts.iter().all(|part| part.pieces.is_empty())
     {
         return Ok((rig, Vec::new()));
     }
-    let lean = Rig::new(&Request { keep_bare: false, ..*request }, log)?;
+    let lean = Rig::new(&RigOptions { keep_bare: false, ..*options }, log)?;
     let dropped = rig.parts.len().saturating_sub(lean.parts.len());
     let note = TRACK_NOTE.with(format!(
         "{:?} leaves out {} that nothing visible follows",
-        request.clip.name,
+        options.clip.name,
         counted(dropped, "bone")
     ));
-    Ok((lean, Vec::from_iter((dropped > 0).then(|| note.clip(&request.clip.name)))))
+    Ok((lean, Vec::from_iter((dropped > 0).then(|| note.clip(&options.clip.name)))))
 }
 
 /// The rig's parts in order, then a bone for each further model that a part needs.
-fn members(brief: &Brief<'_>, rig: &Rig) -> Vec<Member> {
+fn members(request: &Request<'_>, rig: &Rig) -> Vec<Member> {
     let (mut members, mut overflow) = (Vec::new(), Vec::new());
     for (index, part) in rig.parts.iter().enumerate() {
-        let mut models = into_models(brief, part.pieces.clone()).into_iter();
+        let mut models = into_models(request, part.pieces.clone()).into_iter();
         let (world, visible, pieces) =
             (part.world.clone(), part.visible.clone(), models.next().unwrap_or_default());
         members.push(Member {
@@ -225,7 +240,7 @@ fn members(brief: &Brief<'_>, rig: &Rig) -> Vec<Member> {
             visible,
             pieces,
             window: None,
-            is_strained: part.is_strained,
+            changes_shape: part.changes_shape,
         });
         overflow.extend(
             models.map(|pieces| Member::fixed_to(index, &part.world, part.visible.clone(), pieces)),
@@ -237,8 +252,8 @@ fn members(brief: &Brief<'_>, rig: &Rig) -> Vec<Member> {
 
 /// Groups pieces so that each group fits into a model. A placeholder stays alone, since it is never
 /// written.
-pub(super) fn into_models(brief: &Brief<'_>, pieces: Vec<Piece>) -> Vec<Vec<Piece>> {
-    let size = |piece: &Piece| match brief.notes[piece.node.0].extras.placeholder {
+pub(super) fn into_models(request: &Request<'_>, pieces: Vec<Piece>) -> Vec<Vec<Piece>> {
+    let size = |piece: &Piece| match request.node_settings[piece.node.0].extras.placeholder {
         Some(true) => mesh::LARGEST,
         _ => piece
             .source

@@ -1,0 +1,31 @@
+//! What the game does not document, with the value that is assumed. How it plays keyframes is in
+//! [`playback`](super::playback).
+
+use crate::scene::Easing;
+
+/// By a keyframe's `Type`. The shapes are documented; the formulas are a guess.
+pub(super) const EASINGS: [Easing; 5] = [
+    Easing::Linear,
+    Easing::QuadraticIn,
+    Easing::QuadraticOut,
+    Easing::Smoothstep,
+    Easing::Overshoot,
+];
+
+/// The share of a step by which the game could differ from an easing, if it uses sines where we
+/// guess polynomials.
+pub(super) fn doubt(easing: Easing) -> f64 {
+    match easing {
+        Easing::Linear => 0.0,
+        Easing::Smoothstep => 0.01,
+        Easing::Overshoot => 0.1,
+        _ => 0.056,
+    }
+}
+
+/// Which of an object's four flags holds its trigger id. The editors that write the file agree on
+/// this; the manual lists the flags in another order. An id of 0 is right either way.
+pub(super) const TRIGGER_FLAG: usize = 3;
+
+/// The longest name in the official template; the game's own limit is unknown.
+pub(super) const LONGEST_NAME: usize = 19;

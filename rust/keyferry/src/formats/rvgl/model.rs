@@ -1,0 +1,17 @@
+//! A mesh on its way into a track, before it has a file name.
+
+use super::binary::collision::Surface;
+use super::binary::mesh::Mesh;
+
+/// The geometry of one bone.
+#[derive(Clone, Debug)]
+pub(super) struct Model {
+    /// What to name it after.
+    pub(super) label: String,
+    /// The name it had when it was imported.
+    pub(super) known_as: Option<String>,
+    /// `None` for a placeholder, which keeps its name and is not written.
+    pub(super) mesh: Option<Mesh>,
+    /// Of each polygon; `None` where cars pass through.
+    pub(super) surfaces: Vec<Option<Surface>>,
+}
