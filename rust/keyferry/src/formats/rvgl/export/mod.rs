@@ -14,16 +14,16 @@ mod replay;
 mod request;
 mod skeleton;
 
-use self::materials::Looks;
 use self::request::{Given, Request};
 use super::animation::{MOST_ASSETS, MOST_BONES, MOST_KEYFRAMES};
 use super::codes::NO_ANIMATION;
 use super::look::LookOptions;
 use super::options::{Settings, Units, WriteOptions};
-use super::track::{Mark, SlotRequest, Track};
+use super::track::{Mark, Object, SlotRequest, Track};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::losses::Feature;
 use crate::format::{Budget, ClipReport, Context, Written};
+use crate::measure::Deviation;
 use crate::names::UniqueNames;
 use crate::rig;
 use crate::scene::Scene;
@@ -69,46 +69,40 @@ pub(super) fn write(
     let looks = materials::looks(&requests, &mut track.pages, cx, log)?;
 
     // A clip that fails does not stop the others, so that all problems are told at once.
-    let (mut results, mut found) = (Vec::new(), Vec::new());
+    let mut free_models = track.free_models();
+    let mut results = Vec::new();
+    let mut problems = Diagnostics::default();
     for (index, request) in requests.iter().enumerate() {
         cx.checkpoint(log)?;
         let mut own = Diagnostics::default();
-        results.push(add(request, &looks, index, requests.len() - index, &mut track, cx, &mut own));
-        found.extend(own);
+        let share = free_models / (requests.len() - index);
+        let result = object::make(request, &looks, share, cx, &mut own);
+        let used = result.as_ref().map_or(0, |(object, _)| object.models.len());
+        free_models = free_models.saturating_sub(used);
+        results.push(result);
+        problems.extend(own);
     }
-    log.extend(rig::once_per_mesh(found));
-    let mut clips = results.into_iter().collect::<Result<Vec<_>, _>>()?;
+    log.extend(rig::once_per_mesh(problems.into_iter().collect()));
+    let made = results.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let (objects, deviations): (Vec<Object>, Vec<Deviation>) = made.into_iter().unzip();
+
+    let mut clips = Vec::new();
+    for (index, (object, mut deviation)) in objects.into_iter().zip(deviations).enumerate() {
+        let request = &requests[index];
+        let bones = object.slots.iter().map(|slot| slot.bones.len()).max().unwrap_or(0);
+        let keyframes: Vec<usize> = object.slots.iter().map(|slot| slot.keyframes.len()).collect();
+        let budgets = vec![
+            budget("bones", bones, MOST_BONES),
+            budget("keyframes", keyframes.iter().copied().max().unwrap_or(0), MOST_KEYFRAMES),
+        ];
+        deviation.distance += track.add(index, object, MODEL_SHARING * request.tolerance, log)?;
+        let report = deviation.report(request.clip, request.tolerance, keyframes.iter().sum());
+        clips.push(ClipReport { budgets, ..report });
+    }
     log.stop_on_error()?;
     let (written, models) = track.finish(log)?;
     clips.iter_mut().for_each(|clip| clip.budgets.push(budget("models", models, MOST_ASSETS)));
     Ok(Written { clips, ..written })
-}
-
-/// Exports clip number `index`, which shares the track's remaining room with `remaining` clips,
-/// itself included.
-fn add(
-    request: &Request<'_>,
-    looks: &Looks,
-    index: usize,
-    remaining: usize,
-    track: &mut Track<'_>,
-    cx: &Context<'_>,
-    log: &mut Diagnostics,
-) -> Result<ClipReport, Refused> {
-    let (object, mut deviation) =
-        object::make(request, looks, track.free_models() / remaining, cx, log)?;
-    let (bones, keyframes): (Vec<usize>, Vec<usize>) =
-        object.slots.iter().map(|slot| (slot.bones.len(), slot.keyframes.len())).unzip();
-    deviation.distance += track.add(index, object, MODEL_SHARING * request.tolerance, log)?;
-    let most = |counts: &[usize]| counts.iter().copied().max().unwrap_or(0);
-    let budgets = vec![
-        budget("bones", most(&bones), MOST_BONES),
-        budget("keyframes", most(&keyframes), MOST_KEYFRAMES),
-    ];
-    Ok(ClipReport {
-        budgets,
-        ..deviation.report(request.clip, request.tolerance, keyframes.iter().sum())
-    })
 }
 
 fn budget(name: &str, used: usize, limit: usize) -> Budget {
