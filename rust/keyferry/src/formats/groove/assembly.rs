@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use glam::{DVec3, Vec3};
 
-use super::brender::{Actor, ActorId, Actors, Library, Material, Model};
+use super::binary::{Actor, ActorId, Actors, Library, Material, Model};
 
 /// How the names of the wheels and pivots that Carmageddon 2 adjusts begin.
 const WHEEL_PREFIXES: [&str; 6] = ["FL", "FR", "RL", "RR", "IRL", "IRR"];

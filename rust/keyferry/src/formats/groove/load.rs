@@ -2,12 +2,12 @@
 
 use bytes::Bytes;
 
-use super::archive;
 use super::assembly::Assembly;
-use super::brender::{Actors, Damage, Library};
+use super::binary::twt;
+use super::binary::{Actors, Damage, Library};
 use super::codes::{DAMAGED_FILE, PLACEHOLDER, SYNTAX};
 use super::options::{Game, ReadOptions};
-use super::text::{self, GrooveFile};
+use super::syntax::{self, GrooveFile};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::{self, File, Resolver, folder_of, name_of, stem_of};
 use crate::format::Context;
@@ -98,11 +98,11 @@ impl Loaded {
         cx: &Context<'_>,
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
-        if !archive::is_archive(cx.path, bytes) {
+        if !twt::is_archive(cx.path, bytes) {
             return Self::read_text(bytes, options, cx, log);
         }
-        let packed = archive::unpack(bytes).map_err(|damage| refuse(cx.path, &damage, log))?;
-        let texts = packed.iter().filter(|(_, bytes)| text::has_section(bytes));
+        let packed = twt::unpack(bytes).map_err(|damage| refuse(cx.path, &damage, log))?;
+        let texts = packed.iter().filter(|(_, bytes)| syntax::has_section(bytes));
         let Some((name, bytes)) =
             texts.min_by_key(|(name, _)| !stem_of(name).eq_ignore_ascii_case(stem_of(cx.path)))
         else {

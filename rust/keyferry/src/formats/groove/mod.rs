@@ -5,25 +5,25 @@
 //! edits the text and the ACT in place and plays them again to measure the error ([`export`]).
 //! Everything between the two ends is in game units.
 
-mod archive;
 mod assembly;
-mod brender;
+mod binary;
+mod bound;
 mod check;
 mod codes;
 mod definition;
 mod export;
+mod extras;
 mod fit;
-mod hint;
 mod import;
 mod load;
 mod options;
 mod playback;
-mod stage;
-mod text;
+mod syntax;
 mod timing;
 
 use bytes::Bytes;
 
+use self::binary::twt;
 use self::load::Loaded;
 use self::options::{ReadOptions, WriteOptions};
 use crate::diagnostic::{Diagnostics, Refused};
@@ -51,7 +51,7 @@ impl Format for GrooveFormat {
     }
 
     fn sniff(&self, name: &str, bytes: &[u8]) -> bool {
-        archive::is_archive(name, bytes) || text::has_section(bytes)
+        twt::is_archive(name, bytes) || syntax::has_section(bytes)
     }
 
     fn read(

@@ -4,11 +4,11 @@ mod slots;
 mod traps;
 
 use super::assembly::Assembly;
+use super::bound::BoundGrooves;
 use super::codes::{TRAP, UNKNOWN_ACTOR};
 use super::definition::Path;
 use super::options::Game;
-use super::stage::Stage;
-use super::text::{Entry, GrooveFile, Host};
+use super::syntax::{Entry, GrooveFile, Host};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::names::nearest;
 
@@ -40,8 +40,8 @@ fn place(problem: Diagnostic, file: &GrooveFile, entry: &Entry, field: Field) ->
 
 /// What reading must tell: grooves whose actor or model is missing, so that their motion is a
 /// guess.
-pub(super) fn guesses(file: &GrooveFile, stage: &Stage<'_>) -> Vec<Diagnostic> {
-    let unknown = unknown_actors(file, stage).map(|(entry, likely)| {
+pub(super) fn guesses(file: &GrooveFile, bound: &BoundGrooves<'_>) -> Vec<Diagnostic> {
+    let unknown = unknown_actors(file, bound).map(|(entry, likely)| {
         let problem = UNKNOWN_ACTOR.with(format!(
             "the ACT has no actor {:?}, so a box stands in for it",
             entry.groove.actor
@@ -52,15 +52,15 @@ pub(super) fn guesses(file: &GrooveFile, stage: &Stage<'_>) -> Vec<Diagnostic> {
         place(problem.help(help), file, entry, Field::Actor)
     });
     unknown
-        .chain(file.entries.iter().filter_map(|entry| traps::undefined_slant(file, entry, stage)))
+        .chain(file.entries.iter().filter_map(|entry| traps::undefined_slant(file, entry, bound)))
         .collect()
 }
 
 /// Everything else.
 pub(super) fn objections(file: &GrooveFile, assembly: &Assembly) -> Vec<Diagnostic> {
-    let stage = Stage::new(assembly, file.grooves());
+    let bound = BoundGrooves::new(assembly, file.grooves());
     let mut found = Vec::new();
-    for (entry, _) in unknown_actors(file, &stage).filter(|_| matches!(file.host, Host::Race)) {
+    for (entry, _) in unknown_actors(file, &bound).filter(|_| matches!(file.host, Host::Race)) {
         let problem = UNKNOWN_ACTOR.with(format!(
             "the game stops loading this race, as it cannot find {:?}",
             entry.groove.actor
@@ -83,7 +83,7 @@ pub(super) fn objections(file: &GrooveFile, assembly: &Assembly) -> Vec<Diagnost
         );
     }
     found.extend(slots::check(file));
-    found.extend(traps::check(file, &stage));
+    found.extend(traps::check(file, &bound));
     found
 }
 
@@ -91,15 +91,15 @@ pub(super) fn objections(file: &GrooveFile, assembly: &Assembly) -> Vec<Diagnost
 /// ACT.
 fn unknown_actors<'a>(
     file: &'a GrooveFile,
-    stage: &'a Stage<'_>,
+    bound: &'a BoundGrooves<'_>,
 ) -> impl Iterator<Item = (&'a Entry, Option<&'a str>)> {
-    let actors = &stage.assembly.actors;
+    let actors = &bound.assembly.actors;
     let real =
         actors.in_file_order().into_iter().map(|id| &actors[id]).filter(|actor| !actor.placeholder);
     let names: Vec<&str> = real.map(|actor| actor.name.as_str()).collect();
     let has_act = !names.is_empty();
     let is_unknown = move |entry: &&Entry| {
-        stage.by_name.get(&entry.groove.actor).is_none_or(|&id| actors[id].placeholder)
+        bound.by_name.get(&entry.groove.actor).is_none_or(|&id| actors[id].placeholder)
     };
     let unknown = file.entries.iter().filter(move |_| has_act).filter(is_unknown);
     // Comparing names is slow, and a wrong ACT misses them all.

@@ -7,7 +7,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::formats::groove::codes::SLOT;
 use crate::formats::groove::definition::Action;
 use crate::formats::groove::options::Game;
-use crate::formats::groove::text::{Entry, GrooveFile, Host};
+use crate::formats::groove::syntax::{Entry, GrooveFile, Host};
 
 /// Cars whose slots fit in the games' one table; a slot beyond it is fatal.
 const CARS_IN_TABLE: i32 = 40;

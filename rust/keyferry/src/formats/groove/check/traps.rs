@@ -6,30 +6,30 @@ use glam::{DMat3, DVec3};
 
 use super::{Field, place};
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::formats::groove::brender::ActorId;
+use crate::formats::groove::binary::ActorId;
+use crate::formats::groove::bound::BoundGrooves;
 use crate::formats::groove::codes::{DETHRACE, TRAP};
 use crate::formats::groove::definition::{
     AXES, Action, Course, Drive, Groove, Path, Shape, Trigger,
 };
 use crate::formats::groove::options::Game;
 use crate::formats::groove::playback::{Effect, Moment, slant_axis, straight_axis};
-use crate::formats::groove::stage::Stage;
-use crate::formats::groove::text::{Entry, GrooveFile, Host, encode_name};
+use crate::formats::groove::syntax::{Entry, GrooveFile, Host, encode_name};
 use crate::wording::decimal;
 
 /// A slant smaller than this share of a coordinate does not show.
 const SLIGHT_SLANT: f64 = 1e-3;
 
-pub(super) fn check(file: &GrooveFile, stage: &Stage<'_>) -> Vec<Diagnostic> {
+pub(super) fn check(file: &GrooveFile, bound: &BoundGrooves<'_>) -> Vec<Diagnostic> {
     let mut namesakes: HashMap<&str, usize> = HashMap::new();
-    for id in stage.assembly.actors.in_file_order() {
-        *namesakes.entry(&stage.assembly.actors[id].name).or_default() += 1;
+    for id in bound.assembly.actors.in_file_order() {
+        *namesakes.entry(&bound.assembly.actors[id].name).or_default() += 1;
     }
     let (mut found, mut grooved) = (Vec::new(), HashSet::new());
     for entry in &file.entries {
-        let Some(&actor) = stage.by_name.get(&entry.groove.actor) else { continue };
+        let Some(&actor) = bound.by_name.get(&entry.groove.actor) else { continue };
         let mut review =
-            Review { file, entry, groove: &entry.groove, stage, actor, found: &mut found };
+            Review { file, entry, groove: &entry.groove, bound, actor, found: &mut found };
         if !grooved.insert(actor) {
             review.trap(
                 Field::Actor,
@@ -60,10 +60,10 @@ pub(super) fn check(file: &GrooveFile, stage: &Stage<'_>) -> Vec<Diagnostic> {
 pub(super) fn undefined_slant(
     file: &GrooveFile,
     entry: &Entry,
-    stage: &Stage<'_>,
+    bound: &BoundGrooves<'_>,
 ) -> Option<Diagnostic> {
     let Action::Warp { percent, .. } = entry.groove.action()? else { return None };
-    let size = stage.mover(*stage.by_name.get(&entry.groove.actor)?)?.size;
+    let size = bound.mover(*bound.by_name.get(&entry.groove.actor)?)?.size;
     let flat = (0..3).find(|&axis| axis != slant_axis(*percent) && size[axis] == 0.0)?;
     let lack = if size == DVec3::ZERO {
         "no model to measure".to_owned()
@@ -86,7 +86,7 @@ struct Review<'a> {
     file: &'a GrooveFile,
     entry: &'a Entry,
     groove: &'a Groove,
-    stage: &'a Stage<'a>,
+    bound: &'a BoundGrooves<'a>,
     actor: ActorId,
     found: &'a mut Vec<Diagnostic>,
 }
@@ -104,11 +104,11 @@ impl Review<'_> {
     }
 
     fn home(&self) -> DVec3 {
-        self.stage.assembly.actors[self.actor].matrix.translation
+        self.bound.assembly.actors[self.actor].matrix.translation
     }
 
     fn actor(&mut self) {
-        let actors = &self.stage.assembly.actors;
+        let actors = &self.bound.assembly.actors;
         let is_turned = |matrix: DMat3| !matrix.abs_diff_eq(DMat3::IDENTITY, 2e-3);
         if self.groove.discards_rest() && is_turned(actors[self.actor].matrix.matrix3) {
             let field =
@@ -122,7 +122,7 @@ impl Review<'_> {
         let Some(axis) = self.groove.lollipop else { return };
         if actors
             .parent(self.actor)
-            .is_some_and(|it| is_turned(self.stage.world(it, Moment::default()).matrix3))
+            .is_some_and(|it| is_turned(self.bound.world(it, Moment::default()).matrix3))
         {
             self.trap(
                 Field::Lollipop,
@@ -260,7 +260,7 @@ impl Review<'_> {
         let Some(Action::Warp { throb, percent, .. }) = self.groove.action() else { return };
         let (by, size) = (
             slant_axis(*percent),
-            self.stage.mover(self.actor).map_or(DVec3::ZERO, |mover| mover.size),
+            self.bound.mover(self.actor).map_or(DVec3::ZERO, |mover| mover.size),
         );
         let slants =
             self.groove.parameters().into_iter().filter_map(|parameter| match parameter.effect {

@@ -4,23 +4,23 @@ use std::collections::{HashMap, HashSet};
 
 use glam::{DAffine3, DVec3};
 
+use super::keys::{Part, Plan};
+use super::merge::Target;
 use super::models::Models;
 use super::naming::{self, Names};
-use super::plan::{Part, Plan};
-use super::source::Source;
-use super::target::Target;
+use super::request::Request;
 use super::tree::Tree;
-use super::{mesh, report, slots};
+use super::{geometry, report, slots};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::formats::groove::assembly::Assembly;
-use crate::formats::groove::brender::{Actor, ActorId};
+use crate::formats::groove::binary::{Actor, ActorId};
 use crate::formats::groove::codes::{PLACEHOLDER, UNFIT_PART};
 use crate::formats::groove::definition::{Groove, Trigger};
+use crate::formats::groove::extras::{Origin, StoredGroove};
 use crate::formats::groove::fit::{Chain, Link, SIZER, Step};
-use crate::formats::groove::hint::{Origin, StoredGroove};
 use crate::formats::groove::options::Game;
 use crate::formats::groove::playback::Moment;
-use crate::formats::groove::text::{Host, Marker};
+use crate::formats::groove::syntax::{Host, Marker};
 use crate::names::nearest;
 use crate::options::BAD_OPTION;
 use crate::scene::NodeId;
@@ -40,7 +40,7 @@ pub(super) struct Edit {
 }
 
 pub(super) struct Editor<'a> {
-    source: &'a Source<'a>,
+    request: &'a Request<'a>,
     target: &'a Target,
     tree: Tree,
     names: Names,
@@ -58,7 +58,7 @@ pub(super) struct Editor<'a> {
 
 impl<'a> Editor<'a> {
     pub(super) fn new(
-        source: &'a Source<'a>,
+        request: &'a Request<'a>,
         target: &'a Target,
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
@@ -82,8 +82,12 @@ impl<'a> Editor<'a> {
                 },
             )
         };
-        let imported: HashSet<&str> =
-            source.hints.iter().flat_map(|hint| &hint.actor).map(|it| it.name.as_str()).collect();
+        let imported: HashSet<&str> = request
+            .extras
+            .iter()
+            .flat_map(|extras| &extras.actor)
+            .map(|it| it.name.as_str())
+            .collect();
         let (at_home, strangers): (Vec<&str>, Vec<&str>) = target
             .file
             .grooves()
@@ -92,14 +96,14 @@ impl<'a> Editor<'a> {
         // A groove without an actor must not come to move one of ours.
         let spoken_for = theirs.iter().copied().chain(strangers);
         Ok(Self {
-            source,
+            request,
             target,
             tree: Tree::new(target),
             names: Names::new(".ACT", spoken_for, &target.earlier.actors),
-            models: Models::new(source, target),
-            chosen_parent: source.options.parent.as_ref().map(find).transpose()?,
+            models: Models::new(request, target),
+            chosen_parent: request.options.parent.as_ref().map(find).transpose()?,
             is_car: target.file.header().is_some()
-                || source.hints.iter().any(|hint| hint.binds_slots()),
+                || request.extras.iter().any(|extras| extras.binds_slots()),
             returns_home: at_home
                 .iter()
                 .any(|name| target.earlier.actors.iter().all(|ours| ours != name)),
@@ -148,7 +152,7 @@ impl<'a> Editor<'a> {
         });
         if !marker.is_empty() || plan.clocks.iter().any(|&clock| clock != self.target.file.clock())
         {
-            let names = self.source.loops.iter().map(|it| naming::clip_label(&it.clip.name));
+            let names = self.request.loops.iter().map(|it| naming::clip_label(&it.clip.name));
             marker.clips = names.zip(plan.clocks.iter().copied()).collect();
         }
         self.grooves.sort_by_key(|stored| stored.order);
@@ -164,18 +168,18 @@ impl<'a> Editor<'a> {
         };
         let has_groove =
             |name: &&String| self.grooves.iter().any(|stored| stored.groove.actor == **name);
-        let adopted = self.source.adopted.iter().filter_map(|&node| self.source.origin(node));
+        let adopted = self.request.adopted.iter().filter_map(|&node| self.request.origin(node));
         adopted.map(|origin| &origin.name).filter(is_ours).filter(has_groove).cloned().collect()
     }
 
     fn place(&mut self, part: &Part, log: &mut Diagnostics) -> Vec<ActorId> {
-        let (node, origin) = (part.node(), self.source.origin(part.node()));
-        let above = self.source.scene[part.nodes[0]].parent.map(|parent| self.holders[&parent]);
+        let (node, origin) = (part.node(), self.request.origin(part.node()));
+        let above = self.request.scene[part.nodes[0]].parent.map(|parent| self.holders[&parent]);
         let is_placeholder = origin.is_some_and(|origin| origin.placeholder);
         let existing = origin
             .filter(|_| !is_placeholder)
             .and_then(|origin| self.tree.claim(&origin.name, above));
-        let before = existing.filter(|_| self.source.adopted.contains(&node)).map(|id| {
+        let before = existing.filter(|_| self.request.adopted.contains(&node)).map(|id| {
             let place = (!self.tree.moves(Some(id))).then(|| self.tree.world(Some(id)).translation);
             (place, self.tree.assembly.own_model(id).cloned())
         });
@@ -197,7 +201,7 @@ impl<'a> Editor<'a> {
                     || !links.is_empty()
                     || !last.matrix.abs_diff_eq(DAffine3::IDENTITY, 1e-6)))
         {
-            let name = self.source.scene.label(node);
+            let name = self.request.scene.label(node);
             let problem = UNFIT_PART.with(format!(
                 "the new place or motion of {name:?} needs a change to an ACT that was not \
                  imported"
@@ -212,7 +216,7 @@ impl<'a> Editor<'a> {
         for link in links {
             let name = self.names.make(
                 self.prefix(),
-                &format!("{}_dummy", self.names.stem(&self.source.scene.label(node))),
+                &format!("{}_dummy", self.names.stem(&self.request.scene.label(node))),
             );
             let dummy = *parent.insert(self.tree.add(name, parent));
             if link.sized {
@@ -239,7 +243,7 @@ impl<'a> Editor<'a> {
         if let Some((place, model)) = before {
             let replaced =
                 model.filter(|model| self.tree.assembly.own_model(holder) != Some(model));
-            report::takeover(self.source, node, place, replaced.as_ref(), log);
+            report::takeover(self.request, node, place, replaced.as_ref(), log);
         }
         self.holders.insert(node, holder);
         actors.push(holder);
@@ -259,7 +263,7 @@ impl<'a> Editor<'a> {
             return if must_move { above } else { present };
         }
         let is_imported_root =
-            self.source.origin(part.node()).is_some_and(|origin| origin.order == 0);
+            self.request.origin(part.node()).is_some_and(|origin| origin.order == 0);
         if above.is_some()
             || self.chosen_parent.is_some()
             || (is_imported_root && self.tree.roots().is_empty())
@@ -269,11 +273,11 @@ impl<'a> Editor<'a> {
         let position = part
             .nodes
             .iter()
-            .map(|&node| self.source.rest(node))
+            .map(|&node| self.request.rest(node))
             .fold(DAffine3::IDENTITY, |a, b| a * b);
         let is_track = matches!(self.target.file.host, Host::Race);
         let column = is_track
-            .then(|| self.tree.nearest_column(self.source.in_units(position).translation))
+            .then(|| self.tree.nearest_column(self.request.in_units(position).translation))
             .flatten();
         let root = column.or_else(|| self.tree.steady_root());
         Some(root.unwrap_or_else(|| {
@@ -282,8 +286,9 @@ impl<'a> Editor<'a> {
     }
 
     fn links(&self, part: &Part, from_above: DAffine3) -> Vec<Link> {
-        let (start, for_dethrace) = ([Step::Still(from_above)], self.source.game == Some(Game::C1));
-        match self.source.origin(part.node()).filter(|_| part.kept) {
+        let (start, for_dethrace) =
+            ([Step::Still(from_above)], self.request.game == Some(Game::C1));
+        match self.request.origin(part.node()).filter(|_| part.kept) {
             Some(Origin { matrix, grooves, .. }) => {
                 Chain::new(start.iter().chain(&part.fit.steps), part.slack).finish_with(
                     DAffine3::from_cols_array(matrix),
@@ -292,7 +297,7 @@ impl<'a> Editor<'a> {
                 )
             }
             None => {
-                let (before, after) = slots::steps(&self.source.hints[part.node().0]);
+                let (before, after) = slots::steps(&self.request.extras[part.node().0]);
                 Chain::new(
                     start.iter().chain(&before).chain(&part.fit.steps).chain(&after),
                     part.slack,
@@ -314,11 +319,11 @@ impl<'a> Editor<'a> {
         has_new_groove: bool,
     ) -> ActorId {
         let (label, origin) =
-            (self.source.scene.label(part.node()), self.source.origin(part.node()));
-        let wish = origin
+            (self.request.scene.label(part.node()), self.request.origin(part.node()));
+        let wanted = origin
             .map(|origin| &origin.name)
             .or(Some(&label).filter(|label| label.to_ascii_uppercase().ends_with(".ACT")));
-        let name = match wish.and_then(|wish| self.names.keep(wish)) {
+        let name = match wanted.and_then(|wanted| self.names.keep(wanted)) {
             Some(name) => name,
             // The actors of a track repeat names, have none, or hold its grid in them.
             None => match origin.filter(|it| {
@@ -341,14 +346,14 @@ impl<'a> Editor<'a> {
 
     /// Gives an actor its matrix, and the groove of its link or those that were `kept`.
     fn animate(&mut self, id: ActorId, link: Link, node: NodeId, kept: &[StoredGroove]) {
-        let (hint, origin) = (&self.source.hints[node.0], self.source.origin(node));
+        let (extras, origin) = (&self.request.extras[node.0], self.request.origin(node));
         let imported = origin.and_then(Origin::groove).map(|groove| groove.trigger);
         let usual = if self.is_car && !matches!(self.target.file.host, Host::Race) {
             Trigger::Constant
         } else {
             Trigger::Distance
         };
-        let trigger = hint.trigger.or(imported).or(self.source.options.trigger).unwrap_or(usual);
+        let trigger = extras.trigger.or(imported).or(self.request.options.trigger).unwrap_or(usual);
         let order = origin
             .and_then(|origin| origin.grooves.first())
             .map_or(u32::MAX, |stored| stored.order);
@@ -356,7 +361,7 @@ impl<'a> Editor<'a> {
         grooves.extend(link.groove.map(|groove| StoredGroove { order, groove }));
         if !grooves.is_empty() && kept.is_empty() && !self.tree.can_take_groove(id) {
             self.tree.assembly.actors[id].name =
-                self.names.make(self.prefix(), &self.source.scene.label(node));
+                self.names.make(self.prefix(), &self.request.scene.label(node));
         }
         let name = self.tree.assembly.actors[id].name.clone();
         for StoredGroove { groove, .. } in &mut grooves {
@@ -382,17 +387,17 @@ impl<'a> Editor<'a> {
     fn dress(&mut self, id: ActorId, node: NodeId, log: &mut Diagnostics) {
         let assembly = &mut self.tree.assembly;
         if let Some(mesh) =
-            mesh::real(&self.source.scene, node).filter(|_| !assembly.actors[id].placeholder)
+            geometry::real(&self.request.scene, node).filter(|_| !assembly.actors[id].placeholder)
         {
             let model = self.models.store(node, mesh, id, assembly, log);
-            if assembly.shown_model(id) != Some(&model) || self.source.origin(node).is_none() {
+            if assembly.shown_model(id) != Some(&model) || self.request.origin(node).is_none() {
                 (assembly.actors[id].kind, assembly.actors[id].model) = (Actor::MODEL, Some(model));
             }
         } else if assembly.actors[id].model.as_deref() == Some(SIZER) {
             self.models.add_sizer(assembly);
         }
         // Editors drop visibility more often than artists mean to reveal a hidden actor.
-        if !self.source.scene[node].visible {
+        if !self.request.scene[node].visible {
             assembly.actors[id].style = Actor::HIDDEN;
         }
     }

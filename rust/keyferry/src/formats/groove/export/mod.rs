@@ -1,25 +1,25 @@
 //! A scene as grooves and actors, merged into whatever the output already holds.
 //!
-//! [`source`] readies the scene, [`plan`] decides how each node will move, [`edit`] makes the
-//! actors, and [`verify`] reads the new files back and plays them against the scene.
+//! [`request`] readies the scene, [`keys`] decides how each node will move, [`edit`] makes the
+//! actors, and [`replay`] reads the new files back and plays them against the scene.
 
 mod edit;
-mod mesh;
+mod geometry;
+mod keys;
+mod merge;
 mod models;
 mod naming;
-mod plan;
 mod presets;
+mod replay;
 mod report;
-mod sampler;
+mod request;
+mod samples;
 mod slots;
-mod source;
-mod target;
 mod tree;
-mod verify;
 
 use self::edit::Editor;
-use self::source::Source;
-use self::target::Target;
+use self::merge::Target;
+use self::request::Request;
 use super::options::WriteOptions;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::{Context, Written};
@@ -35,13 +35,13 @@ pub(super) fn write(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
-    let hints = source::hints(scene, log);
-    let target = Target::load(&hints, options, cx, log)?;
-    let source = Source::new(scene, hints, &target, options, cx, log)?;
+    let extras = request::extras(scene, log);
+    let target = Target::load(&extras, options, cx, log)?;
+    let request = Request::new(scene, extras, &target, options, cx, log)?;
     let mut last = None;
     for share in ATTEMPTS {
         let mut findings = Diagnostics::default();
-        let outcome = attempt(&source, &target, share, cx, &mut findings);
+        let outcome = attempt(&request, &target, share, cx, &mut findings);
         let too_far =
             findings.as_slice().iter().any(|it| it.code == crate::measure::TOLERANCE_EXCEEDED.name);
         last = Some((outcome, findings));
@@ -55,18 +55,19 @@ pub(super) fn write(
 }
 
 fn attempt(
-    source: &Source<'_>,
+    request: &Request<'_>,
     target: &Target,
     share: f64,
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
-    let plan = plan::make(source, share, cx, log)?;
-    report::endings(source, &plan, log);
-    let edit = Editor::new(source, target, log)?.apply(&plan, log);
+    let plan = keys::make(request, share, cx, log)?;
+    report::endings(request, &plan, log);
+    let edit = Editor::new(request, target, log)?.apply(&plan, log);
     let files = target.files(&edit);
-    let clips = verify::measure(source, &plan, &edit, &target.read_back(&files, &edit, log)?, log)?;
+    let clips =
+        replay::measure(request, &plan, &edit, &target.read_back(&files, &edit, log)?, log)?;
     log.stop_on_error()?;
-    report::clocks(source, &plan, log);
+    report::clocks(request, &plan, log);
     Ok(Written { files, clips, ..Written::default() })
 }

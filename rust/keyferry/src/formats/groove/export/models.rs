@@ -2,17 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::mesh;
+use super::geometry;
+use super::merge::Target;
 use super::naming::Names;
-use super::source::Source;
-use super::target::Target;
+use super::request::Request;
 use crate::diagnostic::Diagnostics;
 use crate::export::losses::NOT_CARRIED;
 use crate::formats::groove::assembly::Assembly;
-use crate::formats::groove::brender::{ActorId, Library, Material, Model};
+use crate::formats::groove::binary::{ActorId, Library, Material, Model};
 use crate::formats::groove::codes::LARGE_MODEL;
+use crate::formats::groove::extras::{self, MaterialExtras};
 use crate::formats::groove::fit::{SIZER, sizer};
-use crate::formats::groove::hint::{self, MaterialHint};
 use crate::formats::groove::options::Game;
 use crate::names::slug;
 use crate::scene::{self, Alpha, MaterialId, MeshId, NodeId};
@@ -22,7 +22,7 @@ use crate::texture::{self, linear_from_srgb, srgb_from_linear};
 const MOST_C2_TRIANGLES: usize = 1000;
 
 pub(super) struct Models<'a> {
-    source: &'a Source<'a>,
+    request: &'a Request<'a>,
     target: &'a Target,
     /// The games hold all models under one set of names, so ours begin with that of the export.
     prefix: String,
@@ -33,10 +33,10 @@ pub(super) struct Models<'a> {
 }
 
 impl<'a> Models<'a> {
-    pub(super) fn new(source: &'a Source<'a>, target: &'a Target) -> Self {
+    pub(super) fn new(request: &'a Request<'a>, target: &'a Target) -> Self {
         let (assembly, earlier) = (&target.assembly, &target.earlier);
         Self {
-            source,
+            request,
             target,
             prefix: slug(&earlier.name, 10).to_ascii_uppercase() + "_",
             model_names: Names::new(
@@ -73,28 +73,28 @@ impl<'a> Models<'a> {
         if let Some(name) = self.models.get(&mesh) {
             return name.clone();
         }
-        let (scene, unit) = (&self.source.scene, self.source.options.unit);
-        let model = mesh::model_of(&scene[mesh], unit, |id| {
+        let (scene, unit) = (&self.request.scene, self.request.options.unit);
+        let model = geometry::model_of(&scene[mesh], unit, |id| {
             self.material(id, &mut assembly.materials, log)
         });
-        let wish = assembly
+        let wanted = assembly
             .shown_model(actor)
-            .filter(|_| self.source.origin(node).is_some())
+            .filter(|_| self.request.origin(node).is_some())
             .map(str::to_owned);
-        let existing = wish.as_ref().and_then(|wish| assembly.models.get(wish));
+        let existing = wanted.as_ref().and_then(|wanted| assembly.models.get(wanted));
         let is_unchanged = existing
-            .is_some_and(|old| mesh::look_alike(old, &model, assembly.default_material(actor)));
+            .is_some_and(|old| geometry::look_alike(old, &model, assembly.default_material(actor)));
         // Someone else's model is replaced only for the one actor that shows it.
         let users = |of: &Assembly| {
             of.actors
                 .in_file_order()
                 .into_iter()
-                .filter(|&id| of.shown_model(id) == wish.as_deref())
+                .filter(|&id| of.shown_model(id) == wanted.as_deref())
                 .collect::<Vec<_>>()
         };
-        let name = match wish.as_ref().and_then(|wish| self.model_names.keep(wish)) {
+        let name = match wanted.as_ref().and_then(|wanted| self.model_names.keep(wanted)) {
             Some(name) => name,
-            None => match wish.clone().filter(|_| {
+            None => match wanted.clone().filter(|_| {
                 is_unchanged || (existing.is_some() && users(&self.target.assembly) == [actor])
             }) {
                 Some(name) => name,
@@ -102,7 +102,7 @@ impl<'a> Models<'a> {
             },
         };
         if !is_unchanged {
-            if model.faces.len() > MOST_C2_TRIANGLES && self.source.game != Some(Game::C1) {
+            if model.faces.len() > MOST_C2_TRIANGLES && self.request.game != Some(Game::C1) {
                 let (label, count) = (scene.label(node), model.faces.len());
                 let problem = LARGE_MODEL.with(format!(
                     "{label:?} has {count} triangles, and Carmageddon 2 may refuse more than \
@@ -126,9 +126,9 @@ impl<'a> Models<'a> {
         if let Some(name) = self.materials.get(&id) {
             return name.clone();
         }
-        let given = &self.source.scene[id];
-        let hint = hint::read::<MaterialHint>(&given.extras, &given.name, log)
-            .filter(|hint| !hint.name.is_empty());
+        let given = &self.request.scene[id];
+        let extras = extras::read::<MaterialExtras>(&given.extras, &given.name, log)
+            .filter(|extras| !extras.name.is_empty());
         let (color, sides) =
             (self.color(given, log), if given.double_sided { Material::TWO_SIDED } else { 0 });
         let restyled = |mut material: Material| {
@@ -139,7 +139,7 @@ impl<'a> Models<'a> {
         let is_theirs = |name: &String| {
             library.get(name).is_some() && !self.target.earlier.materials.contains(name)
         };
-        let name = match hint {
+        let name = match extras {
             None if is_theirs(&given.name) => given.name.clone(),
             None => {
                 let mut material =
@@ -150,8 +150,8 @@ impl<'a> Models<'a> {
                 name
             }
             // Without flags it stood in for a missing material, of which only the name is kept.
-            Some(MaterialHint { name, flags: None, .. }) => name,
-            Some(MaterialHint { name, flags: Some(flags), color, texture }) => {
+            Some(MaterialExtras { name, flags: None, .. }) => name,
+            Some(MaterialExtras { name, flags: Some(flags), color, texture }) => {
                 let mut imported = Material::named(name.clone());
                 (imported.flags, imported.color, imported.texture) = (flags as u32, color, texture);
                 let is_edited = restyled(imported.clone()) != imported;
@@ -172,7 +172,7 @@ impl<'a> Models<'a> {
     fn color(&self, material: &scene::Material, log: &mut Diagnostics) -> [u8; 4] {
         let mut tint = [1.0; 3];
         if let Some(pixels) =
-            material.texture.and_then(|image| texture::pixels(&self.source.scene[image], log))
+            material.texture.and_then(|image| texture::pixels(&self.request.scene[image], log))
         {
             let count = pixels.pixels().len() as u64;
             tint = [0, 1, 2].map(|channel| {

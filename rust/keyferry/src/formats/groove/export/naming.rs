@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::formats::groove::text::is_usable_name;
+use crate::formats::groove::syntax::is_usable_name;
 use crate::names::{UniqueNames, distinct_slug, slug};
 
 const LONGEST_LABEL: usize = 40;
@@ -54,17 +54,18 @@ impl Names {
         Some(kept)
     }
 
-    /// A free name in the games' style: `prefix`, then `wish` in capitals, then the extension.
-    pub(super) fn make(&mut self, prefix: &str, wish: &str) -> String {
-        let wish = slug(self.stem(&wish.to_ascii_uppercase()), LONGEST_STEM).to_ascii_uppercase();
+    /// A free name in the games' style: `prefix`, then `wanted` in capitals, then the extension.
+    pub(super) fn make(&mut self, prefix: &str, wanted: &str) -> String {
+        let wanted =
+            slug(self.stem(&wanted.to_ascii_uppercase()), LONGEST_STEM).to_ascii_uppercase();
         // On a track, & and a digit mark a noncar.
-        let letter = if prefix == "&" && wish.starts_with(|first: char| first.is_ascii_digit()) {
+        let letter = if prefix == "&" && wanted.starts_with(|first: char| first.is_ascii_digit()) {
             "A"
         } else {
             ""
         };
         let name =
-            self.stems.claim(&format!("{prefix}{letter}{wish}"), LONGEST_STEM) + self.extension;
+            self.stems.claim(&format!("{prefix}{letter}{wanted}"), LONGEST_STEM) + self.extension;
         self.reserve(&name);
         self.given.push(name.clone());
         self.own.insert(name.clone());

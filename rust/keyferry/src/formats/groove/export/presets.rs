@@ -2,14 +2,14 @@
 
 use glam::DVec3;
 
-use super::source::Source;
-use super::target::Target;
+use super::merge::Target;
+use super::request::Request;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::losses::NOT_CARRIED;
 use crate::formats::groove::codes::{PRESET, SETTING};
-use crate::formats::groove::hint::NodeHint;
+use crate::formats::groove::extras::NodeExtras;
 use crate::formats::groove::options::Preset;
-use crate::formats::groove::text::{Corner, Header, Input};
+use crate::formats::groove::syntax::{Corner, Header, Input};
 use crate::scene::body::{Body, Bounds};
 use crate::scene::{Node, NodeId, Player, Scene, Transform};
 use crate::wording::decimal;
@@ -27,17 +27,17 @@ const STOCK_HEADER: &str = "2 steerable wheels, 7 and 8; suspension 4,-1,-1,-1 a
                             6,-1 and 5,-1; driven wheels -1,-1,2,1; non-driven wheels 10,9,-1,-1";
 
 pub(super) fn bind_wheels(
-    source: &mut Source<'_>,
+    request: &mut Request<'_>,
     target: &Target,
     log: &mut Diagnostics,
 ) -> Result<(), Refused> {
-    let mut wheels: Vec<(Corner, NodeId)> = source
+    let mut wheels: Vec<(Corner, NodeId)> = request
         .scene
         .node_ids()
-        .filter_map(|node| Some((source.hints[node.0].wheel?, node)))
+        .filter_map(|node| Some((request.extras[node.0].wheel?, node)))
         .collect();
-    if source.options.preset == Preset::Car {
-        let found = wheels_by_name(&source.scene);
+    if request.options.preset == Preset::Car {
+        let found = wheels_by_name(&request.scene);
         let is_free = |(corner, node): &(Corner, NodeId)| {
             wheels.iter().all(|known| known.0 != *corner && known.1 != *node)
         };
@@ -47,10 +47,10 @@ pub(super) fn bind_wheels(
         let names: Vec<String> = wheels
             .iter()
             .filter(|it| it.0 == corner)
-            .map(|it| format!("{:?}", source.scene.label(it.1)))
+            .map(|it| format!("{:?}", request.scene.label(it.1)))
             .collect();
         let message = match names.len() {
-            0 if source.options.preset == Preset::Car => {
+            0 if request.options.preset == Preset::Car => {
                 format!("no object is named as the {} wheel", corner.words())
             }
             0 | 1 => return None,
@@ -63,17 +63,17 @@ pub(super) fn bind_wheels(
     }))?;
     // An imported wheel has its grooves already.
     wheels.retain(|&(_, node)| {
-        source.hints[node.0].wheel.is_some()
-            || source.origin(node).is_none_or(|it| it.grooves.is_empty())
+        request.extras[node.0].wheel.is_some()
+            || request.origin(node).is_none_or(|it| it.grooves.is_empty())
     });
     wheels.sort_by_key(|&(corner, _)| corner as usize);
-    let boxes: Vec<Bounds> = wheels.iter().map(|&(_, node)| bounds(&source.scene, node)).collect();
+    let boxes: Vec<Bounds> = wheels.iter().map(|&(_, node)| bounds(&request.scene, node)).collect();
     for (&(corner, node), bounds) in wheels.iter().zip(&boxes) {
         let slots = target
             .file
             .header()
             .map_or(STOCK_SLOTS[corner as usize], |header| slots_in(header, corner));
-        bind(source, node, corner, bounds.centre(), slots, log);
+        bind(request, node, corner, bounds.centre(), slots, log);
     }
     if let [front, _, rear, _] = &boxes[..]
         && front.centre().z > rear.centre().z
@@ -84,7 +84,7 @@ pub(super) fn bind_wheels(
         log.push(problem.help("turn the whole car by 180°"));
     }
     if let Some(wheel) = boxes.last().filter(|_| target.file.header().is_none()) {
-        let radius = decimal((wheel.max.y - wheel.min.y) / 2.0 / source.options.unit, 3);
+        let radius = decimal((wheel.max.y - wheel.min.y) / 2.0 / request.options.unit, 3);
         log.push(
             PRESET
                 .with("the wheels use the slots of a stock car")
@@ -95,19 +95,19 @@ pub(super) fn bind_wheels(
 }
 
 fn bind(
-    source: &mut Source<'_>,
+    request: &mut Request<'_>,
     wheel: NodeId,
     corner: Corner,
     centre: DVec3,
     slots: [Option<u16>; 3],
     log: &mut Diagnostics,
 ) {
-    let (name, prefix) = (source.scene.label(wheel), PREFIXES[corner as usize]);
-    let carriers: Vec<NodeId> = source.scene.lineage(wheel).collect();
+    let (name, prefix) = (request.scene.label(wheel), PREFIXES[corner as usize]);
+    let carriers: Vec<NodeId> = request.scene.lineage(wheel).collect();
     let moves = |clip: &&crate::scene::Clip| {
         clip.tracks.iter().any(|it| carriers.contains(&it.node) && !it.is_constant())
     };
-    if let Some(clip) = source.scene.clips.iter().find(moves) {
+    if let Some(clip) = request.scene.clips.iter().find(moves) {
         let problem = NOT_CARRIED.with(format!(
             "{name:?} follows the car's physics as a wheel, and not {:?}",
             clip.name
@@ -119,29 +119,30 @@ fn bind(
                 .help("that is as it should be, unless it is no wheel"),
         );
     }
-    source.scene.clips.iter_mut().for_each(|clip| clip.tracks.retain(|track| track.node != wheel));
-    source.straighten(wheel, centre);
-    source.scene[wheel].name = format!("{prefix}WHEEL.ACT");
+    request.scene.clips.iter_mut().for_each(|clip| clip.tracks.retain(|track| track.node != wheel));
+    request.straighten(wheel, centre);
+    request.scene[wheel].name = format!("{prefix}WHEEL.ACT");
 
-    let given = std::mem::take(&mut source.hints[wheel.0]);
+    let given = std::mem::take(&mut request.extras[wheel.0]);
     let [suspension_slot, steering_slot, spin_slot] = [
         given.suspension_slot.or(slots[0]),
         given.steering_slot.or(slots[1]),
         given.spin_slot.or(slots[2]),
     ];
-    let own = NodeHint { wheel: Some(corner), trigger: given.trigger, ..NodeHint::default() };
-    source.hints[wheel.0] = NodeHint {
+    let own = NodeExtras { wheel: Some(corner), trigger: given.trigger, ..NodeExtras::default() };
+    request.extras[wheel.0] = NodeExtras {
         suspension_slot: suspension_slot.filter(|_| steering_slot.is_none()),
         spin_slot,
         ..own.clone()
     };
     if steering_slot.is_some() {
         let pivot = Node {
-            rest: source.scene[wheel].rest,
+            rest: request.scene[wheel].rest,
             ..Node::new(format!("{prefix}PIVOT.ACT"), None)
         };
-        let pivot = source.add_node(pivot, NodeHint { suspension_slot, steering_slot, ..own });
-        (source.scene[wheel].parent, source.scene[wheel].rest) = (Some(pivot), Transform::IDENTITY);
+        let pivot = request.add_node(pivot, NodeExtras { suspension_slot, steering_slot, ..own });
+        (request.scene[wheel].parent, request.scene[wheel].rest) =
+            (Some(pivot), Transform::IDENTITY);
     }
 }
 

@@ -2,17 +2,17 @@
 
 use glam::{DAffine3, DVec3};
 
-use super::plan::{Part, Plan};
-use super::source::Source;
+use super::keys::{Part, Plan};
+use super::request::Request;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::export::losses::NOT_CARRIED;
-use crate::formats::groove::brender::{ActorId, Model};
+use crate::formats::groove::binary::{ActorId, Model};
+use crate::formats::groove::bound::BoundGrooves;
 use crate::formats::groove::codes::{ACTOR_CHANGED, CLOCK_SHIFT, ONE_SHOT, SEAM, TICKING};
 use crate::formats::groove::definition::{Action, Groove};
+use crate::formats::groove::extras::Origin;
 use crate::formats::groove::fit::Step;
-use crate::formats::groove::hint::Origin;
 use crate::formats::groove::playback::Moment;
-use crate::formats::groove::stage::Stage;
 use crate::length::Length;
 use crate::scene::NodeId;
 use crate::wording::decimal;
@@ -22,23 +22,25 @@ const LARGEST_TICK: f64 = 1.0 + 360.0 / 65536.0;
 
 impl Part {
     /// Whether it ends elsewhere than it began, in a way that no groove repeats.
-    pub(super) fn is_one_shot(&self, source: &Source<'_>) -> bool {
-        self.misses() && self.gap > self.budget && !source.options.open_loops
+    pub(super) fn is_one_shot(&self, request: &Request<'_>) -> bool {
+        self.misses() && self.gap > self.budget && !request.options.open_loops
     }
 
     /// The node to name in a message: the outermost that moves, whose keys the artist must look at.
-    pub(super) fn culprit(&self, source: &Source<'_>) -> NodeId {
-        let mut moving = self.nodes.iter().copied().filter(|node| source.owners[node.0].is_some());
+    pub(super) fn culprit(&self, request: &Request<'_>) -> NodeId {
+        let mut moving = self.nodes.iter().copied().filter(|node| request.owners[node.0].is_some());
         if let (Some(only), None) = (moving.next(), moving.next()) { only } else { self.node() }
     }
 }
 
-pub(super) fn endings(source: &Source<'_>, plan: &Plan, log: &mut Diagnostics) {
-    log.extend(plan.parts.iter().filter(|part| !part.kept).filter_map(|part| ending(source, part)));
+pub(super) fn endings(request: &Request<'_>, plan: &Plan, log: &mut Diagnostics) {
+    log.extend(
+        plan.parts.iter().filter(|part| !part.kept).filter_map(|part| ending(request, part)),
+    );
 }
 
-pub(super) fn clocks(source: &Source<'_>, plan: &Plan, log: &mut Diagnostics) {
-    for (it, &clock) in source.loops.iter().zip(&plan.clocks).filter(|(_, clock)| **clock != 0.0) {
+pub(super) fn clocks(request: &Request<'_>, plan: &Plan, log: &mut Diagnostics) {
+    for (it, &clock) in request.loops.iter().zip(&plan.clocks).filter(|(_, clock)| **clock != 0.0) {
         let message = format!(
             "{:?} begins {} s into the game's clock, as grooves have no phase",
             it.clip.name,
@@ -56,13 +58,13 @@ pub(super) fn clocks(source: &Source<'_>, plan: &Plan, log: &mut Diagnostics) {
 /// Warns of what a node changes besides the motion of the actor whose name it has. `place` is where
 /// that stood still.
 pub(super) fn takeover(
-    source: &Source<'_>,
+    request: &Request<'_>,
     node: NodeId,
     place: Option<DVec3>,
     replaced: Option<&Model>,
     log: &mut Diagnostics,
 ) {
-    let name = source.scene.label(node);
+    let name = request.scene.label(node);
     let warning = |change: String| {
         let problem = ACTOR_CHANGED
             .with(format!("{name:?} has the name of one of the file's actors, and {change}"));
@@ -71,20 +73,20 @@ pub(super) fn takeover(
              animate that",
         )
     };
-    let world = source
+    let world = request
         .scene
         .lineage(node)
-        .fold(DAffine3::IDENTITY, |below, node| source.rest(node) * below);
-    let moved = place.map_or(0.0, |place| world.translation.distance(place * source.options.unit));
-    if moved > source.tolerance {
+        .fold(DAffine3::IDENTITY, |below, node| request.rest(node) * below);
+    let moved = place.map_or(0.0, |place| world.translation.distance(place * request.options.unit));
+    if moved > request.tolerance {
         log.push(warning(format!("moves it by {}", Length::Metres(moved))).distance(moved));
     }
     log.extend(replaced.map(|model| warning(format!("replaces its model {:?}", model.name))));
 }
 
 /// What there is to say about how a part's clip ends.
-fn ending(source: &Source<'_>, part: &Part) -> Option<Diagnostic> {
-    let name = source.scene.label(part.culprit(source));
+fn ending(request: &Request<'_>, part: &Part) -> Option<Diagnostic> {
+    let name = request.scene.label(part.culprit(request));
     let rates = |groove: &Groove| {
         groove
             .parameters()
@@ -93,8 +95,8 @@ fn ending(source: &Source<'_>, part: &Part) -> Option<Diagnostic> {
             .map(|(_, rate)| rate)
             .collect::<Vec<_>>()
     };
-    let Some(owner) = part.owner.map(|owner| &source.loops[owner]) else {
-        let had_waves = source
+    let Some(owner) = part.owner.map(|owner| &request.loops[owner]) else {
+        let had_waves = request
             .origin(part.node())
             .and_then(Origin::groove)
             .is_some_and(|groove| !rates(&groove).is_empty());
@@ -111,13 +113,13 @@ fn ending(source: &Source<'_>, part: &Part) -> Option<Diagnostic> {
     });
     let in_mid_cycle =
         grooves.flat_map(rates).any(|rate| (rate * length - (rate * length).round()).abs() > 1e-3);
-    let gap = part.gap * source.options.unit;
+    let gap = part.gap * request.options.unit;
     let ends = format!(
         "when the clip {:?} ends, {name:?} is {} from where it began",
         clip.name,
         Length::Metres(gap)
     );
-    let problem = if part.is_one_shot(source) {
+    let problem = if part.is_one_shot(request) {
         let help = "key it back to its first pose on the last frame; or, with --set \
                     open_loops=true, a steady turn goes on and a steady slide snaps back";
         ONE_SHOT
@@ -144,16 +146,16 @@ fn ending(source: &Source<'_>, part: &Part) -> Option<Diagnostic> {
 /// How far the games' whole degrees move the points of some actors, which are in game units and
 /// named.
 pub(super) fn ticking<'a>(
-    stage: &Stage<'_>,
+    bound: &BoundGrooves<'_>,
     parts: impl Iterator<Item = (ActorId, &'a str, &'a [DVec3])>,
     unit: f64,
 ) -> Option<Diagnostic> {
     let still = Moment::default();
     let tick = |(actor, name, points): (ActorId, &'a str, &[DVec3])| {
         let radius = |turning: ActorId| {
-            let groove = &stage.mover(turning)?.groove;
+            let groove = &bound.mover(turning)?.groove;
             let Action::Turn { axis: Some(axis), .. } = groove.action()? else { return None };
-            let (own, pivot) = (stage.world(actor, still), stage.world(turning, still));
+            let (own, pivot) = (bound.world(actor, still), bound.world(turning, still));
             let (centre, axis) = (
                 pivot.transform_point3(groove.pivot()),
                 pivot.matrix3.col(*axis).normalize_or_zero(),
@@ -164,7 +166,7 @@ pub(super) fn ticking<'a>(
                 .reduce(f64::max)
         };
         (
-            stage.assembly.actors.lineage(actor).filter_map(radius).sum::<f64>()
+            bound.assembly.actors.lineage(actor).filter_map(radius).sum::<f64>()
                 * LARGEST_TICK.to_radians()
                 * unit,
             name,

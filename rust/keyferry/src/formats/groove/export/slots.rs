@@ -3,25 +3,25 @@
 use glam::DVec3;
 
 use crate::formats::groove::definition::{Action, Course, Drive, Groove, Path};
+use crate::formats::groove::extras::{Lollipop, NodeExtras, Origin};
 use crate::formats::groove::fit::Step;
-use crate::formats::groove::hint::{Lollipop, NodeHint, Origin};
 
 /// The steps that go before those of the fit, and those that go after them. All rest at no effect.
-pub(super) fn steps(hint: &NodeHint) -> (Vec<Step>, Vec<Step>) {
-    let imported = hint.actor.as_ref().and_then(Origin::groove).unwrap_or_default();
-    let (path, mut after) = if hint.binds_slots() {
+pub(super) fn steps(extras: &NodeExtras) -> (Vec<Step>, Vec<Step>) {
+    let imported = extras.actor.as_ref().and_then(Origin::groove).unwrap_or_default();
+    let (path, mut after) = if extras.binds_slots() {
         let course = Course::Straight { distance: DVec3::Y };
-        let path = hint.suspension_slot.map(|slot| Path {
+        let path = extras.suspension_slot.map(|slot| Path {
             centre: DVec3::ZERO,
             drive: Drive::Absolute(slot.into()),
             course,
         });
-        let steering = hint.steering_slot.map(|slot| Action::Turn {
+        let steering = extras.steering_slot.map(|slot| Action::Turn {
             drive: Drive::Absolute(slot.into()),
             axis: Some(1),
             degrees: Some(0.0),
         });
-        let spin = hint.spin_slot.map(|slot| Action::Turn {
+        let spin = extras.spin_slot.map(|slot| Action::Turn {
             drive: Drive::Controlled(slot.into()),
             axis: Some(0),
             degrees: None,
@@ -42,7 +42,7 @@ pub(super) fn steps(hint: &NodeHint) -> (Vec<Step>, Vec<Step>) {
             ),
         )
     };
-    let lollipop = hint.lollipop.map_or(imported.lollipop, Lollipop::axis);
+    let lollipop = extras.lollipop.map_or(imported.lollipop, Lollipop::axis);
     after.extend(lollipop.map(|_| Step::Moving(Groove { lollipop, ..Groove::default() })));
     (path.map(Step::path).into_iter().collect(), after)
 }

@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 
 use glam::{DAffine3, DVec3};
 
-use super::target::Target;
+use super::merge::Target;
 use crate::formats::groove::assembly::Assembly;
-use crate::formats::groove::brender::{Actor, ActorId};
+use crate::formats::groove::binary::{Actor, ActorId};
 use crate::formats::groove::playback::Moment;
-use crate::formats::groove::text::is_usable_name;
+use crate::formats::groove::syntax::is_usable_name;
 use crate::scene::body::Bounds;
 
 pub(super) struct Tree {
@@ -25,21 +25,21 @@ pub(super) struct Tree {
 
 impl Tree {
     pub(super) fn new(target: &Target) -> Self {
-        let stage = target.stage();
-        let grooved = stage
+        let bound = target.bound_grooves();
+        let grooved = bound
             .by_name
             .values()
-            .filter_map(|&id| Some((id, stage.mover(id)?.at(Moment::default()))))
+            .filter_map(|&id| Some((id, bound.mover(id)?.at(Moment::default()))))
             .collect();
         let ours = target
             .earlier
             .actors
             .iter()
-            .filter_map(|name| Some((name.clone(), *stage.by_name.get(name)?)));
+            .filter_map(|name| Some((name.clone(), *bound.by_name.get(name)?)));
         Self {
             assembly: target.assembly.clone(),
             leftovers: ours.collect(),
-            found: stage.by_name,
+            found: bound.by_name,
             claimed: HashSet::new(),
             grooved,
         }

@@ -23,21 +23,21 @@ const SLACK: f64 = 0.05;
 
 /// When a motion was sampled, in seconds on the game's clock.
 #[derive(Clone, Debug)]
-pub(super) struct Clock {
+pub(super) struct SampleTimes {
     /// The start, the middles of a power of two of equal stretches, and the end.
     pub(super) times: Vec<f64>,
     /// When the motion leaps. No middle lies near one.
     pub(super) jumps: Vec<f64>,
 }
 
-impl Clock {
+impl SampleTimes {
     fn duration(&self) -> f64 {
         self.times[self.times.len() - 1] - self.times[0]
     }
 }
 
-/// The middles of a list that follows [`Clock::times`]. The ends may lie on a leap, so they only
-/// tell whether a loop closes.
+/// The middles of a list that follows [`SampleTimes::times`]. The ends may lie on a leap, so they
+/// only tell whether a loop closes.
 fn middles<T>(samples: &[T]) -> &[T] {
     &samples[1..samples.len() - 1]
 }
@@ -45,7 +45,7 @@ fn middles<T>(samples: &[T]) -> &[T] {
 /// A motion and how closely it must be followed, in game units.
 #[derive(Clone, Debug)]
 pub(super) struct Problem {
-    pub(super) clock: Clock,
+    pub(super) clock: SampleTimes,
     /// The part's matrix at each time.
     pub(super) matrices: Vec<DAffine3>,
     /// Of a box around the part and all that it carries, in its own space.
@@ -67,7 +67,7 @@ pub(super) struct Problem {
 
 /// The best that was found.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Fit {
+pub(super) struct Solution {
     /// Outermost first.
     pub(super) steps: Vec<Step>,
     /// How far a corner strays at the samples.
@@ -76,7 +76,7 @@ pub(super) struct Fit {
     pub(super) shifts: Vec<f64>,
 }
 
-impl Fit {
+impl Solution {
     /// This fit, with `inner` nested in it.
     pub(super) fn then(mut self, inner: Self) -> Self {
         self.steps.extend(inner.steps);
@@ -123,7 +123,7 @@ impl Fit {
 }
 
 impl Problem {
-    pub(super) fn solve(&self) -> Fit {
+    pub(super) fn solve(&self) -> Solution {
         let (pivot, path) = path::fit(self);
         let about_pivot = Self {
             corners: self.corners.map(|corner| corner - pivot),
@@ -132,9 +132,9 @@ impl Problem {
         };
         let attempts =
             std::iter::once_with(|| turn::fit(&about_pivot)).chain(warp::fits(&about_pivot));
-        let linear = Fit::best(attempts, about_pivot.budget);
-        let mut fit =
-            self.judge(path.then(linear).then(Fit::still(DAffine3::from_translation(-pivot))));
+        let linear = Solution::best(attempts, about_pivot.budget);
+        let mut fit = self
+            .scored(path.then(linear).then(Solution::still(DAffine3::from_translation(-pivot))));
         if !fit.shifts.is_empty() {
             // Only the exact time of a leap places it well enough.
             let end = self.clock.times[0] + self.clock.duration();
@@ -144,8 +144,8 @@ impl Problem {
     }
 
     /// A fit, with the error that it has here.
-    pub(super) fn judge(&self, fit: Fit) -> Fit {
-        Fit { error: self.error(|moment| Step::play(&fit.steps, self.size, moment)), ..fit }
+    pub(super) fn scored(&self, fit: Solution) -> Solution {
+        Solution { error: self.error(|moment| Step::play(&fit.steps, self.size, moment)), ..fit }
     }
 
     /// How far a corner strays when the part's matrix is `played`.
@@ -195,7 +195,7 @@ impl Problem {
     }
 
     /// A fit of all but the translation, with its error.
-    fn judge_linear(&self, fit: Fit) -> Fit {
+    fn scored_linear(&self, fit: Solution) -> Solution {
         let samples = middles(&self.clock.times).iter().zip(middles(&self.matrices));
         let miss = |(&time, wanted): (&f64, &DAffine3)| {
             self.distance(
@@ -203,7 +203,7 @@ impl Problem {
                 &DAffine3::from_mat3(wanted.matrix3),
             )
         };
-        Fit { error: samples.map(miss).fold(0.0, f64::max), ..fit }
+        Solution { error: samples.map(miss).fold(0.0, f64::max), ..fit }
     }
 }
 
@@ -227,8 +227,8 @@ fn nearest_axis(direction: DVec3) -> (usize, f64, DMat3) {
 }
 
 /// A step that acts along the axes of the rotation `frame`.
-fn within(frame: DMat3, step: Step) -> Fit {
+fn within(frame: DMat3, step: Step) -> Solution {
     let [enter, leave] =
         [frame, frame.transpose()].map(|matrix| Step::Still(DAffine3::from_mat3(matrix)));
-    Fit { steps: vec![enter, step, leave], ..Fit::default() }
+    Solution { steps: vec![enter, step, leave], ..Solution::default() }
 }

@@ -3,12 +3,14 @@
 use glam::{DAffine3, DMat3, DVec3};
 
 use super::waves::{Search, Term, Wave};
-use super::{Fit, Problem, SLACK, Step, middles, nearest_axis, rounded, rounded_vector, within};
+use super::{
+    Problem, SLACK, Solution, Step, middles, nearest_axis, rounded, rounded_vector, within,
+};
 use crate::formats::groove::definition::{Course, Drive, Path, Shape};
 use crate::formats::groove::playback::circle_arms;
 
 /// The pivot, in the part's space, and the steps that carry it.
-pub(super) fn fit(problem: &Problem) -> (DVec3, Fit) {
+pub(super) fn fit(problem: &Problem) -> (DVec3, Solution) {
     let budget = problem.budget / 2.0;
     let mut pivots: Vec<DVec3> = Vec::new();
     for pivot in problem.pivots.iter().copied().chain([DVec3::ZERO, stillest_point(problem)]) {
@@ -31,10 +33,10 @@ pub(super) fn fit(problem: &Problem) -> (DVec3, Fit) {
     let mut tried = Vec::new();
     let follow = |pivot: DVec3| {
         let series = Search { cosines: true, ..Search::new(problem, budget) }.fit(&signal(pivot));
-        let start = Fit {
+        let start = Solution {
             error: series.error,
             shifts: series.shifts,
-            ..Fit::still(DAffine3::from_translation(series.offset))
+            ..Solution::still(DAffine3::from_translation(series.offset))
         };
         let fit = series
             .terms
@@ -43,7 +45,7 @@ pub(super) fn fit(problem: &Problem) -> (DVec3, Fit) {
         tried.push((pivot, fit.steps.clone()));
         fit
     };
-    let best = Fit::best(pivots.into_iter().map(follow), budget);
+    let best = Solution::best(pivots.into_iter().map(follow), budget);
     (
         tried
             .into_iter()
@@ -74,7 +76,7 @@ fn stillest_point(problem: &Problem) -> DVec3 {
 
 /// A sine and a cosine together make an ellipse: a circle that supplies the cosine, and a slide for
 /// the rest of the sine.
-fn moves(term: &Term, for_dethrace: bool, budget: f64) -> Fit {
+fn moves(term: &Term, for_dethrace: bool, budget: f64) -> Solution {
     let (negligible, radius) = (4.0 * SLACK * budget, term.cosine.length());
     if radius <= negligible {
         return slide(term.wave, term.amplitude, budget);
@@ -94,8 +96,8 @@ fn moves(term: &Term, for_dethrace: bool, budget: f64) -> Fit {
     }
 }
 
-fn slide(wave: Wave, amplitude: DVec3, budget: f64) -> Fit {
-    let Some(direction) = amplitude.try_normalize() else { return Fit::default() };
+fn slide(wave: Wave, amplitude: DVec3, budget: f64) -> Solution {
+    let Some(direction) = amplitude.try_normalize() else { return Solution::default() };
     let (axis, sign, frame) = nearest_axis(direction);
     let distance = DVec3::AXES[axis] * rounded(sign * amplitude.length(), SLACK * budget);
     within(
@@ -110,7 +112,7 @@ fn slide(wave: Wave, amplitude: DVec3, budget: f64) -> Fit {
 
 /// Of the circles that a groove can state, takes the one that needs the least tilt to lie along
 /// `arms`.
-fn circle(arms: [DVec3; 2], radius: f64, rate: f64, for_dethrace: bool) -> Fit {
+fn circle(arms: [DVec3; 2], radius: f64, rate: f64, for_dethrace: bool) -> Solution {
     let basis =
         |[start, quarter]: [DVec3; 2]| DMat3::from_cols(start, quarter, start.cross(quarter));
     let axes = if for_dethrace { 0..1 } else { 0..3 };

@@ -5,7 +5,7 @@ use std::f64::consts::{PI, TAU};
 use glam::{DAffine3, DMat3, DQuat, DVec3, EulerRot};
 
 use super::waves::{LEAST_CYCLES, Search, Series, rate_of, scalars};
-use super::{Fit, Problem, SLACK, Step, nearest_axis, rounded, warp, within};
+use super::{Problem, SLACK, Solution, Step, nearest_axis, rounded, warp, within};
 use crate::formats::groove::definition::{Action, Drive, Shape};
 use crate::scene::{Transform, angle_between};
 
@@ -21,12 +21,12 @@ const EULER_ORDERS: [(EulerRot, [usize; 3]); 6] = [
 
 /// Takes each matrix for a rotation, times a scale along the axes, times a matrix that never
 /// changes.
-pub(super) fn fit(problem: &Problem) -> Fit {
+pub(super) fn fit(problem: &Problem) -> Solution {
     let volume = |matrix: &&DAffine3| matrix.matrix3.determinant().abs();
     let largest = problem.matrices.iter().map(|matrix| volume(&matrix)).fold(0.0, f64::max);
     let Some(reference) = problem.matrices.iter().find(|matrix| volume(matrix) > largest / 2.0)
     else {
-        return problem.judge_linear(Fit::linear(problem.matrices[0].matrix3));
+        return problem.scored_linear(Solution::linear(problem.matrices[0].matrix3));
     };
     let rotation = Transform::from_affine(reference).rotation;
     let shape = DMat3::from_quat(rotation.conjugate()) * reference.matrix3;
@@ -44,20 +44,20 @@ pub(super) fn fit(problem: &Problem) -> Fit {
     let even = Some(shape.x_axis.x)
         .filter(|&it| shape.abs_diff_eq(DMat3::IDENTITY * it, 1e-5 * it.abs()))
         .unwrap_or(1.0);
-    let complete = |turns: Fit| {
+    let complete = |turns: Solution| {
         let (outer, inner) =
-            (Fit::linear(DMat3::IDENTITY * even), Fit::linear(shape * even.recip()));
-        problem.judge_linear(outer.then(turns).then(stretches.clone()).then(inner))
+            (Solution::linear(DMat3::IDENTITY * even), Solution::linear(shape * even.recip()));
+        problem.scored_linear(outer.then(turns).then(stretches.clone()).then(inner))
     };
     let (single, wobble) = about_one_axis(problem, &rotations, budget);
     let orders = EULER_ORDERS.iter().filter(|_| wobble > budget / 2.0);
     let nested =
         orders.map(|(order, axes)| about_three_axes(problem, &rotations, *order, *axes, budget));
-    Fit::best(std::iter::once(single).chain(nested).map(complete), problem.budget)
+    Solution::best(std::iter::once(single).chain(nested).map(complete), problem.budget)
 }
 
 /// The fit, and by how many radians the rotations leave its axis. `budget` is in radians too.
-fn about_one_axis(problem: &Problem, rotations: &[DQuat], budget: f64) -> (Fit, f64) {
+fn about_one_axis(problem: &Problem, rotations: &[DQuat], budget: f64) -> (Solution, f64) {
     let start = rotations[0];
     let turns: Vec<DQuat> =
         rotations.iter().map(|rotation| *rotation * start.conjugate()).collect();
@@ -80,7 +80,7 @@ fn about_one_axis(problem: &Problem, rotations: &[DQuat], budget: f64) -> (Fit, 
     let wobble = misses.fold(0.0, f64::max);
 
     let series = degrees_of(problem, &angles, budget);
-    let rest = Fit::linear(DMat3::from_quat(
+    let rest = Solution::linear(DMat3::from_quat(
         DQuat::from_axis_angle(axis, series.offset.x.to_radians()) * start,
     ));
     // As in the stock tracks, a still parent takes the rest rotation if the part turns about an
@@ -99,7 +99,7 @@ fn about_three_axes(
     order: EulerRot,
     axes: [usize; 3],
     budget: f64,
-) -> Fit {
+) -> Solution {
     // Every rotation has two sets of angles; the one that continues the last is meant.
     let continued = |previous: &mut Option<DVec3>, rotation: &DQuat| {
         let angles = DVec3::from(rotation.to_euler(order));
@@ -109,14 +109,14 @@ fn about_three_axes(
         *previous
     };
     let angles: Vec<DVec3> = rotations.iter().scan(None, continued).collect();
-    (0..3).fold(Fit::default(), |fit, index| {
+    (0..3).fold(Solution::default(), |fit, index| {
         let series = degrees_of(
             problem,
             &angles.iter().map(|it| it[index]).collect::<Vec<_>>(),
             budget / 2.0,
         );
         let axis = DVec3::AXES[axes[index]];
-        fit.then(Fit::linear(DMat3::from_axis_angle(axis, series.offset.x.to_radians())))
+        fit.then(Solution::linear(DMat3::from_axis_angle(axis, series.offset.x.to_radians())))
             .then(steps(&series, axis))
     })
 }
@@ -155,10 +155,10 @@ fn degrees_of(problem: &Problem, angles: &[f64], budget: f64) -> Series {
 }
 
 /// The spin and the rocks of a series, about `axis`.
-fn steps(series: &Series, axis: DVec3) -> Fit {
+fn steps(series: &Series, axis: DVec3) -> Solution {
     let (axis, sign, frame) = nearest_axis(axis);
     let mut spin = rounded(series.slope.x / 360.0, 1e-12);
-    let mut fit = Fit { shifts: series.shifts.clone(), ..Fit::default() };
+    let mut fit = Solution { shifts: series.shifts.clone(), ..Solution::default() };
     let turn = |drive, degrees| {
         within(frame, Step::animation(Action::Turn { drive, axis: Some(axis), degrees }))
     };

@@ -3,8 +3,8 @@
 use glam::{DMat3, DVec3};
 
 use super::waves::{Search, Series, scalars};
-use super::{Fit, Problem, SLACK, Step, rounded, within};
-use crate::formats::groove::brender::{Face, Model};
+use super::{Problem, SLACK, Solution, Step, rounded, within};
+use crate::formats::groove::binary::{Face, Model};
 use crate::formats::groove::definition::{Action, Drive, Shape};
 use crate::formats::groove::playback::{Deformation, slant_axis};
 use crate::scene::Transform;
@@ -32,10 +32,10 @@ pub(crate) fn sizer() -> Model {
 ///
 /// A throb always shears by the same amounts, except by that of the axis it slants in proportion
 /// to. Token percentages for x and y make that axis z, which leaves the throb along z pure.
-pub(super) fn stretches(problem: &Problem, poses: &[Transform]) -> Fit {
+pub(super) fn stretches(problem: &Problem, poses: &[Transform]) -> Solution {
     let lever = problem.lever();
     let search = Search { most_waves: 1, ..Search::new(problem, problem.budget / lever / 3.0) };
-    let (mut fit, mut worst) = (Fit::default(), 0.0_f64);
+    let (mut fit, mut worst) = (Solution::default(), 0.0_f64);
     for axis in 0..3 {
         let frame = DMat3::from_cols(
             DVec3::AXES[(axis + 1) % 3],
@@ -60,7 +60,7 @@ pub(super) fn stretches(problem: &Problem, poses: &[Transform]) -> Fit {
                 percent: DVec3::new(TOKEN_PERCENT, TOKEN_PERCENT, percent),
             };
             let mean = DMat3::from_diagonal(DVec3::ONE + DVec3::AXES[axis] * (offset.x - 1.0));
-            fit = fit.then(within(frame, Step::sized(throb))).then(Fit::linear(mean));
+            fit = fit.then(within(frame, Step::sized(throb))).then(Solution::linear(mean));
             if error <= search.budget {
                 worst = worst.max(error);
                 break;
@@ -71,11 +71,11 @@ pub(super) fn stretches(problem: &Problem, poses: &[Transform]) -> Fit {
             }
         }
     }
-    Fit { error: worst * lever, ..fit }
+    Solution { error: worst * lever, ..fit }
 }
 
 /// Each way in which the part might be one throb or shear of its own model, as the games do them.
-pub(super) fn fits(problem: &Problem) -> impl Iterator<Item = Fit> {
+pub(super) fn fits(problem: &Problem) -> impl Iterator<Item = Solution> {
     let rests = [
         Some(DMat3::IDENTITY),
         Some(problem.rest).filter(|rest| !rest.abs_diff_eq(DMat3::IDENTITY, 1e-6)),
@@ -92,8 +92,8 @@ pub(super) fn fits(problem: &Problem) -> impl Iterator<Item = Fit> {
         .flat_map(move |form| {
             Shape::ALL.into_iter().map(move |shape| {
                 let (rest, throb, by, amounts) = &form;
-                problem.judge_linear(
-                    Fit::linear(*rest).then(warp(problem, *throb, *by, amounts, shape)),
+                problem.scored_linear(
+                    Solution::linear(*rest).then(warp(problem, *throb, *by, amounts, shape)),
                 )
             })
         })
@@ -120,7 +120,7 @@ fn amounts(problem: &Problem, rest: DMat3, throb: bool, by: usize) -> Option<Vec
     problem.matrices.iter().map(|matrix| amounts_of(matrix.matrix3)).collect()
 }
 
-fn warp(problem: &Problem, throb: bool, by: usize, amounts: &[DVec3], shape: Shape) -> Fit {
+fn warp(problem: &Problem, throb: bool, by: usize, amounts: &[DVec3], shape: Shape) -> Solution {
     let (mut drives, mut percent, mut shifts) =
         ([(); 3].map(|()| Drive::Timed(shape, 1.0)), DVec3::ZERO, Vec::new());
     for axis in 0..3 {
@@ -140,7 +140,7 @@ fn warp(problem: &Problem, throb: bool, by: usize, amounts: &[DVec3], shape: Sha
             percent[axis] = TOKEN_PERCENT;
         }
     }
-    Fit {
+    Solution {
         steps: vec![Step::animation(Action::Warp { throb, drives, percent })],
         error: 0.0,
         shifts,

@@ -38,7 +38,7 @@ pub(super) struct Series {
     pub(super) slope: DVec3,
     pub(super) terms: Vec<Term>,
     pub(super) error: f64,
-    /// See [`super::Fit::shifts`].
+    /// See [`super::Solution::shifts`].
     pub(super) shifts: Vec<f64>,
 }
 
@@ -81,7 +81,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// `signal` follows [`super::Clock::times`].
+    /// `signal` follows [`super::SampleTimes::times`].
     pub(super) fn fit(&self, signal: &[DVec3]) -> Series {
         let closes = signal[0].distance(signal[signal.len() - 1]) <= self.budget;
         let free = || {

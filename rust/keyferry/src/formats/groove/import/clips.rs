@@ -8,12 +8,12 @@ use super::{Grooved, segments};
 use crate::bake::Motion;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
+use crate::formats::groove::bound::TICK_LEAD;
 use crate::formats::groove::codes::SEAM;
 use crate::formats::groove::definition::Action;
 use crate::formats::groove::options::ReadOptions;
 use crate::formats::groove::playback::Moment;
-use crate::formats::groove::stage::TICK_LEAD;
-use crate::formats::groove::text::{GrooveFile, Input};
+use crate::formats::groove::syntax::{GrooveFile, Input};
 use crate::formats::groove::timing::{Knots, Period, Sweep};
 use crate::length::Length;
 use crate::limits;
@@ -43,8 +43,8 @@ pub(super) fn bake(
             .fold(size.shell, f64::max)
     };
     let radii = scene.node_ids().map(radius).collect();
-    let oven = Oven { scene, radii, tolerance: cx.tolerance_for(size.diagonal) / 10.0, cx };
-    let mut clips = Vec::from_iter(oven.timed(grooved, file, options, log)?);
+    let baker = ClipBaker { scene, radii, tolerance: cx.tolerance_for(size.diagonal) / 10.0, cx };
+    let mut clips = Vec::from_iter(baker.timed(grooved, file, options, log)?);
 
     let mut sweeps = BTreeMap::new();
     for actor in grooved {
@@ -62,14 +62,14 @@ pub(super) fn bake(
         let poses = |actor: &Grooved, time| {
             actor.nesting.poses(Moment { inputs: &sweep.input(time), ..Moment::default() })
         };
-        let clip = oven.clip(&[(actor, sweep.knots(log)?)], &poses, log)?;
+        let clip = baker.clip(&[(actor, sweep.knots(log)?)], &poses, log)?;
         clips.push(Clip { name: sweep.clip_name(&binding), ..clip });
     }
     clips.retain(|clip| !clip.tracks.is_empty());
     Ok(clips)
 }
 
-struct Oven<'a> {
+struct ClipBaker<'a> {
     scene: &'a Scene,
     /// Of each node's own geometry, in metres.
     radii: Vec<f64>,
@@ -93,7 +93,7 @@ impl Extremes {
     }
 }
 
-impl Oven<'_> {
+impl ClipBaker<'_> {
     fn timed(
         &self,
         grooved: &[Grooved],

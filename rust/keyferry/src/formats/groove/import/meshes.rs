@@ -6,9 +6,9 @@ use glam::DVec3;
 
 use crate::diagnostic::Diagnostics;
 use crate::formats::groove::assembly::Assembly;
-use crate::formats::groove::brender::{self, ActorId, Face, Model};
+use crate::formats::groove::binary::{self, ActorId, Face, Model};
 use crate::formats::groove::codes::PLACEHOLDER;
-use crate::formats::groove::hint::{self, MaterialHint, PLACEHOLDER_MATERIAL};
+use crate::formats::groove::extras::{self, MaterialExtras, PLACEHOLDER_MATERIAL};
 use crate::scene::{Alpha, Material, MaterialId, Mesh, MeshId, Primitive, Scene};
 use crate::texture::linear_from_srgb;
 use crate::wording::counted;
@@ -92,26 +92,26 @@ impl<'a> Meshes<'a> {
 
     fn material(&mut self, name: &str, scene: &mut Scene) -> MaterialId {
         *self.materials.entry(name.to_ascii_lowercase()).or_insert_with(|| {
-            let (plain, hint) = (
+            let (plain, extras) = (
                 Material { name: name.to_owned(), ..Material::default() },
-                MaterialHint::default(),
+                MaterialExtras::default(),
             );
-            let hint = MaterialHint { name: name.to_owned(), ..hint };
+            let extras = MaterialExtras { name: name.to_owned(), ..extras };
             scene.add_material(match self.assembly.materials.get(name) {
                 Some(stored) => {
                     let [red, green, blue, opacity] = stored.color;
                     let [red, green, blue] = [red, green, blue].map(linear_from_srgb);
-                    let hint = MaterialHint {
+                    let extras = MaterialExtras {
                         flags: Some(stored.flags as i32),
                         color: stored.color,
                         texture: stored.texture.clone(),
-                        ..hint
+                        ..extras
                     };
                     Material {
                         color: [red, green, blue, f32::from(opacity) / 255.0],
                         alpha: if opacity == u8::MAX { Alpha::Opaque } else { Alpha::Blend },
-                        double_sided: stored.flags & brender::Material::TWO_SIDED != 0,
-                        extras: hint::extras_of(&hint),
+                        double_sided: stored.flags & binary::Material::TWO_SIDED != 0,
+                        extras: extras::extras_of(&extras),
                         ..plain
                     }
                 }
@@ -120,7 +120,7 @@ impl<'a> Meshes<'a> {
                 }
                 None => {
                     self.missing_materials.insert(name.to_owned());
-                    Material { extras: hint::extras_of(&hint), ..plain }
+                    Material { extras: extras::extras_of(&extras), ..plain }
                 }
             })
         })

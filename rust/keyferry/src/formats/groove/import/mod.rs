@@ -1,7 +1,7 @@
 //! Actors as nodes, and grooves as clips.
 //!
 //! The node named after an actor has that actor's space, and holds its mesh, its children and its
-//! hint. Where one node cannot move as the actor does, helper nodes above it share the work
+//! extras. Where one node cannot move as the actor does, helper nodes above it share the work
 //! ([`nesting`]).
 
 mod clips;
@@ -13,13 +13,13 @@ use glam::DVec3;
 
 use self::meshes::Meshes;
 use self::nesting::Nesting;
-use super::brender::{Actor, ActorId};
+use super::binary::{Actor, ActorId};
+use super::bound::{BoundGrooves, Mover};
 use super::check;
-use super::hint::{self, Lollipop, NodeHint, Origin};
+use super::extras::{self, Lollipop, NodeExtras, Origin};
 use super::load::Loaded;
 use super::options::ReadOptions;
 use super::playback::Moment;
-use super::stage::{Mover, Stage};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
 use crate::scene::{Node, NodeId, Scene, Transform};
@@ -38,8 +38,8 @@ pub(super) fn scene(
     log: &mut Diagnostics,
 ) -> Result<Scene, Refused> {
     let Loaded { file, assembly, act } = loaded;
-    let stage = Stage::new(&assembly, file.grooves());
-    log.extend(check::guesses(&file, &stage));
+    let bound = BoundGrooves::new(&assembly, file.grooves());
+    log.extend(check::guesses(&file, &bound));
     let inputs = options.slot_values(log)?;
     let moment = Moment {
         time: options.pose_at,
@@ -50,10 +50,10 @@ pub(super) fn scene(
     let (mut scene, mut meshes, mut grooved) =
         (Scene::default(), Meshes::new(&assembly, options.unit), Vec::new());
     let (mut origins, mut nodes) =
-        (Origin::of_all(&stage, &file), vec![NodeId(0); assembly.actors.count()]);
+        (Origin::of_all(&bound, &file), vec![NodeId(0); assembly.actors.count()]);
     for id in assembly.actors.in_file_order() {
         let (actor, parent) = (&assembly.actors[id], assembly.actors.parent(id));
-        let mover = stage
+        let mover = bound
             .mover(id)
             .cloned()
             .unwrap_or_else(|| Mover { rest: actor.matrix, ..Mover::default() });
@@ -62,7 +62,7 @@ pub(super) fn scene(
         poses.extend(
             options
                 .camera
-                .and_then(|camera| facing(&stage, id, DVec3::from(camera) / options.unit, moment)),
+                .and_then(|camera| facing(&bound, id, DVec3::from(camera) / options.unit, moment)),
         );
         let name =
             if actor.name.is_empty() { format!("actor {}", id.0) } else { actor.name.clone() };
@@ -74,12 +74,12 @@ pub(super) fn scene(
             file: act.clone().filter(|_| parent.is_none()),
             ..std::mem::take(&mut origins[id.0])
         };
-        let groove = stage.mover(id).map(|mover| &mover.groove);
-        scene[node].extras = hint::extras_of(&NodeHint {
+        let groove = bound.mover(id).map(|mover| &mover.groove);
+        scene[node].extras = extras::extras_of(&NodeExtras {
             lollipop: groove.and_then(|groove| groove.lollipop).map(Lollipop::about),
             trigger: groove.map(|groove| groove.trigger),
             actor: Some(origin),
-            ..NodeHint::default()
+            ..NodeExtras::default()
         });
         scene[node].mesh = meshes.of(id, &mut scene);
         scene[node].visible = actor.style != Actor::HIDDEN;
@@ -112,8 +112,13 @@ fn add_nested(
 }
 
 /// The innermost pose of a lollipop.
-fn facing(stage: &Stage<'_>, id: ActorId, camera: DVec3, moment: Moment<'_>) -> Option<Transform> {
-    let groove = Some(&stage.mover(id)?.groove).filter(|groove| groove.lollipop.is_some())?;
-    let facing = groove.facing(camera - stage.world(id, moment).translation);
+fn facing(
+    bound: &BoundGrooves<'_>,
+    id: ActorId,
+    camera: DVec3,
+    moment: Moment<'_>,
+) -> Option<Transform> {
+    let groove = Some(&bound.mover(id)?.groove).filter(|groove| groove.lollipop.is_some())?;
+    let facing = groove.facing(camera - bound.world(id, moment).translation);
     Some(Transform::from_affine(&glam::DAffine3::from_mat3(facing)))
 }

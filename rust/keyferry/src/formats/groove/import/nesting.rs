@@ -5,9 +5,9 @@ use std::f64::consts::FRAC_PI_4;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
+use crate::formats::groove::bound::Mover;
 use crate::formats::groove::definition::Action;
 use crate::formats::groove::playback::{Deformation, Effect, Moment, slant_axis};
-use crate::formats::groove::stage::Mover;
 use crate::scene::Transform;
 
 /// Shear in a stored matrix that is only the rounding of its numbers.

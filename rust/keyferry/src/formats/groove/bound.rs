@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use glam::{DAffine3, DVec3};
 
 use super::assembly::Assembly;
-use super::brender::{ActorId, Model};
+use super::binary::{ActorId, Model};
 use super::definition::{Drive, Groove};
 use super::playback::Moment;
 
@@ -13,7 +13,7 @@ use super::playback::Moment;
 /// its millisecond.
 pub(super) const TICK_LEAD: f64 = 0.0005;
 
-pub(super) struct Stage<'a> {
+pub(super) struct BoundGrooves<'a> {
     pub(super) assembly: &'a Assembly,
     /// The actor that each name stands for.
     pub(super) by_name: HashMap<String, ActorId>,
@@ -44,7 +44,7 @@ impl Mover {
     }
 }
 
-impl<'a> Stage<'a> {
+impl<'a> BoundGrooves<'a> {
     /// Grooves whose actor is missing are left out.
     pub(super) fn new<'g>(
         assembly: &'a Assembly,

@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use glam::{DAffine3, DMat3, DQuat, DVec3, Vec3};
 
-use super::target::Target;
-use super::{mesh, presets};
+use super::merge::Target;
+use super::{geometry, presets};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::losses::{NOT_CARRIED, report_not_carried};
 use crate::format::Context;
-use crate::formats::groove::hint::{self, NodeHint, Origin};
+use crate::formats::groove::extras::{self, NodeExtras, Origin};
 use crate::formats::groove::options::{Game, WriteOptions};
 use crate::formats::groove::playback::Moment;
 use crate::formats::groove::timing::Sweep;
@@ -21,11 +21,11 @@ use crate::schedule::JUMP_SECONDS;
 /// The indices of a face have 16 bits.
 const MOST_VERTICES: usize = 65_535;
 
-pub(super) struct Source<'a> {
+pub(super) struct Request<'a> {
     /// Without clips. A node that a loop moves rests as it is at [`Loop::parked`].
     pub(super) scene: Scene,
     /// Of each node.
-    pub(super) hints: Vec<NodeHint>,
+    pub(super) extras: Vec<NodeExtras>,
     /// The rotation and scale of each node before any clip posed it.
     pub(super) unposed: Vec<DMat3>,
     pub(super) loops: Vec<Loop>,
@@ -39,7 +39,7 @@ pub(super) struct Source<'a> {
     pub(super) adopted: BTreeSet<NodeId>,
     /// Vertices that only the target has and that a moving node takes along, in its space and in
     /// metres.
-    pub(super) passengers: HashMap<NodeId, Vec<DVec3>>,
+    pub(super) carried_points: HashMap<NodeId, Vec<DVec3>>,
     pub(super) size: Size,
     /// In metres.
     pub(super) tolerance: f64,
@@ -67,20 +67,20 @@ impl Loop {
     }
 }
 
-pub(super) fn hints(scene: &Scene, log: &mut Diagnostics) -> Vec<NodeHint> {
+pub(super) fn extras(scene: &Scene, log: &mut Diagnostics) -> Vec<NodeExtras> {
     let read = |id: NodeId| {
-        let mut hint: NodeHint =
-            hint::read(&scene[id].extras, &scene.label(id), log).unwrap_or_default();
-        hint.actor = hint.actor.filter(Origin::is_consistent);
-        hint
+        let mut extras: NodeExtras =
+            extras::read(&scene[id].extras, &scene.label(id), log).unwrap_or_default();
+        extras.actor = extras.actor.filter(Origin::is_consistent);
+        extras
     };
     scene.node_ids().map(read).collect()
 }
 
-impl<'a> Source<'a> {
+impl<'a> Request<'a> {
     pub(super) fn new(
         scene: &Scene,
-        hints: Vec<NodeHint>,
+        extras: Vec<NodeExtras>,
         target: &Target,
         options: &'a WriteOptions,
         cx: &Context<'_>,
@@ -88,48 +88,49 @@ impl<'a> Source<'a> {
     ) -> Result<Self, Refused> {
         report_not_carried(scene, "a groove", &[], log);
         let size = scene.size(&scene.clips);
-        let (unposed, loops, sweeps, skins, owners, adopted, passengers) = Default::default();
+        let (unposed, loops, sweeps, skins, owners, adopted, carried_points) = Default::default();
         let (tolerance, tolerance_given) =
             (cx.tolerance_for(size.diagonal), cx.tolerance.is_some());
         let (scene, game) = (scene.clone(), target.file.game);
-        let mut source = Self {
+        let mut request = Self {
             scene,
-            hints,
+            extras,
             unposed,
             loops,
             owners,
             sweeps,
             skins,
             adopted,
-            passengers,
+            carried_points,
             size,
             tolerance,
             tolerance_given,
             game,
             options,
         };
-        source.adopt(target);
-        presets::bind_wheels(&mut source, target, log)?;
-        source.adopt(target);
-        source.unposed = source.scene.node_ids().map(|node| source.rest(node).matrix3).collect();
-        source.sort_clips(log);
-        source.cut_meshes();
-        source.owners.resize(source.scene.nodes.len(), None);
-        source.unposed.resize(source.scene.nodes.len(), DMat3::IDENTITY);
-        source.board_passengers(target);
+        request.adopt(target);
+        presets::bind_wheels(&mut request, target, log)?;
+        request.adopt(target);
+        request.unposed = request.scene.node_ids().map(|node| request.rest(node).matrix3).collect();
+        request.sort_clips(log);
+        request.cut_meshes();
+        request.owners.resize(request.scene.nodes.len(), None);
+        request.unposed.resize(request.scene.nodes.len(), DMat3::IDENTITY);
+        request.find_carried_points(target);
         let diagonal = |points: &Vec<DVec3>| Bounds::of(points.iter().copied()).diagonal();
-        source.tolerance = cx
-            .tolerance_for(source.passengers.values().map(diagonal).fold(size.diagonal, f64::max));
-        Ok(source)
+        request.tolerance = cx.tolerance_for(
+            request.carried_points.values().map(diagonal).fold(size.diagonal, f64::max),
+        );
+        Ok(request)
     }
 
-    pub(super) fn add_node(&mut self, node: Node, hint: NodeHint) -> NodeId {
-        self.hints.push(hint);
+    pub(super) fn add_node(&mut self, node: Node, extras: NodeExtras) -> NodeId {
+        self.extras.push(extras);
         self.scene.add_node(node)
     }
 
     pub(super) fn origin(&self, node: NodeId) -> Option<&Origin> {
-        self.hints[node.0].actor.as_ref()
+        self.extras[node.0].actor.as_ref()
     }
 
     /// A node's matrix in its parent's space when it does not move, in metres.
@@ -144,33 +145,34 @@ impl<'a> Source<'a> {
     /// A node without extras that has the very name of one of the target's actors stands for that
     /// actor.
     fn adopt(&mut self, target: &Target) {
-        let stage = target.stage();
-        let origins = Origin::of_all(&stage, &target.file);
-        for (id, hint) in
-            self.scene.node_ids().zip(&mut self.hints).filter(|(_, hint)| hint.actor.is_none())
+        let bound = target.bound_grooves();
+        let origins = Origin::of_all(&bound, &target.file);
+        for (id, extras) in
+            self.scene.node_ids().zip(&mut self.extras).filter(|(_, extras)| extras.actor.is_none())
         {
             let name = &self.scene[id].name;
-            let actor = stage
+            let actor = bound
                 .by_name
                 .get(name)
                 .filter(|_| !name.is_empty() && !target.earlier.actors.contains(name));
-            hint.actor = actor.map(|id| origins[id.0].clone());
+            extras.actor = actor.map(|id| origins[id.0].clone());
             self.adopted.extend(actor.map(|_| id));
         }
     }
 
     /// An empty can animate a whole part of a car, and then the error is that of the part.
-    fn board_passengers(&mut self, target: &Target) {
-        let (stage, actors) = (target.stage(), &target.assembly.actors);
-        let in_scene = self.hints.iter().flat_map(|hint| &hint.actor).map(|origin| &origin.name);
+    fn find_carried_points(&mut self, target: &Target) {
+        let (bound, actors) = (target.bound_grooves(), &target.assembly.actors);
+        let in_scene =
+            self.extras.iter().flat_map(|extras| &extras.actor).map(|origin| &origin.name);
         let spoken_for: HashSet<&String> = in_scene.chain(&target.earlier.actors).collect();
         let moves =
             |node: &NodeId| self.scene.lineage(*node).any(|above| self.owners[above.0].is_some());
         let aboard = |node: NodeId| {
-            let carrier = *stage.by_name.get(&self.origin(node)?.name)?;
+            let carrier = *bound.by_name.get(&self.origin(node)?.name)?;
             let (mut points, mut pending) = (Vec::new(), vec![(carrier, DAffine3::IDENTITY)]);
             while let Some((actor, matrix)) = pending.pop() {
-                let is_replaced = actor == carrier && mesh::real(&self.scene, node).is_some();
+                let is_replaced = actor == carrier && geometry::real(&self.scene, node).is_some();
                 let model = target.assembly.own_model(actor).filter(|_| !is_replaced);
                 let stored = model
                     .iter()
@@ -182,11 +184,11 @@ impl<'a> Source<'a> {
                     .children(Some(actor))
                     .iter()
                     .filter(|&&it| !spoken_for.contains(&actors[it].name));
-                pending.extend(riders.map(|&it| (it, matrix * stage.local(it, Moment::default()))));
+                pending.extend(riders.map(|&it| (it, matrix * bound.local(it, Moment::default()))));
             }
             (!points.is_empty()).then_some((node, points))
         };
-        self.passengers = self.scene.node_ids().filter(moves).filter_map(aboard).collect();
+        self.carried_points = self.scene.node_ids().filter(moves).filter_map(aboard).collect();
     }
 
     fn sort_clips(&mut self, log: &mut Diagnostics) {
@@ -279,7 +281,7 @@ impl<'a> Source<'a> {
                     visible: self.scene[node].visible,
                     ..Node::new(&name, Some(cut.anchor))
                 };
-                let piece = self.add_node(piece, NodeHint::default());
+                let piece = self.add_node(piece, NodeExtras::default());
                 self.skins.extend((!cut.body.is_rigid()).then_some((piece, cut.body)));
             }
             (self.scene[node].mesh, self.scene[node].skin) = (None, None);
@@ -304,7 +306,7 @@ impl<'a> Source<'a> {
                 matrix: Some(from_world * rest.world[node.0]),
                 ..Node::new(self.scene.label(node), Some(node))
             };
-            let old_space = self.add_node(old_space, NodeHint::default());
+            let old_space = self.add_node(old_space, NodeExtras::default());
             children.into_iter().for_each(|child| self.scene[child].parent = Some(old_space));
         }
         self.scene[node] = Node {

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use bytes::{Buf, Bytes};
 
-use super::brender::Damage;
-use super::text::decode_name;
+use super::Damage;
 use crate::files::name_of;
+use crate::formats::groove::syntax::decode_name;
 
 const NAME_BYTES: usize = 52;
 const ENTRY_BYTES: usize = 4 + NAME_BYTES;
 
 /// An archive has no signature, but opens with its own size. A damaged one is known by its
 /// extension.
-pub(super) fn is_archive(name: &str, bytes: &[u8]) -> bool {
+pub(crate) fn is_archive(name: &str, bytes: &[u8]) -> bool {
     let sized =
         bytes.first_chunk().is_some_and(|size| u32::from_le_bytes(*size) as usize == bytes.len());
     name.to_ascii_lowercase().ends_with(".twt")
@@ -21,7 +21,7 @@ pub(super) fn is_archive(name: &str, bytes: &[u8]) -> bool {
 }
 
 /// The files in an archive, by name.
-pub(super) fn unpack(bytes: &Bytes) -> Result<BTreeMap<String, Bytes>, Damage> {
+pub(crate) fn unpack(bytes: &Bytes) -> Result<BTreeMap<String, Bytes>, Damage> {
     let cut = || Damage { offset: bytes.len(), cause: "it is cut short" };
     let count = bytes.get(4..8).ok_or_else(cut)?.get_u32_le() as usize;
     let directory = bytes[8..].get(..count.saturating_mul(ENTRY_BYTES)).ok_or_else(cut)?;

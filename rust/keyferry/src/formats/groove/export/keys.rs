@@ -3,14 +3,14 @@
 use glam::DAffine3;
 use rayon::prelude::*;
 
-use super::sampler::Sampler;
-use super::source::Source;
+use super::request::Request;
+use super::samples::Sampler;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
-use crate::formats::groove::fit::{Fit, Slack, rounded};
-use crate::formats::groove::hint::Lollipop;
+use crate::formats::groove::bound::Mover;
+use crate::formats::groove::extras::Lollipop;
+use crate::formats::groove::fit::{Slack, Solution, rounded};
 use crate::formats::groove::playback::Moment;
-use crate::formats::groove::stage::Mover;
 use crate::formats::groove::timing::CLOCKS;
 use crate::scene::NodeId;
 
@@ -32,7 +32,7 @@ pub(super) struct Part {
     /// The loop that moves them.
     pub(super) owner: Option<usize>,
     /// In game units.
-    pub(super) fit: Fit,
+    pub(super) fit: Solution,
     /// The matrix and grooves of its origin still play like its curves, and follow the steps of
     /// `fit`.
     pub(super) kept: bool,
@@ -69,25 +69,25 @@ fn is_better(new: (f64, usize), old: (f64, usize)) -> bool {
 
 /// `share` is the part of the tolerance to aim at.
 pub(super) fn make(
-    source: &Source<'_>,
+    request: &Request<'_>,
     share: f64,
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Plan, Refused> {
-    let planner = Planner { source, sampler: Sampler::new(source, share), cx };
-    let runs = runs(source);
+    let planner = Planner { request, sampler: Sampler::new(request, share), cx };
+    let runs = runs(request);
     let remembered = |index: usize| {
         let mut origins = runs
             .iter()
             .filter(|run| run.1 == Some(index))
-            .filter_map(|run| source.origin(*run.0.last()?));
+            .filter_map(|run| request.origin(*run.0.last()?));
         origins
             .find(|origin| !origin.grooves.is_empty())
             .map(|origin| origin.clock)
             .filter(|clock| CLOCKS.contains(clock))
     };
     let mut clocks: Vec<f64> =
-        (0..source.loops.len()).map(|index| remembered(index).unwrap_or(0.0)).collect();
+        (0..request.loops.len()).map(|index| remembered(index).unwrap_or(0.0)).collect();
     let part = |(nodes, owner): &(Vec<NodeId>, Option<usize>)| {
         planner.part(nodes, *owner, owner.map_or(0.0, |it| clocks[it]))
     };
@@ -100,26 +100,26 @@ pub(super) fn make(
 }
 
 /// The nodes and the owner of each part, parents first. Imported siblings keep their order.
-fn runs(source: &Source<'_>) -> Vec<(Vec<NodeId>, Option<usize>)> {
-    let (scene, children) = (&source.scene, source.scene.children());
+fn runs(request: &Request<'_>) -> Vec<(Vec<NodeId>, Option<usize>)> {
+    let (scene, children) = (&request.scene, request.scene.children());
     let run_from = |first: NodeId| {
-        let (mut nodes, mut owner) = (vec![first], source.owners[first.0]);
+        let (mut nodes, mut owner) = (vec![first], request.owners[first.0]);
         while let Some(&node) = nodes.last()
             && let [child] = children[node.0][..]
             && scene[node].mesh.is_none()
             && scene[node].visible
-            && !source.hints[node.0].needs_actor()
-            && owner.zip(source.owners[child.0]).is_none_or(|(above, below)| above == below)
+            && !request.extras[node.0].needs_actor()
+            && owner.zip(request.owners[child.0]).is_none_or(|(above, below)| above == below)
         {
             nodes.push(child);
-            owner = owner.or(source.owners[child.0]);
+            owner = owner.or(request.owners[child.0]);
         }
         (nodes, owner)
     };
     let last_first = |siblings: &mut dyn Iterator<Item = NodeId>| {
         let mut runs: Vec<_> = siblings.map(run_from).collect();
         runs.sort_by_key(|(nodes, _)| {
-            source.origin(nodes[nodes.len() - 1]).map_or(u32::MAX, |origin| origin.order)
+            request.origin(nodes[nodes.len() - 1]).map_or(u32::MAX, |origin| origin.order)
         });
         runs.into_iter().rev()
     };
@@ -134,7 +134,7 @@ fn runs(source: &Source<'_>) -> Vec<(Vec<NodeId>, Option<usize>)> {
 }
 
 struct Planner<'a> {
-    source: &'a Source<'a>,
+    request: &'a Request<'a>,
     sampler: Sampler<'a>,
     cx: &'a Context<'a>,
 }
@@ -147,7 +147,7 @@ impl Planner<'_> {
         let kept = smooth.or_else(|| self.kept_from(nodes, clock, Mover::ticking));
         let fitted = &nodes[..kept.unwrap_or(nodes.len())];
         let cancelled = self.cx.checkpoint(&mut Diagnostics::default()).is_err();
-        let fit = if cancelled { Fit::default() } else { self.fit(fitted, clock) };
+        let fit = if cancelled { Solution::default() } else { self.fit(fitted, clock) };
         let slack = if owner.is_some() { whole.slack() } else { self.sampler.rounding(&whole) };
         let (kept, ticks) = (kept.is_some(), kept != smooth);
         Part {
@@ -170,10 +170,10 @@ impl Planner<'_> {
         play: fn(&Mover, Moment<'_>) -> DAffine3,
     ) -> Option<usize> {
         let node = *nodes.last()?;
-        let (hint, origin) = (&self.source.hints[node.0], self.source.origin(node)?);
+        let (extras, origin) = (&self.request.extras[node.0], self.request.origin(node)?);
         let groove = origin.groove().unwrap_or_default();
-        if hint.binds_slots()
-            || hint.lollipop.is_some_and(|wish| Lollipop::axis(wish) != groove.lollipop)
+        if extras.binds_slots()
+            || extras.lollipop.is_some_and(|wanted| Lollipop::axis(wanted) != groove.lollipop)
         {
             return None;
         }
@@ -187,26 +187,26 @@ impl Planner<'_> {
     }
 
     /// Fits the nodes one by one, and then all as one: a shear, or a pivot, is spread over several.
-    fn fit(&self, nodes: &[NodeId], clock: f64) -> Fit {
-        let moves = |node: &NodeId| self.source.owners[node.0].is_some();
+    fn fit(&self, nodes: &[NodeId], clock: f64) -> Solution {
+        let moves = |node: &NodeId| self.request.owners[node.0].is_some();
         let single = |node: &NodeId| match moves(node) {
             true => self.sampler.problem(&[*node], clock).solve(),
-            false => Fit::still(self.source.in_units(self.source.rest(*node))),
+            false => Solution::still(self.request.in_units(self.request.rest(*node))),
         };
         let one_by_one =
-            |nodes: &[NodeId]| nodes.iter().map(single).fold(Fit::default(), Fit::then);
+            |nodes: &[NodeId]| nodes.iter().map(single).fold(Solution::default(), Solution::then);
         let (still, moving) = nodes.split_at(nodes.iter().position(moves).unwrap_or(nodes.len()));
         if moving.len() < 2 {
             return one_by_one(nodes);
         }
         let whole = self.sampler.problem(moving, clock);
-        let separate = std::iter::once_with(|| whole.judge(one_by_one(moving)));
+        let separate = std::iter::once_with(|| whole.scored(one_by_one(moving)));
         let together = std::iter::once_with(|| whole.solve());
         // Nodes that scale are most likely the pieces of a shear, which no groove follows one by
         // one.
         let fit = match moving.iter().any(|&node| self.sampler.scales(node)) {
-            true => Fit::best(together.chain(separate), whole.budget),
-            false => Fit::best(separate.chain(together), whole.budget),
+            true => Solution::best(together.chain(separate), whole.budget),
+            false => Solution::best(separate.chain(together), whole.budget),
         };
         one_by_one(still).then(fit)
     }
@@ -215,9 +215,9 @@ impl Planner<'_> {
     /// its `parts` better.
     fn shift(&self, mut parts: Vec<&mut Part>, clock: &mut f64) {
         let is_anchored = parts.iter().any(|part| part.kept);
-        let wishing =
+        let asking =
             (0..parts.len()).filter(|&index| !parts[index].fit.shifts.is_empty() && !is_anchored);
-        let Some(neediest) = wishing.max_by(|&a, &b| {
+        let Some(neediest) = asking.max_by(|&a, &b| {
             cost([&*parts[a]]).partial_cmp(&cost([&*parts[b]])).unwrap_or(a.cmp(&b))
         }) else {
             return;

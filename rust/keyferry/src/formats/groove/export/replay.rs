@@ -5,19 +5,19 @@ use std::collections::{HashMap, HashSet};
 use glam::{DAffine3, DVec3};
 
 use super::edit::Edit;
-use super::mesh::{self, Nearby};
-use super::plan::{Part, Plan};
+use super::geometry::{self, Nearby};
+use super::keys::{Part, Plan};
+use super::merge::ReadBack;
 use super::report;
-use super::source::Source;
-use super::target::ReadBack;
+use super::request::Request;
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::export::losses::NOT_CARRIED;
 use crate::format::ClipReport;
-use crate::formats::groove::brender::{ActorId, Model};
+use crate::formats::groove::binary::{ActorId, Model};
+use crate::formats::groove::bound::BoundGrooves;
 use crate::formats::groove::check;
 use crate::formats::groove::codes::{ONE_SHOT, UNFIT_PART};
 use crate::formats::groove::playback::Moment;
-use crate::formats::groove::stage::Stage;
 use crate::formats::groove::timing::{Knots, Sweep};
 use crate::length::Length;
 use crate::measure::{self, Deviation, Pair};
@@ -32,49 +32,50 @@ const BENDS: &str = "weight each vertex to one bone, since an actor cannot bend"
 
 /// A report for each clip. What strays too far is an error in `log`.
 pub(super) fn measure(
-    source: &Source<'_>,
+    request: &Request<'_>,
     plan: &Plan,
     edit: &Edit,
     written: &ReadBack,
     log: &mut Diagnostics,
 ) -> Result<Vec<ClipReport>, Refused> {
-    let stage = Stage::new(&written.assembly, written.file.grooves());
+    let bound = BoundGrooves::new(&written.assembly, written.file.grooves());
     let actors: Vec<Vec<ActorId>> = edit
         .actors
         .iter()
         .map(|actors| actors.iter().map(|id| written.ids[id]).collect())
         .collect();
-    let (rest, children) = (Player::new(&source.scene, None).at(0.0), source.scene.children());
+    let (rest, children) = (Player::new(&request.scene, None).at(0.0), request.scene.children());
     let shown = |(part, actors): (&Part, &Vec<ActorId>)| {
         let is_seen =
-            source.scene[part.node()].mesh.is_some() || children[part.node().0].is_empty();
+            request.scene[part.node()].mesh.is_some() || children[part.node().0].is_empty();
         let (node, actor) = (part.node(), actors[actors.len() - 1]);
-        let own = is_seen.then(|| Shown::new(source, &rest, node, actor, &stage));
-        own.into_iter().chain(Shown::passengers(source, node, actor))
+        let own = is_seen.then(|| Shown::new(request, &rest, node, actor, &bound));
+        own.into_iter().chain(Shown::carried(request, node, actor))
     };
     let shown = plan.parts.iter().zip(&actors).flat_map(shown).collect();
-    bystanders(source, edit, written, &stage, log);
-    let judge = Judge { source, plan, stage: &stage, actors, shown };
+    bystanders(request, edit, written, &bound, log);
+    let comparison = Comparison { request, plan, bound: &bound, actors, shown };
 
     let mut reports = Vec::new();
-    for index in 0..source.loops.len() {
-        reports.push(judge.timed(index, log)?);
+    for index in 0..request.loops.len() {
+        reports.push(comparison.timed(index, log)?);
     }
-    if source.loops.is_empty() {
+    if request.loops.is_empty() {
         let still = Clip::new("the rest pose", Vec::new());
-        let deviation = judge.run(&still, &judge.replay(None), &Schedule::of(&still), |_| true);
+        let deviation =
+            comparison.run(&still, &comparison.replay(None), &Schedule::of(&still), |_| true);
         log.extend(
-            (deviation.distance > source.tolerance)
-                .then(|| deviation.too_far(&still, source.tolerance, "apply its transform")),
+            (deviation.distance > request.tolerance)
+                .then(|| deviation.too_far(&still, request.tolerance, "apply its transform")),
         );
     }
-    for (slot, clip) in &source.sweeps {
-        reports.extend(judge.sweep(*slot, clip, log)?);
+    for (slot, clip) in &request.sweeps {
+        reports.extend(comparison.sweep(*slot, clip, log)?);
     }
     let fitted = plan
         .parts
         .iter()
-        .zip(&judge.actors)
+        .zip(&comparison.actors)
         .filter(|(part, _)| !part.kept)
         .flat_map(|(_, actors)| actors);
     let fitted: HashSet<&String> = fitted.map(|&id| &written.assembly.actors[id].name).collect();
@@ -86,9 +87,11 @@ pub(super) fn measure(
     // Remarks on how the file plays are of no use if there will be no file.
     if log.stop_on_error().is_ok() {
         log.extend(remarks);
-        let parts =
-            judge.shown.iter().map(|shown| (shown.actor, shown.name.as_str(), &shown.points[..]));
-        log.extend(report::ticking(&stage, parts, source.options.unit));
+        let parts = comparison
+            .shown
+            .iter()
+            .map(|shown| (shown.actor, shown.name.as_str(), &shown.points[..]));
+        log.extend(report::ticking(&bound, parts, request.options.unit));
     }
     Ok(reports)
 }
@@ -96,26 +99,26 @@ pub(super) fn measure(
 /// Carmageddon 2 rearranges wheels and pivots as it loads a car, which must not shift what the
 /// scene knows nothing of.
 fn bystanders(
-    source: &Source<'_>,
+    request: &Request<'_>,
     edit: &Edit,
     written: &ReadBack,
-    stage: &Stage<'_>,
+    bound: &BoundGrooves<'_>,
     log: &mut Diagnostics,
 ) {
-    let meant = Stage::new(&edit.assembly, written.file.grooves());
-    let centre = |stage: &Stage<'_>, id: ActorId| {
+    let meant = BoundGrooves::new(&edit.assembly, written.file.grooves());
+    let centre = |bound: &BoundGrooves<'_>, id: ActorId| {
         Some(
-            stage
+            bound
                 .world(id, Moment::default())
-                .transform_point3(stage.assembly.own_model(id)?.bounds().centre()),
+                .transform_point3(bound.assembly.own_model(id)?.bounds().centre()),
         )
     };
     let ours: HashSet<&ActorId> = edit.actors.iter().flatten().collect();
     let shifted = |id: ActorId| {
         let distance =
-            centre(&meant, id)?.distance(centre(stage, written.ids[&id])?) * source.options.unit;
+            centre(&meant, id)?.distance(centre(bound, written.ids[&id])?) * request.options.unit;
         let name = &edit.assembly.actors[id].name;
-        (distance > source.tolerance).then(|| {
+        (distance > request.tolerance).then(|| {
             let problem = UNFIT_PART.with(format!(
                 "the game would shift {name:?} by {} as it loads the car",
                 Length::Metres(distance)
@@ -150,13 +153,13 @@ struct Shown {
 
 impl Shown {
     fn new(
-        source: &Source<'_>,
+        request: &Request<'_>,
         rest: &Pose,
         node: NodeId,
         actor: ActorId,
-        stage: &Stage<'_>,
+        bound: &BoundGrooves<'_>,
     ) -> Self {
-        let (scene, unit, name) = (&source.scene, source.options.unit, source.scene.label(node));
+        let (scene, unit, name) = (&request.scene, request.options.unit, request.scene.label(node));
         let (mut drawn, mut first) = (Vec::new(), 0);
         for primitive in scene[node].mesh.iter().flat_map(|&mesh| &scene[mesh].primitives) {
             drawn.extend(
@@ -167,23 +170,23 @@ impl Shown {
         drawn.sort_unstable();
         drawn.dedup();
         let body = match drawn.is_empty() {
-            true => Body::shell(node.0, &rest.world[node.0], source.size.shell),
+            true => Body::shell(node.0, &rest.world[node.0], request.size.shell),
             false => Body::rigid(node.0, Body::of(scene, node).select(&drawn).points),
         };
         let given: Vec<DVec3> = body.points.iter().map(|point| *point / unit).collect();
         let model =
-            stage.assembly.shown_model(actor).and_then(|name| stage.assembly.models.get(name));
-        let (points, shift) = match model.filter(|_| mesh::real(scene, node).is_some()) {
+            bound.assembly.shown_model(actor).and_then(|name| bound.assembly.models.get(name));
+        let (points, shift) = match model.filter(|_| geometry::real(scene, node).is_some()) {
             Some(model) => counterparts(&given, model),
             None => (given, DVec3::ZERO),
         };
-        let source = source.skins.get(&node).map_or(body, |skin| skin.select(&drawn));
+        let source = request.skins.get(&node).map_or(body, |skin| skin.select(&drawn));
         Self { node, actor, name, source, shift: shift * unit, points }
     }
 
-    fn passengers(source: &Source<'_>, node: NodeId, actor: ActorId) -> Option<Self> {
-        let (given, name) = (source.passengers.get(&node)?, source.scene.label(node));
-        let points = given.iter().map(|point| *point / source.options.unit).collect();
+    fn carried(request: &Request<'_>, node: NodeId, actor: ActorId) -> Option<Self> {
+        let (given, name) = (request.carried_points.get(&node)?, request.scene.label(node));
+        let points = given.iter().map(|point| *point / request.options.unit).collect();
         Some(Self {
             node,
             actor,
@@ -238,7 +241,7 @@ fn counterparts(points: &[DVec3], model: &Model) -> (Vec<DVec3>, DVec3) {
 /// The written files, playing one clip.
 #[derive(Clone)]
 struct Replay<'a> {
-    stage: &'a Stage<'a>,
+    bound: &'a BoundGrooves<'a>,
     /// The actors to pose, parents first.
     order: Vec<ActorId>,
     /// The game's clock for each of our actors: its time at the clip's 0, and whether it runs.
@@ -252,7 +255,7 @@ struct Replay<'a> {
 
 impl Playback for Replay<'_> {
     fn pose(&self, time: f64, pose: &mut Pose) {
-        let actors = &self.stage.assembly.actors;
+        let actors = &self.bound.assembly.actors;
         pose.world.resize(actors.count(), DAffine3::IDENTITY);
         pose.visible.resize(actors.count(), true);
         let input = self.sweep.as_ref().map(|sweep| sweep.input(time));
@@ -260,9 +263,9 @@ impl Playback for Replay<'_> {
             let time =
                 self.clocks.get(&id).map(|&(start, runs)| if runs { start + time } else { start });
             let moment = Moment { time, inputs: input.as_ref().map_or(&[], |it| it), exact: false };
-            let mut local = match self.stage.mover(id).filter(|_| self.ticking.contains(&id)) {
+            let mut local = match self.bound.mover(id).filter(|_| self.ticking.contains(&id)) {
                 Some(mover) => mover.ticking(moment),
-                None => self.stage.local(id, moment),
+                None => self.bound.local(id, moment),
             };
             local.translation *= self.unit;
             pose.world[id.0] =
@@ -282,23 +285,23 @@ impl Playback for Revealed<'_> {
     }
 }
 
-struct Judge<'a> {
-    source: &'a Source<'a>,
+struct Comparison<'a> {
+    request: &'a Request<'a>,
     plan: &'a Plan,
-    stage: &'a Stage<'a>,
+    bound: &'a BoundGrooves<'a>,
     /// Of each part.
     actors: Vec<Vec<ActorId>>,
     shown: Vec<Shown>,
 }
 
-impl Judge<'_> {
+impl Comparison<'_> {
     fn timed(&self, index: usize, log: &mut Diagnostics) -> Result<ClipReport, Refused> {
-        let (source, it) = (self.source, &self.source.loops[index]);
+        let (request, it) = (self.request, &self.request.loops[index]);
         let own = || {
             self.plan.parts.iter().zip(&self.actors).filter(|(part, _)| part.owner == Some(index))
         };
         let movers: Vec<_> =
-            own().flat_map(|(_, actors)| actors).filter_map(|&id| self.stage.mover(id)).collect();
+            own().flat_map(|(_, actors)| actors).filter_map(|&id| self.bound.mover(id)).collect();
         let mut schedule = Schedule::of(&it.clip).between(it.start, it.clip.duration);
         for mover in &movers {
             let knots = Knots::of(
@@ -320,27 +323,27 @@ impl Judge<'_> {
         }
         let replay = self.replay(Some(index));
         let moves =
-            |shown: &Shown| self.follows(shown, |node| source.owners[node.0] == Some(index));
+            |shown: &Shown| self.follows(shown, |node| request.owners[node.0] == Some(index));
         let once = schedule.between(it.parked(), it.parked());
         let still = self
             .run(&it.clip, &replay, &Schedule { jumps: Vec::new(), ..once }, |shown| !moves(shown));
         let deviation = self.run(&it.clip, &replay, &schedule, moves).max(still);
 
-        if deviation.total(&it.clip) > source.tolerance {
+        if deviation.total(&it.clip) > request.tolerance {
             let is_at_fault = |part: &Part| {
-                part.misses() && part.fit.error * source.options.unit > source.tolerance
+                part.misses() && part.fit.error * request.options.unit > request.tolerance
             };
             let suspects = own()
                 .map(|(part, _)| part)
-                .filter(|part| is_at_fault(part) && !part.is_one_shot(source));
+                .filter(|part| is_at_fault(part) && !part.is_one_shot(request));
             let mut faults: Vec<Deviation> = suspects
                 .map(|part| {
                     let own = self.run(&it.clip, &replay, &schedule, |shown| {
                         self.follows(shown, |node| node == part.node())
                     });
-                    Deviation { part: source.scene.label(part.culprit(source)), ..own }
+                    Deviation { part: request.scene.label(part.culprit(request)), ..own }
                 })
-                .filter(|fault| fault.total(&it.clip) > source.tolerance)
+                .filter(|fault| fault.total(&it.clip) > request.tolerance)
                 .collect();
             // A one-shot part is out of place during every clip, and already has an error that says
             // why.
@@ -349,19 +352,19 @@ impl Judge<'_> {
                 faults.push(deviation.clone());
             }
             let bends = |fault: &Deviation| {
-                source.skins.keys().any(|&piece| source.scene.label(piece) == fault.part)
+                request.skins.keys().any(|&piece| request.scene.label(piece) == fault.part)
             };
             log.extend(faults.iter().map(|fault| {
                 fault.too_far(
                     &it.clip,
-                    source.tolerance,
+                    request.tolerance,
                     if bends(fault) { BENDS } else { UNLIKE_A_WAVE },
                 )
             }));
         }
         Ok(ClipReport {
             keys_in: it.keys,
-            ..deviation.report(&it.clip, source.tolerance, movers.len())
+            ..deviation.report(&it.clip, request.tolerance, movers.len())
         })
     }
 
@@ -373,7 +376,7 @@ impl Judge<'_> {
         clip: &Clip,
         log: &mut Diagnostics,
     ) -> Result<Option<ClipReport>, Refused> {
-        let movers = self.actors.iter().flatten().filter_map(|&id| self.stage.mover(id));
+        let movers = self.actors.iter().flatten().filter_map(|&id| self.bound.mover(id));
         let sweep = movers
             .flat_map(|it| it.groove.parameters())
             .filter_map(|it| Sweep::of(&it))
@@ -386,8 +389,8 @@ impl Judge<'_> {
             self.follows(shown, |node| clip.tracks.iter().any(|track| track.node == node))
         };
         let deviation = self.run(clip, &Replay { sweep, ..self.replay(None) }, &schedule, moves);
-        if deviation.total(clip) <= self.source.tolerance {
-            return Ok(Some(deviation.report(clip, self.source.tolerance, 1)));
+        if deviation.total(clip) <= self.request.tolerance {
+            return Ok(Some(deviation.report(clip, self.request.tolerance, 1)));
         }
         let problem = NOT_CARRIED.with(format!(
             "{:?} is only a preview of slot {slot}, which does not move {:?} that way",
@@ -405,19 +408,19 @@ impl Judge<'_> {
     /// Whether one of the nodes that carry `shown` passes the test.
     fn follows(&self, shown: &Shown, test: impl Fn(NodeId) -> bool) -> bool {
         let joints = self
-            .source
+            .request
             .skins
             .get(&shown.node)
             .into_iter()
             .flat_map(|skin| &skin.joints)
             .map(|joint| NodeId(joint.0));
-        joints.chain([shown.node]).any(|node| self.source.scene.lineage(node).any(&test))
+        joints.chain([shown.node]).any(|node| self.request.scene.lineage(node).any(&test))
     }
 
     fn replay(&self, running: Option<usize>) -> Replay<'_> {
         let clock = |part: &Part| match part
             .owner
-            .map(|owner| (&self.source.loops[owner], self.plan.clocks[owner]))
+            .map(|owner| (&self.request.loops[owner], self.plan.clocks[owner]))
         {
             Some((it, clock)) if part.owner == running => (clock - it.start, true),
             Some((it, clock)) => (clock - it.start + it.parked(), false),
@@ -429,16 +432,16 @@ impl Judge<'_> {
             .iter()
             .zip(&self.actors)
             .flat_map(|(part, actors)| actors.iter().map(move |&id| (id, clock(part))));
-        let order = self.stage.assembly.actors.in_file_order();
+        let order = self.bound.assembly.actors.in_file_order();
         let ticking = self.plan.parts.iter().zip(&self.actors).filter(|(part, _)| part.ticks);
         let ticking = ticking.filter_map(|(_, actors)| actors.last().copied()).collect();
         Replay {
-            stage: self.stage,
+            bound: self.bound,
             order,
             clocks: clocks.collect(),
             ticking,
             sweep: None,
-            unit: self.source.options.unit,
+            unit: self.request.options.unit,
         }
     }
 
@@ -450,14 +453,14 @@ impl Judge<'_> {
         schedule: &Schedule,
         chosen: impl Fn(&Shown) -> bool,
     ) -> Deviation {
-        let (scene, actors) = (&self.source.scene, &self.stage.assembly.actors);
+        let (scene, actors) = (&self.request.scene, &self.bound.assembly.actors);
         let shown: Vec<&Shown> = self.shown.iter().filter(|shown| chosen(shown)).collect();
         let needed: HashSet<ActorId> =
             shown.iter().flat_map(|shown| actors.lineage(shown.actor)).collect();
         let mut replay = replay.clone();
         replay.order.retain(|id| needed.contains(id));
         let mut player = Player::new(scene, Some(clip));
-        if self.source.skins.is_empty() {
+        if self.request.skins.is_empty() {
             player = player.only(
                 &shown.iter().flat_map(|shown| scene.lineage(shown.node)).collect::<Vec<_>>(),
             );

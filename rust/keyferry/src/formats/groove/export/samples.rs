@@ -2,10 +2,10 @@
 
 use glam::{DAffine3, DVec3};
 
-use super::mesh;
-use super::source::Source;
+use super::geometry;
+use super::request::Request;
 use crate::formats::groove::definition::Groove;
-use crate::formats::groove::fit::{Clock, Problem, SIZER, Slack, sizer};
+use crate::formats::groove::fit::{Problem, SIZER, SampleTimes, Slack, sizer};
 use crate::formats::groove::options::Game;
 use crate::scene::body::{Body, Bounds};
 use crate::scene::{Clip, NodeId, Player, Property, Track};
@@ -20,7 +20,7 @@ const SHARE_OF_PART: f64 = 0.01;
 const BOX_SAMPLES: u32 = 23;
 
 pub(super) struct Sampler<'a> {
-    source: &'a Source<'a>,
+    request: &'a Request<'a>,
     /// Of each loop.
     players: Vec<Player<'a>>,
     /// Of each node.
@@ -42,11 +42,11 @@ fn corners(bounds: &Bounds) -> [DVec3; 8] {
 }
 
 impl<'a> Sampler<'a> {
-    pub(super) fn new(source: &'a Source<'a>, share: f64) -> Self {
-        let scene = &source.scene;
-        let players = source.loops.iter().map(|it| Player::new(scene, Some(&it.clip))).collect();
+    pub(super) fn new(request: &'a Request<'a>, share: f64) -> Self {
+        let scene = &request.scene;
+        let players = request.loops.iter().map(|it| Player::new(scene, Some(&it.clip))).collect();
         let mut tracks = vec![Vec::new(); scene.nodes.len()];
-        source
+        request
             .loops
             .iter()
             .flat_map(|it| &it.clip.tracks)
@@ -58,29 +58,30 @@ impl<'a> Sampler<'a> {
         let magnifications =
             scene.nodes.iter().map(|node| node.parent.map_or(1.0, scale)).collect();
         let depth =
-            |node| scene.lineage(node).filter(|above| source.owners[above.0].is_some()).count();
+            |node| scene.lineage(node).filter(|above| request.owners[above.0].is_some()).count();
         let depth = scene
             .node_ids()
-            .filter(|node| source.owners[node.0].is_some())
+            .filter(|node| request.owners[node.0].is_some())
             .map(depth)
             .max()
             .unwrap_or(1);
-        let baked = source.loops.iter().map(|it| it.clip.bake_error).fold(0.0, f64::max);
-        let aim = share * (source.tolerance - baked).max(source.tolerance / 10.0);
-        let passengers = |node: NodeId| source.passengers.get(&node).into_iter().flatten().copied();
+        let baked = request.loops.iter().map(|it| it.clip.bake_error).fold(0.0, f64::max);
+        let aim = share * (request.tolerance - baked).max(request.tolerance / 10.0);
+        let carried_points =
+            |node: NodeId| request.carried_points.get(&node).into_iter().flatten().copied();
         let boxes = scene
             .node_ids()
-            .map(|node| Bounds::of(Body::of(scene, node).points).with(passengers(node)))
+            .map(|node| Bounds::of(Body::of(scene, node).points).with(carried_points(node)))
             .collect();
 
-        let mut sampler = Self { source, players, tracks, boxes, magnifications, aim, depth };
+        let mut sampler = Self { request, players, tracks, boxes, magnifications, aim, depth };
         for node in scene.parents_first().into_iter().rev() {
             if sampler.boxes[node.0] == Bounds::EMPTY {
                 sampler.boxes[node.0] =
-                    Bounds::of(Body::shell(0, &rest.world[node.0], source.size.shell).points);
+                    Bounds::of(Body::shell(0, &rest.world[node.0], request.size.shell).points);
             }
             let Some(parent) = scene[node].parent else { continue };
-            let length = source.owners[node.0].map(|owner| source.loops[owner].clip.duration);
+            let length = request.owners[node.0].map(|owner| request.loops[owner].clip.duration);
             let times = (0..length.map_or(1, |_| BOX_SAMPLES))
                 .map(|i| length.unwrap_or(0.0) * (f64::from(i) * 0.618_034).fract());
             let swept = times.flat_map(|time| {
@@ -98,10 +99,10 @@ impl<'a> Sampler<'a> {
 
     /// The product of `nodes`, outermost first, as a motion to fit. Their loop starts at `clock`.
     pub(super) fn problem(&self, nodes: &[NodeId], clock: f64) -> Problem {
-        let moving = nodes.iter().filter(|node| self.source.owners[node.0].is_some()).count();
+        let moving = nodes.iter().filter(|node| self.request.owners[node.0].is_some()).count();
         let mut problem = self.sample(nodes, clock, &[0.0; 3]);
         problem.budget *= moving.max(1) as f64 / self.depth as f64;
-        if !self.source.tolerance_given {
+        if !self.request.tolerance_given {
             problem.budget = problem.budget.min(SHARE_OF_PART * problem.lever());
         }
         problem
@@ -118,7 +119,7 @@ impl<'a> Sampler<'a> {
         let period = rates.reduce(f64::min).map_or(0.0, f64::recip);
         let mut problem =
             self.sample(nodes, clock, &[0.0, 0.1, 0.3, 0.7, 1.0].map(|share| share * period));
-        let moves = nodes.iter().any(|node| self.source.owners[node.0].is_some());
+        let moves = nodes.iter().any(|node| self.request.owners[node.0].is_some());
         problem.budget = problem.budget.min(if moves {
             SHARE_OF_PART * problem.lever()
         } else {
@@ -135,44 +136,45 @@ impl<'a> Sampler<'a> {
 
     /// `idle` are the times to take if the nodes stand still.
     fn sample(&self, nodes: &[NodeId], clock: f64, idle: &[f64]) -> Problem {
-        let (source, node) = (self.source, nodes[nodes.len() - 1]);
+        let (request, node) = (self.request, nodes[nodes.len() - 1]);
         let product = |nodes: &[NodeId], time: f64| {
-            source.in_units(
+            request.in_units(
                 nodes
                     .iter()
                     .fold(DAffine3::IDENTITY, |outer, &node| outer * self.local(node, time)),
             )
         };
-        let owner = nodes.iter().find_map(|node| source.owners[node.0]);
+        let owner = nodes.iter().find_map(|node| request.owners[node.0]);
         let (times, jumps) =
             owner.map_or_else(|| (idle.to_vec(), Vec::new()), |owner| self.times(nodes, owner));
         let on_clock =
             |clip_times: &[f64]| clip_times.iter().map(|time| time - times[0] + clock).collect();
         let origins_above =
             (1..nodes.len()).map(|below| product(&nodes[below..], times[0]).inverse().translation);
-        let model = source.origin(node).and_then(|origin| origin.model.as_deref());
-        let size = match mesh::real(&source.scene, node) {
-            Some(_) => Some(Bounds::of(Body::of(&source.scene, node).points))
-                .map(|it| (it.max - it.min) / source.options.unit),
+        let model = request.origin(node).and_then(|origin| origin.model.as_deref());
+        let size = match geometry::real(&request.scene, node) {
+            Some(_) => Some(Bounds::of(Body::of(&request.scene, node).points))
+                .map(|it| (it.max - it.min) / request.options.unit),
             None => (model == Some(SIZER)).then(|| sizer().size()),
         };
         Problem {
-            clock: Clock { times: on_clock(&times), jumps: on_clock(&jumps) },
+            clock: SampleTimes { times: on_clock(&times), jumps: on_clock(&jumps) },
             matrices: times.iter().map(|&time| product(nodes, time)).collect(),
-            corners: corners(&self.boxes[node.0]).map(|corner| corner / source.options.unit),
+            corners: corners(&self.boxes[node.0]).map(|corner| corner / request.options.unit),
             pivots: origins_above.filter(|pivot| pivot.is_finite()).collect(),
-            rest: nodes.iter().map(|&node| source.unposed[node.0]).product(),
+            rest: nodes.iter().map(|&node| request.unposed[node.0]).product(),
             size: size.unwrap_or_default(),
-            budget: self.aim / self.magnifications[nodes[0].0] / source.options.unit,
-            most_waves: source.options.max_waves.into(),
-            open_loops: source.options.open_loops,
-            for_dethrace: source.game == Some(Game::C1),
+            budget: self.aim / self.magnifications[nodes[0].0] / request.options.unit,
+            most_waves: request.options.max_waves.into(),
+            open_loops: request.options.open_loops,
+            for_dethrace: request.game == Some(Game::C1),
         }
     }
 
-    /// The times of [`Clock`] and of the leaps, on the clip's own clock.
+    /// The times of [`SampleTimes`] and of the leaps, on the clip's own clock.
     fn times(&self, nodes: &[NodeId], owner: usize) -> (Vec<f64>, Vec<f64>) {
-        let (start, end) = (self.source.loops[owner].start, self.source.loops[owner].clip.duration);
+        let (start, end) =
+            (self.request.loops[owner].start, self.request.loops[owner].clip.duration);
         let tracks = nodes
             .iter()
             .flat_map(|node| &self.tracks[node.0])
@@ -200,8 +202,8 @@ impl<'a> Sampler<'a> {
     }
 
     fn local(&self, node: NodeId, time: f64) -> DAffine3 {
-        self.source.owners[node.0].map_or_else(
-            || self.source.rest(node),
+        self.request.owners[node.0].map_or_else(
+            || self.request.rest(node),
             |owner| self.players[owner].local(node, time).to_affine(),
         )
     }

@@ -10,12 +10,12 @@ use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::{File, folder_of, name_of, stem_of};
 use crate::format::{Context, Output};
 use crate::formats::groove::assembly::Assembly;
-use crate::formats::groove::brender::ActorId;
-use crate::formats::groove::hint::NodeHint;
+use crate::formats::groove::binary::ActorId;
+use crate::formats::groove::bound::BoundGrooves;
+use crate::formats::groove::extras::NodeExtras;
 use crate::formats::groove::load::{Companions, KINDS};
 use crate::formats::groove::options::{Game, WriteOptions};
-use crate::formats::groove::stage::Stage;
-use crate::formats::groove::text::{GrooveFile, Host, Marker};
+use crate::formats::groove::syntax::{GrooveFile, Host, Marker};
 use crate::options::BAD_OPTION;
 
 pub(super) struct Target {
@@ -42,7 +42,7 @@ pub(super) struct ReadBack {
 
 impl Target {
     pub(super) fn load(
-        hints: &[NodeHint],
+        extras: &[NodeExtras],
         options: &WriteOptions,
         cx: &Context<'_>,
         log: &mut Diagnostics,
@@ -63,7 +63,7 @@ impl Target {
         let file = GrooveFile::parse(&path, &bytes, options.game, log);
 
         let mut companions = Companions::find(cx.files, folder_of(&path), stem_of(&path), log)?;
-        let remembered = hints.iter().find_map(|hint| hint.actor.as_ref()?.file.as_deref());
+        let remembered = extras.iter().find_map(|extras| extras.actor.as_ref()?.file.as_deref());
         // The ACT of an import counts only beside the grooves that it came with.
         let has_grooves = file.as_ref().is_ok_and(|file| !file.entries.is_empty());
         for act in options
@@ -88,8 +88,8 @@ impl Target {
         Ok(Self { path, file, assembly, earlier, stored, companions, game: options.game })
     }
 
-    pub(super) fn stage(&self) -> Stage<'_> {
-        Stage::new(&self.assembly, self.file.grooves())
+    pub(super) fn bound_grooves(&self) -> BoundGrooves<'_> {
+        BoundGrooves::new(&self.assembly, self.file.grooves())
     }
 
     /// Whether the text is a whole car or race whose ACT was not found.

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use glam::{DVec2, DVec3, Vec2, Vec3};
 
-use crate::formats::groove::brender::{Face, Model};
-use crate::formats::groove::hint::PLACEHOLDER_MATERIAL;
+use crate::formats::groove::binary::{Face, Model};
+use crate::formats::groove::extras::PLACEHOLDER_MATERIAL;
 use crate::scene::{MaterialId, Mesh, MeshId, NodeId, Primitive, Scene};
 
 /// A node's mesh, unless it has no triangles or only stands in for a missing model.

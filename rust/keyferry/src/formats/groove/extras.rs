@@ -4,11 +4,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::NAME;
-use super::brender::ActorId;
+use super::binary::ActorId;
+use super::bound::BoundGrooves;
 use super::codes::SETTING;
 use super::definition::{Groove, Trigger};
-use super::stage::Stage;
-use super::text::{Corner, GrooveFile};
+use super::syntax::{Corner, GrooveFile};
 use crate::diagnostic::Diagnostics;
 use crate::scene::Extras;
 
@@ -19,7 +19,7 @@ pub(super) const PLACEHOLDER_MATERIAL: &str = "Groove placeholder";
 /// The settings of a node.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct NodeHint {
+pub(super) struct NodeExtras {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) lollipop: Option<Lollipop>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -40,7 +40,7 @@ pub(super) struct NodeHint {
     pub(super) actor: Option<Origin>,
 }
 
-impl NodeHint {
+impl NodeExtras {
     pub(super) fn binds_slots(&self) -> bool {
         self.suspension_slot.or(self.steering_slot).or(self.spin_slot).is_some()
     }
@@ -114,8 +114,8 @@ pub(super) struct StoredGroove {
 
 impl Origin {
     /// The origin of every actor, by its id.
-    pub(super) fn of_all(stage: &Stage<'_>, file: &GrooveFile) -> Vec<Self> {
-        let (actors, clock) = (&stage.assembly.actors, file.clock());
+    pub(super) fn of_all(bound: &BoundGrooves<'_>, file: &GrooveFile) -> Vec<Self> {
+        let (actors, clock) = (&bound.assembly.actors, file.clock());
         let origin = |index: usize| {
             let actor = actors[ActorId(index)].clone();
             Self {
@@ -133,7 +133,7 @@ impl Origin {
         };
         let mut origins: Vec<Self> = (0..actors.count()).map(origin).collect();
         for (order, groove) in (0..).zip(file.grooves()) {
-            if let Some(origin) = stage.by_name.get(&groove.actor).map(|id| &mut origins[id.0]) {
+            if let Some(origin) = bound.by_name.get(&groove.actor).map(|id| &mut origins[id.0]) {
                 origin.grooves.push(StoredGroove { order, groove: groove.clone() });
                 origin.clock = clock;
             }
@@ -157,7 +157,7 @@ impl Origin {
 /// What a material was in its MAT.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct MaterialHint {
+pub(super) struct MaterialExtras {
     pub(super) name: String,
     /// Absent if no MAT had it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -167,11 +167,11 @@ pub(super) struct MaterialHint {
     pub(super) texture: Option<String>,
 }
 
-pub(super) fn extras_of(hint: &impl Serialize) -> Extras {
-    serde_json::to_value(hint).map(|value| (NAME.to_owned(), value)).into_iter().collect()
+pub(super) fn extras_of(extras: &impl Serialize) -> Extras {
+    serde_json::to_value(extras).map(|value| (NAME.to_owned(), value)).into_iter().collect()
 }
 
-/// The hint in the extras of `owner`. A faulty one is reported and ignored.
+/// The extras in the extras of `owner`. A faulty one is reported and ignored.
 pub(super) fn read<T: DeserializeOwned>(
     extras: &Extras,
     owner: &str,

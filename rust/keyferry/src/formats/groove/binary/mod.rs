@@ -5,13 +5,14 @@
 mod act;
 mod dat;
 mod mat;
+pub(super) mod twt;
 
 use bytes::{BufMut, Bytes};
 
 pub(super) use self::act::{Actor, ActorId, Actors};
 pub(super) use self::dat::{Face, Model};
 pub(super) use self::mat::Material;
-use super::text::{decode_name, encode_name};
+use super::syntax::{decode_name, encode_name};
 
 const END: u32 = 0x00;
 const FILE_INFO: u32 = 0x12;
