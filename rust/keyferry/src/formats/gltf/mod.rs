@@ -1,6 +1,6 @@
 //! glTF 2.0, as `.gltf` and `.glb`.
 //!
-//! Reading gives a [`Scene`] that keeps its document as a [`Source`]. Writing edits that document
+//! Reading gives a [`Scene`] that keeps its document as a [`Original`]. Writing edits that document
 //! where the scene differs from the one read, so what Keyferry does not understand passes through.
 //! A scene from another format is the same edit, made to an empty document.
 
@@ -94,7 +94,7 @@ impl Format for Gltf {
 
 /// The document that a scene was read from.
 #[derive(Debug, Default)]
-struct Source {
+struct Original {
     /// UTF-8.
     json: Bytes,
     /// `None` for a buffer that only stands in for compressed data.
@@ -111,7 +111,7 @@ struct Source {
     instanced: Vec<usize>,
 }
 
-impl Source {
+impl Original {
     fn of(scene: &Scene) -> Option<&Self> {
         scene.source.as_deref()?.downcast_ref()
     }

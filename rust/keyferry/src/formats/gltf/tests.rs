@@ -25,7 +25,7 @@ fn read(bytes: impl Into<Bytes>) -> Scene {
 /// The written JSON, and the scene that it reads as.
 fn rewritten(scene: &Scene) -> (Value, Scene) {
     let again = read(within(|cx, log| Gltf::Binary.write(scene, cx, log)).files[0].bytes());
-    (serde_json::from_slice(&Source::of(&again).unwrap().json).unwrap(), again)
+    (serde_json::from_slice(&Original::of(&again).unwrap().json).unwrap(), again)
 }
 
 /// A document with one accessor for each of these lists of numbers, whose width comes first.

@@ -15,7 +15,7 @@ use crate::scene::Array;
 
 /// Bytes that any file may unpack to, and how many more for each byte of its buffers. A few bytes
 /// of JSON can ask for any number of zeros.
-const ALLOWANCE: (usize, usize) = (256 << 20, 16);
+const UNPACKED_BYTES: (usize, usize) = (256 << 20, 16);
 
 /// The buffers of a document, and what has been unpacked from them.
 pub(super) struct Data<'a> {
@@ -75,7 +75,7 @@ impl<'a> Data<'a> {
             buffers,
             decompressed: vec![OnceCell::new(); root.buffer_views.len()],
             floats: vec![OnceCell::new(); root.accessors.len()],
-            allowed: ALLOWANCE.0.saturating_add(stored.saturating_mul(ALLOWANCE.1)),
+            allowed: UNPACKED_BYTES.0.saturating_add(stored.saturating_mul(UNPACKED_BYTES.1)),
             spent: Cell::new(0),
         }
     }

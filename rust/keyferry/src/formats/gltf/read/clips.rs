@@ -37,17 +37,17 @@ fn clip(animation: &Animation, root: &Root, data: &Data<'_>) -> Result<Clip, Fau
     }
     for (index, channel) in animation.channels.iter().enumerate() {
         let sampler = item("sampler", &animation.samplers, channel.sampler)?;
-        match aim(&channel.target) {
-            Aim::Node(node, property) => {
+        match driven(&channel.target) {
+            Driven::Node(node, property) => {
                 item("node", &root.nodes, node.0)?;
                 clip.tracks
                     .push(Track { origin: Some(index), ..track(node, property, sampler, data)? });
             }
-            Aim::Other(pointer) => match material_track(&pointer, sampler, root, data)? {
+            Driven::Other(pointer) => match material_track(&pointer, sampler, root, data)? {
                 Some(track) if add_material_track(&mut clip, &track) => {}
                 _ => clip.other_channels.push(pointer),
             },
-            Aim::Nothing => {}
+            Driven::Nothing => {}
         }
     }
     Ok(clip)
@@ -92,21 +92,21 @@ fn add_material_track(clip: &mut Clip, track: &MaterialTrack) -> bool {
 }
 
 /// What a channel drives.
-enum Aim {
+enum Driven {
     Node(NodeId, Property),
     Other(String),
     Nothing,
 }
 
-fn aim(target: &Target) -> Aim {
+fn driven(target: &Target) -> Driven {
     let pointer =
         target.extensions.as_ref().and_then(|extensions| extensions[POINTER]["pointer"].as_str());
     let place = pointer.map_or(target.node.map(|node| (node, target.path.as_str())), node_pointer);
     match (place.map(|(node, path)| (node, path, property_at(path))), pointer) {
-        (Some((node, _, Some(property))), _) => Aim::Node(NodeId(node), property),
-        (_, Some(pointer)) => Aim::Other(pointer.to_owned()),
-        (Some((node, path, None)), None) => Aim::Other(format!("/nodes/{node}/{path}")),
-        (None, None) => Aim::Nothing,
+        (Some((node, _, Some(property))), _) => Driven::Node(NodeId(node), property),
+        (_, Some(pointer)) => Driven::Other(pointer.to_owned()),
+        (Some((node, path, None)), None) => Driven::Other(format!("/nodes/{node}/{path}")),
+        (None, None) => Driven::Nothing,
     }
 }
 

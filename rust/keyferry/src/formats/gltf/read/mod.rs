@@ -15,7 +15,7 @@ use self::accessors::Data;
 use super::container::Content;
 use super::extensions::INSTANCING;
 use super::schema::{self, Root};
-use super::{MALFORMED, Rope, Source, UNKNOWN_EXTENSION, census, extensions, extras};
+use super::{MALFORMED, Original, Rope, UNKNOWN_EXTENSION, census, extensions, extras};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::UNREADABLE_FILE;
 use crate::format::Context;
@@ -111,7 +111,7 @@ pub(super) fn read(
     let notes = extras::take_notes(&mut scene, log);
 
     let is_inline = |buffer: &gltf_json::Buffer| buffer.uri.as_deref().is_some_and(uri::is_inline);
-    scene.source = Some(Arc::new(Source {
+    scene.source = Some(Arc::new(Original {
         json: content.json,
         buffers,
         inline: !root.buffers.is_empty() && root.buffers.iter().all(is_inline),

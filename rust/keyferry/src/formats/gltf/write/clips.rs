@@ -6,7 +6,7 @@ use gltf_json::accessor::{ComponentType, Type};
 use serde_json::json;
 
 use super::material_tracks::is_material_channel;
-use super::store::{Accessor, Role};
+use super::store::{Accessor, Purpose};
 use super::{Editor, Json, rename};
 use crate::diagnostic::Diagnostics;
 use crate::export::losses::NOT_CARRIED;
@@ -62,7 +62,7 @@ impl<'a> Editor<'a> {
             }
             let sampler = match old_tracks.next_if(|old| old.origin == Some(index)) {
                 Some(old) => {
-                    let track = self.heirs[old.node.0]
+                    let track = self.new_ids[old.node.0]
                         .and_then(|node| unwritten.remove(&(node, old.property)));
                     let Some(track) = track else { continue };
                     self.follow_node(channel.entry(&["target"]));
@@ -105,18 +105,19 @@ impl<'a> Editor<'a> {
     /// Renumbers the node of a channel's target; `false` if that node is gone.
     fn follow_node(&self, target: &mut Json<'_>) -> bool {
         let mut alive = true;
-        let mut heir = |node: usize| {
-            let heir = self.heirs.get(node).map_or(Some(node), |heir| heir.map(|heir| heir.0));
-            alive &= heir.is_some();
-            heir.filter(|&heir| heir != node)
+        let mut new_id = |node: usize| {
+            let new_id =
+                self.new_ids.get(node).map_or(Some(node), |new_id| new_id.map(|new_id| new_id.0));
+            alive &= new_id.is_some();
+            new_id.filter(|&new_id| new_id != node)
         };
         target.visit("node", &mut |json| {
-            json.index().and_then(&mut heir).into_iter().for_each(|node| *json = node.into())
+            json.index().and_then(&mut new_id).into_iter().for_each(|node| *json = node.into())
         });
         target.visit(POINTER_PATH, &mut |json| {
             let pointer = json.string().unwrap_or_default();
             if let Some((node, path)) =
-                node_pointer(&pointer).and_then(|(node, path)| Some((heir(node)?, path)))
+                node_pointer(&pointer).and_then(|(node, path)| Some((new_id(node)?, path)))
             {
                 *json = Json::of(&format!("/nodes/{node}/{path}"));
             }
@@ -136,7 +137,7 @@ impl<'a> Editor<'a> {
     /// Makes `json` play `track`.
     fn sampler(&mut self, mut json: Json<'a>, track: &Track) -> Json<'a> {
         let old_output = json.index_at("output");
-        let values = |kind| Accessor::floats(Role::Keys, kind, track.values.bytes());
+        let values = |kind| Accessor::floats(Purpose::Keys, kind, track.values.bytes());
         let values = match track.property {
             Property::Translation | Property::Scale => values(Type::Vec3),
             Property::Rotation => {
@@ -147,7 +148,7 @@ impl<'a> Editor<'a> {
             }
             Property::Visibility => {
                 let shown = track.values.iter().map(|&value| u8::from(value != 0.0)).collect();
-                Accessor::new(Role::Keys, Type::Scalar, ComponentType::U8, shown)
+                Accessor::new(Purpose::Keys, Type::Scalar, ComponentType::U8, shown)
             }
         };
         self.keys(json, track, values)
@@ -156,7 +157,7 @@ impl<'a> Editor<'a> {
     /// Gives the sampler `json` the times and the interpolation of `track`, and these `values`.
     pub(super) fn keys(&mut self, mut json: Json<'a>, track: &Track, values: Accessor) -> Json<'a> {
         let (old_input, old_output) = (json.index_at("input"), json.index_at("output"));
-        let times = Accessor::floats(Role::Times, Type::Scalar, track.times.bytes());
+        let times = Accessor::floats(Purpose::Times, Type::Scalar, track.times.bytes());
         json.set("input", self.store.replace(old_input, &mut self.json, times));
         json.set("output", self.store.replace(old_output, &mut self.json, values));
         let interpolation = match track.interpolation {

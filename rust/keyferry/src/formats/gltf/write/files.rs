@@ -12,7 +12,7 @@ use crate::diagnostic::{Diagnostics, Refused};
 use crate::files;
 use crate::format::{Context, Output};
 use crate::formats::gltf::read::uri;
-use crate::formats::gltf::{Gltf, Rope, Source, container};
+use crate::formats::gltf::{Gltf, Original, Rope, container};
 use crate::names::{UniqueNames, slug};
 
 const ESCAPED: &AsciiSet =
@@ -86,7 +86,7 @@ impl Earlier {
 }
 
 impl<'a> SideFiles<'a> {
-    pub(super) fn new(kind: Gltf, source: &Source, cx: &'a Context<'a>) -> Self {
+    pub(super) fn new(kind: Gltf, source: &Original, cx: &'a Context<'a>) -> Self {
         let mut earlier = Earlier::read(cx.path, cx).unwrap_or_default();
         let is_in_place = earlier.json == source.json;
         if is_in_place && !earlier.references.is_empty() {

@@ -3,7 +3,7 @@
 use gltf_json::accessor::Type;
 use serde_json::json;
 
-use super::store::{Accessor, Role};
+use super::store::{Accessor, Purpose};
 use super::{Editor, Json};
 use crate::formats::gltf::extensions::POINTER;
 use crate::formats::gltf::material_paths::{self, OFFSET};
@@ -32,7 +32,7 @@ impl<'a> Editor<'a> {
             let values = self.values_at(&path, track);
             let kind =
                 [Type::Scalar, Type::Vec2, Type::Vec3, Type::Vec4][track.property.width() - 1];
-            let values = Accessor::floats(Role::Keys, kind, values.bytes());
+            let values = Accessor::floats(Purpose::Keys, kind, values.bytes());
             let sampler = self.keys(Json::default(), &track.keys(), values);
             let pointer = format!("/materials/{}/{}", track.material.0, path.join("/"));
             self.declare(POINTER);

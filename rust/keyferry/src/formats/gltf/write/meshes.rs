@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use glam::{DMat4, Vec3};
 use gltf_json::accessor::{ComponentType, Type};
 
-use super::store::{Accessor, Role};
+use super::store::{Accessor, Purpose};
 use super::{Editor, Json, rename};
 use crate::formats::gltf::extensions::DRACO;
 use crate::scene::{Array, Mesh, NodeId, Primitive, Skin};
@@ -93,13 +93,15 @@ impl<'a> Editor<'a> {
         let colors: Array<[f32; 4]> = primitive.colors.iter().map(color).collect();
 
         let mut attributes = Json::default();
+        attributes.put(
+            &["POSITION"],
+            self.vertices(Purpose::Positions, Type::Vec3, &primitive.positions),
+        );
+        attributes.put(&["NORMAL"], self.vertices(Purpose::Vertices, Type::Vec3, &normals));
+        attributes.put(&["TANGENT"], self.vertices(Purpose::Vertices, Type::Vec4, &tangents));
         attributes
-            .put(&["POSITION"], self.vertices(Role::Positions, Type::Vec3, &primitive.positions));
-        attributes.put(&["NORMAL"], self.vertices(Role::Vertices, Type::Vec3, &normals));
-        attributes.put(&["TANGENT"], self.vertices(Role::Vertices, Type::Vec4, &tangents));
-        attributes
-            .put(&["TEXCOORD_0"], self.vertices(Role::Vertices, Type::Vec2, &Array::from(uvs)));
-        attributes.put(&["COLOR_0"], self.vertices(Role::Vertices, Type::Vec4, &colors));
+            .put(&["TEXCOORD_0"], self.vertices(Purpose::Vertices, Type::Vec2, &Array::from(uvs)));
+        attributes.put(&["COLOR_0"], self.vertices(Purpose::Vertices, Type::Vec4, &colors));
         json.set("attributes", attributes);
         json.put(&["indices"], self.indices(primitive));
         json.put(&["mode"], primitive.triangles.is_empty().then_some(POINTS));
@@ -108,19 +110,20 @@ impl<'a> Editor<'a> {
             let offsets =
                 primitive.morphs.get(target).filter(|offsets| !offsets.is_empty()).cloned();
             let offsets = offsets.unwrap_or_else(|| vec![[0.0; 3]; count].into());
-            serde_json::json!({"POSITION": self.vertices(Role::Positions, Type::Vec3, &offsets)})
+            serde_json::json!({"POSITION": self.vertices(Purpose::Positions, Type::Vec3, &offsets)})
         };
         json.put_list("targets", (0..targets).map(target));
     }
 
     fn vertices<T: Pod + Send>(
         &mut self,
-        role: Role,
+        purpose: Purpose,
         kind: Type,
         floats: &Array<T>,
     ) -> Option<usize> {
-        (!floats.is_empty())
-            .then(|| self.store.add(&mut self.json, Accessor::floats(role, kind, floats.bytes())))
+        (!floats.is_empty()).then(|| {
+            self.store.add(&mut self.json, Accessor::floats(purpose, kind, floats.bytes()))
+        })
     }
 
     fn indices(&mut self, primitive: &Primitive) -> Option<usize> {
@@ -136,8 +139,10 @@ impl<'a> Editor<'a> {
             (ComponentType::U32, primitive.triangles.bytes().clone())
         };
         Some(
-            self.store
-                .add(&mut self.json, Accessor::new(Role::Indices, Type::Scalar, component, bytes)),
+            self.store.add(
+                &mut self.json,
+                Accessor::new(Purpose::Indices, Type::Scalar, component, bytes),
+            ),
         )
     }
 
@@ -171,7 +176,7 @@ impl<'a> Editor<'a> {
             let weights: Array<[f32; 4]> =
                 slots().map(|slots| slots.map(|(_, weight)| weight as f32)).collect();
             let joints = Accessor::new(
-                Role::Vertices,
+                Purpose::Vertices,
                 Type::Vec4,
                 ComponentType::U16,
                 joints.bytes().clone(),
@@ -182,7 +187,7 @@ impl<'a> Editor<'a> {
             );
             json.put(
                 &["attributes", &format!("WEIGHTS_{set}")],
-                self.vertices(Role::Vertices, Type::Vec4, &weights),
+                self.vertices(Purpose::Vertices, Type::Vec4, &weights),
             );
         }
     }
@@ -198,10 +203,10 @@ impl<'a> Editor<'a> {
                 let leads = |root: &NodeId| {
                     skin.joints.iter().all(|&joint| scene.lineage(joint).any(|id| id == *root))
                 };
-                let heir = self.heirs.get(old).copied().flatten();
+                let new_id = self.new_ids.get(old).copied().flatten();
                 json.put(
                     &["skeleton"],
-                    heir.filter(|root| root.0 == old || leads(root)).map(|root| root.0),
+                    new_id.filter(|root| root.0 == old || leads(root)).map(|root| root.0),
                 );
             }
             if skin.inverse_binds != before.inverse_binds {
@@ -209,8 +214,11 @@ impl<'a> Editor<'a> {
                     .inverse_binds
                     .iter()
                     .map(|&matrix| DMat4::from(matrix).as_mat4().to_cols_array());
-                let matrices =
-                    Accessor::floats(Role::Matrices, Type::Mat4, Array::from_iter(columns).bytes());
+                let matrices = Accessor::floats(
+                    Purpose::Matrices,
+                    Type::Mat4,
+                    Array::from_iter(columns).bytes(),
+                );
                 json.set("inverseBindMatrices", self.store.add(&mut self.json, matrices));
             }
         }

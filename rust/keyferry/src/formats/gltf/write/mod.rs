@@ -3,18 +3,19 @@
 mod clips;
 mod files;
 mod json;
+mod layout;
 mod legal;
 mod material_tracks;
 mod materials;
 mod meshes;
 mod nodes;
-mod pack;
+
 mod reduced;
 mod store;
 
 use self::json::Json;
 use self::store::Store;
-use super::{Gltf, Source, UNKNOWN_EXTENSION, extensions};
+use super::{Gltf, Original, UNKNOWN_EXTENSION, extensions};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::{ClipReport, Context, Written};
 use crate::scene::{NodeId, Scene};
@@ -29,8 +30,8 @@ pub(super) fn write(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
-    let empty = Source { json: EMPTY_DOCUMENT.into(), ..Source::default() };
-    let source = Source::of(scene).unwrap_or(&empty);
+    let empty = Original { json: EMPTY_DOCUMENT.into(), ..Original::default() };
+    let source = Original::of(scene).unwrap_or(&empty);
     let legal = legal::scene(scene, &source.scene);
     let finish = |scene: &Scene, log: &mut Diagnostics| document(scene, source, kind, cx, log);
     let (finished, mut clips) = match cx.tolerance {
@@ -43,7 +44,7 @@ pub(super) fn write(
 
 fn document(
     scene: &Scene,
-    source: &Source,
+    source: &Original,
     kind: Gltf,
     cx: &Context<'_>,
     log: &mut Diagnostics,
@@ -58,7 +59,7 @@ fn document(
     editor.clips(log);
     editor.warn_of_renumbering(log);
     let binary =
-        pack::pack(&mut editor.json, editor.store, source, editor.unknown.is_empty(), log)?;
+        layout::lay_out(&mut editor.json, editor.store, source, editor.unknown.is_empty(), log)?;
     side.finish(editor.json, binary, source.inline, log)
 }
 
@@ -67,27 +68,27 @@ struct Editor<'a> {
     json: Json<'a>,
     store: Store,
     scene: &'a Scene,
-    source: &'a Source,
+    source: &'a Original,
     /// What became of each of the source's nodes.
-    heirs: Vec<Option<NodeId>>,
+    new_ids: Vec<Option<NodeId>>,
     /// The extensions in use that may refer to anything by number.
     unknown: Vec<String>,
 }
 
 impl<'a> Editor<'a> {
-    fn new(scene: &'a Scene, source: &'a Source) -> Self {
+    fn new(scene: &'a Scene, source: &'a Original) -> Self {
         let mut json = Json::raw(str::from_utf8(&source.json).unwrap_or(EMPTY_DOCUMENT));
         let used = json.list("extensionsUsed").iter().filter_map(Json::string);
         let unknown = used.filter(|name| !extensions::is_known(name)).collect();
-        let mut heirs = vec![None; source.scene.nodes.len()];
+        let mut new_ids = vec![None; source.scene.nodes.len()];
         for id in scene.node_ids().rev() {
             scene[id]
                 .origin
-                .and_then(|origin| heirs.get_mut(origin))
+                .and_then(|origin| new_ids.get_mut(origin))
                 .into_iter()
-                .for_each(|heir| *heir = Some(id));
+                .for_each(|new_id| *new_id = Some(id));
         }
-        Self { store: Store::new(&mut json), json, scene, source, heirs, unknown }
+        Self { store: Store::new(&mut json), json, scene, source, new_ids, unknown }
     }
 
     /// Lists an extension as used.
@@ -103,7 +104,7 @@ impl<'a> Editor<'a> {
     }
 
     fn renumbers_nodes(&self) -> bool {
-        self.heirs.iter().enumerate().any(|(origin, heir)| *heir != Some(NodeId(origin)))
+        self.new_ids.iter().enumerate().any(|(origin, new_id)| *new_id != Some(NodeId(origin)))
     }
 
     fn warn_of_renumbering(&self, log: &mut Diagnostics) {

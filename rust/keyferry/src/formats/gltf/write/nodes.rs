@@ -57,7 +57,7 @@ impl Editor<'_> {
             .source
             .notes
             .iter()
-            .map(|(holder, notes)| Some((self.heirs[holder.0]?, notes.clone())));
+            .map(|(holder, notes)| Some((self.new_ids[holder.0]?, notes.clone())));
         let inherited: Option<Notes> = inherited.collect();
         inherited
             .filter(|_| extras::same_notes(self.scene, &self.source.scene))
@@ -69,7 +69,7 @@ impl Editor<'_> {
         let listed: Vec<usize> = json.list("children").iter().filter_map(Json::index).collect();
         let mut missing: HashSet<NodeId> = children.iter().copied().collect();
         let candidates =
-            listed.iter().filter_map(|&child| self.heirs[child]).chain(children.iter().copied());
+            listed.iter().filter_map(|&child| self.new_ids[child]).chain(children.iter().copied());
         let wanted: Vec<usize> =
             candidates.filter(|child| missing.remove(child)).map(|child| child.0).collect();
         if wanted != listed {
@@ -103,18 +103,18 @@ impl Editor<'_> {
         if same_parents && self.scene.nodes.len() == before.nodes.len() && !self.renumbers_nodes() {
             return;
         }
-        let (default, mut heirs_by_tree) =
+        let (default, mut new_roots) =
             (self.json.index_at("scene").unwrap_or(0), vec![Vec::new(); before.nodes.len()]);
-        for (heir, old_root) in self.heirs.iter().zip(before.roots()) {
-            heirs_by_tree[old_root.0].extend(heir.map(|heir| roots[heir.0].0));
+        for (new_id, old_root) in self.new_ids.iter().zip(before.roots()) {
+            new_roots[old_root.0].extend(new_id.map(|new_id| roots[new_id.0].0));
         }
-        let old_trees: HashSet<usize> = heirs_by_tree.iter().flatten().copied().collect();
+        let old_trees: HashSet<usize> = new_roots.iter().flatten().copied().collect();
         for (index, json) in self.json.list("scenes").iter_mut().enumerate() {
             let listed = json.take_list("nodes");
             let kept = listed
                 .iter()
                 .filter_map(Json::index)
-                .flat_map(|root| heirs_by_tree[root].iter().copied());
+                .flat_map(|root| new_roots[root].iter().copied());
             let added = roots
                 .iter()
                 .map(|root| root.0)

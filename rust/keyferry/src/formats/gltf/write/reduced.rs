@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use super::files::Finished;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::{ClipReport, Context};
-use crate::formats::gltf::{Rope, Source, read};
+use crate::formats::gltf::{Original, Rope, read};
+use crate::length::Length;
 use crate::reduce::{Goal, NOT_REDUCED, Reducer};
 use crate::scene::{Clip, NodeId, Scene};
 use crate::tokens::Properties;
@@ -15,7 +16,7 @@ use crate::tokens::Properties;
 /// `finish` makes the document of a scene.
 pub(super) fn write(
     scene: &Scene,
-    source: &Source,
+    source: &Original,
     finish: impl Fn(&Scene, &mut Diagnostics) -> Result<Finished, Refused>,
     cx: &Context<'_>,
     log: &mut Diagnostics,
@@ -62,7 +63,8 @@ pub(super) fn write(
         if size(&whole) < size(&finished) {
             let note =
                 NOT_REDUCED.with("all keys are kept, since the file would be larger with fewer");
-            log.push(note.help("a larger --tolerance may remove enough to make it smaller"));
+            let larger = Length::Metres(10.0 * tolerance).to_string().replace(' ', "");
+            log.push(note.advise("remove enough to make it smaller", "tolerance", larger));
             finished = whole;
         }
     }
@@ -89,7 +91,7 @@ pub(super) fn write(
 }
 
 /// For each node, whether it is or carries one with instances, which a scene does not hold.
-fn above_instances(scene: &Scene, source: &Source) -> Vec<bool> {
+fn above_instances(scene: &Scene, source: &Original) -> Vec<bool> {
     let mut above = vec![false; scene.nodes.len()];
     let instanced = |id: &NodeId| {
         scene[*id].origin.is_some_and(|origin| source.instanced.binary_search(&origin).is_ok())

@@ -7,12 +7,12 @@ use gltf_json::accessor::{ComponentType, Type};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Json;
-use super::pack::{ACCESSOR_USERS, VIEW_USERS, referenced};
+use super::layout::{ACCESSOR_USERS, VIEW_USERS, referenced};
 use crate::scene::Array;
 
 /// What data is for, which decides the view it may share and whether it needs bounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Role {
+pub(super) enum Purpose {
     Times,
     Keys,
     Matrices,
@@ -23,7 +23,7 @@ pub(super) enum Role {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Accessor {
-    pub(super) role: Role,
+    pub(super) purpose: Purpose,
     kind: Type,
     component: ComponentType,
     normalized: bool,
@@ -31,27 +31,32 @@ pub(super) struct Accessor {
 }
 
 impl Accessor {
-    pub(super) fn new(role: Role, kind: Type, component: ComponentType, bytes: Bytes) -> Self {
-        Self { role, kind, component, normalized: false, bytes }
+    pub(super) fn new(
+        purpose: Purpose,
+        kind: Type,
+        component: ComponentType,
+        bytes: Bytes,
+    ) -> Self {
+        Self { purpose, kind, component, normalized: false, bytes }
     }
 
-    pub(super) fn floats(role: Role, kind: Type, bytes: &Bytes) -> Self {
-        Self::new(role, kind, ComponentType::F32, bytes.clone())
+    pub(super) fn floats(purpose: Purpose, kind: Type, bytes: &Bytes) -> Self {
+        Self::new(purpose, kind, ComponentType::F32, bytes.clone())
     }
 
     /// All but where its bytes are.
     fn describe<'a>(&self) -> Json<'a> {
         let width = self.kind.multiplicity();
         // Room for the view and the offset as well.
-        let mut members = Vec::with_capacity(if self.role == Role::Keys { 5 } else { 7 });
+        let mut members = Vec::with_capacity(if self.purpose == Purpose::Keys { 5 } else { 7 });
         members.push(("componentType".into(), (self.component.as_gl_enum() as usize).into()));
         members.push(("count".into(), (self.bytes.len() / (width * self.component.size())).into()));
         members.push(("type".into(), Json::of(&self.kind)));
         members.extend(self.normalized.then(|| ("normalized".into(), Json::raw("true"))));
-        if matches!(self.role, Role::Times | Role::Positions) {
+        if matches!(self.purpose, Purpose::Times | Purpose::Positions) {
             let numbers = Array::<f32>::from_bytes(self.bytes.clone());
-            let bounds = |axis: usize| match self.role {
-                Role::Times => (numbers[0], numbers[numbers.len() - 1]),
+            let bounds = |axis: usize| match self.purpose {
+                Purpose::Times => (numbers[0], numbers[numbers.len() - 1]),
                 _ => numbers[axis..]
                     .iter()
                     .step_by(width)
@@ -86,7 +91,7 @@ pub(super) struct Store {
     /// Those after the source's.
     pub(super) views: Vec<Bytes>,
     /// An index into `accessors` by the hash of its bytes, so that equal ones are stored once.
-    known: HashMap<(Role, u64), usize>,
+    known: HashMap<(Purpose, u64), usize>,
 }
 
 impl Store {
@@ -122,7 +127,7 @@ impl Store {
         if inherited.is_empty() {
             let twin = *self
                 .known
-                .entry((accessor.role, xxh3_64(&accessor.bytes)))
+                .entry((accessor.purpose, xxh3_64(&accessor.bytes)))
                 .or_insert(self.accessors.len());
             if self.accessors.get(twin) == Some(&accessor) {
                 return self.used_accessors.len() + twin;

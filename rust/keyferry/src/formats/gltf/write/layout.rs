@@ -11,11 +11,11 @@ use gltf_json::buffer::{ARRAY_BUFFER, ELEMENT_ARRAY_BUFFER};
 use gltf_json::validation::Checked;
 
 use super::Json;
-use super::store::{Role, Store};
+use super::store::{Purpose, Store};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::losses::NOT_CARRIED;
 use crate::formats::gltf::extensions::MESHOPT;
-use crate::formats::gltf::{MALFORMED, Rope, Source};
+use crate::formats::gltf::{MALFORMED, Original, Rope};
 
 pub(super) const ACCESSOR_USERS: &[&str] = &[
     "meshes/*/primitives/*/attributes/*",
@@ -49,10 +49,10 @@ pub(super) fn referenced(document: &mut Json<'_>, list: &str, users: &[&str]) ->
 
 /// Returns the first buffer. Unless `may_renumber`, the source's accessors and views keep their
 /// numbers.
-pub(super) fn pack(
+pub(super) fn lay_out(
     document: &mut Json<'_>,
     store: Store,
-    source: &Source,
+    source: &Original,
     may_renumber: bool,
     log: &mut Diagnostics,
 ) -> Result<Rope, Refused> {
@@ -74,17 +74,21 @@ pub(super) fn pack(
 
     let (accessors, views) = (document.take_list("accessors"), document.take_list("bufferViews"));
     let mut layout = Layout { source, accessors, views, binary: Rope::default(), unpacked: 0 };
-    let mut tenants: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    let mut accessors_left: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, accessor) in layout.accessors.iter_mut().enumerate() {
         let view = accessor
             .index_at("bufferView")
             .filter(|&view| thinned.get(view) == Some(&true) && !whole[view]);
-        view.into_iter().for_each(|view| tenants.entry(view).or_default().push(index));
+        view.into_iter().for_each(|view| accessors_left.entry(view).or_default().push(index));
     }
     for (index, &dead) in dead_views.iter().enumerate().take(store.used_views.len()) {
         if dead {
             layout.views[index] = Json::raw(r#"{"buffer":0,"byteLength":1}"#);
-        } else if tenants.get(&index).and_then(|tenants| layout.thin(index, tenants)).is_none() {
+        } else if accessors_left
+            .get(&index)
+            .and_then(|accessors_left| layout.thin(index, accessors_left))
+            .is_none()
+        {
             layout.carry(index).ok_or_else(|| {
                 log.refuse(MALFORMED.with(format!("buffer view {index} lies outside its buffer")))
             })?;
@@ -167,7 +171,7 @@ fn buffers(document: &mut Json<'_>, length: usize, unpacked: usize, log: &mut Di
 }
 
 struct Layout<'a, 'b> {
-    source: &'b Source,
+    source: &'b Original,
     accessors: Vec<Json<'a>>,
     views: Vec<Json<'a>>,
     binary: Rope,
@@ -183,7 +187,7 @@ fn locate(view: &mut Json<'_>, buffer: usize, start: usize, length: usize) {
 }
 
 /// The bytes that a view, or the compressed form of one, points at in the source.
-fn stored(view: &mut Json<'_>, source: &Source) -> Option<Bytes> {
+fn stored(view: &mut Json<'_>, source: &Original) -> Option<Bytes> {
     let buffer = source.buffers.get(view.index_at("buffer")?)?.as_ref()?;
     buffer.slice(view.index_at("byteOffset").unwrap_or(0), view.index_at("byteLength")?)
 }
@@ -214,26 +218,26 @@ impl Layout<'_, '_> {
     }
 
     /// Moves only the accessors that are left in a view. `None` if they cannot be told apart.
-    fn thin(&mut self, index: usize, tenants: &[usize]) -> Option<()> {
+    fn thin(&mut self, index: usize, accessors_left: &[usize]) -> Option<()> {
         let view = &mut self.views[index];
         if packing(view).is_some() {
             return None;
         }
         let (bytes, stride) = (stored(view, self.source)?, view.index_at("byteStride"));
-        let part = |&tenant: &usize| {
-            let accessor = &mut self.accessors[tenant];
+        let part = |&accessor: &usize| {
+            let accessor = &mut self.accessors[accessor];
             let size = element_size(accessor)
                 .filter(|&size| stride.is_none_or(|stride| stride == size))?;
             let start = accessor.index_at("byteOffset").unwrap_or(0);
             let end = start.checked_add(accessor.index_at("count")?.checked_mul(size)?)?;
             (end <= bytes.len()).then(|| bytes.slice(start..end))
         };
-        let parts: Vec<Bytes> = tenants.iter().map(part).collect::<Option<_>>()?;
+        let parts: Vec<Bytes> = accessors_left.iter().map(part).collect::<Option<_>>()?;
         // Accessors that overlap take less room as they are.
         if parts.iter().map(Bytes::len).sum::<usize>() >= bytes.len() {
             return None;
         }
-        self.fill(index, tenants.iter().copied().zip(parts));
+        self.fill(index, accessors_left.iter().copied().zip(parts));
         Some(())
     }
 
@@ -255,14 +259,14 @@ impl Layout<'_, '_> {
         }
         let mut keys = Vec::new();
         for (index, accessor) in (store.used_accessors.len()..).zip(store.accessors) {
-            let target = match accessor.role {
-                Role::Times | Role::Keys => {
+            let target = match accessor.purpose {
+                Purpose::Times | Purpose::Keys => {
                     keys.push((index, accessor.bytes));
                     continue;
                 }
-                Role::Matrices => None,
-                Role::Positions | Role::Vertices => Some(ARRAY_BUFFER),
-                Role::Indices => Some(ELEMENT_ARRAY_BUFFER),
+                Purpose::Matrices => None,
+                Purpose::Positions | Purpose::Vertices => Some(ARRAY_BUFFER),
+                Purpose::Indices => Some(ELEMENT_ARRAY_BUFFER),
             };
             self.add_view([(index, accessor.bytes)], target);
         }
