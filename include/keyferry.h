@@ -40,6 +40,10 @@
 #define KF_MATERIAL_INIT \
     {sizeof(kf_material), NULL, {1, 1, 1, 1}, KF_NONE, KF_NONE, 0, 1, KF_ALPHA_OPAQUE, 0.5f, false, false, NULL}
 
+// No glow, no further images, and textures that repeat.
+#define KF_MATERIAL_MAPS_INIT \
+    {sizeof(kf_material_maps), {0, 0, 0}, 1, KF_NONE, KF_NONE, KF_NONE, KF_NONE, {KF_WRAP_REPEAT, KF_WRAP_REPEAT}}
+
 // Goes before a plug-in's `const kf_plugin keyferry_plugin`.
 #if defined(_WIN32)
 #define KF_PLUGIN_VISIBLE __declspec(dllexport)
@@ -55,14 +59,16 @@
 // In place of an index: there is none.
 #define KF_NONE -1
 
-// Changes only when a program built for an earlier header would break. Additions leave it as it is.
+// Changes only when a program built for an earlier header would break. Additions leave it as it
+// is.
 #define KF_ABI_VERSION 1
 
 // The version of `kf_plugin`. A plug-in of another version is refused.
 #define KF_PLUGIN_VERSION 1
 
-// A scene under construction. It copies all that it is given, and a call that fails changes nothing.
-// Each kind of part is numbered from 0 in the order in which it is added; `index_out` may be NULL.
+// A scene under construction. It copies all that it is given, and a call that fails changes
+// nothing. Each kind of part is numbered from 0 in the order in which it is added; `index_out` may
+// be NULL.
 typedef struct kf_builder kf_builder;
 
 // The surroundings of a job: plug-ins, files in memory, progress and cancellation.
@@ -72,7 +78,8 @@ typedef struct kf_context kf_context;
 // What a call has to say: a report, and the files of an export to memory. It never changes.
 typedef struct kf_result kf_result;
 
-// Nodes, what they show, and how they move. Pointers that its queries give last until it is changed or freed.
+// Nodes, what they show, and how they move. Pointers that its queries give last until it is
+// changed or freed.
 typedef struct kf_scene kf_scene;
 
 // How a call went. Values are only ever added; treat one that you do not know as a failure.
@@ -90,14 +97,19 @@ typedef struct kf_file {
     size_t bytes_len;
 } kf_file;
 
-// Asked for the file at `path`, which is relative, separated by `/` and free of `..`. It stores the content, which
-// must last until it is called again or the job returns, or leaves `*bytes_out` NULL if there is no such file.
-// Any status but `KF_OK` says that the file cannot be read. Games ignore letter case, so a side file that is not
-// found is asked for again in lower and in upper case; a resolver that ignores case itself finds the rest.
-typedef kf_status (*kf_resolver)(void *user, const char *path, const uint8_t **bytes_out, size_t *len_out);
+// Asked for the file at `path`, which is relative, separated by `/` and free of `..`. It stores
+// the content, which must last until it is called again or the job returns, or leaves `*bytes_out`
+// NULL if there is no such file. Any status but `KF_OK` says that the file cannot be read. Games
+// ignore letter case, so a side file that is not found is asked for again in lower and in upper
+// case; a resolver that ignores case itself finds the rest.
+typedef kf_status (*kf_resolver)(void *user,
+                                 const char *path,
+                                 const uint8_t **bytes_out,
+                                 size_t *len_out);
 
-// Told that `done` of `total` inputs are finished, the last of them `input`. It is called when a job starts,
-// after each input, and ten times a second in between. It may call `kf_context_cancel`.
+// Told that `done` of `total` inputs are finished, the last of them `input`. It is called when a
+// job starts, after each input, and ten times a second in between. It may call
+// `kf_context_cancel`.
 typedef void (*kf_progress)(void *user, size_t done, size_t total, const char *input);
 
 // The axis that points up. Both spaces are right-handed.
@@ -171,7 +183,8 @@ typedef struct kf_mesh {
     int32_t primitive_count;
 } kf_mesh;
 
-// Triangles as flat arrays. Only `positions` and `triangles` are needed; the others may have length 0.
+// Triangles as flat arrays. Only `positions` and `triangles` are needed; the others may have
+// length 0.
 typedef struct kf_geometry {
     // `sizeof(kf_geometry)`.
     size_t size;
@@ -179,7 +192,8 @@ typedef struct kf_geometry {
     const float *positions;
     // Length of `positions`.
     size_t positions_len;
-    // The vertex of each corner. Without it each vertex is one corner, as it always is in a scene.
+    // The vertex of each corner. Without it each vertex is one corner, as it always is in a
+    // scene.
     const uint32_t *corners;
     // Length of `corners`.
     size_t corners_len;
@@ -258,7 +272,8 @@ typedef struct kf_image {
     const uint8_t *bytes;
     // Length of `bytes`.
     size_t bytes_len;
-    // 0 in a scene. With a width and a height, the builder takes `bytes` as sRGB R, G, B, A, top row first.
+    // 0 in a scene. With a width and a height, the builder takes `bytes` as sRGB R, G, B, A, top
+    // row first.
     uint32_t width;
     // See `width`.
     uint32_t height;
@@ -352,6 +367,66 @@ typedef struct kf_segment {
     double turns;
 } kf_segment;
 
+// How clips are sampled. All 0 but for the size is the default.
+typedef struct kf_sampling {
+    // `sizeof(kf_sampling)`.
+    size_t size;
+    // In place of the builder's, or NULL.
+    const char *tolerance;
+    // Cut the clip to the shortest loop that plays all of it, if there is one.
+    bool find_loop;
+    // Still meshes a second, for a mesh that changes its faces. Above 0, one that only bends gets
+    // morph targets. At 0 a changing mesh is carried only if it is rigid.
+    double shape_rate;
+} kf_sampling;
+
+// What a texture shows beyond its edge.
+typedef uint32_t kf_wrap;
+
+// A material's glow, its further images, and how all its images wrap. Start from
+// `KF_MATERIAL_MAPS_INIT`.
+typedef struct kf_material_maps {
+    // `sizeof(kf_material_maps)`.
+    size_t size;
+    // Linear R, G, B of the light that it gives off, each from 0 to 1.
+    float emission[3];
+    // Multiplies `emission`.
+    float emission_strength;
+    // The image that multiplies `emission`, or `KF_NONE`.
+    int32_t emission_texture;
+    // The image whose blue multiplies `metallic` and whose green `roughness`, or `KF_NONE`.
+    int32_t metal_roughness_texture;
+    // The image whose red is the share of the surrounding light that arrives, or `KF_NONE`.
+    int32_t occlusion_texture;
+    // The image with the colour of highlights, or `KF_NONE`.
+    int32_t specular_texture;
+    // Along U, and along V.
+    kf_wrap wrap[2];
+} kf_material_maps;
+
+// What a track changes in its material.
+typedef uint32_t kf_channel;
+
+// The keys of one channel of one material. The first and the last value hold outside them.
+typedef struct kf_material_track {
+    // `sizeof(kf_material_track)`.
+    size_t size;
+    // The material it changes.
+    int32_t material;
+    // What it changes there.
+    kf_channel channel;
+    // How it gets from key to key.
+    kf_interpolation interpolation;
+    // In seconds, never falling.
+    const float *times;
+    // Length of `times`.
+    size_t times_len;
+    // Key after key.
+    const float *values;
+    // Length of `values`.
+    size_t values_len;
+} kf_material_track;
+
 // One read or write of a plug-in. It, and all it leads to, lasts until that returns.
 // Use its functions only on the thread that it was given to; they copy what they are given.
 typedef struct kf_plugin_call {
@@ -361,25 +436,28 @@ typedef struct kf_plugin_call {
     void *host;
     // The name of the file to read or write, without its folder.
     const char *name;
-    // A JSON object: those of the user's options that your schema names, in the types that it asks for.
+    // A JSON object: those of the user's options that your schema names, in the types that it
+    // asks for.
     const char *options;
     // The file when reading; the scene as a GLB file when writing.
     const uint8_t *bytes;
     // Length of `bytes`.
     size_t bytes_len;
-    // Hands over a result. When reading that is one GLB file, and `path` is ignored. When writing it is each file in
-    // turn, the main one first, with a path relative to that one's folder.
+    // Hands over a result. When reading that is one GLB file, and `path` is ignored. When writing
+    // it is each file in turn, the main one first, with a path relative to that one's folder.
     void (*emit)(void *host, const char *path, const uint8_t *bytes, size_t bytes_len);
-    // Gives a file relative to the main one: a side file when reading, what is there already when writing.
-    // NULL if there is none.
+    // Gives a file relative to the main one: a side file when reading, what is there already when
+    // writing. NULL if there is none.
     const uint8_t *(*find)(void *host, const char *path, size_t *len_out);
-    // Reports a diagnostic, as a JSON object with `code`, `severity` ("error", "warning" or "note") and `message`,
-    // and if wanted `help`, `object`, `clip` and `time`. An error fails the call.
+    // Reports a diagnostic, as a JSON object with `code`, `severity` ("error", "warning" or
+    // "note") and `message`, and if wanted `help`, `object`, `clip` and `time`. An error
+    // fails the call.
     void (*report)(void *host, const char *diagnostic);
 } kf_plugin_call;
 
-// A file format in a library of your own, which exports it as `KF_PLUGIN_EXPORT const kf_plugin keyferry_plugin`.
-// It need not link to libkeyferry. Its functions may be called from several threads at once.
+// A file format in a library of your own, which exports it as `KF_PLUGIN_EXPORT const kf_plugin
+// keyferry_plugin`. It need not link to libkeyferry. Its functions may be called from several
+// threads at once.
 typedef struct kf_plugin {
     // `sizeof(kf_plugin)`.
     size_t size;
@@ -401,13 +479,15 @@ typedef struct kf_plugin {
 // An input was refused, a check found errors, or a difference exceeds the tolerance.
 #define KF_FAILED 1
 
-// The call was wrong: NULL, bad UTF-8 or JSON, a wrong index or length, an unknown setting. Nothing was done.
+// The call was wrong: NULL, bad UTF-8 or JSON, a wrong index or length, an unknown setting.
+// Nothing was done.
 #define KF_INVALID 2
 
 // The context was cancelled. Exports that were complete stay; the others leave no file.
 #define KF_CANCELLED 3
 
-// Keyferry or a plug-in has a fault. Free the handles that the call could change; others stay usable.
+// Keyferry or a plug-in has a fault. Free the handles that the call could change; others stay
+// usable.
 #define KF_INTERNAL 4
 
 // As in glTF and Maya.
@@ -485,11 +565,36 @@ typedef struct kf_plugin {
 // A clip.
 #define KF_OWNER_CLIP 2
 
+// The picture again.
+#define KF_WRAP_REPEAT 0
+
+// The pixels of the edge.
+#define KF_WRAP_CLAMP 1
+
+// The picture again, every other time turned over.
+#define KF_WRAP_MIRROR 2
+
+// 4 numbers a value: linear R, G, B, A.
+#define KF_CHANNEL_COLOR 0
+
+// 3 numbers a value.
+#define KF_CHANNEL_EMISSION 1
+
+// 1 number a value.
+#define KF_CHANNEL_EMISSION_STRENGTH 2
+
+// 2 numbers a value, added to the UVs for every texture but the emission's.
+#define KF_CHANNEL_UV_OFFSET 3
+
+// The same for the emission's texture.
+#define KF_CHANNEL_EMISSION_UV_OFFSET 4
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
-// Converts files, folders or wildcards to `output`, as `keyferry convert` does. Always gives a result.
+// Converts files, folders or wildcards to `output`, as `keyferry convert` does. Always gives a
+// result.
 //
 // Each export is put in place whole or not at all. No program may write into an input meanwhile.
 kf_status kf_convert(const struct kf_context *context,
@@ -499,15 +604,16 @@ kf_status kf_convert(const struct kf_context *context,
                      const char *settings,
                      struct kf_result **result_out);
 
-// Reports what a game, the profile `rules` or an export `to` a format would object to, as `keyferry check` does.
-// Writes nothing. Always gives a result.
+// Reports what a game, the profile `rules` or an export `to` a format would object to, as
+// `keyferry check` does. Writes nothing. Always gives a result.
 kf_status kf_check(const struct kf_context *context,
                    const char *const *inputs,
                    size_t inputs_len,
                    const char *settings,
                    struct kf_result **result_out);
 
-// Measures how far apart two files of any formats play, as `keyferry diff` does. Always gives a result.
+// Measures how far apart two files of any formats play, as `keyferry diff` does. Always gives a
+// result.
 kf_status kf_diff(const struct kf_context *context,
                   const char *first,
                   const char *second,
@@ -518,14 +624,15 @@ kf_status kf_diff(const struct kf_context *context,
 // The text lasts until the result is freed.
 const char *kf_result_json(const struct kf_result *result);
 
-// The errors of the report as text for people, with no final newline. "" if there are none, and for NULL.
-// The text lasts until the result is freed.
+// The errors of the report as text for people, with no final newline. "" if there are none, and
+// for NULL. The text lasts until the result is freed.
 const char *kf_result_message(const struct kf_result *result);
 
 // How many files were exported to memory. 0 for NULL.
 size_t kf_result_file_count(const struct kf_result *result);
 
-// One of the files that were exported to memory, the main one first. It lasts until `result` is freed.
+// One of the files that were exported to memory, the main one first. It lasts until `result` is
+// freed.
 kf_status kf_result_file(const struct kf_result *result,
                          size_t index,
                          struct kf_file *file_out,
@@ -540,39 +647,46 @@ uint32_t kf_abi_version(void);
 // The library's version, such as "0.1.0". The text lasts as long as the library is loaded.
 const char *kf_version(void);
 
-// Answers with all that can be named in settings and reports: `formats` with the JSON Schemas of their options,
-// `rules` (`profiles`, `options` and `list`), the diagnostic `codes`, and the `tokens` of StarCraft II clip names.
+// Answers with all that can be named in settings and reports: `formats` with the JSON Schemas of
+// their options, `rules` (`profiles`, `options` and `list`), the diagnostic `codes`, and the
+// `tokens` of StarCraft II clip names.
 kf_status kf_catalog(const struct kf_context *context, struct kf_result **result_out);
 
-// Answers with the clip that StarCraft II would play, as `keyferry match --json` does. A miss is no failure.
+// Answers with the clip that StarCraft II would play, as `keyferry match --json` does. A miss is
+// no failure.
 //
-// `clips` is a JSON array of names, or of objects with a `name` and a `frequency`. `request` is a JSON object with
-// `text` and, if wanted, `mode`, `states`, `roll` and `bracket`.
+// `clips` is a JSON array of names, or of objects with a `name` and a `frequency`. `request` is a
+// JSON object with `text` and, if wanted, `mode`, `states`, `roll` and `bracket`.
 kf_status kf_name_match(const char *clips, const char *request, struct kf_result **result_out);
 
-// Answers with what StarCraft II would make of a clip name: its `canonical` spelling, its `unknown` words, whether
-// it is `looping`, and a `suggestion` for a foreign name such as "idle_01".
+// Answers with what StarCraft II would make of a clip name: its `canonical` spelling, its
+// `unknown` words, whether it is `looping`, and a `suggestion` for a foreign name such as
+// "idle_01".
 kf_status kf_name_describe(const char *name, struct kf_result **result_out);
 
 // Makes a context with the built-in formats, which works on disk.
 kf_status kf_context_new(struct kf_context **context_out, struct kf_result **result_out);
 
-// Adds the format of the plug-in at `path`, which is never searched for. Its code runs with all the rights of
-// your program, and stays loaded until the context is freed.
-kf_status kf_context_load_plugin(struct kf_context *context, const char *path, struct kf_result **result_out);
+// Adds the format of the plug-in at `path`, which is never searched for. Its code runs with all
+// the rights of your program, and stays loaded until the context is freed.
+kf_status kf_context_load_plugin(struct kf_context *context,
+                                 const char *path,
+                                 struct kf_result **result_out);
 
-// Copies a file into the context, in place of any at the same `path`, which is relative and separated by `/`.
+// Copies a file into the context, in place of any at the same `path`, which is relative and
+// separated by `/`.
 //
-// From then on the context works in memory: inputs, their side files and the files that an export merges into are
-// looked for in it, and outputs go to the result (see `kf_result_file`), not to the disk.
+// From then on the context works in memory: inputs, their side files and the files that an export
+// merges into are looked for in it, and outputs go to the result (see `kf_result_file`), not to
+// the disk.
 kf_status kf_context_add_file(struct kf_context *context,
                               const char *path,
                               const uint8_t *bytes,
                               size_t bytes_len,
                               struct kf_result **result_out);
 
-// Makes the context work in memory, as `kf_context_add_file` does, and ask `resolver` for the files that were not
-// added. A NULL resolver finds nothing.
+// Makes the context work in memory, as `kf_context_add_file` does, and ask `resolver` for the
+// files that were not added. A NULL resolver finds nothing.
 kf_status kf_context_set_resolver(struct kf_context *context,
                                   kf_resolver resolver,
                                   void *user,
@@ -584,26 +698,30 @@ kf_status kf_context_set_progress(struct kf_context *context,
                                   void *user,
                                   struct kf_result **result_out);
 
-// Makes all present and future jobs of the context end soon with `KF_CANCELLED`. It may be called from any thread,
-// a callback or a signal handler, and does nothing for NULL.
+// Makes all present and future jobs of the context end soon with `KF_CANCELLED`. It may be called
+// from any thread, a callback or a signal handler, and does nothing for NULL.
 void kf_context_cancel(const struct kf_context *context);
 
 // Frees a context. Scenes and results that were made with it stay valid.
 void kf_context_free(struct kf_context *context);
 
-// Reads a file of any format, whole: the scene does not refer to it afterwards. Always gives a result.
-// Of the settings, `from`, `clips`, `root`, `strict` and the options for reading apply.
+// Reads a file of any format, whole: the scene does not refer to it afterwards. Always gives a
+// result. Of the settings, `from`, `clips`, `root`, `strict` and the options for reading apply.
 kf_status kf_scene_load(const struct kf_context *context,
                         const char *input,
                         const char *settings,
                         struct kf_scene **scene_out,
                         struct kf_result **result_out);
 
-// Sets the axes and unit in which queries and poses are given; extras, reports and exports are not affected.
-// A loaded scene starts with +Y up, in metres, and a built one with the builder's.
-kf_status kf_scene_set_space(struct kf_scene *scene, kf_up up, double metres_per_unit, struct kf_result **result_out);
+// Sets the axes and unit in which queries and poses are given; extras, reports and exports are not
+// affected. A loaded scene starts with +Y up, in metres, and a built one with the builder's.
+kf_status kf_scene_set_space(struct kf_scene *scene,
+                             kf_up up,
+                             double metres_per_unit,
+                             struct kf_result **result_out);
 
-// Replaces the content of `extras.keyferry` of a node, material or clip with a JSON object. NULL empties it.
+// Replaces the content of `extras.keyferry` of a node, material or clip with a JSON object. NULL
+// empties it.
 kf_status kf_scene_set_extras(struct kf_scene *scene,
                               kf_owner owner,
                               int32_t index,
@@ -617,8 +735,8 @@ kf_status kf_scene_check(const struct kf_context *context,
                          struct kf_result **result_out);
 
 // Repairs what the profile `rules` objects to, and reports each change. Indices may change.
-// As in an export, `clips` keeps only those clips. On failure, or with `dry_run`, the scene is as it was.
-// Always gives a result.
+// As in an export, `clips` keeps only those clips. On failure, or with `dry_run`, the scene is as
+// it was. Always gives a result.
 kf_status kf_scene_fix(const struct kf_context *context,
                        struct kf_scene *scene,
                        const char *settings,
@@ -626,8 +744,8 @@ kf_status kf_scene_fix(const struct kf_context *context,
 
 // Like `kf_convert`, for a scene, which stays as it is. Always gives a result.
 //
-// `name` marks the export in files that hold several, so that the next of that name replaces it. NULL is the stem of
-// the file that the scene was loaded from, or "scene".
+// `name` marks the export in files that hold several, so that the next of that name replaces it.
+// NULL is the stem of the file that the scene was loaded from, or "scene".
 kf_status kf_scene_write(const struct kf_context *context,
                          const struct kf_scene *scene,
                          const char *name,
@@ -639,7 +757,9 @@ kf_status kf_scene_write(const struct kf_context *context,
 void kf_scene_free(struct kf_scene *scene);
 
 // How much a scene holds.
-kf_status kf_scene_summary(const struct kf_scene *scene, struct kf_summary *summary_out, struct kf_result **result_out);
+kf_status kf_scene_summary(const struct kf_scene *scene,
+                           struct kf_summary *summary_out,
+                           struct kf_result **result_out);
 
 // A node at rest.
 kf_status kf_scene_node(const struct kf_scene *scene,
@@ -698,10 +818,11 @@ kf_status kf_scene_segment(const struct kf_scene *scene,
                            struct kf_segment *segment_out,
                            struct kf_result **result_out);
 
-// Plays `clip` (`KF_NONE` for the rest pose) at `time` seconds into your buffers. Give length 0 for any you do not want.
+// Plays `clip` (`KF_NONE` for the rest pose) at `time` seconds into your buffers. Give length 0
+// for any you do not want.
 //
-// Node after node, `world_out` takes a column-major matrix (16 numbers), `visible_out` 1 or 0, and `weights_out` as many
-// morph weights as the node's `weights_len`.
+// Node after node, `world_out` takes a column-major matrix (16 numbers), `visible_out` 1 or 0, and
+// `weights_out` as many morph weights as the node's `weights_len`.
 kf_status kf_scene_sample(const struct kf_scene *scene,
                           int32_t clip,
                           double time,
@@ -735,7 +856,8 @@ kf_status kf_builder_add_material(struct kf_builder *builder,
                                   int32_t *index_out,
                                   struct kf_result **result_out);
 
-// Adds a mesh, after its materials. Equal corners are welded, and the triangles are split by material.
+// Adds a mesh, after its materials. Equal corners are welded, and the triangles are split by
+// material.
 kf_status kf_builder_add_mesh(struct kf_builder *builder,
                               const char *name,
                               const struct kf_geometry *geometry,
@@ -755,16 +877,27 @@ kf_status kf_builder_add_node(struct kf_builder *builder,
                               struct kf_result **result_out);
 
 // Adds a clip that `kf_builder_add_track` fills. It lasts at least until its last key.
-kf_status kf_builder_add_clip(struct kf_builder *builder, const struct kf_clip *clip, struct kf_result **result_out);
+kf_status kf_builder_add_clip(struct kf_builder *builder,
+                              const struct kf_clip *clip,
+                              struct kf_result **result_out);
 
 // Adds a track to the last clip, which must come from `kf_builder_add_clip`.
 // A track of visibility hides only its own node, not its children.
-kf_status kf_builder_add_track(struct kf_builder *builder, const struct kf_track *track, struct kf_result **result_out);
+kf_status kf_builder_add_track(struct kf_builder *builder,
+                               const struct kf_track *track,
+                               struct kf_result **result_out);
 
-// Adds a clip whose tracks are made from your samples of `nodes`; other nodes keep their place in their parents.
+// Says how the clips that are added from now on are sampled.
+kf_status kf_builder_set_sampling(struct kf_builder *builder,
+                                  const struct kf_sampling *sampling,
+                                  struct kf_result **result_out);
+
+// Adds a clip whose tracks are made from your samples of `nodes`; other nodes keep their place in
+// their parents.
 //
-// `hints` are the times of your keys in seconds, in any order, and `fps` your frame rate. Add all nodes, and all that
-// they show, first. Then alternate `kf_builder_times` and `kf_builder_add_samples` until no time is wanted.
+// `hints` are the times of your keys in seconds, in any order, and `fps` your frame rate. Add all
+// nodes, and all that they show, first. Then alternate `kf_builder_times` and
+// `kf_builder_add_samples` until no time is wanted.
 kf_status kf_builder_add_sampled_clip(struct kf_builder *builder,
                                       const struct kf_clip *clip,
                                       const int32_t *nodes,
@@ -774,17 +907,29 @@ kf_status kf_builder_add_sampled_clip(struct kf_builder *builder,
                                       double fps,
                                       struct kf_result **result_out);
 
-// The times at which the last sampled clip needs samples, in seconds, rising; none once it is complete.
-// They last until the next call on the builder.
+// The times at which the last sampled clip needs samples, in seconds, rising; none once it is
+// complete. They last until the next call on the builder.
 kf_status kf_builder_times(struct kf_builder *builder,
                            const double **times_out,
                            size_t *len_out,
                            struct kf_result **result_out);
 
+// Gives the mesh of a sampled node, in its own space, at the next of the wanted times. A node that
+// gets one must get one for each of them, before `kf_builder_add_samples`, and has no skin or
+// morph weights. Its first shape replaces its mesh.
+//
+// A mesh that only moves as a whole becomes motion of its node. For others, see `kf_sampling`.
+kf_status kf_builder_add_shape(struct kf_builder *builder,
+                               int32_t node,
+                               const char *name,
+                               const struct kf_geometry *geometry,
+                               struct kf_result **result_out);
+
 // Gives the samples for all wanted times: time after time, and within each time node after node.
 //
-// `world` holds a column-major matrix (16 numbers) for each, `visible` 1 or 0, and `weights` as many morph weights as
-// the node's `weights_len`. With length 0, visibility or weights keep their rest values.
+// `world` holds a column-major matrix (16 numbers) for each, `visible` 1 or 0, and `weights` as
+// many morph weights as the node's `weights_len`. With length 0, visibility or weights keep their
+// rest values.
 kf_status kf_builder_add_samples(struct kf_builder *builder,
                                  const float *world,
                                  size_t world_len,
@@ -799,18 +944,54 @@ kf_status kf_builder_remove_clip(struct kf_builder *builder, struct kf_result **
 
 // Names ranges of the first clip, in frames, both ends included:
 // `{"fps": 30, "clips": [{"name": "Walk", "start": 1, "end": 30}]}`. NULL removes them.
-kf_status kf_builder_set_timeline(struct kf_builder *builder, const char *timeline, struct kf_result **result_out);
+kf_status kf_builder_set_timeline(struct kf_builder *builder,
+                                  const char *timeline,
+                                  struct kf_result **result_out);
 
-// Checks all that was added and makes a scene of it. The builder stays as it is. Always gives a result.
+// Checks all that was added and makes a scene of it. The builder stays as it is. Always gives a
+// result.
 //
-// Your nodes keep their indices. Helper nodes of the same names follow them where glTF needs two nodes for one of
-// yours: for shear, for a rigid child of a stretched parent, and for a shown child of a hidden parent.
+// Your nodes keep their indices. Helper nodes of the same names follow them where glTF needs two
+// nodes for one of yours: for shear, for a rigid child of a stretched parent, and for a shown
+// child of a hidden parent.
 kf_status kf_builder_finish(const struct kf_builder *builder,
                             struct kf_scene **scene_out,
                             struct kf_result **result_out);
 
 // Frees a builder.
 void kf_builder_free(struct kf_builder *builder);
+
+// Like `kf_builder_add_material`, with `maps` as well.
+kf_status kf_builder_add_material_with_maps(struct kf_builder *builder,
+                                            const struct kf_material *material,
+                                            const struct kf_material_maps *maps,
+                                            int32_t *index_out,
+                                            struct kf_result **result_out);
+
+// Adds a material's track to the last clip, keyed or sampled. In a sampled clip, keys that a
+// straight line passes are dropped.
+kf_status kf_builder_add_material_track(struct kf_builder *builder,
+                                        const struct kf_material_track *track,
+                                        struct kf_result **result_out);
+
+// The rest of a material.
+kf_status kf_scene_material_maps(const struct kf_scene *scene,
+                                 int32_t material,
+                                 struct kf_material_maps *maps_out,
+                                 struct kf_result **result_out);
+
+// How many tracks of materials a clip has.
+kf_status kf_scene_material_track_count(const struct kf_scene *scene,
+                                        int32_t clip,
+                                        int32_t *count_out,
+                                        struct kf_result **result_out);
+
+// The keys of one of a clip's tracks of materials.
+kf_status kf_scene_material_track(const struct kf_scene *scene,
+                                  int32_t clip,
+                                  int32_t track,
+                                  struct kf_material_track *track_out,
+                                  struct kf_result **result_out);
 
 #ifdef __cplusplus
 }  // extern "C"

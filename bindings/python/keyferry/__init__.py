@@ -11,8 +11,21 @@ from ._builder import Builder, Sampler
 from ._catalog import codes, describe, formats, match, rules, suggest, tokens
 from ._jobs import check, convert, convert_bytes, convert_many, diff
 from ._library import LibraryError, load_library, unload_library, version
-from ._parts import Clip, Image, Material, Mesh, Node, Pose, Primitive, Segment, Skin, Track
+from ._parts import (
+    Clip,
+    Image,
+    Material,
+    MaterialTrack,
+    Mesh,
+    Node,
+    Pose,
+    Primitive,
+    Segment,
+    Skin,
+    Track,
+)
 from ._report import (
+    Advice,
     Budget,
     Cancelled,
     ClipReport,
@@ -25,6 +38,7 @@ from ._report import (
 from ._scene import Scene
 
 __all__ = [
+    "Advice",
     "Budget",
     "Builder",
     "Cancelled",
@@ -36,6 +50,7 @@ __all__ = [
     "Image",
     "LibraryError",
     "Material",
+    "MaterialTrack",
     "Mesh",
     "Node",
     "Pose",

@@ -29,6 +29,8 @@ ALPHAS = ("opaque", "mask", "blend")
 PROPERTIES = ("translation", "rotation", "scale", "visibility", "weights")
 INTERPOLATIONS = ("linear", "step", "cubic")
 EASINGS = ("linear", "quadratic_in", "quadratic_out", "smoothstep", "overshoot", "sine")
+WRAPS = ("repeat", "clamp", "mirror")
+CHANNELS = ("color", "emission", "emission_strength", "uv_offset", "emission_uv_offset")
 OWNERS = ("node", "material", "clip")
 
 #: The arrays of kf_geometry in order, with their type codes as the `array` module has them.
@@ -103,6 +105,24 @@ Material = _struct(
     unlit=c_bool,
     extras=c_char_p,
 )
+#: The images of kf_material_maps, in order.
+MAPS = ("emission_texture", "metal_roughness_texture", "occlusion_texture", "specular_texture")
+MaterialMaps = _struct(
+    "kf_material_maps",
+    emission=c_float * 3,
+    emission_strength=c_float,
+    **dict.fromkeys(MAPS, c_int32),
+    wrap=c_uint32 * 2,
+)
+MaterialTrack = _struct(
+    "kf_material_track",
+    material=c_int32,
+    channel=c_uint32,
+    interpolation=c_uint32,
+    times=ARRAY,
+    values=ARRAY,
+)
+Sampling = _struct("kf_sampling", tolerance=c_char_p, find_loop=c_bool, shape_rate=c_double)
 Image = _struct("kf_image", name=c_char_p, bytes=ARRAY, width=c_uint32, height=c_uint32)
 Skin = _struct("kf_skin", name=c_char_p, joints=ARRAY, inverse_binds=ARRAY)
 Clip = _struct(
@@ -140,15 +160,24 @@ FALLIBLE: dict[str, tuple[Any, ...]] = {
     "kf_builder_add_clip": (_HANDLE, POINTER(Clip)),
     "kf_builder_add_image": (_HANDLE, POINTER(Image), _INDEX_OUT),
     "kf_builder_add_material": (_HANDLE, POINTER(Material), _INDEX_OUT),
+    "kf_builder_add_material_track": (_HANDLE, POINTER(MaterialTrack)),
+    "kf_builder_add_material_with_maps": (
+        _HANDLE,
+        POINTER(Material),
+        POINTER(MaterialMaps),
+        _INDEX_OUT,
+    ),
     "kf_builder_add_mesh": (_HANDLE, _TEXT, POINTER(Geometry), _INDEX_OUT),
     "kf_builder_add_node": (_HANDLE, POINTER(Node), _INDEX_OUT),
     "kf_builder_add_sampled_clip": (_HANDLE, POINTER(Clip), *_ARRAY, *_ARRAY, c_double),
     "kf_builder_add_samples": (_HANDLE, *_ARRAY, *_ARRAY, *_ARRAY),
+    "kf_builder_add_shape": (_HANDLE, _INDEX, _TEXT, POINTER(Geometry)),
     "kf_builder_add_skin": (_HANDLE, POINTER(Skin), _INDEX_OUT),
     "kf_builder_add_track": (_HANDLE, POINTER(Track)),
     "kf_builder_finish": (_HANDLE, _OUT),
     "kf_builder_new": (c_uint32, c_double, _TEXT, _OUT),
     "kf_builder_remove_clip": (_HANDLE,),
+    "kf_builder_set_sampling": (_HANDLE, POINTER(Sampling)),
     "kf_builder_set_timeline": (_HANDLE, _TEXT),
     "kf_builder_times": (_HANDLE, _OUT, POINTER(c_size_t)),
     "kf_catalog": (_HANDLE,),
@@ -169,6 +198,9 @@ FALLIBLE: dict[str, tuple[Any, ...]] = {
     "kf_scene_image": (_HANDLE, _INDEX, POINTER(Image)),
     "kf_scene_load": (_HANDLE, _TEXT, _TEXT, _OUT),
     "kf_scene_material": (_HANDLE, _INDEX, POINTER(Material)),
+    "kf_scene_material_maps": (_HANDLE, _INDEX, POINTER(MaterialMaps)),
+    "kf_scene_material_track": (_HANDLE, _INDEX, _INDEX, POINTER(MaterialTrack)),
+    "kf_scene_material_track_count": (_HANDLE, _INDEX, _INDEX_OUT),
     "kf_scene_mesh": (_HANDLE, _INDEX, POINTER(Mesh)),
     "kf_scene_node": (_HANDLE, _INDEX, POINTER(Node)),
     "kf_scene_primitive": (_HANDLE, _INDEX, _INDEX, POINTER(Geometry)),

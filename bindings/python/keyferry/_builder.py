@@ -2,12 +2,12 @@
 
 import ctypes
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from . import _abi
 from ._library import Handle, ask, call
-from ._parts import Track
+from ._parts import MaterialTrack, Track
 from ._report import Error, Json
 from ._scene import Scene
 from ._values import (
@@ -66,10 +66,17 @@ class Builder(Handle):
         alpha_cutoff: float = 0.5,
         double_sided: bool = False,
         unlit: bool = False,
+        emission: Numbers = (0, 0, 0),
+        emission_strength: float = 1.0,
+        emission_texture: int | None = None,
+        metal_roughness_texture: int | None = None,
+        occlusion_texture: int | None = None,
+        specular_texture: int | None = None,
+        wrap: Sequence[str] = ("repeat", "repeat"),
         extras: Json | None = None,
     ) -> int:
         """`color` is linear RGBA, the textures are images, and `alpha` is "opaque", "mask" or
-        "blend".
+        "blend". `wrap` is "repeat", "clamp" or "mirror", along U and along V.
         """
         material = _abi.Material(
             name=text(name),
@@ -84,7 +91,16 @@ class Builder(Handle):
             unlit=unlit,
             extras=json_text(extras),
         )
-        return self._add("material", material)
+        maps = _abi.MaterialMaps(
+            emission=exactly(emission, 3, "emission"),
+            emission_strength=emission_strength,
+            emission_texture=index(emission_texture),
+            metal_roughness_texture=index(metal_roughness_texture),
+            occlusion_texture=index(occlusion_texture),
+            specular_texture=index(specular_texture),
+            wrap=tuple(constant(_abi.WRAPS, along, "wrap") for along in wrap),
+        )
+        return self._add("material_with_maps", material, maps)
 
     def add_mesh(
         self,
@@ -107,23 +123,19 @@ class Builder(Handle):
         (from the top left) and `colors` are per corner. `joints`, `weights` and each of the
         `morphs` are per vertex.
         """
-        given = (
-            positions,
-            corners,
-            triangles,
-            materials,
-            normals,
-            uvs,
-            colors,
-            joints,
-            weights,
-            morphs,
+        geometry = _geometry(
+            positions=positions,
+            corners=corners,
+            triangles=triangles,
+            materials=materials,
+            normals=normals,
+            uvs=uvs,
+            colors=colors,
+            joints=joints,
+            weights=weights,
+            morphs=morphs,
         )
-        arrays = {
-            field: numbers(values, code)
-            for (field, code), values in zip(_abi.GEOMETRY.items(), given, strict=True)
-        }
-        return self._add("mesh", text(name), with_arrays(_abi.Geometry(), **arrays))
+        return self._add("mesh", text(name), geometry)
 
     def add_skin(self, name: str, joints: Numbers, inverse_binds: Numbers) -> int:
         """`joints` are nodes, which may be added later. Each has a matrix from the mesh's space to
@@ -208,14 +220,21 @@ class Builder(Handle):
         nodes: Numbers = None,
         hints: Numbers = None,
         fps: float = 24.0,
+        tolerance: float | str | None = None,
+        find_loop: bool = False,
+        shape_rate: float = 0.0,
         extras: Json | None = None,
     ) -> "Sampler":
         """A clip made from samples of `nodes` (default: all); the others keep their place in their
         parents.
 
         `hints` are the times of the host's keys, in seconds. Add all nodes, and all that they show,
-        first.
+        first. `tolerance` replaces the builder's. `find_loop` cuts the clip to the shortest loop
+        that plays all of it. For `shape_rate`, see `Sampler.add_shape`.
         """
+        length = None if tolerance is None else text(str(tolerance))
+        sampling = _abi.Sampling(tolerance=length, find_loop=find_loop, shape_rate=shape_rate)
+        self._call("set_sampling", sampling)
         listed = numbers(range(len(self._weight_counts)) if nodes is None else nodes, "i")
         clip, times = (
             _abi.Clip(name=text(name), duration=duration, extras=json_text(extras)),
@@ -223,6 +242,16 @@ class Builder(Handle):
         )
         self._call("add_sampled_clip", clip, *listed.buffer_info(), *times.buffer_info(), fps)
         return Sampler(self, len(listed), sum(self._weight_counts[node] for node in listed))
+
+    def add_material_track(self, track: MaterialTrack) -> None:
+        """Adds to the last clip. In a sampled one, keys that a straight line passes are dropped."""
+        struct = _abi.MaterialTrack(
+            material=index(track.material),
+            channel=constant(_abi.CHANNELS, track.channel, "channel"),
+            interpolation=constant(_abi.INTERPOLATIONS, track.interpolation, "interpolation"),
+        )
+        times, values = numbers(track.times, "f"), numbers(track.values, "f")
+        self._call("add_material_track", with_arrays(struct, times=times, values=values))
 
     def remove_clip(self) -> None:
         """Takes back the clip that was added last, such as one whose sampling was broken off."""
@@ -281,16 +310,36 @@ class Sampler:
         """
         if not self._round:
             raise ValueError("Sampler.add belongs inside a loop over the sampler")
-        given = {"world": world, "visible": visible, "weights": weights}
-        flat = {name: numbers(given[name], values.typecode) for name, values in self._round.items()}
-        for name, values in flat.items():
-            if given[name] is not None and len(values) != self._widths[name]:
+        checked = {}
+        for name, given in (("world", world), ("visible", visible), ("weights", weights)):
+            checked[name] = flat = numbers(given, self._round[name].typecode)
+            if given is not None and len(flat) != self._widths[name]:
                 raise ValueError(
-                    f"{name} has {len(values)} numbers, but these nodes need {self._widths[name]}"
+                    f"{name} has {len(flat)} numbers, but these nodes need {self._widths[name]}"
                 )
-        for name, values in flat.items():
-            self._round[name] += values
+        for name, flat in checked.items():
+            self._round[name] += flat
         self._added += 1
+
+    def add_shape(
+        self, node: int, name: str, positions: Numbers, triangles: Numbers, **arrays: Numbers
+    ) -> None:
+        """The mesh of a node at the time last yielded, in the arrays of `Builder.add_mesh`. A node
+        that gets one must get one at every time.
+
+        A mesh that only moves as a whole becomes motion of its node. Any other keeps its first
+        shape, unless the clip has a `shape_rate`: then it gets morph targets, or if its faces
+        change, that many still meshes a second.
+        """
+        geometry = _geometry(positions=positions, triangles=triangles, **arrays)
+        self._builder._call("add_shape", index(node), text(name), geometry)
+
+
+def _geometry(**given: Numbers) -> _abi.Sized:
+    if unknown := given.keys() - _abi.GEOMETRY.keys():
+        raise TypeError(f"a mesh has no array called {min(unknown)}")
+    arrays = {name: numbers(values, _abi.GEOMETRY[name]) for name, values in given.items()}
+    return with_arrays(_abi.Geometry(), **arrays)
 
 
 def _track(track: Track) -> _abi.Sized:

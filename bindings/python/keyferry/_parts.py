@@ -7,7 +7,7 @@ w. Bulk numbers are flat `array.array`s, which `numpy.asarray` views without a c
 from __future__ import annotations
 
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ._report import Json
 from ._values import Numbers
@@ -63,7 +63,9 @@ class Mesh:
 
 @dataclass(frozen=True)
 class Material:
-    """A surface. `color` is linear, and `alpha` is "opaque", "mask" or "blend"."""
+    """A surface. Colours are linear, `alpha` is "opaque", "mask" or "blend", and `wrap` is
+    "repeat", "clamp" or "mirror" along U and along V.
+    """
 
     name: str
     color: Vector
@@ -76,6 +78,13 @@ class Material:
     double_sided: bool
     unlit: bool
     extras: Json
+    emission: Vector = (0.0, 0.0, 0.0)
+    emission_strength: float = 1.0
+    emission_texture: int | None = None
+    metal_roughness_texture: int | None = None
+    occlusion_texture: int | None = None
+    specular_texture: int | None = None
+    wrap: tuple[str, ...] = ("repeat", "repeat")
 
 
 @dataclass(frozen=True, repr=False)
@@ -110,6 +119,19 @@ class Track:
 
 
 @dataclass(frozen=True)
+class MaterialTrack:
+    """The keys of a material's "color", "emission", "emission_strength", "uv_offset" or
+    "emission_uv_offset".
+    """
+
+    material: int
+    channel: str
+    interpolation: str
+    times: Numbers
+    values: Numbers
+
+
+@dataclass(frozen=True)
 class Segment:
     """One move as a game file states it: a slide, and `turns` about the node's own `axis`."""
 
@@ -136,6 +158,7 @@ class Clip:
     extras: Json
     tracks: list[Track]
     segments: list[Segment]
+    material_tracks: list[MaterialTrack] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,15 @@ def _read(kind: type[T], data: Json, **parsed: Any) -> T:
 
 
 @dataclass(frozen=True)
+class Advice:
+    """One way out of a problem, and the option that does it, if one does."""
+
+    action: str
+    option: str | None = None
+    value: str | None = None
+
+
+@dataclass(frozen=True)
 class Diagnostic:
     """One problem: what was found, where, and what to do. `time` is in seconds and `distance` in
     metres.
@@ -29,6 +38,8 @@ class Diagnostic:
     time: float | None = None
     distance: float | None = None
     location: Json | None = None
+    advice: tuple[Advice, ...] = ()
+    """`help` again, one way out at a time, where any of them is an option."""
 
     def __str__(self) -> str:
         return f"{self.severity}[{self.code}]: {self.message}" + (
@@ -72,6 +83,11 @@ class FileReport:
     format: str | None = None
 
 
+def _read_diagnostic(found: Json) -> Diagnostic:
+    advice = tuple(_read(Advice, one) for one in found.get("advice", ()))
+    return _read(Diagnostic, found, advice=advice)
+
+
 def _read_file(file: Json) -> FileReport:
     clips = [
         _read(ClipReport, c, budgets=[_read(Budget, b) for b in c.get("budgets", [])])
@@ -81,7 +97,7 @@ def _read_file(file: Json) -> FileReport:
         FileReport,
         file,
         clips=clips,
-        diagnostics=[_read(Diagnostic, d) for d in file["diagnostics"]],
+        diagnostics=[_read_diagnostic(found) for found in file["diagnostics"]],
     )
 
 

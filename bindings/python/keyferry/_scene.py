@@ -10,7 +10,19 @@ from typing import Any, TypeVar
 from . import _abi
 from ._context import Files, run
 from ._library import Handle, StrPath, call
-from ._parts import Clip, Image, Material, Mesh, Node, Pose, Primitive, Segment, Skin, Track
+from ._parts import (
+    Clip,
+    Image,
+    Material,
+    MaterialTrack,
+    Mesh,
+    Node,
+    Pose,
+    Primitive,
+    Segment,
+    Skin,
+    Track,
+)
 from ._report import Json, Report
 from ._values import constant, field, index, json_text, optional, text
 
@@ -18,7 +30,12 @@ T = TypeVar("T")
 #: Calls kf_scene_<part> with indices, and returns the struct that it fills in.
 Query = Callable[..., Any]
 
-_STRUCTS = {"primitive": _abi.Geometry}
+_STRUCTS = {
+    "primitive": _abi.Geometry,
+    "material_maps": _abi.MaterialMaps,
+    "material_track": _abi.MaterialTrack,
+    "material_track_count": ctypes.c_int32,
+}
 
 
 class Scene(Handle):
@@ -215,6 +232,7 @@ def _primitive(geometry: Any) -> Primitive:
 
 def _material(query: Query, which: int) -> Material:
     material = query("material", which)
+    maps = query("material_maps", which)
     return Material(
         name=material.name.decode(),
         color=tuple(material.color),
@@ -227,6 +245,10 @@ def _material(query: Query, which: int) -> Material:
         double_sided=material.double_sided,
         unlit=material.unlit,
         extras=json.loads(material.extras),
+        emission=tuple(maps.emission),
+        emission_strength=maps.emission_strength,
+        wrap=tuple(_abi.WRAPS[wrap] for wrap in maps.wrap),
+        **{name: optional(getattr(maps, name)) for name in _abi.MAPS},
     )
 
 
@@ -246,7 +268,16 @@ def _clip(query: Query, which: int) -> Clip:
     clip = query("clip", which)
     tracks = [_track(query("track", which, i)) for i in range(clip.track_count)]
     segments = [_segment(query("segment", which, i)) for i in range(clip.segment_count)]
-    return Clip(clip.name.decode(), clip.duration, json.loads(clip.extras), tracks, segments)
+    count = query("material_track_count", which).value
+    materials = [_material_track(query("material_track", which, i)) for i in range(count)]
+    extras = json.loads(clip.extras)
+    return Clip(clip.name.decode(), clip.duration, extras, tracks, segments, materials)
+
+
+def _material_track(track: Any) -> MaterialTrack:
+    kinds = _abi.CHANNELS[track.channel], _abi.INTERPOLATIONS[track.interpolation]
+    keys = field(track, "times", "f"), field(track, "values", "f")
+    return MaterialTrack(track.material, *kinds, *keys)
 
 
 def _track(track: Any) -> Track:

@@ -1,16 +1,17 @@
 //! The scene builder.
 
+pub mod materials;
 mod parts;
 
 use std::ffi::c_char;
 
-use keyferry::builder::{Builder, Space};
-use keyferry::scene::Image;
+use keyferry::builder::{Builder, Sampling, Space};
+use keyferry::scene::{Image, NodeId};
 use keyferry::{Bytes, Diagnostics, Length};
 
-use self::parts::{name, node_ids};
+use self::parts::{index, name, node_ids};
 use crate::pointers::{hand_over, json, load, offer, optional_text, present, slice};
-use crate::result::{call, free, invalid, kf_result, kf_status, logged};
+use crate::result::{Fallible, call, free, invalid, kf_result, kf_status, logged};
 use crate::scene::kf_scene;
 use crate::types::*;
 
@@ -22,6 +23,29 @@ pub struct kf_builder {
     space: Space,
     /// Lent to C.
     times: Vec<f64>,
+}
+
+/// How clips are sampled. All 0 but for the size is the default.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct kf_sampling {
+    /// `sizeof(kf_sampling)`.
+    pub size: usize,
+    /// In place of the builder's, or NULL.
+    pub tolerance: *const c_char,
+    /// Cut the clip to the shortest loop that plays all of it, if there is one.
+    pub find_loop: bool,
+    /// Still meshes a second, for a mesh that changes its faces. Above 0, one that only bends gets
+    /// morph targets. At 0 a changing mesh is carried only if it is rigid.
+    pub shape_rate: f64,
+}
+
+/// # Safety
+/// `tolerance` is NULL or a C string.
+unsafe fn length(tolerance: *const c_char) -> Fallible<Option<Length>> {
+    // SAFETY: the caller's promise.
+    let parsed = unsafe { optional_text(tolerance, "tolerance") }?.map(str::parse).transpose();
+    parsed.map_err(|error| invalid(format!("the tolerance {error}")))
 }
 
 /// Makes a builder that takes everything in your axes and unit.
@@ -41,9 +65,7 @@ pub unsafe extern "C" fn kf_builder_new(
         call(result_out, || {
             let (give, space) =
                 (hand_over(builder_out, "builder_out")?, space(up, metres_per_unit)?);
-            let tolerance =
-                optional_text(tolerance, "tolerance")?.map(str::parse::<Length>).transpose();
-            let tolerance = tolerance.map_err(|error| invalid(format!("the tolerance {error}")))?;
+            let tolerance = length(tolerance)?;
             give(kf_builder { builder: Builder::new(space, tolerance), space, times: Vec::new() });
             Ok(())
         })
@@ -192,6 +214,27 @@ pub unsafe extern "C" fn kf_builder_add_track(
     }
 }
 
+/// Says how the clips that are added from now on are sampled.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_set_sampling(
+    builder: Option<&mut kf_builder>,
+    sampling: *const kf_sampling,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            let builder = &mut present(builder, "builder")?.builder;
+            let given = load(sampling)?;
+            let mut sampling = Sampling::default();
+            sampling.tolerance = length(given.tolerance)?;
+            sampling.find_loop = given.find_loop;
+            sampling.shape_rate = given.shape_rate;
+            logged(|log| builder.set_sampling(sampling, log))
+        })
+    }
+}
+
 /// Adds a clip whose tracks are made from your samples of `nodes`; other nodes keep their place in
 /// their parents.
 ///
@@ -239,6 +282,31 @@ pub unsafe extern "C" fn kf_builder_times(
             offer(times_out, handle.times.as_ptr());
             offer(len_out, handle.times.len());
             Ok(())
+        })
+    }
+}
+
+/// Gives the mesh of a sampled node, in its own space, at the next of the wanted times. A node that
+/// gets one must get one for each of them, before `kf_builder_add_samples`, and has no skin or
+/// morph weights. Its first shape replaces its mesh.
+///
+/// A mesh that only moves as a whole becomes motion of its node. For others, see `kf_sampling`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_builder_add_shape(
+    builder: Option<&mut kf_builder>,
+    node: i32,
+    name: *const c_char,
+    geometry: *const kf_geometry,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            let builder = &mut present(builder, "builder")?.builder;
+            let node = NodeId(index(node, "node")?);
+            let geometry = load(geometry)?;
+            let arrays = geometry.read(optional_text(name, "name")?.unwrap_or_default())?;
+            logged(|log| builder.add_shape(node, &arrays, log))
         })
     }
 }

@@ -20,11 +20,11 @@ pub(super) unsafe fn name(name: *const c_char) -> Fallible<String> {
     Ok(unsafe { optional_text(name, "the name") }?.unwrap_or_default().to_owned())
 }
 
-fn index(index: i32, kind: &str) -> Fallible<usize> {
+pub(super) fn index(index: i32, kind: &str) -> Fallible<usize> {
     index.try_into().map_err(|_| invalid(format!("there is no {kind} {index}")))
 }
 
-fn optional<T>(given: i32, kind: &str, id: fn(usize) -> T) -> Fallible<Option<T>> {
+pub(super) fn optional<T>(given: i32, kind: &str, id: fn(usize) -> T) -> Fallible<Option<T>> {
     (given != KF_NONE).then(|| index(given, kind).map(id)).transpose()
 }
 
@@ -33,8 +33,7 @@ pub(super) fn node_ids(nodes: &[i32]) -> Fallible<Vec<NodeId>> {
 }
 
 fn affine(columns: &[f64; 16]) -> Fallible<DAffine3> {
-    // Elsewhere in the matrix such a number is found later, where its owner can be named.
-    if [3, 7, 11, 15].iter().any(|&at| !columns[at].is_finite()) {
+    if columns.iter().any(|number| !number.is_finite()) {
         return Err(invalid("a matrix has a number that is not finite"));
     }
     if [3, 7, 11].iter().any(|&at| columns[at].abs() > 1e-4) {
@@ -61,6 +60,9 @@ impl kf_node {
         (node.mesh, node.skin) =
             (optional(self.mesh, "mesh", MeshId)?, optional(self.skin, "skin", SkinId)?);
         (node.visible, node.weights, node.extras) = (self.visible, weights.to_vec(), extras);
+        // The builder refuses a pose that is not finite by the node's name.
+        let is_finite = self.matrix.iter().all(|number| number.is_finite());
+        let matrix = || if is_finite { affine(&self.matrix) } else { Ok(DAffine3::NAN) };
         match self.placement {
             KF_PLACEMENT_PARTS => {
                 let rotation = DQuat::from_array(self.rotation);
@@ -70,8 +72,8 @@ impl kf_node {
                     scale: self.scale.into(),
                 };
             }
-            KF_PLACEMENT_LOCAL => node.matrix = Some(affine(&self.matrix)?),
-            KF_PLACEMENT_WORLD => return Ok((node, Some(affine(&self.matrix)?))),
+            KF_PLACEMENT_LOCAL => node.matrix = Some(matrix()?),
+            KF_PLACEMENT_WORLD => return Ok((node, Some(matrix()?))),
             other => return Err(invalid(format!("{other} is no kf_placement"))),
         }
         Ok((node, None))

@@ -46,7 +46,7 @@ impl kf_scene {
         }
     }
 
-    fn shown(&self) -> &Scene {
+    pub(crate) fn shown(&self) -> &Scene {
         self.shown.get_or_init(|| self.space.show(&self.scene))
     }
 

@@ -91,6 +91,24 @@ pub(super) fn cast_resting_trees(scene: &mut Scene, recordings: &[Recording]) {
     added.into_iter().for_each(|(clip, track)| scene.clips[clip].tracks.push(track));
 }
 
+/// A linear track of a host's samples, without the keys that a straight line passes anyway.
+pub(super) fn thinned(track: &Track) -> Track {
+    let (count, width) = (track.times.len(), track.width());
+    if track.interpolation != Interpolation::Linear || !track.times.is_sorted_by(|a, b| a < b) {
+        return track.clone();
+    }
+    let channel = |axis: usize| {
+        let values = (0..count).map(|key| f64::from(track.key(key)[axis]));
+        values.map(|value| Noisy::new(value, 1e-6 * value.abs().max(1.0))).collect()
+    };
+    let channels: Vec<Vec<Noisy>> = (0..width).map(channel).collect();
+    let keys = KeyTimes { samples: Vec::new(), times: track.times.to_vec(), leaps: Vec::new() };
+    let kept = keys.corners(&channels);
+    let times: Vec<f32> = kept.iter().map(|&key| track.times[key]).collect();
+    let values: Vec<f32> = kept.iter().flat_map(|&key| track.key(key)).copied().collect();
+    Track::new(track.node, track.property, track.interpolation, times, values)
+}
+
 fn visibility(recording: &Recording, slot: usize, rest: bool) -> Option<Track> {
     let mut keys: Vec<(f32, bool)> =
         recording.samples.iter().map(|sample| (sample.at.stamp, sample.visible[slot])).collect();

@@ -37,7 +37,11 @@ pub struct MeshArrays<'a> {
 impl MeshArrays<'_> {
     /// The mesh, or what is wrong with the arrays.
     pub(super) fn to_mesh(self) -> Result<Mesh, String> {
-        self.check()?;
+        self.check().map(|()| self.weld())
+    }
+
+    /// The mesh of arrays that have been checked.
+    pub(super) fn weld(self) -> Mesh {
         let mut by_material = BTreeMap::<i32, Vec<[u32; 3]>>::new();
         for (index, triangle) in self.triangles.as_chunks().0.iter().enumerate() {
             by_material
@@ -49,10 +53,10 @@ impl MeshArrays<'_> {
             material: usize::try_from(material).ok().map(MaterialId),
             ..self.primitive(&triangles)
         });
-        Ok(Mesh { name: self.name.to_owned(), primitives: primitives.collect() })
+        Mesh { name: self.name.to_owned(), primitives: primitives.collect() }
     }
 
-    fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), String> {
         let vertices = self.positions.len() / 3;
         let corners = if self.corners.is_empty() { vertices } else { self.corners.len() };
         for (what, length, group) in [

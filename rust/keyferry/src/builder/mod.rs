@@ -3,33 +3,40 @@
 //! A host knows where its objects are at any time, but not as glTF tracks. So it gives world
 //! matrices, and the builder asks for more of them ([`refine`]) until the motion between them is
 //! known ([`deviation`]), finds a hierarchy that carries them ([`layout`]) and writes the keys
-//! ([`keys`]).
+//! ([`keys`]). It also takes meshes that change ([`shapes`]) and finds loops ([`looping`]).
 
 mod deviation;
 mod extent;
 mod keys;
 mod layout;
+mod looping;
 mod mesh;
 mod recording;
 mod refine;
+mod reshaping;
+mod shapes;
 mod space;
 #[cfg(test)]
 mod tests;
 mod visibility;
 
+use std::collections::BTreeMap;
+
 use glam::DAffine3;
 use image::{ImageFormat, RgbaImage};
 
+use self::deviation::Trajectory;
 use self::layout::Layout;
 pub use self::mesh::MeshArrays;
 use self::recording::{Given, Recording};
+use self::shapes::Shape;
 pub use self::space::{Space, Up};
 use crate::diagnostic::{Diagnostics, Refused, codes};
 use crate::length::Length;
 use crate::scene::validate::{INVALID_SCENE, check_track, in_range};
 use crate::scene::{
-    Clip, Image, ImageId, Material, MaterialId, MeshId, Node, NodeId, Scene, Skin, SkinId,
-    Timeline, Track, Transform,
+    Clip, Image, ImageId, Interpolation, Material, MaterialId, MaterialTrack, MeshId, Node, NodeId,
+    Scene, Skin, SkinId, Timeline, Track, Transform,
 };
 use crate::{limits, texture};
 
@@ -40,6 +47,32 @@ codes! {
     /// simulation or driver to keys, move the object nearer the origin, or accept a larger
     /// tolerance.
     UNSTEADY_MOTION = Warning "unsteady-motion";
+    /// A modifier, a simulation or geometry nodes change a mesh while the clip plays, and the
+    /// export was not asked to carry that. The mesh keeps its first shape. RVGL can show the change
+    /// as a flip-book and glTF as morph targets; for other games, animate the mesh with bones.
+    SHAPE_CHANGES = Warning "shape-changes";
+    /// A changing mesh is taken once a frame. If it keeps its faces it goes straight from each
+    /// shape to the next, and the distance estimates how far that may be off in between, which is
+    /// not counted in the error. Otherwise it becomes at most 32 still meshes that are shown in
+    /// turn. A higher frame rate follows it more closely.
+    SHAPE_STEPS = Note "shape-steps";
+}
+
+/// About 600 MB.
+const SHAPE_VERTICES: limits::Limit =
+    limits::Limit { what: "vertices in the shapes of one mesh", most: 50_000_000 };
+
+/// How clips are sampled.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Sampling {
+    /// In place of the builder's.
+    pub tolerance: Option<Length>,
+    /// Cut the clip to the shortest loop that plays all of it, if there is one.
+    pub find_loop: bool,
+    /// Still meshes a second, for a mesh that changes its faces. Above 0, one that only bends gets
+    /// morph targets. At 0, the default, a changing mesh is carried only if it is rigid.
+    pub shape_rate: f64,
 }
 
 /// A scene under construction. A call that is refused changes nothing.
@@ -48,10 +81,14 @@ codes! {
 #[derive(Debug)]
 pub struct Builder {
     space: Space,
-    tolerance: Length,
+    tolerance: Option<Length>,
     /// In glTF's axes and the host's hierarchy. Sampled clips have no tracks yet.
     scene: Scene,
     rests: Vec<Rest>,
+    /// For the clips that are begun from now on.
+    sampling: Sampling,
+    /// The first shape that each node was given.
+    rest_shapes: BTreeMap<NodeId, Shape>,
     /// The last one is open while it wants samples.
     recordings: Vec<Recording>,
 }
@@ -70,12 +107,13 @@ impl Builder {
     /// An empty scene. Sampled motion is followed to a tenth of `tolerance`, which should be the
     /// export's.
     pub fn new(space: Space, tolerance: Option<Length>) -> Self {
-        let tolerance = tolerance.unwrap_or(Length::DEFAULT_TOLERANCE);
         Self {
             space,
             tolerance,
             scene: Scene::default(),
             rests: Vec::new(),
+            sampling: Sampling::default(),
+            rest_shapes: BTreeMap::new(),
             recordings: Vec::new(),
         }
     }
@@ -122,8 +160,7 @@ impl Builder {
         material: Material,
         log: &mut Diagnostics,
     ) -> Result<MaterialId, Refused> {
-        let images = material.texture.iter().chain(&material.normal_texture).map(|image| image.0);
-        in_range("image", images, self.scene.images.len()).map_err(|cause| {
+        self.scene.check_material(&material).map_err(|cause| {
             log.refuse(INVALID_SCENE.with(format!("the material {:?} {cause}", material.name)))
         })?;
         Ok(self.scene.add_material(material))
@@ -211,10 +248,7 @@ impl Builder {
 
     /// Adds a track to the last clip, which then lasts at least until the track's last key.
     pub fn add_track(&mut self, mut track: Track, log: &mut Diagnostics) -> Result<(), Refused> {
-        let is_sampled = self
-            .recordings
-            .last()
-            .is_some_and(|recording| recording.clip + 1 == self.scene.clips.len());
+        let is_sampled = self.is_last_clip_sampled();
         let Some(clip) = self.scene.clips.last_mut().filter(|_| !is_sampled) else {
             return Err(log.refuse(
                 INVALID_SCENE
@@ -236,6 +270,62 @@ impl Builder {
         Ok(())
     }
 
+    /// Adds a material's track to the last clip. A clip of keyed tracks then lasts at least until
+    /// the track's last key. In a sampled one, keys that a straight line passes are dropped.
+    pub fn add_material_track(
+        &mut self,
+        track: MaterialTrack,
+        log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
+        let is_sampled = self.is_last_clip_sampled();
+        let Some(clip) = self.scene.clips.last_mut() else {
+            return Err(log.refuse(INVALID_SCENE.with("a track was given, but there is no clip")));
+        };
+        let keys = track.keys();
+        let is_alike = |other: &MaterialTrack| {
+            (other.material, other.property) == (track.material, track.property)
+        };
+        let verdict = if clip.material_tracks.iter().any(is_alike) {
+            Err("drives what an earlier one does".to_owned())
+        } else if !keys.times.is_empty() && keys.width() != track.property.width() {
+            Err(format!("has {} numbers for {} keys", keys.values.len(), keys.times.len()))
+        } else if is_sampled && keys.interpolation == Interpolation::Cubic {
+            Err("is cubic, but the clip is made of samples".to_owned())
+        } else {
+            check_track(&keys, if is_sampled { clip.duration } else { limits::SECONDS })
+        };
+        verdict
+            .and_then(|()| in_range("material", [track.material.0], self.scene.materials.len()))
+            .map_err(|cause| {
+                log.refuse(INVALID_SCENE.with(format!("a track for {:?} {cause}", clip.name)))
+            })?;
+        clip.duration = clip.duration.max(keys.times.last().map_or(0.0, |&end| end.into()));
+        clip.material_tracks.push(match is_sampled {
+            true => track.with_keys(keys::thinned(&keys)),
+            false => track,
+        });
+        Ok(())
+    }
+
+    fn is_last_clip_sampled(&self) -> bool {
+        self.recordings.last().is_some_and(|last| last.clip + 1 == self.scene.clips.len())
+    }
+
+    /// Says how the clips that are begun from now on are sampled.
+    pub fn set_sampling(
+        &mut self,
+        sampling: Sampling,
+        log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
+        let rate = sampling.shape_rate;
+        if !(rate >= 0.0 && rate.is_finite()) {
+            let message = format!("a shape rate of {rate} is not a number from 0 up");
+            return Err(log.refuse(INVALID_SCENE.with(message)));
+        }
+        self.sampling = sampling;
+        Ok(())
+    }
+
     /// Adds `clip`, with tracks to be made from samples of `nodes`; the others keep their place in
     /// their parents.
     ///
@@ -251,7 +341,7 @@ impl Builder {
     ) -> Result<(), Refused> {
         self.expect_no_open_clip(log)?;
         self.scene.validate(log)?;
-        let recording = Recording::new(&self.scene, &clip, nodes, hints, fps, log)?;
+        let recording = Recording::new(&self.scene, &clip, nodes, hints, fps, self.sampling, log)?;
         self.scene.clips.push(Clip { duration: recording.duration(), tracks: Vec::new(), ..clip });
         self.recordings.push(recording);
         Ok(())
@@ -261,6 +351,46 @@ impl Builder {
     /// complete.
     pub fn wanted_times(&self) -> Vec<f64> {
         self.recordings.last().map_or_else(Vec::new, Recording::wanted_times)
+    }
+
+    /// Gives the mesh of a sampled node, in its own space, at the next of
+    /// [`Builder::wanted_times`]. A node that gets one must get one for each of them, before
+    /// [`Builder::add_samples`]. Its first shape replaces its mesh. See [`Sampling::shape_rate`].
+    pub fn add_shape(
+        &mut self,
+        node: NodeId,
+        arrays: &MeshArrays<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
+        let open = self.recordings.last_mut().filter(|recording| recording.is_open());
+        let Some(recording) = open.filter(|recording| recording.nodes.contains(&node)) else {
+            let message = format!("a shape was given, but node {} is not being sampled", node.0);
+            return Err(log.refuse(INVALID_SCENE.with(message)));
+        };
+        if !recording.wants_shapes_of(node) {
+            return Ok(());
+        }
+        let name = self.scene.label(node);
+        let mut refuse = |cause: &str| {
+            log.refuse(INVALID_SCENE.with(format!("a shape of {name:?} {cause}")).object(&name))
+        };
+        let earlier = recording.series.get(&node).map_or(&[][..], |series| &series.shapes);
+        let moment = recording.wanted.get(earlier.len());
+        let time = moment.ok_or_else(|| refuse("is one more than there are wanted times"))?.time;
+        if self.scene[node].skin.is_some() || !self.scene[node].weights.is_empty() {
+            return Err(refuse("cannot go with its skin or its morph weights"));
+        }
+        let materials = arrays.materials.iter().filter_map(|&index| usize::try_from(index).ok());
+        arrays
+            .check()
+            .and_then(|()| in_range("material", materials, self.scene.materials.len()))
+            .map_err(|cause| refuse(&cause))?;
+
+        let shape = Shape::new(time, arrays, earlier.last().or(self.rest_shapes.get(&node)));
+        SHAPE_VERTICES.check(shape.vertex_count().saturating_mul(earlier.len() + 1), log)?;
+        self.rest_shapes.entry(node).or_insert_with(|| shape.clone());
+        recording.series.entry(node).or_default().shapes.push(shape);
+        Ok(())
     }
 
     /// Gives the samples for all of [`Builder::wanted_times`], time after time and within that node
@@ -282,6 +412,7 @@ impl Builder {
         let given = Given { world, visible, weights };
         recording.receive(&self.scene, &self.space.to_gltf(), given, log)?;
         recording.measure_size(&self.scene, self.tolerance);
+        recording.absorb_rigid_shapes(&self.rest_shapes, &self.space.to_gltf());
         let layout = Layout::new(&self.scene, &self.rests, std::slice::from_ref(recording));
         refine::plan(recording, &layout);
         Ok(())
@@ -291,6 +422,9 @@ impl Builder {
     pub fn remove_clip(&mut self) {
         self.scene.clips.pop();
         self.recordings.pop_if(|recording| recording.clip == self.scene.clips.len());
+        let is_shaped =
+            |node: &NodeId| self.recordings.iter().any(|own| own.series.contains_key(node));
+        self.rest_shapes.retain(|node, _| is_shaped(node));
     }
 
     /// Names ranges of the first clip.
@@ -309,20 +443,13 @@ impl Builder {
             track.node = layout.carrier(track.node, track.property);
         }
         for (index, recording) in self.recordings.iter().enumerate() {
-            let trajectory = layout.trajectory(index, recording);
-            scene.clips[recording.clip].tracks = keys::tracks(&trajectory);
-            let (error, node) = trajectory.error(&scene, &scene.clips[recording.clip]);
-            scene.clips[recording.clip].bake_error = error;
-            if error > recording.tolerance / 2.0 {
-                let (name, clip, error_text) =
-                    (scene.label(node), &scene.clips[recording.clip].name, Length::Metres(error));
-                let problem = UNSTEADY_MOTION
-                    .with(format!("{name:?} could be followed only to {error_text} in {clip:?}"));
-                let help = "bake its motion to keys, move it nearer the origin, or accept a \
-                            larger tolerance";
-                log.push(problem.help(help).object(name).clip(clip).distance(error));
+            add_tracks(&mut scene, &layout.trajectory(index, recording), log);
+            if recording.sampling.find_loop {
+                looping::shorten(&mut scene, recording);
             }
         }
+        let axes = self.space.to_gltf();
+        reshaping::apply(&mut scene, &self.rest_shapes, &self.recordings, &axes, log);
         visibility::spare_children(&mut scene);
         keys::cast_resting_trees(&mut scene, &self.recordings);
         scene.validate(log)?;
@@ -338,5 +465,25 @@ impl Builder {
         log.refuse_all(open.map(|name| {
             INVALID_SCENE.with(format!("the clip {name:?} still wants samples")).clip(name)
         }))
+    }
+}
+
+/// Gives a sampled clip its tracks and their error.
+fn add_tracks(scene: &mut Scene, trajectory: &Trajectory<'_>, log: &mut Diagnostics) {
+    let recording = trajectory.recording;
+    scene.clips[recording.clip].tracks = keys::tracks(trajectory);
+    let (error, node) = trajectory.error(scene, &scene.clips[recording.clip]);
+    let error = error + recording.shape_error;
+    scene.clips[recording.clip].bake_error = error;
+    if error > recording.tolerance / 2.0 {
+        let name = scene.label(node);
+        let clip = &scene.clips[recording.clip].name;
+        let message =
+            format!("{name:?} could be followed only to {} in {clip:?}", Length::Metres(error));
+        let problem = UNSTEADY_MOTION
+            .with(message)
+            .help("bake its motion to keys, or move it nearer the origin")
+            .advise("accept a larger error", "tolerance", "LENGTH");
+        log.push(problem.object(name).clip(clip).distance(error));
     }
 }

@@ -1,10 +1,12 @@
 //! The samples of one clip: those asked for, and those received.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use glam::{DAffine3, Mat4};
 
+use super::Sampling;
 use super::extent::Extent;
+use super::shapes::{Series, Shape};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::length::Length;
 use crate::limits;
@@ -20,6 +22,12 @@ pub(super) const PROBE_STEP: f32 = 1.0 / 4096.0;
 const FRAMES_PER_PROBE: usize = 8;
 /// Clips of more frames than this are first sampled less often.
 const MOST_FRAMES: f64 = 20_000.0;
+
+/// Metres. Sampling spends a tenth of this, which leaves most of the 1 cm that RVGL aims at however
+/// large a tree is.
+const WIDEST_DEFAULT: f64 = 0.03;
+/// A mesh that keeps its shape to this share of the tolerance is rigid.
+const RIGID_SHARE: f64 = 0.05;
 
 /// A time that is asked for. It is exact in `f32`, as the times of tracks are.
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +101,12 @@ pub(super) struct Recording {
     /// Its place among the scene's clips.
     pub(super) clip: usize,
     pub(super) nodes: Vec<NodeId>,
+    pub(super) fps: f64,
+    pub(super) sampling: Sampling,
+    /// Of the nodes whose mesh changes.
+    pub(super) series: BTreeMap<NodeId, Series>,
+    /// How far a mesh that counts as rigid is from being so, in metres.
+    pub(super) shape_error: f64,
     /// Rising in time.
     pub(super) samples: Vec<Sample>,
     pub(super) wanted: Vec<Moment>,
@@ -116,6 +130,7 @@ impl Recording {
         nodes: &[NodeId],
         hints: &[f64],
         fps: f64,
+        sampling: Sampling,
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
         let mut listed = HashSet::new();
@@ -135,6 +150,8 @@ impl Recording {
             return Ok(Self {
                 clip: scene.clips.len(),
                 nodes: nodes.to_vec(),
+                fps,
+                sampling,
                 wanted,
                 ..Self::default()
             });
@@ -181,6 +198,7 @@ impl Recording {
         log: &mut Diagnostics,
     ) -> Result<(), Refused> {
         self.check_arrays(scene, given, log)?;
+        self.check_shapes(scene, log)?;
         let fresh = self.unpack(scene, axes, given);
         self.check_finite(scene, &fresh, log)?;
 
@@ -224,6 +242,67 @@ impl Recording {
             return Err(log.refuse(INVALID_SCENE.with(message).help(help)));
         }
         Ok(())
+    }
+
+    /// Whether the next round needs the shapes of `node`. Only rigid motion is followed between
+    /// the frames of the first.
+    pub(super) fn wants_shapes_of(&self, node: NodeId) -> bool {
+        self.rounds == 0 || self.series.get(&node).is_some_and(|series| series.is_rigid)
+    }
+
+    fn check_shapes(&self, scene: &Scene, log: &mut Diagnostics) -> Result<(), Refused> {
+        let clip = &scene.clips[self.clip].name;
+        let due = self.wanted.len();
+        let is_short = |(node, series): &(&NodeId, &Series)| {
+            self.wants_shapes_of(**node) && series.shapes.len() != due
+        };
+        log.refuse_all(self.series.iter().filter(is_short).map(|(&node, series)| {
+            let (name, count) = (scene.label(node), series.shapes.len());
+            let message = format!("{name:?} has {count} shapes for {due} samples of {clip:?}");
+            INVALID_SCENE.with(message).object(name).clip(clip)
+        }))
+    }
+
+    /// Moves the samples of each node whose mesh only moves as a whole, by how it has moved from
+    /// its shape in `rests`. The first round decides which those are.
+    pub(super) fn absorb_rigid_shapes(&mut self, rests: &BTreeMap<NodeId, Shape>, axes: &Axes) {
+        let mut all = std::mem::take(&mut self.series);
+        for (slot, node) in self.nodes.clone().into_iter().enumerate() {
+            let Some(series) = all.get_mut(&node) else { continue };
+            if self.rounds > 1 && !series.is_rigid {
+                continue;
+            }
+            let (moves, misses): (Vec<DAffine3>, Vec<f64>) =
+                series.shapes.iter().map(|shape| rests[&node].rigid_move(shape)).unzip();
+            let miss = misses.into_iter().fold(0.0, f64::max);
+            if self.rounds == 1 {
+                series.scale = axes.unit * self.largest_scale(slot);
+                series.is_rigid = miss * series.scale <= RIGID_SHARE * self.tolerance;
+            }
+            if !series.is_rigid {
+                let is_key = |time| self.samples[self.place_of(time)].at.purpose != Purpose::Probe;
+                series.shapes.retain(|shape| is_key(shape.time));
+                continue;
+            }
+            self.shape_error = self.shape_error.max((miss * series.scale).min(self.diagonal));
+            for (shape, moved) in std::mem::take(&mut series.shapes).iter().zip(moves) {
+                let place = self.place_of(shape.time);
+                self.samples[place].world[slot] *= axes.matrix(&moved);
+            }
+        }
+        self.series = all;
+    }
+
+    fn place_of(&self, time: f32) -> usize {
+        self.find(time).expect("a shape is given only for a wanted time")
+    }
+
+    fn largest_scale(&self, slot: usize) -> f64 {
+        let axes = self.samples.iter().flat_map(|sample| {
+            let matrix = sample.world[slot].matrix3;
+            [matrix.x_axis, matrix.y_axis, matrix.z_axis]
+        });
+        axes.map(glam::DVec3::length).fold(0.0, f64::max)
     }
 
     /// A sample for each wanted moment, from arrays of the right lengths.
@@ -288,23 +367,28 @@ impl Recording {
     }
 
     /// Works out, once, how large the moving part is and so what `tolerance` comes to.
-    pub(super) fn measure_size(&mut self, scene: &Scene, tolerance: Length) {
+    pub(super) fn measure_size(&mut self, scene: &Scene, tolerance: Option<Length>) {
         if self.rounds > 1 {
             return;
         }
         let first = &self.samples[0];
-        let changing = self.weight_ranges(scene).enumerate().filter(|(slot, (_, range))| {
-            self.samples.iter().any(|sample| {
-                sample.world[*slot] != first.world[*slot]
-                    || sample.visible[*slot] != first.visible[*slot]
-                    || sample.weights[range.clone()] != first.weights[range.clone()]
-            })
+        let changing = self.weight_ranges(scene).enumerate().filter(|(slot, (node, range))| {
+            self.series.contains_key(node)
+                || self.samples.iter().any(|sample| {
+                    sample.world[*slot] != first.world[*slot]
+                        || sample.visible[*slot] != first.visible[*slot]
+                        || sample.weights[range.clone()] != first.weights[range.clone()]
+                })
         });
         let mark = |(_, (node, _))| {
             Track::new(node, Property::Visibility, Interpolation::Step, vec![0.0], vec![1.0])
         };
         let size = scene.size([&Clip::new("", changing.map(mark).collect())]);
-        (self.tolerance, self.diagonal) = (tolerance.metres(size.diagonal), size.diagonal);
+        self.tolerance = match self.sampling.tolerance.or(tolerance) {
+            Some(given) => given.metres(size.diagonal),
+            None => Length::DEFAULT_TOLERANCE.metres(size.diagonal).min(WIDEST_DEFAULT),
+        };
+        self.diagonal = size.diagonal;
         self.extents = Extent::of_all(scene, size.shell);
     }
 }

@@ -123,7 +123,7 @@ impl Scene {
         in_range("material", p.material.map(|id| id.0), self.materials.len())
     }
 
-    fn check_material(&self, material: &Material) -> Result<(), String> {
+    pub(crate) fn check_material(&self, material: &Material) -> Result<(), String> {
         let cutoff = if let Alpha::Mask(cutoff) = material.alpha { cutoff } else { 0.0 };
         let factors = [material.metallic, material.roughness, material.emission_strength, cutoff];
         let numbers = [&material.color[..], &material.emission, &factors].concat();
