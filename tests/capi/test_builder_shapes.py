@@ -38,7 +38,7 @@ def worst(scene, path, truth, times):
     assert_valid(path)
     model = Gltf(path)
     played = model.vertices(model.clip(0), np.array(times) % scene.clips[0].duration)
-    return max(gap(played[:, place], truth(time)) for place, time in enumerate(times))
+    return max(gap(played[:, [place]], truth(time)[:, None]) for place, time in enumerate(times))
 
 
 def codes(scene):
@@ -72,7 +72,10 @@ def test_a_mesh_that_only_turns_moves_its_node(tmp_path):
     scene = built(lambda time: turn(0, time), lambda time: (shape(time), FACES), seconds=2)
     assert not codes(scene) and not scene.meshes[0].primitives[0].morphs
     times = np.arange(0.01, 2, 0.07)
-    assert worst(scene, tmp_path / "a.glb", lambda time: shape(time) + [time, 0, 0], times) < 5e-4
+    assert (
+        worst(scene, tmp_path / "a.glb", lambda time: moved(turn(0, time), shape(time)), times)
+        < 5e-4
+    )
 
 
 def bent(time):

@@ -53,7 +53,7 @@ def test_the_library_exports_exactly_the_functions_of_the_header():
 def test_headers_compile_without_warnings(compiler, header):
     source = (
         f'#include "{header}"\nkf_node node = KF_NODE_INIT;\nkf_material material = '
-        "KF_MATERIAL_INIT;\n"
+        "KF_MATERIAL_INIT;\nkf_material_maps maps = KF_MATERIAL_MAPS_INIT;\n"
     )
     execute(*compiler.split(), *STRICT, f"-I{HEADER.parent}", "-fsyntax-only", "-", input=source)
 
@@ -115,6 +115,7 @@ def test_python_has_the_constants_of_the_header():
         "PROPERTY": ABI.PROPERTIES,
     }
     tables |= {"INTERPOLATION": ABI.INTERPOLATIONS, "EASING": ABI.EASINGS, "OWNER": ABI.OWNERS}
+    tables |= {"WRAP": ABI.WRAPS, "CHANNEL": ABI.CHANNELS}
     known = {
         f"KF_{kind}_{name.upper()}": i
         for kind, names in tables.items()
