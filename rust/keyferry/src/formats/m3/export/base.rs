@@ -4,16 +4,16 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use glam::Vec3;
 
-use super::keys::resting;
 use super::skeleton::{LONGEST_NAME, Skeleton};
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::export::allowance::Allowance;
 use crate::format::Context;
 use crate::formats::m3::codes::{MISSING_BONE, OTHER_BIND_POSE};
 use crate::formats::m3::guesses;
 use crate::formats::m3::model::{Bone, CHANNELS, Model};
 use crate::length::Length;
 use crate::names::{UniqueNames, nearest};
-use crate::scene::{Clip, Node, NodeId, Property, Scene, angle_between};
+use crate::scene::{Clip, Node, NodeId, Property, Scene, Track, angle_between};
 use crate::tokens::Properties;
 
 /// Returns the bone of `base` that each node is named after. The scene is changed to rest as `base`
@@ -42,7 +42,7 @@ pub(super) fn adopt(
                 "convert the model to glTF and animate that, or retarget the clips onto it",
             )));
     }
-    let tolerance = cx.tolerance_for(scene.size(&scene.clips).diagonal);
+    let tolerance = Allowance::new(scene, &Clip::default(), cx).tightest();
     check_bind_pose(scene, own, base, &bones, tolerance, log);
     report_strangers(scene, own, base, &bones, log);
     still_strangers(scene, &bones);
@@ -149,7 +149,7 @@ fn take_rest_pose(scene: &mut Scene, base: &Model, bones: &[Option<usize>]) {
     for (id, bone) in scene.node_ids().filter_map(|id| Some((id, &base.bones[bones[id.0]?]))) {
         let differing =
             CHANNELS.into_iter().filter(|&property| differs(&scene[id], bone, property));
-        holds.extend(differing.map(|property| resting(&scene[id], id, property)));
+        holds.extend(differing.map(|property| Track::resting(id, &scene[id], property)));
         (scene[id].rest, scene[id].visible) = (bone.rest, bone.visible);
     }
     for (clip, _) in scene.clips.iter_mut().zip(overlays).filter(|(_, is_overlay)| !is_overlay) {

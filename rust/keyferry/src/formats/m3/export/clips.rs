@@ -10,20 +10,15 @@ use super::keys::ClipKeys;
 use super::milliseconds::{Grid, Resampler};
 use super::replay::Replay;
 use super::{main_file, within_limit};
-use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
+use crate::export::allowance::Allowance;
 use crate::format::{ClipReport, Context, Written};
 use crate::formats::m3::codes::BETWEEN_MILLISECONDS;
 use crate::formats::m3::model::{CHANNELS, Model, Sequence, slot_of};
 use crate::formats::m3::{binary, import};
-use crate::length::Length;
 use crate::limits;
-use crate::measure::Deviation;
 use crate::reduce::Reducer;
 use crate::scene::{Clip, Interpolation, Property, Scene, Track};
-use crate::wording::decimal;
-
-/// How many times the default tolerance the file's clock may cost a clip.
-const WIDEST: f64 = 10.0;
 
 pub(super) struct ClipWriter<'a> {
     /// As the user gave it, for the report.
@@ -43,7 +38,6 @@ impl<'a> ClipWriter<'a> {
         replay: impl Fn(&Model) -> Replay,
         log: &mut Diagnostics,
     ) -> Result<Written, Refused> {
-        let tolerance = self.cx.tolerance_for(self.scene.size(&self.scene.clips).diagonal);
         let mut takes = self.begin(&mut model, log)?;
         let reducer = Reducer::new(self.scene);
         let mut paired = None;
@@ -54,9 +48,7 @@ impl<'a> ClipWriter<'a> {
                 Some(bones[self.bones[track.node.0]?].channels[slot_of(track.property)?])
             };
             (takes.par_iter().zip(sequences).filter(|(take, _)| take.pending)).for_each(
-                |(take, sequence)| {
-                    take.fill(sequence, self.scene, &reducer, tolerance, &channel_of)
-                },
+                |(take, sequence)| take.fill(sequence, self.scene, &reducer, &channel_of),
             );
             limits::BAKED_KEYS.check(model.sequences.iter().map(key_count).sum(), log)?;
 
@@ -64,15 +56,15 @@ impl<'a> ClipWriter<'a> {
             let written = binary::read(&model.file, &bytes, log)?;
             let played = import::replay(&written, log)?;
             let replay = &*paired.get_or_insert_with(|| replay(&written));
-            let measure = |source: &Clip, result: &Clip| {
-                replay.deviation(self.scene, source, &played, result)
+            let measure = |allowance: &Allowance, source: &Clip, result: &Clip| {
+                replay.deviation(allowance, self.scene, source, &played, result)
             };
             takes
                 .par_iter_mut()
                 .zip(&played.clips)
-                .for_each(|(take, clip)| take.review(clip, tolerance, measure));
+                .for_each(|(take, clip)| take.review(clip, measure));
             if !takes.iter().any(|take| take.pending) {
-                let clips = self.reports(&takes, &written, tolerance, measure, log)?;
+                let clips = self.reports(&takes, &written, &reducer, log)?;
                 return Ok(Written {
                     files: vec![main_file(bytes, self.cx)],
                     clips,
@@ -91,7 +83,8 @@ impl<'a> ClipWriter<'a> {
         let extent = Extent::of(self.scene);
         model.bounds = extent.around(self.scene, None);
         let mut takes = Vec::new();
-        for clip in &self.scene.clips {
+        let allowances = Allowance::for_each(self.scene, &self.scene.clips, self.cx);
+        for (clip, allowance) in self.scene.clips.iter().zip(allowances) {
             let length = Resampler::new(clip.duration, Grid::Leaning).length as usize;
             within_limit(
                 &format!("milliseconds in {:?}", clip.name),
@@ -99,8 +92,7 @@ impl<'a> ClipWriter<'a> {
                 i32::MAX as usize,
                 log,
             )?;
-            let (take, sequence) =
-                ClipKeys::new(self.scene, clip, self.cx.tolerance.is_some(), log);
+            let (take, sequence) = ClipKeys::new(self.scene, clip, allowance, log);
             model
                 .sequences
                 .push(Sequence { bounds: extent.around(self.scene, Some(clip)), ..sequence });
@@ -139,61 +131,37 @@ impl<'a> ClipWriter<'a> {
         &self,
         takes: &[ClipKeys<'_>],
         written: &Model,
-        tolerance: f64,
-        measure: impl Fn(&Clip, &Clip) -> Deviation,
+        reducer: &Reducer<'_>,
         log: &mut Diagnostics,
     ) -> Result<Vec<ClipReport>, Refused> {
-        let otherwise = match self.has_base {
-            true => {
-                "give each bone the parent that it has in the base model, and slow down the \
-                 sharpest moves"
-            }
-            false => {
-                "soften the move: M3 has keys only at whole milliseconds, and 255 steps of weight \
-                 on 4 bones"
-            }
-        };
-        let (mut reports, mut faults) = (Vec::new(), Vec::new());
-        for ((take, sequence), clip) in takes.iter().zip(&written.sequences).zip(&self.source.clips)
+        let mut reports = Vec::new();
+        for ((take, sequence), source) in
+            takes.iter().zip(&written.sequences).zip(&self.source.clips)
         {
-            let (result, deviation) =
-                take.measured.as_ref().expect("every round measures every clip");
-            let (error, mut allowed) = (deviation.total(clip), tolerance);
-            if error > tolerance {
-                // Game characters often snap harder than whole milliseconds can follow, and no
-                // artist can be asked to mend that. Only the default gives way, and
-                // only if nothing else is to blame.
-                let may_widen = self.cx.tolerance.is_none() && error <= WIDEST * tolerance;
-                if may_widen && measure(&take.on_the_clock(), result).total(clip) <= tolerance {
-                    log.push(between_milliseconds(clip, deviation, tolerance));
-                    allowed = error;
-                } else {
-                    faults.push(deviation.too_far(clip, tolerance, otherwise));
-                }
-            }
-            reports.push(deviation.report(clip, allowed, key_count(sequence)));
+            let (_, deviation) = take.measured.as_ref().expect("every round measures every clip");
+            let remedy = |miss: Diagnostic| {
+                let of_clock = reducer.deviation(take.clip, &take.on_the_clock()).distance;
+                self.explained(miss, of_clock > deviation.distance / 2.0)
+            };
+            let report = take.allowance.report(deviation, key_count(sequence), remedy, log);
+            reports.push(report.map(|report| ClipReport { keys_in: source.key_count(), ..report }));
         }
-        log.refuse_all(faults).map(|()| reports)
+        reports.into_iter().collect()
     }
-}
 
-fn between_milliseconds(clip: &Clip, deviation: &Deviation, tolerance: f64) -> Diagnostic {
-    let Deviation { part, time, .. } = deviation;
-    let (error, default) = (Length::Metres(deviation.total(clip)), Length::Metres(tolerance));
-    let message = format!(
-        "{part:?} strays {error} for a moment at {} s of {:?}, more than the default tolerance of \
-         {default}",
-        decimal(*time, 3),
-        clip.name
-    );
-    BETWEEN_MILLISECONDS
-        .with(message)
-        .help("accept it, since M3 keys lie on whole milliseconds and no file can follow closer")
-        .advise("refuse such clips", "tolerance", "LENGTH")
-        .object(part)
-        .clip(&clip.name)
-        .time(*time)
-        .distance(deviation.total(clip))
+    /// Says why a clip strays.
+    fn explained(&self, mut miss: Diagnostic, blames_clock: bool) -> Diagnostic {
+        if !blames_clock && self.has_base {
+            return miss.help("give each bone the parent that it has in the base model");
+        }
+        if !blames_clock {
+            return miss.help("bend the skin less: M3 has only 255 steps of weight, on 4 bones");
+        }
+        if miss.severity == Severity::Warning {
+            miss.code = BETWEEN_MILLISECONDS.name.into_owned();
+        }
+        miss.help("soften the move: M3 has keys only at whole milliseconds")
+    }
 }
 
 fn key_count(sequence: &Sequence) -> usize {

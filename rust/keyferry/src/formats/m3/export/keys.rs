@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use super::milliseconds::{Grid, Resampler, is_on_the_clock, whole_milliseconds};
 use crate::diagnostic::Diagnostics;
+use crate::export::allowance::Allowance;
 use crate::formats::m3::extras::{self, ClipExtras};
 use crate::formats::m3::guesses;
 use crate::formats::m3::model::{Channel, Keys, Sequence, TO_GLTF, TrackSet, converted, seconds};
 use crate::measure::Deviation;
 use crate::reduce::{Goal, Reducer};
-use crate::scene::{Clip, Interpolation, Node, NodeId, Property, Scene, Track};
+use crate::scene::{Clip, Interpolation, NodeId, Property, Scene, Track};
 use crate::tokens::{self, Properties};
 
 /// One way to write a clip: its grid, and the share of the tolerance that dropping keys may spend.
@@ -28,9 +29,14 @@ const EFFORTS: [Effort; 7] = [
     (Grid::Leaning, Some(0.005)),
 ];
 
+/// Where the efforts begin again once the aim has widened.
+const FIRST_LEAN_EFFORT: usize = 2;
+
 /// The work on one clip.
 pub(super) struct ClipKeys<'a> {
-    clip: &'a Clip,
+    pub(super) clip: &'a Clip,
+    pub(super) allowance: Allowance,
+    has_widened: bool,
     /// The tracks of `clip` in each set of the sequence.
     members: Vec<Vec<usize>>,
     /// Index into [`EFFORTS`].
@@ -47,7 +53,7 @@ impl<'a> ClipKeys<'a> {
     pub(super) fn new(
         scene: &Scene,
         clip: &'a Clip,
-        has_tolerance: bool,
+        allowance: Allowance,
         log: &mut Diagnostics,
     ) -> (Self, Sequence) {
         let stored: Option<ClipExtras> = extras::load(&clip.extras, &clip.name, log);
@@ -77,10 +83,12 @@ impl<'a> ClipKeys<'a> {
             bounds: None,
         };
         let is_untouched =
-            stored.is_some() && !has_tolerance && clip.tracks.iter().all(is_on_the_clock);
+            stored.is_some() && !allowance.is_given() && clip.tracks.iter().all(is_on_the_clock);
         (
             Self {
                 clip,
+                allowance,
+                has_widened: false,
                 members,
                 effort: usize::from(!is_untouched),
                 pending: true,
@@ -103,7 +111,6 @@ impl<'a> ClipKeys<'a> {
         sequence: &mut Sequence,
         scene: &Scene,
         reducer: &Reducer<'_>,
-        tolerance: f64,
         channel_of: &(impl Fn(&Track) -> Option<Channel> + Sync),
     ) {
         let (grid, share) = EFFORTS[self.effort];
@@ -115,7 +122,7 @@ impl<'a> ClipKeys<'a> {
             .filter_map(|track| Some(clock.snap(track, channel_of(track)?.stepped)));
         let mut clip = Clip::new(&self.clip.name, snapped.collect());
         if let Some(share) = share {
-            let goal = Goal::within(share * (tolerance - self.clip.bake_error).max(0.0));
+            let goal = Goal::within(share * self.allowance.least_room());
             clip = reducer.reduce(&clip, Goal { largest_turn: guesses::LARGEST_TURN, ..goal });
         }
 
@@ -131,7 +138,7 @@ impl<'a> ClipKeys<'a> {
             // shows through.
             let track = reduced
                 .get(&(node, property))
-                .map_or_else(|| resting(&scene[node], node, property), |&t| t.clone());
+                .map_or_else(|| Track::resting(node, &scene[node], property), |&t| t.clone());
             let track = finish.snap(&track, channel.stepped);
             let values = converted(&track.values, property, &TO_GLTF.inverse());
             Some(Keys {
@@ -152,37 +159,38 @@ impl<'a> ClipKeys<'a> {
     pub(super) fn review(
         &mut self,
         result: &Clip,
-        tolerance: f64,
-        measure: impl Fn(&Clip, &Clip) -> Deviation,
+        measure: impl Fn(&Allowance, &Clip, &Clip) -> Deviation,
     ) {
-        if self.measured.as_ref().is_none_or(|(known, _)| known != result) {
-            self.measured = Some((result.clone(), measure(self.clip, result)));
-        }
-        let error = self.measured.as_ref().map_or(0.0, |(_, deviation)| deviation.total(self.clip));
+        let deviation = match self.measured.take() {
+            Some((known, deviation)) if known == *result => deviation,
+            _ => measure(&self.allowance, self.clip, result),
+        };
+        let used = self.allowance.used(&deviation);
+        let next = if used > 1.0 {
+            self.next_effort(used).or_else(|| self.widen(&deviation))
+        } else {
+            None
+        };
+        self.pending = next.is_some();
+        self.effort = next.unwrap_or(self.effort);
+        self.measured = Some((result.clone(), deviation));
+    }
+
+    /// The next effort that could do, after one that `used` so many times the allowance.
+    fn next_effort(&self, used: f64) -> Option<usize> {
         let (grid, share) = EFFORTS[self.effort];
         // Keeping more keys wins back no more than dropping them spent.
-        let is_hopeless = error - share.unwrap_or(0.0) * tolerance > tolerance;
+        let is_hopeless = used - share.unwrap_or(0.0) > 1.0;
         let last = EFFORTS.len() - 1;
-        let next = (self.effort + 1..=last)
-            .find(|&next| next == last || !is_hopeless || EFFORTS[next].0 > grid);
-        let next = next.filter(|_| error > tolerance);
-        (self.pending, self.effort) = (next.is_some(), next.unwrap_or(self.effort));
+        (self.effort + 1..=last)
+            .find(|&next| next == last || !is_hopeless || EFFORTS[next].0 > grid)
     }
-}
 
-/// A track that holds what a node has at rest.
-pub(super) fn resting(node: &Node, id: NodeId, property: Property) -> Track {
-    let (interpolation, value) = match property {
-        Property::Translation => {
-            (Interpolation::Linear, node.rest.translation.as_vec3().to_array().to_vec())
-        }
-        Property::Rotation => {
-            (Interpolation::Linear, node.rest.rotation.as_quat().to_array().to_vec())
-        }
-        Property::Scale => (Interpolation::Linear, node.rest.scale.as_vec3().to_array().to_vec()),
-        Property::Visibility | Property::Weights => {
-            (Interpolation::Step, vec![f32::from(node.visible)])
-        }
-    };
-    Track::new(id, property, interpolation, vec![0.0], value)
+    /// Gives up an aim that the clock or the weights put out of reach, so that the clip need not
+    /// keep every key in vain.
+    fn widen(&mut self, closest: &Deviation) -> Option<usize> {
+        self.allowance = self.allowance.widened(closest).filter(|_| !self.has_widened)?;
+        self.has_widened = true;
+        Some(FIRST_LEAN_EFFORT)
+    }
 }

@@ -3,9 +3,10 @@
 use glam::{DAffine3, Vec3};
 
 use super::geometry::Placement;
+use crate::export::allowance::Allowance;
 use crate::formats::m3::import::root_of;
 use crate::formats::m3::model::{Model, Vertex};
-use crate::measure::{Deviation, Pair, measure};
+use crate::measure::{Deviation, Pair};
 use crate::scene::body::Body;
 use crate::scene::{Clip, NodeId, Player, Scene};
 use crate::schedule::Schedule;
@@ -103,6 +104,7 @@ impl Replay {
 
     pub(super) fn deviation(
         &self,
+        allowance: &Allowance,
         scene: &Scene,
         clip: &Clip,
         played: &Scene,
@@ -111,7 +113,7 @@ impl Replay {
         let mut schedule = Schedule::of(clip);
         schedule
             .add(result.tracks.iter().flat_map(|track| track.times.iter().copied().map(f64::from)));
-        measure(
+        allowance.measure(
             &Player::new(scene, Some(clip)),
             &Player::new(played, Some(result)),
             &self.0,
