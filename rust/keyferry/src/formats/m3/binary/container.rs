@@ -6,6 +6,8 @@ use bytemuck::Pod;
 
 pub(super) const SIGNATURE: &[u8; 4] = b"43DM";
 const HEADER_SIZE: usize = 24;
+/// Where the header says where the index is.
+pub(super) const INDEX_OFFSET: usize = 4;
 const REF_SIZE: usize = 12;
 /// Names are copied into every track set that mentions them, so they are cut to this many bytes.
 const LONGEST_TEXT: usize = 255;

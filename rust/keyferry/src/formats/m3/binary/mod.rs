@@ -7,6 +7,7 @@
 mod bones;
 mod clips;
 mod container;
+mod mark;
 mod materials;
 mod mesh;
 mod vertices;
@@ -14,6 +15,7 @@ mod vertices;
 use glam::{DVec3, Mat4};
 
 use self::container::{Draft, Fault, Kind, Reader, Record, SIGNATURE, Writer};
+pub(super) use self::mark::Mark;
 pub(super) use self::vertices::UV_RANGE;
 use super::codes::{DAMAGED, UNSUPPORTED};
 use super::model::{Model, TO_GLTF};
@@ -22,9 +24,6 @@ use crate::limits::TOO_LARGE;
 use crate::scene::body::Bounds;
 
 const BETA_SIGNATURE: &[u8; 4] = b"33DM";
-/// The name inside a model is of no use to the game. Ours starts so, to know it when exporting
-/// again.
-const OUR_MARK: &str = "Keyferry/";
 
 /// Ids of the end event in old and new files, and of the mesh's bounds. No bone may have them.
 pub(super) const RESERVED_IDS: [u32; 3] = [clips::END_EVENT_ID, 0x063F_6D59, mesh::BOUNDS_ID];
@@ -72,13 +71,6 @@ mod modl {
 
 pub(super) fn has_signature(bytes: &[u8]) -> bool {
     bytes.starts_with(SIGNATURE) || bytes.starts_with(BETA_SIGNATURE)
-}
-
-/// Whether Keyferry wrote this file.
-pub(super) fn is_ours(bytes: &[u8]) -> bool {
-    Reader::open(bytes)
-        .and_then(|reader| root(&reader)?.text(modl::NAME))
-        .is_ok_and(|name| name.starts_with(OUR_MARK))
 }
 
 /// Reads the file called `file`. Every index in the model is in range.
@@ -176,7 +168,7 @@ pub(super) fn write(model: &Model) -> Vec<u8> {
     let bounds = stored_bounds(model.bounds);
     let mut root = modl::KIND
         .draft()
-        .put(modl::NAME, file.text(&format!("{OUR_MARK}{}", model.file)))
+        .put(modl::NAME, file.text(&format!("{}{}", mark::NAME_PREFIX, model.file)))
         .put(
             modl::FLAGS,
             modl::USUAL_FLAGS | if model.batches.is_empty() { 0 } else { modl::HAS_MESH },

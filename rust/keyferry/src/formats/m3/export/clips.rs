@@ -9,10 +9,10 @@ use super::bounds::Extent;
 use super::keys::ClipKeys;
 use super::milliseconds::{Grid, Resampler};
 use super::replay::Replay;
-use super::{main_file, within_limit};
+use super::within_limit;
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
 use crate::export::allowance::Allowance;
-use crate::format::{ClipReport, Context, Written};
+use crate::format::{ClipReport, Context};
 use crate::formats::m3::codes::BETWEEN_MILLISECONDS;
 use crate::formats::m3::model::{CHANNELS, Model, Sequence, slot_of};
 use crate::formats::m3::{binary, import};
@@ -37,7 +37,7 @@ impl<'a> ClipWriter<'a> {
         mut model: Model,
         replay: impl Fn(&Model) -> Replay,
         log: &mut Diagnostics,
-    ) -> Result<Written, Refused> {
+    ) -> Result<(Vec<u8>, Vec<ClipReport>), Refused> {
         let mut takes = self.begin(&mut model, log)?;
         let reducer = Reducer::new(self.scene);
         let mut paired = None;
@@ -65,11 +65,7 @@ impl<'a> ClipWriter<'a> {
                 .for_each(|(take, clip)| take.review(clip, measure));
             if !takes.iter().any(|take| take.pending) {
                 let clips = self.reports(&takes, &written, &reducer, log)?;
-                return Ok(Written {
-                    files: vec![main_file(bytes, self.cx)],
-                    clips,
-                    ..Written::default()
-                });
+                return Ok((bytes, clips));
             }
         }
     }

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use image::RgbaImage;
 
+use super::files::Texture;
 use crate::diagnostic::Diagnostics;
-use crate::files::{self, stem_of};
-use crate::format::{Context, Output};
+use crate::files::stem_of;
+use crate::format::Context;
 use crate::formats::m3::extras::{self, MaterialExtras};
 use crate::formats::m3::model::Surface;
 use crate::names::{UniqueNames, distinct_slug, slug};
@@ -19,7 +20,7 @@ const TEXTURE_FOLDER: &str = "Assets/Textures";
 /// The surfaces that the meshes have asked for so far.
 pub(super) struct Palette<'a> {
     pub(super) surfaces: Vec<Surface>,
-    pub(super) textures: Vec<Output>,
+    pub(super) textures: Vec<Texture>,
     scene: &'a Scene,
     cx: &'a Context<'a>,
     of_material: HashMap<Option<MaterialId>, usize>,
@@ -91,8 +92,7 @@ impl<'a> Palette<'a> {
             let wish =
                 if own.starts_with(&format!("{model}_")) { own } else { format!("{model}_{own}") };
             let path = format!("{TEXTURE_FOLDER}/{}.dds", names.claim(&wish, 100));
-            let on_disk = files::respell(cx.files, &files::join(files::folder_of(cx.path), &path)?);
-            textures.push(Output::new(on_disk, dds::encode(pixels)));
+            textures.push(Texture { path: path.clone(), bytes: dds::encode(pixels) });
             Some(path)
         };
         paths.entry((image, tint, has_alpha)).or_insert_with(write).clone()

@@ -6,6 +6,7 @@
 mod base;
 mod bounds;
 mod clips;
+mod files;
 mod geometry;
 mod keys;
 mod materials;
@@ -18,13 +19,12 @@ use self::clips::ClipWriter;
 use self::replay::Replay;
 use self::request::Request;
 use self::skeleton::Skeleton;
-use super::binary;
 use super::codes::{NO_BASE, OVER_LIMIT};
 use super::model::Model;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::losses::report_not_carried;
 use crate::files::name_of;
-use crate::format::{Context, Output, Written};
+use crate::format::{Context, Written};
 use crate::scene::Scene;
 
 /// Writes an .m3 and its textures.
@@ -50,11 +50,10 @@ pub(super) fn model(
     };
     let replay =
         |written: &Model| Replay::of_mesh(&scene, &skeleton.of_node, &mesh.placements, written);
-    let mut written =
+    let (bytes, clips) =
         ClipWriter { source, scene: &scene, bones: &skeleton.of_node, has_base: false, cx }
             .run(model, replay, log)?;
-    written.files.extend(palette.textures);
-    Ok(written)
+    Ok(files::replace(bytes, palette.textures, clips, cx, log))
 }
 
 /// Writes an .m3a: for `base` if there is one, else for the model that the same scene would give.
@@ -83,12 +82,9 @@ pub(super) fn clips(
     within_limit("bones", bones.len(), i16::MAX as usize, log)?;
     let model = Model { file, bones, attachments, ..Model::default() };
     let replay = |written: &Model| Replay::of_bones(&scene, &of_node, written);
-    ClipWriter { source, scene: &scene, bones: &of_node, has_base, cx }.run(model, replay, log)
-}
-
-fn main_file(bytes: Vec<u8>, cx: &Context<'_>) -> Output {
-    let replaces_ours = matches!(cx.files.read(cx.path), Ok(Some(old)) if binary::is_ours(&old));
-    Output { replaces_ours, ..Output::new(cx.path, bytes) }
+    let writer = ClipWriter { source, scene: &scene, bones: &of_node, has_base, cx };
+    let (bytes, clips) = writer.run(model, replay, log)?;
+    Ok(files::replace(bytes, Vec::new(), clips, cx, log))
 }
 
 fn within_limit(
