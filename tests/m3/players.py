@@ -1,13 +1,9 @@
-"""Players that share no code with Keyferry: mdx-m3-viewer for M3, and a small one for
-.glb files.
-"""
+"""M3 as mdx-m3-viewer plays it, which shares no code with Keyferry."""
 
-import json
-import struct
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial import KDTree
+import players
 from scipy.spatial.transform import Rotation
 from support import node
 
@@ -35,11 +31,11 @@ def matrices(poses):
 
 
 def skinned(points, palette, joints, weights):
-    """Positions [time, vertex, 3], given matrices [joint, time, 4, 4]."""
+    """Positions [vertex, time, 3], given matrices [joint, time, 4, 4]."""
     blend = np.einsum(
         "vk,vktij->tvij", weights / weights.sum(1, keepdims=True), palette[joints][..., :3, :]
     )
-    return np.einsum("tvij,vj->tvi", blend, np.c_[points, np.ones(len(points))])
+    return np.einsum("tvij,vj->vti", blend, np.c_[points, np.ones(len(points))])
 
 
 class M3:
@@ -62,7 +58,7 @@ class M3:
         return np.frombuffer(bytes.fromhex(self.mesh["vertices"]), VERTEX)
 
     def vertices(self, clip):
-        """Positions [time, vertex, 3] in glTF's axes."""
+        """Positions [vertex, time, 3] in glTF's axes."""
         world = []
         for bone, poses in zip(self.bones, clip["poses"], strict=True):
             local = matrices(np.array(poses))
@@ -75,27 +71,11 @@ class M3:
             stored = self.stored_vertices()[region["first"] :][: region["count"]]
             joints = np.array(region["bones"])[stored["slots"]]
             parts.append(skinned(stored["position"], palette, joints, stored["weights"]))
-        return np.concatenate(parts, axis=1) @ TO_GLTF.T
+        return np.concatenate(parts) @ TO_GLTF.T
 
 
-class Gltf:
-    """A .glb file without sparse or compressed data."""
-
-    def __init__(self, path):
-        raw = Path(path).read_bytes()
-        (length,) = struct.unpack_from("<I", raw, 12)
-        self.json, self.binary = json.loads(raw[20 : 20 + length]), raw[28 + length :]
-        self.nodes, self.clips = self.json["nodes"], self.json.get("animations", [])
-        self.parents = {
-            child: index for index, n in enumerate(self.nodes) for child in n.get("children", [])
-        }
-
-    def node(self, name):
-        return [node.get("name") for node in self.nodes].index(name)
-
-    def clip(self, name):
-        (clip,) = (clip for clip in self.clips if clip["name"] == name)
-        return clip
+class Gltf(players.Gltf):
+    """With the two views of a clip that M3 has a use for."""
 
     def properties(self, name):
         """The settings of a clip, from whichever node holds them."""
@@ -104,106 +84,18 @@ class Gltf:
         )
         return clips[name]
 
-    def accessor(self, index):
-        accessor = self.json["accessors"][index]
-        view = self.json["bufferViews"][accessor["bufferView"]]
-        kind = np.dtype({5121: "u1", 5123: "u2", 5125: "u4", 5126: "f4"}[accessor["componentType"]])
-        width = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}[accessor["type"]]
-        offset = view.get("byteOffset", 0) + accessor.get("byteOffset", 0)
-        strides = (view.get("byteStride", kind.itemsize * width), kind.itemsize)
-        return np.ndarray((accessor["count"], width), kind, self.binary, offset, strides).astype(
-            float
-        )
-
-    def duration(self, clip):
-        return max(self.accessor(sampler["input"])[-1, 0] for sampler in clip["samplers"])
-
-    def sample(self, sampler, times, turns):
-        keys, values = self.accessor(sampler["input"])[:, 0], self.accessor(sampler["output"])
-        key = np.clip(np.searchsorted(keys, times, "right") - 1, 0, len(keys) - 1)
-        following = np.minimum(key + 1, len(keys) - 1)
-        span = (keys[following] - keys[key])[:, None]
-        u = np.clip((times - keys[key])[:, None] / np.where(span > 0, span, np.inf), 0, 1)
-        match sampler.get("interpolation", "LINEAR"):
-            case "STEP":
-                return values[key]
-            case "CUBICSPLINE":
-                a, leaving, arriving, b = (
-                    values[i] for i in (3 * key + 1, 3 * key + 2, 3 * following, 3 * following + 1)
-                )
-                return (
-                    a
-                    + u * u * (3 - 2 * u) * (b - a)
-                    + span * u * (1 - u) * ((1 - u) * leaving - u * arriving)
-                )
-        if not turns:
-            return values[key] + u * (values[following] - values[key])
-        start, end = Rotation.from_quat(values[key]), Rotation.from_quat(values[following])
-        return (start * Rotation.from_rotvec((start.inv() * end).as_rotvec() * u)).as_quat()
-
     def local(self, clip, index, times):
         """Rows of translation, rotation and scale, one for each time."""
-        parts = {
-            path: np.tile(self.nodes[index].get(path, rest), (len(times), 1))
+        channels, node = self.channels(clip, times), self.nodes[index]
+        parts = (
+            channels.get((index, path), np.tile(node.get(path, rest), (len(times), 1)))
             for path, rest in REST.items()
-        }
-        for channel in clip["channels"]:
-            path = channel["target"]["path"]
-            if channel["target"].get("node") == index and path in REST:
-                parts[path] = self.sample(
-                    clip["samplers"][channel["sampler"]], np.asarray(times), path == "rotation"
-                )
-        return np.hstack(list(parts.values())).astype(float)
+        )
+        return np.hstack(list(parts)).astype(float)
 
-    def vertices(self, clip, times):
-        """Positions [time, vertex, 3]."""
-        local = [
-            np.reshape(node["matrix"], (1, 4, 4)).mT
-            if "matrix" in node
-            else matrices(self.local(clip, index, times))
-            for index, node in enumerate(self.nodes)
-        ]
-
-        def world(index):
-            return (
-                world(self.parents[index])
-                if index in self.parents
-                else np.tile(np.eye(4), (len(times), 1, 1))
-            ) @ local[index]
-
-        parts = []
-        for index, placed in enumerate(self.nodes):
-            for primitive in (
-                self.json["meshes"][placed["mesh"]]["primitives"] if "mesh" in placed else []
-            ):
-                attributes = {
-                    name: self.accessor(accessor)
-                    for name, accessor in primitive["attributes"].items()
-                }
-                points = attributes["POSITION"]
-                if "skin" in placed:
-                    skin = self.json["skins"][placed["skin"]]
-                    binds = self.accessor(skin["inverseBindMatrices"]).reshape(-1, 1, 4, 4).mT
-                    palette = np.array([world(joint) for joint in skin["joints"]]) @ binds
-                    moved = skinned(
-                        points, palette, attributes["JOINTS_0"].astype(int), attributes["WEIGHTS_0"]
-                    )
-                else:
-                    ones = np.ones((len(points), 1), int)
-                    moved = skinned(points, world(index)[None], 0 * ones, ones)
-                drawn = (
-                    np.unique(self.accessor(primitive["indices"])).astype(int)
-                    if "indices" in primitive
-                    else slice(None)
-                )
-                parts.append(moved[:, drawn])
-        return np.concatenate(parts, axis=1)
-
-
-def distance(one, other):
-    """The farthest that a vertex of either side lies from the other side, over all times."""
-    pairs = [pair for a, b in zip(one, other, strict=True) for pair in ((a, b), (b, a))]
-    return max(KDTree(a).query(b)[0].max() for a, b in pairs)
+    def whole(self, clip, times):
+        """Positions [vertex, time, 3] of every mesh, since an M3 clip shows the whole model."""
+        return self.vertices(clip, times, range(len(self.nodes)))
 
 
 def assert_plays_like(source, written, report):
@@ -211,10 +103,9 @@ def assert_plays_like(source, written, report):
     source = Gltf(source)
     assert written.clips
     for wanted, clip, reported in zip(source.clips, written.clips, report["clips"], strict=True):
-        expected = source.vertices(wanted, np.array(clip["times"]) / 1000)
+        expected = source.whole(wanted, np.array(clip["times"]) / 1000)
         # The viewer computes in single precision.
         blur = 2e-6 * max(1, np.abs(expected).max())
-        assert distance(expected, written.vertices(clip)) <= reported["max_error"] + blur, clip[
-            "name"
-        ]
+        error = players.gap(expected, written.vertices(clip))
+        assert error <= reported["max_error"] + blur, clip["name"]
         assert reported["max_error"] <= reported["tolerance"]

@@ -6,8 +6,9 @@ import struct
 import numpy as np
 import pytest
 from m3.handmade import ROTATION, SCALE, TRANSLATION, VISIBILITY, Bone, TrackSet, channel, write
-from m3.players import M3, Gltf, distance
+from m3.players import M3, Gltf
 from PIL import Image
+from players import gap
 from support import assert_valid, convert, diagnostics, run
 
 BONES = [Bone("Body"), Bone("Arm", 0, translation=(0, 0, 1), bound_at=(0, 0, 1))]
@@ -73,7 +74,7 @@ def test_of_two_track_sets_with_one_id_the_higher_wins_and_then_the_first(
 def test_a_default_pose_that_is_not_the_bind_pose_moves_the_mesh_both_ways(tmp_path):
     bones = [Bone("Body"), Bone("Arm", 0, translation=(5, 0, 1), bound_at=(0, 0, 1))]
     scene, _ = read(tmp_path, bones, {"Stand": [TrackSet("full", LIFT)]}, triangle_on=1)
-    assert scene.vertices(scene.clips[0], [0.5])[0] == pytest.approx(
+    assert scene.vertices(scene.clips[0], [0.5])[:, 0] == pytest.approx(
         np.array([(5, 2, 0), (6, 2, 0), (5, 3, 0)])
     )
 
@@ -81,9 +82,7 @@ def test_a_default_pose_that_is_not_the_bind_pose_moves_the_mesh_both_ways(tmp_p
     again = M3(tmp_path / "again.m3")
     clip = again.clip("Stand")
     assert (
-        distance(
-            again.vertices(clip), scene.vertices(scene.clips[0], np.array(clip["times"]) / 1000)
-        )
+        gap(again.vertices(clip), scene.vertices(scene.clips[0], np.array(clip["times"]) / 1000))
         < 1e-5
     )
 
@@ -92,7 +91,7 @@ def test_a_bone_that_rests_at_scale_zero_keeps_its_child_in_place(tmp_path):
     bones = [Bone("Body", scale=(0, 0, 0)), BONES[1]]
     grow = {channel(0, SCALE): {0: (0, 0, 0), 1000: (1, 1, 1)}}
     scene, _ = read(tmp_path, bones, {"Stand": [TrackSet("full", grow)]}, triangle_on=1)
-    assert scene.vertices(scene.clips[0], [1])[0] == pytest.approx(
+    assert scene.vertices(scene.clips[0], [1])[:, 0] == pytest.approx(
         np.array([(0, 1, 0), (1, 1, 0), (0, 2, 0)])
     )
 

@@ -185,11 +185,14 @@ def test_the_error_counts_8_bit_weights(tmp_path):
     glb.clip("Stand", glb.track(flying, "translation", [0, 1], [(0, 0, 0), (0, 5.1, 0)]))
     _, report = export(tmp_path, glb, "--tolerance=2cm")
     assert report["clips"][0]["max_error"] == pytest.approx(0.01, rel=0.02)
-    refused = convert(tmp_path / "scene.glb", tmp_path / "refused.m3", status=1)
+    refused = convert(tmp_path / "scene.glb", tmp_path / "refused.m3", "--tolerance=9mm", status=1)
     assert (
         diagnostics(refused, "tolerance-exceeded")[0]["object"] == "Cloth"
         and not (tmp_path / "refused.m3").exists()
     )
+    _, report = export(tmp_path, glb)
+    (widened,) = diagnostics(report, "tolerance-widened")
+    assert widened["distance"] == pytest.approx(0.01, rel=0.02) and "weight" in widened["help"]
 
 
 def snap(metres):
@@ -215,14 +218,11 @@ def test_the_error_counts_whole_milliseconds(tmp_path):
     assert diagnostics(refused, "tolerance-exceeded")[0]["time"] == pytest.approx(1 / 30, abs=1e-3)
 
 
-def test_only_the_default_tolerance_gives_way_to_the_clock_and_not_far(tmp_path):
-    _, report = export(tmp_path, snap(1))
+@pytest.mark.parametrize("metres", [1, 30])
+def test_the_default_aim_gives_way_to_the_clock(tmp_path, metres):
+    _, report = export(tmp_path, snap(metres))
     (warning,) = diagnostics(report, "m3-between-milliseconds")
     assert warning["distance"] == pytest.approx(report["clips"][0]["max_error"], rel=1e-3)
-    assert diagnostics(
-        convert(snap(3).save(tmp_path / "far.glb"), tmp_path / "far.m3", status=1),
-        "tolerance-exceeded",
-    )
 
 
 def test_a_mesh_hidden_by_two_nodes_gets_one_switch(tmp_path):
@@ -238,12 +238,7 @@ def test_a_mesh_hidden_by_two_nodes_gets_one_switch(tmp_path):
     convert(tmp_path / "blink.m3", tmp_path / "back.glb")
     back = Gltf(tmp_path / "back.glb")
     switch = back.parents[next(index for index, node in enumerate(back.nodes) if "mesh" in node)]
-    (channel,) = (
-        channel for channel in back.clips[0]["channels"] if f"/nodes/{switch}/" in str(channel)
-    )
-    shown = back.sample(
-        back.clips[0]["samplers"][channel["sampler"]], np.array([0.1, 0.5, 0.9]), turns=False
-    )
+    shown = back.channels(back.clips[0], [0.1, 0.5, 0.9])[switch, "visible"]
     assert shown.ravel().tolist() == [0, 1, 0]
 
 
@@ -342,9 +337,9 @@ def test_a_bone_that_the_base_lacks_is_named(tmp_path, base):
 
 def test_another_skeleton_with_the_same_names_is_noticed(tmp_path, base):
     swapped = arm(names=("Hand", "Shoulder")).save(tmp_path / "clips.glb")
-    report = convert(swapped, tmp_path / "clips.m3a", base=base, status=1)
+    report = convert(swapped, tmp_path / "clips.m3a", base=base)
     assert diagnostics(report, "m3-other-bind-pose")[0]["distance"] == pytest.approx(1)
-    assert "parent" in diagnostics(report, "tolerance-exceeded")[0]["help"]
+    assert "parent" in diagnostics(report, "tolerance-widened")[0]["help"]
 
 
 def test_bones_that_came_from_the_base_may_be_bound_anew(tmp_path, base):

@@ -1,23 +1,19 @@
 //! What glTF cannot say about a model, as it rides in extras under the key `m3`.
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::Diagnostics;
 use crate::export::losses::NOT_CARRIED;
-use crate::scene::Extras;
+use crate::scene::extras::Entry;
 
-const KEY: &str = "m3";
+pub(super) const EXTRAS: Entry = Entry { key: "m3", code: NOT_CARRIED };
 
 /// On the node of a bone.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct BoneExtras {
     /// Of translation, rotation, scale and visibility.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) ids: Option<[Id; 4]>,
     /// The attachment points here, if they are not what [`attachments_by_name`] gives.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) attachments: Option<Vec<String>>,
 }
 
@@ -76,24 +72,4 @@ pub(super) struct MaterialExtras {
     pub(super) texture: String,
     /// Tells the kinds of blending apart, of which glTF has one.
     pub(super) blend: u16,
-}
-
-pub(super) fn store(stored: impl Serialize) -> Extras {
-    Extras::from_iter([(KEY.to_owned(), serde_json::json!(stored))])
-}
-
-/// The stored in the extras of `owner`. One that makes no sense is reported and ignored.
-pub(super) fn load<T: DeserializeOwned>(
-    extras: &Extras,
-    owner: &str,
-    log: &mut Diagnostics,
-) -> Option<T> {
-    let report = |error| {
-        let problem =
-            NOT_CARRIED.with(format!("the M3 settings of {owner:?} are ignored: {error}"));
-        log.push(problem.help(
-            "correct or remove `m3` in its `keyferry` extras (custom properties in Blender)",
-        ));
-    };
-    T::deserialize(extras.get(KEY)?).map_err(report).ok()
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use glam::{BVec3, DVec3};
+use glam::DVec3;
 
 use crate::scene::body::{Body, Bounds};
 use crate::scene::{Clip, Player, Pose, Scene};
@@ -37,15 +37,7 @@ impl Extent {
         if boxes.is_empty() {
             boxes.extend(scene.node_ids().map(|id| (id.0, Bounds::of([DVec3::ZERO]))));
         }
-        let corner = |b: &Bounds, i: usize| {
-            DVec3::select(BVec3::new(i & 1 != 0, i & 2 != 0, i & 4 != 0), b.max, b.min)
-        };
-        Self(
-            boxes
-                .iter()
-                .map(|(&node, bounds)| (node, std::array::from_fn(|index| corner(bounds, index))))
-                .collect(),
-        )
+        Self(boxes.iter().map(|(&node, bounds)| (node, bounds.corners())).collect())
     }
 
     /// Around `clip`, or around the rest pose. `None` for an empty scene.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use glam::{DAffine3, DVec3, Vec2, Vec3};
+use glam::{DAffine3, Vec2};
 
 use super::materials::Palette;
 use super::skeleton::{Skeleton, inverse};
@@ -49,9 +49,8 @@ pub(super) fn build(
                     switch,
                     ..Batch::default()
                 };
-                let (vertices, mirrored) =
-                    Binder::new(scene, id, skeleton).vertices(primitive, log);
-                let placed = packer.pack(&vertices, &primitive.triangles, mirrored, &blank);
+                let (vertices, triangles) = Binder::new(scene, id, skeleton).bind(primitive, log);
+                let placed = packer.pack(&vertices, &triangles, &blank);
                 let placed = placed.ok_or_else(|| too_many_vertices(scene, log))?;
                 placement.vertices.extend(
                     placed.into_iter().map(|(vertex, batch, index)| (first + vertex, batch, index)),
@@ -91,6 +90,16 @@ fn too_many_vertices(scene: &Scene, log: &mut Diagnostics) -> Refused {
     )
 }
 
+/// How one vertex hangs on the skeleton.
+#[derive(Default)]
+struct Tie {
+    bones: [u16; 4],
+    weights: [u8; 4],
+    /// From its mesh's space to the model's.
+    space: DAffine3,
+    is_mirrored: bool,
+}
+
 /// Ties the vertices of one node's mesh to bones, and moves them to the model's space.
 struct Binder<'a> {
     scene: &'a Scene,
@@ -105,36 +114,55 @@ impl<'a> Binder<'a> {
         Self { scene, node, skeleton, joints: HashMap::new() }
     }
 
-    /// The vertices, and whether their triangles must be turned round.
-    fn vertices(mut self, primitive: &Primitive, log: &mut Diagnostics) -> (Vec<Vertex>, bool) {
+    /// The vertices and triangles of a primitive that has normals and tangents.
+    fn bind(
+        mut self,
+        primitive: &Primitive,
+        log: &mut Diagnostics,
+    ) -> (Vec<Vertex>, Vec<[u32; 3]>) {
         let skin = self.scene[self.node].skin;
-        let (normals, uv_shift) = (normals(primitive), self.uv_shift(primitive, log));
-        let (mut rigid, mut mirrored, mut most_influences) = (None, false, 0);
-        let mut vertices = Vec::with_capacity(normals.len());
-        for (index, normal) in normals.into_iter().enumerate() {
-            let influences = skin.map_or_else(Vec::new, |_| primitive.influences_of(index));
-            most_influences = most_influences.max(influences.len());
-            let mut vertex = Vertex::default();
-            let space = match skin.filter(|_| !influences.is_empty()) {
-                Some(skin) => {
-                    for (place, (joint, weight)) in quantised(influences).into_iter().enumerate() {
-                        (vertex.bones[place], vertex.weights[place]) = (self.joint(joint), weight);
-                    }
-                    self.skeleton.bind_space(skin)
-                }
-                None => {
-                    let (bone, space) = *rigid.get_or_insert_with(|| self.rigid());
-                    (vertex.bones[0], vertex.weights[0], mirrored) =
-                        (bone, u8::MAX, space.matrix3.determinant() < 0.0);
-                    space
-                }
-            };
-            vertex.uv =
-                primitive.uvs.get(index).map_or([0.0; 2], |&uv| (Vec2::from(uv) - uv_shift).into());
-            vertices.push(placed(vertex, primitive, index, normal, &space));
+        let ties: Vec<Tie> = (0..primitive.positions.len())
+            .map(|vertex| {
+                let influences = skin.map(|_| primitive.heaviest_influences(vertex, 4));
+                self.tie(&influences.unwrap_or_default())
+            })
+            .collect();
+        let placed = primitive.transformed_by_vertex(|vertex| ties[vertex].space);
+        let uv_shift = self.uv_shift(primitive, log);
+        let vertex = |(index, tie): (usize, &Tie)| Vertex {
+            position: placed.positions[index],
+            normal: placed.normals[index],
+            tangent: placed.tangents[index],
+            uv: placed.uvs.get(index).map_or([0.0; 2], |&uv| (Vec2::from(uv) - uv_shift).into()),
+            bones: tie.bones,
+            weights: tie.weights,
+        };
+        // glTF keeps the front of a mirrored triangle outside, and the game would not.
+        let triangle = |&[a, b, c]: &[u32; 3]| match ties[a as usize].is_mirrored {
+            true => [a, c, b],
+            false => [a, b, c],
+        };
+        (
+            ties.iter().enumerate().map(vertex).collect(),
+            placed.triangles.iter().map(triangle).collect(),
+        )
+    }
+
+    fn tie(&mut self, influences: &[(usize, f64)]) -> Tie {
+        let mut tie = Tie::default();
+        let Some(skin) = self.scene[self.node].skin.filter(|_| !influences.is_empty()) else {
+            (tie.bones[0], tie.space) = self.rigid();
+            tie.weights[0] = u8::MAX;
+            tie.is_mirrored = tie.space.matrix3.determinant() < 0.0;
+            return tie;
+        };
+        for (place, (joint, weight)) in quantised(influences).into_iter().enumerate() {
+            tie.bones[place] = self.joint(joint);
+            tie.weights[place] = weight;
         }
-        self.report_losses(primitive, most_influences, log);
-        (vertices, mirrored)
+        tie.space = self.skeleton.bind_space(skin);
+        tie.is_mirrored = self.skeleton.is_mirrored(&self.scene[skin], influences[0].0);
+        tie
     }
 
     fn joint(&mut self, joint: usize) -> u16 {
@@ -171,96 +199,25 @@ impl<'a> Binder<'a> {
             .midpoint(uvs().fold(Vec2::NEG_INFINITY, Vec2::max))
             .round();
         if !fits(middle) {
-            let repeats = 2.0 * UV_RANGE;
-            self.warn(
-                &format!("a texture that repeats more than {repeats} times"),
-                "scale its UVs down",
-                log,
+            let (name, repeats) = (self.scene.label(self.node), 2.0 * UV_RANGE);
+            let message = format!(
+                "the texture of {name:?} repeats more than the {repeats} times that M3 allows"
             );
+            log.push(NOT_CARRIED.with(message).help("scale its UVs down").object(name));
         }
         middle
     }
-
-    fn report_losses(&self, primitive: &Primitive, most_influences: usize, log: &mut Diagnostics) {
-        if most_influences > 4 {
-            self.warn("more than 4 bones on a vertex", "the 4 largest weights are kept", log);
-        }
-        if primitive.colors.iter().any(|color| *color != [1.0; 4]) {
-            self.warn("vertex colours", "bake them into a texture", log);
-        }
-    }
-
-    fn warn(&self, lost: &str, help: &str, log: &mut Diagnostics) {
-        let name = self.scene.label(self.node);
-        let problem = NOT_CARRIED
-            .with(format!("{name:?} has {lost}, which cannot be written to M3"))
-            .help(help)
-            .object(name);
-        if !log.as_slice().contains(&problem) {
-            log.push(problem);
-        }
-    }
 }
 
-/// `vertex` with its position and directions, moved by `space`.
-fn placed(
-    vertex: Vertex,
-    primitive: &Primitive,
-    index: usize,
-    normal: DVec3,
-    space: &DAffine3,
-) -> Vertex {
-    let normal = (space.matrix3.inverse().transpose() * normal).normalize_or(DVec3::Y);
-    let [x, y, z, handedness] =
-        primitive.tangents.get(index).copied().unwrap_or([0.0, 0.0, 0.0, 1.0]);
-    let tangent = space
-        .transform_vector3(Vec3::new(x, y, z).as_dvec3())
-        .normalize_or(normal.any_orthonormal_vector());
-    Vertex {
-        position: space
-            .transform_point3(Vec3::from(primitive.positions[index]).as_dvec3())
-            .as_vec3()
-            .into(),
-        normal: normal.as_vec3().into(),
-        tangent: tangent
-            .as_vec3()
-            .extend(handedness * space.matrix3.determinant().signum() as f32)
-            .into(),
-        ..vertex
-    }
-}
-
-/// The primitive's normals, or else those of its triangles, of any length.
-fn normals(primitive: &Primitive) -> Vec<DVec3> {
-    let widen = |vector: &[f32; 3]| Vec3::from(*vector).as_dvec3();
-    if !primitive.normals.is_empty() {
-        return primitive.normals.iter().map(widen).collect();
-    }
-    let mut normals = vec![DVec3::ZERO; primitive.positions.len()];
-    for triangle in primitive.triangles.iter() {
-        let [a, b, c] = triangle.map(|vertex| widen(&primitive.positions[vertex as usize]));
-        triangle.iter().for_each(|&vertex| normals[vertex as usize] += (b - a).cross(c - a));
-    }
-    normals
-}
-
-/// The four largest weights as the bytes nearest to them that sum to 255, largest first.
-fn quantised(mut influences: Vec<(usize, f64)>) -> Vec<(usize, u8)> {
-    influences.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-    influences.truncate(4);
-    let total: f64 = influences.iter().map(|(_, weight)| weight).sum();
-    let exact: Vec<f64> = influences.iter().map(|(_, weight)| weight / total * 255.0).collect();
+/// Weights that sum to 1 as the bytes nearest to them that sum to 255.
+fn quantised(influences: &[(usize, f64)]) -> Vec<(usize, u8)> {
+    let exact: Vec<f64> = influences.iter().map(|(_, weight)| weight * 255.0).collect();
     let mut bytes: Vec<u8> = exact.iter().map(|&weight| weight as u8).collect();
     let mut by_remainder: Vec<usize> = (0..bytes.len()).collect();
     by_remainder.sort_by(|&a, &b| exact[b].fract().total_cmp(&exact[a].fract()));
     let short = 255 - bytes.iter().map(|&byte| usize::from(byte)).sum::<usize>();
     by_remainder.into_iter().take(short).for_each(|place| bytes[place] += 1);
-    influences
-        .into_iter()
-        .map(|(joint, _)| joint)
-        .zip(bytes)
-        .filter(|&(_, byte)| byte > 0)
-        .collect()
+    influences.iter().map(|&(joint, _)| joint).zip(bytes).filter(|&(_, byte)| byte > 0).collect()
 }
 
 /// Fills batches triangle by triangle, storing equal vertices once.
@@ -277,15 +234,13 @@ impl Packer {
         &mut self,
         vertices: &[Vertex],
         triangles: &[[u32; 3]],
-        mirrored: bool,
         blank: &Batch,
     ) -> Option<Vec<(usize, usize, u16)>> {
         let batches = &mut self.geometry.batches;
         let (mut bones, mut stored) = (BTreeSet::new(), HashMap::new());
         let (mut placed, mut seen) = (Vec::new(), vec![false; vertices.len()]);
-        for &[a, b, c] in triangles {
-            let corners =
-                if mirrored { [a, c, b] } else { [a, b, c] }.map(|corner| corner as usize);
+        for triangle in triangles {
+            let corners = triangle.map(|corner| corner as usize);
             let needs = || {
                 corners
                     .iter()
@@ -339,10 +294,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_four_largest_weights_become_bytes_that_sum_to_255() {
-        let weights = |weights: &[f64]| quantised(weights.iter().copied().enumerate().collect());
+    fn weights_become_bytes_that_sum_to_255() {
+        let weights =
+            |weights: &[f64]| quantised(&Vec::from_iter(weights.iter().copied().enumerate()));
         assert_eq!(weights(&[0.25; 4]), [(0, 64), (1, 64), (2, 64), (3, 63)]);
         assert_eq!(weights(&[0.001, 0.999]), [(1, 255)]);
-        assert_eq!(weights(&[0.04, 0.1, 0.2, 0.3, 0.36]), [(4, 96), (3, 80), (2, 53), (1, 26)]);
+        assert_eq!(weights(&[0.375, 0.3125, 0.2083, 0.1042]), [(0, 96), (1, 80), (2, 53), (3, 26)]);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::milliseconds::{Grid, Resampler, is_on_the_clock, whole_milliseconds};
 use crate::diagnostic::Diagnostics;
 use crate::export::allowance::Allowance;
-use crate::formats::m3::extras::{self, ClipExtras};
+use crate::formats::m3::extras::{ClipExtras, EXTRAS};
 use crate::formats::m3::guesses;
 use crate::formats::m3::model::{Channel, Keys, Sequence, TO_GLTF, TrackSet, converted, seconds};
 use crate::measure::Deviation;
@@ -56,11 +56,11 @@ impl<'a> ClipKeys<'a> {
         allowance: Allowance,
         log: &mut Diagnostics,
     ) -> (Self, Sequence) {
-        let stored: Option<ClipExtras> = extras::load(&clip.extras, &clip.name, log);
+        let is_imported = clip.extras.contains_key(EXTRAS.key);
         let Properties { looping, frequency, move_speed, mut track_sets, .. } =
             Properties::of(scene, clip, log);
-        let mut settings = stored.unwrap_or_default();
-        if stored.is_none() && guesses::is_global_loop(&clip.name) {
+        let mut settings: ClipExtras = EXTRAS.load(&clip.extras, &clip.name, log);
+        if !is_imported && guesses::is_global_loop(&clip.name) {
             settings.flags |= guesses::GLOBAL_LOOP_FLAG;
             if let ([only], false) = (&mut track_sets[..], Properties::has_track_sets(clip)) {
                 (only.concurrent, only.priority) = (true, guesses::GLOBAL_LOOP_PRIORITY);
@@ -83,7 +83,7 @@ impl<'a> ClipKeys<'a> {
             bounds: None,
         };
         let is_untouched =
-            stored.is_some() && !allowance.is_given() && clip.tracks.iter().all(is_on_the_clock);
+            is_imported && !allowance.is_given() && clip.tracks.iter().all(is_on_the_clock);
         (
             Self {
                 clip,

@@ -2,17 +2,15 @@
 
 use std::collections::HashMap;
 
-use image::RgbaImage;
-
 use super::files::Texture;
 use crate::diagnostic::Diagnostics;
 use crate::files::stem_of;
 use crate::format::Context;
-use crate::formats::m3::extras::{self, MaterialExtras};
+use crate::formats::m3::extras::{EXTRAS, MaterialExtras};
 use crate::formats::m3::model::Surface;
 use crate::names::{UniqueNames, distinct_slug, slug};
 use crate::scene::{Alpha, ImageId, Material, MaterialId, Scene};
-use crate::texture::{self, dds, linear_from_srgb, srgb_from_linear};
+use crate::texture::{self, byte, dds};
 
 /// Where the game looks for textures, from the root of a map or mod.
 const TEXTURE_FOLDER: &str = "Assets/Textures";
@@ -56,10 +54,8 @@ impl<'a> Palette<'a> {
         } else {
             material.name.clone()
         };
-        let stored: MaterialExtras = extras::load(&material.extras, &name, log).unwrap_or_default();
-        let [red, green, blue, alpha] = material.color;
-        let color =
-            [srgb_from_linear(red), srgb_from_linear(green), srgb_from_linear(blue), byte(alpha)];
+        let stored: MaterialExtras = EXTRAS.load(&material.extras, &name, log);
+        let color = texture::srgb_color(material.color);
         let picture = material
             .texture
             .and_then(|image| self.texture(image, color, material.alpha != Alpha::Opaque, log));
@@ -84,7 +80,8 @@ impl<'a> Palette<'a> {
     ) -> Option<String> {
         let Self { scene, cx, paths, names, textures, .. } = self;
         let write = || {
-            let pixels = tinted(texture::pixels(&scene[image], log)?, tint, has_alpha);
+            let mut pixels = texture::pixels(&scene[image], log)?;
+            texture::tint(&mut pixels, tint, has_alpha);
             // All models of a mod share the folder, so the model's name comes first.
             let (model, picture) =
                 (distinct_slug(stem_of(cx.path), 40), stem_of(&scene[image].name));
@@ -97,23 +94,4 @@ impl<'a> Palette<'a> {
         };
         paths.entry((image, tint, has_alpha)).or_insert_with(write).clone()
     }
-}
-
-fn byte(share: f32) -> u8 {
-    (share * 255.0).round() as u8
-}
-
-/// A layer has a texture or a colour, where glTF multiplies the two.
-fn tinted(mut pixels: RgbaImage, tint: [u8; 4], has_alpha: bool) -> RgbaImage {
-    let product = |channel: usize, value: u8| match channel {
-        3 if has_alpha => byte(f32::from(value) * f32::from(tint[3]) / (255.0 * 255.0)),
-        3 => u8::MAX,
-        _ => srgb_from_linear(linear_from_srgb(value) * linear_from_srgb(tint[channel])),
-    };
-    let tables: [[u8; 256]; 4] =
-        std::array::from_fn(|channel| std::array::from_fn(|value| product(channel, value as u8)));
-    for pixel in pixels.pixels_mut() {
-        pixel.0 = std::array::from_fn(|channel| tables[channel][usize::from(pixel[channel])]);
-    }
-    pixels
 }

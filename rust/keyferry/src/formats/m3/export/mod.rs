@@ -13,6 +13,7 @@ mod materials;
 mod milliseconds;
 mod replay;
 mod request;
+mod shading;
 mod skeleton;
 
 use self::clips::ClipWriter;
@@ -22,10 +23,20 @@ use self::skeleton::Skeleton;
 use super::codes::{NO_BASE, OVER_LIMIT};
 use super::model::Model;
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::export::losses::report_not_carried;
+use crate::export::losses::{Carried, Feature};
 use crate::files::name_of;
 use crate::format::{Context, Written};
-use crate::scene::Scene;
+use crate::scene::{Scene, Wrap};
+
+const FEATURES: &[Feature] = &[
+    Feature::Visibility,
+    Feature::Unlit,
+    Feature::DoubleSided,
+    Feature::AlphaMask,
+    Feature::AlphaBlend,
+    Feature::ColorMaps,
+    Feature::Wrap(Wrap::Repeat),
+];
 
 /// Writes an .m3 and its textures.
 pub(super) fn model(
@@ -33,8 +44,9 @@ pub(super) fn model(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
-    report_not_carried(source, "M3", &[], log);
-    let Request { scene, switches } = Request::new(source);
+    Carried { format: "M3", features: FEATURES }.report_losses(source, log);
+    let Request { mut scene, switches } = Request::new(source);
+    shading::complete(&mut scene, log);
     let mut skeleton = Skeleton::new(&scene, log);
     let mut palette = materials::Palette::new(&scene, cx);
     let mesh = geometry::build(&scene, &switches, &mut skeleton, &mut palette, log)?;
@@ -63,7 +75,7 @@ pub(super) fn clips(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
-    report_not_carried(source, "M3A", &[], log);
+    Carried { format: "M3A", features: FEATURES }.report_clip_losses(source, log);
     let Request { mut scene, .. } = Request::new(source);
     let own = Skeleton::new(&scene, log);
     let (file, has_base) = (name_of(cx.path).to_owned(), base.is_some());

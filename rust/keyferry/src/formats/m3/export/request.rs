@@ -1,7 +1,7 @@
 //! The same scene in terms that M3 has: no shear, no morph targets, and one node that hides each
 //! mesh.
 
-use glam::{DQuat, Vec3};
+use glam::DQuat;
 
 use crate::scene::{
     Clip, Interpolation, Mesh, Node, NodeId, Primitive, Property, Scene, Track, Transform,
@@ -59,15 +59,7 @@ fn bake_morphs(scene: &mut Scene, id: NodeId) {
         return;
     };
     let weights = std::mem::take(&mut scene[id].weights);
-    let baked = |primitive: &Primitive| {
-        let mut positions = primitive.positions.to_vec();
-        for (offsets, &weight) in primitive.morphs.iter().zip(&weights) {
-            for (position, offset) in positions.iter_mut().zip(offsets.iter()) {
-                *position = (Vec3::from(*position) + weight * Vec3::from(*offset)).into();
-            }
-        }
-        Primitive { positions: positions.into(), morphs: Vec::new(), ..primitive.clone() }
-    };
+    let baked = |primitive: &Primitive| primitive.morphed(&weights);
     let mesh = Mesh {
         name: scene[mesh].name.clone(),
         primitives: scene[mesh].primitives.iter().map(baked).collect(),

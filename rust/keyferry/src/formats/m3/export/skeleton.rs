@@ -6,7 +6,7 @@ use glam::{DAffine3, DVec3};
 
 use crate::diagnostic::Diagnostics;
 use crate::formats::m3::binary::RESERVED_IDS;
-use crate::formats::m3::extras::{self, BoneExtras, Id, attachments_by_name};
+use crate::formats::m3::extras::{BoneExtras, EXTRAS, Id, attachments_by_name};
 use crate::formats::m3::model::{Attachment, Bone, Channel};
 use crate::names::UniqueNames;
 use crate::scene::{NodeId, Primitive, Property, Scene, Skin, SkinId, Transform};
@@ -23,6 +23,8 @@ pub(super) struct Skeleton {
     pub(super) of_node: Vec<Option<usize>>,
     /// Whether it came from an M3 file, whose animation ids it keeps.
     pub(super) is_remembered: bool,
+    /// The world matrix of each node at rest, with vanished parts at full size.
+    pub(super) worlds: Vec<DAffine3>,
     /// For each skin, from the space of its meshes to the model's.
     bind_spaces: Vec<DAffine3>,
     /// Bones that were added below another, to give it a second bind matrix.
@@ -33,8 +35,7 @@ pub(super) struct Skeleton {
 
 impl Skeleton {
     pub(super) fn new(scene: &Scene, log: &mut Diagnostics) -> Self {
-        let load =
-            |id: NodeId| extras::load(&scene[id].extras, &scene.label(id), log).unwrap_or_default();
+        let load = |id: NodeId| EXTRAS.load(&scene[id].extras, &scene.label(id), log);
         let settings: Vec<BoneExtras> = scene.node_ids().map(load).collect();
         let mut skeleton = Self {
             of_node: vec![None; scene.nodes.len()],
@@ -70,7 +71,14 @@ impl Skeleton {
             skeleton.add("Root", None, DAffine3::IDENTITY, [None; 4]);
         }
         skeleton.take_bind_matrices(scene, &worlds);
-        skeleton
+        Self { worlds, ..skeleton }
+    }
+
+    /// Whether a joint shows its vertices mirrored at rest. An imported model's triangles already
+    /// face the way that the game needs.
+    pub(super) fn is_mirrored(&self, skin: &Skin, joint: usize) -> bool {
+        let skinning = self.worlds[skin.joints[joint].0] * skin.inverse_binds[joint];
+        !self.is_remembered && skinning.matrix3.determinant() < 0.0
     }
 
     /// From the space of a skin's meshes to the model's.

@@ -6,8 +6,9 @@ use super::root_of;
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::export::losses::NOT_CARRIED;
 use crate::formats::m3::codes::MISSING_BONE;
+use crate::formats::m3::extras::EXTRAS;
+use crate::formats::m3::guesses;
 use crate::formats::m3::model::{CHANNELS, Keys, Model, Sequence, TO_GLTF, converted, seconds};
-use crate::formats::m3::{extras, guesses};
 use crate::scene::{Clip, Interpolation, NodeId, Property, Scene, Track};
 use crate::tokens::{Properties, TrackSet};
 use crate::wording::counted;
@@ -144,7 +145,7 @@ impl<'a> Channels<'a> {
             track_sets,
         };
         clip.extras = properties.to_extras(scene, &clip);
-        clip.extras.extend(extras::store(sequence.settings));
+        clip.extras.extend(EXTRAS.store(&sequence.settings));
         clip
     }
 

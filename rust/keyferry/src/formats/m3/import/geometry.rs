@@ -6,7 +6,7 @@ use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::{self, name_of, stem_of};
 use crate::format::Context;
 use crate::formats::m3::codes::TEXTURE_ELSEWHERE;
-use crate::formats::m3::extras::{self, MaterialExtras};
+use crate::formats::m3::extras::{EXTRAS, MaterialExtras};
 use crate::formats::m3::model::{Batch, Model, Surface, Vertex};
 use crate::scene::{
     Alpha, Image, Influences, Material, MaterialId, Mesh, Node, NodeId, Primitive, Scene, Skin,
@@ -95,7 +95,7 @@ fn material(surface: &Surface) -> Material {
         },
         double_sided: surface.two_sided,
         unlit: surface.unshaded,
-        extras: extras::store(stored),
+        extras: EXTRAS.store(&stored),
         ..Material::default()
     }
 }

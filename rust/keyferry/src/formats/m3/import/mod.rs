@@ -6,7 +6,7 @@ mod geometry;
 use std::collections::BTreeMap;
 
 use self::clips::Channels;
-use super::extras::{self, BoneExtras, Id, attachments_by_name};
+use super::extras::{BoneExtras, EXTRAS, Id, attachments_by_name};
 use super::model::Model;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::losses::NOT_CARRIED;
@@ -65,7 +65,7 @@ fn skeleton(model: &Model) -> Scene {
         scene.add_node(Node {
             rest: bone.rest,
             visible: bone.visible,
-            extras: extras::store(stored),
+            extras: EXTRAS.store(&stored),
             ..node
         });
     }
