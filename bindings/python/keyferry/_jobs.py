@@ -137,7 +137,7 @@ def _convert_group(
     reports: list[list[Json]] = []
     written: set[tuple[str, str]] = set()
     for source, output in pairs:
-        if written and written & exports(attempt(source, output, dry_run=True)):
+        if written and written & exports(attempt(source, output, plan_only=True)):
             reports.append(
                 [
                     _refused(

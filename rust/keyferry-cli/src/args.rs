@@ -64,7 +64,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         read: ReadFlags,
     },
-    /// Show a file's tree, clips, lengths, keys and budgets
+    /// Show a file's tree, clips and budgets, and the exports in a track
     Info {
         /// A file, or an RVGL track's folder
         input: PathBuf,
@@ -73,6 +73,15 @@ pub(crate) enum Command {
         to: Option<String>,
         #[command(flatten)]
         read: ReadFlags,
+    },
+    /// Take an export out of the track, race or model that it was merged into
+    Remove {
+        /// What was the export's output: a track's folder, or a file
+        destination: PathBuf,
+        /// The export, as `keyferry info` lists it
+        name: String,
+        #[command(flatten)]
+        flags: RemoveFlags,
     },
     /// Measure how far apart two files play, in any two formats
     Diff {
@@ -159,6 +168,39 @@ pub(crate) struct ExportFlags {
     /// Also write the report to a .json or .html file
     #[arg(long, value_name = "FILE", value_parser = ending_in(&[".json", ".html"]))]
     pub(crate) report: Option<PathBuf>,
+}
+
+/// How an export is taken out.
+#[derive(Args)]
+pub(crate) struct RemoveFlags {
+    /// The destination's format, where its content does not tell it
+    #[arg(long, value_name = "FORMAT")]
+    from: Option<String>,
+    /// Only this clip of the export, by name or by number from 0; may be repeated
+    #[arg(long = "clip", value_name = "NAME_OR_INDEX")]
+    clips: Vec<String>,
+    /// An option of the format, as for the export
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = key_and_value)]
+    options: Vec<(String, String)>,
+    /// A wider folder that links may lead into
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    root: Option<PathBuf>,
+    /// Say what would go, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Change nothing if there is a warning, such as of an edit by hand
+    #[arg(long)]
+    strict: bool,
+}
+
+impl RemoveFlags {
+    pub(crate) fn settings(self) -> Result<Settings, UsageError> {
+        let Self { from, clips, options, root, dry_run, strict } = self;
+        let mut settings = ReadFlags { from, clips, options, root, jobs: None }.settings()?;
+        settings.dry_run = dry_run;
+        settings.strict = strict;
+        Ok(settings)
+    }
 }
 
 /// What the game is asked to play.

@@ -4,6 +4,7 @@
 mod args;
 mod catalogue;
 mod console;
+mod depfile;
 mod diagnostics;
 mod host;
 mod side_files;
@@ -14,7 +15,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use keyferry::tokens::{self, Candidate};
-use keyferry::{Input, Registry, Report, Target, UsageError};
+use keyferry::{Code, Input, Registry, Report, Target, UsageError};
 
 use crate::args::{Cli, Command};
 
@@ -44,9 +45,9 @@ fn run(command: Command, registry: &Registry, json: bool) -> Result<u8, UsageErr
             let report = host::work(registry, &settings, |job| {
                 job.convert(&paths(&inputs), Target::Path(&output))
             })?;
-            summary::converted(&report, dry_run, json);
+            summary::converted(&report, &settings, json);
             let written = export.report.is_none_or(|path| side_files::report(&path, &report))
-                & depfile.is_none_or(|path| side_files::depfile(&path, &report));
+                & depfile.is_none_or(|path| depfile::write(&path, &report));
             (report, written)
         }
         Command::Check { inputs, export, read } => {
@@ -64,6 +65,14 @@ fn run(command: Command, registry: &Registry, json: bool) -> Result<u8, UsageErr
             summary::described(&report, json);
             (report, true)
         }
+        Command::Remove { destination, name, flags } => {
+            let settings = flags.settings()?;
+            let report = host::work(registry, &settings, |job| {
+                job.remove(Target::Path(&destination), &name)
+            })?;
+            summary::removed(&report, &name, settings.dry_run, json);
+            (report, true)
+        }
         Command::Diff { first, second, tolerance, plot, read } => {
             let mut settings = read.settings()?;
             settings.tolerance = tolerance;
@@ -74,7 +83,7 @@ fn run(command: Command, registry: &Registry, json: bool) -> Result<u8, UsageErr
             let was_measured = report.files.iter().any(|file| !file.clips.is_empty());
             let written = plot
                 .filter(|_| was_measured)
-                .is_none_or(|path| side_files::write(&path, &report.to_svg(), &report));
+                .is_none_or(|path| side_files::write(&path, report.to_svg().as_bytes(), &report));
             (report, written)
         }
         Command::Match { input, request, read } => {
@@ -116,15 +125,12 @@ fn paths(inputs: &[PathBuf]) -> Vec<Input<'_>> {
 }
 
 fn exit_status(report: &Report) -> u8 {
-    let has = |code: &str| {
-        report.files.iter().flat_map(|file| &file.diagnostics).any(|found| found.code == code)
-    };
     match report.succeeded() {
         true => 0,
-        false if has("cancelled") => INTERRUPTED,
+        false if report.has(&Code::CANCELLED) => INTERRUPTED,
         // Only a format can tell that a value does not suit its option, and only once it is at
         // work.
-        false if has("bad-option") => WRONG_USAGE,
+        false if report.has(&Code::BAD_OPTION) => WRONG_USAGE,
         false => REFUSED,
     }
 }

@@ -3,7 +3,10 @@
 //! With `--json` the program that reads the report gets everything, and people only the
 //! diagnostics.
 
-use keyferry::{ClipReport, FileReport, Length, NodeInfo, Report, SceneInfo, Severity, Status};
+use keyferry::{
+    Budget, ClipReport, Code, ExportInfo, FileReport, Length, NodeInfo, Report, SceneInfo,
+    Settings, Severity, Status,
+};
 
 use crate::console::{self, BAD, BOLD, GOOD, counted, printable, table};
 use crate::diagnostics;
@@ -13,13 +16,42 @@ const LISTED_CLIPS: usize = 20;
 const LISTED_NODES: usize = 300;
 const LISTED_FILES: usize = 8;
 
-pub(crate) fn converted(report: &Report, dry_run: bool, json: bool) {
+pub(crate) fn converted(report: &Report, settings: &Settings, json: bool) {
     if !show_diagnostics(report, json) {
         return;
     }
     console::say(&match report.files.as_slice() {
-        [file] => conversion_of(file, dry_run),
-        files => totals(files, if dry_run { "Would convert" } else { "Converted" }, true),
+        [file] => conversion_of(file, settings.dry_run),
+        files => totals(files, if settings.dry_run { "Would convert" } else { "Converted" }, true),
+    });
+    if could_be_packed(report, settings) {
+        console::say(
+            "  --set pack=meshopt makes the keys smaller still; pack=quantize needs no extension",
+        );
+    }
+}
+
+/// Whether keys were reduced into glTF, and stored as they are.
+fn could_be_packed(report: &Report, settings: &Settings) -> bool {
+    let is_reduced_gltf = |file: &FileReport| {
+        let main = file.outputs.first().map(|main| main.to_lowercase()).unwrap_or_default();
+        file.status == Status::Ok
+            && !file.clips.is_empty()
+            && (main.ends_with(".glb") || main.ends_with(".gltf"))
+    };
+    settings.tolerance.is_some()
+        && !settings.options.0.contains_key("pack")
+        && report.files.iter().any(is_reduced_gltf)
+}
+
+pub(crate) fn removed(report: &Report, name: &str, dry_run: bool, json: bool) {
+    let (true, [file]) = (show_diagnostics(report, json), &*report.files) else { return };
+    let (name, destination) = (printable(name), printable(&file.input));
+    console::say(&if file.status == Status::Failed {
+        format!("{BAD}Failed{BAD:#} {destination}: nothing was changed")
+    } else {
+        let verb = if dry_run { "Would remove" } else { "Removed" };
+        format!("{GOOD}{verb}{GOOD:#} \"{name}\" from {destination}\n{}", changes_of(file, dry_run))
     });
 }
 
@@ -86,7 +118,7 @@ pub(crate) fn show_diagnostics(report: &Report, json: bool) -> bool {
 }
 
 fn was_cancelled(file: &FileReport) -> bool {
-    file.diagnostics.iter().any(|found| found.code == "cancelled")
+    file.has(&Code::CANCELLED)
 }
 
 /// `1 error, 2 warnings`, if there are any.
@@ -112,8 +144,9 @@ fn conversion_of(file: &FileReport, dry_run: bool) -> String {
             let hint = first
                 .map(|error| format!("; `keyferry explain {}` says more", printable(&error.code)));
             return format!(
-                "{BAD}Failed{BAD:#} {input}: nothing was written{}",
-                hint.unwrap_or_default()
+                "{BAD}Failed{BAD:#} {input}: nothing was written{}\n{}",
+                hint.unwrap_or_default(),
+                destination_row(file)
             );
         }
         Status::Skipped => {
@@ -121,17 +154,36 @@ fn conversion_of(file: &FileReport, dry_run: bool) -> String {
         }
         Status::Ok => {}
     }
-    let verbs = if dry_run {
-        ["Would convert", "would write", "would remove"]
-    } else {
-        ["Converted", "wrote", "removed"]
-    };
+    let is_measured = !file.has(&keyferry_plugin::unmeasured());
+    let clips =
+        table(shortened(&file.clips, LISTED_CLIPS, "clip", |clip| clip_row(clip, is_measured)));
+    let verb = if dry_run { "Would convert" } else { "Converted" };
+    format!("{GOOD}{verb}{GOOD:#} {input}\n{clips}{}", changes_of(file, dry_run))
+}
+
+/// How full the destination of a refused export is, if its format tells.
+fn destination_row(file: &FileReport) -> String {
+    if file.budgets.is_empty() {
+        return String::new();
+    }
+    let budgets: Vec<String> = file.budgets.iter().map(share_of).collect();
+    table([vec!["the destination holds".to_owned(), budgets.join(", ")]])
+}
+
+fn share_of(budget: &Budget) -> String {
+    format!("{} of {} {}", budget.used, budget.limit, budget.name)
+}
+
+/// What became of each file.
+fn changes_of(file: &FileReport, dry_run: bool) -> String {
+    let (wrote, removed) =
+        if dry_run { ("would write", "would remove") } else { ("wrote", "removed") };
     let written: Vec<String> =
         file.outputs.iter().filter(|path| !file.unchanged.contains(path)).cloned().collect();
     let lists = [
-        (verbs[1], &written),
+        (wrote, &written),
         ("unchanged", &file.unchanged),
-        (verbs[2], &file.removed),
+        (removed, &file.removed),
         ("kept", &file.backups),
     ];
     let rows = lists.into_iter().flat_map(|(verb, paths)| {
@@ -139,10 +191,7 @@ fn conversion_of(file: &FileReport, dry_run: bool) -> String {
             .into_iter()
             .map(move |row| [vec![verb.to_owned()], row].concat())
     });
-    let is_measured = file.diagnostics.iter().all(|found| found.code != "unmeasured");
-    let clips =
-        table(shortened(&file.clips, LISTED_CLIPS, "clip", |clip| clip_row(clip, is_measured)));
-    format!("{GOOD}{}{GOOD:#} {input}\n{clips}{}", verbs[0], table(rows))
+    table(rows)
 }
 
 /// A row for each of the first `most` items, and one that counts the rest.
@@ -233,10 +282,7 @@ fn description_of(file: &FileReport, scene: &SceneInfo) -> String {
     let counts = counts.map(|(count, noun)| counted(count, noun)).join(", ");
     let (input, format) = (printable(&file.input), file.format.as_deref().unwrap_or_default());
     let clip_row = |(index, clip): (usize, &ClipReport)| {
-        let budgets = clip
-            .budgets
-            .iter()
-            .map(|budget| format!("{} of {} {}", budget.used, budget.limit, budget.name));
+        let budgets = clip.budgets.iter().map(share_of);
         let facts = [
             index.to_string(),
             clip.name.clone(),
@@ -246,16 +292,36 @@ fn description_of(file: &FileReport, scene: &SceneInfo) -> String {
         facts.into_iter().chain(budgets).collect()
     };
     let clips = if file.clips.is_empty() {
-        "  none".to_owned()
+        "  none\n".to_owned()
     } else {
         table(file.clips.iter().enumerate().map(clip_row))
     };
     format!(
         "{BOLD}{input}{BOLD:#}: {format}, {counts}, {} \
-         across\n\n{BOLD}Tree{BOLD:#}\n{}\n{BOLD}Clips{BOLD:#}\n{clips}",
+         across\n\n{BOLD}Tree{BOLD:#}\n{}\n{BOLD}Clips{BOLD:#}\n{clips}{}",
         Length::Metres(scene.diagonal),
         table(shortened(&scene.nodes, LISTED_NODES, "node", node_row)),
+        inventory_of(file),
     )
+}
+
+/// The exports in a track, race or model, and its budgets as a whole.
+fn inventory_of(file: &FileReport) -> String {
+    let export_row = |export: &ExportInfo| {
+        let used = export.budgets.iter().filter(|budget| budget.used > 0);
+        let used: Vec<String> = used.map(|it| format!("{}: {}", it.name, it.used)).collect();
+        vec![export.name.clone(), export.clips.join(", "), used.join(", ")]
+    };
+    let budget_row = |budget: &Budget| {
+        let excess = if budget.used > budget.limit { "too many" } else { "" };
+        vec![budget.name.clone(), format!("{} of {}", budget.used, budget.limit), excess.to_owned()]
+    };
+    let sections = [
+        ("Exports", table(file.exports.iter().map(export_row))),
+        ("Budgets", table(file.budgets.iter().map(budget_row))),
+    ];
+    let filled = sections.iter().filter(|(_, rows)| !rows.is_empty());
+    filled.map(|(title, rows)| format!("\n{BOLD}{title}{BOLD:#}\n{rows}")).collect()
 }
 
 fn node_row(node: &NodeInfo) -> Vec<String> {

@@ -31,10 +31,17 @@ const UNMEASURED: Kind = (
 );
 
 pub(crate) fn codes() -> [Code; 2] {
-    [PLUGIN_FAILED, UNMEASURED].map(|(name, severity, explanation)| {
-        let code = json!({"name": name, "severity": severity, "explanation": explanation});
-        serde_json::from_value(code).expect("these are the fields of a code")
-    })
+    [PLUGIN_FAILED, UNMEASURED].map(code)
+}
+
+/// The code of an export whose error is unknown, since its plug-in cannot read it back.
+pub fn unmeasured() -> Code {
+    code(UNMEASURED)
+}
+
+fn code((name, severity, explanation): Kind) -> Code {
+    let code = json!({"name": name, "severity": severity, "explanation": explanation});
+    serde_json::from_value(code).expect("these are the fields of a code")
 }
 
 pub(crate) fn problem((name, severity, _): Kind, message: String) -> Diagnostic {

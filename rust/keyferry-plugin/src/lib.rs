@@ -17,6 +17,7 @@ use libloading::Library;
 
 use self::abi::{KF_PLUGIN_VERSION, kf_plugin};
 use self::format::Plugin;
+pub use self::format::unmeasured;
 
 /// Why a library cannot serve as a plug-in.
 #[derive(Debug, thiserror::Error)]

@@ -125,4 +125,8 @@ pub struct Description {
     /// Options that name one place in a merged output, so that several inputs cannot share them.
     #[serde(skip)]
     pub(crate) place_options: &'static [&'static str],
+    /// Extensions of files that are named after their folder, and show it to be this format's even
+    /// without a main file. That then reads as empty.
+    #[serde(skip)]
+    pub(crate) folder_signs: &'static [&'static str],
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::destination::Destination;
+use super::disk::FileChange;
 use crate::diagnostic::Diagnostics;
 use crate::files::{self, Resolver};
 use crate::format::{Output, Written};
@@ -65,9 +66,9 @@ fn changes(written: &Written, path: &str, old: &[u8]) -> bool {
 /// Whether writing `file` changes one of which there is no copy yet.
 fn needs_first_copy(file: &Output, destination: &Destination<'_>) -> bool {
     let Destination::Disk(folder) = destination else { return false };
-    let change = || super::stage::Effect::of_writing(&folder.resolve(&file.path)?, &file.chunks);
+    let change = || FileChange::of_writing(&folder.resolve(&file.path)?, &file.chunks);
     folder.place(&copy_path(&file.path, 1)).symlink_metadata().is_err()
-        && matches!(change(), Ok(super::stage::Effect::Replaces(_)))
+        && matches!(change(), Ok(FileChange::Replaces(_)))
 }
 
 /// `NAME.bak` is number 1, and `NAME.2.bak` follows it.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Barrier, Mutex, PoisonError};
 
-use super::inputs::Source;
-use super::{FileReport, Job, Progress};
+use super::inputs::SingleInput;
+use super::{FileReport, Job, Progress, locked};
 
 /// Inputs are worked on side by side only while their main files together stay below this size.
 const BYTES_IN_FLIGHT: u64 = 1 << 30;
@@ -20,7 +20,7 @@ struct Queue<T, F> {
 
 impl Job<'_> {
     /// How many of `sources` may be in memory at once.
-    pub(super) fn lanes(&self, sources: &[Source<'_>]) -> usize {
+    pub(super) fn lanes(&self, sources: &[SingleInput<'_>]) -> usize {
         let sizes = sources.iter().filter_map(|source| Some(source.file()?.metadata().ok()?.len()));
         let fitting = BYTES_IN_FLIGHT / sizes.max().unwrap_or(0).max(1);
         (fitting as usize).min(sources.len()).max(1)
@@ -72,7 +72,7 @@ impl Job<'_> {
     where
         F: FnMut(usize, T) -> FileReport,
     {
-        let lock = || queue.lock().unwrap_or_else(PoisonError::into_inner);
+        let lock = || locked(queue);
         let mut state = lock();
         state.waiting.insert(index, prepared);
         let Some(mut finish) = state.finish.take() else { return };

@@ -10,7 +10,8 @@ use crate::names::UniqueNames;
 use crate::scene::{Clip, Scene};
 use crate::wording::counted;
 
-/// A source's scene.
+/// An input's scene.
+#[derive(Clone)]
 pub(super) struct Loaded<'a> {
     pub(super) scene: Scene,
     /// The format that it came from, if it came from a file.
@@ -29,7 +30,7 @@ impl<'a> Loaded<'a> {
     }
 
     pub(super) fn is_from_game(&self) -> bool {
-        self.reader.is_some_and(|reader| !reader.is_gltf())
+        self.reader.is_some_and(|reader| !reader.description.keeps_scene)
     }
 
     /// The clips as they were read.
@@ -38,45 +39,6 @@ impl<'a> Loaded<'a> {
         named
             .map(|(clip, name)| ClipReport { name: name.clone(), ..ClipReport::new(clip) })
             .collect()
-    }
-
-    /// The clips that `wish` stands for: by name, else by number, else by name in another letter
-    /// case.
-    fn clips_called(&self, wish: &str) -> Vec<usize> {
-        let tests: [&dyn Fn(usize) -> bool; 3] = [
-            &|index| self.clip_names[index] == wish,
-            &|index| wish.parse() == Ok(index),
-            &|index| self.clip_names[index].to_lowercase() == wish.to_lowercase(),
-        ];
-        let found = tests.map(|test| {
-            (0..self.clip_names.len()).filter(|&index| test(index)).collect::<Vec<_>>()
-        });
-        found.into_iter().find(|clips| !clips.is_empty()).unwrap_or_default()
-    }
-
-    /// For each clip, whether it is among `wishes`. No wishes means all.
-    pub(super) fn find_clips(
-        &self,
-        wishes: &[String],
-        log: &mut Diagnostics,
-    ) -> Result<Vec<bool>, Refused> {
-        let mut selected = vec![wishes.is_empty(); self.clip_names.len()];
-        let names: Vec<&str> = self.clip_names.iter().map(String::as_str).collect();
-        let mut faults = Vec::new();
-        for wish in wishes {
-            let found = self.clips_called(wish);
-            if found.is_empty() {
-                let message =
-                    format!("there is no clip {wish:?} among the {}", counted(names.len(), "clip"));
-                faults.push(UNKNOWN_CLIP.with(message).help(suggestion(
-                    wish,
-                    &names,
-                    "keyferry info",
-                )));
-            }
-            found.into_iter().for_each(|index| selected[index] = true);
-        }
-        log.refuse_all(faults).map(|()| selected)
     }
 
     /// Makes `A` and `A` into `A` and `A_2`.
@@ -107,6 +69,37 @@ impl<'a> Loaded<'a> {
                 .for_each(|(clip, name)| clip.name.clone_from(name));
         }
     }
+}
+
+/// For each of `names`, whether it is among those `typed`. None typed means all.
+pub(super) fn select(
+    names: &[String],
+    typed: &[String],
+    log: &mut Diagnostics,
+) -> Result<Vec<bool>, Refused> {
+    let mut selected = vec![typed.is_empty(); names.len()];
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    let mut faults = Vec::new();
+    for name in typed {
+        let found = clips_called(name, &names);
+        if found.is_empty() {
+            let clips = counted(names.len(), "clip");
+            let problem = UNKNOWN_CLIP.with(format!("there is no clip {name:?} among the {clips}"));
+            faults.push(problem.help(suggestion(name, &names, "keyferry info")));
+        }
+        found.into_iter().for_each(|index| selected[index] = true);
+    }
+    log.refuse_all(faults).map(|()| selected)
+}
+
+/// The clips that `typed` stands for: by name, else by number, else by name in another letter case.
+fn clips_called(typed: &str, names: &[&str]) -> Vec<usize> {
+    let tests: [&dyn Fn(&usize) -> bool; 3] =
+        [&|&index| names[index] == typed, &|&index| typed.parse() == Ok(index), &|&index| {
+            names[index].to_lowercase() == typed.to_lowercase()
+        }];
+    let found = tests.map(|test| (0..names.len()).filter(test).collect::<Vec<_>>());
+    found.into_iter().find(|clips| !clips.is_empty()).unwrap_or_default()
 }
 
 fn retain<T>(items: &mut Vec<T>, keep: &[bool]) {

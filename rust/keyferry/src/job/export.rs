@@ -2,7 +2,7 @@
 
 use super::clips::Loaded;
 use super::inputs::Search;
-use super::load::{NoFiles, Reading, Scrutiny};
+use super::load::{NoFiles, Purpose, Reading};
 use super::registry::{Entry, option_names};
 use super::{Input, Job, Report, UNUSED_OPTION, UsageError};
 use crate::diagnostic::{Diagnostics, Refused};
@@ -17,16 +17,16 @@ impl Job<'_> {
     /// [`Settings::to`]: super::Settings::to
     pub fn check(&self, inputs: &[Input<'_>]) -> Result<Report, UsageError> {
         let writer = self.writer()?;
-        self.vet(writer)?;
+        self.check_settings(writer)?;
         let sources =
-            self.sources(inputs, Search { with_companions: true, ..Search::default() })?.list;
+            self.find_inputs(inputs, Search { with_companions: true, ..Search::default() })?.list;
         let check = |index: usize| {
             let reading = Reading::new(self, &sources[index]);
-            self.attempt(&reading.source.label, |report, log| {
-                let loaded = reading.load(writer, Scrutiny::Check, report, log)?;
+            self.attempt(&reading.input.label, |report, log| {
+                let loaded = reading.load(writer, Purpose::Check, report, log)?;
                 report.clips = loaded.clip_reports();
                 match writer {
-                    _ if self.companion_reader(&reading.source.label).is_some() => {}
+                    _ if self.companion_reader(&reading.input.label).is_some() => {}
                     Some(writer) => report.clips = reading.rehearse(loaded, writer, log)?.clips,
                     None => rules::check(
                         &loaded.scene,
@@ -55,7 +55,7 @@ impl Reading<'_> {
         log: &mut Diagnostics,
     ) -> Result<Written, Refused> {
         let Loaded { mut scene, clip_names, .. } = loaded;
-        let cx = Context { name: &self.source.name, named_files: self, ..cx };
+        let cx = Context { name: &self.input.name, named_files: self, ..cx };
         rules::fix(&mut scene, &self.job.rules_for(Some(writer), log)?, &self.context(), log)?;
         let mut written = writer.format.write(&scene, &cx, log)?;
         for (index, clip) in
@@ -73,7 +73,7 @@ impl Reading<'_> {
         writer: &Entry,
         log: &mut Diagnostics,
     ) -> Result<Written, Refused> {
-        let name = &self.source.name;
+        let name = &self.input.name;
         let path = writer.file_for(name);
         self.export(
             loaded,

@@ -10,10 +10,9 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::destination::Destination;
-use super::folder::{Folder, read_file};
+use super::disk::{Folder, Lock, Transaction, Workspace, read_file};
 use super::load::Reading;
 use super::registry::Entry;
-use super::stage::{Effect, Stage, Workspace};
 use super::{FileReport, Settings, Status};
 use crate::diagnostic::Diagnostics;
 use crate::files::Resolver;
@@ -51,11 +50,11 @@ impl Stamp {
         else {
             return None;
         };
-        let input = std::path::absolute(reading.source.file()?).ok()?;
+        let input = std::path::absolute(reading.input.file()?).ok()?;
         let mut settings =
             Settings { to: None, jobs: None, dry_run: false, ..reading.job.settings.clone() };
         settings.options.0.sort_keys();
-        let paths = (&reading.source.label, folder.shown(&folder.main));
+        let paths = (&reading.input.label, folder.shown(&folder.main));
         let recipe =
             serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), &writer.description, settings, paths))
                 .ok()?;
@@ -92,10 +91,11 @@ impl Stamp {
     /// format can tell.
     pub(super) fn recognise_ours(&self, written: &mut Written) {
         for (path, hash) in self.saved().into_iter().flat_map(|record| record.outputs) {
-            if let Some(file) =
-                written.files.iter_mut().find(|file| file.path == path && !file.replaces_ours)
-            {
-                file.replaces_ours = self.hash_of_output(&path) == hash;
+            let file = written.files.iter_mut().find(|file| file.path == path);
+            let Some(file) = file.filter(|file| !file.replaces_ours) else { continue };
+            if self.hash_of_output(&path) == hash {
+                file.replaces_ours = true;
+                written.displaced.retain(|displaced| displaced.path != path);
             }
         }
     }
@@ -123,6 +123,7 @@ impl Stamp {
             report: FileReport {
                 diagnostics: log.as_slice().to_vec(),
                 removed: Vec::new(),
+                backups: Vec::new(),
                 ..report.clone()
             },
             ..self.record
@@ -132,19 +133,14 @@ impl Stamp {
 
     /// Notes the outputs as they are now. A stamp that cannot be saved only costs time on the next
     /// run.
-    pub(super) fn save(mut self, workspace: &Workspace) {
+    pub(super) fn save(mut self, workspace: &Workspace, lock: &mut Option<Lock>) {
         let outputs =
             self.record.outputs.iter().map(|(path, _)| (path.clone(), self.hash_of_output(path)));
         self.record.outputs = outputs.collect();
-        let staged = || -> std::io::Result<Stage<'_>> {
-            let (place, content) = (
-                self.folder.resolve(&self.path)?,
-                [Bytes::from(serde_json::to_vec(&self.record)?)],
-            );
-            let (mut stage, effect) =
-                (Stage::new(workspace), Effect::of_writing(&place, &content)?);
-            stage.write(place, &self.path, &content, effect).map(|()| stage)
-        };
-        _ = staged().map(Stage::commit);
+        let (Ok(json), Some(lock)) = (serde_json::to_vec(&self.record), lock) else { return };
+        let mut transaction = Transaction::new(&self.folder, workspace);
+        if transaction.write(&self.path, &[Bytes::from(json)]).is_ok() {
+            _ = transaction.commit(lock);
+        }
     }
 }

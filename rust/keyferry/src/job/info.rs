@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::load::{Reading, Scrutiny};
+use super::clips::Loaded;
+use super::load::{Purpose, Reading};
+use super::registry::Entry;
 use super::{Input, Job, Report, UsageError};
-use crate::diagnostic::Diagnostics;
+use crate::diagnostic::{Budget, Diagnostics};
 use crate::scene::{NodeId, Primitive, Scene};
 
 /// The content of a scene, in figures.
@@ -47,38 +49,67 @@ impl Job<'_> {
     /// their budgets in the format of [`Settings::to`](super::Settings::to), else in its own.
     pub fn info(&self, input: Input<'_>) -> Result<Report, UsageError> {
         let writer = self.writer()?;
-        self.vet(writer)?;
-        let source = self.only_source(input)?;
+        self.check_settings(writer)?;
+        let source = self.only_input(input)?;
         let reading = Reading::new(self, &source);
         let (report, _) = self.in_pool(|| {
             self.attempt(&source.label, |report, log| {
-                let loaded = reading.load(writer, Scrutiny::Read, report, log)?;
-                (report.clips, report.scene) =
-                    (loaded.clip_reports(), Some(SceneInfo::of(&loaded.scene)));
-                let Some(game) = writer.or(loaded.reader).filter(|format| !format.is_gltf()) else {
-                    return Ok(());
-                };
+                let loaded = reading.load(writer, Purpose::Describe, report, log)?;
+                report.clips = loaded.clip_reports();
+                report.scene = Some(SceneInfo::of(&loaded.scene));
+                let game = writer.or(loaded.reader).filter(|it| !it.description.keeps_scene);
+                let Some(game) = game else { return Ok(()) };
                 // Only an export can count what it needs. Its objections matter only if that format
                 // was asked for.
-                let mut unheard = Diagnostics::default();
-                let written = reading.rehearse(
-                    loaded,
-                    game,
-                    if writer.is_some() { log } else { &mut unheard },
-                );
-                let exported = written.map(|written| written.clips).unwrap_or_default();
-                if exported.len() == report.clips.len() {
-                    report
-                        .clips
-                        .iter_mut()
-                        .zip(exported)
-                        .for_each(|(clip, exported)| clip.budgets = exported.budgets);
+                let mut objections = Diagnostics::default();
+                let budgets = reading.budgets(&loaded, game, &mut objections);
+                for (clip, budgets) in report.clips.iter_mut().zip(budgets) {
+                    clip.budgets = budgets;
+                }
+                if writer.is_some() {
+                    log.extend(objections);
                 }
                 Ok(())
             })
         })?;
         Ok(Report::new(vec![report]))
     }
+}
+
+impl Reading<'_> {
+    /// What each clip would take of a game's limits, also if the export would be refused.
+    fn budgets(
+        &self,
+        loaded: &Loaded<'_>,
+        game: &Entry,
+        log: &mut Diagnostics,
+    ) -> Vec<Vec<Budget>> {
+        let count = loaded.clip_names.len();
+        if let Ok(written) = self.rehearse(loaded.clone(), game, log) {
+            let clips = written.clips.into_iter().map(|clip| clip.budgets);
+            return if clips.len() == count { clips.collect() } else { Vec::new() };
+        }
+        if count == 1 {
+            return vec![exceeded(log)];
+        }
+        // One clip that does not fit must not hide the budgets of the others.
+        let alone = |index: usize| {
+            let mut log = Diagnostics::default();
+            let mut loaded = loaded.clone();
+            loaded.keep_clips(&Vec::from_iter((0..count).map(|it| it == index)), true, &mut log);
+            match self.rehearse(loaded, game, &mut log) {
+                Ok(written) => written.clips.into_iter().flat_map(|clip| clip.budgets).collect(),
+                Err(_) => exceeded(&log),
+            }
+        };
+        (0..count).map(alone).collect()
+    }
+}
+
+/// The budgets that the first refusal at a limit gives.
+fn exceeded(log: &Diagnostics) -> Vec<Budget> {
+    let mut budgets = log.as_slice().iter().map(|found| &found.budgets);
+    budgets.find(|budgets| !budgets.is_empty()).cloned().unwrap_or_default()
 }
 
 impl SceneInfo {

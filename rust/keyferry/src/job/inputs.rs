@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::folder::{name_of, read_file, real_path};
+use super::disk::{name_of, read_file, real_path};
 use super::registry::Entry;
 use super::{Input, Job, NO_INPUT, UsageError};
 use crate::diagnostic::Diagnostic;
@@ -14,12 +14,14 @@ use crate::files::{self, Resolver, UNREADABLE_FILE};
 use crate::scene::Scene;
 
 /// One model to read.
-pub(super) struct Source<'a> {
+pub(super) struct SingleInput<'a> {
     /// What the report calls it.
     pub(super) label: String,
     /// What its export is called: its stem, or the name of the folder it lives in.
     pub(super) name: String,
     pub(super) origin: Origin<'a>,
+    /// It is a format's folder whose main file is not there yet, and reads as empty.
+    pub(super) lacks_main_file: bool,
 }
 
 pub(super) enum Origin<'a> {
@@ -39,8 +41,8 @@ pub(super) enum Origin<'a> {
 
 /// The models of a job.
 #[derive(Default)]
-pub(super) struct Sources<'a> {
-    pub(super) list: Vec<Source<'a>>,
+pub(super) struct InputList<'a> {
+    pub(super) list: Vec<SingleInput<'a>>,
     /// Whether the user asked for any number of them, even if just one was found.
     pub(super) is_batch: bool,
 }
@@ -52,33 +54,39 @@ pub(super) struct Search<'a> {
     pub(super) output: Option<&'a Path>,
     /// Also the files that are no models, but can be checked.
     pub(super) with_companions: bool,
+    /// One model is wanted, so a track is itself even if other models lie in its folder.
+    pub(super) is_for_one: bool,
 }
 
-impl Source<'_> {
+impl<'a> SingleInput<'a> {
+    fn new(label: impl Into<String>, name: String, origin: Origin<'a>) -> Self {
+        Self { label: label.into(), name, origin, lacks_main_file: false }
+    }
+
+    pub(super) fn exists(&self) -> bool {
+        !matches!(self.origin, Origin::Nothing(_))
+    }
+
     pub(super) fn file(&self) -> Option<&Path> {
         if let Origin::Disk { file, .. } = &self.origin { Some(file) } else { None }
     }
 
     fn nothing(path: &Path, problem: Diagnostic) -> Self {
-        Self {
-            label: path.to_string_lossy().into_owned(),
-            name: String::new(),
-            origin: Origin::Nothing(problem),
-        }
+        Self::new(path.to_string_lossy(), String::new(), Origin::Nothing(problem))
     }
 }
 
 impl Job<'_> {
     /// Every model in `inputs`, each once.
-    pub(super) fn sources<'i>(
+    pub(super) fn find_inputs<'i>(
         &self,
         inputs: &[Input<'i>],
         search: Search<'_>,
-    ) -> Result<Sources<'i>, UsageError> {
+    ) -> Result<InputList<'i>, UsageError> {
         if inputs.is_empty() {
             return Err(UsageError::new("there is no input", "name a file or a folder"));
         }
-        let mut sources = Sources { list: Vec::new(), is_batch: inputs.len() > 1 };
+        let mut sources = InputList { list: Vec::new(), is_batch: inputs.len() > 1 };
         for &input in inputs {
             match input {
                 Input::Path(path) if is_wildcard(path) => {
@@ -88,15 +96,11 @@ impl Job<'_> {
                 Input::Memory { path, files } => {
                     let folder = files::name_of(files::folder_of(path));
                     let name = self.export_name(files::name_of(path), || folder.to_owned());
-                    sources.list.push(Source {
-                        label: path.to_owned(),
-                        name,
-                        origin: Origin::Memory { path, files },
-                    });
+                    sources.list.push(SingleInput::new(path, name, Origin::Memory { path, files }));
                 }
                 Input::Scene { name, scene } => {
-                    let (label, name) = (name.to_owned(), files::name_of(name).to_owned());
-                    sources.list.push(Source { label, name, origin: Origin::Scene(scene) });
+                    let stem = files::name_of(name).to_owned();
+                    sources.list.push(SingleInput::new(name, stem, Origin::Scene(scene)));
                 }
             }
         }
@@ -109,8 +113,9 @@ impl Job<'_> {
     }
 
     /// The one model that `input` stands for.
-    pub(super) fn only_source<'i>(&self, input: Input<'i>) -> Result<Source<'i>, UsageError> {
-        <[Source<'i>; 1]>::try_from(self.sources(&[input], Search::default())?.list)
+    pub(super) fn only_input<'i>(&self, input: Input<'i>) -> Result<SingleInput<'i>, UsageError> {
+        let search = Search { is_for_one: true, ..Search::default() };
+        <[SingleInput<'i>; 1]>::try_from(self.find_inputs(&[input], search)?.list)
             .map(|[only]| only)
             .map_err(|list| {
                 let message = format!("this takes one model, and {} were found", list.len());
@@ -119,7 +124,7 @@ impl Job<'_> {
     }
 
     /// Windows shells leave wildcards to the program.
-    fn add_matches(&self, pattern: &Path, search: Search<'_>, sources: &mut Sources<'_>) {
+    fn add_matches(&self, pattern: &Path, search: Search<'_>, sources: &mut InputList<'_>) {
         let options = glob::MatchOptions {
             case_sensitive: false,
             require_literal_leading_dot: true,
@@ -140,7 +145,7 @@ impl Job<'_> {
         }
         sources.is_batch = true;
         if matches.is_empty() {
-            sources.list.push(Source::nothing(
+            sources.list.push(SingleInput::nothing(
                 pattern,
                 NO_INPUT.with(format!("nothing matches {}", pattern.display())),
             ));
@@ -148,22 +153,28 @@ impl Job<'_> {
         matches.iter().for_each(|path| self.add_path(path, search, sources));
     }
 
-    fn add_path(&self, path: &Path, search: Search<'_>, sources: &mut Sources<'_>) {
+    fn add_path(&self, path: &Path, search: Search<'_>, sources: &mut InputList<'_>) {
         if !path.is_dir() {
             return sources.list.push(self.on_disk(path.to_owned(), None));
         }
+        let as_one = |main| SingleInput {
+            label: path.to_string_lossy().into_owned(),
+            ..self.on_disk(main, None)
+        };
         if let Some(main) = self.main_file_in(path) {
-            return sources.list.push(Source {
-                label: path.to_string_lossy().into_owned(),
-                ..self.on_disk(main, None)
-            });
+            return sources.list.push(as_one(main));
+        }
+        let found = self.search(path, search);
+        if (search.is_for_one || found.is_empty())
+            && let Some(main) = self.missing_main_file_in(path)
+        {
+            return sources.list.push(SingleInput { lacks_main_file: true, ..as_one(main) });
         }
         sources.is_batch = true;
-        let found = self.search(path, search);
         if found.is_empty() {
             let problem =
                 NO_INPUT.with(format!("there is no model in the folder {}", path.display()));
-            sources.list.push(Source::nothing(
+            sources.list.push(SingleInput::nothing(
                 path,
                 problem.help("`keyferry formats` lists what is looked for"),
             ));
@@ -183,7 +194,18 @@ impl Job<'_> {
             .max()
     }
 
-    fn search(&self, folder: &Path, search: Search<'_>) -> Vec<Source<'static>> {
+    /// Where the main file would be, if other files show the folder to be a format's.
+    fn missing_main_file_in(&self, folder: &Path) -> Option<PathBuf> {
+        let stem = name_of(&real_path(folder).ok()?).to_lowercase();
+        let entries = fs::read_dir(folder).ok()?.flatten();
+        let names: Vec<String> = entries.map(|it| name_of(&it.path()).to_lowercase()).collect();
+        let is_there = |extension: &&str| names.contains(&format!("{stem}.{extension}"));
+        let mut formats = self.readers().iter().map(|reader| &reader.description);
+        let format = formats.find(|format| format.folder_signs.iter().any(is_there))?;
+        Some(folder.join(format.main_file.as_ref()?))
+    }
+
+    fn search(&self, folder: &Path, search: Search<'_>) -> Vec<SingleInput<'static>> {
         let is_wanted = |entry: &walkdir::DirEntry| {
             let is_output = || {
                 entry.file_type().is_dir()
@@ -200,7 +222,7 @@ impl Job<'_> {
             Err(error) => {
                 let problem =
                     UNREADABLE_FILE.with(format!("the folder cannot be searched: {error}"));
-                Some(Source::nothing(error.path().unwrap_or(folder), problem))
+                Some(SingleInput::nothing(error.path().unwrap_or(folder), problem))
             }
         };
         entries.filter_map(source).collect()
@@ -225,16 +247,13 @@ impl Job<'_> {
         self.readers().iter().any(is_in)
     }
 
-    fn on_disk(&self, file: PathBuf, searched: Option<&Path>) -> Source<'static> {
+    fn on_disk(&self, file: PathBuf, searched: Option<&Path>) -> SingleInput<'static> {
         let folder =
             || file.parent().and_then(|folder| real_path(folder).ok()).map(|real| name_of(&real));
         let name = self.export_name(&name_of(&file), || folder().unwrap_or_default());
         let label = file.to_string_lossy().into_owned();
-        Source {
-            label,
-            name,
-            origin: Origin::Disk { file, searched: searched.map(Path::to_owned) },
-        }
+        let searched = searched.map(Path::to_owned);
+        SingleInput::new(label, name, Origin::Disk { file, searched })
     }
 
     fn export_name(&self, file: &str, folder: impl FnOnce() -> String) -> String {

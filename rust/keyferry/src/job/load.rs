@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use bytes::Bytes;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::clips::Loaded;
-use super::folder::{Folder, read_file, real_path};
-use super::inputs::{Origin, Source};
+use super::clips::{self, Loaded};
+use super::disk::{Folder, read_file, real_path};
+use super::inputs::{Origin, SingleInput};
 use super::registry::Entry;
-use super::{FileReport, Input, Job, Report, UNKNOWN_FORMAT, UsageError};
+use super::{FileReport, Input, Job, Report, UNKNOWN_FORMAT, UsageError, locked};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::{self, Resolver, UNREADABLE_FILE};
 use crate::format::Context;
@@ -23,7 +23,7 @@ use crate::{rules, timeline};
 /// Reads for one source, and remembers what was asked for.
 pub(super) struct Reading<'a> {
     pub(super) job: &'a Job<'a>,
-    pub(super) source: &'a Source<'a>,
+    pub(super) input: &'a SingleInput<'a>,
     seen: Mutex<Vec<Seen>>,
 }
 
@@ -39,12 +39,14 @@ pub(super) struct Seen {
     pub(super) hash: Option<u128>,
 }
 
-/// How closely a file is looked at.
+/// Why a file is opened.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Scrutiny {
+pub(super) enum Purpose {
     Read,
-    /// Also by [`Format::check`](crate::Format::check).
+    /// Also for [`Format::check`](crate::Format::check).
     Check,
+    /// Also for [`Format::exports`](crate::Format::exports).
+    Describe,
 }
 
 impl Job<'_> {
@@ -69,12 +71,12 @@ impl Job<'_> {
         input: Input<'_>,
         edit: impl Fn(&mut Scene, &Context<'_>, &mut Diagnostics) -> Result<(), Refused> + Sync,
     ) -> Result<(Option<Scene>, Report), UsageError> {
-        self.vet(None)?;
-        let source = self.only_source(input)?;
+        self.check_settings(None)?;
+        let source = self.only_input(input)?;
         let reading = Reading::new(self, &source);
         let (report, scene) = self.in_pool(|| {
             self.attempt(&source.label, |report, log| {
-                let mut scene = reading.load(None, Scrutiny::Read, report, log)?.scene;
+                let mut scene = reading.load(None, Purpose::Read, report, log)?.scene;
                 edit(&mut scene, &reading.context(), log)?;
                 let loaded = Loaded::new(scene, None);
                 report.clips = loaded.clip_reports();
@@ -91,16 +93,16 @@ impl Job<'_> {
 }
 
 impl<'a> Reading<'a> {
-    pub(super) fn new(job: &'a Job<'a>, source: &'a Source<'a>) -> Self {
-        Self { job, source, seen: Mutex::default() }
+    pub(super) fn new(job: &'a Job<'a>, input: &'a SingleInput<'a>) -> Self {
+        Self { job, input, seen: Mutex::default() }
     }
 
     /// For rules and timelines, which see only the files that options name.
     pub(super) fn context(&self) -> Context<'_> {
         Context {
-            name: &self.source.name,
+            name: &self.input.name,
             named_files: self,
-            ..self.job.context(&self.source.label, &NoFiles)
+            ..self.job.context(&self.input.label, &NoFiles)
         }
     }
 
@@ -108,18 +110,14 @@ impl<'a> Reading<'a> {
     pub(super) fn load(
         &self,
         writer: Option<&Entry>,
-        scrutiny: Scrutiny,
+        purpose: Purpose,
         report: &mut FileReport,
         log: &mut Diagnostics,
     ) -> Result<Loaded<'a>, Refused> {
-        let for_game = writer.is_some_and(|writer| !writer.is_gltf());
-        let mut loaded = self.load_whole(
-            for_game || !self.job.settings.clips.is_empty(),
-            scrutiny,
-            report,
-            log,
-        )?;
-        let selected = loaded.find_clips(&self.job.settings.clips, log)?;
+        let for_game = writer.is_some_and(|writer| !writer.description.keeps_scene);
+        let mut loaded =
+            self.load_whole(for_game || !self.job.settings.clips.is_empty(), purpose, report, log)?;
+        let selected = clips::select(&loaded.clip_names, &self.job.settings.clips, log)?;
         // A merged output knows an earlier export by its clip's name, which so must not depend on
         // the selection. Elsewhere equal names mean something: one event in Transport
         // Fever, a broken rule in StarCraft II.
@@ -134,16 +132,16 @@ impl<'a> Reading<'a> {
     pub(super) fn load_whole(
         &self,
         needs_clips: bool,
-        scrutiny: Scrutiny,
+        purpose: Purpose,
         report: &mut FileReport,
         log: &mut Diagnostics,
     ) -> Result<Loaded<'a>, Refused> {
-        let read = match &self.source.origin {
+        let read = match &self.input.origin {
             Origin::Nothing(problem) => Err(log.refuse(problem.clone())),
             Origin::Scene(scene) => Ok(((*scene).clone(), None)),
-            Origin::Memory { path, files } => self.read_memory(path, *files, scrutiny, log),
+            Origin::Memory { path, files } => self.read_memory(path, *files, purpose, report, log),
             Origin::Disk { file, searched } => {
-                self.read_disk(file, searched.as_deref(), scrutiny, log)
+                self.read_disk(file, searched.as_deref(), purpose, report, log)
             }
         };
         self.account(report);
@@ -163,7 +161,8 @@ impl<'a> Reading<'a> {
         &self,
         path: &str,
         files: &dyn Resolver,
-        scrutiny: Scrutiny,
+        purpose: Purpose,
+        report: &mut FileReport,
         log: &mut Diagnostics,
     ) -> Result<(Scene, Option<&'a Entry>), Refused> {
         let mains =
@@ -177,14 +176,15 @@ impl<'a> Reading<'a> {
         let (path, files) =
             (in_folder.as_deref().unwrap_or(path), Watched { reading: self, files, folder: None });
         let (bytes, reader) = self.identify(path, &files, log)?;
-        self.parse(reader, &bytes, self.job.context(path, &files), scrutiny, log)
+        self.parse(reader, &bytes, self.job.context(path, &files), purpose, report, log)
     }
 
     fn read_disk(
         &self,
         file: &Path,
         searched: Option<&Path>,
-        scrutiny: Scrutiny,
+        purpose: Purpose,
+        report: &mut FileReport,
         log: &mut Diagnostics,
     ) -> Result<(Scene, Option<&'a Entry>), Refused> {
         let folder = Folder::around(file, searched.is_none())
@@ -198,7 +198,7 @@ impl<'a> Reading<'a> {
         wider.inspect(|wider| folder.rise_to(wider));
         let (files, folder_name) = (Watched::on_disk(self, &folder), folder.folder_name());
         let cx = Context { folder_name: &folder_name, ..self.job.context(&folder.main, &files) };
-        self.parse(reader, &bytes, cx, scrutiny, log)
+        self.parse(reader, &bytes, cx, purpose, report, log)
     }
 
     /// The main file and its format.
@@ -210,6 +210,7 @@ impl<'a> Reading<'a> {
     ) -> Result<(Bytes, &'a Entry), Refused> {
         let bytes = files
             .read(path)
+            .map(|found| found.or(self.input.lacks_main_file.then(Bytes::new)))
             .and_then(|found| found.ok_or_else(|| io::Error::other("there is no such file")));
         let bytes = bytes.map_err(|error| self.unreadable(&error, log))?;
         let name = files::name_of(path);
@@ -217,16 +218,14 @@ impl<'a> Reading<'a> {
         let Some(reader) = by_name.or_else(|| self.job.registry.for_input(name, &bytes)) else {
             let what =
                 if bytes.is_empty() { "is empty" } else { "is in no format that Keyferry knows" };
-            let help = match name.to_lowercase().ends_with(".blend") {
-                true => "export it from Blender with the Keyferry add-on, or as glTF".to_owned(),
-                false => {
-                    format!(
-                        "it reads {}; --from FORMAT makes one try",
-                        self.job.registry.format_names().join(", ")
-                    )
-                }
-            };
-            return Err(log.refuse(UNKNOWN_FORMAT.with(format!("{name:?} {what}")).help(help)));
+            let problem = UNKNOWN_FORMAT.with(format!("{name:?} {what}"));
+            if name.to_lowercase().ends_with(".blend") {
+                let help = "export it from Blender with the Keyferry add-on, or as glTF";
+                return Err(log.refuse(problem.help(help)));
+            }
+            let formats = self.job.registry.format_names().join(", ");
+            let action = format!("make one of {formats} try it");
+            return Err(log.refuse(problem.advise(action, "from", "FORMAT")));
         };
         Ok((bytes, reader))
     }
@@ -236,14 +235,19 @@ impl<'a> Reading<'a> {
         reader: &'a Entry,
         bytes: &Bytes,
         cx: Context<'_>,
-        scrutiny: Scrutiny,
+        purpose: Purpose,
+        report: &mut FileReport,
         log: &mut Diagnostics,
     ) -> Result<(Scene, Option<&'a Entry>), Refused> {
-        let cx = Context { name: &self.source.name, named_files: self, ..cx };
-        let is_unread = scrutiny == Scrutiny::Check && reader.is_companion(cx.path);
+        let cx = Context { name: &self.input.name, named_files: self, ..cx };
+        if purpose == Purpose::Describe {
+            // Reading the file reports its mistakes.
+            _ = report.take_inventory(reader, &cx, &mut Diagnostics::default());
+        }
+        let is_unread = purpose == Purpose::Check && reader.is_companion(cx.path);
         let scene =
             if is_unread { Scene::default() } else { reader.format.read(bytes, &cx, log)? };
-        if scrutiny == Scrutiny::Check {
+        if purpose == Purpose::Check {
             // What it objects to is in the log, and the rules still have their say.
             _ = reader.format.check(bytes, &cx, log);
         }
@@ -251,18 +255,18 @@ impl<'a> Reading<'a> {
     }
 
     fn unreadable(&self, cause: &io::Error, log: &mut Diagnostics) -> Refused {
-        log.refuse(UNREADABLE_FILE.with(format!("{} cannot be read: {cause}", self.source.label)))
+        log.refuse(UNREADABLE_FILE.with(format!("{} cannot be read: {cause}", self.input.label)))
     }
 
     fn note(&self, shown: String, place: Option<PathBuf>, bytes: Option<&Bytes>) {
         let hash = bytes.filter(|_| self.job.settings.incremental).map(|bytes| xxh3_128(bytes));
         let seen = Seen { shown, place, size: bytes.map(Bytes::len), hash };
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner).push(seen);
+        locked(&self.seen).push(seen);
     }
 
     /// Each file once: the main one, then the others by name, since threads may ask in any order.
     pub(super) fn seen(&self) -> Vec<Seen> {
-        let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let seen = locked(&self.seen);
         let by_name =
             seen.iter().map(|file| ((file.shown != seen[0].shown, &file.shown), file.clone()));
         by_name.collect::<BTreeMap<_, _>>().into_values().collect()
@@ -281,7 +285,7 @@ impl<'a> Reading<'a> {
 /// disk.
 impl Resolver for Reading<'_> {
     fn read(&self, path: &str) -> io::Result<Option<Bytes>> {
-        if let Origin::Memory { files, .. } = self.source.origin {
+        if let Origin::Memory { files, .. } = self.input.origin {
             return Watched { reading: self, files, folder: None }.read(path);
         }
         let bytes = read_file(Path::new(path), None)?;

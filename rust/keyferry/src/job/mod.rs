@@ -7,10 +7,11 @@ mod backups;
 mod batch;
 mod clips;
 mod convert;
+mod delivery;
 mod destination;
 mod diff;
+mod disk;
 mod export;
-mod folder;
 mod incremental;
 mod info;
 mod inputs;
@@ -18,15 +19,16 @@ mod load;
 mod page;
 mod plot;
 mod registry;
+mod remove;
 mod report;
 mod settings;
-mod stage;
 #[cfg(test)]
 mod tests;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fs, io, thread};
 
 use bytes::Bytes;
@@ -84,6 +86,11 @@ codes! {
 
 /// Readers may recurse as deep as the limits allow, whatever stack the host's own threads have.
 const STACK_BYTES: usize = 8 << 20;
+
+/// A panic fails only its own input, and leaves what the inputs share in order.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Something to read.
 #[derive(Clone, Copy)]
@@ -146,10 +153,12 @@ type MapFile = fn(&fs::File) -> io::Result<Bytes>;
 /// use std::path::Path;
 /// use keyferry::{Input, Job, Registry, Settings, Target};
 ///
-/// let settings = Settings::from_json(r#"{"to": "rvgl", "tolerance": "2mm"}"#)?; let (input, track)
-/// = (Input::Path(Path::new("mill.glb")), Target::Path(Path::new("levels/farm"))); let report =
-/// Job::new(&Registry::new(), &settings).convert(&[input], track)?; assert!(report.succeeded(),
-/// "{}", report.to_json()); # Ok::<(), keyferry::UsageError>(())
+/// let settings = Settings::from_json(r#"{"to": "rvgl", "tolerance": "2mm"}"#)?;
+/// let input = Input::Path(Path::new("mill.glb"));
+/// let track = Target::Path(Path::new("levels/farm"));
+/// let report = Job::new(&Registry::new(), &settings).convert(&[input], track)?;
+/// assert!(report.succeeded(), "{}", report.to_json());
+/// # Ok::<(), keyferry::UsageError>(())
 /// ```
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
@@ -217,7 +226,7 @@ impl<'a> Job<'a> {
     }
 
     /// Stops on an error, and on a warning too if the job is strict.
-    fn verdict(&self, log: &mut Diagnostics) -> Result<(), Refused> {
+    fn stop_on_findings(&self, log: &mut Diagnostics) -> Result<(), Refused> {
         log.stop_on_error()?;
         let warnings =
             log.as_slice().iter().filter(|found| found.severity == Severity::Warning).count();
@@ -240,7 +249,7 @@ impl<'a> Job<'a> {
         let guarded = AssertUnwindSafe(|| {
             self.checkpoint(&mut log)?;
             let value = work(&mut report, &mut log)?;
-            self.verdict(&mut log).map(|()| value)
+            self.stop_on_findings(&mut log).map(|()| value)
         });
         let outcome = catch_unwind(guarded).unwrap_or_else(|panic| {
             let cause = panic

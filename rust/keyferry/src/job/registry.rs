@@ -33,11 +33,6 @@ impl Entry {
         Self { description: format.describe(), format }
     }
 
-    /// Whether it keeps a scene whole, rather than making an object of each clip.
-    pub(super) fn is_gltf(&self) -> bool {
-        matches!(self.description.name.as_str(), "gltf" | "glb")
-    }
-
     /// The extension that it writes.
     pub(super) fn extension(&self) -> &str {
         self.description.extensions.first().unwrap_or(&self.description.name)

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::registry::Entry;
 use super::{INTERNAL_ERROR, SceneInfo, UsageError};
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::format::{ClipReport, Output};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Refused, Severity};
+use crate::format::{Budget, ClipReport, Context, ExportInfo, Output};
 
 /// The version of the report's layout. Fields may be added without raising it.
 pub(super) const SCHEMA: u32 = 1;
@@ -59,6 +60,13 @@ pub struct FileReport {
     /// What it holds; only from [`Job::info`](super::Job::info).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scene: Option<SceneInfo>,
+    /// The exports that were merged into it. From [`Job::info`](super::Job::info); after a refused
+    /// export, those of its destination.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exports: Vec<ExportInfo>,
+    /// How full the same track, race or model is as a whole.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub budgets: Vec<Budget>,
     /// The content of `outputs`; only for [`Target::Memory`](super::Target::Memory).
     #[serde(skip)]
     pub contents: Vec<Output>,
@@ -77,6 +85,18 @@ pub enum Status {
     Skipped,
 }
 
+/// The codes that hosts act on, to choose an exit status say.
+impl Code {
+    /// The job was stopped.
+    pub const CANCELLED: Self = crate::format::CANCELLED;
+    /// An option has a value that it cannot take.
+    pub const BAD_OPTION: Self = crate::options::BAD_OPTION;
+    /// An output cannot be written.
+    pub const UNWRITABLE_FILE: Self = super::UNWRITABLE_FILE;
+    /// Keyferry or a plug-in has a fault.
+    pub const INTERNAL_ERROR: Self = INTERNAL_ERROR;
+}
+
 impl Report {
     pub(super) fn new(files: Vec<FileReport>) -> Self {
         Self { schema: SCHEMA, files }
@@ -85,6 +105,11 @@ impl Report {
     /// Whether no input failed.
     pub fn succeeded(&self) -> bool {
         self.files.iter().all(|file| file.status != Status::Failed)
+    }
+
+    /// Whether any input has a diagnostic of this code.
+    pub fn has(&self, code: &Code) -> bool {
+        self.files.iter().any(|file| file.has(code))
     }
 
     /// As `--json` prints it.
@@ -111,6 +136,24 @@ impl From<UsageError> for Report {
 impl FileReport {
     pub(super) fn new(input: &str) -> Self {
         Self { input: input.to_owned(), ..Self::default() }
+    }
+
+    /// Whether it has a diagnostic of this code.
+    pub fn has(&self, code: &Code) -> bool {
+        self.diagnostics.iter().any(|found| found.code == code.name)
+    }
+
+    /// Enters the exports and budgets of what lies at `cx.path`.
+    pub(super) fn take_inventory(
+        &mut self,
+        format: &Entry,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
+        let inventory = format.format.exports(cx, log)?.unwrap_or_default();
+        self.exports = inventory.exports;
+        self.budgets = inventory.budgets;
+        Ok(())
     }
 
     /// Marks it as failed for this reason.

@@ -42,6 +42,8 @@ pub struct Settings {
     pub jobs: Option<usize>,
     /// Does everything but change the disk.
     pub dry_run: bool,
+    /// Makes a conversion only name the main output of each input, with nothing read or written.
+    pub plan_only: bool,
     /// Makes a warning fail its input before anything is written.
     pub strict: bool,
     /// Skips inputs whose outputs on disk are up to date.
@@ -160,7 +162,7 @@ impl Job<'_> {
     }
 
     /// Checks every name in the settings, for a job that writes with `writer`.
-    pub(super) fn vet(&self, writer: Option<&Entry>) -> Result<(), UsageError> {
+    pub(super) fn check_settings(&self, writer: Option<&Entry>) -> Result<(), UsageError> {
         let settings = self.settings;
         settings.from.as_deref().map(|name| self.registry.named(name)).transpose()?;
         let mut log = Diagnostics::default();
@@ -172,10 +174,10 @@ impl Job<'_> {
                 "",
             ));
         }
-        settings.options.0.keys().try_for_each(|key| self.vet_option(key, writer))
+        settings.options.0.keys().try_for_each(|key| self.check_option(key, writer))
     }
 
-    fn vet_option(&self, key: &str, writer: Option<&Entry>) -> Result<(), UsageError> {
+    fn check_option(&self, key: &str, writer: Option<&Entry>) -> Result<(), UsageError> {
         let writers = writer.map_or(self.registry.entries(), std::slice::from_ref);
         let schemas = (writers.iter().map(|entry| &entry.description.write_options))
             .chain(self.readers().iter().map(|entry| &entry.description.read_options))

@@ -41,6 +41,7 @@ impl Format for Rvgl {
             read_options: crate::options::schema::<options::Units>(),
             write_options: options::write_schema(),
             codes: codes::CODES.into(),
+            folder_signs: &["inf", "w"],
             place_options: &["slot"],
             ..Description::default()
         }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use self::matching::Side;
 use super::clips::Loaded;
-use super::load::{Reading, Scrutiny};
+use super::load::{Purpose, Reading};
 use super::{FileReport, Input, Job, Report, Settings, UsageError};
 use crate::diagnostic::{Diagnostics, Refused, codes};
 use crate::format::ClipReport;
@@ -50,8 +50,8 @@ impl Job<'_> {
     /// Plays both inputs and reports, for each clip of `first`, how far its vertices are from those
     /// of `second`. The report has one file, which fails if that is more than the tolerance.
     pub fn diff(&self, first: Input<'_>, second: Input<'_>) -> Result<Report, UsageError> {
-        self.vet(None)?;
-        let sources = [self.only_source(first)?, self.only_source(second)?];
+        self.check_settings(None)?;
+        let sources = [self.only_input(first)?, self.only_input(second)?];
         let tolerance = self.settings.tolerance.unwrap_or(Length::DEFAULT_TOLERANCE);
         let finer = match tolerance {
             Length::Metres(metres) => Length::Metres(metres * READING_TOLERANCE),
@@ -64,17 +64,13 @@ impl Job<'_> {
         let (report, _) = self.in_pool(|| {
             self.attempt(&sources[0].label, |report, log| {
                 report.compared_with = Some(sources[1].label.clone());
-                let first = Reading::new(&reader, &sources[0]).load_whole(
-                    true,
-                    Scrutiny::Read,
-                    report,
-                    log,
-                );
+                let first =
+                    Reading::new(&reader, &sources[0]).load_whole(true, Purpose::Read, report, log);
                 let mut its_log = Diagnostics::default();
                 let second = Reading::new(&reader, &sources[1]);
                 let second = second.load_whole(
                     true,
-                    Scrutiny::Read,
+                    Purpose::Read,
                     &mut FileReport::default(),
                     &mut its_log,
                 );
@@ -122,7 +118,7 @@ impl Job<'_> {
             ];
             let report = self
                 .checkpoint(&mut log)
-                .map(|()| judge(&sides, size, tolerance.metres(size.diagonal), &mut log));
+                .map(|()| compare_clip(&sides, size, tolerance.metres(size.diagonal), &mut log));
             (report, log)
         };
         let (reports, logs): (Vec<_>, Vec<_>) = clips.par_iter().map(compare).unzip();
@@ -131,7 +127,12 @@ impl Job<'_> {
     }
 }
 
-fn judge(sides: &[Side<'_>; 2], size: Size, tolerance: f64, log: &mut Diagnostics) -> ClipReport {
+fn compare_clip(
+    sides: &[Side<'_>; 2],
+    size: Size,
+    tolerance: f64,
+    log: &mut Diagnostics,
+) -> ClipReport {
     let [first, second] = sides.each_ref().map(|side| side.clip);
     if (first.duration - second.duration).abs() > 2.0 * JUMP_SECONDS + 1e-6 * first.duration {
         let [ours, theirs] = [first, second].map(|clip| decimal(clip.duration, 3));

@@ -71,7 +71,7 @@ pub(super) fn chosen(
     wishes: &[String],
     log: &mut Diagnostics,
 ) -> Result<Vec<(usize, usize)>, Refused> {
-    let selected = first.find_clips(wishes, log)?;
+    let selected = crate::job::clips::select(&first.clip_names, wishes, log)?;
     let partners = partners(&first.clip_names, &selected, &second.clip_names);
     let mut pairs = Vec::new();
     for (clip, name) in first.clip_names.iter().enumerate().filter(|(clip, _)| selected[*clip]) {
