@@ -12,7 +12,7 @@ use crate::schedule::JUMP_SECONDS;
 pub(crate) const LARGEST_KNOT_TURN: f64 = 2.0 * std::f64::consts::FRAC_PI_3;
 
 /// One node's motion, as a reader knows it.
-pub(crate) struct Motion<'a> {
+pub(crate) struct Formula<'a> {
     pub(crate) node: NodeId,
     /// The node's rest pose. A property that never leaves it gets no track.
     pub(crate) rest: Transform,
@@ -45,7 +45,7 @@ struct Key {
     leap: bool,
 }
 
-impl Motion<'_> {
+impl Formula<'_> {
     /// Linear tracks within `tolerance` metres of the motion; stepped ones for properties that only
     /// leap.
     pub(crate) fn bake(&self, tolerance: f64, log: &mut Diagnostics) -> Result<Baked, Refused> {
@@ -227,7 +227,7 @@ mod tests {
 
     fn bake(height: &dyn Fn(f64) -> f64, jumps: Vec<f64>) -> Baked {
         let pose = |time| Transform::rigid(DVec3::Y * height(time), DQuat::IDENTITY);
-        let motion = Motion {
+        let motion = Formula {
             node: NodeId(0),
             rest: Transform::IDENTITY,
             pose: &pose,

@@ -169,7 +169,7 @@ impl Diagnostic {
         }
         let action = action.into();
         let value = value.to_string();
-        let quote = if value.contains(' ') { "\"" } else { "" };
+        let quote = if value.contains([' ', '|', '*']) { "\"" } else { "" };
         self.help += &if FLAGS.contains(&option) {
             format!("{action} with --{option} {quote}{value}{quote}")
         } else {

@@ -64,4 +64,5 @@ const SHARED_CODES: &[&[Code]] = &[
     scene::validate::CODES,
     texture::CODES,
     timeline::CODES,
+    tokens::CODES,
 ];

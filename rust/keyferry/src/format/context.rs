@@ -27,6 +27,8 @@ pub struct Context<'a> {
     pub(crate) folder_name: &'a str,
     /// Files that the user named in an option, by the path they typed. No root confines them.
     pub(crate) named_files: &'a dyn Resolver,
+    /// The options make the clips join those of another model, so they need not be a whole set.
+    pub(crate) adds_clips: bool,
     pub(crate) cancelled: &'a AtomicBool,
 }
 
@@ -43,6 +45,7 @@ impl<'a> Context<'a> {
             tolerance: None,
             folder_name,
             named_files: files,
+            adds_clips: options.0.contains_key("base"),
             cancelled: &NEVER,
         }
     }

@@ -20,9 +20,9 @@ codes! {
     /// The skeleton does not rest in the pose that its mesh was bound in. The Art Tools take frame
     /// 0 for the bind pose, and in glTF that is the pose of the nodes while no clip plays. The fix
     /// puts the bones into the bind pose, and keys the old pose in every clip that left them alone,
-    /// so no clip changes. It cannot be done if a bone would have to slant, if two meshes were
-    /// bound in different poses, or if a clip plays over others. In Blender, export with Use Rest
-    /// Position Armature.
+    /// so no clip changes. Bones that carry no weight do not count. It cannot be done if a bone
+    /// would have to slant, if two meshes were bound in different poses, or if a clip plays over
+    /// others. In Blender, export with Use Rest Position Armature.
     CODE = Warning "bind-pose";
 }
 
@@ -38,18 +38,55 @@ fn rest_pose(scene: &Scene) -> Vec<DAffine3> {
     Player::new(scene, None).at(0.0).world
 }
 
-/// The index of the joint nearest to a root; the first on a tie.
-fn topmost(scene: &Scene, skin: &Skin) -> Option<usize> {
-    (0..skin.joints.len()).min_by_key(|&joint| scene.lineage(skin.joints[joint]).count())
+/// The joints that carry weight in each skin, by their index in it. Exporters give the others any
+/// inverse bind matrix, often the identity, and no vertex depends on it.
+fn weighted_joints(scene: &Scene) -> Vec<Vec<usize>> {
+    let mut weighted: Vec<Vec<bool>> =
+        scene.skins.iter().map(|skin| vec![false; skin.joints.len()]).collect();
+    let shown = scene.nodes.iter().filter_map(|node| node.skin.zip(node.mesh));
+    for (skin, mesh) in BTreeSet::from_iter(shown) {
+        for set in scene[mesh].primitives.iter().flat_map(|primitive| &primitive.influences) {
+            let slots = set.joints.as_flattened().iter().zip(set.weights.as_flattened());
+            for (&joint, _) in slots.filter(|(_, weight)| **weight > 0.0) {
+                weighted[skin.0][usize::from(joint)] = true;
+            }
+        }
+    }
+    let indices = |flags: Vec<bool>| (0..flags.len()).filter(|&joint| flags[joint]).collect();
+    weighted.into_iter().map(indices).collect()
 }
 
-/// The joints that would bend the mesh in the pose `world`.
-fn strays(scene: &Scene, skin: &Skin, world: &[DAffine3]) -> Vec<NodeId> {
-    let skinning = |joint: usize| world[skin.joints[joint].0] * skin.inverse_binds[joint];
-    let Some(shared) = topmost(scene, skin).map(skinning) else { return Vec::new() };
-    let joints = (0..skin.joints.len())
-        .filter(|&joint| !skinning(joint).abs_diff_eq(shared, LARGEST_DIFFERENCE));
-    joints.map(|joint| skin.joints[joint]).collect()
+/// A skin, and those of its joints that carry weight.
+#[derive(Clone, Copy)]
+struct Binding<'a> {
+    skin: &'a Skin,
+    weighted: &'a [usize],
+}
+
+impl<'a> Binding<'a> {
+    fn of(scene: &'a Scene, weighted: &'a [Vec<usize>], id: SkinId) -> Self {
+        Self { skin: &scene[id], weighted: &weighted[id.0] }
+    }
+
+    fn skinning(self, joint: usize, world: &[DAffine3]) -> DAffine3 {
+        world[self.skin.joints[joint].0] * self.skin.inverse_binds[joint]
+    }
+
+    /// Where the joint nearest to a root puts the mesh; the first such joint on a tie.
+    fn placement(self, scene: &Scene, world: &[DAffine3]) -> DAffine3 {
+        let depth = |joint: &usize| scene.lineage(self.skin.joints[*joint]).count();
+        let topmost = self.weighted.iter().copied().min_by_key(depth);
+        topmost.map_or(DAffine3::IDENTITY, |joint| self.skinning(joint, world))
+    }
+
+    /// The joints that would bend the mesh in the pose `world`.
+    fn strays(self, scene: &Scene, world: &[DAffine3]) -> Vec<NodeId> {
+        let placement = self.placement(scene, world);
+        let bends = |joint: &&usize| {
+            !self.skinning(**joint, world).abs_diff_eq(placement, LARGEST_DIFFERENCE)
+        };
+        self.weighted.iter().filter(bends).map(|&joint| self.skin.joints[joint]).collect()
+    }
 }
 
 /// The skins in use, each with the first node that uses it.
@@ -70,7 +107,9 @@ pub(super) fn posed_skins(
     let world = rest_pose(scene);
     let judged =
         skins(scene).into_iter().filter(|&(_, node)| !setting.spares(&CODE, &scene[node].extras));
-    let posed = judged.map(|(skin, node)| (skin, node, strays(scene, &scene[skin], &world)));
+    let weighted = weighted_joints(scene);
+    let strays = |skin: SkinId| Binding::of(scene, &weighted, skin).strays(scene, &world);
+    let posed = judged.map(|(skin, node)| (skin, node, strays(skin)));
     posed.filter(|(.., strays)| !strays.is_empty()).collect()
 }
 
@@ -81,42 +120,46 @@ fn bound(scene: &Scene, id: SkinId) -> Result<Scene, String> {
             "{clip:?} plays over other clips, and keys for the old pose would hide them"
         ));
     }
-    let (skin, old_world) = (&scene[id], rest_pose(scene));
-    let top = topmost(scene, skin).unwrap_or(0);
-    let shared = old_world[skin.joints[top].0] * skin.inverse_binds[top];
-    let binds: BTreeMap<NodeId, &DAffine3> =
-        skin.joints.iter().copied().zip(&skin.inverse_binds).collect();
-    let (mut result, mut world) = (scene.clone(), old_world.clone());
+    let weighted = weighted_joints(scene);
+    let binding = |skin: SkinId| Binding::of(scene, &weighted, skin);
+    let old_world = rest_pose(scene);
+    let placement = binding(id).placement(scene, &old_world);
+    let bound_at = |&joint: &usize| {
+        (scene[id].joints[joint], placement * scene[id].inverse_binds[joint].inverse())
+    };
+    let wanted: BTreeMap<NodeId, DAffine3> = weighted[id.0].iter().map(bound_at).collect();
+
+    let mut result = scene.clone();
+    let mut world = old_world.clone();
     for node in scene.parents_first() {
         let parent = scene[node].parent.map_or(DAffine3::IDENTITY, |parent| world[parent.0]);
-        if let Some(inverse_bind) = binds.get(&node).filter(|_| scene[node].matrix.is_none()) {
-            let local = parent.inverse() * shared * inverse_bind.inverse();
-            let pose = Some(local)
-                .filter(DAffine3::is_finite)
-                .map(|m| Transform::from_affine_near(&m, &scene[node].rest));
-            let pose = pose.filter(|pose| {
-                pose.scale.abs().min_element() >= 1e-4 && pose.rotation.is_normalized()
-            });
-            let pose =
-                pose.ok_or_else(|| format!("{:?} was bound at scale 0", scene.label(node)))?;
-            result[node].rest = without_rounding(pose, scene[node].rest);
+        if let Some(wanted) = wanted.get(&node).filter(|_| scene[node].matrix.is_none()) {
+            result[node].rest = rest_for(parent.inverse() * *wanted, scene[node].rest)
+                .ok_or_else(|| format!("{:?} was bound at scale 0", scene.label(node)))?;
         }
         world[node.0] =
             parent * scene[node].matrix.unwrap_or_else(|| result[node].rest.to_affine());
     }
-    if let Some(&joint) = strays(scene, skin, &world).first() {
+
+    if let Some(&joint) = binding(id).strays(scene, &world).first() {
         return Err(format!("{:?} would have to slant", scene.label(joint)));
     }
-    let fits = |skin: SkinId, world: &[DAffine3]| strays(scene, &scene[skin], world).is_empty();
-    match skins(scene)
-        .into_iter()
-        .find(|&(other, _)| fits(other, &old_world) && !fits(other, &world))
-    {
+    let fits = |skin: SkinId, world: &[DAffine3]| binding(skin).strays(scene, world).is_empty();
+    let is_spoilt =
+        |&(other, _): &(SkinId, NodeId)| fits(other, &old_world) && !fits(other, &world);
+    match skins(scene).into_iter().find(is_spoilt) {
         Some((_, node)) => {
             Err(format!("{:?} was bound to the same bones in another pose", scene.label(node)))
         }
         None => Ok(result),
     }
+}
+
+/// The pose nearest to `old` that gives the matrix `local`; `None` if that has no size.
+fn rest_for(local: DAffine3, old: Transform) -> Option<Transform> {
+    let pose = local.is_finite().then(|| Transform::from_affine_near(&local, &old))?;
+    let has_size = pose.scale.abs().min_element() >= 1e-4 && pose.rotation.is_normalized();
+    has_size.then(|| without_rounding(pose, old))
 }
 
 /// The name of a clip that plays over others, and so must stay free of the channels that it lacks.
@@ -222,9 +265,22 @@ mod tests {
     use super::super::testing::*;
     use super::*;
 
+    /// Every joint carries a vertex.
+    fn weighted() -> Scene {
+        let vertices: Vec<[(u16, f32); 1]> = (0..8).map(|joint| [(joint, 1.0)]).collect();
+        skinned(&vertices.iter().map(|vertex| &vertex[..]).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn a_joint_without_weight_may_be_bound_anywhere() {
+        let mut scene = skinned(&[&[(6, 1.0)], &[(7, 1.0)]]);
+        scene.skins[0].inverse_binds[0] = DAffine3::from_scale(glam::DVec3::splat(100.0));
+        assert_eq!(found(&CODE, &scene), NOTHING);
+    }
+
     #[test]
     fn the_rest_pose_becomes_the_bind_pose_and_clips_keep_their_look() {
-        let mut scene = skinned(&[&[(7, 1.0)]]);
+        let mut scene = weighted();
         scene.nodes[3].rest.rotation = DQuat::from_rotation_y(std::f64::consts::PI);
         animate(
             &mut scene,
@@ -248,7 +304,7 @@ mod tests {
     #[test]
     fn a_moved_skeleton_and_a_small_difference_pass() {
         let faults = |lift: f64| {
-            let mut scene = skinned(&[&[(7, 1.0)]]);
+            let mut scene = weighted();
             scene.nodes[0].rest.translation.x = 5.0;
             scene.nodes[7].rest.translation.y += lift;
             found(&CODE, &scene).len()
@@ -258,7 +314,7 @@ mod tests {
 
     #[test]
     fn an_overlay_clip_gets_no_new_tracks() {
-        let mut scene = Scene { clips: named(&["Cover"]).clips, ..skinned(&[&[(7, 1.0)]]) };
+        let mut scene = Scene { clips: named(&["Cover"]).clips, ..weighted() };
         scene.nodes[7].rest.translation.x = 1.0;
         scene.clips[0]
             .extras
@@ -273,7 +329,7 @@ mod tests {
 
     #[test]
     fn shear_and_disagreeing_skins_have_no_fix() {
-        let mut slanted = skinned(&[&[(7, 1.0)]]);
+        let mut slanted = weighted();
         let mut shared = slanted.clone();
         slanted.skins[0].inverse_binds[7].matrix3.y_axis.x = 0.5;
         assert!(fixed(&CODE, &mut slanted)[0].ends_with("since \"J7\" would have to slant"));

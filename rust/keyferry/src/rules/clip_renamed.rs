@@ -9,12 +9,12 @@ use super::naming::all;
 use super::{Rule, Setting, some_of};
 use crate::diagnostic::{Diagnostics, Refused, Severity, codes};
 use crate::format::Context;
-use crate::names::nearest;
+use crate::names::did_you_mean;
 use crate::options::BAD_OPTION;
 use crate::scene::Scene;
 use crate::text::Text;
 use crate::timeline::BAD_LIST;
-use crate::timeline::sheet;
+use crate::timeline::table;
 
 codes! {
     /// The option `rename` gave a clip a new name, or names a clip that is not there. Write
@@ -51,11 +51,11 @@ impl RenameMap {
                 inline(&text, log)
             }
             Self::Text(path) => {
-                match sheet::open(&path, &cx.named_file("rename", &path, log)?, log)? {
+                match table::open(&path, &cx.named_file("rename", &path, log)?, log)? {
                     text if is_json(&text.string) => {
                         from_json(&text.string, &format!("{path:?}"), log)
                     }
-                    text => table(&text, &path, log),
+                    text => from_table(&text, &path, log),
                 }
             }
         }
@@ -92,8 +92,12 @@ fn inline(text: &str, log: &mut Diagnostics) -> Result<Vec<(String, String)>, Re
     text.split(',').filter(|entry| !entry.trim().is_empty()).map(pair).collect()
 }
 
-fn table(text: &Text, path: &str, log: &mut Diagnostics) -> Result<Vec<(String, String)>, Refused> {
-    let rows = sheet::rows(text, b"\t;,=", 2, log)?;
+fn from_table(
+    text: &Text,
+    path: &str,
+    log: &mut Diagnostics,
+) -> Result<Vec<(String, String)>, Refused> {
+    let rows = table::rows(text, b"\t;,=", 2, log)?;
     let header = rows.iter().position(|row| row.filled().count() > 1).and_then(|index| {
         Some((
             index + 1,
@@ -157,8 +161,8 @@ pub(super) fn fix(scene: &mut Scene, setting: &Setting<'_>, log: &mut Diagnostic
         } else {
             note
         };
-        let near = nearest(first, clips.iter().map(|clip| clip.text.as_str()));
-        log.push(note.help(near.map(|near| format!("did you mean {near:?}?")).unwrap_or_default()));
+        let names = clips.iter().map(|clip| clip.text.as_str());
+        log.push(note.help(did_you_mean(first, names).unwrap_or_default()));
     }
 }
 
@@ -185,7 +189,11 @@ mod tests {
     #[test]
     fn a_file_reads_however_it_was_saved() {
         let read = |list: &str| {
-            table(&Text::decode("m.csv", list.as_bytes()), "m.csv", &mut Diagnostics::default())
+            from_table(
+                &Text::decode("m.csv", list.as_bytes()),
+                "m.csv",
+                &mut Diagnostics::default(),
+            )
         };
         for list in [
             "\"a, b\",Stand",

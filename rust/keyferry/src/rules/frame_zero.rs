@@ -42,9 +42,11 @@ fn check(scene: &Scene, setting: &Setting<'_>) -> Vec<Finding> {
             let name = scene.label(node);
             let problem =
                 CODE.with(format!("frame 0 of the timeline is not the bind pose of {name:?}"));
-            problem
-                .object(name)
-                .help("mend the bind-pose warning, or split the timeline with --set timeline=split")
+            problem.object(name).help("mend the bind-pose warning").advise(
+                "split the timeline",
+                "timeline",
+                "split",
+            )
         }));
     }
     breaches.into_iter().map(Finding::from).collect()

@@ -7,6 +7,7 @@
 mod animated_node;
 mod bind_pose;
 mod bone_prefix;
+mod borrowed_request;
 mod change;
 mod clip_renamed;
 mod disallowed_token;
@@ -67,6 +68,7 @@ rules! {
     special_token,
     empty_bracket,
     run_without_walk,
+    borrowed_request,
     bone_prefix,
     foot_chain,
     sheared_node,

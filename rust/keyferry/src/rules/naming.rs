@@ -49,27 +49,26 @@ impl Named {
     ) -> Finding {
         // The help is made for pasting into a shell, which would act on other characters.
         let is_plain = self.text.chars().all(|c| c.is_alphanumeric() || " _-.|@".contains(c));
-        let command = |new: &str| match is_plain {
-            true => format!("--set \"rename={}={new}\"", self.text),
-            false => "a rename map with --set rename=FILE".to_owned(),
+        let rename = |new: &str| match is_plain {
+            true => format!("{}={new}", self.text),
+            false => "FILE".to_owned(),
         };
-        let help = match guess {
+        let problem = match guess {
             Some(Suggestion { name, clean: true }) => {
-                format!("name it {name:?}; converting with the rules does so")
+                problem.help(format!("name it {name:?}; converting with the rules does so"))
             }
             Some(Suggestion { name, .. }) => {
-                format!("if {name:?} says it well enough, pass {}", command(&name))
+                let action = format!("if {name:?} says it well enough, rename it");
+                problem.advise(action, "rename", rename(&name))
             }
-            None => format!(
-                "name it with tokens such as Stand, Walk or Attack, or pass {}",
-                command("NAME")
+            None => problem.help("name it with tokens such as Stand, Walk or Attack").advise(
+                "rename it on the way",
+                "rename",
+                rename("NAME"),
             ),
         };
-        self.finding(problem.help(help).severity(if setting.fixing {
-            Severity::Warning
-        } else {
-            Severity::Error
-        }))
+        let severity = if setting.fixing { Severity::Warning } else { Severity::Error };
+        self.finding(problem.severity(severity))
     }
 }
 

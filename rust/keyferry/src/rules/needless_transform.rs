@@ -6,14 +6,15 @@ use super::bone_prefix::has_prefix;
 use super::{Finding, Profile, Rule, Setting, foot_chain, some_of};
 use crate::diagnostic::{Diagnostics, codes};
 use crate::scene::{Node, NodeId, Property, Scene, Track, Transform};
+use crate::tokens::is_volume;
 use crate::wording::counted;
 
 codes! {
-    /// A node does nothing but hold its children, and would cost a bone in the game. With
-    /// `--set collapse=true` it is folded into them, and nothing moves. That is never done unasked,
-    /// since an .m3a may animate the node later. Nodes stay if they are animated, hidden, joints,
-    /// on a `foot` chain, named `Ref_*`, `Vol_*` or `bone_*`, hold a mesh, camera, light or extras,
-    /// have an uneven or negative scale, or hold a skeleton together.
+    /// A node does nothing but hold its children, and would cost a bone in the game. With `--set
+    /// collapse=true` it is folded into them, and nothing moves. That is never done unasked, since
+    /// an .m3a may animate the node later. Nodes stay if they are animated, hidden, joints, on a
+    /// `foot` chain, named `Ref_*`, `Vol_*`, `HitTest*` or `bone_*`, hold a mesh, camera, light or
+    /// extras, have an uneven or negative scale, or hold a skeleton together.
     CODE = Note "needless-transform";
 }
 
@@ -27,7 +28,8 @@ fn is_plain(node: &Node) -> bool {
     (node.mesh.is_none() && node.matrix.is_none() && node.visible && !node.has_payload)
         && (node.extras.is_empty() && !node.has_foreign_extras)
         && (scale.x > 0.0 && scale.abs_diff_eq(DVec3::splat(scale.x), 1e-6 * scale.x))
-        && !["Ref_", "Vol_", "bone_"].iter().any(|prefix| has_prefix(&node.name, prefix))
+        && !["Ref_", "bone_"].iter().any(|prefix| has_prefix(&node.name, prefix))
+        && !is_volume(&node.name)
 }
 
 /// For each node, whether it can be folded into its children.
@@ -80,7 +82,7 @@ fn check(scene: &Scene, _: &Setting<'_>) -> Vec<Finding> {
         ));
         problem
             .object(first)
-            .help("pass --set collapse=true, unless other animations will move them")
+            .advise("unless other animations will move them, fold them away", "collapse", true)
             .into()
     };
     names.first().map(note).into_iter().collect()

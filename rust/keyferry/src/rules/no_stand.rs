@@ -8,8 +8,8 @@ use crate::tokens::suggest;
 
 codes! {
     /// No clip answers a request for `Stand`, which is what the game plays when nothing else is
-    /// asked for. A model without one rests in its default pose. An .m3a that adds clips to a
-    /// `base` model needs none. The fix names a lone clip `Stand` if its name says nothing, as the
+    /// asked for. A model without one rests in its default pose. Clips that are added to
+    /// another model need none. The fix names a lone clip `Stand` if its name says nothing, as the
     /// Art Tools do.
     CODE = Warning "no-stand";
 }
@@ -57,9 +57,11 @@ mod tests {
         }
         assert_eq!(found(&CODE, &named(&["Walk", "Fly stand 02"])), NOTHING);
         assert_eq!(found(&CODE, &named(&[])), NOTHING);
-        assert_eq!(
-            fixed_with(&CODE, &mut named(&["Take 001"]), serde_json::json!({"base": "a.m3"})),
-            NOTHING
-        );
+        let (mut added, log) = (named(&["Take 001"]), &mut Diagnostics::default());
+        with_context(serde_json::json!({}), |cx| {
+            let cx = crate::format::Context { adds_clips: true, ..*cx };
+            super::super::fix(&mut added, &only(&CODE), &cx, log).unwrap();
+        });
+        assert_eq!((names(&added), log.as_slice()), (vec!["Take 001"], &[][..]));
     }
 }

@@ -129,9 +129,8 @@ impl<'a> Setting<'a> {
         let RuleOptions { rename, collapse } = cx.options.parse(log)?;
         let renames = rename.map_or(Ok(Vec::new()), |map| map.read(cx, log))?;
         let timeline = TimelineOptions::parse(cx, log)?;
-        let adds_clips = cx.options.0.contains_key("base");
         Ok(Self {
-            adds_clips,
+            adds_clips: cx.adds_clips,
             collapse,
             renames,
             timeline,

@@ -17,7 +17,7 @@ pub(super) fn with_context<T>(options: Value, run: impl FnOnce(&Context<'_>) -> 
     run(&Context::new("model.glb", &BTreeMap::<String, Bytes>::new(), &options))
 }
 
-fn only(code: &Code) -> Selection {
+pub(super) fn only(code: &Code) -> Selection {
     let others: Vec<String> =
         CODES.iter().filter(|other| *other != code).map(|other| other.name.to_string()).collect();
     Selection::new(Some("sc2"), None, &others, &mut Diagnostics::default()).unwrap()

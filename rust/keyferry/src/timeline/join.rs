@@ -3,12 +3,15 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::keys::{Keys, Stretch, difference, rest_value, tolerance_of, value_at};
+use super::keys::{Keys, Stretch, difference, rest_value, tolerance_of, value_at, widen};
 use super::split::RESAMPLING_SHARE;
 use super::{Straightener, TIMELINE_CHANGED, TimelineOptions, report_losses, split};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::limits::{self, Limit};
-use crate::scene::{Clip, ClipRange, Interpolation, NodeId, Property, Scene, Timeline, Track};
+use crate::scene::{
+    Clip, ClipRange, Interpolation, MaterialId, MaterialPose, MaterialProperty, NodeId, Property,
+    Scene, Timeline, Track,
+};
 use crate::tokens::Properties;
 use crate::wording::counted;
 
@@ -16,6 +19,9 @@ use crate::wording::counted;
 pub(super) const NAME: &str = "Timeline";
 /// Later than this, single-precision key times are over a quarter of a millisecond apart.
 const LENGTH: Limit = Limit { what: "seconds on one timeline", most: 4096 };
+
+/// The track of one channel in each clip that has one.
+type TracksByClip = BTreeMap<usize, Track>;
 
 /// Replaces all clips by one and a timeline. A scene that has a timeline is laid out again.
 pub(crate) fn join(
@@ -32,20 +38,34 @@ pub(crate) fn join(
     let duration = ranges[ranges.len() - 1].end / fps;
     LENGTH.check(duration as usize, log)?;
 
-    let mut channels: BTreeMap<(NodeId, Property), BTreeMap<usize, &Track>> = BTreeMap::new();
+    let mut channels: BTreeMap<(NodeId, Property), TracksByClip> = BTreeMap::new();
+    let mut of_materials: BTreeMap<(MaterialId, MaterialProperty), TracksByClip> = BTreeMap::new();
     for (index, clip) in scene.clips.iter().enumerate() {
         report_losses(clip, log);
         for track in &clip.tracks {
-            channels.entry((track.node, track.property)).or_default().insert(index, track);
+            channels.entry((track.node, track.property)).or_default().insert(index, track.clone());
+        }
+        for track in &clip.material_tracks {
+            let target = (track.material, track.property);
+            of_materials.entry(target).or_default().insert(index, track.keys());
         }
     }
-    limits::BAKED_KEYS.check(channels.len().saturating_mul(2 * ranges.len()), log)?;
+    let count = channels.len() + of_materials.len();
+    limits::BAKED_KEYS.check(count.saturating_mul(2 * ranges.len()), log)?;
+
     let mut joiner =
-        Joiner { scene, ranges: &ranges, fps, straightener: Straightener::new(), resampled: 0 };
-    let tracks = channels
-        .iter()
-        .map(|(&(node, property), tracks)| joiner.track(node, property, tracks))
-        .collect();
+        Joiner { ranges: &ranges, fps, straightener: Straightener::new(), resampled: 0 };
+    let mut whole = Clip { duration, ..Clip::new(NAME, Vec::new()) };
+    for (&(node, property), tracks) in &channels {
+        let width = tracks.values().map(Track::width).max().unwrap_or(0);
+        let keys = joiner.keys(&rest_value(&scene[node], property, width), tracks);
+        whole.tracks.push(keys.into_track(node, property));
+    }
+    for (&(material, property), tracks) in &of_materials {
+        let rest = widen(&MaterialPose::rest(&scene[material]).value(property));
+        let keys = joiner.keys(&rest, tracks);
+        whole.material_tracks.push(keys.into_material_track(material, property));
+    }
     if joiner.resampled > 0 {
         let count = counted(joiner.resampled, "stepped or cubic track");
         log.push(
@@ -54,8 +74,8 @@ pub(crate) fn join(
         );
     }
 
-    let bake_error = scene.clips.iter().map(|clip| clip.bake_error).fold(0.0, f64::max);
-    scene.clips = vec![Clip { duration, bake_error, ..Clip::new(NAME, tracks) }];
+    whole.bake_error = scene.clips.iter().map(|clip| clip.bake_error).fold(0.0, f64::max);
+    scene.clips = vec![whole];
     scene.timeline = Some(Timeline { fps, clips: ranges });
     Ok(())
 }
@@ -97,7 +117,6 @@ fn lay_out(scene: &Scene, fps: f64, gap: f64) -> Vec<ClipRange> {
 }
 
 struct Joiner<'a> {
-    scene: &'a Scene,
     ranges: &'a [ClipRange],
     fps: f64,
     straightener: Straightener,
@@ -105,38 +124,31 @@ struct Joiner<'a> {
 }
 
 impl Joiner<'_> {
-    /// One channel over the whole timeline, from its track in each clip that has one.
-    fn track(
-        &mut self,
-        node: NodeId,
-        property: Property,
-        tracks: &BTreeMap<usize, &Track>,
-    ) -> Track {
-        let width = tracks.values().map(|track| track.width()).max().unwrap_or(0);
-        let (rest, interpolation) =
-            (rest_value(&self.scene[node], property, width), shared_interpolation(tracks));
+    /// One channel over the whole timeline, which holds `rest` where a clip has no track.
+    fn keys(&mut self, rest: &[f64], tracks: &TracksByClip) -> Keys {
+        let interpolation = shared_interpolation(tracks);
         let mut keys = Keys::new(interpolation);
-        keys.push(0.0, &rest);
+        keys.push(0.0, rest);
         // Every clip is keyed at both ends, or its neighbours' poses would leak into it.
         for (index, range) in self.ranges.iter().enumerate() {
             let (start, end) = (range.start / self.fps, range.end / self.fps);
-            let Some(&track) = tracks.get(&index) else {
-                keys.hold(start, end, &rest);
+            let Some(track) = tracks.get(&index) else {
+                keys.hold(start, end, rest);
                 continue;
             };
-            let mut track = widened(track, width);
+            let mut track = widened(track, rest.len());
             if track.interpolation != interpolation && !track.is_constant() {
                 self.resampled += 1;
                 track = Cow::Owned(self.straightener.straighten(&track, RESAMPLING_SHARE));
             }
             keys.copy(&track, Stretch { start: 0.0, end: end - start, to: start, fps: self.fps });
         }
-        keys.into_track(node, property)
+        keys
     }
 }
 
 /// That of all the tracks that move, or linear if they differ.
-fn shared_interpolation(tracks: &BTreeMap<usize, &Track>) -> Interpolation {
+fn shared_interpolation(tracks: &TracksByClip) -> Interpolation {
     let mut moving = tracks.values().filter(|track| !track.is_constant()).peekable();
     let first = moving.peek().copied().or(tracks.values().next()).map(|track| track.interpolation);
     first

@@ -2,7 +2,10 @@
 
 use glam::DQuat;
 
-use crate::scene::{Interpolation, Node, NodeId, Property, Track, angle_between};
+use crate::scene::{
+    Interpolation, MaterialId, MaterialProperty, MaterialTrack, Node, NodeId, Property, Track,
+    angle_between,
+};
 
 /// How far two values of a channel may differ and count as equal: radians for rotations, else its
 /// own unit.
@@ -52,6 +55,14 @@ impl Keys {
 
     pub(crate) fn into_track(self, node: NodeId, property: Property) -> Track {
         Track::new(node, property, self.interpolation, self.times, self.values)
+    }
+
+    pub(super) fn into_material_track(
+        self,
+        material: MaterialId,
+        property: MaterialProperty,
+    ) -> MaterialTrack {
+        MaterialTrack::new(material, property, self.interpolation, self.times, self.values)
     }
 
     /// Adds a key, with flat tangents if the track is cubic.
@@ -139,6 +150,13 @@ pub(super) struct Stretch {
 impl Stretch {
     /// Frames by which a key may miss a frame and still be on it.
     pub(super) const SLACK: f64 = 0.001;
+
+    /// This stretch of a track.
+    pub(super) fn of(self, track: &Track) -> Track {
+        let mut keys = Keys::new(track.interpolation);
+        keys.copy(track, self);
+        keys.into_track(track.node, track.property)
+    }
 
     /// Both ends, each moved onto a key that was meant to be there: a stepped key a hair late would
     /// be lost.

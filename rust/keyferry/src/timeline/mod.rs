@@ -1,33 +1,35 @@
 //! Clips laid end to end on one clock, as DCC tools author them, and cut apart again.
 
+mod columns;
 mod join;
 pub(crate) mod keys;
 mod mdl;
+mod merge;
 mod ranges;
-pub(crate) mod sheet;
 mod split;
 mod straighten;
+pub(crate) mod table;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(crate) use self::join::{join, starts_at_rest};
-pub(crate) use self::split::played_clips;
-use self::split::split;
+pub(crate) use self::merge::Merger;
+pub(crate) use self::split::{played_clips, split, trimmed};
 pub(crate) use self::straighten::Straightener;
 use crate::diagnostic::{Diagnostics, Refused, Severity, codes};
 use crate::export::losses::NOT_CARRIED;
 use crate::format::Context;
 use crate::limits;
 use crate::options::BAD_OPTION;
-use crate::scene::{Clip, ClipRange, Extras, Scene, Timeline};
+use crate::scene::{Clip, ClipRange, Scene, Timeline};
 use crate::wording::{counted, decimal};
 
 codes! {
     /// A range list or a rename map has a mistake, at the place shown. A range list is a CSV file
     /// of `name,start,end` in frames, optionally followed by `looping,frequency,move_speed`, or the
     /// `Sequences` of a Warcraft III MDL file. A rename map is a CSV file of `old,new`. Commas,
-    /// semicolons and tabs all separate cells.
+    /// semicolons and tabs all separate cells, and a header may give another unit: `Start (s)`.
     BAD_LIST = Error "bad-list";
 
     /// The ranges do not fit the animation they are meant to cut. If they reach past its last key,
@@ -38,11 +40,6 @@ codes! {
     /// Clips were joined onto one timeline, or cut out of one. The message lists their frames.
     /// Formats other than glTF hold separate clips, so a timeline is always split for them.
     TIMELINE_CHANGED = Note "timeline-changed";
-
-    /// A setting of a clip has a value it cannot take, so its default is used. `looping` is true or
-    /// false, `frequency` a whole number from 0, `move_speed` and `rarity` are numbers, and
-    /// `track_sets` is a list of `{name, priority, concurrent, channels}`.
-    BAD_CLIP_PROPERTY = Warning "bad-clip-property";
 }
 
 /// The clips of real StarCraft II models last whole thirtieths of a second.
@@ -60,7 +57,7 @@ pub(crate) struct TimelineOptions {
     /// A file that names the frame ranges of the animation: CSV, or a Warcraft III MDL.
     #[schemars(extend("format" = "path"))]
     ranges: Option<String>,
-    /// Frames per second of `ranges` and of a joined timeline. Default: that of the file's
+    /// Frames per second of `ranges`, `trim` and a joined timeline. Default: that of the file's
     /// timeline, else 30.
     #[schemars(range(min = 1, max = 1000))]
     fps: Option<f64>,
@@ -96,6 +93,24 @@ impl TimelineOptions {
         Ok(options)
     }
 
+    /// Those of `fps` and `gap` that are given but have nothing to act on in `scene`, each with
+    /// what it is for.
+    pub(crate) fn idle(
+        &self,
+        scene: &Scene,
+        cx: &Context<'_>,
+    ) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
+        let has_frames = scene.timeline.is_some() || self.timeline == Some(Arrangement::Join);
+        let given = [
+            ("fps", "counts the frames of ranges, timelines and trims, and resamples nothing"),
+            ("gap", "is the room between the clips of a joined timeline"),
+        ];
+        given
+            .map(|idle| (!has_frames && cx.options.0.contains_key(idle.0)).then_some(idle))
+            .into_iter()
+            .flatten()
+    }
+
     /// The frame rate to count in.
     pub(crate) fn fps(&self, scene: &Scene) -> f64 {
         self.fps.or(scene.timeline.as_ref().map(|timeline| timeline.fps)).unwrap_or(DEFAULT_FPS)
@@ -113,11 +128,11 @@ pub fn split_if_due(
     let asked = TimelineOptions::parse(cx, log)?.timeline == Some(Arrangement::Split);
     if asked && scene.timeline.is_none() {
         let problem = BAD_TIMELINE.with("there is nothing to split: the file has no ranges");
-        log.push(
-            problem
-                .severity(Severity::Warning)
-                .help("list them in a file, and pass --set ranges=FILE"),
-        );
+        log.push(problem.severity(Severity::Warning).advise(
+            "name a file that lists them",
+            "ranges",
+            "FILE",
+        ));
     }
     if asked || needs_clips { split_aloud(scene, log) } else { Ok(()) }
 }
@@ -186,11 +201,11 @@ pub(crate) fn attach(
         let problem = BAD_TIMELINE.with(format!(
             "the ranges are stored at {fps} frames a second, so the option fps is not used"
         ));
-        log.push(
-            problem
-                .severity(Severity::Warning)
-                .help("leave it out, or lay the clips out anew with --set timeline=join"),
-        );
+        log.push(problem.severity(Severity::Warning).help("leave it out").advise(
+            "lay the clips out anew",
+            "timeline",
+            "join",
+        ));
     }
     scene.timeline.as_ref().map_or(Ok(()), |timeline| validate(timeline, scene.clips.first(), log))
 }
@@ -199,9 +214,8 @@ pub(crate) fn attach(
 /// timeline.
 fn merge_parallel_clips(scene: &mut Scene, log: &mut Diagnostics) {
     let [first, _, ..] = scene.clips.as_slice() else { return };
-    let mut driven = std::collections::HashSet::new();
-    let tracks = || scene.clips.iter().flat_map(|clip| &clip.tracks);
-    if !tracks().all(|track| driven.insert((track.node, track.property))) {
+    let mut merger = Merger::new(join::NAME);
+    if !scene.clips.iter().all(|clip| merger.add(clip).is_ok()) {
         let message = format!(
             "the ranges cut {:?}, the first of {}",
             first.name,
@@ -215,11 +229,7 @@ fn merge_parallel_clips(scene: &mut Scene, log: &mut Diagnostics) {
         scene.clips.len()
     );
     log.push(TIMELINE_CHANGED.with(message));
-    let most = |of: fn(&Clip) -> f64| scene.clips.iter().map(of).fold(0.0, f64::max);
-    let mut merged = Clip::new(join::NAME, tracks().cloned().collect());
-    merged.tracks.iter_mut().for_each(|track| track.origin = None);
-    scene.clips =
-        vec![Clip { duration: most(|c| c.duration), bake_error: most(|c| c.bake_error), ..merged }];
+    scene.clips = vec![merger.finish()];
 }
 
 fn validate(
@@ -249,18 +259,16 @@ fn validate(
             "{} reaches past the last key, at frame {last}, so it ends on a still pose",
             span(range)
         );
-        let help = format!(
-            "if the animation was not made at {fps} frames a second, pass its rate with --set \
-             fps=N"
-        );
-        log.push(
-            BAD_TIMELINE.with(message).severity(Severity::Warning).clip(&range.name).help(help),
-        );
+        let action =
+            format!("if the animation was not made at {fps} frames a second, give its rate");
+        let problem = BAD_TIMELINE.with(message).severity(Severity::Warning).clip(&range.name);
+        log.push(problem.advise(action, "fps", "N"));
     }
     Ok(())
 }
 
-fn report_losses(clip: &Clip, log: &mut Diagnostics) {
+/// Warns of what stays behind when the tracks of `clip` go into another one.
+pub(crate) fn report_losses(clip: &Clip, log: &mut Diagnostics) {
     if let Some(first) = clip.other_channels.first() {
         let channels = counted(clip.other_channels.len(), "channel");
         let message = format!(
@@ -271,7 +279,7 @@ fn report_losses(clip: &Clip, log: &mut Diagnostics) {
             NOT_CARRIED
                 .with(message)
                 .clip(&clip.name)
-                .help("only the animation of nodes is joined and split"),
+                .help("only the animation of nodes and materials can be moved"),
         );
     }
     if clip.has_payload {
@@ -281,7 +289,7 @@ fn report_losses(clip: &Clip, log: &mut Diagnostics) {
             NOT_CARRIED
                 .with(message)
                 .clip(&clip.name)
-                .help("they may hold times, which joining and splitting change"),
+                .help("they may hold times, which no longer fit"),
         );
     }
 }
@@ -293,10 +301,10 @@ pub(crate) fn span(range: &ClipRange) -> String {
 
 /// `2 clips at 30 fps: Stand 10-40, Walk 50-65`
 pub(crate) fn describe(timeline: &Timeline) -> String {
-    let brief = |range: &ClipRange| {
+    let frames = |range: &ClipRange| {
         format!("{} {}-{}", range.name, decimal(range.start, 2), decimal(range.end, 2))
     };
-    let mut ranges: Vec<String> = timeline.clips.iter().take(LISTED_RANGES).map(brief).collect();
+    let mut ranges: Vec<String> = timeline.clips.iter().take(LISTED_RANGES).map(frames).collect();
     ranges.extend((timeline.clips.len() > LISTED_RANGES).then(|| "...".into()));
     format!(
         "{} at {} fps: {}",
@@ -304,30 +312,4 @@ pub(crate) fn describe(timeline: &Timeline) -> String {
         decimal(timeline.fps, 3),
         ranges.join(", ")
     )
-}
-
-impl Scene {
-    /// The name and extras of each clip that a game would see: a timeline's ranges stand for the
-    /// clip they cut.
-    pub(crate) fn named_clips(&self) -> impl Iterator<Item = (&String, &Extras)> {
-        let ranges =
-            self.timeline.iter().flat_map(|timeline| &timeline.clips).map(|r| (&r.name, &r.extras));
-        ranges.chain(
-            self.clips
-                .iter()
-                .skip(self.timeline.iter().len())
-                .map(|clip| (&clip.name, &clip.extras)),
-        )
-    }
-
-    /// Like [`Scene::named_clips`], for changing them.
-    pub(crate) fn named_clips_mut(&mut self) -> impl Iterator<Item = (&mut String, &mut Extras)> {
-        let clips = self
-            .clips
-            .iter_mut()
-            .skip(self.timeline.iter().len())
-            .map(|c| (&mut c.name, &mut c.extras));
-        let ranges = self.timeline.iter_mut().flat_map(|timeline| &mut timeline.clips);
-        ranges.map(|range| (&mut range.name, &mut range.extras)).chain(clips)
-    }
 }

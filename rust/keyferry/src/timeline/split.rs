@@ -3,18 +3,18 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use super::keys::{Keys, Stretch, difference, rest_value, value_at};
+use super::keys::{Stretch, difference, rest_value, value_at};
 use super::{BAD_TIMELINE, Straightener, TIMELINE_CHANGED, report_losses, span};
-use crate::diagnostic::{Diagnostics, Refused};
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::limits;
-use crate::scene::{Clip, ClipRange, Scene, Timeline, Track};
+use crate::scene::{Clip, ClipRange, MaterialPose, MaterialTrack, Scene, Timeline, Track};
 use crate::tokens::Properties;
 
 /// The share of the usual tolerance spent where joining or splitting has to resample a curve.
 pub(super) const RESAMPLING_SHARE: f64 = 0.1;
 
 /// Replaces the timeline and its clip by one clip per range. A scene without one is left alone.
-pub(super) fn split(scene: &mut Scene, log: &mut Diagnostics) -> Result<(), Refused> {
+pub(crate) fn split(scene: &mut Scene, log: &mut Diagnostics) -> Result<(), Refused> {
     if let Some(timeline) = &scene.timeline {
         scene.clips = cut_all(scene, timeline, log)?;
         scene.timeline = None;
@@ -42,7 +42,10 @@ fn cut_all(
         let problem = BAD_TIMELINE.with(format!("{} ends before it starts", span(range)));
         problem.clip(&range.name).help("give its first frame, then its last")
     }))?;
-    limits::BAKED_KEYS.check(timeline.clips.len().saturating_mul(2 * whole.tracks.len()), log)?;
+    limits::BAKED_KEYS.check(
+        timeline.clips.len().saturating_mul(2 * (whole.tracks.len() + whole.material_tracks.len())),
+        log,
+    )?;
     report_losses(whole, log);
 
     let fps = timeline.fps;
@@ -52,19 +55,11 @@ fn cut_all(
         to: 0.0,
         fps,
     };
-    let (mut source, mut straightener) = (whole.clone(), Straightener::new());
-    for track in &mut source.tracks {
-        if let Some(range) = timeline.clips.iter().find(|range| stretch(range).breaks_a_turn(track))
-        {
-            let name = scene.label(track.node);
-            let message = format!(
-                "{} cuts the cubic rotation of {name:?} between keys; it is now linear",
-                span(range)
-            );
-            log.push(TIMELINE_CHANGED.with(message).object(name).clip(&range.name));
-            *track = straightener.straighten(track, RESAMPLING_SHARE);
-        }
-    }
+    let stretches: Vec<Stretch> = timeline.clips.iter().map(stretch).collect();
+    let mut source = ready_to_cut(scene, whole, &stretches, |cut, node| {
+        let range = &timeline.clips[cut];
+        log.push(made_linear(&span(range), node).clip(&range.name));
+    });
 
     let (mut clips, mut keys, original_keys) = (Vec::new(), 0, source.key_count());
     for range in &timeline.clips {
@@ -81,27 +76,79 @@ fn cut_all(
     Ok(clips)
 }
 
-/// The tracks `listed` in a track set stay even at rest, since they cover the clip playing
-/// underneath.
-fn cut(scene: &Scene, whole: &Clip, stretch: Stretch, listed: &HashSet<usize>) -> Clip {
-    let piece = |track: &Track| {
-        let mut keys = Keys::new(track.interpolation);
-        keys.copy(track, stretch);
-        keys.into_track(track.node, track.property)
-    };
-    // Joining keys every channel in every clip. Those that only hold the rest pose go again, but
-    // for one if nothing else is left, since a glTF clip lasts until its last key.
-    let pieces = whole.tracks.iter().map(piece).enumerate();
-    let mut tracks: Vec<Track> = pieces
-        .filter(|(index, track)| listed.contains(index) || !rests(scene, track))
-        .map(|(_, track)| track)
-        .collect();
-    if tracks.is_empty() {
-        tracks.extend(whole.tracks.first().map(piece));
+/// The part of `clip` from `start` to `end` seconds, with all its channels.
+pub(crate) fn trimmed(
+    scene: &Scene,
+    clip: &Clip,
+    [start, end]: [f64; 2],
+    fps: f64,
+    log: &mut Diagnostics,
+) -> Clip {
+    report_losses(clip, log);
+    let stretch = Stretch { start, end, to: 0.0, fps };
+    let mut source = ready_to_cut(scene, clip, &[stretch], |_, node| {
+        log.push(made_linear(&format!("trimming {:?}", clip.name), node).clip(&clip.name));
+    });
+    Properties::pin_track_sets(scene, &mut source);
+    Clip { name: clip.name.clone(), ..piece(&source, stretch) }
+}
+
+/// `clip` with linear keys for each cubic turn that one of `stretches` would break. `tell` is given
+/// that stretch's index and the node's name.
+fn ready_to_cut(
+    scene: &Scene,
+    clip: &Clip,
+    stretches: &[Stretch],
+    mut tell: impl FnMut(usize, String),
+) -> Clip {
+    let mut ready = clip.clone();
+    let mut straightener = Straightener::new();
+    for track in &mut ready.tracks {
+        if let Some(index) = stretches.iter().position(|stretch| stretch.breaks_a_turn(track)) {
+            tell(index, scene.label(track.node));
+            *track = straightener.straighten(track, RESAMPLING_SHARE);
+        }
     }
-    let (duration, extras) = (stretch.end - stretch.start, whole.extras.clone());
-    let mut clip =
-        Clip { duration, extras, tracks, bake_error: whole.bake_error, ..Clip::default() };
+    ready
+}
+
+fn made_linear(cut: &str, node: String) -> Diagnostic {
+    let message =
+        format!("{cut} cuts the cubic rotation of {node:?} between keys; it is now linear");
+    TIMELINE_CHANGED.with(message).object(node)
+}
+
+fn piece(whole: &Clip, stretch: Stretch) -> Clip {
+    let of_material = |track: &MaterialTrack| track.with_keys(stretch.of(&track.keys()));
+    Clip {
+        duration: stretch.end - stretch.start,
+        tracks: whole.tracks.iter().map(|track| stretch.of(track)).collect(),
+        material_tracks: whole.material_tracks.iter().map(of_material).collect(),
+        extras: whole.extras.clone(),
+        bake_error: whole.bake_error,
+        ..Clip::default()
+    }
+}
+
+/// Joining keys every channel in every clip, so those that only hold the rest pose go again. The
+/// tracks `listed` in a track set stay, since they cover the clip playing underneath.
+fn cut(scene: &Scene, whole: &Clip, stretch: Stretch, listed: &HashSet<usize>) -> Clip {
+    let all = piece(whole, stretch);
+    let mut clip = all.clone();
+    let is_needed =
+        |(index, track): &(usize, Track)| listed.contains(index) || !rests(scene, track);
+    clip.tracks = clip.tracks.into_iter().enumerate().filter(is_needed).map(|it| it.1).collect();
+    clip.material_tracks.retain(|track| {
+        let rest = MaterialPose::rest(&scene[track.material]).value(track.property);
+        !track.keys().is_constant() || track.keys().key(0) != rest
+    });
+    // A glTF clip lasts until its last key, so it needs one track.
+    if clip.tracks.is_empty() && clip.material_tracks.is_empty() {
+        match all.tracks.into_iter().next() {
+            Some(track) => clip.tracks.push(track),
+            None => clip.material_tracks.extend(all.material_tracks.into_iter().next()),
+        }
+    }
     Properties::pin_track_sets(scene, &mut clip);
     clip
 }

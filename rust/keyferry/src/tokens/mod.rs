@@ -5,6 +5,7 @@
 
 mod matching;
 mod name;
+mod named_clips;
 mod properties;
 mod suggest;
 mod synonyms;
@@ -15,7 +16,7 @@ use serde::Serialize;
 pub use self::matching::{Bracket, Candidate, Match, Mode, ParseModeError, Request, find};
 pub(crate) use self::name::Name;
 pub use self::name::Vocabulary;
-pub(crate) use self::properties::{Properties, TrackSet};
+pub(crate) use self::properties::{CODES, Properties, TrackSet};
 pub use self::suggest::Suggestion;
 pub(crate) use self::suggest::{is_default_pose, suggest};
 pub use self::table::{Category, Token, all};
@@ -36,6 +37,12 @@ pub struct About {
     pub suggestion: Option<Suggestion>,
     /// Whether a clip of this name loops unless it says otherwise.
     pub looping: bool,
+}
+
+/// Whether a node of this name marks a volume for the game, and so is no part of what is seen.
+pub(crate) fn is_volume(node_name: &str) -> bool {
+    let name = node_name.to_ascii_lowercase();
+    name.starts_with("vol_") || name.starts_with("hittest")
 }
 
 /// Reads a clip name as the game would.

@@ -8,10 +8,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::name::Name;
-use crate::diagnostic::Diagnostics;
+use crate::diagnostic::{Diagnostics, codes};
 use crate::names::nearest;
 use crate::scene::{Clip, Extras, Scene, Track};
-use crate::timeline::BAD_CLIP_PROPERTY;
+
+codes! {
+    /// A setting of a clip has a value it cannot take, so its default is used. `looping` is true or
+    /// false, `frequency` a whole number from 0, `move_speed` and `rarity` are numbers, and
+    /// `track_sets` is a list of `{name, priority, concurrent, channels}`.
+    BAD_CLIP_PROPERTY = Warning "bad-clip-property";
+}
 
 pub(super) const DEFAULT_FREQUENCY: u32 = 100;
 /// The track set that holds whatever no other set does.

@@ -23,10 +23,7 @@ pub(super) const GLOBAL_LOOP_FLAG: i32 = 4;
 pub(super) const GLOBAL_LOOP_PRIORITY: u16 = 12;
 
 pub(super) fn is_global_loop(clip_name: &str) -> bool {
-    let is_global = |word: &str| {
-        ["glbirth", "glstand", "gldeath"].iter().any(|token| word.eq_ignore_ascii_case(token))
-    };
-    clip_name.split([' ', ',']).any(is_global)
+    crate::tokens::Name::parse(clip_name).is_global_loop()
 }
 
 /// The order in which the track sets of a clip claim an id: by priority, then as listed.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use glam::{DQuat, DVec3};
 
 use super::{Grooved, segments};
-use crate::bake::Motion;
+use crate::bake::Formula;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
 use crate::formats::groove::bound::TICK_LEAD;
@@ -186,7 +186,7 @@ impl ClipBaker<'_> {
                     .min(SHARE_OF_PART * reach);
                 // Single precision cannot follow a motion more closely than this.
                 let finest = 1e-6 * (extremes[node.0].distance + extremes[node.0].scale * reach);
-                let baked = Motion {
+                let baked = Formula {
                     node,
                     rest: scene[node].rest,
                     pose,

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::Limb;
-use crate::bake::{LARGEST_KNOT_TURN, Motion};
+use crate::bake::{Formula, LARGEST_KNOT_TURN};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
 use crate::formats::rvgl::playback::{Leg, Performance};
@@ -70,7 +70,7 @@ pub(super) fn clip(
                 pieces(s),
             ))
         });
-        let motion = Motion {
+        let motion = Formula {
             node: limb.node,
             rest: scene[limb.node].rest,
             pose: &|time| performance.local(bone, time).into(),

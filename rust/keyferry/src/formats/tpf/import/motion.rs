@@ -3,7 +3,7 @@
 use glam::{DAffine3, DQuat, DVec3};
 
 use super::shear::{Sheared, nearest_pose};
-use crate::bake::{LARGEST_KNOT_TURN, Motion};
+use crate::bake::{Formula, LARGEST_KNOT_TURN};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::formats::tpf::model::Lod;
 use crate::formats::tpf::playback::{self, Shapes, largest_scale};
@@ -114,7 +114,7 @@ impl PartNodes {
             }
             None => {
                 let pose = continuous(&matrix, &knots, rest);
-                let motion = Motion {
+                let motion = Formula {
                     node: self.node,
                     rest,
                     pose: &pose,

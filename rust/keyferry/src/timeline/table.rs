@@ -70,7 +70,7 @@ pub(crate) fn open(path: &str, bytes: &[u8], log: &mut Diagnostics) -> Result<Te
             "in the spreadsheet program, save it as CSV"
         }
         [b'M', b'D', b'L', b'X', ..] => "convert the MDX model to MDL text",
-        _ if text.string.trim_end_matches('\0').contains('\0') => "save it as CSV text",
+        _ if text.string.trim_end_matches('\0').contains('\0') => "save it as CSV text in UTF-8",
         _ => return Ok(text),
     };
     Err(log.refuse(BAD_LIST.with(format!("{path:?} is not a text file")).help(help)))
@@ -88,13 +88,20 @@ pub(crate) fn rows(
     let readings = separators.iter().rev().map(|&separator| cut(text, separator));
     let mut rows = readings.max_by_key(fit).unwrap_or_default();
     limits::CLIPS.check(rows.len(), log)?;
-    // A table need not begin in a sheet's first column.
+    // A table need not begin in a spreadsheet's first column.
     let full = rows.iter().filter(|row| row.filled().count() >= columns);
     let margin = full.filter_map(|row| Some(row.filled().next()?.0)).min().unwrap_or(0);
     for row in rows.iter_mut().filter(|row| row.filled().all(|(column, _)| column >= margin)) {
         row.cells.drain(..margin);
     }
     Ok(rows)
+}
+
+/// With a decimal point or a decimal comma. `1,200` could be either that or a thousand, so it is
+/// neither.
+pub(super) fn number(cell: &str) -> Option<f64> {
+    let ambiguous = cell.split_once(',').is_some_and(|(_, after)| after.len() == 3);
+    cell.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite() && !ambiguous)
 }
 
 fn cut(text: &Text, separator: u8) -> Vec<Row> {
