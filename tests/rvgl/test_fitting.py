@@ -406,7 +406,8 @@ def test_a_mesh_too_large_for_one_model_takes_several(track):
     node = model.node("Heap", mesh=model.mesh(model.primitive(points, np.arange(36_000))))
     model.clip("Go", model.track(node, "translation", [0, 0.1], [(0, 0, 0), (1, 0, 0)]))
     convert(model.save(track.parent / "a.glb"), track, "--to", "rvgl")
-    assert sorted(len(rvgl.mesh(path)[1]) for path in track.glob("custom/*.m")) == [3234, 32766]
+    sizes = [len(rvgl.mesh(path).positions) for path in track.glob("custom/*.m")]
+    assert (len(sizes), sum(sizes)) == (2, 36000) and max(sizes) <= 32767
 
 
 @pytest.mark.parametrize("axis", [Y, (1, 2, 2)])

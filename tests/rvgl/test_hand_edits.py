@@ -46,7 +46,7 @@ def conflicts(file):
 def test_collision_made_by_hand_stays_and_a_repainted_mesh_is_backed_up(track):
     export(fan(track), track)
     (mesh,) = track.glob("custom/*.m")
-    change(mesh, b"\xff\xff\xff\xff", b"\x80\x80\x80\xff")
+    change(mesh, b"\xbf\xbf\xbf\xff", b"\x80\x80\x80\xff")
     painted = mesh.read_bytes()
     mesh.with_suffix(".ncp").write_bytes(b"\0\0")
     (message,) = conflicts(export(fan(track, size=2), track))

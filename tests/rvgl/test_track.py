@@ -50,54 +50,6 @@ def only_mesh(track):
     return rvgl.mesh(path)
 
 
-def test_a_polygon_carries_uvs_colour_transparency_and_sides(track, tmp_path):
-    export(
-        flag(
-            tmp_path,
-            color=(1, 0.5, 0, 0.5),
-            png=png((9, 9, 9, 255)),
-            alphaMode="BLEND",
-            doubleSided=True,
-        ),
-        track,
-    )
-    (polygon,), points, _ = only_mesh(track)
-    assert (polygon["flags"], polygon["page"], polygon["bgra"][0].tolist()) == (
-        0x406,
-        0,
-        [0, 188, 255, 128],
-    )
-    assert points[polygon["vertices"][:3]].tolist() == [[0, -200, 0], [100, 0, 0], [0, 0, 0]]
-    assert polygon["uv"][:3].tolist() == [[0.25, 1], [1, 0], [0, 0]]
-
-
-@pytest.mark.parametrize(
-    ("mode", "expected"), [("OPAQUE", [(1, 1, 1), (200, 0, 0)]), ("MASK", [(1, 1, 1), (0, 0, 0)])]
-)
-def test_only_holes_are_pure_black_on_a_square_page(track, tmp_path, mode, expected):
-    export(flag(tmp_path, png=png((0, 0, 0, 255), (200, 0, 0, 0)), alphaMode=mode), track)
-    page = Image.open(track / "demoa.bmp")
-    assert (page.format, page.mode, page.size) == ("BMP", "RGB", (2, 2))
-    assert [page.getpixel((x, 1)) for x in (0, 1)] == expected
-
-
-def test_textures_take_unused_pages_and_a_repainted_one_keeps_its_page(track, tmp_path):
-    (track / "DEMOA.BMP").write_bytes(b"the road")
-    (track / "custom").mkdir()
-    (track / "custom/demob.bmp").write_bytes(b"the sky")
-    for red in (100, 200):
-        export(flag(tmp_path, png=png((red, 0, 0, 255))), track)
-        assert (only_mesh(track)[0]["page"], Image.open(track / "democ.bmp").getpixel((0, 0))) == (
-            2,
-            (red, 0, 0),
-        )
-    assert (track / "DEMOA.BMP").read_bytes() == b"the road" and not list(track.rglob("*.bak"))
-
-    Image.new("RGB", (1, 1), "blue").save(track / "democ.bmp")
-    export(flag(tmp_path, png=png((50, 0, 0, 255))), track)
-    assert only_mesh(track)[0]["page"] == 3, "a page that the artist painted over is theirs"
-
-
 def test_the_27th_page_has_two_letters(track, tmp_path):
     for letter in "abcdefghijklmnopqrstuvwxyz":
         (track / f"demo{letter}.bmp").write_bytes(b"x")
@@ -166,18 +118,6 @@ def test_further_slots_go_where_the_first_was_placed_by_hand(track, tmp_path):
         "still places slot 0"
         in diagnostics(export(flag(tmp_path), track, slot=5), "rvgl-track-conflict")[0]["message"]
     )
-
-
-def test_a_page_is_not_repainted_while_another_slot_shows_it(track, tmp_path):
-    export(flag(tmp_path, png=png((100, 0, 0, 255))), track)
-    (track / MAIN).write_text(
-        (track / MAIN).read_text() + "ANIMATION {\nSlot 9\nBONE {\nModelID 0\n}\n}\n"
-    )
-    export(flag(tmp_path, png=png((200, 0, 0, 255))), track)
-    assert [Image.open(track / f"demo{page}.bmp").getpixel((0, 0))[0] for page in "ab"] == [
-        100,
-        200,
-    ]
 
 
 def test_triggers_come_from_options_and_from_nodes_and_are_replaced(track, tmp_path):

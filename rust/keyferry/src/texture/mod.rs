@@ -39,6 +39,12 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<RgbaImage, String> {
     if pixels.is_empty() { Err("it has no pixels".to_owned()) } else { Ok(pixels) }
 }
 
+/// A picture's width and height, without decoding it. `None` if its header does not tell them.
+pub(crate) fn size(bytes: &[u8]) -> Option<(u32, u32)> {
+    let format = image::guess_format(bytes).unwrap_or(ImageFormat::Tga);
+    ImageReader::with_format(Cursor::new(bytes), format).into_dimensions().ok()
+}
+
 /// The pixels of a scene's image, or a warning.
 pub(crate) fn pixels(image: &Image, log: &mut Diagnostics) -> Option<RgbaImage> {
     let warn = |cause| {

@@ -33,6 +33,8 @@ pub(super) struct NodeExtras {
     pub(super) model: Option<String>,
     /// Its mesh only stands in for a model that was not found.
     pub(super) placeholder: Option<bool>,
+    /// Its mesh is the track's own scenery, and is never exported.
+    pub(super) world: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

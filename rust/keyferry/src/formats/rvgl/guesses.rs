@@ -1,6 +1,8 @@
 //! What the game does not document, with the value that is assumed. How it plays keyframes is in
 //! [`playback`](super::playback).
 
+use glam::DVec3;
+
 use crate::scene::Easing;
 
 /// By a keyframe's `Type`. The shapes are documented; the formulas are a guess.
@@ -29,3 +31,9 @@ pub(super) const TRIGGER_FLAG: usize = 3;
 
 /// The longest name in the official template; the game's own limit is unknown.
 pub(super) const LONGEST_NAME: usize = 19;
+
+/// Where the light that is baked into models comes from, in the game's axes. With
+/// [`AMBIENT_LIGHT`] it makes tops, sides and undersides about as bright as in released worlds.
+pub(super) const SUN_DIRECTION: DVec3 = DVec3::new(0.3, -1.0, 0.12);
+/// The brightness of a face that stands edge-on to that light.
+pub(super) const AMBIENT_LIGHT: f32 = 0.75;

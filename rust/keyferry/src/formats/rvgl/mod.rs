@@ -38,7 +38,7 @@ impl Format for Rvgl {
             extensions: vec!["txt".into()],
             main_file: Some(track::MAIN_FILE.into()),
             rules: Some("rvgl".into()),
-            read_options: crate::options::schema::<options::Units>(),
+            read_options: options::read_schema(),
             write_options: options::write_schema(),
             codes: codes::CODES.into(),
             folder_signs: &["inf", "w"],

@@ -4,7 +4,7 @@ use super::binary::collision::Surface;
 use super::binary::mesh::Mesh;
 
 /// The geometry of one bone.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Model {
     /// What to name it after.
     pub(super) label: String,
@@ -14,4 +14,6 @@ pub(super) struct Model {
     pub(super) mesh: Option<Mesh>,
     /// Of each polygon; `None` where cars pass through.
     pub(super) surfaces: Vec<Option<Surface>>,
+    /// Of each polygon: whether light is to be baked into its colours.
+    pub(super) is_shaded: Vec<bool>,
 }

@@ -9,7 +9,7 @@ use super::animation::Mode;
 use super::binary::collision::Surface;
 use super::effects::Effects;
 use super::extras::KEY;
-use super::look::LookOptions;
+use super::look::{LookOptions, SceneryOptions};
 use super::playback::gltf_from_game;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
@@ -182,12 +182,19 @@ pub(super) struct Cue {
 
 /// One schema for all the option structs.
 pub(super) fn write_schema() -> Value {
-    let mut schema = options::schema::<WriteOptions>();
     let others = [
         options::schema::<LookOptions>(),
         options::schema::<Settings>(),
         options::schema::<Units>(),
     ];
+    joined(options::schema::<WriteOptions>(), others)
+}
+
+pub(super) fn read_schema() -> Value {
+    joined(options::schema::<Units>(), [options::schema::<SceneryOptions>()])
+}
+
+fn joined(mut schema: Value, others: impl IntoIterator<Item = Value>) -> Value {
     for mut more in others {
         if let (Some(all), Some(more)) =
             (schema["properties"].as_object_mut(), more["properties"].as_object_mut())

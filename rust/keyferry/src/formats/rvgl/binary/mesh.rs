@@ -5,7 +5,8 @@ use glam::Vec3;
 
 use super::{get_floats, put_floats, take};
 
-/// Of polygons, and of vertices: the engine reads indices as signed.
+/// Of the polygons, and of the vertices, that a model's pieces may have. The game takes twice as
+/// many, which leaves room for what cutting at the borders of textures adds.
 pub(crate) const LARGEST: usize = i16::MAX as usize;
 
 pub(crate) const QUAD: u16 = 0x001;
@@ -156,13 +157,14 @@ impl Face<'_> {
 
     fn gap_to(&self, other: &Self, slack: f32) -> Option<f32> {
         let (a, b) = (self.polygon, other.polygon);
-        let channels = if a.flags & TRANSLUCENT == 0 { 3 } else { 4 };
+        // What the game ignores may differ.
+        let channels = if a.flags & (TRANSLUCENT | ADDITIVE) == TRANSLUCENT { 4 } else { 3 };
+        let has_uvs = a.page >= 0 && a.flags & ANIMATED_TEXTURE == 0;
         let corner = |ours: usize, theirs: usize| {
             let (i, j) = (self.corners[ours], other.corners[theirs]);
             let color = (0..channels)
                 .all(|channel| a.colors[i][channel].abs_diff(b.colors[j][channel]) <= 1);
-            let uv =
-                a.page < 0 || (0..2).all(|axis| (a.uvs[i][axis] - b.uvs[j][axis]).abs() < 1e-4);
+            let uv = !has_uvs || (0..2).all(|axis| (a.uvs[i][axis] - b.uvs[j][axis]).abs() < 1e-4);
             Some(self.positions[ours].distance(other.positions[theirs]))
                 .filter(|&gap| color && uv && gap <= slack)
         };

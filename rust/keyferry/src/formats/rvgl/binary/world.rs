@@ -61,7 +61,12 @@ impl World {
         if polygon.flags & ANIMATED_TEXTURE == 0 {
             return Some(Frame { page: polygon.page, uvs: polygon.uvs });
         }
-        self.animations.get(usize::try_from(polygon.page).ok()?)?.first().copied()
+        Some(self.frames(polygon.page.try_into().ok()?)?[0])
+    }
+
+    /// Of one texture animation. `None` unless there is at least one.
+    pub(crate) fn frames(&self, animation: u16) -> Option<&[Frame]> {
+        self.animations.get(usize::from(animation)).map(Vec::as_slice).filter(|it| !it.is_empty())
     }
 }
 

@@ -75,7 +75,7 @@ pub(super) fn overlap(requests: &[Request<'_>]) -> Option<Diagnostic> {
 fn approximation(request: &Request<'_>, attempt: &Attempt) -> Option<Diagnostic> {
     let (skeleton, worst) = (&attempt.skeleton, &attempt.replayed.approximate);
     let (first, others) = skeleton.approximated.split_first()?;
-    let pages = skeleton.members.iter().filter(|member| member.window.is_some()).count();
+    let pages = skeleton.members.iter().filter(|member| !member.windows.is_empty()).count();
     let form = match request.options.deform {
         Deform::Flipbook => format!("a flipbook of {}", counted(pages, "still mesh")),
         _ => "rigid pieces".to_owned(),

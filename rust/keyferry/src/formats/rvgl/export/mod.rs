@@ -12,7 +12,9 @@ mod materials;
 mod object;
 mod replay;
 mod request;
+mod shading;
 mod skeleton;
+mod tiling;
 
 use self::request::{Given, Request};
 use super::animation::{MOST_ASSETS, MOST_BONES, MOST_KEYFRAMES};
@@ -21,7 +23,6 @@ use super::look::LookOptions;
 use super::options::{Settings, Units, WriteOptions};
 use super::track::{Mark, Object, SlotRequest, Track};
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::export::losses::Feature;
 use crate::format::{Budget, ClipReport, Context, Written};
 use crate::measure::Deviation;
 use crate::names::UniqueNames;
@@ -49,7 +50,8 @@ pub(super) fn write(
             log.refuse(problem.help("export it from your 3D program with its animation included"))
         );
     }
-    crate::export::losses::report_not_carried(scene, "RVGL", &[Feature::Morphs], log);
+    let scene = &*super::look::without_scenery(scene);
+    materials::report_losses(scene, log);
     let mut requests = Request::all(scene, &given, cx, log)?;
     let (name, mut clip_names) =
         (given.options.name.as_deref().unwrap_or(cx.name), UniqueNames::default());
@@ -84,7 +86,8 @@ pub(super) fn write(
     }
     log.extend(rig::once_per_mesh(problems.into_iter().collect()));
     let made = results.into_iter().collect::<Result<Vec<_>, _>>()?;
-    let (objects, deviations): (Vec<Object>, Vec<Deviation>) = made.into_iter().unzip();
+    let (mut objects, deviations): (Vec<Object>, Vec<Deviation>) = made.into_iter().unzip();
+    shading::bake(&mut objects, given.look.shading, &axes);
 
     let mut clips = Vec::new();
     for (index, (object, mut deviation)) in objects.into_iter().zip(deviations).enumerate() {

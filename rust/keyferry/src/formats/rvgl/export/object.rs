@@ -120,11 +120,8 @@ fn search(
     for round in 0.. {
         cx.checkpoint(log)?;
         let skeleton = Skeleton::new(request, &sampled, free_models, log)?;
-        let models: Vec<_> = skeleton
-            .members
-            .par_iter()
-            .map(|member| model(request, &member.pieces, looks))
-            .collect();
+        let models: Vec<_> =
+            skeleton.members.par_iter().map(|member| model(request, member, looks)).collect();
         if let Some(slots) =
             verbatim(request, &skeleton, sounds).filter(|_| round == 0).map(|slot| vec![slot])
         {

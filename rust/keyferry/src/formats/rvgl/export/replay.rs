@@ -68,11 +68,13 @@ pub(super) fn replay(
                 animation.bones.iter().position(|bone| bone.id == id).unwrap_or(0),
             );
             let pairs = pairs(request, member, bone, models[index].as_ref());
-            if let Some(window) = &member.window {
+            for window in &member.windows {
                 let page =
                     deviation(&pairs, &schedule.between(window.start + 1e-5, window.end - 1e-5));
                 replayed.approximate =
                     replayed.approximate.max(spread(page, window, request.clip.duration));
+            }
+            if !member.windows.is_empty() {
                 continue;
             }
             for (piece, pair) in member.pieces.iter().zip(pairs) {

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::flipbook::Flipbook;
+use super::flipbook::{self, Flipbook};
+use super::geometry;
 use super::request::Request;
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::formats::rvgl::animation::MOST_BONES;
@@ -30,7 +31,7 @@ pub(super) struct Member {
     /// Together they fit into one model.
     pub(super) pieces: Vec<Piece>,
     /// For a page of a flipbook, the seconds during which it stands for the mesh.
-    pub(super) window: Option<Range<f64>>,
+    pub(super) windows: Vec<Range<f64>>,
     /// Whether its node's scale or shear changes.
     pub(super) changes_shape: bool,
 }
@@ -49,7 +50,7 @@ impl Member {
             world: world.clone(),
             visible,
             pieces,
-            window: None,
+            windows: Vec::new(),
             changes_shape: false,
         }
     }
@@ -86,7 +87,7 @@ impl Skeleton {
             .map(|effect| effect.time.min(clip.duration - JUMP_SECONDS))
             .collect();
         let whole = RigOptions {
-            largest_piece: mesh::LARGEST,
+            largest_piece: geometry::largest_piece(scene, &request.nodes),
             waits: request.needs_trigger(),
             keep_hidden: request.import.is_some(),
             free_pivots: true,
@@ -107,8 +108,8 @@ impl Skeleton {
             .iter()
             .cloned()
             .partition(|deformation| deformation.distance > RIGID_ENOUGH * request.tolerance);
-        let approximated: Vec<NodeId> =
-            bending.iter().map(|deformation| deformation.node).collect();
+        let bent: Vec<NodeId> = bending.iter().map(|deformation| deformation.node).collect();
+        let approximated = flipbook::nodes(request, &bent);
         let mut flipbook = None;
         match request.options.deform {
             Deform::Refuse => {
@@ -132,10 +133,10 @@ impl Skeleton {
                 let book = flipbook.insert(Flipbook::plan(
                     request,
                     &approximated,
+                    &bent,
                     free_models.saturating_sub(others),
-                    schedule.jumps.len(),
                 ));
-                own_parts.extend(book.carrier);
+                own_parts.extend(&book.carriers);
                 knots.extend(&book.turns);
                 (rig, notes) = lean_rig(
                     &RigOptions {
@@ -239,7 +240,7 @@ fn members(request: &Request<'_>, rig: &Rig) -> Vec<Member> {
             world,
             visible,
             pieces,
-            window: None,
+            windows: Vec::new(),
             changes_shape: part.changes_shape,
         });
         overflow.extend(
@@ -255,11 +256,7 @@ fn members(request: &Request<'_>, rig: &Rig) -> Vec<Member> {
 pub(super) fn into_models(request: &Request<'_>, pieces: Vec<Piece>) -> Vec<Vec<Piece>> {
     let size = |piece: &Piece| match request.node_settings[piece.node.0].extras.placeholder {
         Some(true) => mesh::LARGEST,
-        _ => piece
-            .source
-            .points
-            .len()
-            .max(piece.primitives.iter().map(|primitive| primitive.triangles.len()).sum()),
+        _ => geometry::size_of(piece),
     };
     let mut models: Vec<(usize, Vec<Piece>)> = Vec::new();
     for piece in pieces {

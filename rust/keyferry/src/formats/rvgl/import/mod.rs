@@ -1,7 +1,9 @@
 //! A track's animations as a scene: one tree and one clip for each slot, in slot order.
 
+mod materials;
 mod models;
 mod motion;
+mod scenery;
 
 use self::models::Models;
 pub(super) use self::models::{PLACEHOLDER, PLACEHOLDER_FACES};
@@ -9,6 +11,7 @@ use super::animation::{Animation, Assets, Kind};
 use super::binary::records::{OBJECT_SIZE, Placement};
 use super::codes::{NO_ANIMATION, TRACK_NOTE};
 use super::extras::{self, NodeExtras};
+use super::look::SceneryOptions;
 use super::options::{Cue, Settings, Units};
 use super::playback::Performance;
 use super::syntax::{self, print};
@@ -29,7 +32,8 @@ pub(super) fn read(
     let axes = Units::axes(cx, log)?;
     let text = Text::decode(cx.path, bytes);
     let document = syntax::parse(&text, log)?;
-    if document.animations.is_empty() {
+    let SceneryOptions { world } = cx.options.parse(log)?;
+    if document.animations.is_empty() && !world {
         let problem = NO_ANIMATION.with(format!("{} holds no ANIMATION block", cx.path));
         return Err(log.refuse(
             problem.help("check that this is the track's custom_animations.txt, and whole"),
@@ -54,6 +58,9 @@ pub(super) fn read(
             &names.claim(&name.unwrap_or_else(|| format!("Slot {slot}")), 60),
             log,
         )?;
+    }
+    if world {
+        scenery::add(&mut importer.scene, &mut importer.models, &axes, cx, log)?;
     }
     log.stop_on_error().map(|()| importer.scene)
 }

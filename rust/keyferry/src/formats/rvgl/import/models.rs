@@ -1,26 +1,23 @@
-//! The track's meshes and texture pages as the scene's meshes, materials and images.
+//! The track's meshes as the scene's.
 
 use std::collections::{BTreeMap, HashMap};
 
 use glam::Vec3;
-use image::ImageFormat;
 
+use super::materials::{Materials, Style};
 use crate::diagnostic::Diagnostics;
 use crate::export::losses::NOT_CARRIED;
 use crate::format::Context;
 use crate::formats::rvgl::animation::{Assets, Kind};
 use crate::formats::rvgl::binary::collision::{self, Surface};
-use crate::formats::rvgl::binary::mesh::{self, DOUBLE_SIDED, Polygon, QUAD, TRANSLUCENT};
+use crate::formats::rvgl::binary::mesh::{self, Polygon};
 use crate::formats::rvgl::codes::MISSING_MODEL;
 use crate::formats::rvgl::extras::{self, NodeExtras};
-use crate::formats::rvgl::look::MaterialExtras;
 use crate::formats::rvgl::options::Settings;
 use crate::formats::rvgl::{binary, track};
 use crate::scene::axes::Axes;
-use crate::scene::{
-    Alpha, Array, Image, ImageId, Material, MaterialId, Mesh, MeshId, Node, Primitive, Scene,
-};
-use crate::texture::{self, UNREADABLE_TEXTURE};
+use crate::scene::{Array, Mesh, MeshId, Node, Primitive, Scene};
+use crate::texture;
 
 /// A placeholder is a pointer along +Z, lopsided so that every turn shows. In game units.
 pub(crate) const PLACEHOLDER: [[f32; 3]; 6] = [
@@ -40,7 +37,7 @@ pub(super) struct Model {
     pub(super) name: String,
     /// In metres.
     pub(super) radius: f64,
-    mesh: MeshId,
+    mesh: Option<MeshId>,
     is_placeholder: bool,
     /// Present if it has collision.
     surface: Option<Surface>,
@@ -48,7 +45,7 @@ pub(super) struct Model {
 
 impl Model {
     pub(super) fn show_on(&self, node: &mut Node) {
-        node.mesh = Some(self.mesh);
+        node.mesh = self.mesh;
         let (model, placeholder) = (Some(self.name.clone()), self.is_placeholder.then_some(true));
         extras::store(
             &mut node.extras,
@@ -69,9 +66,7 @@ impl Model {
 #[derive(Default)]
 pub(super) struct Models {
     models: HashMap<usize, Option<Model>>,
-    materials: HashMap<(i16, u16), MaterialId>,
-    /// With whether it has holes.
-    pages: HashMap<u8, Option<(ImageId, bool)>>,
+    materials: Materials,
 }
 
 impl Models {
@@ -142,15 +137,7 @@ impl Models {
         }
         let stand_in = placeholder();
         let mesh = real.unwrap_or(&stand_in);
-        let mut groups: BTreeMap<(i16, u16), Vec<&Polygon>> = BTreeMap::new();
-        mesh.polygons.iter().for_each(|polygon| {
-            groups.entry((polygon.page.max(-1), polygon.flags & !QUAD)).or_default().push(polygon)
-        });
-        let convert = |(look, polygons): (_, Vec<_>)| Primitive {
-            material: Some(self.material(look, scene, cx, log)),
-            ..primitive(mesh, &polygons, axes)
-        };
-        let primitives = groups.into_iter().map(convert).collect();
+        let converted = self.convert(name, std::slice::from_ref(mesh), scene, cx, axes, log);
         Model {
             name: name.to_owned(),
             radius: mesh
@@ -159,106 +146,78 @@ impl Models {
                 .map(|[position, _]| position.as_dvec3().length())
                 .fold(0.0, f64::max)
                 * axes.unit,
-            mesh: scene.add_mesh(Mesh { name: name.to_owned(), primitives }),
+            mesh: converted,
             is_placeholder: real.is_none(),
             surface: collision.map(|file| Surface::first_in(&file.bytes).unwrap_or_default()),
         }
     }
 
-    fn material(
+    /// Adds one mesh of all of `meshes` to the scene, unless they have no polygon.
+    pub(super) fn convert(
         &mut self,
-        look @ (page, flags): (i16, u16),
+        name: &str,
+        meshes: &[mesh::Mesh],
         scene: &mut Scene,
         cx: &Context<'_>,
+        axes: &Axes,
         log: &mut Diagnostics,
-    ) -> MaterialId {
-        *self.materials.entry(look).or_insert_with(|| {
-            let page = u8::try_from(page).ok();
-            let picture = page.and_then(|page| {
-                *self.pages.entry(page).or_insert_with(|| load_page(page, scene, cx, log))
-            });
-            let mut material = Material {
-                name: page.map_or("untextured".to_owned(), |page| format!("page {page}")),
-                texture: picture.map(|(image, _)| image),
-                alpha: match picture {
-                    _ if flags & TRANSLUCENT != 0 => Alpha::Blend,
-                    Some((_, true)) => Alpha::Mask(0.5),
-                    _ => Alpha::Opaque,
-                },
-                double_sided: flags & DOUBLE_SIDED != 0,
-                ..Material::default()
-            };
-            extras::store(&mut material.extras, &MaterialExtras { page, flags: Some(flags) });
-            scene.add_material(material)
-        })
-    }
-}
-
-fn load_page(
-    page: u8,
-    scene: &mut Scene,
-    cx: &Context<'_>,
-    log: &mut Diagnostics,
-) -> Option<(ImageId, bool)> {
-    let name = track::page_name(cx, page);
-    let file = track::find_winner(cx, "", &name, log).ok()?;
-    let pixels =
-        track::decode_page(&file.map(|file| file.bytes).unwrap_or_default()).inspect_err(|cause| {
-            let problem =
-                UNREADABLE_TEXTURE.with(format!("the texture page {name} cannot be used: {cause}"));
-            log.push(problem.help(
-                "its surfaces keep their plain colour, and their page number for the next export",
-            ));
-        });
-    let pixels = pixels.ok()?;
-    let has_holes = !texture::is_opaque(&pixels);
-    Some((
-        scene.add_image(Image { name, bytes: texture::encode(pixels, ImageFormat::Png) }),
-        has_holes,
-    ))
-}
-
-/// The game keeps colours and UVs per corner, and glTF per vertex.
-fn primitive(mesh: &mesh::Mesh, polygons: &[&Polygon], axes: &Axes) -> Primitive {
-    let (mut corners, mut numbers, mut triangles) = (Vec::new(), HashMap::new(), Vec::new());
-    for polygon in polygons {
-        let mut number = |corner: usize| {
-            let [blue, green, red, alpha] = polygon.colors[corner];
-            let color =
-                [red, green, blue, if polygon.flags & TRANSLUCENT == 0 { u8::MAX } else { alpha }];
-            let uv = polygon.uvs[corner]
-                .map(|value| if value.is_finite() && polygon.page >= 0 { value } else { 0.0 });
-            *numbers.entry((polygon.vertices[corner], color, uv.map(f32::to_bits))).or_insert_with(
-                || {
-                    corners.push((mesh.vertices[usize::from(polygon.vertices[corner])], color, uv));
-                    corners.len() as u32 - 1
-                },
-            )
+    ) -> Option<MeshId> {
+        let mut corners: BTreeMap<Style, Vec<Corner>> = BTreeMap::new();
+        for mesh in meshes {
+            for polygon in &mesh.polygons {
+                let style = Style::of(polygon);
+                let uvs = self.materials.uvs(polygon, cx);
+                let corner = |index: usize| {
+                    let [blue, green, red, alpha] = polygon.colors[index];
+                    let [position, normal] = mesh.vertices[usize::from(polygon.vertices[index])];
+                    let uv = uvs[index].map(|it| if it.is_finite() { it } else { 0.0 });
+                    let color = [red, green, blue, if style.has_alpha() { alpha } else { u8::MAX }];
+                    Corner { position, normal, color, uv: (polygon.page >= 0).then_some(uv) }
+                };
+                // The game's front faces are clockwise.
+                let order = polygon.triangles().iter().flat_map(|&[a, b, c]| [c, b, a]);
+                corners.entry(style).or_default().extend(order.map(corner));
+            }
+        }
+        let convert = |(style, corners): (Style, Vec<Corner>)| Primitive {
+            material: Some(self.materials.get(style, scene, cx, log)),
+            ..primitive(&corners, axes)
         };
-        triangles.extend(polygon.triangles().iter().map(|&[a, b, c]| [c, b, a].map(&mut number)));
+        let primitives: Vec<Primitive> = corners.into_iter().map(convert).collect();
+        (!primitives.is_empty()).then(|| scene.add_mesh(Mesh { name: name.to_owned(), primitives }))
     }
-    let normal = |normal: Vec3| {
-        Some(axes.direction(normal.as_dvec3()).try_normalize()?.as_vec3().to_array())
+}
+
+/// The game keeps colours and UVs for each corner, and glTF for each vertex.
+struct Corner {
+    position: Vec3,
+    normal: Vec3,
+    /// As sRGB bytes, with alpha.
+    color: [u8; 4],
+    uv: Option<[f32; 2]>,
+}
+
+/// Three corners make a triangle.
+fn primitive(corners: &[Corner], axes: &Axes) -> Primitive {
+    let position = |it: &Corner| axes.point(it.position.as_dvec3()).as_vec3().to_array();
+    let normal = |it: &Corner| {
+        Some(axes.direction(it.normal.as_dvec3()).try_normalize()?.as_vec3().to_array())
     };
-    let linear = |[r, g, b, a]: [u8; 4]| {
-        Vec3::from([r, g, b].map(texture::linear_from_srgb)).extend(f32::from(a) / 255.0).to_array()
+    let color = |&Corner { color: [red, green, blue, alpha], .. }: &Corner| {
+        let linear = Vec3::from([red, green, blue].map(texture::linear_from_srgb));
+        linear.extend(f32::from(alpha) / 255.0).to_array()
     };
-    let tinted = corners.iter().any(|(_, color, _)| *color != [u8::MAX; 4]);
-    Primitive {
-        positions: corners
-            .iter()
-            .map(|([position, _], ..)| axes.point(position.as_dvec3()).as_vec3().to_array())
-            .collect(),
-        normals: corners
-            .iter()
-            .map(|([_, stored], ..)| normal(*stored))
-            .collect::<Option<Array<_>>>()
-            .unwrap_or_default(),
-        uvs: corners.iter().filter(|_| polygons[0].page >= 0).map(|(.., uv)| *uv).collect(),
-        colors: corners.iter().filter(|_| tinted).map(|(_, color, _)| linear(*color)).collect(),
-        triangles: triangles.into(),
+    let is_tinted = corners.iter().any(|corner| corner.color != [u8::MAX; 4]);
+    let firsts = (0..corners.len() as u32).step_by(3);
+    let loose = Primitive {
+        positions: corners.iter().map(position).collect(),
+        normals: corners.iter().map(normal).collect::<Option<Array<_>>>().unwrap_or_default(),
+        uvs: corners.iter().filter_map(|corner| corner.uv).collect(),
+        colors: corners.iter().filter(|_| is_tinted).map(color).collect(),
+        triangles: firsts.map(|first| [first, first + 1, first + 2]).collect(),
         ..Primitive::default()
-    }
+    };
+    loose.welded()
 }
 
 fn placeholder() -> mesh::Mesh {

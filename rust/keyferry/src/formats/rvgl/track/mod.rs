@@ -2,8 +2,9 @@
 
 mod animation_file;
 mod catalog;
+pub(super) mod listing;
 mod mark;
-mod pages;
+pub(super) mod pages;
 mod placements;
 mod record_file;
 mod slots;
@@ -18,7 +19,7 @@ pub(super) use self::mark::Mark;
 use super::model::Model;
 
 use self::animation_file::{AnimationFile, Entry};
-pub(super) use self::pages::{Pages, decode_page, page_name};
+pub(super) use self::pages::Pages;
 use self::placements::Placements;
 pub(super) use self::record_file::RecordFile;
 use self::slots::Slots;
@@ -27,6 +28,7 @@ use super::animation::{Animation, Assets, Kind, MOST_ASSETS};
 use super::binary::records::Trigger;
 use super::codes::{MISSING_SOUND, TRACK_CONFLICT, TRACK_NOTE};
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::export::outputs::{Outputs, Ownership};
 use crate::files::{self, File};
 use crate::format::{Context, Written};
 use crate::rig::Isometry;
@@ -82,6 +84,13 @@ pub(super) struct Object {
     pub(super) is_unmoved: bool,
     pub(super) trigger_id: Option<u8>,
     pub(super) triggers: Vec<Trigger>,
+}
+
+impl Object {
+    /// From the object's space to the world, for each placed copy.
+    pub(super) fn poses(&self) -> impl Iterator<Item = Isometry> {
+        [self.placement].into_iter()
+    }
 }
 
 /// A track while an export is merged into it.
@@ -265,7 +274,7 @@ impl<'a> Track<'a> {
     }
 
     /// All files, and how many models the track then has.
-    pub(super) fn finish(self, log: &mut Diagnostics) -> Result<(Written, usize), Refused> {
+    pub(super) fn finish(mut self, log: &mut Diagnostics) -> Result<(Written, usize), Refused> {
         let (mut written, mut named, mut model_count) = (Written::default(), Vec::new(), 0);
         let mut ours = BTreeSet::new();
         for file in &self.files {
@@ -287,9 +296,15 @@ impl<'a> Track<'a> {
             .filter(|&&slot| self.entries.iter().all(|entry| entry.animation.slot != slot));
         self.placements.warn_of_orphans(given_up.copied(), log);
         let records = self.placements.finish(&ours);
-        written.files.extend(meshes.into_iter().chain(self.pages.into_outputs()).chain(records));
-        written.removed = removed;
-        Ok((written, model_count))
+        let mut outputs = Outputs::new(self.cx.files, &TRACK_CONFLICT);
+        for file in written.files.into_iter().chain(meshes).chain(records) {
+            outputs.merge(&file.path, file.bytes(), file.replaces_ours);
+        }
+        for path in removed {
+            outputs.remove(&path, Ownership::Untouched);
+        }
+        self.pages.finish(&mut outputs, self.cx, log);
+        Ok((outputs.finish(Vec::new(), log), model_count))
     }
 }
 
