@@ -620,6 +620,29 @@ kf_status kf_diff(const struct kf_context *context,
                   const char *settings,
                   struct kf_result **result_out);
 
+// Describes a file or a track, with its budgets and the exports in it, as `keyferry info` does.
+// Always gives a result.
+kf_status kf_info(const struct kf_context *context,
+                  const char *input,
+                  const char *settings,
+                  struct kf_result **result_out);
+
+// Takes the export `name` out of the track, race or model at `destination`, as `keyferry remove`
+// does; with the setting `clips`, only those of its clips. Always gives a result.
+kf_status kf_remove(const struct kf_context *context,
+                    const char *destination,
+                    const char *name,
+                    const char *settings,
+                    struct kf_result **result_out);
+
+// Draws `input` into `output`, a PNG or an animated GIF, as `keyferry preview` does. The setting
+// `preview` may hold `size`, `time`, `seconds` and `view`. Always gives a result.
+kf_status kf_preview(const struct kf_context *context,
+                     const char *input,
+                     const char *output,
+                     const char *settings,
+                     struct kf_result **result_out);
+
 // The report as JSON, as `keyferry --json` prints it, or the answer to a question. "" for NULL.
 // The text lasts until the result is freed.
 const char *kf_result_json(const struct kf_result *result);

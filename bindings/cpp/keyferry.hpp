@@ -125,6 +125,17 @@ public:
     Result diff(const std::string &first, const std::string &second, const std::string &settings = "") const {
         return detail::judge(kf_diff, get(), first.c_str(), second.c_str(), settings.c_str());
     }
+    Result info(const std::string &input, const std::string &settings = "") const {
+        return call(kf_info, get(), input.c_str(), settings.c_str());
+    }
+    Result remove(const std::string &destination, const std::string &name,
+                  const std::string &settings = "") const {
+        return call(kf_remove, get(), destination.c_str(), name.c_str(), settings.c_str());
+    }
+    Result preview(const std::string &input, const std::string &output,
+                   const std::string &settings = "") const {
+        return call(kf_preview, get(), input.c_str(), output.c_str(), settings.c_str());
+    }
 };
 
 // Node after node: 16 numbers of a world matrix, and 1 or 0.

@@ -9,7 +9,7 @@ Only relative imports are used, so the package can be copied into another one.
 
 from ._builder import Builder, Sampler
 from ._catalog import codes, describe, formats, match, rules, suggest, tokens
-from ._jobs import check, convert, convert_bytes, convert_many, diff
+from ._jobs import check, convert, convert_bytes, convert_many, diff, info, preview, remove
 from ._library import LibraryError, load_library, unload_library, version
 from ._parts import (
     Clip,
@@ -31,6 +31,7 @@ from ._report import (
     ClipReport,
     Diagnostic,
     Error,
+    ExportInfo,
     FileReport,
     Report,
     UsageError,
@@ -46,6 +47,7 @@ __all__ = [
     "ClipReport",
     "Diagnostic",
     "Error",
+    "ExportInfo",
     "FileReport",
     "Image",
     "LibraryError",
@@ -70,8 +72,11 @@ __all__ = [
     "describe",
     "diff",
     "formats",
+    "info",
     "load_library",
     "match",
+    "preview",
+    "remove",
     "rules",
     "suggest",
     "tokens",

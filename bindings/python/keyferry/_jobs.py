@@ -53,6 +53,31 @@ def diff(first: StrPath, second: StrPath, **settings: Any) -> Report:
     return run("kf_diff", (text(first), text(second)), settings).report(findings_raise=False)
 
 
+def info(input: StrPath, **settings: Any) -> Report:
+    """What a file or a track holds. Its one `FileReport` has the `exports` and `budgets`."""
+    return run("kf_info", (text(input),), settings).report()
+
+
+def remove(destination: StrPath, name: str, **settings: Any) -> Report:
+    """Takes an export, or only its `clips`, out of the track, race or model that it went into."""
+    return run("kf_remove", (text(destination), text(name)), settings).report()
+
+
+def preview(
+    input: StrPath,
+    output: StrPath,
+    *,
+    size: tuple[int, int] | None = None,
+    time: float | None = None,
+    seconds: float | None = None,
+    view: tuple[float, float] | None = None,
+    **settings: Any,
+) -> Report:
+    """Draws any input into a PNG or an animated GIF. `view` is degrees around and above."""
+    settings["preview"] = {"size": size, "time": time, "seconds": seconds, "view": view}
+    return run("kf_preview", (text(input), text(output)), settings).report()
+
+
 def convert_many(
     pairs: Mapping[Any, Any] | Iterable[tuple[StrPath, StrPath]],
     executor: Executor | None = None,

@@ -70,6 +70,15 @@ class ClipReport:
 
 
 @dataclass(frozen=True)
+class ExportInfo:
+    """One export in a track, race or model: what `remove` takes, and its share of the budgets."""
+
+    name: str
+    clips: list[str]
+    budgets: list[Budget]
+
+
+@dataclass(frozen=True)
 class FileReport:
     """What became of one input. `status` is "ok", "failed" or "skipped"; `format` is what it was
     read as.
@@ -81,6 +90,9 @@ class FileReport:
     clips: list[ClipReport]
     diagnostics: list[Diagnostic]
     format: str | None = None
+    #: From `info`, and of the destination after a refused export.
+    exports: list[ExportInfo] = field(default_factory=list)
+    budgets: list[Budget] = field(default_factory=list)
 
 
 def _read_diagnostic(found: Json) -> Diagnostic:
@@ -88,15 +100,17 @@ def _read_diagnostic(found: Json) -> Diagnostic:
     return _read(Diagnostic, found, advice=advice)
 
 
+def _budgets(owner: Json) -> list[Budget]:
+    return [_read(Budget, budget) for budget in owner.get("budgets", [])]
+
+
 def _read_file(file: Json) -> FileReport:
-    clips = [
-        _read(ClipReport, c, budgets=[_read(Budget, b) for b in c.get("budgets", [])])
-        for c in file["clips"]
-    ]
     return _read(
         FileReport,
         file,
-        clips=clips,
+        clips=[_read(ClipReport, clip, budgets=_budgets(clip)) for clip in file["clips"]],
+        exports=[_read(ExportInfo, it, budgets=_budgets(it)) for it in file.get("exports", [])],
+        budgets=_budgets(file),
         diagnostics=[_read_diagnostic(found) for found in file["diagnostics"]],
     )
 

@@ -84,3 +84,67 @@ pub unsafe extern "C" fn kf_diff(
         })
     }
 }
+
+/// Describes a file or a track, with its budgets and the exports in it, as `keyferry info` does.
+/// Always gives a result.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_info(
+    context: Option<&kf_context>,
+    input: *const c_char,
+    settings: *const c_char,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            let input = text(input, "input")?;
+            kf_context::run(context, settings, |job, places| {
+                job.info(places.input(input)).map(Some)
+            })
+        })
+    }
+}
+
+/// Takes the export `name` out of the track, race or model at `destination`, as `keyferry remove`
+/// does; with the setting `clips`, only those of its clips. Always gives a result.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_remove(
+    context: Option<&kf_context>,
+    destination: *const c_char,
+    name: *const c_char,
+    settings: *const c_char,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            let destination = text(destination, "destination")?;
+            let name = text(name, "name")?;
+            kf_context::run(context, settings, |job, places| {
+                job.remove(places.target(destination), name).map(Some)
+            })
+        })
+    }
+}
+
+/// Draws `input` into `output`, a PNG or an animated GIF, as `keyferry preview` does. The setting
+/// `preview` may hold `size`, `time`, `seconds` and `view`. Always gives a result.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kf_preview(
+    context: Option<&kf_context>,
+    input: *const c_char,
+    output: *const c_char,
+    settings: *const c_char,
+    result_out: *mut *mut kf_result,
+) -> kf_status {
+    // SAFETY: the header's contract.
+    unsafe {
+        call(result_out, || {
+            let input = text(input, "input")?;
+            let output = text(output, "output")?;
+            kf_context::run(context, settings, |job, places| {
+                job.preview(places.input(input), places.target(output)).map(Some)
+            })
+        })
+    }
+}

@@ -1,6 +1,7 @@
 //! The commands and flags, and how they become the library's settings.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
 use keyferry::tokens::{Mode, Request};
@@ -11,6 +12,7 @@ Examples:
   keyferry convert windmill.glb --to rvgl -o levels/mytrack
   keyferry convert levels/mytrack -o track.glb
   keyferry convert models --to glb -o small --tolerance 1mm
+  keyferry preview levels/mytrack -o track.gif --world
   keyferry check hero.glb --rules sc2
 
 Exit status: 0 done, perhaps with warnings; 1 an input was refused; 2 wrong usage.";
@@ -71,6 +73,18 @@ pub(crate) enum Command {
         /// Show the budgets of this format instead of the input's own
         #[arg(long, value_name = "FORMAT")]
         to: Option<String>,
+        #[command(flatten)]
+        read: ReadFlags,
+    },
+    /// Draw any input, as a picture or as an animated GIF
+    Preview {
+        /// A file, or an RVGL track's folder
+        input: PathBuf,
+        /// The picture to write
+        #[arg(short, long, value_name = "FILE.png|FILE.gif")]
+        output: PathBuf,
+        #[command(flatten)]
+        picture: PreviewFlags,
         #[command(flatten)]
         read: ReadFlags,
     },
@@ -170,6 +184,40 @@ pub(crate) struct ExportFlags {
     pub(crate) report: Option<PathBuf>,
 }
 
+/// What a preview shows.
+#[derive(Args)]
+pub(crate) struct PreviewFlags {
+    /// Draw an RVGL track's world behind its objects, as --set world=true does
+    #[arg(long)]
+    world: bool,
+    /// The time to show, or at which a GIF starts [default: 0]
+    #[arg(long, value_name = "SECONDS")]
+    time: Option<f64>,
+    /// How long a GIF lasts [default: the longest clip, up to 12]
+    #[arg(long, value_name = "SECONDS")]
+    seconds: Option<f64>,
+    /// In pixels [default: 800x600, or 480x360 for a GIF]
+    #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = size)]
+    size: Option<[u32; 2]>,
+    /// From where: front, back, left, right, top, or degrees around and above, as in 35,20
+    #[arg(long, value_parser = view, allow_hyphen_values = true)]
+    view: Option<[f64; 2]>,
+}
+
+impl PreviewFlags {
+    pub(crate) fn settings(self, read: ReadFlags) -> Result<Settings, UsageError> {
+        let mut settings = read.settings()?;
+        settings.preview.time = self.time;
+        settings.preview.seconds = self.seconds;
+        settings.preview.size = self.size;
+        settings.preview.view = self.view;
+        if self.world {
+            settings.options.0.insert("world".to_owned(), true.into());
+        }
+        Ok(settings)
+    }
+}
+
 /// How an export is taken out.
 #[derive(Args)]
 pub(crate) struct RemoveFlags {
@@ -267,6 +315,26 @@ fn key_and_value(text: &str) -> Result<(String, String), String> {
         .split_once('=')
         .ok_or_else(|| format!("write a name and a value, as in {text}=true"))?;
     Ok((key.trim().to_owned(), value.to_owned()))
+}
+
+fn pair<T: FromStr>(text: &str, separator: char) -> Option<[T; 2]> {
+    let (first, second) = text.split_once(separator)?;
+    Some([first.trim().parse().ok()?, second.trim().parse().ok()?])
+}
+
+fn size(text: &str) -> Result<[u32; 2], &'static str> {
+    pair(&text.to_lowercase(), 'x').ok_or("write a width and a height, as in 800x600")
+}
+
+fn view(text: &str) -> Result<[f64; 2], &'static str> {
+    match text.to_lowercase().as_str() {
+        "front" => Ok([0.0, 0.0]),
+        "back" => Ok([180.0, 0.0]),
+        "left" => Ok([-90.0, 0.0]),
+        "right" => Ok([90.0, 0.0]),
+        "top" => Ok([0.0, 90.0]),
+        angles => pair(angles, ',').ok_or("write front, back, left, right, top, or two angles"),
+    }
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

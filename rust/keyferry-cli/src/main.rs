@@ -42,6 +42,7 @@ fn run(command: Command, registry: &Registry, json: bool) -> Result<u8, UsageErr
         Command::Convert { inputs, output, export, read, dry_run, incremental, depfile } => {
             let mut settings = export.settings(read)?;
             (settings.dry_run, settings.incremental) = (dry_run, incremental);
+            settings.pictures = export.report.as_deref().is_some_and(side_files::is_page);
             let report = host::work(registry, &settings, |job| {
                 job.convert(&paths(&inputs), Target::Path(&output))
             })?;
@@ -63,6 +64,13 @@ fn run(command: Command, registry: &Registry, json: bool) -> Result<u8, UsageErr
             settings.to = to;
             let report = host::work(registry, &settings, |job| job.info(Input::Path(&input)))?;
             summary::described(&report, json);
+            (report, true)
+        }
+        Command::Preview { input, output, picture, read } => {
+            let report = host::work(registry, &picture.settings(read)?, |job| {
+                job.preview(Input::Path(&input), Target::Path(&output))
+            })?;
+            summary::drawn(&report, json);
             (report, true)
         }
         Command::Remove { destination, name, flags } => {

@@ -9,10 +9,13 @@ use keyferry::{Code, Report};
 
 use crate::{console, diagnostics};
 
+pub(crate) fn is_page(path: &Path) -> bool {
+    !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+}
+
 /// The report as JSON or as a page, by the extension of `path`.
 pub(crate) fn report(path: &Path, report: &Report) -> bool {
-    let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-    let text = if is_json { report.to_json() + "\n" } else { report.to_html() };
+    let text = if is_page(path) { report.to_html() } else { report.to_json() + "\n" };
     write(path, text.as_bytes(), report)
 }
 

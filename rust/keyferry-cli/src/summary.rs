@@ -44,6 +44,17 @@ fn could_be_packed(report: &Report, settings: &Settings) -> bool {
         && report.files.iter().any(is_reduced_gltf)
 }
 
+pub(crate) fn drawn(report: &Report, json: bool) {
+    let (true, [file]) = (show_diagnostics(report, json), &*report.files) else { return };
+    let input = printable(&file.input);
+    if file.status == Status::Failed {
+        return console::say(&format!("{BAD}Failed{BAD:#} {input}: nothing was written"));
+    }
+    let row = |clip: &ClipReport| vec![clip.name.clone(), seconds(clip.duration)];
+    let clips = table(shortened(&file.clips, LISTED_CLIPS, "clip", row));
+    console::say(&format!("{GOOD}Drew{GOOD:#} {input}\n{clips}{}", changes_of(file, false)));
+}
+
 pub(crate) fn removed(report: &Report, name: &str, dry_run: bool, json: bool) {
     let (true, [file]) = (show_diagnostics(report, json), &*report.files) else { return };
     let (name, destination) = (printable(name), printable(&file.input));

@@ -20,6 +20,7 @@ mod measure;
 mod names;
 mod options;
 mod reduce;
+mod render;
 mod rig;
 pub mod rules;
 pub mod scene;
@@ -39,8 +40,8 @@ pub use self::format::{
     Budget, ClipReport, Context, Description, ExportInfo, Format, Inventory, Output, Written,
 };
 pub use self::job::{
-    FileReport, Input, Job, NodeInfo, Progress, Registry, Report, SceneInfo, Settings, Status,
-    Target, UsageError,
+    FileReport, Input, Job, NodeInfo, PreviewSettings, Progress, Registry, Report, SceneInfo,
+    Settings, Status, Target, UsageError,
 };
 pub use self::length::{Length, ParseLengthError};
 pub use self::options::Options;

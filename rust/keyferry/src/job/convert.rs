@@ -168,9 +168,13 @@ impl Conversion<'_> {
         log: &mut Diagnostics,
     ) -> Result<Export<'c>, Refused> {
         let destination = view.destination;
+        let folder_name = destination.folder_name();
+        let cx =
+            Context { folder_name: &folder_name, ..self.job.context(destination.main(), view) };
         let stamp = Stamp::of(reading, destination, self.writer);
         if let Some((earlier, paths)) = stamp.as_ref().and_then(Stamp::recall) {
             *report = earlier;
+            report.picture = self.job.picture_of_export(self.writer, &[], &report.clips, cx);
             paths.iter().for_each(|path| view.assume(path));
             let stamp = stamp.filter(|_| self.merges).and_then(Stamp::renewed);
             let delivery = Delivery::unchanged(paths);
@@ -181,9 +185,6 @@ impl Conversion<'_> {
         if !self.inputs.is_batch {
             reading.report_unused_options(loaded.reader, self.writer, log);
         }
-        let folder_name = destination.folder_name();
-        let cx =
-            Context { folder_name: &folder_name, ..self.job.context(destination.main(), view) };
         let written = reading.export(loaded, self.writer, cx, log);
         if written.is_err() {
             // How full the destination is may well be the reason.
@@ -196,6 +197,7 @@ impl Conversion<'_> {
             stamp.recognise_ours(&mut written);
         }
         let delivery = self.job.deliver(&written, view, &self.workspace, report, log)?;
+        report.picture = self.job.picture_of_export(self.writer, &written.files, &report.clips, cx);
         let stamp = stamp.map(|stamp| stamp.describing(reading, &written, report, log));
         let stays_in_memory =
             destination.folder().is_none() || (self.merges && self.job.settings.dry_run);

@@ -51,8 +51,13 @@ impl Stamp {
             return None;
         };
         let input = std::path::absolute(reading.input.file()?).ok()?;
-        let mut settings =
-            Settings { to: None, jobs: None, dry_run: false, ..reading.job.settings.clone() };
+        let mut settings = Settings {
+            to: None,
+            jobs: None,
+            dry_run: false,
+            pictures: false,
+            ..reading.job.settings.clone()
+        };
         settings.options.0.sort_keys();
         let paths = (&reading.input.label, folder.shown(&folder.main));
         let recipe =

@@ -18,6 +18,7 @@ mod inputs;
 mod load;
 mod page;
 mod plot;
+mod preview;
 mod registry;
 mod remove;
 mod report;
@@ -34,6 +35,7 @@ use std::{fs, io, thread};
 use bytes::Bytes;
 
 pub use self::info::{NodeInfo, SceneInfo};
+pub use self::preview::PreviewSettings;
 pub use self::registry::Registry;
 pub use self::report::{FileReport, Report, Status};
 pub use self::settings::{Settings, UsageError};

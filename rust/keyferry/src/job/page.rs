@@ -1,5 +1,7 @@
 //! The report as one page that needs nothing else: no script, no font, no picture from elsewhere.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::plot::{has_curve, plot};
 use super::{FileReport, Report, Status};
 use crate::diagnostic::{Diagnostic, Severity};
@@ -10,15 +12,16 @@ use crate::wording::{counted, decimal};
 const HEAD: &str = concat!(
     "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n",
     "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n",
-    "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src \
-     'unsafe-inline'\">\n",
+    "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; img-src data:; \
+     style-src 'unsafe-inline'\">\n",
     "<title>Keyferry report</title>\n<style>\n",
     include_str!("page.css"),
     "</style>\n<h1>Keyferry report</h1>\n",
 );
 
 impl Report {
-    /// As a self-contained web page, with a plot of each file's error over time.
+    /// As a self-contained web page, with each file's error over time, and its picture if it has
+    /// one.
     pub fn to_html(&self) -> String {
         let count = |status: Status| self.files.iter().filter(|file| file.status == status).count();
         let tally = [Status::Ok, Status::Skipped, Status::Failed]
@@ -129,9 +132,13 @@ fn section((index, file): (usize, &FileReport)) -> String {
         file.clips.iter().map(clip_row),
     );
     let plot = if file.clips.iter().any(has_curve) { plot(&file.clips) } else { String::new() };
+    let picture = file.picture.as_ref().map_or_else(String::new, |png| {
+        let png = BASE64_STANDARD.encode(png);
+        format!("<img alt=\"The output, as it reads back\" src=\"data:image/png;base64,{png}\">\n")
+    });
     let title = format!("{} {}", escaped(&file.input), badge(file.status));
     format!(
-        "<section id=file-{index}>\n<h2>{title}</h2>\n{paths}<ul>\n{diagnostics}</ul>\\
+        "<section id=file-{index}>\n<h2>{title}</h2>\n{picture}{paths}<ul>\n{diagnostics}</ul>\\
          n{clips}{plot}</section>\n"
     )
 }

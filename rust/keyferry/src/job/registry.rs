@@ -162,7 +162,8 @@ impl Registry {
             .copied()
             .flatten()
             .chain(super::CODES)
-            .chain(super::diff::CODES);
+            .chain(super::diff::CODES)
+            .chain(super::preview::CODES);
         shared.chain(self.formats().flat_map(|format| &format.codes))
     }
 

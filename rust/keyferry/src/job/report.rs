@@ -1,5 +1,6 @@
 //! What a job did, for programs and for people.
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::registry::Entry;
@@ -70,6 +71,10 @@ pub struct FileReport {
     /// The content of `outputs`; only for [`Target::Memory`](super::Target::Memory).
     #[serde(skip)]
     pub contents: Vec<Output>,
+    /// A PNG of the export as it reads back; only with
+    /// [`Settings::pictures`](super::Settings::pictures).
+    #[serde(skip)]
+    pub picture: Option<Bytes>,
 }
 
 /// Whether an input was dealt with.
@@ -164,7 +169,10 @@ impl FileReport {
 
     /// Marks it as failed, and takes back all that it says was written.
     pub(super) fn fail(&mut self) {
-        (self.status, self.bytes_out, self.contents) = (Status::Failed, 0, Vec::new());
+        self.status = Status::Failed;
+        self.bytes_out = 0;
+        self.contents.clear();
+        self.picture = None;
         [&mut self.outputs, &mut self.unchanged, &mut self.removed, &mut self.backups]
             .into_iter()
             .for_each(Vec::clear);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use super::registry::{Entry, option_names};
-use super::{Job, WRONG_USAGE};
+use super::{Job, PreviewSettings, WRONG_USAGE};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Refused};
 use crate::length::Length;
 use crate::names::nearest;
@@ -50,6 +50,10 @@ pub struct Settings {
     pub incremental: bool,
     /// A wider folder that references and links may lead into.
     pub root: Option<PathBuf>,
+    /// What a preview shows.
+    pub preview: PreviewSettings,
+    /// Makes a conversion draw each export, for [`Report::to_html`](super::Report::to_html).
+    pub pictures: bool,
 }
 
 /// A list of names and numbers, or a single one.

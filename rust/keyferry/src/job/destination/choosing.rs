@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf, is_separator};
 
 use super::{Destination, MaybeDestination, RealFolders};
 use crate::files::{self, OUTSIDE_ROOT};
+use crate::format::Description;
 use crate::job::disk::{Folder, name_of, unwritable};
 use crate::job::inputs::{InputList, Origin, SingleInput};
 use crate::job::registry::Entry;
@@ -73,7 +74,7 @@ impl Job<'_> {
             for part in &subfolder {
                 main.push(part.to_str().map_or(part.to_owned(), |it| writer.spell(it).into()));
             }
-            self.destination(&main.join(writer.file_for(&input.name)), target, writer)
+            self.destination(&main.join(writer.file_for(&input.name)), target, &writer.description)
         };
         named.map(destination).collect()
     }
@@ -87,17 +88,18 @@ impl Job<'_> {
         let named = target.path();
         match &writer.description.main_file {
             Some(main) if !writer.is_main_file(&name_of(named)) => {
-                self.destination(&named.join(main), target, writer)
+                self.destination(&named.join(main), target, &writer.description)
             }
-            _ => self.destination(named, target, writer),
+            _ => self.destination(named, target, &writer.description),
         }
     }
 
-    fn destination<'t>(
+    /// The file `main`, which is `target` or lies in it, within the root that `format` gives it.
+    pub(in crate::job) fn destination<'t>(
         &self,
         main: &Path,
         target: Target<'t>,
-        writer: &Entry,
+        format: &Description,
     ) -> MaybeDestination<'t> {
         if let Target::Memory { files, .. } = target {
             let path = main.to_string_lossy();
@@ -108,7 +110,7 @@ impl Job<'_> {
         }
         let mut folder = Folder::around(main, main == target.path())
             .map_err(|error| unwritable(main, &error))?;
-        folder.rise_to_named(&writer.description.root_folders);
+        folder.rise_to_named(&format.root_folders);
         if let Some(wider) = self.wider_root() {
             folder.allow_links_into(&wider);
         }
