@@ -244,3 +244,39 @@ def distance(first, second):
     """The farthest any vertex of one side is from the other side, over all times."""
     gaps = np.linalg.norm(first[:, None] - second[None], axis=-1)
     return max(gaps.min(axis=0).max(), gaps.min(axis=1).max())
+
+
+def materials_in(path):
+    """By name: the colour, the palette's base and range, and the picture's name."""
+    materials = {}
+    for kind, payload in chunks_in(path):
+        if kind == 0x04:
+            material = {"color": tuple(payload[:4]), "palette": tuple(payload[46:48])}
+            materials[payload[48:-1].decode("cp1252")] = material
+        elif kind == 0x1C:
+            material["picture"] = payload[:-1].decode("cp1252")
+    return materials
+
+
+def pix(name, kind, pixels):
+    """A file of one picture in Carmageddon 1's form. `pixels` are big-endian rows."""
+    height, width = pixels.shape
+    size = struct.pack(">B5H", kind, width * pixels.itemsize, width, height, 0, 0)
+    content = struct.pack(">II", pixels.size, pixels.itemsize) + pixels.tobytes()
+    picture = chunk(0x03, size + text(name)) + chunk(0x21, content) + chunk(0)
+    return chunk(0x12, struct.pack(">II", 2, 2)) + picture
+
+
+def picture_in(path):
+    """The name and the palette entries of an 8-bit picture."""
+    (_, header), (_, content), _ = chunks_in(path)
+    kind, _, width, height = struct.unpack_from(">B3H", header)
+    assert kind == 3
+    return header[11:-1].decode(), np.frombuffer(content[8:], "u1").reshape(height, width)
+
+
+def twt(files):
+    """An archive of Carmageddon 2."""
+    index = b"".join(struct.pack("<I52s", len(data), name.encode()) for name, data in files.items())
+    body = b"".join(data + bytes(-len(data) % 4) for data in files.values())
+    return struct.pack("<II", 8 + len(index) + len(body), len(files)) + index + body

@@ -5,7 +5,7 @@ import shutil
 import struct
 
 import numpy as np
-from groove.game import Actor, at, box, chunk, floats, save, section, text
+from groove.game import Actor, at, box, chunk, floats, pix, save, section, text
 from support import DATA, EXAMPLES
 
 FAIRGROUND = EXAMPLES / "fairground"
@@ -111,6 +111,42 @@ def write_fairground(folder):
 
 def fairground(folder):
     return shutil.copytree(FAIRGROUND, folder) / "fairground.txt"
+
+
+# Six levels each of red, green and blue after the hole at 0, and then greys.
+PALETTE = np.array(
+    [(0, 0, 0)]
+    + [(r, g, b) for r in range(0, 256, 51) for g in range(0, 256, 51) for b in range(0, 256, 51)]
+    + [(grey, grey, grey) for grey in range(20, 59)]
+)
+C1_LISTS = "0|0|1 // pictures|KART.PIX|1|FOG.TAB|0|0|0|1 // models|KART.DAT|1|0,KART.ACT|"
+C1_CRUSH = "0.7|0.15,0.4|0.05|0.05|0|0|1 // points|3|0,0,0|0,0,0|0,0,0|0,0,0|0|"
+
+
+def palette_file():
+    entries = (PALETTE @ [1 << 16, 1 << 8, 1]).astype(">u4")
+    return pix("palette", 7, entries[:, None])
+
+
+def carmageddon_1(folder):
+    """The game's folders with a palette and one car, whose text file this returns."""
+    data = folder / "DATA"
+    header = CAR_HEADER.replace("100 //", C1_LISTS.replace("|", "\r\n") + "100 //")
+    text_file = header + "START OF GROOVE|END OF GROOVE|".replace("|", "\r\n")
+    text_file += C1_CRUSH.replace("|", "\r\n")
+    path = save(data / "CARS/KART.TXT", text_file, Actor("BODY.ACT", model="BOX.DAT"), [BOX])
+    files = {
+        "ACTORS/KART.ACT": path.with_suffix(".act").read_bytes(),
+        "MODELS/KART.DAT": path.with_suffix(".dat").read_bytes(),
+        "PIXELMAP/KART.PIX": pix("FAN_PAIN.PIX", 3, np.ones((8, 8), "u1")),
+        "REG/PALETTES/DRRENDER.PAL": palette_file(),
+    }
+    for suffix in (".act", ".dat"):
+        path.with_suffix(suffix).unlink()
+    for name, content in files.items():
+        (data / name).parent.mkdir(parents=True)
+        (data / name).write_bytes(content)
+    return path
 
 
 def writable_copy(name, folder):

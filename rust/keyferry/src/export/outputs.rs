@@ -208,6 +208,16 @@ impl<'a> Outputs<'a> {
         }
     }
 
+    /// Removes a file that was merged, now that it turns out to hold nothing.
+    pub(crate) fn discard(&mut self, path: &str) {
+        self.written.files.retain(|file| file.path != path);
+        for (index, file) in self.written.files.iter().enumerate() {
+            self.changes.insert(file.path.clone(), Some(index));
+        }
+        self.changes.insert(path.to_owned(), None);
+        self.written.removed.push(path.to_owned());
+    }
+
     fn displace(&mut self, path: &str, what: &str, old: Ownership, fate: &str) {
         let warning = match old {
             Ownership::Absent | Ownership::Untouched => return,

@@ -9,7 +9,7 @@ use image::RgbaImage;
 use rayon::prelude::*;
 use texpresso::{Algorithm, Format, Params};
 
-use super::{is_opaque, rebuild_normal_z, resized};
+use super::{is_opaque, rebuild_normal_z, resized, to_powers_of_two};
 use crate::limits;
 
 pub(crate) const SIGNATURE: &[u8; 4] = b"DDS ";
@@ -62,9 +62,8 @@ pub(crate) fn encode_as(
     compression: Compression,
     sides: RangeInclusive<u32>,
 ) -> Bytes {
-    let nearest = |side: u32| 1_u32 << f64::from(side).log2().round() as u32;
-    let [width, height] = [pixels.width(), pixels.height()]
-        .map(|side| nearest(side).clamp(*sides.start(), *sides.end()));
+    let pixels = to_powers_of_two(pixels, sides);
+    let (width, height) = pixels.dimensions();
     let (format, name) = match compression {
         Compression::Dxt1 => (Format::Bc1, b"DXT1"),
         Compression::Dxt5 => (Format::Bc3, b"DXT5"),

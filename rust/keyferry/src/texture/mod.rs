@@ -3,6 +3,7 @@
 pub(crate) mod dds;
 
 use std::io::Cursor;
+use std::ops::RangeInclusive;
 
 use bytes::Bytes;
 use image::{DynamicImage, ImageFormat, ImageReader, RgbaImage};
@@ -79,6 +80,14 @@ pub(crate) fn resized(pixels: RgbaImage, width: u32, height: u32) -> RgbaImage {
         return pixels;
     }
     image::imageops::resize(&pixels, width, height, image::imageops::FilterType::Triangle)
+}
+
+/// Resamples each side to the nearest power of two within `sides`.
+pub(crate) fn to_powers_of_two(pixels: RgbaImage, sides: RangeInclusive<u32>) -> RgbaImage {
+    let nearest = |side: u32| 1_u32 << f64::from(side).log2().round() as u32;
+    let [width, height] = [pixels.width(), pixels.height()]
+        .map(|side| nearest(side).clamp(*sides.start(), *sides.end()));
+    resized(pixels, width, height)
 }
 
 /// A material's linear colour as sRGB bytes, with its alpha.

@@ -78,9 +78,31 @@ codes! {
     /// you get.
     ACTOR_CHANGED = Warning "groove-actor-changed";
 
-    /// A model has more than 1,000 triangles, which modders report as a limit of Carmageddon 2.
-    /// Split or simplify the mesh if the game refuses it.
+    /// A part of a Carmageddon 2 car dents, and has more than 1,024 vertices. The game loads it,
+    /// and stops when the car is fully repaired. A part dents if the car's WAM lists it, or else if
+    /// it has no groove. Split the mesh, or set `idle_grooves=true` to give it a groove that does
+    /// nothing, so that it no longer dents.
     LARGE_MODEL = Warning "groove-large-model";
+
+    /// A car or a track has more pictures, materials or models than the game's fixed tables hold,
+    /// all levels of detail together. A car may have 40, 40 and 30 in Carmageddon 1, and 200 of
+    /// each in Carmageddon 2; a track 400, 400 and 1,000, and 1,000 of each.
+    TABLE_FULL = Warning "groove-table-full";
+
+    /// The export replaces a model of a car whose crush data names that model's vertices by their
+    /// numbers. The numbers now mean other vertices, or none. Make the crush data again, or turn
+    /// crushing off.
+    STALE_CRUSH_DATA = Warning "groove-stale-crush-data";
+
+    /// The game will not load some of the files as they lie. Either a TWT archive of the same name
+    /// hides the folder, or Carmageddon 1 needs them in other folders and in the lists of a car or
+    /// a race. The message says what to do.
+    NOT_LOADED = Warning "groove-not-loaded";
+
+    /// Carmageddon 1 takes every colour from its palette, `DATA/REG/PALETTES/DRRENDER.PAL`, and
+    /// without that file Keyferry cannot choose the entries. Write into the game's own folders, or
+    /// give the file as the option `palette`. It is a note where nothing tells which game is meant.
+    PALETTE = Warning "groove-palette";
 
     /// The groove settings of an object cannot be used as they are, or a preset did not find what
     /// it needs. The message says what was done instead.

@@ -1,6 +1,6 @@
 //! What rides in `extras.keyferry.groove`, because curves cannot say it.
 
-use serde::de::DeserializeOwned;
+use image::RgbaImage;
 use serde::{Deserialize, Serialize};
 
 use super::NAME;
@@ -9,8 +9,10 @@ use super::bound::BoundGrooves;
 use super::codes::SETTING;
 use super::definition::{Groove, Trigger};
 use super::syntax::{Corner, GrooveFile};
-use crate::diagnostic::Diagnostics;
-use crate::scene::Extras;
+use crate::export::outputs::checksum;
+use crate::scene::extras::Entry;
+
+pub(super) const EXTRAS: Entry = Entry { key: NAME, code: SETTING };
 
 /// The material of the boxes that stand in for missing models. Its name marks them even without
 /// extras.
@@ -27,6 +29,12 @@ pub(super) struct NodeExtras {
     /// Makes it a car's wheel, with the actors and slots that go with that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) wheel: Option<Corner>,
+    /// How it steers, if it is a wheel.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) steering: Option<Steering>,
+    /// The game writes the opposite of the wheel's travel to its suspension slot.
+    #[serde(skip)]
+    pub(super) negates_suspension: bool,
     /// Moves it along its parent's Y.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) suspension_slot: Option<u16>,
@@ -51,6 +59,16 @@ impl NodeExtras {
             || self.binds_slots()
             || self.lollipop.and_then(Lollipop::axis).is_some()
     }
+}
+
+/// Which way a wheel turns when the car steers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Steering {
+    None,
+    /// As the front wheels of an ordinary car do.
+    Normal,
+    Opposite,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -165,32 +183,15 @@ pub(super) struct MaterialExtras {
     pub(super) color: [u8; 4],
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) texture: Option<String>,
+    /// The [`fingerprint`] of that picture, if it was found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) picture: Option<String>,
 }
 
-pub(super) fn extras_of(extras: &impl Serialize) -> Extras {
-    serde_json::to_value(extras).map(|value| (NAME.to_owned(), value)).into_iter().collect()
-}
-
-/// The extras in the extras of `owner`. A faulty one is reported and ignored.
-pub(super) fn read<T: DeserializeOwned>(
-    extras: &Extras,
-    owner: &str,
-    log: &mut Diagnostics,
-) -> Option<T> {
-    let warn = |error: serde_path_to_error::Error<serde_json::Error>| {
-        let message = format!(
-            "the groove settings of {owner:?} are ignored: {}: {}",
-            error.path(),
-            error.inner()
-        );
-        log.push(
-            SETTING
-                .with(message)
-                .object(owner)
-                .help("correct or remove its custom property \"keyferry\""),
-        );
-    };
-    serde_path_to_error::deserialize(extras.get(NAME)?).map_err(warn).ok()
+/// Tells whether a picture was repainted, however an editor has saved it. It is text, since
+/// Blender's integers end at 2³¹.
+pub(super) fn fingerprint(pixels: &RgbaImage) -> String {
+    format!("{:08x}", checksum(pixels.as_raw()))
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

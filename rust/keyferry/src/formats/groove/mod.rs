@@ -14,21 +14,22 @@ mod definition;
 mod export;
 mod extras;
 mod fit;
+mod guesses;
 mod import;
 mod load;
 mod options;
+mod pictures;
 mod playback;
 mod syntax;
 mod timing;
 
 use bytes::Bytes;
 
-use self::binary::twt;
+use self::binary::{Actors, twt};
 use self::load::Loaded;
 use self::options::{ReadOptions, WriteOptions};
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::format::{Context, Description, Format, Written};
-
+use crate::format::{Context, Description, Format, Inventory, Written};
 use crate::options::schema;
 use crate::scene::Scene;
 
@@ -42,6 +43,7 @@ impl Format for GrooveFormat {
             name: NAME.to_owned(),
             title: "Carmageddon GROOVEs".to_owned(),
             extensions: vec!["txt".to_owned(), "twt".to_owned()],
+            root_folders: vec!["DATA/CARS".to_owned(), "DATA/RACES".to_owned()],
             rules: Some(NAME.to_owned()),
             read_options: schema::<ReadOptions>(),
             write_options: schema::<WriteOptions>(),
@@ -51,7 +53,7 @@ impl Format for GrooveFormat {
     }
 
     fn sniff(&self, name: &str, bytes: &[u8]) -> bool {
-        twt::is_archive(name, bytes) || syntax::has_section(bytes)
+        twt::is_archive(name, bytes) || Actors::is_file(bytes) || syntax::has_section(bytes)
     }
 
     fn read(
@@ -65,10 +67,11 @@ impl Format for GrooveFormat {
     }
 
     fn check(&self, bytes: &Bytes, cx: &Context<'_>, log: &mut Diagnostics) -> Result<(), Refused> {
+        let options = ReadOptions { checks_limits: true, ..ReadOptions::of(cx, log)? };
         // Reading has said all that there is to say about loading.
-        let Loaded { file, assembly, .. } =
-            Loaded::read(bytes, &ReadOptions::of(cx, log)?, cx, &mut Diagnostics::default())?;
-        log.extend(check::objections(&file, &assembly));
+        let loaded = Loaded::read(bytes, &options, cx, &mut Diagnostics::default())?;
+        log.extend(check::objections(&loaded.file, &loaded.assembly));
+        log.extend(loaded.objections);
         log.stop_on_error()
     }
 
@@ -79,5 +82,23 @@ impl Format for GrooveFormat {
         log: &mut Diagnostics,
     ) -> Result<Written, Refused> {
         export::write(scene, &WriteOptions::of(cx, log)?, cx, log)
+    }
+
+    fn exports(
+        &self,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Option<Inventory>, Refused> {
+        export::inventory(&WriteOptions::of(cx, log)?, cx, log)
+    }
+
+    fn remove(
+        &self,
+        name: &str,
+        clips: &[String],
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Written, Refused> {
+        export::remove(name, clips, WriteOptions::of(cx, log)?, cx, log)
     }
 }

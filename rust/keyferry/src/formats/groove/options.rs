@@ -36,6 +36,10 @@ pub(super) struct ReadOptions {
     /// The game that the file is for. By default, a car or race file tells.
     #[serde(rename = "carmageddon")]
     pub(super) game: Option<Game>,
+    /// The game's palette, for 8-bit pictures and the colours of Carmageddon 1. By default,
+    /// `DATA/REG/PALETTES/DRRENDER.PAL` of the game around the file.
+    #[schemars(extend("format" = "path"))]
+    pub(super) palette: Option<String>,
     /// Metres in one game unit.
     pub(super) unit: f64,
     /// The longest that the clip of the timed grooves may be, in seconds.
@@ -48,6 +52,9 @@ pub(super) struct ReadOptions {
     pub(super) inputs: Vec<String>,
     /// Where lollipops see the camera for `pose_at`, in metres.
     pub(super) camera: Option<[f64; 3]>,
+    /// Set by `check` alone, since counting reads further files.
+    #[serde(skip)]
+    pub(super) checks_limits: bool,
 }
 
 impl Default for ReadOptions {
@@ -57,12 +64,14 @@ impl Default for ReadOptions {
             dat: None,
             mat: None,
             game: None,
+            palette: None,
             unit: METRES_PER_UNIT,
             max_length: 120.0,
             exact: false,
             pose_at: None,
             inputs: Vec::new(),
             camera: None,
+            checks_limits: false,
         }
     }
 }
@@ -75,7 +84,7 @@ impl ReadOptions {
         within("pose_at", options.pose_at.unwrap_or(0.0), 0.0, 1e9, log)?;
         if options.pose_at.is_none() && (options.camera.is_some() || !options.inputs.is_empty()) {
             let problem = BAD_OPTION.with("the options inputs and camera describe a still pose");
-            return Err(log.refuse(problem.help("also give its time, such as --set pose_at=0")));
+            return Err(log.refuse(problem.advise("also give its time", "pose_at", 0)));
         }
         Ok(options)
     }
@@ -107,7 +116,7 @@ pub(super) enum Preset {
     /// Only what the objects' own settings ask for.
     #[default]
     None,
-    /// Find the four wheels, and bind their spin, steering and suspension to slots.
+    /// Find the wheels, and bind their spin, steering and suspension to slots.
     Car,
 }
 
@@ -125,12 +134,21 @@ pub(super) struct WriteOptions {
     /// The game that the file is for. By default, a car or race file tells.
     #[serde(rename = "carmageddon")]
     pub(super) game: Option<Game>,
+    /// The game's palette, for 8-bit pictures and the colours of Carmageddon 1. By default,
+    /// `DATA/REG/PALETTES/DRRENDER.PAL` of the game around the file.
+    #[schemars(extend("format" = "path"))]
+    pub(super) palette: Option<String>,
     /// Metres in one game unit.
     pub(super) unit: f64,
     /// When new grooves run. By default, `constant` on a car and `distance` elsewhere.
     pub(super) trigger: Option<Trigger>,
     /// Grooves to add by the names of objects.
     pub(super) preset: Preset,
+    /// With the car preset: the rear wheels steer too, the other way from the front ones.
+    pub(super) rear_steering: bool,
+    /// Give a groove that does nothing to each part of a car that is too large for Carmageddon 2 to
+    /// dent. The part then keeps its shape in a crash.
+    pub(super) idle_grooves: bool,
     /// Accept parts that end elsewhere than they began: a steady turn goes on, and a slide snaps
     /// back.
     pub(super) open_loops: bool,
@@ -145,9 +163,12 @@ impl Default for WriteOptions {
             act: None,
             parent: None,
             game: None,
+            palette: None,
             unit: METRES_PER_UNIT,
             trigger: None,
             preset: Preset::None,
+            rear_steering: false,
+            idle_grooves: false,
             open_loops: false,
             max_waves: 6,
         }

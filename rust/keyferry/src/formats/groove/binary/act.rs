@@ -50,7 +50,7 @@ impl Actor {
         Self { name: name.into(), ..Self::default() }
     }
 
-    fn write(&self, out: &mut Vec<u8>) {
+    pub(crate) fn write(&self, out: &mut Vec<u8>) {
         put_chunk(out, ACTOR, |out| {
             out.extend([self.kind, self.style]);
             put_name(out, &self.name);
@@ -107,6 +107,10 @@ impl IndexMut<ActorId> for Actors {
 }
 
 impl Actors {
+    pub(crate) fn is_file(bytes: &[u8]) -> bool {
+        bytes.starts_with(&header(FILE_KIND))
+    }
+
     pub(crate) fn read(bytes: &Bytes) -> Result<Self, Damage> {
         let mut reader = Reader::open(bytes, FILE_KIND)?;
         let (mut actors, mut head) = (Self::default(), reader.since(0).to_vec());

@@ -23,7 +23,7 @@ pub(crate) struct Material {
     lighting: [f32; 4],
     uv_matrix: [f32; 6],
     /// The base and range of its palette entries.
-    palette: [u8; 2],
+    pub(crate) palette: [u8; 2],
 }
 
 impl Material {
@@ -34,6 +34,10 @@ impl Material {
 
     pub(crate) fn named(name: String) -> Self {
         Self { name, ..Self::default() }
+    }
+
+    pub(crate) fn set_flag(&mut self, flag: u32, is_set: bool) {
+        self.flags = if is_set { self.flags | flag } else { self.flags & !flag };
     }
 }
 

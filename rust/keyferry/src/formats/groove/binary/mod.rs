@@ -1,10 +1,12 @@
-//! The binary files of the BRender engine: actors (ACT), models (DAT) and materials (MAT).
+//! The binary files of the BRender engine: actors (ACT), models (DAT), materials (MAT) and pictures
+//! (PIX), and the archives that Carmageddon 2 keeps them in.
 //!
 //! Whatever is read keeps its bytes, so that an edit rewrites only what it changes.
 
 mod act;
 mod dat;
 mod mat;
+mod pix;
 pub(super) mod twt;
 
 use bytes::{BufMut, Bytes};
@@ -12,6 +14,7 @@ use bytes::{BufMut, Bytes};
 pub(super) use self::act::{Actor, ActorId, Actors};
 pub(super) use self::dat::{Face, Model};
 pub(super) use self::mat::Material;
+pub(super) use self::pix::{Palette, Pixelmap};
 use super::syntax::{decode_name, encode_name};
 
 const END: u32 = 0x00;
@@ -193,9 +196,10 @@ impl<T: Record> Library<T> {
         self.records.iter().map(|(record, _)| record)
     }
 
-    /// Guesses: the engine ignores letter case here, and the last of several namesakes wins.
+    /// The engine ignores letter case here. Carmageddon 1 keeps the first of several namesakes, and
+    /// that Carmageddon 2 does so too is a guess.
     fn position(&self, name: &str) -> Option<usize> {
-        self.records.iter().rposition(|(record, _)| record.name().eq_ignore_ascii_case(name))
+        self.records.iter().position(|(record, _)| record.name().eq_ignore_ascii_case(name))
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&T> {

@@ -1,5 +1,6 @@
 //! What the games would object to in a file, or play differently from how it reads.
 
+pub(super) mod limits;
 mod slots;
 mod traps;
 
@@ -10,7 +11,7 @@ use super::definition::Path;
 use super::options::Game;
 use super::syntax::{Entry, GrooveFile, Host};
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::names::nearest;
+use crate::names::did_you_mean;
 
 /// The fields of a groove that diagnostics point at.
 #[derive(Clone, Copy)]
@@ -46,9 +47,7 @@ pub(super) fn guesses(file: &GrooveFile, bound: &BoundGrooves<'_>) -> Vec<Diagno
             "the ACT has no actor {:?}, so a box stands in for it",
             entry.groove.actor
         ));
-        let help = likely.map_or("correct the name, or remove the groove".to_owned(), |it| {
-            format!("did you mean {it:?}?")
-        });
+        let help = likely.unwrap_or_else(|| "correct the name, or remove the groove".to_owned());
         place(problem.help(help), file, entry, Field::Actor)
     });
     unknown
@@ -87,12 +86,12 @@ pub(super) fn objections(file: &GrooveFile, assembly: &Assembly) -> Vec<Diagnost
     found
 }
 
-/// The grooves whose actor an ACT lacks, each with the name that was likely meant. None without an
-/// ACT.
+/// The grooves whose actor an ACT lacks, each with a help that names the likely one. None without
+/// an ACT.
 fn unknown_actors<'a>(
     file: &'a GrooveFile,
     bound: &'a BoundGrooves<'_>,
-) -> impl Iterator<Item = (&'a Entry, Option<&'a str>)> {
+) -> impl Iterator<Item = (&'a Entry, Option<String>)> {
     let actors = &bound.assembly.actors;
     let real =
         actors.in_file_order().into_iter().map(|id| &actors[id]).filter(|actor| !actor.placeholder);
@@ -104,6 +103,11 @@ fn unknown_actors<'a>(
     let unknown = file.entries.iter().filter(move |_| has_act).filter(is_unknown);
     // Comparing names is slow, and a wrong ACT misses them all.
     unknown.enumerate().map(move |(count, entry)| {
-        (entry, (count < 20).then(|| nearest(&entry.groove.actor, names.iter().copied())).flatten())
+        (
+            entry,
+            (count < 20)
+                .then(|| did_you_mean(&entry.groove.actor, names.iter().copied()))
+                .flatten(),
+        )
     })
 }

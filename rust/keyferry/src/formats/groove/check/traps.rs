@@ -321,9 +321,11 @@ impl Review<'_> {
         let severity = if self.file.game.is_some() { Severity::Warning } else { Severity::Note };
         for (field, finding) in [(Field::Path(0), path), (Field::Animation(0), animation)] {
             if let Some(finding) = finding {
-                let help = "this concerns Carmageddon 1 only; an export with --set carmageddon=c1 \
-                            avoids such paths";
-                self.report(&DETHRACE, severity, field, &format!("{finding} in dethrace"), help);
+                let problem = DETHRACE
+                    .with(format!("{:?} {finding} in dethrace", self.groove.actor))
+                    .severity(severity)
+                    .advise("avoid such paths in an export for Carmageddon 1", "carmageddon", "c1");
+                self.found.push(place(problem, self.file, self.entry, field));
             }
         }
     }

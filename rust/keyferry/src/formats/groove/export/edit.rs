@@ -5,15 +5,18 @@ use std::collections::{HashMap, HashSet};
 use glam::{DAffine3, DVec3};
 
 use super::keys::{Part, Plan};
-use super::merge::Target;
 use super::models::Models;
 use super::naming::{self, Names};
+use super::pictures::PictureFile;
 use super::request::Request;
+use super::target::Target;
 use super::tree::Tree;
 use super::{geometry, report, slots};
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::export::outputs::warn_of_namesake;
 use crate::formats::groove::assembly::Assembly;
 use crate::formats::groove::binary::{Actor, ActorId};
+use crate::formats::groove::check::limits::MOST_CRUSHABLE_VERTICES;
 use crate::formats::groove::codes::{PLACEHOLDER, UNFIT_PART};
 use crate::formats::groove::definition::{Groove, Trigger};
 use crate::formats::groove::extras::{Origin, StoredGroove};
@@ -21,7 +24,7 @@ use crate::formats::groove::fit::{Chain, Link, SIZER, Step};
 use crate::formats::groove::options::Game;
 use crate::formats::groove::playback::Moment;
 use crate::formats::groove::syntax::{Host, Marker};
-use crate::names::nearest;
+use crate::names::did_you_mean;
 use crate::options::BAD_OPTION;
 use crate::scene::NodeId;
 
@@ -34,7 +37,10 @@ pub(super) struct Edit {
     /// The names of the actors whose grooves are now `grooves`.
     pub(super) grooved: HashSet<String>,
     pub(super) grooves: Vec<Groove>,
+    /// Without its pictures and checksums, which only the files can tell.
     pub(super) marker: Marker,
+    pub(super) pictures: Vec<PictureFile>,
+    pub(super) is_car: bool,
     /// For each part, its actors, outermost first.
     pub(super) actors: Vec<Vec<ActorId>>,
 }
@@ -70,17 +76,13 @@ impl<'a> Editor<'a> {
             .collect();
         theirs.sort_unstable();
         let find = |name: &String| {
-            existing.get(name).copied().filter(|_| theirs.contains(&name.as_str())).ok_or_else(
-                || {
-                    let help = nearest(name, theirs.iter().copied())
-                        .map_or(String::new(), |it| format!("did you mean {it:?}?"));
-                    log.refuse(
-                        BAD_OPTION
-                            .with(format!("the option parent: the ACT has no actor {name:?}"))
-                            .help(help),
-                    )
-                },
-            )
+            if theirs.contains(&name.as_str()) {
+                return Ok(existing[name]);
+            }
+            let problem =
+                BAD_OPTION.with(format!("the option parent: the ACT has no actor {name:?}"));
+            let help = did_you_mean(name, theirs.iter().copied()).unwrap_or_default();
+            Err(log.refuse(problem.help(help)))
         };
         let imported: HashSet<&str> = request
             .extras
@@ -93,6 +95,8 @@ impl<'a> Editor<'a> {
             .grooves()
             .map(|groove| groove.actor.as_str())
             .partition(|name| imported.contains(name));
+        let returns_home =
+            at_home.iter().any(|name| target.earlier.actors.iter().all(|ours| ours != name));
         // A groove without an actor must not come to move one of ours.
         let spoken_for = theirs.iter().copied().chain(strangers);
         Ok(Self {
@@ -100,13 +104,11 @@ impl<'a> Editor<'a> {
             target,
             tree: Tree::new(target),
             names: Names::new(".ACT", spoken_for, &target.earlier.actors),
-            models: Models::new(request, target),
+            models: Models::new(request, target, returns_home),
             chosen_parent: request.options.parent.as_ref().map(find).transpose()?,
             is_car: target.file.header().is_some()
                 || request.extras.iter().any(|extras| extras.binds_slots()),
-            returns_home: at_home
-                .iter()
-                .any(|name| target.earlier.actors.iter().all(|ours| ours != name)),
+            returns_home,
             holders: HashMap::new(),
             grooves: Vec::new(),
             grooved: HashSet::new(),
@@ -114,7 +116,14 @@ impl<'a> Editor<'a> {
     }
 
     pub(super) fn apply(mut self, plan: &Plan, log: &mut Diagnostics) -> Edit {
-        let actors = plan.parts.iter().map(|part| self.place(part, log)).collect();
+        let actors: Vec<Vec<ActorId>> =
+            plan.parts.iter().map(|part| self.place(part, log)).collect();
+        if self.request.options.idle_grooves && self.is_car {
+            for &id in actors.iter().flatten() {
+                self.keep_from_denting(id);
+            }
+        }
+        self.models.materials.report(log);
         let moves = self.borrowed_actors();
         for name in &self.target.earlier.moves {
             if self.grooved.insert(name.clone()) {
@@ -134,17 +143,16 @@ impl<'a> Editor<'a> {
                 "{:?} has no ACT beside it, so the actors go into a new one",
                 self.target.path
             ));
-            log.push(problem.help(
-                "to add them to the game's own, put that beside it or name it with --set act=FILE",
-            ));
+            let help = "to add them to the game's own ACT, put that beside it";
+            log.push(problem.help(help).advise("name it", "act", "FILE"));
         }
         let mut marker = Marker {
             name: self.target.earlier.name.clone(),
-            clips: Vec::new(),
             actors: self.names.into_ours(self.returns_home),
-            models: self.models.model_names.into_ours(self.returns_home),
-            materials: self.models.material_names.into_ours(self.returns_home),
+            models: self.models.names.into_ours(self.returns_home),
+            materials: self.models.materials.names.into_ours(self.returns_home),
             moves,
+            ..Marker::default()
         };
         // The root outlasts any export, since others may come to hang from it.
         marker.actors.retain(|name| {
@@ -157,7 +165,35 @@ impl<'a> Editor<'a> {
         }
         self.grooves.sort_by_key(|stored| stored.order);
         let grooves = self.grooves.into_iter().map(|stored| stored.groove).collect();
-        Edit { assembly, grooved: self.grooved, grooves, marker, actors }
+        let earlier = &self.target.earlier;
+        if !plan.parts.is_empty() {
+            let actors_of = |it: &Marker| [it.actors.clone(), it.moves.clone()].concat();
+            warn_of_namesake(&earlier.name, actors_of(earlier), actors_of(&marker), log);
+        }
+        let pictures = self.models.materials.pictures.files;
+        Edit {
+            assembly,
+            grooved: self.grooved,
+            grooves,
+            marker,
+            pictures,
+            is_car: self.is_car,
+            actors,
+        }
+    }
+
+    /// A part of a car that has a groove does not dent, and so may have any number of vertices.
+    fn keep_from_denting(&mut self, id: ActorId) {
+        let assembly = &self.tree.assembly;
+        let actor = assembly.actors[id].name.clone();
+        let is_large =
+            assembly.own_model(id).is_some_and(|it| it.positions.len() > MOST_CRUSHABLE_VERTICES);
+        let has_groove = self.grooves.iter().any(|stored| stored.groove.actor == actor);
+        let always_dents = self.target.crush_entries.iter().any(|entry| entry.actor == actor);
+        if is_large && !has_groove && !always_dents && self.tree.can_take_groove(id) {
+            let groove = Groove { actor, ..Groove::default() };
+            self.grooves.push(StoredGroove { order: u32::MAX, groove });
+        }
     }
 
     /// The adopted actors that have a groove only because of this export.
@@ -206,11 +242,11 @@ impl<'a> Editor<'a> {
                 "the new place or motion of {name:?} needs a change to an ACT that was not \
                  imported"
             ));
-            log.push(
-                problem
-                    .object(name)
-                    .help("import the file again with --set act=FILE, and edit that"),
-            );
+            log.push(problem.object(name).advise(
+                "edit an import that was given its actors",
+                "act",
+                "FILE",
+            ));
         }
         let mut actors = Vec::new();
         for link in links {

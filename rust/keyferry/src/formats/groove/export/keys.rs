@@ -4,7 +4,7 @@ use glam::DAffine3;
 use rayon::prelude::*;
 
 use super::request::Request;
-use super::samples::Sampler;
+use super::samples::{Aim, Sampler};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
 use crate::formats::groove::bound::Mover;
@@ -17,6 +17,7 @@ use crate::scene::NodeId;
 /// Shifts of the clock that are tried for one loop.
 const MOST_SHIFTS: usize = 40;
 
+#[derive(Default)]
 pub(super) struct Plan {
     /// Parents first.
     pub(super) parts: Vec<Part>,
@@ -67,14 +68,13 @@ fn is_better(new: (f64, usize), old: (f64, usize)) -> bool {
     new.0 < 0.9 * old.0 || (new.0 <= old.0 && new.1 < old.1)
 }
 
-/// `share` is the part of the tolerance to aim at.
 pub(super) fn make(
     request: &Request<'_>,
-    share: f64,
+    aim: Aim,
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Plan, Refused> {
-    let planner = Planner { request, sampler: Sampler::new(request, share), cx };
+    let planner = Planner { request, sampler: Sampler::new(request, aim), cx };
     let runs = runs(request);
     let remembered = |index: usize| {
         let mut origins = runs

@@ -6,11 +6,17 @@ use crate::formats::groove::syntax::is_usable_name;
 use crate::names::{UniqueNames, distinct_slug, slug};
 
 const LONGEST_LABEL: usize = 40;
+const LONGEST_PREFIX: usize = 10;
 const LONGEST_STEM: usize = 28;
 
 /// An export's name as its marker has it. The next export of the same label replaces it.
 pub(super) fn export_label(name: &str) -> String {
     distinct_slug(name, LONGEST_LABEL)
+}
+
+/// The games hold all models and materials under one set of names, so ours begin with the export's.
+pub(super) fn prefix(export: &str) -> String {
+    slug(export, LONGEST_PREFIX).to_ascii_uppercase() + "_"
 }
 
 /// A clip's name as a marker has it.

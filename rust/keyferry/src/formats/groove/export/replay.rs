@@ -2,40 +2,71 @@
 
 use std::collections::{HashMap, HashSet};
 
-use glam::{DAffine3, DVec3};
+use glam::DAffine3;
 
 use super::edit::Edit;
-use super::geometry::{self, Nearby};
 use super::keys::{Part, Plan};
-use super::merge::ReadBack;
+use super::merge::Merged;
 use super::report;
-use super::request::Request;
-use crate::diagnostic::{Diagnostics, Refused, Severity};
+use super::request::{REST_POSE, Request};
+use super::shown::Shown;
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
+use crate::export::allowance::Allowance;
 use crate::export::losses::NOT_CARRIED;
 use crate::format::ClipReport;
-use crate::formats::groove::binary::{ActorId, Model};
+use crate::formats::groove::binary::ActorId;
 use crate::formats::groove::bound::BoundGrooves;
 use crate::formats::groove::check;
 use crate::formats::groove::codes::{ONE_SHOT, UNFIT_PART};
 use crate::formats::groove::playback::Moment;
 use crate::formats::groove::timing::{Knots, Sweep};
 use crate::length::Length;
-use crate::measure::{self, Deviation, Pair};
-use crate::scene::body::{Body, Bounds};
+use crate::measure::{Deviation, Pair};
+use crate::scene::body::Body;
 use crate::scene::{Clip, NodeId, Playback, Player, Pose};
 use crate::schedule::{Jump, Schedule};
 
 const UNLIKE_A_WAVE: &str = "key it as a steady spin, or as a swing that takes as long each way \
                              and does not pause; parts of one clip must pass their middles or \
                              ends together";
-const BENDS: &str = "weight each vertex to one bone, since an actor cannot bend";
+const BENDS: &str = "weight each vertex to one bone";
+
+/// An actor is rigid, so no groove can follow a skin that bends by more than is allowed.
+pub(super) fn refuse_blended_skins(
+    request: &Request<'_>,
+    log: &mut Diagnostics,
+) -> Result<(), Refused> {
+    let scene = &request.scene;
+    let mut pieces: Vec<_> = request.skins.iter().collect();
+    pieces.sort_by_key(|(piece, _)| **piece);
+    let pair = |(&piece, skin): (&NodeId, &Body)| {
+        Pair::deforming(scene.label(piece), skin.clone(), Body::of(scene, piece))
+    };
+    let pairs: Vec<Pair> = pieces.into_iter().map(pair).collect();
+    for (it, allowance) in
+        request.loops.iter().zip(&request.allowances).filter(|_| !pairs.is_empty())
+    {
+        let player = Revealed(Player::new(scene, Some(&it.clip)));
+        let deviation = allowance.measure(&player, &player, &pairs, &Schedule::of(&it.clip));
+        let explain = |miss: Diagnostic| {
+            let message = format!("a blended skin bends, and an actor cannot: {}", miss.message);
+            Diagnostic { message, ..miss }.help(BENDS)
+        };
+        // A skin that passes is measured again, with all else.
+        let mut findings = Diagnostics::default();
+        allowance
+            .report(&deviation, 0, explain, &mut findings)
+            .inspect_err(|_| log.extend(findings))?;
+    }
+    Ok(())
+}
 
 /// A report for each clip. What strays too far is an error in `log`.
 pub(super) fn measure(
     request: &Request<'_>,
     plan: &Plan,
     edit: &Edit,
-    written: &ReadBack,
+    written: &Merged<'_>,
     log: &mut Diagnostics,
 ) -> Result<Vec<ClipReport>, Refused> {
     let bound = BoundGrooves::new(&written.assembly, written.file.grooves());
@@ -58,19 +89,17 @@ pub(super) fn measure(
 
     let mut reports = Vec::new();
     for index in 0..request.loops.len() {
-        reports.push(comparison.timed(index, log)?);
+        reports.extend(comparison.timed(index, log)?);
     }
     if request.loops.is_empty() {
-        let still = Clip::new("the rest pose", Vec::new());
+        let still = Clip::new(REST_POSE, Vec::new());
+        let replay = comparison.replay(None);
         let deviation =
-            comparison.run(&still, &comparison.replay(None), &Schedule::of(&still), |_| true);
-        log.extend(
-            (deviation.distance > request.tolerance)
-                .then(|| deviation.too_far(&still, request.tolerance, "apply its transform")),
-        );
+            comparison.run(&still, &request.at_rest, &replay, &Schedule::of(&still), |_| true);
+        request.at_rest.report(&deviation, 0, |miss| miss.help("apply its transform"), log)?;
     }
-    for (slot, clip) in &request.sweeps {
-        reports.extend(comparison.sweep(*slot, clip, log)?);
+    for ((slot, clip), allowance) in request.sweeps.iter().zip(&request.sweep_allowances) {
+        reports.extend(comparison.sweep(*slot, clip, allowance, log)?);
     }
     let fitted = plan
         .parts
@@ -101,7 +130,7 @@ pub(super) fn measure(
 fn bystanders(
     request: &Request<'_>,
     edit: &Edit,
-    written: &ReadBack,
+    written: &Merged<'_>,
     bound: &BoundGrooves<'_>,
     log: &mut Diagnostics,
 ) {
@@ -118,7 +147,7 @@ fn bystanders(
         let distance =
             centre(&meant, id)?.distance(centre(bound, written.ids[&id])?) * request.options.unit;
         let name = &edit.assembly.actors[id].name;
-        (distance > request.tolerance).then(|| {
+        (distance > request.widest).then(|| {
             let problem = UNFIT_PART.with(format!(
                 "the game would shift {name:?} by {} as it loads the car",
                 Length::Metres(distance)
@@ -136,106 +165,6 @@ fn bystanders(
                 .filter_map(shifted),
         );
     }
-}
-
-/// A node's vertices, or a shell for a bare leaf, and what became of them.
-struct Shown {
-    node: NodeId,
-    actor: ActorId,
-    name: String,
-    /// As the scene plays them.
-    source: Body,
-    /// By how much the game has moved them within the actor, in metres.
-    shift: DVec3,
-    /// In the actor's space and in game units.
-    points: Vec<DVec3>,
-}
-
-impl Shown {
-    fn new(
-        request: &Request<'_>,
-        rest: &Pose,
-        node: NodeId,
-        actor: ActorId,
-        bound: &BoundGrooves<'_>,
-    ) -> Self {
-        let (scene, unit, name) = (&request.scene, request.options.unit, request.scene.label(node));
-        let (mut drawn, mut first) = (Vec::new(), 0);
-        for primitive in scene[node].mesh.iter().flat_map(|&mesh| &scene[mesh].primitives) {
-            drawn.extend(
-                primitive.triangles.as_flattened().iter().map(|&vertex| first + vertex as usize),
-            );
-            first += primitive.positions.len();
-        }
-        drawn.sort_unstable();
-        drawn.dedup();
-        let body = match drawn.is_empty() {
-            true => Body::shell(node.0, &rest.world[node.0], request.size.shell),
-            false => Body::rigid(node.0, Body::of(scene, node).select(&drawn).points),
-        };
-        let given: Vec<DVec3> = body.points.iter().map(|point| *point / unit).collect();
-        let model =
-            bound.assembly.shown_model(actor).and_then(|name| bound.assembly.models.get(name));
-        let (points, shift) = match model.filter(|_| geometry::real(scene, node).is_some()) {
-            Some(model) => counterparts(&given, model),
-            None => (given, DVec3::ZERO),
-        };
-        let source = request.skins.get(&node).map_or(body, |skin| skin.select(&drawn));
-        Self { node, actor, name, source, shift: shift * unit, points }
-    }
-
-    fn carried(request: &Request<'_>, node: NodeId, actor: ActorId) -> Option<Self> {
-        let (given, name) = (request.carried_points.get(&node)?, request.scene.label(node));
-        let points = given.iter().map(|point| *point / request.options.unit).collect();
-        Some(Self {
-            node,
-            actor,
-            name,
-            source: Body::rigid(node.0, given.clone()),
-            shift: DVec3::ZERO,
-            points,
-        })
-    }
-
-    fn pair(&self, unit: f64) -> Pair {
-        let (source, result) = (
-            self.source.clone(),
-            Body::rigid(self.actor.0, self.points.iter().map(|it| *it * unit).collect()),
-        );
-        match source.is_rigid() {
-            true => {
-                Pair::rigid(&self.name, source, &result, DAffine3::from_translation(self.shift))
-            }
-            false => Pair::deforming(&self.name, source, result),
-        }
-    }
-}
-
-/// The vertex of `model` for each of `points`, and by how much the game has moved them all, as it
-/// does a wheel's.
-fn counterparts(points: &[DVec3], model: &Model) -> (Vec<DVec3>, DVec3) {
-    let stored =
-        Nearby::new(model.positions.iter().map(|&point| (glam::Vec3::from(point).as_dvec3(), ())));
-    let nearest = |point: DVec3| {
-        stored
-            .around(point)
-            .map(|(near, ())| near)
-            .min_by(|a, b| a.distance(point).total_cmp(&b.distance(point)))
-    };
-    let unmoved = points.iter().all(|&point| nearest(point).is_some());
-    let shift = if unmoved {
-        DVec3::ZERO
-    } else {
-        model.bounds().centre() - Bounds::of(points.iter().copied()).centre()
-    };
-    // A vertex that went missing shows as a gap the size of the model.
-    (
-        points
-            .iter()
-            .map(|&point| nearest(point + shift).unwrap_or(model.bounds().centre()))
-            .collect(),
-        shift,
-    )
 }
 
 /// The written files, playing one clip.
@@ -295,8 +224,10 @@ struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    fn timed(&self, index: usize, log: &mut Diagnostics) -> Result<ClipReport, Refused> {
+    /// `None` if the loop strays too far, which is then an error in `log`.
+    fn timed(&self, index: usize, log: &mut Diagnostics) -> Result<Option<ClipReport>, Refused> {
         let (request, it) = (self.request, &self.request.loops[index]);
+        let allowance = &request.allowances[index];
         let own = || {
             self.plan.parts.iter().zip(&self.actors).filter(|(part, _)| part.owner == Some(index))
         };
@@ -325,47 +256,37 @@ impl Comparison<'_> {
         let moves =
             |shown: &Shown| self.follows(shown, |node| request.owners[node.0] == Some(index));
         let once = schedule.between(it.parked(), it.parked());
-        let still = self
-            .run(&it.clip, &replay, &Schedule { jumps: Vec::new(), ..once }, |shown| !moves(shown));
-        let deviation = self.run(&it.clip, &replay, &schedule, moves).max(still);
+        let once = Schedule { jumps: Vec::new(), ..once };
+        let still = self.run(&it.clip, allowance, &replay, &once, |shown| !moves(shown));
+        let deviation = self.run(&it.clip, allowance, &replay, &schedule, moves).max(still);
 
-        if deviation.total(&it.clip) > request.tolerance {
-            let is_at_fault = |part: &Part| {
-                part.misses() && part.fit.error * request.options.unit > request.tolerance
-            };
-            let suspects = own()
-                .map(|(part, _)| part)
-                .filter(|part| is_at_fault(part) && !part.is_one_shot(request));
-            let mut faults: Vec<Deviation> = suspects
-                .map(|part| {
-                    let own = self.run(&it.clip, &replay, &schedule, |shown| {
-                        self.follows(shown, |node| node == part.node())
-                    });
-                    Deviation { part: request.scene.label(part.culprit(request)), ..own }
-                })
-                .filter(|fault| fault.total(&it.clip) > request.tolerance)
-                .collect();
-            // A one-shot part is out of place during every clip, and already has an error that says
-            // why.
-            if faults.is_empty() && !log.as_slice().iter().any(|found| found.code == ONE_SHOT.name)
-            {
-                faults.push(deviation.clone());
-            }
-            let bends = |fault: &Deviation| {
-                request.skins.keys().any(|&piece| request.scene.label(piece) == fault.part)
-            };
-            log.extend(faults.iter().map(|fault| {
-                fault.too_far(
-                    &it.clip,
-                    request.tolerance,
-                    if bends(fault) { BENDS } else { UNLIKE_A_WAVE },
-                )
-            }));
+        let mut findings = Diagnostics::default();
+        let remedy = |miss: Diagnostic| miss.help(UNLIKE_A_WAVE);
+        if let Ok(report) = allowance.report(&deviation, movers.len(), remedy, &mut findings) {
+            log.extend(findings);
+            return Ok(Some(ClipReport { keys_in: it.keys, ..report }));
         }
-        Ok(ClipReport {
-            keys_in: it.keys,
-            ..deviation.report(&it.clip, request.tolerance, movers.len())
-        })
+        // The worst vertex may only be carried by the part whose keys are at fault.
+        let mut faults = Vec::new();
+        for (part, _) in own().filter(|(part, _)| part.misses() && !part.is_one_shot(request)) {
+            let is_carried = |shown: &Shown| self.follows(shown, |node| node == part.node());
+            let mut own = self.run(&it.clip, allowance, &replay, &schedule, is_carried);
+            for error in own.parts.values_mut() {
+                error.name = request.scene.label(part.culprit(request));
+            }
+            let mut said = Diagnostics::default();
+            let is_wrong_itself = part.fit.error * request.options.unit > request.widest;
+            if is_wrong_itself && allowance.report(&own, 0, remedy, &mut said).is_err() {
+                faults.extend(said);
+            }
+        }
+        // A one-shot part is out of place during every clip, and already has an error that says
+        // why.
+        if faults.is_empty() && !log.as_slice().iter().any(|found| found.code == ONE_SHOT.name) {
+            faults.extend(findings);
+        }
+        log.extend(faults);
+        Ok(None)
     }
 
     /// A sweep only shows what a slot drives, so it is reported if it still does, and is no error
@@ -374,6 +295,7 @@ impl Comparison<'_> {
         &self,
         slot: i32,
         clip: &Clip,
+        allowance: &Allowance,
         log: &mut Diagnostics,
     ) -> Result<Option<ClipReport>, Refused> {
         let movers = self.actors.iter().flatten().filter_map(|&id| self.bound.mover(id));
@@ -388,9 +310,12 @@ impl Comparison<'_> {
         let moves = |shown: &Shown| {
             self.follows(shown, |node| clip.tracks.iter().any(|track| track.node == node))
         };
-        let deviation = self.run(clip, &Replay { sweep, ..self.replay(None) }, &schedule, moves);
-        if deviation.total(clip) <= self.request.tolerance {
-            return Ok(Some(deviation.report(clip, self.request.tolerance, 1)));
+        let replay = Replay { sweep, ..self.replay(None) };
+        let deviation = self.run(clip, allowance, &replay, &schedule, moves);
+        if let Ok(report) =
+            allowance.report(&deviation, 1, |miss| miss, &mut Diagnostics::default())
+        {
+            return Ok(Some(report));
         }
         let problem = NOT_CARRIED.with(format!(
             "{:?} is only a preview of slot {slot}, which does not move {:?} that way",
@@ -449,6 +374,7 @@ impl Comparison<'_> {
     fn run(
         &self,
         clip: &Clip,
+        allowance: &Allowance,
         replay: &Replay<'_>,
         schedule: &Schedule,
         chosen: impl Fn(&Shown) -> bool,
@@ -466,6 +392,6 @@ impl Comparison<'_> {
             );
         }
         let pairs: Vec<Pair> = shown.iter().map(|shown| shown.pair(replay.unit)).collect();
-        measure::measure(&Revealed(player), &replay, &pairs, schedule)
+        allowance.measure(&Revealed(player), &replay, &pairs, schedule)
     }
 }

@@ -78,7 +78,7 @@ pub(super) fn takeover(
         .lineage(node)
         .fold(DAffine3::IDENTITY, |below, node| request.rest(node) * below);
     let moved = place.map_or(0.0, |place| world.translation.distance(place * request.options.unit));
-    if moved > request.tolerance {
+    if moved > request.widest {
         log.push(warning(format!("moves it by {}", Length::Metres(moved))).distance(moved));
     }
     log.extend(replaced.map(|model| warning(format!("replaces its model {:?}", model.name))));
@@ -120,11 +120,10 @@ fn ending(request: &Request<'_>, part: &Part) -> Option<Diagnostic> {
         Length::Metres(gap)
     );
     let problem = if part.is_one_shot(request) {
-        let help = "key it back to its first pose on the last frame; or, with --set \
-                    open_loops=true, a steady turn goes on and a steady slide snaps back";
         ONE_SHOT
             .with(format!("{ends}, but a groove repeats for ever and cannot play a move once"))
-            .help(help)
+            .help("key it back to its first pose on the last frame")
+            .advise("let a steady turn go on and a steady slide snap back", "open_loops", true)
     } else if part.misses() {
         return None;
     } else if in_mid_cycle {
@@ -180,10 +179,9 @@ pub(super) fn ticking<'a>(
         "the game turns in whole degrees, which adds about {} to the error of {name:?}",
         Length::Metres(distance)
     ));
-    Some(
-        problem
-            .object(name)
-            .distance(distance)
-            .help("slow turns tick visibly; import with --set exact=true to see how"),
-    )
+    Some(problem.object(name).distance(distance).advise(
+        "see how slow turns tick, in an import",
+        "exact",
+        true,
+    ))
 }

@@ -4,22 +4,41 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use glam::{DAffine3, DMat3, DQuat, DVec3, Vec3};
 
-use super::merge::Target;
+use super::target::Target;
 use super::{geometry, presets};
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::export::losses::{NOT_CARRIED, report_not_carried};
+use crate::export::allowance::Allowance;
+use crate::export::losses::{Carried, Feature, NOT_CARRIED};
 use crate::format::Context;
-use crate::formats::groove::extras::{self, NodeExtras, Origin};
+use crate::formats::groove::extras::{EXTRAS, NodeExtras, Origin};
 use crate::formats::groove::options::{Game, WriteOptions};
 use crate::formats::groove::playback::Moment;
 use crate::formats::groove::timing::Sweep;
 use crate::rig::Cut;
 use crate::scene::body::{Body, Bounds, Size};
-use crate::scene::{Clip, Mesh, Node, NodeId, Player, Property, Scene, Track, Transform};
+use crate::scene::{Clip, Mesh, Node, NodeId, Player, Property, Scene, Track, Transform, Wrap};
 use crate::schedule::JUMP_SECONDS;
 
 /// The indices of a face have 16 bits.
 const MOST_VERTICES: usize = 65_535;
+/// A default aim widens to this share of the whole scene's diagonal, and at least to these metres.
+const WIDEST_SHARE: f64 = 0.001;
+const LEAST_WIDEST: f64 = 0.001;
+pub(super) const REST_POSE: &str = "the rest pose";
+
+/// What a blended skin loses is measured, so its influences need no word.
+const CARRIED: Carried<'_> = Carried {
+    format: "Carmageddon",
+    features: &[
+        Feature::ManyInfluences,
+        Feature::Unlit,
+        Feature::DoubleSided,
+        Feature::AlphaMask,
+        Feature::AlphaBlend,
+        Feature::ColorMaps,
+        Feature::Wrap(Wrap::Repeat),
+    ],
+};
 
 pub(super) struct Request<'a> {
     /// Without clips. A node that a loop moves rests as it is at [`Loop::parked`].
@@ -41,10 +60,15 @@ pub(super) struct Request<'a> {
     /// metres.
     pub(super) carried_points: HashMap<NodeId, Vec<DVec3>>,
     pub(super) size: Size,
-    /// In metres.
-    pub(super) tolerance: f64,
-    /// Whether the user chose it.
-    pub(super) tolerance_given: bool,
+    /// For each loop.
+    pub(super) allowances: Vec<Allowance>,
+    /// For each of the sweeps.
+    pub(super) sweep_allowances: Vec<Allowance>,
+    /// For what no loop moves.
+    pub(super) at_rest: Allowance,
+    /// Metres that a default aim may widen to. A motion that misses by more is no wave, and is
+    /// refused. It is also the least shift that is worth a word.
+    pub(super) widest: f64,
     pub(super) game: Option<Game>,
     pub(super) options: &'a WriteOptions,
 }
@@ -69,8 +93,7 @@ impl Loop {
 
 pub(super) fn extras(scene: &Scene, log: &mut Diagnostics) -> Vec<NodeExtras> {
     let read = |id: NodeId| {
-        let mut extras: NodeExtras =
-            extras::read(&scene[id].extras, &scene.label(id), log).unwrap_or_default();
+        let mut extras: NodeExtras = EXTRAS.load(&scene[id].extras, &scene.label(id), log);
         extras.actor = extras.actor.filter(Origin::is_consistent);
         extras
     };
@@ -86,26 +109,23 @@ impl<'a> Request<'a> {
         cx: &Context<'_>,
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
-        report_not_carried(scene, "a groove", &[], log);
-        let size = scene.size(&scene.clips);
-        let (unposed, loops, sweeps, skins, owners, adopted, carried_points) = Default::default();
-        let (tolerance, tolerance_given) =
-            (cx.tolerance_for(size.diagonal), cx.tolerance.is_some());
-        let (scene, game) = (scene.clone(), target.file.game);
+        CARRIED.report_losses(scene, log);
         let mut request = Self {
-            scene,
+            scene: scene.clone(),
             extras,
-            unposed,
-            loops,
-            owners,
-            sweeps,
-            skins,
-            adopted,
-            carried_points,
-            size,
-            tolerance,
-            tolerance_given,
-            game,
+            unposed: Vec::new(),
+            loops: Vec::new(),
+            owners: Vec::new(),
+            sweeps: Vec::new(),
+            skins: HashMap::new(),
+            adopted: BTreeSet::new(),
+            carried_points: HashMap::new(),
+            size: scene.size(&scene.clips),
+            allowances: Vec::new(),
+            sweep_allowances: Vec::new(),
+            at_rest: Allowance::new(&Scene::default(), &Clip::default(), cx),
+            widest: 0.0,
+            game: target.file.game,
             options,
         };
         request.adopt(target);
@@ -117,11 +137,29 @@ impl<'a> Request<'a> {
         request.owners.resize(request.scene.nodes.len(), None);
         request.unposed.resize(request.scene.nodes.len(), DMat3::IDENTITY);
         request.find_carried_points(target);
-        let diagonal = |points: &Vec<DVec3>| Bounds::of(points.iter().copied()).diagonal();
-        request.tolerance = cx.tolerance_for(
-            request.carried_points.values().map(diagonal).fold(size.diagonal, f64::max),
-        );
+        request.set_allowances(cx);
         Ok(request)
+    }
+
+    fn set_allowances(&mut self, cx: &Context<'_>) {
+        let diagonal = |points: &Vec<DVec3>| Bounds::of(points.iter().copied()).diagonal();
+        let carried = || self.carried_points.iter().map(|(&node, points)| (node, diagonal(points)));
+        let whole = carried().map(|(_, diagonal)| diagonal).fold(self.size.diagonal, f64::max);
+        let by_default = (WIDEST_SHARE * whole).max(LEAST_WIDEST);
+        let widest = cx.tolerance.map_or(by_default, |given| given.metres(whole));
+        let allowance = |clip: &Clip| {
+            Allowance::new(&self.scene, clip, cx).with_sizes(carried()).widening_up_to(widest)
+        };
+        self.allowances = self.loops.iter().map(|it| allowance(&it.clip)).collect();
+        self.sweep_allowances = self.sweeps.iter().map(|(_, clip)| allowance(clip)).collect();
+        self.at_rest = allowance(&Clip::new(REST_POSE, Vec::new()));
+        self.widest = widest;
+    }
+
+    /// Whether any part aims below what it may widen to.
+    pub(super) fn can_widen(&self) -> bool {
+        let mut allowances = self.allowances.iter().chain([&self.at_rest]);
+        allowances.any(|it| !it.is_given() && it.tightest() < 0.99 * self.widest)
     }
 
     pub(super) fn add_node(&mut self, node: Node, extras: NodeExtras) -> NodeId {
@@ -209,14 +247,6 @@ impl<'a> Request<'a> {
                 .fold(clip.duration, f64::min)
                 .max(0.0);
             let start = if start < clip.duration { start } else { 0.0 };
-            for track in changing().filter(|track| track.property == Property::Visibility) {
-                let name = self.scene.label(track.node);
-                let problem = NOT_CARRIED.with(format!(
-                    "a groove cannot show and hide {name:?} as {:?} does",
-                    clip.name
-                ));
-                log.push(problem.object(name).clip(&clip.name).help("it stays as it is at rest"));
-            }
             let is_motion = |track: &&Track| {
                 !matches!(track.property, Property::Visibility | Property::Weights)
             };
@@ -230,9 +260,11 @@ impl<'a> Request<'a> {
                     "{:?} is left out: {name:?} can play one loop only, and plays {first:?}",
                     clip.name
                 ));
-                log.push(
-                    problem.object(name).clip(&clip.name).help("choose the clip with --clip NAME"),
-                );
+                log.push(problem.object(name).clip(&clip.name).advise(
+                    "choose the clip",
+                    "clip",
+                    "NAME",
+                ));
                 continue;
             }
             own.iter().for_each(|track| self.owners[track.node.0] = Some(self.loops.len()));

@@ -1,6 +1,6 @@
 //! Samples the motion of nested nodes, and works out how closely it must be followed.
 
-use glam::{DAffine3, DVec3};
+use glam::DAffine3;
 
 use super::geometry;
 use super::request::Request;
@@ -19,6 +19,15 @@ const SHARE_OF_PART: f64 = 0.01;
 /// Times at which a moving child is looked at for its parent's box.
 const BOX_SAMPLES: u32 = 23;
 
+/// What one attempt aims at.
+#[derive(Clone, Copy)]
+pub(super) struct Aim {
+    /// Of each part's allowance.
+    pub(super) share: f64,
+    /// Metres that stand in for a smaller allowance.
+    pub(super) floor: f64,
+}
+
 pub(super) struct Sampler<'a> {
     request: &'a Request<'a>,
     /// Of each loop.
@@ -29,20 +38,13 @@ pub(super) struct Sampler<'a> {
     boxes: Vec<Bounds>,
     /// By how much the space of each node's parent is scaled in the world.
     magnifications: Vec<f64>,
-    /// What the errors of nested nodes may add up to, in metres.
-    aim: f64,
+    aim: Aim,
     /// The most moving nodes that are nested.
     depth: usize,
 }
 
-fn corners(bounds: &Bounds) -> [DVec3; 8] {
-    std::array::from_fn(|bits| {
-        DVec3::select([1, 2, 4].map(|bit| bits & bit == 0).into(), bounds.min, bounds.max)
-    })
-}
-
 impl<'a> Sampler<'a> {
-    pub(super) fn new(request: &'a Request<'a>, share: f64) -> Self {
+    pub(super) fn new(request: &'a Request<'a>, aim: Aim) -> Self {
         let scene = &request.scene;
         let players = request.loops.iter().map(|it| Player::new(scene, Some(&it.clip))).collect();
         let mut tracks = vec![Vec::new(); scene.nodes.len()];
@@ -65,8 +67,6 @@ impl<'a> Sampler<'a> {
             .map(depth)
             .max()
             .unwrap_or(1);
-        let baked = request.loops.iter().map(|it| it.clip.bake_error).fold(0.0, f64::max);
-        let aim = share * (request.tolerance - baked).max(request.tolerance / 10.0);
         let carried_points =
             |node: NodeId| request.carried_points.get(&node).into_iter().flatten().copied();
         let boxes = scene
@@ -85,7 +85,8 @@ impl<'a> Sampler<'a> {
             let times = (0..length.map_or(1, |_| BOX_SAMPLES))
                 .map(|i| length.unwrap_or(0.0) * (f64::from(i) * 0.618_034).fract());
             let swept = times.flat_map(|time| {
-                corners(&sampler.boxes[node.0])
+                sampler.boxes[node.0]
+                    .corners()
                     .map(|it| sampler.local(node, time).transform_point3(it))
             });
             sampler.boxes[parent.0] = sampler.boxes[parent.0].with(swept);
@@ -102,7 +103,7 @@ impl<'a> Sampler<'a> {
         let moving = nodes.iter().filter(|node| self.request.owners[node.0].is_some()).count();
         let mut problem = self.sample(nodes, clock, &[0.0; 3]);
         problem.budget *= moving.max(1) as f64 / self.depth as f64;
-        if !self.request.tolerance_given {
+        if !self.request.at_rest.is_given() {
             problem.budget = problem.budget.min(SHARE_OF_PART * problem.lever());
         }
         problem
@@ -160,15 +161,25 @@ impl<'a> Sampler<'a> {
         Problem {
             clock: SampleTimes { times: on_clock(&times), jumps: on_clock(&jumps) },
             matrices: times.iter().map(|&time| product(nodes, time)).collect(),
-            corners: corners(&self.boxes[node.0]).map(|corner| corner / request.options.unit),
+            corners: self.boxes[node.0].corners().map(|corner| corner / request.options.unit),
             pivots: origins_above.filter(|pivot| pivot.is_finite()).collect(),
             rest: nodes.iter().map(|&node| request.unposed[node.0]).product(),
             size: size.unwrap_or_default(),
-            budget: self.aim / self.magnifications[nodes[0].0] / request.options.unit,
+            budget: self.room(nodes[0], owner)
+                / self.magnifications[nodes[0].0]
+                / request.options.unit,
             most_waves: request.options.max_waves.into(),
             open_loops: request.options.open_loops,
             for_dethrace: request.game == Some(Game::C1),
         }
+    }
+
+    /// What the errors of `node` and of the nodes nested with it may add up to, in metres.
+    fn room(&self, node: NodeId, owner: Option<usize>) -> f64 {
+        let Aim { share, floor } = self.aim;
+        let allowance = owner.map_or(&self.request.at_rest, |it| &self.request.allowances[it]);
+        let sampling = owner.map_or(0.0, |it| self.request.loops[it].clip.bake_error);
+        share * allowance.room(node).max(floor - sampling)
     }
 
     /// The times of [`SampleTimes`] and of the leaps, on the clip's own clock.

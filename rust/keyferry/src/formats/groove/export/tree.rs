@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use glam::{DAffine3, DVec3};
 
-use super::merge::Target;
+use super::target::Target;
 use crate::formats::groove::assembly::Assembly;
 use crate::formats::groove::binary::{Actor, ActorId};
 use crate::formats::groove::playback::Moment;

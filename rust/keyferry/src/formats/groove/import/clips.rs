@@ -7,6 +7,7 @@ use glam::{DQuat, DVec3};
 use super::{Grooved, segments};
 use crate::bake::Formula;
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::export::allowance::for_reading;
 use crate::format::Context;
 use crate::formats::groove::bound::TICK_LEAD;
 use crate::formats::groove::codes::SEAM;
@@ -43,7 +44,7 @@ pub(super) fn bake(
             .fold(size.shell, f64::max)
     };
     let radii = scene.node_ids().map(radius).collect();
-    let baker = ClipBaker { scene, radii, tolerance: cx.tolerance_for(size.diagonal) / 10.0, cx };
+    let baker = ClipBaker { scene, radii, tolerance: for_reading(cx, size.diagonal) / 10.0, cx };
     let mut clips = Vec::from_iter(baker.timed(grooved, file, options, log)?);
 
     let mut sweeps = BTreeMap::new();
@@ -234,7 +235,7 @@ impl ClipBaker<'_> {
             clip.name
         ));
         let problem = problem.object(name).clip(&clip.name).time(clip.duration).distance(distance);
-        log.push(problem.help("allow a longer clip with --set max_length=SECONDS"));
+        log.push(problem.advise("allow a longer clip", "max_length", "SECONDS"));
     }
 }
 

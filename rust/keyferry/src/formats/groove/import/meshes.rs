@@ -4,34 +4,31 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use glam::DVec3;
 
+use super::materials::Materials;
 use crate::diagnostic::Diagnostics;
 use crate::formats::groove::assembly::Assembly;
-use crate::formats::groove::binary::{self, ActorId, Face, Model};
+use crate::formats::groove::binary::{ActorId, Face, Model};
 use crate::formats::groove::codes::PLACEHOLDER;
-use crate::formats::groove::extras::{self, MaterialExtras, PLACEHOLDER_MATERIAL};
-use crate::scene::{Alpha, Material, MaterialId, Mesh, MeshId, Primitive, Scene};
-use crate::texture::linear_from_srgb;
+use crate::formats::groove::extras::PLACEHOLDER_MATERIAL;
+use crate::scene::{Mesh, MeshId, Primitive, Scene};
 use crate::wording::counted;
 
 /// Half the sides of a placeholder, in game units. They differ so that every turn shows.
 const PLACEHOLDER_REACH: DVec3 = DVec3::new(0.1, 0.06, 0.03);
-const PLACEHOLDER_COLOR: [f32; 4] = [1.0, 0.25, 0.0, 1.0];
 
-/// Makes each mesh and material once.
+/// Makes each mesh once.
 pub(super) struct Meshes<'a> {
     assembly: &'a Assembly,
     unit: f64,
     /// By model and default material.
     meshes: HashMap<(&'a str, Option<&'a str>), Option<MeshId>>,
-    materials: HashMap<String, MaterialId>,
+    materials: Materials<'a>,
     missing_models: BTreeSet<&'a str>,
-    missing_materials: BTreeSet<String>,
 }
 
 impl<'a> Meshes<'a> {
-    pub(super) fn new(assembly: &'a Assembly, unit: f64) -> Self {
-        let (meshes, materials, missing_models, missing_materials) = Default::default();
-        Self { assembly, unit, meshes, materials, missing_models, missing_materials }
+    pub(super) fn new(assembly: &'a Assembly, materials: Materials<'a>, unit: f64) -> Self {
+        Self { assembly, unit, materials, meshes: HashMap::new(), missing_models: BTreeSet::new() }
     }
 
     /// What an actor shows.
@@ -58,15 +55,9 @@ impl<'a> Meshes<'a> {
             let models = counted(self.missing_models.len(), "model");
             let problem = PLACEHOLDER
                 .with(format!("boxes stand in for {models} that no DAT has, such as {first:?}"));
-            log.push(problem.help("put the DAT beside the ACT, or name it with --set dat=FILE"));
+            log.push(problem.help("put the DAT beside the ACT").advise("name it", "dat", "FILE"));
         }
-        if let Some(first) = self.missing_materials.first() {
-            let materials = counted(self.missing_materials.len(), "material");
-            let problem = PLACEHOLDER.with(format!(
-                "white stands in for {materials} that no MAT has, such as {first:?}"
-            ));
-            log.push(problem.help("put the MAT beside the ACT, or name it with --set mat=FILE"));
-        }
+        self.materials.report(log);
     }
 
     /// `None` for a model in which no face has any area.
@@ -82,48 +73,12 @@ impl<'a> Meshes<'a> {
         }
         let normals = Normals::of(model);
         let primitive = |(name, faces): (Option<&str>, Vec<&Face>)| Primitive {
-            material: name.map(|name| self.material(name, scene)),
+            material: name.map(|name| self.materials.of(name, scene)),
             ..primitive(model, &faces, &normals, self.unit)
         };
         let primitives: Vec<Primitive> = groups.into_iter().map(primitive).collect();
         (!primitives.is_empty())
             .then(|| scene.add_mesh(Mesh { name: model.name.clone(), primitives }))
-    }
-
-    fn material(&mut self, name: &str, scene: &mut Scene) -> MaterialId {
-        *self.materials.entry(name.to_ascii_lowercase()).or_insert_with(|| {
-            let (plain, extras) = (
-                Material { name: name.to_owned(), ..Material::default() },
-                MaterialExtras::default(),
-            );
-            let extras = MaterialExtras { name: name.to_owned(), ..extras };
-            scene.add_material(match self.assembly.materials.get(name) {
-                Some(stored) => {
-                    let [red, green, blue, opacity] = stored.color;
-                    let [red, green, blue] = [red, green, blue].map(linear_from_srgb);
-                    let extras = MaterialExtras {
-                        flags: Some(stored.flags as i32),
-                        color: stored.color,
-                        texture: stored.texture.clone(),
-                        ..extras
-                    };
-                    Material {
-                        color: [red, green, blue, f32::from(opacity) / 255.0],
-                        alpha: if opacity == u8::MAX { Alpha::Opaque } else { Alpha::Blend },
-                        double_sided: stored.flags & binary::Material::TWO_SIDED != 0,
-                        extras: extras::extras_of(&extras),
-                        ..plain
-                    }
-                }
-                None if name == PLACEHOLDER_MATERIAL => {
-                    Material { color: PLACEHOLDER_COLOR, ..plain }
-                }
-                None => {
-                    self.missing_materials.insert(name.to_owned());
-                    Material { extras: extras::extras_of(&extras), ..plain }
-                }
-            })
-        })
     }
 }
 

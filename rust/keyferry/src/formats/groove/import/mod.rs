@@ -5,22 +5,26 @@
 //! ([`nesting`]).
 
 mod clips;
+mod materials;
 mod meshes;
 mod nesting;
 mod segments;
 
 use glam::DVec3;
 
+use self::materials::Materials;
 use self::meshes::Meshes;
 use self::nesting::Nesting;
 use super::binary::{Actor, ActorId};
 use super::bound::{BoundGrooves, Mover};
 use super::check;
-use super::extras::{self, Lollipop, NodeExtras, Origin};
+use super::extras::{EXTRAS, Lollipop, NodeExtras, Origin};
 use super::load::Loaded;
 use super::options::ReadOptions;
+use super::pictures::Pictures;
 use super::playback::Moment;
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::files::name_of;
 use crate::format::Context;
 use crate::scene::{Node, NodeId, Scene, Transform};
 
@@ -37,7 +41,9 @@ pub(super) fn scene(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Scene, Refused> {
-    let Loaded { file, assembly, act } = loaded;
+    let Loaded { file, assembly, companions, .. } = loaded;
+    let act = companions.act().map(|act| name_of(&act.path).to_owned());
+    let pictures = Pictures::find(&file, options.palette.as_deref(), cx, log)?;
     let bound = BoundGrooves::new(&assembly, file.grooves());
     log.extend(check::guesses(&file, &bound));
     let inputs = options.slot_values(log)?;
@@ -47,10 +53,12 @@ pub(super) fn scene(
         exact: options.exact && options.pose_at.is_some(),
     };
 
-    let (mut scene, mut meshes, mut grooved) =
-        (Scene::default(), Meshes::new(&assembly, options.unit), Vec::new());
-    let (mut origins, mut nodes) =
-        (Origin::of_all(&bound, &file), vec![NodeId(0); assembly.actors.count()]);
+    let mut scene = Scene::default();
+    let materials = Materials::new(&assembly.materials, &pictures, file.game);
+    let mut meshes = Meshes::new(&assembly, materials, options.unit);
+    let mut grooved = Vec::new();
+    let mut origins = Origin::of_all(&bound, &file);
+    let mut nodes = vec![NodeId(0); assembly.actors.count()];
     for id in assembly.actors.in_file_order() {
         let (actor, parent) = (&assembly.actors[id], assembly.actors.parent(id));
         let mover = bound
@@ -75,7 +83,7 @@ pub(super) fn scene(
             ..std::mem::take(&mut origins[id.0])
         };
         let groove = bound.mover(id).map(|mover| &mover.groove);
-        scene[node].extras = extras::extras_of(&NodeExtras {
+        scene[node].extras = EXTRAS.store(&NodeExtras {
             lollipop: groove.and_then(|groove| groove.lollipop).map(Lollipop::about),
             trigger: groove.map(|groove| groove.trigger),
             actor: Some(origin),

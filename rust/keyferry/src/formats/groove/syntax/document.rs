@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use encoding_rs::WINDOWS_1252;
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 use super::cipher::Cipher;
 use crate::diagnostic::Location;
-use crate::text::Text;
+use crate::text::{Text, splice_bytes};
 
 pub(super) const START: &str = "START OF GROOVE";
 pub(super) const NEXT: &str = "NEXT GROOVE";
@@ -44,9 +44,8 @@ pub(super) struct Edit {
 
 impl Document {
     pub(crate) fn decode(path: &str, bytes: &[u8]) -> Self {
-        let head = Text::decode(path, &bytes[..bytes.len().min(256)]);
-        let wide = (head.encode("a").len() - head.encode("").len() == 2)
-            .then(|| Text::decode(path, bytes));
+        let is_wide = Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != UTF_8);
+        let wide = is_wide.then(|| Text::decode(path, bytes));
         let body = wide.as_ref().map_or(bytes, |text| text.string.as_bytes()).to_vec();
         let spans = line_spans(&body);
         let content = |span: &Range<usize>| trim_line_end(&body[span.clone()]);
@@ -87,7 +86,7 @@ impl Document {
 
     /// The file after `edits`, which must not overlap. New lines end, and are encrypted, as line
     /// `like` is.
-    pub(super) fn edited(&self, mut edits: Vec<Edit>, like: usize) -> Vec<u8> {
+    pub(super) fn edited(&self, edits: Vec<Edit>, like: usize) -> Vec<u8> {
         let model = &self.body[self.lines[like].span.clone()];
         let newline = Some(&model[trim_line_end(model).len()..])
             .filter(|end| !end.is_empty())
@@ -95,28 +94,24 @@ impl Document {
         let cipher = self.cipher.filter(|_| self.lines[like].encrypted);
         let offset =
             |line: usize| self.lines.get(line).map_or(self.body.len(), |line| line.span.start);
-        edits.sort_by_key(|edit| (edit.lines.start, edit.lines.end));
-        let (mut out, mut copied) = (Vec::new(), 0);
-        for edit in edits {
-            out.extend(&self.body[copied..offset(edit.lines.start)]);
-            copied = offset(edit.lines.end);
-            if edit.lines.start == self.lines.len()
-                && !out.ends_with(b"\n")
-                && !out.ends_with(b"\r")
-            {
-                out.extend(newline);
+        let ends_open = !self.body.ends_with(b"\n") && !self.body.ends_with(b"\r");
+        let replacement = |edit: Edit| {
+            let mut bytes = Vec::new();
+            if edit.lines.start == self.lines.len() && ends_open {
+                bytes.extend(newline);
             }
             for text in edit.text {
                 let plain =
                     if self.wide.is_some() { text.into_bytes() } else { encode_name(&text) };
                 match cipher {
-                    Some(cipher) => out.extend([b'@'].into_iter().chain(cipher.encrypt(&plain))),
-                    None => out.extend(plain),
+                    Some(cipher) => bytes.extend([b'@'].into_iter().chain(cipher.encrypt(&plain))),
+                    None => bytes.extend(plain),
                 }
-                out.extend(newline);
+                bytes.extend(newline);
             }
-        }
-        out.extend(&self.body[copied..]);
+            (offset(edit.lines.start)..offset(edit.lines.end), bytes)
+        };
+        let out = splice_bytes(&self.body, edits.into_iter().map(replacement));
         match &self.wide {
             Some(text) => text.encode(&String::from_utf8_lossy(&out)),
             None => out,

@@ -49,6 +49,14 @@ impl Corner {
     pub(crate) const ALL: [Self; 4] =
         [Self::FrontLeft, Self::FrontRight, Self::RearLeft, Self::RearRight];
 
+    pub(crate) fn is_front(self) -> bool {
+        matches!(self, Self::FrontLeft | Self::FrontRight)
+    }
+
+    pub(crate) fn is_left(self) -> bool {
+        matches!(self, Self::FrontLeft | Self::RearLeft)
+    }
+
     pub(crate) fn words(self) -> &'static str {
         ["front left", "front right", "rear left", "rear right"][self as usize]
     }

@@ -5,6 +5,8 @@
 //! // keyferry mill: actors &TOWER.ACT &SAILS.ACT
 //! // keyferry mill: models TOWER.DAT SAILS.DAT
 //! // keyferry mill: moves GATE.ACT
+//! // keyferry mill: pictures TIFFRGB/MILL_CLOTH.TIF=5b0e11c2
+//! // keyferry mill: sums 0d4c9a11 77e0b3f5 c1209e6d 00000000
 //! ```
 
 use super::GrooveFile;
@@ -25,7 +27,14 @@ pub(crate) struct Marker {
     pub(crate) materials: Vec<String>,
     /// Other people's actors that had no groove until this export gave them one.
     pub(crate) moves: Vec<String>,
+    /// The files of its pictures, from the text's folder, each with its checksum as written.
+    pub(crate) pictures: Vec<(String, u32)>,
+    /// `None` in the marker of a release that kept none.
+    pub(crate) sums: Option<Sums>,
 }
+
+/// The checksums of an export's grooves, actors, models and materials, as it wrote them.
+pub(crate) type Sums = [u32; 4];
 
 impl Marker {
     /// Whether the export added nothing.
@@ -34,6 +43,7 @@ impl Marker {
             && self.models.is_empty()
             && self.materials.is_empty()
             && self.moves.is_empty()
+            && self.pictures.is_empty()
     }
 
     pub(super) fn lines(&self) -> Vec<String> {
@@ -46,11 +56,15 @@ impl Marker {
             };
             lines.push(format!("{PREFIX}{}: clip {clip}{from}", self.name));
         }
+        let pictures = self.pictures.iter().map(|(path, sum)| format!("{path}={sum:08x}"));
+        let sums = self.sums.iter().flatten().map(|sum| format!("{sum:08x}"));
         let lists = [
             ("actors", &self.actors),
             ("models", &self.models),
             ("materials", &self.materials),
             ("moves", &self.moves),
+            ("pictures", &pictures.collect()),
+            ("sums", &sums.collect()),
         ];
         for (kind, names) in lists {
             let first = lines.len();
@@ -76,11 +90,37 @@ impl GrooveFile {
                 Some((&"models", names)) => (&mut marker.models, names),
                 Some((&"materials", names)) => (&mut marker.materials, names),
                 Some((&"moves", names)) => (&mut marker.moves, names),
+                Some((&"pictures", files)) => {
+                    let files = files.iter().filter_map(|file| file.split_once('='));
+                    let picture = |(path, sum): (&str, _)| Some((path.to_owned(), read_sum(sum)?));
+                    marker.pictures.extend(files.filter_map(picture));
+                    continue;
+                }
+                Some((&"sums", sums)) => {
+                    let sums: Vec<u32> = sums.iter().copied().filter_map(read_sum).collect();
+                    marker.sums = sums.try_into().ok();
+                    continue;
+                }
                 _ => continue,
             };
             list.extend(names.iter().copied().map(str::to_owned));
         }
         marker
+    }
+
+    /// The name of each export, in the order of the file, with those of its clips.
+    pub(crate) fn exports(&self) -> Vec<(&str, Vec<&str>)> {
+        let mut exports: Vec<(&str, Vec<&str>)> = Vec::new();
+        for (_, owner, words) in self.marker_lines() {
+            let index = exports.iter().position(|(name, _)| *name == owner).unwrap_or_else(|| {
+                exports.push((owner, Vec::new()));
+                exports.len() - 1
+            });
+            if let ["clip", name, ..] = words[..] {
+                exports[index].1.push(name);
+            }
+        }
+        exports
     }
 
     /// The name of each exported clip, and the time on the game's clock at which it begins.
@@ -107,4 +147,8 @@ impl GrooveFile {
             Some((index, owner, words.split_ascii_whitespace().collect()))
         })
     }
+}
+
+fn read_sum(word: &str) -> Option<u32> {
+    u32::from_str_radix(word, 16).ok()
 }

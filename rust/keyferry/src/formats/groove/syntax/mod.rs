@@ -1,18 +1,24 @@
 //! The text side: a car file, a race file or a bare groove section, read and edited in place.
 
 mod cipher;
+mod crush;
 mod document;
 mod fields;
 mod header;
+mod lists;
 mod marker;
 mod splice;
 
+use encoding_rs::Encoding;
+
 use self::cipher::Cipher;
+pub(super) use self::crush::CrushEntry;
 pub(super) use self::document::{Document, decode_name, encode_name, is_usable_name};
 use self::document::{END, NEXT, START};
 use self::fields::Fields;
-pub(super) use self::header::{Corner, Header, Input};
-pub(super) use self::marker::Marker;
+pub(super) use self::header::{Binding, Corner, Header, Input};
+pub(super) use self::lists::Listing;
+pub(super) use self::marker::{Marker, Sums};
 use super::codes::{DOUBTFUL_LINE, MARKER, SYNTAX};
 use super::definition::Groove;
 use super::options::Game;
@@ -102,6 +108,18 @@ impl GrooveFile {
 
     pub(super) fn header(&self) -> Option<&Header> {
         if let Host::Car(header) = &self.host { Some(header) } else { None }
+    }
+
+    /// The lines of the grooves of some actors, comments included, without their line ends.
+    pub(super) fn lines_of(&self, is_chosen: impl Fn(&String) -> bool) -> Vec<&str> {
+        let entries = self.entries.iter().filter(|entry| is_chosen(&entry.groove.actor));
+        let lines = entries.flat_map(|entry| &entry.lines);
+        lines.map(|&line| self.document.lines[line].text.trim()).collect()
+    }
+
+    /// Whether it holds nothing but the two lines that open and close the section.
+    pub(super) fn is_blank(&self) -> bool {
+        self.document.lines.iter().filter(|line| !line.text.trim().is_empty()).count() <= 2
     }
 
     /// Where a groove's field stands, counted as in [`Groove::fields`].
@@ -210,10 +228,8 @@ pub(super) fn has_section(bytes: &[u8]) -> bool {
     if head.matches('\0').count() > 8 {
         return false;
     }
-    // Text with a byte-order mark or in UTF-16 has been through an editor, and is not encrypted.
-    let is_resaved =
-        bytes.starts_with(b"\xEF\xBB\xBF") || bytes.iter().take(256).any(|&byte| byte == 0);
-    let decoded = is_resaved.then(|| Text::decode("", bytes).string);
+    // Text with a byte-order mark has been through an editor, and is not encrypted.
+    let decoded = Encoding::for_bom(bytes).map(|_| Text::decode("", bytes).string);
     let mut lines =
         decoded.as_ref().map_or(bytes, String::as_bytes).split(|byte| b"\r\n".contains(byte));
     lines.any(|line| line.strip_prefix(b"@").map_or_else(|| opens(line), opens_encrypted))

@@ -3,23 +3,24 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::document::{Edit, NEXT};
-use super::{Entry, GrooveFile, Marker};
+use super::{Entry, GrooveFile, Listing, Marker};
 use crate::formats::groove::definition::Groove;
 
 impl GrooveFile {
     /// The file with `grooves` as the only ones of `actors`, and with `marker` in place of its
-    /// namesake.
+    /// namesake, and with its lists of files as `listings` has them.
     pub(crate) fn spliced(
         &self,
         actors: &HashSet<String>,
         grooves: &[Groove],
         marker: &Marker,
+        listings: &[Listing],
     ) -> Vec<u8> {
         let mut waiting: HashMap<&str, VecDeque<usize>> = HashMap::new();
         for (index, groove) in grooves.iter().enumerate() {
             waiting.entry(&groove.actor).or_default().push_back(index);
         }
-        let (mut edits, mut any_kept) = (Vec::new(), false);
+        let (mut edits, mut any_kept) = (self.relist(listings), false);
         for (position, entry) in self.entries.iter().enumerate() {
             let successor =
                 waiting.get_mut(entry.groove.actor.as_str()).and_then(VecDeque::pop_front);
@@ -63,8 +64,9 @@ impl GrooveFile {
     /// Puts the marker where its namesake stood, or else ahead of the new grooves.
     fn mark(&self, marker: &Marker, edits: &mut Vec<Edit>, appended: &mut Vec<String>) {
         let mut text = marker.lines();
+        let is_removed = text.is_empty();
         for (line, ..) in self.marker_lines().filter(|(_, owner, _)| *owner == marker.name) {
-            edits.push(Edit { lines: line..line + 1, text: std::mem::take(&mut text) });
+            edits.push(Edit { text: std::mem::take(&mut text), ..self.removal(line, is_removed) });
         }
         if !text.is_empty() {
             appended.extend(text.into_iter().chain([String::new()]));
