@@ -1,11 +1,13 @@
 """Small scenes for the tests of the job layer, and ways to run it."""
 
+import io
 import json
 import resource
 import subprocess
 
 import numpy as np
 from glb import Glb, turn
+from PIL import Image, ImageColor
 from support import CLI, run
 
 GIGABYTE = 1 << 30
@@ -80,3 +82,31 @@ def capped(*arguments, seconds=60):
     )
     assert done.returncode in (0, 1), done.stderr[-2000:]
     return json.loads(done.stdout)["files"]
+
+
+def png(pixels):
+    file = io.BytesIO()
+    Image.fromarray(np.asarray(pixels, np.uint8)).save(file, "PNG")
+    return file.getvalue()
+
+
+def square(glb, material=None, size=1.0, at=(0, 0, 0), repeats=1.0, **attributes):
+    """A mesh of one square that faces +Z, with its texture upright."""
+    corners = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]]) * size / 2 + at
+    uvs = np.array([[0, 1], [1, 1], [1, 0], [0, 0]]) * repeats
+    triangles = [[0, 1, 2], [0, 2, 3]]
+    return glb.mesh(glb.primitive(corners, triangles, material, TEXCOORD_0=uvs, **attributes))
+
+
+def painted(path, colour, size=1.0, parts=1):
+    """Textured squares of different sizes, each of which turns once a second."""
+    glb = Glb()
+    material = glb.material(png=png(np.tile(ImageColor.getrgb(colour), (8, 8, 1))))
+    tracks = []
+    for part in range(parts):
+        mesh = square(glb, material, size + part)
+        node = glb.node(f"Fan{part}", mesh=mesh, translation=[3 * part, 0, 0])
+        turns = turn([0, 0, 1], np.arange(5) * 90)
+        tracks.append(glb.track(node, "rotation", np.arange(5) / 4, turns))
+    glb.clip("Stand", *tracks)
+    return glb.save(path)

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from urllib.parse import quote
 
 import pytest
 from job.scenes import codes, files, loose, slider, wobbler
@@ -170,19 +171,44 @@ BUILDS = {
 }
 
 
-@pytest.mark.parametrize("tool", BUILDS)
-def test_a_build_tool_runs_again_only_when_a_side_file_changes(tmp_path, tool):
+@pytest.mark.parametrize(
+    ("tool", "name"),
+    [(tool, name) for tool in BUILDS for name in ["my $1 #data.bin", "a=b.bin", "100%.bin"]]
+    + [("make", "a;b.bin")],
+)
+def test_a_build_tool_runs_again_only_when_a_side_file_changes_or_goes(tmp_path, tool, name):
     def runs():
         subprocess.run([tool], cwd=tmp_path, check=True, capture_output=True)
         return len((tmp_path / "runs").read_text())
 
-    side = tmp_path / "my $1 #data.bin"
-    side.write_bytes(loose(tmp_path / "a.gltf", "my%20$1%20%23data.bin"))
+    side = tmp_path / name
+    side.write_bytes(loose(tmp_path / "a.gltf", quote(name)))
     (tmp_path / BUILDS[tool][0]).write_text(BUILDS[tool][1].format(cli=CLI))
     assert [runs(), runs()] == [1, 1]
     time.sleep(0.05)
     side.touch()
     assert [runs(), runs()] == [2, 2]
+    time.sleep(0.05)
+    side.unlink()
+    (tmp_path / "other.bin").write_bytes(loose(tmp_path / "a.gltf", "other.bin"))
+    assert [runs(), runs()] == [3, 3]
+
+
+@pytest.mark.parametrize("name", ["take 12:30", "a;b", "a=b", "50%", "a|b"])
+def test_make_reads_any_name_of_a_source(tmp_path, name):
+    def is_remade():
+        done = subprocess.run(["make", "-s"], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return "remade" in done.stdout
+
+    source = slider(tmp_path / f"{name}.glb")
+    run("convert", source.name, "-o", "out.glb", "--depfile=out.d", cwd=tmp_path)
+    (tmp_path / "Makefile").write_text("out.glb:\n\t@echo remade\ninclude out.d\n")
+    assert not is_remade()
+    os.utime(source, (time.time() + 1,) * 2)
+    assert is_remade()
+    source.unlink()
+    assert is_remade()
 
 
 def test_the_report_file_holds_what_json_prints(tmp_path):

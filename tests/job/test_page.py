@@ -1,12 +1,16 @@
 """The HTML report, as Chromium understands it."""
 
+import base64
+import io
 import os
 import shutil
 import subprocess
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
-from job.scenes import wobbler
+from job.scenes import painted, wobbler
+from PIL import Image
 from support import run
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"><script>document.title='run'<\\script>&amp;"
@@ -57,8 +61,10 @@ def test_names_that_hold_markup_stay_text_and_the_page_needs_nothing_else(tmp_pa
     shown = Document(
         subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     )
-    assert not {"script", "img", "i", "u"} & set(shown.tags)
-    assert shown.links == ["#file-0", "#file-1", "#file-2"]
+    assert not {"script", "i", "u"} & set(shown.tags)
+    *sections, picture = shown.links
+    assert sections == ["#file-0", "#file-1", "#file-2"]
+    assert picture.startswith("data:image/png;base64,") and shown.tags.count("img") == 1
     assert shown.tags.count("section") == 3
     assert "svg" in shown.tags
     for words in [
@@ -70,3 +76,14 @@ def test_names_that_hold_markup_stay_text_and_the_page_needs_nothing_else(tmp_pa
         "error in mm",
     ]:
         assert words in shown.text
+
+
+@pytest.mark.parametrize("flags", [["--to=glb", "--dry-run"], ["--to=m3", "--incremental"]])
+def test_each_output_has_its_own_picture(tmp_path, flags):
+    sources = [painted(tmp_path / f"{colour}.glb", colour) for colour in ("red", "lime", "blue")]
+    for _ in range(2):
+        run("convert", *sources, "-o", tmp_path / "out", *flags, "--report", tmp_path / "a.html")
+        page = Document((tmp_path / "a.html").read_text())
+        files = [base64.b64decode(link.split(",")[1]) for link in page.links if "base64" in link]
+        pictures = [np.array(Image.open(io.BytesIO(file))) for file in files]
+        assert [picture[135, 180].argmax() for picture in pictures] == [0, 1, 2]
