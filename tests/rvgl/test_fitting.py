@@ -341,31 +341,25 @@ def test_a_curve_between_close_keys_is_followed(track):
     )
 
 
-def test_too_many_keyframes_fail_with_a_tolerance_that_works(track):
-    times = np.arange(600) / 30
-    model = one_box(("translation", times, np.random.default_rng(1).normal(0, 0.02, (600, 3))))
-    (refusal,) = diagnostics(export(model, track, status=1), "tolerance-exceeded")
-    assert (
-        refusal["object"] == "Box"
-        and "256 keyframes" in refusal["help"]
-        and 0 <= refusal["time"] <= 20
-    )
-    suggested = refusal["help"].split("--tolerance ")[1].split(",")[0]
-    assert export(model, track, "--tolerance", suggested)["clips"][0]["keys_out"] <= 256
-
-
-def test_every_tolerance_above_the_error_reached_works(track):
-    # Curved between its keys, and too busy for 256 keyframes to follow closely.
+def test_a_given_tolerance_is_kept_however_many_keyframes_it_takes(track):
     frames = np.arange(121)
-    values = np.stack([24 * np.cos(frames), np.sin(frames), 24 * np.cos(frames)], axis=1).reshape(
-        -1, 1
-    ) * (1, 0, 0)
+    slopes = 24 * np.cos(frames)
+    values = np.stack([slopes, np.sin(frames), slopes], axis=1).reshape(-1, 1) * (1, 0, 0)
     model = one_box(("translation", frames / 24, values, "CUBICSPLINE"))
-    reached = diagnostics(
-        export(model, track, "--tolerance", "1mm", status=1), "tolerance-exceeded"
-    )[0]["distance"]
-    for factor in (1.1, 1.3, 2):
-        export(model, track, "--tolerance", reached * factor)
+    (clip,) = export(model, track, "--tolerance", "1mm")["clips"]
+    assert clip["keys_out"] > 256 and clip["max_error"] <= 0.001
+
+
+def test_a_tolerance_that_cannot_be_met_is_refused_with_one_that_works(track):
+    # Single precision holds the vertices of this beam to no better than 0.03 mm.
+    model = Glb()
+    beam = model.node("Beam", mesh=model.box(size=(1234.567, 1, 1)), scale=[1.1, 1, 1])
+    model.clip("Go", model.track(beam, "translation", [0, 0.1], [(0, 0, 0), (0, 1, 0)]))
+    file = export(model, track, "--tolerance", "0.001mm", status=1)
+    (refusal,) = diagnostics(file, "tolerance-exceeded")
+    (suggested,) = (it["value"] for it in refusal["advice"] if it.get("option") == "tolerance")
+    assert refusal["object"] == "Beam"
+    export(model, track, "--tolerance", suggested)
 
 
 def test_an_open_loop_warns_with_the_size_of_the_jump(track):

@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from players import Gltf, distance
+from players import Gltf, gap
 from support import (
     EXAMPLES,
     assert_valid,
@@ -153,18 +153,17 @@ def test_our_own_export_comes_back_textured_and_in_place_and_goes_home_unchanged
     assert edit.load(path).json["images"]
     export(path, track)
     assert snapshot(track) == before
-    assert distance(Gltf(EXAMPLES / "windmill.glb"), Gltf(path)) < 1e-4
+    source, back, times = Gltf(EXAMPLES / "windmill.glb"), Gltf(path), np.linspace(0, 3.9, 14)
+    assert gap(source.vertices(source.clips, times), back.vertices(back.clips, times)) < 1e-4
 
 
-def test_going_home_keeps_trigger_boxes_and_going_elsewhere_misses_them_aloud(track):
+def test_going_home_keeps_trigger_boxes_and_going_elsewhere_takes_them_along(track):
     export(EXAMPLES / "windmill.glb", track, triggers=[{"centre": [0, 0, 0], "size": [1, 1, 1]}])
     before, path = snapshot(track), imported(track)
     export(path, track)
     assert snapshot(track) == before
-    assert (
-        "no such box"
-        in diagnostics(export(path, track.parent / "other"), "rvgl-track-conflict")[0]["message"]
-    )
+    export(path, track.parent / "other")
+    assert (track.parent / "other/other.tri").read_bytes() == before["demo.tri"]
 
 
 def test_going_home_leaves_a_reversed_race_that_differs(harbour):
@@ -240,7 +239,7 @@ def test_twenty_thousand_turns_in_a_day_stay_small_and_come_back(track):
     "save",
     [
         lambda text: text.encode("utf-16"),
-        lambda text: text.encode("utf-16-be"),
+        lambda text: f"\ufeff{text}".encode("utf-16-be"),
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.replace("harbour", "Häfen").encode("cp1252"),
         lambda text: text.replace("\n", "\r").encode(),
@@ -253,6 +252,12 @@ def test_files_read_alike_however_they_were_saved(harbour, save):
     clean = imported(harbour).read_bytes()
     (harbour / MAIN).write_bytes(save((harbour / MAIN).read_text()))
     assert imported(harbour).read_bytes() == clean
+
+
+def test_utf_16_without_its_mark_is_named_as_no_text(harbour):
+    (harbour / MAIN).write_bytes((harbour / MAIN).read_text().encode("utf-16-be"))
+    (error,) = report("check", harbour, status=1)["diagnostics"]
+    assert error["code"] == "rvgl-damaged-file" and "UTF-8" in error["help"]
 
 
 def test_every_decimal_comma_is_named_with_its_line(harbour):

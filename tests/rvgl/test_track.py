@@ -1,6 +1,7 @@
 """The files around the keyframes, and merging into a track that has its own."""
 
 import io
+import json
 import re
 import shutil
 
@@ -188,17 +189,25 @@ def test_effects_start_a_keyframe_and_are_off_before(track, tmp_path):
 @pytest.mark.parametrize(
     ("extras", "words"),
     [
-        ({"mode": "bounce"}, "mode: unknown variant `bounce`"),
+        ({"mode": "bounce"}, "unknown variant `bounce`"),
         ({"effects": [{"spark": {"type": 64}}]}, "spark type is 64"),
         ({"effects": [{"node": "Clot", "light": {}}]}, "names no node"),
     ],
 )
-def test_a_bad_setting_is_named(track, tmp_path, extras, words):
-    assert (
-        words
-        in diagnostics(export(flag(tmp_path, extras=extras), track, status=1), "rvgl-bad-setting")[
-            0
-        ]["message"]
+def test_a_bad_setting_is_a_warning_in_extras_and_an_error_as_an_option(
+    track, tmp_path, extras, words
+):
+    (warning,) = diagnostics(export(flag(tmp_path, extras=extras), track), "rvgl-bad-setting")
+    assert words in warning["message"] and warning["severity"] == "warning"
+    flags = [f"--set={key}={json.dumps(value)}" for key, value in extras.items()]
+    run(
+        "convert",
+        flag(tmp_path),
+        "--to=rvgl",
+        "-o",
+        track,
+        *flags,
+        status=1 if "effects" in extras else 2,
     )
 
 

@@ -329,6 +329,7 @@ fn inventory_of(file: &FileReport) -> String {
     };
     let sections = [
         ("Exports", table(file.exports.iter().map(export_row))),
+        ("Not from Keyferry", table(file.others.iter().map(export_row))),
         ("Budgets", table(file.budgets.iter().map(budget_row))),
     ];
     let filled = sections.iter().filter(|(_, rows)| !rows.is_empty());

@@ -11,6 +11,8 @@ use super::Budget;
 pub struct Inventory {
     /// Each name once, in the order of the file.
     pub exports: Vec<ExportInfo>,
+    /// What Keyferry did not write, where the format can list and remove that too.
+    pub others: Vec<ExportInfo>,
     /// How much of the game's limits is taken, by anyone's work.
     pub budgets: Vec<Budget>,
 }
@@ -22,8 +24,14 @@ pub struct Inventory {
 pub struct ExportInfo {
     /// What a later export must be called to replace it, and what removing it takes.
     pub name: String,
+    /// The lasting id that it was exported with. Removing it takes this too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     /// The names of its clips.
     pub clips: Vec<String>,
     /// Its own share of the budgets.
     pub budgets: Vec<Budget>,
+    /// What else the format knows of it, as its page in the manual describes.
+    #[serde(skip_serializing_if = "serde_json::Value::is_null")]
+    pub details: serde_json::Value,
 }

@@ -92,10 +92,12 @@ impl Job<'_> {
             let problem = UNKNOWN_EXPORT.with(format!("{label} is a single export"));
             return Err(log.refuse(problem.help("to remove it, delete the file")));
         };
-        let exports = inventory.exports.iter();
+        let exports = inventory.exports.iter().chain(&inventory.others);
         let alike = |export: &&ExportInfo| export.name.to_lowercase() == name.to_lowercase();
-        let Some(export) =
-            exports.clone().find(|it| it.name == name).or(exports.clone().find(alike))
+        let Some(export) = exports
+            .clone()
+            .find(|it| it.name == name || it.id.as_deref() == Some(name))
+            .or(exports.clone().find(alike))
         else {
             let names: Vec<&str> = exports.map(|export| export.name.as_str()).collect();
             let problem = UNKNOWN_EXPORT.with(format!("{label} holds no export called {name:?}"));

@@ -65,6 +65,9 @@ pub struct FileReport {
     /// export, those of its destination.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exports: Vec<ExportInfo>,
+    /// For `info`: what is in it beside those, where the format can tell.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<ExportInfo>,
     /// How full the same track, race or model is as a whole.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub budgets: Vec<Budget>,
@@ -157,6 +160,7 @@ impl FileReport {
     ) -> Result<(), Refused> {
         let inventory = format.format.exports(cx, log)?.unwrap_or_default();
         self.exports = inventory.exports;
+        self.others = inventory.others;
         self.budgets = inventory.budgets;
         Ok(())
     }

@@ -12,9 +12,12 @@ mod pivot;
 mod samples;
 mod sorter;
 
+use std::collections::BTreeMap;
+
 pub(crate) use self::deformation::{CODES, Deformation, once_per_mesh};
 pub(crate) use self::isometry::Isometry;
-pub(crate) use self::piece::{Cut, Piece};
+pub(crate) use self::piece::{Cut, Piece, pairs};
+use self::samples::{Factored, NOISE};
 pub(crate) use self::samples::{SAME_TIME, Sample, Series};
 use self::sorter::Sorter;
 use crate::diagnostic::{Diagnostics, Refused};
@@ -133,14 +136,36 @@ impl Rig {
         let cuts: Vec<Cut> = shown
             .flat_map(|&node| Cut::all(scene, clip, node, true, options.largest_piece))
             .collect();
-        let Selection { still, changing } = Selection::new(options, &cuts);
+        let Selection { still, changing, leaders } = Selection::new(options, &cuts);
 
-        let player = Player::new(scene, Some(clip));
+        let needed: Vec<NodeId> = [&still[..], &changing, options.cast].concat();
+        let player = Player::new(scene, Some(clip)).only(&with_ancestors(scene, needed));
         let samples = samples::choose(options, &player);
-        limits::SAMPLES.check(samples.len() * changing.len(), log)?;
-        let factored = samples::factor(options, &player, &samples, &still, &changing);
+        let mut factored = vec![None; scene.nodes.len()];
+        let mut sample = |nodes: &[NodeId], factored: &mut [Option<Factored>]| {
+            limits::SAMPLES.check(samples.len() * nodes.len(), log)?;
+            samples::factor(options, &samples, nodes, factored);
+            Ok(())
+        };
+        samples::factor(options, &samples[..1], &still, &mut factored);
+        // A node without tracks of its own follows its leader, and costs no samples unless the
+        // leader's changing scale moves it.
+        let (led, sampled): (Vec<NodeId>, Vec<NodeId>) = changing
+            .iter()
+            .partition(|node| leaders[node.0] != Some(**node) && !options.own_parts.contains(node));
+        sample(&sampled, &mut factored)?;
+        let rigid_leader = |node: &NodeId| {
+            let is_rigid = |it: &Factored| it.shape_change <= NOISE;
+            leaders[node.0].filter(|leader| factored[leader.0].as_ref().is_some_and(is_rigid))
+        };
+        let followers: BTreeMap<NodeId, NodeId> =
+            led.iter().filter_map(|node| Some((*node, rigid_leader(node)?))).collect();
+        let carried: Vec<NodeId> =
+            led.into_iter().filter(|node| !followers.contains_key(node)).collect();
+        sample(&carried, &mut factored)?;
+        samples::follow(&player, &samples, &followers, &mut factored);
 
-        let mut sorter = Sorter::new(options, &player, &samples, &factored, &cuts);
+        let mut sorter = Sorter::new(options, &player, &samples, &factored, &followers, &cuts);
         for &node in still.iter().chain(&changing) {
             sorter.place(node);
         }
@@ -178,22 +203,17 @@ impl Rig {
 struct Selection {
     still: Vec<NodeId>,
     changing: Vec<NodeId>,
+    /// See [`leaders`].
+    leaders: Vec<Option<NodeId>>,
 }
 
 impl Selection {
     fn new(options: &RigOptions<'_>, cuts: &[Cut]) -> Self {
         let scene = options.scene;
-        let (mut needed, mut changes) =
-            (vec![false; scene.nodes.len()], vec![false; scene.nodes.len()]);
-        for track in options
-            .clip
-            .tracks
-            .iter()
-            .filter(|track| track.property != Property::Weights && !track.is_constant())
-        {
-            changes[track.node.0] = true;
-            needed[track.node.0] |=
-                options.keep_bare && !options.without_geometry.contains(&track.node);
+        let leaders = leaders(scene, options.clip);
+        let mut needed = vec![false; scene.nodes.len()];
+        for node in scene.node_ids().filter(|&node| leaders[node.0] == Some(node)) {
+            needed[node.0] = options.keep_bare && !options.without_geometry.contains(&node);
         }
         for node in cuts
             .iter()
@@ -203,16 +223,48 @@ impl Selection {
             needed[node.0] = true;
         }
         let mut order = scene.parents_first();
-        for (node, parent) in order.iter().filter_map(|&node| Some((node, scene[node].parent?))) {
-            changes[node.0] |= changes[parent.0];
-        }
         for (node, parent) in
             order.iter().rev().filter_map(|&node| Some((node, scene[node].parent?)))
         {
             needed[parent.0] |= needed[node.0];
         }
         order.retain(|node| needed[node.0]);
-        let (changing, still) = order.into_iter().partition(|node| changes[node.0]);
-        Self { still, changing }
+        let (changing, still) = order.into_iter().partition(|node| leaders[node.0].is_some());
+        Self { still, changing, leaders }
     }
+}
+
+/// For each node, the nearest at or above it that the clip moves or hides. Nodes with the same
+/// leader keep their places among each other.
+pub(crate) fn leaders(scene: &Scene, clip: &Clip) -> Vec<Option<NodeId>> {
+    let mut leaders = vec![None; scene.nodes.len()];
+    for track in &clip.tracks {
+        if track.property != Property::Weights && !track.is_constant() {
+            leaders[track.node.0] = Some(track.node);
+        }
+    }
+    for node in scene.parents_first() {
+        leaders[node.0] = leaders[node.0].or(scene[node].parent.and_then(|it| leaders[it.0]));
+    }
+    leaders
+}
+
+/// All that must be posed to place `nodes`: they, the joints of their skins, and the ancestors of
+/// both.
+pub(crate) fn with_ancestors(
+    scene: &Scene,
+    nodes: impl IntoIterator<Item = NodeId>,
+) -> Vec<NodeId> {
+    let mut is_needed = vec![false; scene.nodes.len()];
+    for node in nodes {
+        let joints = scene[node].skin.iter().flat_map(|&skin| scene[skin].joints.iter().copied());
+        for start in joints.chain([node]) {
+            for above in scene.lineage(start) {
+                if std::mem::replace(&mut is_needed[above.0], true) {
+                    break;
+                }
+            }
+        }
+    }
+    scene.node_ids().filter(|node| is_needed[node.0]).collect()
 }

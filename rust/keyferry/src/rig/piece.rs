@@ -136,15 +136,44 @@ impl Piece {
             .flat_map(|primitive| primitive.positions.iter())
             .map(|point| Vec3::from(*point).as_dvec3())
     }
+}
 
-    /// For measuring: `written` holds its vertices as read back, in the part's space and in order.
-    pub(crate) fn pair(&self, scene: &Scene, written: Body) -> Pair {
-        let name = scene.label(self.node);
-        match self.source.is_rigid() {
-            true => Pair::rigid(name, self.source.clone(), &written, self.part_from_source),
-            false => Pair::deforming(name, self.source.clone(), written),
-        }
+/// The pairs that measure the pieces of one part. Each piece comes with its source's body and its
+/// vertices as read back, in the part's space. Rigid pieces with the same entry in `leaders` become
+/// one pair, placed as they are in `pose`.
+pub(crate) fn pairs<'a>(
+    scene: &Scene,
+    pieces: impl Iterator<Item = (&'a Piece, Body, Body)>,
+    leaders: &[Option<NodeId>],
+    pose: &Pose,
+) -> Vec<Pair> {
+    let world_from = |body: &Body| pose.world[body.anchor] * body.bind;
+    let can_join = |a: &Body, b: &Body| {
+        let is_plain = |body: &Body| body.is_rigid() && body.node == body.anchor;
+        is_plain(a)
+            && is_plain(b)
+            && leaders[a.node] == leaders[b.node]
+            && pose.visible[a.node] == pose.visible[b.node]
+            && world_from(a).matrix3.determinant().abs() > 1e-12
+    };
+    let mut joined: Vec<(&Piece, Body, Body)> = Vec::new();
+    for (piece, source, written) in pieces {
+        let Some((_, first, all)) = joined.iter_mut().find(|it| can_join(&it.1, &source)) else {
+            joined.push((piece, source, written));
+            continue;
+        };
+        let first_from_own = world_from(first).inverse() * world_from(&source);
+        first.points.extend(source.points.iter().map(|&it| first_from_own.transform_point3(it)));
+        all.points.extend(written.points);
     }
+    let pair = |(piece, source, written): (&Piece, Body, Body)| {
+        let name = scene.label(NodeId(source.node));
+        match source.is_rigid() {
+            true => Pair::rigid(name, source, &written, piece.part_from_source),
+            false => Pair::deforming(name, source, written),
+        }
+    };
+    joined.into_iter().map(pair).collect()
 }
 
 /// Morph targets whose weights do not change in this clip are just a shape.

@@ -1,17 +1,20 @@
 //! Chooses the samples of a rig, and finds each node's rigid frame at them.
 
+use std::collections::BTreeMap;
 use std::ops::Index;
 use std::sync::Arc;
 
 use glam::{DAffine3, DMat3, DQuat};
 use rayon::prelude::*;
 
-use super::{Isometry, RigOptions};
+use super::{Isometry, RigOptions, with_ancestors};
 use crate::scene::{NodeId, Player, Pose};
 use crate::schedule::JUMP_SECONDS;
 
 /// Samples closer than this, in seconds, would be one time in a file.
 pub(crate) const SAME_TIME: f64 = 2e-5;
+/// The change of shape that single-precision keys cause by themselves.
+pub(super) const NOISE: f64 = 1e-5;
 
 /// One time at which every part has a pose.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -191,43 +194,57 @@ impl Reading {
     }
 }
 
-/// Factors the nodes in `still`, which no track affects, and those in `changing`. Both list parents
-/// first.
+/// Factors `nodes`, which list parents first, into their places in `factored`.
 pub(super) fn factor(
     options: &RigOptions<'_>,
-    player: &Player<'_>,
     samples: &[Sample],
-    still: &[NodeId],
-    changing: &[NodeId],
-) -> Vec<Option<Factored>> {
+    nodes: &[NodeId],
+    factored: &mut [Option<Factored>],
+) {
+    if nodes.is_empty() {
+        return;
+    }
+    let scene = options.scene;
+    let posed = with_ancestors(scene, nodes.iter().copied());
+    let player = Player::new(scene, Some(options.clip)).only(&posed);
     let read = |pose: &mut Pose, sample: &Sample| {
-        sample.read(player, pose);
-        changing.iter().map(|&node| Reading::of(pose, node)).collect()
+        sample.read(&player, pose);
+        nodes.iter().map(|&node| Reading::of(pose, node)).collect()
     };
     let rows: Vec<Vec<Reading>> =
         samples.par_iter().with_min_len(256).map_init(Pose::default, read).collect();
-    let first = player.at(0.0);
-    let still = still.iter().map(|&node| (node, vec![Reading::of(&first, node)]));
-    let changing = changing
-        .iter()
-        .enumerate()
-        .map(|(column, &node)| (node, rows.iter().map(|row| row[column]).collect()));
 
-    let mut factored: Vec<Option<Factored>> = vec![None; options.scene.nodes.len()];
     let ground = Series::constant(Isometry::IDENTITY);
-    for (node, readings) in still.chain(changing) {
-        let parent = options.scene[node].parent.and_then(|parent| factored[parent.0].as_ref());
-        let frames =
-            bridge_gaps(&readings, parent.map_or(&ground, |parent| &parent.frames), samples);
+    for (column, &node) in nodes.iter().enumerate() {
+        let readings: Vec<Reading> = rows.iter().map(|row| row[column]).collect();
+        let above = scene.lineage(node).skip(1).find_map(|above| factored[above.0].as_ref());
+        let frames = bridge_gaps(&readings, above.map_or(&ground, |it| &it.frames), samples);
         let (reference, shape_change) = shape_change(&readings);
-        factored[node.0] = Some(Factored {
-            frames,
-            visible: readings.iter().map(|r| r.visible).collect(),
-            reference,
-            shape_change,
-        });
+        let visible = readings.iter().map(|reading| reading.visible).collect();
+        factored[node.0] = Some(Factored { frames, visible, reference, shape_change });
     }
-    factored
+}
+
+/// Gives each follower the frames of its leader.
+pub(super) fn follow(
+    player: &Player<'_>,
+    samples: &[Sample],
+    followers: &BTreeMap<NodeId, NodeId>,
+    factored: &mut [Option<Factored>],
+) {
+    let mut poses: BTreeMap<usize, Pose> = BTreeMap::new();
+    for (node, leader) in followers {
+        let Some(mut own) = factored[leader.0].clone() else { continue };
+        let pose = poses.entry(own.reference).or_insert_with(|| {
+            let mut pose = Pose::default();
+            samples[own.reference].read(player, &mut pose);
+            pose
+        });
+        if !pose.visible[node.0] {
+            own.visible = Series::constant(false);
+        }
+        factored[node.0] = Some(own);
+    }
 }
 
 /// Where a node has no frame it is not seen, so it may take the cheapest way: straight, as its

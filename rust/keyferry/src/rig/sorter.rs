@@ -1,8 +1,8 @@
 //! Decides which nodes move together, and gives each part its geometry.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::samples::Factored;
+use super::samples::{Factored, NOISE};
 use super::{Cut, Isometry, Part, RigOptions, Sample, Series, pivot};
 use crate::scene::body::Body;
 use crate::scene::{NodeId, Player, Pose};
@@ -11,8 +11,6 @@ use crate::scene::{NodeId, Player, Pose};
 const NEGLIGIBLE: f64 = 0.02;
 /// Share of the tolerance by which a pivot may wander: baked keys cut the corners of a circle.
 const PIVOT_SLACK: f64 = 0.5;
-/// The change of shape that single-precision keys cause by themselves.
-const NOISE: f64 = 1e-5;
 
 /// Sorts nodes and their geometry into parts.
 pub(super) struct Sorter<'a> {
@@ -20,6 +18,8 @@ pub(super) struct Sorter<'a> {
     player: &'a Player<'a>,
     samples: &'a [Sample],
     factored: &'a [Option<Factored>],
+    /// The nodes that were not sampled, each with the one that it moves with.
+    followers: &'a BTreeMap<NodeId, NodeId>,
     /// The source's pose at the reference sample last asked for.
     pose: (Option<usize>, Pose),
     /// How far from each node the geometry that follows it lies, in metres.
@@ -35,6 +35,7 @@ impl<'a> Sorter<'a> {
         player: &'a Player<'a>,
         samples: &'a [Sample],
         factored: &'a [Option<Factored>],
+        followers: &'a BTreeMap<NodeId, NodeId>,
         cuts: &[Cut],
     ) -> Self {
         // The ground takes the origin of the first thing that stands on it, which keeps that mesh's
@@ -56,14 +57,16 @@ impl<'a> Sorter<'a> {
             player,
             samples,
             factored,
+            followers,
             pose: Default::default(),
             radii,
             carriers,
             parts,
         };
         for cut in cuts {
-            let radius = sorter.radius(&cut.body, cut.anchor);
-            sorter.radii[cut.anchor.0] = sorter.radii[cut.anchor.0].max(radius);
+            let leader = followers.get(&cut.anchor).copied().unwrap_or(cut.anchor);
+            let radius = sorter.radius(&cut.body, leader);
+            sorter.radii[leader.0] = sorter.radii[leader.0].max(radius);
         }
         sorter
     }
@@ -90,6 +93,10 @@ impl<'a> Sorter<'a> {
 
     /// Finds the part that a node moves with, or makes one.
     pub(super) fn place(&mut self, node: NodeId) {
+        if let Some(leader) = self.followers.get(&node) {
+            self.carriers[node.0] = self.carriers[leader.0];
+            return;
+        }
         let frames = &self.factored(node).frames;
         let parent = self.options.scene[node].parent.map_or(0, |parent| self.carriers[parent.0]);
         let moves_with = |part: &usize| {

@@ -136,8 +136,14 @@ impl Animation {
     }
 
     /// The models and sounds it uses.
-    pub(super) fn used(&self) -> Vec<(Kind, usize)> {
-        self.clone().references().map(|(kind, id)| (kind, *id)).collect()
+    pub(super) fn used(&self) -> impl Iterator<Item = (Kind, usize)> {
+        let models = self.bones.iter().filter_map(|bone| Some((Kind::Model, bone.model?)));
+        let sounds = self.steps().filter_map(|step| step.effects.sound.as_ref()?.name?);
+        models.chain(sounds.map(|sound| (Kind::Sound, sound)))
+    }
+
+    pub(super) fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.keyframes.iter().flat_map(|keyframe| &keyframe.steps)
     }
 }
 

@@ -19,7 +19,8 @@ crate::diagnostic::codes! {
     /// mesh.
     MISSING_MODEL = Warning "missing-model";
 
-    /// An effect plays a sound that is not in the track's `custom` folder. Copy the `.wav` there.
+    /// An effect plays a sound that is not in the track's `custom` folder. Copy the `.wav` there,
+    /// or name it in the option `sounds`.
     MISSING_SOUND = Warning "missing-sound";
 
     /// The input has no clip, and an RVGL object is an animation. In Blender's glTF exporter, turn
@@ -47,20 +48,38 @@ crate::diagnostic::codes! {
     /// matter.
     UNCONFIRMED = Warning "rvgl-unconfirmed";
 
-    /// A track has room for 256 animations, 64 models, 64 sounds and 64 texture pages, and an
-    /// animation for 256 keyframes. Export fewer clips with `--clip`, or join parts that move
-    /// together.
+    /// A track has room for 256 animations, 64 models, 64 sounds, 64 texture pages, 1,024 objects
+    /// and 1,024 triggers. `keyferry info TRACK` shows what takes that room, and `keyferry remove`
+    /// frees it. Parts that move together, and copies of one mesh, take less.
     TRACK_FULL = Error "rvgl-track-full";
 
     /// Says what the export did to the track, or how it fitted the model into the game's limits.
     TRACK_NOTE = Note "rvgl-track";
 
     /// The export replaced something that Keyferry did not write or that you have edited, or could
-    /// not put the object everywhere it belongs. The first change to a file keeps a `.bak` of it.
+    /// not put the object everywhere it belongs. A file that loses something of yours is copied
+    /// first, to a name that ends in `.bak`.
     TRACK_CONFLICT = Warning "rvgl-track-conflict";
 
-    /// The `rvgl` entry of a node's or clip's `extras.keyferry` has a value that cannot be used, or
-    /// a key that has no effect there. The message names the node and the field; the manual's RVGL
-    /// page lists them all.
+    /// An option, or the `rvgl` entry of `extras.keyferry`, has a value that cannot be used, or a
+    /// key that has no effect there. In extras it is a warning, and only that value is ignored. The
+    /// manual's RVGL page lists the settings.
     BAD_SETTING = Error "rvgl-bad-setting";
+
+    /// The output folder is not a track's own: it is `levels`, the game's folder, or a track's
+    /// `custom`. The game does not look for the files there. Export into the folder that holds the
+    /// track's `.inf`, and take this export out with `keyferry remove`.
+    WRONG_FOLDER = Warning "rvgl-wrong-folder";
+
+    /// The object stands or goes outside the box around the track's world, where the game may hide
+    /// it. Most often the model was not made in the track's space, or at another scale.
+    OUTSIDE_WORLD = Warning "rvgl-outside-world";
+
+    /// A clip shows no mesh and has no sound, spark or light, so its object will be invisible.
+    /// Check that the meshes were exported along with the bones, and are not hidden.
+    NOTHING_TO_SEE = Warning "rvgl-nothing-to-see";
+
+    /// The export uses something that older builds of RVGL lack. Sounds, sparks, lights and
+    /// triggers that work once came with 21.0905a, and starting before the countdown with 20.0905a.
+    NEEDS_VERSION = Note "rvgl-version";
 }

@@ -93,11 +93,46 @@ impl<Name: Default> Effects<Name> {
         Effects { sound, spark: self.spark.clone(), light: self.light.clone() }
     }
 
-    /// Takes over each kind of effect that `later` has.
-    pub(super) fn overlay(&mut self, later: Self) {
-        self.sound = later.sound.or(self.sound.take());
-        self.spark = later.spark.or(self.spark.take());
-        self.light = later.light.or(self.light.take());
+    /// Takes over each field that `later` has, as the game does from keyframe to keyframe.
+    pub(super) fn update(&mut self, later: Self) {
+        if let Some(new) = later.sound {
+            let old = self.sound.take().unwrap_or_default();
+            self.sound = Some(Sound {
+                name: new.name.or(old.name),
+                range: new.range.or(old.range),
+                looping: new.looping.or(old.looping),
+            });
+        }
+        if let Some(new) = later.spark {
+            let old = self.spark.take().unwrap_or_default();
+            self.spark = Some(Spark {
+                kind: new.kind.or(old.kind),
+                average_speed: new.average_speed.or(old.average_speed),
+                variable_speed: new.variable_speed.or(old.variable_speed),
+                frequency: new.frequency.or(old.frequency),
+            });
+        }
+        if let Some(new) = later.light {
+            let old = self.light.take().unwrap_or_default();
+            self.light = Some(Light {
+                kind: new.kind.or(old.kind),
+                color: new.color.or(old.color),
+                reach: new.reach.or(old.reach),
+                cone_size: new.cone_size.or(old.cone_size),
+                flicker_speed: new.flicker_speed.or(old.flicker_speed),
+            });
+        }
+    }
+
+    /// What goes on after its keyframe: all but a sound that plays once and a single burst.
+    pub(super) fn lasting(mut self) -> Self {
+        if let Some(sound) = self.sound.as_mut().filter(|sound| sound.looping != Some(true)) {
+            sound.name = None;
+        }
+        if let Some(spark) = self.spark.as_mut().filter(|it| it.frequency.unwrap_or(0.0) == 0.0) {
+            spark.kind = None;
+        }
+        self
     }
 
     /// Switches off each kind of effect that `other` has and this one leaves unsaid.

@@ -1,19 +1,31 @@
 //! Our entry in `extras.keyferry`: the user's settings, and what an import leaves for the next
 //! export.
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::codes::BAD_SETTING;
-use super::options::Settings;
-use crate::diagnostic::{Diagnostics, Severity};
-use crate::names::nearest;
+use super::options::Deform;
+
 use crate::scene::Extras;
+use crate::scene::extras::Entry;
 
 pub(super) const KEY: &str = "rvgl";
+pub(super) const EXTRAS: Entry = Entry { key: KEY, code: BAD_SETTING };
 
-/// What a node's extras say beyond [`Settings`].
+/// What a clip's extras say beyond its [`Settings`](super::options::Settings).
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct ClipExtras {
+    /// A lasting id, by which it finds its earlier self whatever it is called.
+    pub(super) id: Option<String>,
+    /// In metres, in place of the job's.
+    pub(super) tolerance: Option<f64>,
+    /// In place of the option.
+    pub(super) deform: Option<Deform>,
+}
+
+/// What a node's extras say beyond its [`Settings`](super::options::Settings).
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct NodeExtras {
@@ -27,6 +39,12 @@ pub(super) struct NodeExtras {
     pub(super) scale: Option<f64>,
     /// On an imported tree's root: where it stood, as a translation and a quaternion.
     pub(super) stood: Option<([f64; 3], [f64; 4])>,
+    /// On an imported tree's root or trigger box: its records in the track, as a mark lists them.
+    pub(super) placed: Option<String>,
+    /// On an imported tree's root: the records of all copies of its slot.
+    pub(super) copies: Option<String>,
+    /// Its mesh is not drawn, and only gives cars something to hit.
+    pub(super) collision_only: Option<bool>,
     /// The id of the bone that it was imported from.
     pub(super) bone: Option<usize>,
     /// The name of the model that its mesh was imported from.
@@ -42,73 +60,6 @@ pub(super) struct NodeExtras {
 pub(super) struct TriggerBox {
     pub(super) id: Option<u8>,
     pub(super) lap: i16,
-}
-
-/// Reads our entry of `extras`, which belong to `owner`. A fault is an error in `log`, and gives
-/// the default.
-pub(super) fn load<T: DeserializeOwned + Default>(
-    extras: &Extras,
-    owner: impl Fn() -> String,
-    log: &mut Diagnostics,
-) -> T {
-    extras.get(KEY).map_or(Ok(T::default()), serde_path_to_error::deserialize).unwrap_or_else(
-        |error| {
-            let message = format!(
-                "{:?} has a bad RVGL setting, {}: {}",
-                owner(),
-                error.path(),
-                error.inner()
-            );
-            log.push(
-                BAD_SETTING
-                    .with(message)
-                    .object(owner())
-                    .help("correct or remove it in extras.keyferry.rvgl"),
-            );
-            T::default()
-        },
-    )
-}
-
-/// Warns of keys in our entry that mean nothing, and of those that speak of a whole object where
-/// the owner is only a part.
-pub(super) fn vet(
-    extras: &Extras,
-    is_part: bool,
-    owner: impl Fn() -> String,
-    log: &mut Diagnostics,
-) {
-    let Some(entry) = extras.get(KEY).and_then(Value::as_object) else { return };
-    let [settings, more] =
-        [serde_json::json!(Settings::default()), serde_json::json!(NodeExtras::default())];
-    let known = || {
-        [&settings, &more]
-            .into_iter()
-            .filter_map(Value::as_object)
-            .flat_map(|it| it.keys())
-            .map(String::as_str)
-    };
-    for key in entry.keys() {
-        let (fault, help) = if known().all(|known| known != key) {
-            let near = nearest(key, known());
-            (
-                "is unknown",
-                near.map_or_else(
-                    || "remove it".to_owned(),
-                    |near| format!("did you mean {near:?}?"),
-                ),
-            )
-        } else if is_part
-            && settings.get(key).is_some()
-            && !matches!(key.as_str(), "collision" | "surface" | "effects")
-        {
-            ("counts only on a node without a parent", "move it to the top of the tree".to_owned())
-        } else {
-            continue;
-        };
-        let problem = BAD_SETTING.with(format!("the RVGL setting {key} of {:?} {fault}", owner()));
-        log.push(problem.severity(Severity::Warning).object(owner()).help(help));
-    }
 }
 
 /// Adds fields to our entry of `extras`, leaving out those that say nothing.

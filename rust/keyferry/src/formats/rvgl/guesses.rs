@@ -25,8 +25,11 @@ pub(super) fn doubt(easing: Easing) -> f64 {
     }
 }
 
-/// Which of an object's four flags holds its trigger id. The editors that write the file agree on
-/// this; the manual lists the flags in another order. An id of 0 is right either way.
+/// Which of an object's four flags hold its start delay, its time-trial switch and its trigger id.
+/// The editors that write the file agree on this; the manual lists them in another order. Zeros are
+/// right either way.
+pub(super) const DELAY_FLAG: usize = 1;
+pub(super) const TIME_TRIAL_FLAG: usize = 2;
 pub(super) const TRIGGER_FLAG: usize = 3;
 
 /// The longest name in the official template; the game's own limit is unknown.

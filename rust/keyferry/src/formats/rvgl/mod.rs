@@ -21,7 +21,7 @@ mod track;
 use bytes::Bytes;
 
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::format::{Context, Description, Format, Written};
+use crate::format::{Context, Description, Format, Inventory, Written};
 use crate::scene::Scene;
 use crate::text::Text;
 
@@ -68,5 +68,23 @@ impl Format for Rvgl {
         log: &mut Diagnostics,
     ) -> Result<Written, Refused> {
         export::write(scene, cx, log)
+    }
+
+    fn exports(
+        &self,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Option<Inventory>, Refused> {
+        track::inventory::read(cx, log).map(Some)
+    }
+
+    fn remove(
+        &self,
+        name: &str,
+        clips: &[String],
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Written, Refused> {
+        track::inventory::remove(name, clips, cx, log)
     }
 }

@@ -17,3 +17,12 @@ pub(super) struct Model {
     /// Of each polygon: whether light is to be baked into its colours.
     pub(super) is_shaded: Vec<bool>,
 }
+impl Model {
+    /// If the two can share a file, being the same to within `slack` game units: the largest gap.
+    pub(super) fn gap_to(&self, other: &Self, slack: f32) -> Option<f32> {
+        if self.known_as != other.known_as || self.surfaces != other.surfaces {
+            return None;
+        }
+        self.mesh.as_ref()?.gap_to(other.mesh.as_ref()?, slack)
+    }
+}

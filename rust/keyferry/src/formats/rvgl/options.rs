@@ -65,6 +65,14 @@ impl Units {
     }
 }
 
+/// Options for reading.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct ReadOptions {
+    /// The slots to import. Default: all.
+    pub(super) slots: Vec<u8>,
+}
+
 /// Options for writing that only the user gives.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -72,6 +80,17 @@ pub(super) struct WriteOptions {
     /// Names the export in the track, so that exporting again replaces it. Default: the input's
     /// stem.
     pub(super) name: Option<String>,
+    /// A lasting id of the source file. An export with an id finds its earlier self by that,
+    /// whatever either is called.
+    pub(super) id: Option<String>,
+    /// Treat exports of this name that have no id as this one's earlier self.
+    pub(super) adopt: Option<String>,
+    /// Remove the clips that an earlier export wrote and this one lacks.
+    pub(super) sync: bool,
+    /// Ids or names of clips that stay in the track although this export lacks them.
+    pub(super) keep: Vec<String>,
+    /// Paths of WAV files to copy into the track, for the effects that play them.
+    pub(super) sounds: Vec<String>,
     /// Also use the game's eased keyframes. Far fewer are needed, but their exact formulas are
     /// unconfirmed.
     pub(super) easing: bool,
@@ -98,8 +117,10 @@ pub(super) enum Deform {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Placing {
-    /// At the track's origin, so that the object stands where it was modelled.
+    /// As `centre` in a track that has a world, and otherwise as `origin`.
     #[default]
+    Auto,
+    /// At the track's origin. The game may hide the object if that is outside the world.
     Origin,
     /// Under the middle of the object, which suits moving it by hand in the game's editor.
     #[serde(alias = "center")]
@@ -140,6 +161,11 @@ pub(super) struct Settings {
     pub(super) pre_countdown: Option<bool>,
     /// Connects the object with the trigger boxes of the same id. Default: 0.
     pub(super) trigger_id: Option<u8>,
+    /// Seconds that the object waits before it starts, in steps of a tenth. Default: 0.
+    #[schemars(range(min = 0, max = 1000))]
+    pub(super) start_delay: Option<f64>,
+    /// Leave the object out of time trials.
+    pub(super) hide_in_time_trial: Option<bool>,
     /// Let cars hit the meshes.
     pub(super) collision: Option<bool>,
     /// What the meshes feel and sound like to a car.
@@ -158,6 +184,8 @@ impl Settings {
             trigger_once: self.trigger_once.or(fallback.trigger_once),
             pre_countdown: self.pre_countdown.or(fallback.pre_countdown),
             trigger_id: self.trigger_id.or(fallback.trigger_id),
+            start_delay: self.start_delay.or(fallback.start_delay),
+            hide_in_time_trial: self.hide_in_time_trial.or(fallback.hide_in_time_trial),
             collision: self.collision.or(fallback.collision),
             surface: self.surface.or(fallback.surface),
             effects: self.effects,
@@ -191,7 +219,10 @@ pub(super) fn write_schema() -> Value {
 }
 
 pub(super) fn read_schema() -> Value {
-    joined(options::schema::<Units>(), [options::schema::<SceneryOptions>()])
+    joined(
+        options::schema::<Units>(),
+        [options::schema::<ReadOptions>(), options::schema::<SceneryOptions>()],
+    )
 }
 
 fn joined(mut schema: Value, others: impl IntoIterator<Item = Value>) -> Value {

@@ -159,5 +159,5 @@ pub(super) fn inventory(
         }
     };
     let exports = target.file.exports().into_iter().map(export).collect();
-    Ok(Some(Inventory { exports, budgets }))
+    Ok(Some(Inventory { exports, budgets, ..Inventory::default() }))
 }

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use glam::DVec3;
 
-use super::object::Attempt;
 use super::request::Request;
+use super::search::{Attempt, Draft};
+use super::trees;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::export::losses::NOT_CARRIED;
-use crate::formats::rvgl::animation::{Keyframe, MOST_BONES, Mode};
+use crate::formats::rvgl::animation::{MOST_BONES, MOST_KEYFRAMES, Mode};
 use crate::formats::rvgl::codes::{APPROXIMATED, OPEN_LOOP, OVERLAP, TRACK_NOTE, UNCONFIRMED};
 use crate::formats::rvgl::guesses::{EASINGS, doubt};
 use crate::formats::rvgl::import::PLACEHOLDER;
@@ -21,28 +22,50 @@ use crate::scene::{NodeId, Player};
 use crate::schedule::JUMP_SECONDS;
 use crate::wording::{counted, decimal};
 
-pub(super) fn give(request: &Request<'_>, attempt: &Attempt, log: &mut Diagnostics) {
-    let mut advice: Vec<_> = approximation(request, attempt)
-        .into_iter()
-        .chain(edited_placeholders(request, attempt))
-        .collect();
-    // Keyframes that came from a track play there as they always did.
-    if !attempt.is_verbatim {
-        advice.extend(attempt.skeleton.notes.iter().cloned());
-        advice.extend(
-            [
-                open_loop(request, attempt),
-                wait(request, attempt),
-                easing(request, attempt),
-                combined_steps(request, attempt),
-                swing(request, attempt),
-                split(request, attempt),
-            ]
-            .into_iter()
-            .flatten(),
-        );
+/// `attempts` are the portions of one group of `whole`, which has this many `copies`.
+pub(super) fn give(
+    whole: &Request<'_>,
+    attempts: &[Attempt],
+    copies: usize,
+    log: &mut Diagnostics,
+) {
+    let mut advice = Vec::new();
+    for attempt in attempts {
+        let request = &attempt.draft.portion.request(whole);
+        advice.extend(approximation(request, attempt));
+        advice.extend(edited_placeholders(request, attempt));
+        // Keyframes that came from a track play there as they always did.
+        if !attempt.draft.is_verbatim {
+            advice.extend(attempt.draft.skeleton.notes.iter().cloned());
+            let kinds = [open_loop, wait, easing, combined_steps, swing, period, further_slots];
+            advice.extend(kinds.iter().filter_map(|kind| kind(request, attempt)));
+        }
     }
-    log.extend(advice.into_iter().map(|diagnostic| diagnostic.clip(&request.clip.name)));
+    if attempts.len() > 1 {
+        advice.push(TRACK_NOTE.with(format!(
+            "{:?} is {} objects that move independently, which takes fewer keyframes",
+            whole.clip.name,
+            attempts.len()
+        )));
+    }
+    if copies > 0 && !attempts[0].draft.is_verbatim {
+        let name = name_of(&attempts[0].draft.portion.request(whole));
+        let message = format!("{name:?} is written once, and placed {} times", copies + 1);
+        advice.push(TRACK_NOTE.with(message).object(name));
+    }
+    for diagnostic in advice {
+        let diagnostic = diagnostic.clip(&whole.clip.name);
+        if !log.as_slice().contains(&diagnostic) {
+            log.push(diagnostic);
+        }
+    }
+}
+
+/// What to call a portion: its first node that moves.
+fn name_of(request: &Request<'_>) -> String {
+    let movers = trees::movers(request.scene, request.clip);
+    let first = request.nodes.iter().find(|node| movers[node.0]).or(request.nodes.first());
+    first.map_or_else(|| request.clip.name.clone(), |&node| request.scene.label(node))
 }
 
 /// Each clip is an object of its own, and all of them play at once.
@@ -73,10 +96,10 @@ pub(super) fn overlap(requests: &[Request<'_>]) -> Option<Diagnostic> {
 }
 
 fn approximation(request: &Request<'_>, attempt: &Attempt) -> Option<Diagnostic> {
-    let (skeleton, worst) = (&attempt.skeleton, &attempt.replayed.approximate);
+    let (skeleton, worst) = (&attempt.draft.skeleton, &attempt.replayed.approximate);
     let (first, others) = skeleton.approximated.split_first()?;
     let pages = skeleton.members.iter().filter(|member| !member.windows.is_empty()).count();
-    let form = match request.options.deform {
+    let form = match request.deform {
         Deform::Flipbook => format!("a flipbook of {}", counted(pages, "still mesh")),
         _ => "rigid pieces".to_owned(),
     };
@@ -93,7 +116,7 @@ fn approximation(request: &Request<'_>, attempt: &Attempt) -> Option<Diagnostic>
         request.clip.name
     );
     let problem = APPROXIMATED.with(message).object(name).time(worst.time).distance(distance);
-    Some(match request.options.deform {
+    Some(match request.deform {
         Deform::Flipbook => {
             let faster = (2.0 * pages as f64 / request.clip.duration).ceil().clamp(1.0, 60.0);
             problem.help("export fewer objects").advise("make it smoother", "flipbook_rate", faster)
@@ -113,7 +136,7 @@ fn edited_placeholders(request: &Request<'_>, attempt: &Attempt) -> Vec<Diagnost
     let stray = |point: DVec3| {
         corners.iter().map(|corner| corner.distance(point)).fold(f64::INFINITY, f64::min)
     };
-    let pieces = attempt.skeleton.members.iter().flat_map(|member| &member.pieces);
+    let pieces = attempt.draft.skeleton.members.iter().flat_map(|member| &member.pieces);
     let warn = |piece: &Piece| {
         let distance = Some(piece.points().map(stray).fold(0.0, f64::max))
             .filter(|&distance| distance > request.tolerance)?;
@@ -153,7 +176,7 @@ fn wait(request: &Request<'_>, attempt: &Attempt) -> Option<Diagnostic> {
 
 /// The node that at `time` is farthest from where it starts, and how far.
 fn farthest_move(request: &Request<'_>, attempt: &Attempt, time: f64) -> Option<(NodeId, f64)> {
-    let player = Player::new(request.scene, Some(request.clip));
+    let player = Player::new(request.scene, Some(request.whole_clip));
     let (first, last) = (player.at(0.0), player.at(time));
     let jump = |body: &Body| {
         let [mut from, mut to]: [Vec<DVec3>; 2] = Default::default();
@@ -163,12 +186,14 @@ fn farthest_move(request: &Request<'_>, attempt: &Attempt, time: f64) -> Option<
         from.iter().zip(to).filter(|_| seen).map(|(from, to)| from.distance(to)).fold(0.0, f64::max)
     };
     let pieces = attempt
+        .draft
         .skeleton
         .members
         .iter()
         .flat_map(|member| &member.pieces)
         .map(|piece| (piece.node, jump(&piece.source)));
     let bare = attempt
+        .draft
         .skeleton
         .members
         .iter()
@@ -180,7 +205,7 @@ fn farthest_move(request: &Request<'_>, attempt: &Attempt, time: f64) -> Option<
 }
 
 fn open_loop(request: &Request<'_>, attempt: &Attempt) -> Option<Diagnostic> {
-    let (scene, clip) = (request.scene, request.clip);
+    let (scene, clip) = (request.scene, request.whole_clip);
     let jumps = |(_, distance): &(NodeId, f64)| {
         request.mode() == Mode::Loop && *distance > request.tolerance
     };
@@ -204,10 +229,10 @@ fn open_loop(request: &Request<'_>, attempt: &Attempt) -> Option<Diagnostic> {
 
 fn easing(request: &Request<'_>, attempt: &Attempt) -> Option<Diagnostic> {
     let mut gap = 0.0_f64;
-    for slot in &attempt.slots {
-        let performance = Performance::new(&slot.animation, &request.axes);
+    for slot in attempt.draft.chains.iter().flat_map(|chain| &chain.slots) {
+        let performance = Performance::new(slot, &request.axes);
         let radius = |member: usize| {
-            attempt.skeleton.members[member]
+            attempt.draft.skeleton.members[member]
                 .pieces
                 .iter()
                 .flat_map(Piece::points)
@@ -215,13 +240,9 @@ fn easing(request: &Request<'_>, attempt: &Attempt) -> Option<Diagnostic> {
                 .fold(0.0, f64::max)
         };
         let reaches = performance.reaches(
-            slot.animation
-                .bones
-                .iter()
-                .map(|bone| bone.model.map_or(request.shell, radius))
-                .collect(),
+            slot.bones.iter().map(|bone| bone.model.map_or(request.shell, radius)).collect(),
         );
-        for (index, keyframe) in slot.animation.keyframes.iter().enumerate() {
+        for (index, keyframe) in slot.keyframes.iter().enumerate() {
             let (share, mut gaps) = (doubt(EASINGS[keyframe.kind]), Vec::new());
             for ((legs, parent), reach) in
                 performance.legs.iter().zip(&performance.parents).zip(&reaches)
@@ -248,56 +269,65 @@ fn easing(request: &Request<'_>, attempt: &Attempt) -> Option<Diagnostic> {
 }
 
 fn combined_steps(request: &Request<'_>, attempt: &Attempt) -> Option<Diagnostic> {
-    let member = attempt.slots.iter().flat_map(|slot| &slot.combined).next()?;
-    let name = attempt.skeleton.members[*member]
-        .node
-        .map_or_else(|| request.clip.name.clone(), |node| request.scene.label(node));
+    let Draft { chains, skeleton, .. } = &attempt.draft;
+    let member = chains.iter().flat_map(|chain| &chain.combined).next()?;
+    let node = skeleton.members[*member].node;
+    let name = node.map_or_else(|| request.clip.name.clone(), |node| request.scene.label(node));
+    let (cause, help) = match skeleton.turntables.contains(member) {
+        true => (
+            "only one bone can carry cars round",
+            "watch it in the game, or turn its collision off",
+        ),
+        false => (
+            "no bone was free to separate the two",
+            "watch it in the game, or export fewer moving parts at once",
+        ),
+    };
     let message = format!(
-        "{name:?} slides and turns in the same keyframe, as no bone was free to separate the two; \
-         how the game combines them is inferred"
+        "{name:?} slides and turns in the same keyframe, as {cause}; how the game combines them \
+         is inferred"
     );
-    Some(
-        UNCONFIRMED
-            .with(message)
-            .help("watch it in the game, or export fewer moving parts at once")
-            .object(name),
-    )
+    Some(UNCONFIRMED.with(message).help(help).object(name))
 }
 
 fn swing(request: &Request<'_>, attempt: &Attempt) -> Option<Diagnostic> {
-    let name = &request.clip.name;
-    let in_doubt = |keyframe: &Keyframe| {
-        keyframe.kind != 0 || keyframe.steps.iter().any(|step| step.visible.is_some())
-    };
-    let (unfolded, mirrored): (Vec<_>, Vec<_>) =
-        attempt.slots.iter().partition(|slot| slot.is_unfolded);
-    if request.mode() == Mode::PingPong
-        && request.import.is_none()
-        && mirrored.iter().any(|slot| slot.animation.keyframes.iter().any(in_doubt))
-    {
-        let message = format!(
-            "{name:?} is too long to write out in both directions, and how the game reverses \
-             easing and visibility is unknown"
-        );
-        return Some(
-            UNCONFIRMED.with(message).help("watch its way back in the game, or shorten it"),
-        );
-    }
     let message = format!(
-        "{name:?} is written out forwards and backwards as a loop, since how the game reverses \
-         easing and visibility is unknown"
-    );
-    (!unfolded.is_empty()).then(|| TRACK_NOTE.with(message))
-}
-
-fn split(request: &Request<'_>, attempt: &Attempt) -> Option<Diagnostic> {
-    let slots = attempt.slots.len();
-    let message = format!(
-        "{:?} needs more than {MOST_BONES} bones, so it is {slots} objects that stand at the same \
-         spot",
+        "{:?} is written out forwards and backwards as a loop, since how the game reverses easing \
+         and visibility is unknown",
         request.clip.name
     );
-    (slots > 1).then(|| {
-        TRACK_NOTE.with(message).help("if you move it in the game's editor, move them all")
+    attempt.draft.chains.iter().any(|chain| chain.is_unfolded).then(|| TRACK_NOTE.with(message))
+}
+
+fn period(request: &Request<'_>, _: &Attempt) -> Option<Diagnostic> {
+    (request.repeats > 1).then(|| {
+        let (name, seconds) = (name_of(request), decimal(request.clip.duration, 3));
+        let message =
+            format!("{name:?} repeats every {seconds} s, so that is written once and looped");
+        TRACK_NOTE.with(message).object(name)
     })
+}
+
+fn further_slots(request: &Request<'_>, attempt: &Attempt) -> Option<Diagnostic> {
+    let Draft { chains, skeleton, .. } = &attempt.draft;
+    let slots: usize = chains.iter().map(|chain| chain.slots.len()).sum();
+    let reason = if slots == 1 {
+        return None;
+    } else if slots > chains.len() {
+        format!("needs more than {MOST_KEYFRAMES} keyframes")
+    } else if !skeleton.turntables.is_empty() {
+        "has turning parts with collision, which carry cars round only in a slot of their own"
+            .to_owned()
+    } else {
+        format!("needs more than {MOST_BONES} bones")
+    };
+    let name = name_of(request);
+    let message =
+        format!("{name:?} {reason}, so it is {slots} objects that stand at the same spot");
+    Some(
+        TRACK_NOTE
+            .with(message)
+            .object(name)
+            .help("if you move it in the game's editor, move them all"),
+    )
 }

@@ -4,17 +4,17 @@
 use glam::{DQuat, DVec3};
 
 use super::fit::{self, SampledBones, Span};
+use super::handover::{self, Run, Stretch};
 use super::request::Request;
 use super::skeleton::Skeleton;
 use crate::formats::rvgl::animation::{
     Animation, Bone, Keyframe, MOST_BONES, MOST_KEYFRAMES, Mode, Move,
 };
 use crate::formats::rvgl::effects::Effects;
-use crate::formats::rvgl::guesses::EASINGS;
+
 use crate::formats::rvgl::playback::Leg;
 use crate::rig::{Isometry, Piece, Series};
-use crate::scene::Easing;
-use crate::schedule::JUMP_SECONDS;
+use crate::scene::{Easing, shortest_turn};
 
 /// Share of the tolerance below which a step is not written. The next one makes up for it.
 const TOO_SMALL: f64 = 0.004;
@@ -32,13 +32,14 @@ pub(super) struct SlotWriter<'a> {
     pub(super) motion: SampledBones,
 }
 
-/// One slot's animation. Model numbers are those of members, and sound numbers indices into the
-/// sounds given.
-pub(super) struct SlotAnimation {
-    pub(super) animation: Animation,
+/// The animation of one slot's members: one slot, or several that hand over to each other. Model
+/// numbers are those of members, and sound numbers indices into the sounds given.
+pub(super) struct SlotChain {
+    /// All have the same bones and length. Each but the first begins with a keyframe that waits.
+    pub(super) slots: Vec<Animation>,
     /// The members it shows, each with its bone's id.
     pub(super) shown: Vec<(usize, usize)>,
-    /// Members that slide and turn in one step because no bone could be spared.
+    /// Members that slide and turn in one step because they cannot have two bones.
     pub(super) combined: Vec<usize>,
     /// Whether it plays forwards and then backwards, in place of the game's own mode for that.
     pub(super) is_unfolded: bool,
@@ -92,95 +93,98 @@ impl<'a> SlotWriter<'a> {
         Self { request, skeleton, members, motion: SampledBones::new(times, knots, bones) }
     }
 
-    pub(super) fn write(&self, spans: &[Span], sounds: &[String]) -> SlotAnimation {
+    pub(super) fn write(&self, spans: &[Span], sounds: &[String]) -> SlotChain {
         // How the game reverses an easing or a change of visibility is unknown, so such a swing is
-        // written out.
-        let in_doubt = spans.iter().any(|span| span.easing != Easing::Linear)
+        // written out. Handing over is a change of visibility too.
+        let in_doubt = spans.len() > MOST_KEYFRAMES
+            || spans.iter().any(|span| span.easing != Easing::Linear)
             || self.motion.bones.iter().any(|bone| !bone.visible.is_constant());
         let swings = self.request.mode() == Mode::PingPong && self.request.import.is_none();
-        let is_unfolded = swings && in_doubt && 2 * spans.len() <= MOST_KEYFRAMES;
-        let forward = spans.len();
-        let spans: Vec<Span> = spans
-            .iter()
-            .copied()
-            .chain(spans.iter().rev().filter(|_| is_unfolded).map(reversed))
-            .collect();
+        let is_unfolded = swings && in_doubt;
+        let stretches = handover::stretches(spans, &self.motion.times, is_unfolded);
+        let runs = handover::runs(&stretches);
+        let (shares, combined) = self.share_out(&stretches, runs.len() > 1);
 
-        let mut animation =
-            Animation { keyframes: self.empty_keyframes(&spans), ..Animation::default() };
-        let (mut shown, mut combined, mut ids) = (Vec::new(), Vec::new(), Vec::new());
-        let mut spare = MOST_BONES - self.members.len();
+        let mut ids = Vec::new();
+        let mut bones = Vec::new();
         for (bone, &(member, is_shown)) in self.members.iter().enumerate() {
-            // Whether a slide uses the axes from before or after the same step's turn is the least
-            // certain thing about the game. A carrier that only slides, under a bone
-            // that only turns, makes it moot.
-            let does_both = self
-                .moves(bone, BoneShare::Whole, &spans)
-                .1
-                .iter()
-                .any(|step| step.translation != DVec3::ZERO && step.degrees != 0.0);
-            let shares: &[BoneShare] = if does_both && spare > 0 {
-                &[BoneShare::Slides, BoneShare::Turns]
-            } else {
-                &[BoneShare::Whole]
-            };
-            spare -= shares.len() - 1;
-            combined.extend((does_both && shares.len() == 1).then_some(member));
             let mut parent = self.motion.bones[bone].parent.map_or(0, |parent| ids[parent]);
-            for &share in shares {
-                let (id, (offset, steps)) =
-                    (animation.bones.len(), self.moves(bone, share, &spans));
-                let model = (is_shown
+            for &share in shares[bone] {
+                let has_model = is_shown
                     && share != BoneShare::Slides
-                    && !self.skeleton.members[member].pieces.is_empty())
-                .then_some(member);
-                animation.bones.push(Bone { id, model, parent, offset });
-                for (keyframe, step) in animation
-                    .keyframes
-                    .iter_mut()
-                    .zip(steps)
-                    .filter(|(_, step)| *step != Move::default())
-                {
-                    keyframe.step(id).motion = step;
-                }
+                    && !self.skeleton.members[member].pieces.is_empty();
+                let id = bones.len();
+                let model = has_model.then_some(member);
+                bones.push((bone, share, Bone { id, model, parent, offset: Move::default() }));
                 parent = id;
             }
             ids.push(parent);
-            if is_shown {
-                shown.push((member, parent));
-                self.write_visibility(bone, parent, &spans, &mut animation.keyframes);
-                self.write_effects(
-                    member,
-                    parent,
-                    &spans[..forward],
-                    sounds,
-                    &mut animation.keyframes,
-                );
+        }
+        let shown = || (0..self.members.len()).filter(|&bone| self.members[bone].1);
+
+        let slot = |run: &Run| {
+            let mut animation =
+                Animation { keyframes: run.empty_keyframes(), ..Animation::default() };
+            for (bone, share, written) in &bones {
+                let (offset, steps) = self.moves(*bone, *share, &run.stretches);
+                animation.bones.push(Bone { offset, ..written.clone() });
+                for (keyframe, step) in animation.keyframes.iter_mut().zip(steps) {
+                    if step != Move::default() {
+                        keyframe.step(written.id).motion = step;
+                    }
+                }
+            }
+            for bone in shown() {
+                self.write_visibility(bone, ids[bone], run, &mut animation.keyframes);
+                let changes = self.effects(self.members[bone].0, spans, sounds);
+                run.write_effects(ids[bone], changes, &mut animation.keyframes);
+            }
+            animation
+        };
+        SlotChain {
+            slots: runs.iter().map(slot).collect(),
+            shown: shown().map(|bone| (self.members[bone].0, ids[bone])).collect(),
+            combined,
+            is_unfolded,
+        }
+    }
+
+    /// The bones that each member gets, and the members that must slide and turn with one.
+    ///
+    /// Whether a slide uses the axes from before or after the same step's turn is the least certain
+    /// thing about the game. A carrier that only slides, under a bone that only turns, makes it
+    /// moot.
+    fn share_out(
+        &self,
+        stretches: &[Stretch],
+        hands_over: bool,
+    ) -> (Vec<&'static [BoneShare]>, Vec<usize>) {
+        let mut spare = MOST_BONES - self.members.len();
+        let mut shares: Vec<&[BoneShare]> = Vec::new();
+        let mut combined = Vec::new();
+        for (bone, &(member, _)) in self.members.iter().enumerate() {
+            let (_, steps) = self.moves(bone, BoneShare::Whole, stretches);
+            let slides = |step: &Move| step.translation != DVec3::ZERO;
+            let turns = |step: &Move| step.degrees != 0.0;
+            // A slot that has handed over goes back to its start in one step.
+            let does_both = match hands_over {
+                true => steps.iter().any(slides) && steps.iter().any(turns),
+                false => steps.iter().any(|step| slides(step) && turns(step)),
+            };
+            if does_both && spare > 0 && !self.skeleton.turntables.contains(&member) {
+                spare -= 1;
+                shares.push(&[BoneShare::Slides, BoneShare::Turns]);
+            } else {
+                combined.extend(does_both.then_some(member));
+                shares.push(&[BoneShare::Whole]);
             }
         }
-        SlotAnimation { animation, shown, combined, is_unfolded }
+        (shares, combined)
     }
 
-    /// Keyframes with their times. A clip of one instant still gets one, since the game divides by
-    /// the length.
-    fn empty_keyframes(&self, spans: &[Span]) -> Vec<Keyframe> {
-        // Subtracting rounded times keeps the game's running sum from drifting.
-        let time = |sample: usize| rounded(self.motion.times[sample], 0.0);
-        let keyframe = |span: &Span| Keyframe {
-            time: rounded((time(span.to) - time(span.from)).abs(), 0.0),
-            kind: EASINGS.iter().position(|&easing| easing == span.easing).unwrap_or(0),
-            steps: Vec::new(),
-        };
-        if spans.is_empty() {
-            vec![Keyframe { time: JUMP_SECONDS, ..Keyframe::default() }]
-        } else {
-            spans.iter().map(keyframe).collect()
-        }
-    }
-
-    /// A bone's offset and its step in each span. The game sums the steps, so each one aims from
+    /// A bone's offset and its step in each stretch. The game sums the steps, so each one aims from
     /// where the printed numbers have really led, and rounding never adds up.
-    fn moves(&self, bone: usize, share: BoneShare, spans: &[Span]) -> (Move, Vec<Move>) {
+    fn moves(&self, bone: usize, share: BoneShare, stretches: &[Stretch]) -> (Move, Vec<Move>) {
         let (motion, axes) = (&self.motion, &self.request.axes);
         let (reach, too_small) =
             (motion.reaches[bone].max(1e-9), TOO_SMALL * self.request.tolerance);
@@ -210,80 +214,61 @@ impl<'a> SlotWriter<'a> {
             pose = Leg::new(pose, &step, axes).at(1.0);
             step
         };
-        let rest = motion.local(bone, 0).rotation;
-        let offset =
-            step(0, &|_| if rest.w < 0.0 { -rest } else { rest }.to_scaled_axis(), rounding);
+        let first = stretches.first().map_or(0, |stretch| stretch.span.from);
+        let rest = motion.local(bone, first).rotation;
+        let rest = if rest.w < 0.0 { -rest } else { rest };
+        let offset = step(first, &|_| rest.to_scaled_axis(), rounding);
         let slack = self.request.tolerance / 25.0;
-        (
-            offset,
-            spans
-                .iter()
-                .map(|span| {
-                    step(
-                        span.to,
-                        &|start| motion.turn(bone, start, span.from, span.to, slack),
-                        too_small,
-                    )
-                })
-                .collect(),
-        )
+        let steps = stretches.iter().map(|&Stretch { span, is_shown, .. }| {
+            let turn = |start: DQuat| match is_shown {
+                true => motion.turn(bone, start, span.from, span.to, slack),
+                false => shortest_turn(start, motion.local(bone, span.to).rotation),
+            };
+            step(span.to, &turn, too_small)
+        });
+        (offset, steps.collect())
     }
 
     /// A bone that is ever hidden states its visibility in the first keyframe too, as it is unknown
     /// whether a repeat resets it.
-    fn write_visibility(&self, bone: usize, id: usize, spans: &[Span], keyframes: &mut [Keyframe]) {
+    fn write_visibility(&self, bone: usize, id: usize, run: &Run, keyframes: &mut [Keyframe]) {
+        let is_bare = self.skeleton.members[self.members[bone].0].pieces.is_empty();
         let visible = &self.motion.bones[bone].visible;
-        let mut stated = (*visible == Series::constant(true)).then_some(true);
-        for (keyframe, span) in keyframes.iter_mut().zip(spans) {
-            let now = visible[span.from.min(span.to)];
+        let shows = |Stretch { span, is_shown, .. }: &Stretch| {
+            (*is_shown || is_bare) && visible[span.from.min(span.to)]
+        };
+        let mut stated = run.stretches.iter().all(shows).then_some(true);
+        for (keyframe, now) in keyframes.iter_mut().zip(run.stretches.iter().map(shows)) {
             if stated.replace(now) != Some(now) {
                 keyframe.step(id).visible = Some(now);
             }
         }
     }
 
-    /// The first keyframe switches off what starts later, for the same reason, and is all that
-    /// plays while waiting for a trigger.
-    fn write_effects(
+    /// The changes to a member's effects, each with the span that it begins. The first span is all
+    /// that plays while waiting for a trigger, so nothing then begins there.
+    fn effects(
         &self,
         member: usize,
-        id: usize,
         spans: &[Span],
         sounds: &[String],
-        keyframes: &mut [Keyframe],
-    ) {
-        let earliest = usize::from(self.request.needs_trigger()).min(keyframes.len() - 1);
-        let mut used = Effects::default();
-        for effect in self
-            .request
-            .effects
-            .iter()
-            .filter(|effect| Some(effect.node) == self.skeleton.members[member].node)
-        {
+    ) -> Vec<(usize, Effects<Option<usize>>)> {
+        let earliest = usize::from(self.request.needs_trigger()).min(spans.len().saturating_sub(1));
+        let node = self.skeleton.members[member].node;
+        let own = self.request.effects.iter().filter(|effect| Some(effect.node) == node);
+        own.map(|effect| {
             let begun =
                 spans.partition_point(|span| self.motion.times[span.from] <= effect.time + 1e-4);
             let effects =
                 effect.effects.renamed(|name| sounds.iter().position(|sound| sound == name));
-            used.overlay(effects.clone());
-            keyframes[begun.saturating_sub(1).max(earliest)].step(id).effects.overlay(effects);
-        }
-        if !used.is_empty() {
-            keyframes[0].step(id).effects.switch_off(&used);
-        }
+            (begun.saturating_sub(1).max(earliest), effects)
+        })
+        .collect()
     }
 }
 
-fn reversed(span: &Span) -> Span {
-    let easing = match span.easing {
-        Easing::QuadraticIn => Easing::QuadraticOut,
-        Easing::QuadraticOut => Easing::QuadraticIn,
-        symmetric => symmetric,
-    };
-    Span { from: span.to, to: span.from, easing }
-}
-
 /// To the fewest decimal places that stay within `slack`, and six at most.
-fn rounded(number: f64, slack: f64) -> f64 {
+pub(super) fn rounded(number: f64, slack: f64) -> f64 {
     let to = |places: i32| (number * 10.0_f64.powi(places)).round() / 10.0_f64.powi(places) + 0.0;
     (0..MOST_PLACES)
         .map(to)

@@ -1,33 +1,47 @@
-//! A scene into a track: each clip becomes an object of one or more slots.
+//! A scene into a track.
 //!
-//! [`request`] gathers what was asked for, [`skeleton`] turns the clip into bones and meshes,
-//! [`keys`] makes them move, and [`replay`] measures the result as the game would play it.
+//! [`request`] gathers what was asked for. [`trees`] takes each clip apart into what moves
+//! independently and finds the [`copies`], and [`search`] decides what shares a slot. For each
+//! [`portion`], [`skeleton`] makes bones and meshes, [`keys`] makes them move, and [`replay`]
+//! measures the result as the game would play it.
 
 mod advice;
+mod copies;
 mod fit;
 mod flipbook;
 mod geometry;
+mod handover;
 mod keys;
+mod likeness;
 mod materials;
 mod object;
+mod period;
+mod portion;
 mod replay;
 mod request;
+mod search;
 mod shading;
 mod skeleton;
+mod sounds;
 mod tiling;
+mod trees;
+mod verbatim;
+mod warnings;
 
-use self::request::{Given, Request};
-use super::animation::{MOST_ASSETS, MOST_BONES, MOST_KEYFRAMES};
+use self::object::{Made, Room};
+use self::replay::Replayed;
+use self::request::{AIMS, Given, Request};
+use super::animation::{MOST_BONES, MOST_KEYFRAMES};
 use super::codes::NO_ANIMATION;
 use super::look::LookOptions;
 use super::options::{Settings, Units, WriteOptions};
-use super::track::{Mark, Object, SlotRequest, Track};
-use crate::diagnostic::{Diagnostics, Refused};
-use crate::format::{Budget, ClipReport, Context, Written};
-use crate::measure::Deviation;
+use super::track::{self, ClipName, ClipRequest, ExportName, Object, SlotChoice, Track, budget};
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
+use crate::export::allowance::TOLERANCE_WIDENED;
+use crate::format::{ClipReport, Context, Written};
 use crate::names::UniqueNames;
-use crate::rig;
 use crate::scene::Scene;
+use crate::scene::body::Bounds;
 
 /// Share of the tolerance by which two meshes may differ and still be one model.
 const MODEL_SHARING: f64 = 0.005;
@@ -37,14 +51,18 @@ pub(super) fn write(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
+    let axes = Units::axes_for(scene, cx, log)?;
+    let world = track::world::bounds(cx, log);
     let given = Given {
         options: cx.options.parse::<WriteOptions>(log)?,
         look: cx.options.parse::<LookOptions>(log)?,
         settings: cx.options.parse::<Settings>(log)?,
-        axes: Units::axes_for(scene, cx, log)?,
+        axes,
+        world: world.map(|world| Bounds::of([world.min, world.max].map(|it| axes.point(it)))),
     };
-    let axes = given.axes;
-    if scene.clips.is_empty() {
+    let options = &given.options;
+    // With `sync`, an export of nothing takes out all that the source once wrote.
+    if scene.clips.is_empty() && !options.sync {
         let problem = NO_ANIMATION.with("the model has no animation, and an RVGL object is one");
         return Err(
             log.refuse(problem.help("export it from your 3D program with its animation included"))
@@ -52,62 +70,104 @@ pub(super) fn write(
     }
     let scene = &*super::look::without_scenery(scene);
     materials::report_losses(scene, log);
-    let mut requests = Request::all(scene, &given, cx, log)?;
-    let (name, mut clip_names) =
-        (given.options.name.as_deref().unwrap_or(cx.name), UniqueNames::default());
-    let slot_requests = requests.iter().map(|request| SlotRequest {
-        mark: Mark::new(name, &clip_names.claim(&request.clip.name, usize::MAX)),
-        slot_choice: request.slot_choice,
-        source: request.import.as_ref().map(|import| &import.animation),
-    });
-    let mut track = Track::open(slot_requests.collect(), axes, cx, log)?;
-    for (index, request) in
-        requests.iter_mut().enumerate().filter(|(_, request)| request.import.is_none())
-    {
-        request.placement = track.fixed_origin(index).unwrap_or(request.placement);
-    }
+    let requests = Request::all(scene, &given, cx, log)?;
+    let sounds = sounds::read(&options.sounds, cx, log)?;
+    let name = ExportName {
+        name: options.name.as_deref().unwrap_or(cx.name).to_owned(),
+        id: options.id.clone().filter(|id| !id.is_empty()),
+        adopts: options.adopt.clone(),
+    };
+    let stays = options.sync.then_some(&options.keep[..]);
+    let mut track = Track::for_export(name, clip_requests(&requests), stays, cx, log)?;
     log.extend(advice::overlap(&requests));
 
     let looks = materials::looks(&requests, &mut track.pages, cx, log)?;
-
-    // A clip that fails does not stop the others, so that all problems are told at once.
-    let mut free_models = track.free_models();
-    let mut results = Vec::new();
-    let mut problems = Diagnostics::default();
-    for (index, request) in requests.iter().enumerate() {
-        cx.checkpoint(log)?;
-        let mut own = Diagnostics::default();
-        let share = free_models / (requests.len() - index);
-        let result = object::make(request, &looks, share, cx, &mut own);
-        let used = result.as_ref().map_or(0, |(object, _)| object.models.len());
-        free_models = free_models.saturating_sub(used);
-        results.push(result);
-        problems.extend(own);
-    }
-    log.extend(rig::once_per_mesh(problems.into_iter().collect()));
-    let made = results.into_iter().collect::<Result<Vec<_>, _>>()?;
-    let (mut objects, deviations): (Vec<Object>, Vec<Deviation>) = made.into_iter().unzip();
+    let room = Room { slots: track.free_slots(), models: track.free_models() };
+    let Made { mut objects, errors } = object::make_all(&requests, &looks, room, cx, log)?;
     shading::bake(&mut objects, given.look.shading, &axes);
+    warnings::give(&requests, &objects, log);
 
-    let mut clips = Vec::new();
-    for (index, (object, mut deviation)) in objects.into_iter().zip(deviations).enumerate() {
-        let request = &requests[index];
-        let bones = object.slots.iter().map(|slot| slot.bones.len()).max().unwrap_or(0);
-        let keyframes: Vec<usize> = object.slots.iter().map(|slot| slot.keyframes.len()).collect();
-        let budgets = vec![
-            budget("bones", bones, MOST_BONES),
-            budget("keyframes", keyframes.iter().copied().max().unwrap_or(0), MOST_KEYFRAMES),
-        ];
-        deviation.distance += track.add(index, object, MODEL_SHARING * request.tolerance, log)?;
-        let report = deviation.report(request.clip, request.tolerance, keyframes.iter().sum());
-        clips.push(ClipReport { budgets, ..report });
-    }
+    let counts: Vec<Counts> = (0..requests.len()).map(|clip| Counts::of(clip, &objects)).collect();
+    let gaps = track.add(objects, &sounds, &axes, log)?;
+    let reports: Vec<_> = (requests.iter().zip(errors).zip(gaps).zip(counts))
+        .map(|(((request, errors), gap), counts)| report(request, errors, gap, counts, log))
+        .collect();
+    let mut clips = reports.into_iter().collect::<Result<Vec<_>, _>>()?;
     log.stop_on_error()?;
     let (written, models) = track.finish(log)?;
-    clips.iter_mut().for_each(|clip| clip.budgets.push(budget("models", models, MOST_ASSETS)));
+    for clip in &mut clips {
+        clip.budgets.push(models.clone());
+    }
     Ok(Written { clips, ..written })
 }
 
-fn budget(name: &str, used: usize, limit: usize) -> Budget {
-    Budget { name: name.to_owned(), used, limit }
+fn clip_requests<'a>(requests: &'a [Request<'_>]) -> Vec<ClipRequest<'a>> {
+    let mut names = UniqueNames::default();
+    let clip_request = |request: &'a Request<'_>| {
+        let boxes = |is_home: bool| {
+            request.triggers.iter().filter(|it| it.is_home == is_home).map(|it| it.record).collect()
+        };
+        let is_home = matches!(request.slot_choice, SlotChoice::Home(_));
+        ClipRequest {
+            name: ClipName {
+                name: names.claim(&request.clip.name, usize::MAX),
+                id: request.id.clone(),
+            },
+            slot_choice: request.slot_choice,
+            source: request.import.as_ref().map(|import| &import.animation),
+            imported: request.imported_records().filter(|_| is_home),
+            boxes: boxes(false),
+            imported_boxes: boxes(true),
+        }
+    };
+    requests.iter().map(clip_request).collect()
+}
+
+/// How much of the game's limits a clip's slots take.
+struct Counts {
+    most_bones: usize,
+    most_keyframes: usize,
+    keyframes: usize,
+}
+
+impl Counts {
+    fn of(clip: usize, objects: &[Object]) -> Self {
+        let slots =
+            || objects.iter().filter(|object| object.is_of(clip)).flat_map(|object| &object.slots);
+        Self {
+            most_bones: slots().map(|slot| slot.bones.len()).max().unwrap_or(0),
+            most_keyframes: slots().map(|slot| slot.keyframes.len()).max().unwrap_or(0),
+            keyframes: slots().map(|slot| slot.keyframes.len()).sum(),
+        }
+    }
+}
+
+/// `gap` is the metres by which sharing a model has moved a vertex.
+fn report(
+    request: &Request<'_>,
+    Replayed { exact, approximate }: Replayed,
+    gap: f64,
+    counts: Counts,
+    log: &mut Diagnostics,
+) -> Result<ClipReport, Refused> {
+    let remedy = |miss: Diagnostic| {
+        // Within one game unit, a wider aim is how the game's limits are meant to be met.
+        let is_within_unit = miss.distance.is_some_and(|distance| distance <= *AIMS.end());
+        match miss.code == TOLERANCE_WIDENED.name && is_within_unit {
+            true => miss.severity(Severity::Note),
+            false => miss.help("shorten or simplify the motion"),
+        }
+    };
+    let exact = exact.plus(gap);
+    let mut report = request.allowance.report(&exact, counts.keyframes, remedy, log)?;
+    if approximate.distance > 0.0 {
+        let all = exact.max(approximate.plus(gap)).report(request.clip, report.tolerance, 0);
+        report.max_error = report.max_error.max(all.max_error);
+        report.error_curve = all.error_curve;
+    }
+    report.budgets = vec![
+        budget("bones", counts.most_bones, MOST_BONES),
+        budget("keyframes", counts.most_keyframes, MOST_KEYFRAMES),
+    ];
+    Ok(report)
 }

@@ -54,6 +54,18 @@ impl Member {
             changes_shape: false,
         }
     }
+
+    /// An imported slot keeps the bones that its author gave it.
+    fn is_turntable(&self, request: &Request<'_>, samples: usize) -> bool {
+        let colliding = self.pieces.iter().filter(|piece| request.surface_of(piece.node).is_some());
+        let radius =
+            colliding.flat_map(Piece::points).map(|point| point.length()).fold(0.0, f64::max);
+        let turned = |k: usize| self.world[0].rotation.angle_between(self.world[k].rotation);
+        radius > 0.0
+            && request.import.is_none()
+            && self.windows.is_empty()
+            && (1..samples).any(|k| turned(k) * radius > request.tolerance)
+    }
 }
 
 pub(super) struct Skeleton {
@@ -64,6 +76,8 @@ pub(super) struct Skeleton {
     pub(super) approximated: Vec<NodeId>,
     /// How far from rigid the other meshes are, in metres.
     pub(super) shape_change: f64,
+    /// The members that cars can hit and that turn. The game turns cars only with bone 0.
+    pub(super) turntables: Vec<usize>,
     /// To be reported if this skeleton is used.
     pub(super) notes: Vec<Diagnostic>,
 }
@@ -103,15 +117,20 @@ impl Skeleton {
         let (mut rig, mut notes) =
             lean_rig(&RigOptions { own_parts: &own_parts, knots: &knots, ..whole }, log)?;
 
+        // An aim is no reason to refuse a mesh that bends too little to be seen.
+        let tolerance = match request.deform {
+            Deform::Refuse => request.tolerance.max(request.last_resort),
+            _ => request.tolerance,
+        };
         let (bending, nearly_rigid): (Vec<Deformation>, Vec<Deformation>) = rig
             .deformations
             .iter()
             .cloned()
-            .partition(|deformation| deformation.distance > RIGID_ENOUGH * request.tolerance);
+            .partition(|deformation| deformation.distance > RIGID_ENOUGH * tolerance);
         let bent: Vec<NodeId> = bending.iter().map(|deformation| deformation.node).collect();
         let approximated = flipbook::nodes(request, &bent);
         let mut flipbook = None;
-        match request.options.deform {
+        match request.deform {
             Deform::Refuse => {
                 let refusal = |deformation: &Deformation| {
                     deformation
@@ -165,23 +184,20 @@ impl Skeleton {
         }
         let shape_change =
             nearly_rigid.iter().map(|deformation| deformation.distance).fold(0.0, f64::max);
-        Ok(Self {
-            samples: rig.samples,
-            members: rooted(members),
-            approximated,
-            shape_change,
-            notes,
-        })
+        let members = rooted(members);
+        let is_turntable = |&index: &usize| members[index].is_turntable(request, rig.samples.len());
+        let turntables = (0..members.len()).filter(is_turntable).collect();
+        Ok(Self { samples: rig.samples, members, turntables, approximated, shape_change, notes })
     }
 
     /// The members of each slot, parents first, with whether the slot shows them or only hangs
-    /// others on them.
-    pub(super) fn slots(&self) -> Vec<Vec<(usize, bool)>> {
-        let lineage = |member: usize| {
-            std::iter::successors(Some(member), |&member| self.members[member].parent)
+    /// others on them. Each turntable is the root of a slot.
+    pub(super) fn slots(&self, request: &Request<'_>) -> Vec<Vec<(usize, bool)>> {
+        let parent = |member: &usize| {
+            self.members[*member].parent.filter(|_| !self.turntables.contains(member))
         };
-        let mut paths: Vec<Vec<usize>> =
-            (0..self.members.len()).map(|member| lineage(member).collect()).collect();
+        let lineage = |member: usize| std::iter::successors(Some(member), parent).collect();
+        let mut paths: Vec<Vec<usize>> = (0..self.members.len()).map(lineage).collect();
         paths.iter_mut().for_each(|path| path.reverse());
         // Depth first, so that a slot's members share most of their ancestors.
         paths.sort();
@@ -193,10 +209,21 @@ impl Skeleton {
                 absent.map(|member| (*member, Some(member) == path.last())).collect()
             };
             match slots.last_mut().map(|slot| (missing(slot), slot)) {
-                Some((more, slot)) if slot.len() + more.len() <= MOST_BONES => slot.extend(more),
+                Some((more, slot))
+                    if slot[0].0 == path[0] && slot.len() + more.len() <= MOST_BONES =>
+                {
+                    slot.extend(more)
+                }
                 _ => slots.push(missing(&[])),
             }
         }
+        // What a turntable stood on may be left with nothing to show.
+        let matters = |&(index, is_shown): &(usize, bool)| {
+            let member = &self.members[index];
+            let has_effect = request.effects.iter().any(|effect| Some(effect.node) == member.node);
+            is_shown && (has_effect || !member.pieces.is_empty())
+        };
+        slots.retain(|slot| self.turntables.is_empty() || slot.iter().any(matters));
         slots
     }
 }

@@ -3,26 +3,30 @@
 mod materials;
 mod models;
 mod motion;
+mod placing;
 mod scenery;
 
 use self::models::Models;
 pub(super) use self::models::{PLACEHOLDER, PLACEHOLDER_FACES};
 use super::animation::{Animation, Assets, Kind};
-use super::binary::records::{OBJECT_SIZE, Placement};
-use super::codes::{NO_ANIMATION, TRACK_NOTE};
+use super::binary::records::{Record, RecordKind};
+use super::codes::NO_ANIMATION;
 use super::extras::{self, NodeExtras};
 use super::look::SceneryOptions;
-use super::options::{Cue, Settings, Units};
+use super::options::{Cue, ReadOptions, Settings, Units};
 use super::playback::Performance;
 use super::syntax::{self, print};
-use super::track::{self, Mark};
+use super::track::{self, Mark, RecordFile};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
 use crate::names::UniqueNames;
-use crate::rig::Isometry;
+use crate::options::BAD_OPTION;
 use crate::scene::axes::Axes;
 use crate::scene::{Node, NodeId, Scene};
 use crate::text::Text;
+
+/// Blender cuts names off a little after this.
+const LONGEST_NAME: usize = 60;
 
 pub(super) fn read(
     bytes: &[u8],
@@ -31,6 +35,9 @@ pub(super) fn read(
 ) -> Result<Scene, Refused> {
     let axes = Units::axes(cx, log)?;
     let text = Text::decode(cx.path, bytes);
+    if text.string.contains('\0') {
+        return Err(log.refuse(syntax::not_text(cx.path)));
+    }
     let document = syntax::parse(&text, log)?;
     let SceneryOptions { world } = cx.options.parse(log)?;
     if document.animations.is_empty() && !world {
@@ -39,25 +46,38 @@ pub(super) fn read(
             problem.help("check that this is the track's custom_animations.txt, and whole"),
         ));
     }
-    let objects = track::RecordFile::open(cx, "", "fob", OBJECT_SIZE, log)?;
-    let placements: Vec<Placement> =
-        objects.content.records.iter().filter_map(|record| Placement::parse(record)).collect();
-    let (scene, assets, models) = (Scene::default(), document.names(), Models::default());
-    let mut importer = Importer { cx, axes, scene, assets, models, placements, keys: 0 };
-    let mut names = UniqueNames::default();
-    for (slot, animation) in document.slots() {
+    let ReadOptions { slots: chosen } = cx.options.parse(log)?;
+    let slots = document.slots();
+    if let Some(slot) = chosen.iter().find(|&&slot| !slots.contains_key(&slot.into())) {
+        let problem = BAD_OPTION.with(format!("{} has no slot {slot}", cx.path));
+        return Err(log.refuse(problem.help("keyferry info lists what the track holds")));
+    }
+    let mut importer = Importer {
+        cx,
+        axes,
+        scene: Scene::default(),
+        assets: document.names(),
+        models: Models::default(),
+        objects: RecordFile::open(cx, "", RecordKind::Object, log)?,
+        boxes: RecordFile::open(cx, "", RecordKind::Trigger, log)?.records().collect(),
+        names: UniqueNames::default(),
+        keys: 0,
+    };
+    for (slot, animation) in slots {
         cx.checkpoint(log)?;
+        if !chosen.is_empty() && !chosen.iter().any(|&it| usize::from(it) == slot) {
+            continue;
+        }
         let block = document.animations.iter().rfind(|block| block.value.slot == slot);
-        let exported = block
-            .and_then(|block| Mark::find(&text.string[block.span.clone()]))
-            .map(|mark| mark.clip);
+        let mark = block.and_then(|block| Mark::find(&text.string[block.span.clone()]));
+        let name = mark.map(|mark| mark.clip().to_owned()).or_else(|| animation.name.clone());
+        let name = name.filter(|name| !name.trim().is_empty());
         let name =
-            exported.or_else(|| animation.name.clone()).filter(|name| !name.trim().is_empty());
-        importer.add(
-            animation,
-            &names.claim(&name.unwrap_or_else(|| format!("Slot {slot}")), 60),
-            log,
-        )?;
+            importer.names.claim(&name.unwrap_or_else(|| format!("Slot {slot}")), LONGEST_NAME);
+        importer.add(animation, &name, log)?;
+    }
+    if chosen.is_empty() {
+        importer.add_boxes(None, |_| true);
     }
     if world {
         scenery::add(&mut importer.scene, &mut importer.models, &axes, cx, log)?;
@@ -71,7 +91,10 @@ struct Importer<'a> {
     scene: Scene,
     assets: Assets,
     models: Models,
-    placements: Vec<Placement>,
+    objects: RecordFile,
+    /// The trigger boxes that no node stands for yet.
+    boxes: Vec<Record>,
+    names: UniqueNames,
     /// Generated so far.
     keys: usize,
 }
@@ -94,7 +117,7 @@ impl Importer<'_> {
         log: &mut Diagnostics,
     ) -> Result<(), Refused> {
         let performance = Performance::new(animation, &self.axes);
-        let root = self.add_root(animation, name, log);
+        let root = self.add_root(animation, name);
         let mut limbs: Vec<Limb> = Vec::new();
         for (index, bone) in animation.bones.iter().enumerate() {
             let model = bone.model.and_then(|id| {
@@ -146,46 +169,28 @@ impl Importer<'_> {
             log,
         )?;
         self.scene.clips.push(clip);
-        Ok(())
+        self.place(animation, root, log)
     }
 
-    /// The node that stands for the object as the track places it.
-    fn add_root(&mut self, animation: &Animation, name: &str, log: &mut Diagnostics) -> NodeId {
-        let slot = animation.slot;
-        let copies: Vec<Placement> =
-            self.placements.iter().copied().filter(|placement| placement.is_of(slot)).collect();
-        if copies.len() > 1 {
-            let message = format!(
-                "the track has {} copies of {name:?}; it is imported once, where the first one \
-                 stands",
-                copies.len()
-            );
-            log.push(TRACK_NOTE.with(message).clip(name));
-        }
-        let mut root = Node::new(name, None);
-        root.rest =
-            copies.first().map_or(Isometry::IDENTITY, |first| first.pose(&self.axes)).into();
+    /// The node that stands for the object, not yet placed.
+    fn add_root(&mut self, animation: &Animation, name: &str) -> NodeId {
         let settings = Settings {
-            slot: u8::try_from(slot).ok(),
+            slot: u8::try_from(animation.slot).ok(),
             mode: Some(animation.mode),
             needs_trigger: Some(animation.needs_trigger),
             trigger_once: Some(animation.trigger_once),
             pre_countdown: Some(animation.pre_countdown),
-            trigger_id: copies
-                .first()
-                .copied()
-                .and_then(|mut first| u8::try_from(*first.trigger_id()).ok()),
             ..Settings::default()
         };
-        let (track, source) =
-            (Some(track::name(self.cx).to_owned()), Some(print::excerpt(animation, &self.assets)));
+        let origin = NodeExtras {
+            track: Some(track::name(self.cx).to_owned()),
+            source: Some(print::excerpt(animation, &self.assets)),
+            scale: Some(self.axes.unit),
+            ..NodeExtras::default()
+        };
+        let mut root = Node::new(name, None);
         extras::store(&mut root.extras, &settings);
-        let (scale, stood) =
-            (Some(self.axes.unit), Some((root.rest.translation.into(), root.rest.rotation.into())));
-        extras::store(
-            &mut root.extras,
-            &NodeExtras { track, source, scale, stood, ..NodeExtras::default() },
-        );
+        extras::store(&mut root.extras, &origin);
         self.scene.add_node(root)
     }
 }

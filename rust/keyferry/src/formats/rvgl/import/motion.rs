@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use super::Limb;
 use crate::bake::{Formula, LARGEST_KNOT_TURN};
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::export::allowance::for_reading;
 use crate::format::Context;
 use crate::formats::rvgl::playback::{Leg, Performance};
 use crate::limits;
@@ -13,6 +14,8 @@ use crate::schedule::{JUMP_SECONDS, inner_times};
 
 /// Share of the tolerance that turning eased keyframes into linear keys may use.
 const BAKING_SHARE: f64 = 0.1;
+/// In metres, however large the object: an export aims no wider, and must find its keyframes again.
+const WIDEST_TOLERANCE: f64 = 0.01;
 /// Radians between the keys of a spin. Blender blends quaternions number by number, which at 120°
 /// wobbles by 2°, and here by 0.004°.
 const FINEST_TURN: f64 = 15.0_f64.to_radians();
@@ -49,7 +52,7 @@ pub(super) fn clip(
             .zip(&performance.easings)
             .any(|(leg, easing)| leg.moves() && *easing != Easing::Linear)
     };
-    let tolerance = BAKING_SHARE * cx.tolerance_for(size.diagonal)
+    let tolerance = BAKING_SHARE * for_reading(cx, size.diagonal).min(WIDEST_TOLERANCE)
         / performance.legs.iter().filter(bends).count().max(1) as f64;
     let mut errors: Vec<f64> = Vec::new();
     for (bone, limb) in limbs.iter().enumerate() {

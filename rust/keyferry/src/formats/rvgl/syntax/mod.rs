@@ -10,11 +10,19 @@ use std::ops::Range;
 pub(super) use self::blocks::opens_an_animation;
 pub(super) use self::parse::parse;
 use super::animation::{Animation, Assets, Kind};
+use super::codes::DAMAGED_FILE;
+use crate::diagnostic::Diagnostic;
 
 /// The slide, axis and angle of a bone at rest, and of one step.
 const OFFSET_FIELDS: [&str; 3] =
     ["OffsetTranslation", "OffsetRotationAxis", "OffsetRotationAmount"];
 const STEP_FIELDS: [&str; 3] = ["Translation", "RotationAxis", "RotationAmount"];
+
+/// The error for a file that is binary, or UTF-16 without a byte-order mark.
+pub(super) fn not_text(path: &str) -> Diagnostic {
+    let problem = DAMAGED_FILE.with(format!("{path} is not a text file"));
+    problem.help("restore it, or save it from a text editor as UTF-8")
+}
 
 /// Something in a file, and which bytes of the decoded text say it.
 #[derive(Clone, Debug)]

@@ -16,7 +16,7 @@ pub(crate) fn asset_line((kind, id): (Kind, usize), name: &str) -> String {
 
 /// An animation after the lines of the assets it uses: all that is needed to read it alone.
 pub(crate) fn excerpt(animation: &Animation, assets: &Assets) -> String {
-    let used = animation.used();
+    let used: Vec<_> = animation.used().collect();
     let lines = assets
         .iter()
         .filter(|(key, _)| used.contains(key))

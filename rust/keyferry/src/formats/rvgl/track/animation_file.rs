@@ -4,17 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::mark::{Mark, OUR_LINE, Seal};
-use crate::diagnostic::{Diagnostics, Refused, Severity};
-use crate::files::File;
-use crate::format::Output;
+use super::{MAIN_FILE, REVERSED};
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
+use crate::export::outputs::{Outputs, Ownership};
+use crate::files::{File, name_of};
+use crate::format::Context;
 use crate::formats::rvgl::animation::{Animation, Assets, Kind, MOST_ASSETS};
 use crate::formats::rvgl::codes::{DAMAGED_FILE, TRACK_FULL, TRACK_NOTE};
 use crate::formats::rvgl::syntax::{self, Document, print};
-use crate::text::Text;
+use crate::text::{Text, splice};
 use crate::wording::counted;
 
 /// What a file starts as. CRLF, since most artists will open it in Notepad.
 const EMPTY: &[u8] = b"{\r\n}\r\n";
+
+const NEWLINE: &str = "\r\n";
 
 /// An animation to put into the file.
 #[derive(Clone, Debug)]
@@ -39,28 +43,42 @@ pub(super) struct AnimationFile {
     pub(super) edited: BTreeSet<usize>,
     /// Slots that this export takes over or gives up.
     pub(super) released: BTreeSet<usize>,
+    /// New marks for the slots that stay, but that some of their clips leave.
+    pub(super) remarked: BTreeMap<usize, Mark>,
+    /// What to say if the block of a slot that was taken over changes.
+    pub(super) losses: BTreeMap<usize, Diagnostic>,
+    pub(super) exists: bool,
+    /// Its last line has no end. It gets one while it is edited.
+    is_unended: bool,
 }
 
 type Edit = (Range<usize>, String);
 
 impl AnimationFile {
+    /// The forward race's file, which need not exist yet, and the reversed one's if it has its own.
+    pub(super) fn open_all(cx: &Context<'_>, log: &mut Diagnostics) -> Result<Vec<Self>, Refused> {
+        let main = cx.find(name_of(cx.path), log)?;
+        let mut files = vec![Self::open(cx.path, main, log)?];
+        if let Some(file) = cx.find(&format!("{REVERSED}{MAIN_FILE}"), log)? {
+            files.push(Self::open("", Some(file), log)?);
+        }
+        Ok(files)
+    }
+
     /// Reads `file`, or starts one at `path`.
-    pub(super) fn open(
-        path: &str,
-        file: Option<File>,
-        log: &mut Diagnostics,
-    ) -> Result<Self, Refused> {
+    fn open(path: &str, file: Option<File>, log: &mut Diagnostics) -> Result<Self, Refused> {
         let path = file.as_ref().map_or(path, |file| &file.path).to_owned();
+        let exists = file.is_some();
         let file = file.filter(|file| !file.bytes.is_empty());
-        let text = Text::decode(&path, file.as_ref().map_or(EMPTY, |file| &file.bytes));
+        let mut text = Text::decode(&path, file.as_ref().map_or(EMPTY, |file| &file.bytes));
         if text.string.contains('\0')
             || file.is_some_and(|file| text.encode(&text.string) != file.bytes)
         {
-            return Err(log.refuse(
-                DAMAGED_FILE
-                    .with(format!("{path} is not a text file"))
-                    .help("restore it, or move it out of the track"),
-            ));
+            return Err(log.refuse(syntax::not_text(&path)));
+        }
+        let is_unended = !text.string.ends_with(['\n', '\r']);
+        if is_unended {
+            text.string += text.newline().unwrap_or(NEWLINE);
         }
         // The flaws of other people's blocks are not this export's business, unless they hide what
         // the file means.
@@ -101,22 +119,28 @@ impl AnimationFile {
         let edited =
             seals.into_iter().filter(|(slot, seal)| seal.is_broken && marks.contains_key(slot));
         let edited = edited.map(|(slot, _)| slot).collect();
-        Ok(Self { path, text, document, marks, edited, released: BTreeSet::new() })
+        Ok(Self {
+            path,
+            text,
+            document,
+            marks,
+            edited,
+            released: BTreeSet::new(),
+            remarked: BTreeMap::new(),
+            losses: BTreeMap::new(),
+            exists,
+            is_unended,
+        })
     }
 
-    /// The slots of an earlier export, rising.
-    pub(super) fn slots_of(&self, mark: &Mark) -> Vec<usize> {
-        self.marks.iter().filter(|(_, known)| known.matches(mark)).map(|(&slot, _)| slot).collect()
-    }
-
-    pub(super) fn has(&self, slot: usize) -> bool {
-        self.document.animations.iter().any(|block| block.value.slot == slot)
+    /// The animation that counts for a slot.
+    pub(super) fn animation(&self, slot: usize) -> Option<&Animation> {
+        self.document.animations.iter().map(|block| &block.value).rfind(|it| it.slot == slot)
     }
 
     /// What a slot holds, in a form that does not depend on this file's numbering.
     pub(super) fn meaning(&self, slot: usize) -> Option<(Animation, Vec<Option<String>>)> {
-        let (mut animation, assets) =
-            ((*self.document.slots().get(&slot)?).clone(), self.document.names());
+        let (mut animation, assets) = (self.animation(slot)?.clone(), self.document.names());
         let name = |(kind, id): (Kind, &mut usize)| {
             assets.get(&(kind, std::mem::take(id))).map(|name| name.to_lowercase())
         };
@@ -125,10 +149,14 @@ impl AnimationFile {
     }
 
     /// Whether all its animations are our exports, as we wrote them.
-    pub(super) fn is_ours(&self) -> bool {
+    fn is_ours(&self) -> bool {
         !self.marks.is_empty()
             && self.edited.is_empty()
-            && self.document.slots().keys().all(|slot| self.marks.contains_key(slot))
+            && self
+                .document
+                .animations
+                .iter()
+                .all(|block| self.marks.contains_key(&block.value.slot))
     }
 
     /// The numbers that released blocks use, or those that the others do.
@@ -159,153 +187,207 @@ impl AnimationFile {
             .partition(|(key, _)| released.contains(key) && !kept.contains(key) && is_ours(key))
     }
 
-    /// The file with `entries` in place of the released blocks, and the assets it then names.
-    pub(super) fn merged(
+    /// Writes the file with `entries` in place of the released blocks. Returns the assets that it
+    /// then names. One that `may_go` is removed if nothing is left in it.
+    pub(super) fn merge(
         &self,
-        entries: &[Entry],
+        entries: &[&Entry],
+        may_go: bool,
+        outputs: &mut Outputs<'_>,
         log: &mut Diagnostics,
-    ) -> Result<(Output, Assets), Refused> {
+    ) -> Result<Assets, Refused> {
         let (mut spare, mut assets) = self.assets();
-        let is_wanted = |kind: Kind, name: &str| {
-            entries
-                .iter()
-                .flat_map(|entry| &entry.assets)
-                .any(|(key, wanted)| key.0 == kind && same(wanted, name))
+        let wanted = || entries.iter().flat_map(|entry| &entry.assets);
+        let is_wanted = |key: &(Kind, usize), name: &mut String| {
+            wanted().any(|(it, wanted)| it.0 == key.0 && same(wanted, name))
         };
-        assets.extend(
-            spare
-                .iter()
-                .filter(|(key, name)| is_wanted(key.0, name))
-                .map(|(key, name)| (*key, name.clone())),
-        );
-        spare.retain(|key, _| !assets.contains_key(key));
+        assets.extend(spare.extract_if(.., is_wanted));
         let known = assets.clone();
-        let animations = entries
-            .iter()
-            .map(|entry| self.renumbered(entry, &mut assets, log))
-            .collect::<Result<Vec<_>, _>>()?;
+        let animations = self.renumbered(entries, &mut assets, log)?;
 
         let mut edits: Vec<Edit> = Vec::new();
-        let dropped =
-            self.document.assets.iter().filter(|asset| spare.contains_key(&asset.value.0));
-        edits.extend(dropped.map(|asset| {
-            (
-                self.with_lines(asset.span.start..self.text.line_around(asset.span.start).end),
-                String::new(),
-            )
-        }));
-        let added = assets.iter().filter(|(key, _)| !known.contains_key(key));
-        edits.push(
-            self.insertion(
-                self.after_assets(),
-                added
-                    .map(|(key, name)| format!("{} {OUR_LINE}\n", print::asset_line(*key, name)))
-                    .collect(),
-            ),
-        );
-        edits.extend(self.block_edits(entries, &animations));
-
-        let text = Text::decode(&self.path, &self.text.encode(&self.edited(edits)));
-        let document = syntax::parse(&text, &mut Diagnostics::default());
-        let (slots, before) =
-            (document.as_ref().map(Document::slots).unwrap_or_default(), self.document.slots());
-        let untouched = before
-            .iter()
-            .filter(|(slot, _)| !self.released.contains(slot))
-            .map(|(_, animation)| *animation);
-        if !animations
-            .iter()
-            .chain(untouched)
-            .all(|animation| slots.get(&animation.slot) == Some(&animation))
+        for asset in self.document.assets.iter().filter(|asset| spare.contains_key(&asset.value.0))
         {
-            let problem = DAMAGED_FILE.with(format!(
-                "{} has so many flaws that adding to it would change what it means",
+            let line = asset.span.start..self.text.line_around(asset.span.start).end;
+            edits.push((self.with_lines(line), String::new()));
+        }
+        let added = assets.iter().filter(|(key, _)| !known.contains_key(key));
+        let lines =
+            added.map(|(key, name)| format!("{} {OUR_LINE}\n", print::asset_line(*key, name)));
+        edits.push(self.insertion(self.after_assets(), lines.collect()));
+        edits.extend(self.block_edits(entries, &animations, outputs));
+
+        let is_plain = self.document.is_sound && edits.iter().all(|(_, text)| text.is_ascii());
+        let edits =
+            edits.into_iter().map(|(span, text)| (span, text.replace('\n', self.newline())));
+        let mut string = splice(&self.text.string, edits);
+        if !is_plain {
+            self.confirm(&mut string, &animations, log)?;
+        }
+        if self.is_unended && string.ends_with(self.newline()) {
+            string.truncate(string.len() - self.newline().len());
+        }
+        if string.as_bytes() != EMPTY || !may_go {
+            outputs.merge(&self.path, self.text.encode(&string), self.is_ours());
+        } else if self.exists {
+            super::take_back(&self.path, |old| old.is_empty() || old == EMPTY, outputs);
+        }
+        Ok(assets)
+    }
+
+    /// Checks that the edited text of a flawed file says what it should.
+    fn confirm(
+        &self,
+        string: &mut String,
+        animations: &[Animation],
+        log: &mut Diagnostics,
+    ) -> Result<(), Refused> {
+        let text = Text::decode(&self.path, &self.text.encode(string));
+        let document = syntax::parse(&text, &mut Diagnostics::default());
+        let slots = document.as_ref().map(Document::slots).unwrap_or_default();
+        let before = self.document.slots().into_values();
+        let untouched = before.filter(|animation| !self.released.contains(&animation.slot));
+        if !animations.iter().chain(untouched).all(|it| slots.get(&it.slot) == Some(&it)) {
+            let message = format!(
+                "{} has so many flaws that changing it would change what it means",
                 self.path
-            ));
-            return Err(log.refuse(
-                problem.help("run keyferry check on it, and correct the lines that it lists"),
-            ));
+            );
+            let help = "run keyferry check on it, and correct the lines that it lists";
+            return Err(log.refuse(DAMAGED_FILE.with(message).help(help)));
         }
         // A block that lacked a brace had borrowed the file's last one, and has now left with it.
-        let unclosed = self.document.closing.is_some()
-            && document.is_ok_and(|document| document.closing.is_none());
-        let string =
-            if unclosed { format!("{}}}{}", text.string, self.newline()) } else { text.string };
-        Ok((
-            Output {
-                replaces_ours: self.is_ours(),
-                ..Output::new(&self.path, self.text.encode(&string))
-            },
-            assets,
-        ))
+        if self.document.closing.is_some() && document.is_ok_and(|it| it.closing.is_none()) {
+            string.extend(["}", self.newline()]);
+        }
+        Ok(())
     }
 
-    /// An entry's animation with this file's numbers, which are added to `assets` as needed.
+    /// The entries' animations with this file's numbers, which are added to `assets` as needed.
     fn renumbered(
         &self,
-        entry: &Entry,
+        entries: &[&Entry],
         assets: &mut Assets,
         log: &mut Diagnostics,
-    ) -> Result<Animation, Refused> {
-        let (mut animation, kept) = (entry.animation.clone(), self.used(false));
-        for (kind, id) in animation.references() {
-            let name = &entry.assets[&(kind, *id)];
-            let candidates =
-                || [*id].into_iter().filter(|&id| id < MOST_ASSETS).chain(0..MOST_ASSETS);
-            let named = candidates()
-                .find(|&id| assets.get(&(kind, id)).is_some_and(|known| same(known, name)));
-            let Some(chosen) = named.or_else(|| {
-                candidates()
-                    .find(|&id| !assets.contains_key(&(kind, id)) && !kept.contains(&(kind, id)))
-            }) else {
-                let what = if kind == Kind::Model { "models" } else { "sounds" };
-                let problem = TRACK_FULL.with(format!(
-                    "{:?} would give {} more than {MOST_ASSETS} {what}",
-                    entry.mark.clip, self.path
-                ));
-                return Err(log.refuse(
-                    problem
-                        .clip(&entry.mark.clip)
-                        .help("export fewer objects, or join parts that move together"),
-                ));
-            };
-            assets.entry((kind, chosen)).or_insert_with(|| name.clone());
-            *id = chosen;
+    ) -> Result<Vec<Animation>, Refused> {
+        let kept = self.used(false);
+        let mut animations = Vec::new();
+        for entry in entries {
+            let mut animation = entry.animation.clone();
+            for (kind, id) in animation.references() {
+                let name = &entry.assets[&(kind, *id)];
+                let candidates =
+                    || [*id].into_iter().filter(|&id| id < MOST_ASSETS).chain(0..MOST_ASSETS);
+                let is_named =
+                    |&id: &usize| assets.get(&(kind, id)).is_some_and(|it| same(it, name));
+                let is_free =
+                    |&id: &usize| !assets.contains_key(&(kind, id)) && !kept.contains(&(kind, id));
+                let Some(chosen) =
+                    candidates().find(is_named).or_else(|| candidates().find(is_free))
+                else {
+                    return Err(log.refuse(self.too_many(kind, entry, entries, assets)));
+                };
+                assets.entry((kind, chosen)).or_insert_with(|| name.clone());
+                *id = chosen;
+            }
+            animations.push(animation);
         }
-        Ok(animation)
+        Ok(animations)
     }
 
-    fn block_edits(&self, entries: &[Entry], animations: &[Animation]) -> Vec<Edit> {
+    /// `entry` is the first of `entries` for which `assets` have no room.
+    fn too_many(
+        &self,
+        kind: Kind,
+        entry: &Entry,
+        entries: &[&Entry],
+        assets: &Assets,
+    ) -> Diagnostic {
+        let all = entries.iter().flat_map(|entry| &entry.assets).chain(assets);
+        let names: BTreeSet<String> =
+            all.filter(|(key, _)| key.0 == kind).map(|(_, name)| name.to_lowercase()).collect();
+        let needed = names.len().max(MOST_ASSETS + 1);
+        let (what, clip) =
+            (if kind == Kind::Model { "models" } else { "sounds" }, entry.mark.clip());
+        let message = format!(
+            "{clip:?} would give {} {needed} {what}, and it has room for {MOST_ASSETS}",
+            self.path
+        );
+        let problem = TRACK_FULL.with(message).clip(clip).budgets(vec![super::budget(
+            what,
+            needed,
+            MOST_ASSETS,
+        )]);
+        problem.help("export fewer objects, or join parts that move together")
+    }
+
+    fn block_edits(
+        &self,
+        entries: &[&Entry],
+        animations: &[Animation],
+        outputs: &mut Outputs<'_>,
+    ) -> Vec<Edit> {
         let blocks = &self.document.animations;
         let mut leaving: Vec<_> =
             blocks.iter().filter(|block| self.released.contains(&block.value.slot)).collect();
-        let (mut edits, mut appended) = (Vec::new(), String::new());
+        let mut edits = Vec::new();
+        let mut appended = String::new();
         for (entry, animation) in entries.iter().zip(animations) {
-            let text = entry.mark.on(&print::block(animation), animation.slot);
-            let mark_holds = self.marks.get(&animation.slot).is_none_or(|mark| *mark == entry.mark);
-            match leaving
-                .iter()
-                .rposition(|block| block.value.slot == animation.slot)
-                .map(|index| leaving.remove(index))
-            {
+            let slot = animation.slot;
+            let text = entry.mark.on(&print::block(animation), slot);
+            let mark_holds = self.marks.get(&slot).is_none_or(|mark| *mark == entry.mark);
+            let place = leaving.iter().rposition(|block| block.value.slot == slot);
+            match place.map(|index| leaving.remove(index)) {
                 Some(old) if entry.is_homecoming && mark_holds && old.value == *animation => {}
-                Some(old) => edits.push((old.span.clone(), text)),
+                Some(old) => {
+                    self.displace(slot, true, outputs);
+                    edits.push((old.span.clone(), text));
+                }
                 None => appended.extend(["\n", &text, "\n"]),
             }
         }
-        edits.extend(
-            leaving.iter().map(|block| (self.with_lines(block.span.clone()), String::new())),
-        );
+        for block in leaving {
+            self.displace(block.value.slot, false, outputs);
+            edits.push((self.with_blank_line(self.with_lines(block.span.clone())), String::new()));
+        }
+        for (slot, mark) in &self.remarked {
+            let Some(block) = blocks.iter().rfind(|block| block.value.slot == *slot) else {
+                continue;
+            };
+            let text =
+                self.text.string[block.span.clone()].replace("\r\n", "\n").replace('\r', "\n");
+            edits.push((block.span.clone(), mark.instead_of_old(&text)));
+        }
         // Nobody knows where the game stops reading a flawed file, so there our blocks go before
         // the flaws.
         let last = blocks
             .last()
             .filter(|_| self.document.is_sound)
             .map(|block| self.next_line(block.span.end));
-        let last =
-            last.filter(|&offset| offset == self.text.string.len() || self.starts_line(offset));
+        let last = last.filter(|&offset| self.starts_line(offset));
         edits.push(self.insertion(last.unwrap_or_else(|| self.after_assets()), appended));
         edits
+    }
+
+    /// Has a copy kept if the block of `slot` is not simply ours.
+    fn displace(&self, slot: usize, is_replaced: bool, outputs: &mut Outputs<'_>) {
+        let what = format!("slot {slot} of {}", self.path);
+        let old = match self.marks.get(&slot) {
+            None => Ownership::Foreign,
+            Some(_) if self.edited.contains(&slot) => Ownership::Edited,
+            Some(_) => Ownership::Untouched,
+        };
+        match self.losses.get(&slot) {
+            Some(warning) => outputs.keep_copy(&self.path, warning.clone()),
+            None if is_replaced => outputs.replace_part(&self.path, &what, old),
+            None => outputs.remove_part(&self.path, &what, old),
+        }
+    }
+
+    /// Widens whole lines by the blank one before them, which a block gets as it is added.
+    fn with_blank_line(&self, lines: Range<usize>) -> Range<usize> {
+        let before = self.text.string[..lines.start].strip_suffix(self.newline());
+        let blank = before.map(str::len).filter(|&start| self.starts_line(start));
+        blank.unwrap_or(lines.start)..lines.end
     }
 
     /// After the `MODEL` and `SFX` lines that precede every animation.
@@ -349,20 +431,7 @@ impl AnimationFile {
     }
 
     fn newline(&self) -> &'static str {
-        self.text.newline().unwrap_or("\r\n")
-    }
-
-    fn edited(&self, mut edits: Vec<Edit>) -> String {
-        edits.sort_by_key(|(span, _)| (span.start, span.end));
-        let (mut result, mut done) = (String::new(), 0);
-        for (span, text) in edits {
-            result.extend([
-                &self.text.string[done..span.start.max(done)],
-                &text.replace('\n', self.newline()),
-            ]);
-            done = span.end.max(done);
-        }
-        result + &self.text.string[done..]
+        self.text.newline().unwrap_or(NEWLINE)
     }
 }
 

@@ -1,11 +1,14 @@
-//! Decides which slots each clip replaces and takes.
+//! Decides which slots an export replaces, gives up and takes.
 
 use std::collections::BTreeSet;
 
 use super::animation_file::AnimationFile;
-use super::mark::Mark;
+use super::mark::{ClipName, ExportName, Mark};
+use super::placements::ImportedRecords;
+use super::{Object, budget};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::formats::rvgl::animation::{Animation, MOST_SLOTS};
+use crate::formats::rvgl::binary::records::Record;
 use crate::formats::rvgl::codes::{TRACK_CONFLICT, TRACK_FULL, TRACK_NOTE};
 
 /// Where a clip would like to go.
@@ -22,215 +25,306 @@ pub(crate) enum SlotChoice {
 }
 
 /// What a clip says of itself when it asks for slots.
-pub(crate) struct SlotRequest<'a> {
-    pub(crate) mark: Mark,
+pub(crate) struct ClipRequest<'a> {
+    pub(crate) name: ClipName,
     pub(crate) slot_choice: SlotChoice,
     /// What it was imported as.
     pub(crate) source: Option<&'a Animation>,
+    /// The records that it was imported with, if that was from this track.
+    pub(crate) imported: Option<ImportedRecords>,
+    /// Its trigger boxes, but for those among the imported.
+    pub(crate) boxes: Vec<Record>,
+    /// What the imported boxes have become.
+    pub(crate) imported_boxes: Vec<Record>,
 }
 
-/// A clip's hold on the track.
-#[derive(Clone, Debug)]
-pub(super) struct Claim {
-    pub(super) mark: Mark,
-    pub(super) slot_choice: SlotChoice,
-    /// For a clip that came home: the mark of its slot, which may be one of several of another
-    /// export.
-    home: Option<Mark>,
-    /// Slots set aside for it, in the order it is to fill them.
-    slots: Vec<usize>,
+impl ClipRequest<'_> {
+    /// The slot that it goes home to.
+    pub(super) fn home(&self) -> Option<usize> {
+        match self.slot_choice {
+            SlotChoice::Home(slot) => Some(slot),
+            _ => None,
+        }
+    }
+
+    /// What its marks call it. The slot that it goes home to keeps its mark, so there this is for
+    /// the further ones, should it have outgrown that.
+    pub(super) fn marked_name(&self) -> ClipName {
+        if self.home().is_none() {
+            return self.name.clone();
+        }
+        let continued = |text: &String| format!("{text} (continued)");
+        ClipName { name: continued(&self.name.name), id: self.name.id.as_ref().map(continued) }
+    }
 }
 
-pub(super) struct Slots {
-    pub(super) claims: Vec<Claim>,
-    /// Not to be given to a clip that has no claim on them.
-    taken: BTreeSet<usize>,
+/// What becomes of a clip that a mark names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fate {
+    Stays,
+    /// By the clip of this index.
+    Replaced(usize),
+    Removed,
 }
 
-impl Slots {
-    /// Releases, in each file, the blocks that the clips replace. The first file is the forward
-    /// race's.
-    pub(super) fn claim(
-        slot_requests: Vec<SlotRequest<'_>>,
-        files: &mut [AnimationFile],
-        log: &mut Diagnostics,
-    ) -> Self {
+/// The clips that a change to the track is about.
+pub(super) struct Clips<'a> {
+    pub(super) export: ExportName,
+    pub(super) requests: Vec<ClipRequest<'a>>,
+    /// Whether a clip of the export that no request replaces is to go.
+    pub(super) is_removed: Box<dyn Fn(&ClipName) -> bool + 'a>,
+}
+
+impl Clips<'_> {
+    pub(super) fn fate(&self, mark: &Mark, clip: &ClipName) -> Fate {
+        if !self.export.wrote(mark) {
+            return Fate::Stays;
+        }
+        match self.requests.iter().position(|request| request.marked_name().matches(clip)) {
+            Some(index) => Fate::Replaced(index),
+            None if (self.is_removed)(clip) => Fate::Removed,
+            None => Fate::Stays,
+        }
+    }
+
+    /// The indices of the requests that replace a mark's clips.
+    pub(super) fn replacing(&self, mark: &Mark) -> Vec<usize> {
+        let index = |(clip, _): &(ClipName, _)| match self.fate(mark, clip) {
+            Fate::Replaced(index) => Some(index),
+            _ => None,
+        };
+        mark.clips.iter().filter_map(index).collect()
+    }
+
+    /// Whether a request has asked for this slot by its number.
+    pub(super) fn takes_over(&self, slot: usize) -> bool {
+        let choices = [SlotChoice::Outright(slot), SlotChoice::Home(slot)];
+        self.requests.iter().any(|request| choices.contains(&request.slot_choice))
+    }
+
+    /// Releases, in each file, the blocks that go. The first file is the forward race's.
+    pub(super) fn release(&mut self, files: &mut [AnimationFile], log: &mut Diagnostics) {
         let mut claimed = BTreeSet::new();
-        let claim = |SlotRequest { mark, slot_choice, source }| {
-            // Since the import, another export may have moved in.
-            let (file, title) = (&files[0], source.and_then(|source| source.name.as_ref()));
-            let is_let = |slot| {
-                file.marks.contains_key(&slot)
-                    && file.document.slots()[&slot].name.as_ref() != title
+        for request in &mut self.requests {
+            let (SlotChoice::Outright(slot) | SlotChoice::Home(slot)) = request.slot_choice else {
+                continue;
             };
-            let slot_choice = match slot_choice {
-                SlotChoice::Home(slot) if is_let(slot) => SlotChoice::From(0),
-                slot_choice => slot_choice,
-            };
-            if let SlotChoice::Home(slot) = slot_choice
-                && (!file.marks.contains_key(&slot) || file.edited.contains(&slot))
-                && file.document.slots().get(&slot).is_some_and(|&now| Some(now) != source)
-            {
-                let message = format!(
-                    "slot {slot} has been edited since {:?} was imported from it, and is replaced",
-                    mark.clip
-                );
-                log.push(
-                    TRACK_CONFLICT
-                        .with(message)
-                        .clip(&mark.clip)
-                        .help("to build on those edits, import the track again"),
-                );
-            }
-            Claim { mark, slot_choice, home: None, slots: Vec::new() }
-        };
-        let mut claims: Vec<Claim> = slot_requests.into_iter().map(claim).collect();
-        for claim in &mut claims {
-            match claim.slot_choice {
-                SlotChoice::Outright(slot) | SlotChoice::Home(slot) if claimed.insert(slot) => {
-                    claim.take_over(slot, files, log)
-                }
-                SlotChoice::Outright(slot) | SlotChoice::Home(slot) => {
-                    claim.slot_choice = SlotChoice::From(slot)
-                }
-                _ => {}
-            }
-        }
-        for claim in &mut claims {
-            let lowest = if let SlotChoice::From(lowest) = claim.slot_choice { lowest } else { 0 };
-            let mark = claim.mark_of(MOST_SLOTS);
-            claim.slots.extend(
-                files[0]
-                    .slots_of(&mark)
-                    .into_iter()
-                    .filter(|&slot| slot >= lowest && claimed.insert(slot)),
-            );
-            files.iter_mut().for_each(|file| file.released.extend(file.slots_of(&mark)));
-        }
-        let occupied = files.iter().flat_map(|file| {
-            file.document.slots().into_keys().filter(|slot| !file.released.contains(slot))
-        });
-        claimed.extend(occupied);
-        for claim in claims.iter_mut().filter(|claim| claim.slots.is_empty()) {
-            claim.slots.extend(if let SlotChoice::IfFree(slot) = claim.slot_choice {
-                claimed.insert(slot).then_some(slot)
+            if request.home().is_some() && has_moved_in(&files[0], slot, request.source) {
+                request.slot_choice = SlotChoice::From(0);
+                request.boxes.append(&mut request.imported_boxes);
+                request.imported = None;
+            } else if claimed.insert(slot) {
+                take_over(&self.export, request, slot, files, log);
             } else {
-                None
-            });
-        }
-        note_leftovers(&claims, &files[0], log);
-        files.iter().for_each(|file| warn_of_lost_edits(&claims, file, log));
-        Self { claims, taken: claimed }
-    }
-
-    /// The numbers of a clip's `count` slots.
-    pub(super) fn assign(
-        &mut self,
-        clip: usize,
-        count: usize,
-        log: &mut Diagnostics,
-    ) -> Result<Vec<usize>, Refused> {
-        let claim = &self.claims[clip];
-        let lowest = if let SlotChoice::From(slot) | SlotChoice::Outright(slot) = claim.slot_choice
-        {
-            slot
-        } else {
-            0
-        };
-        let free = (lowest..MOST_SLOTS).chain(0..lowest).filter(|slot| !self.taken.contains(slot));
-        let slots: Vec<usize> = claim.slots.iter().copied().chain(free).take(count).collect();
-        if slots.len() < count {
-            let problem = TRACK_FULL.with(format!(
-                "{:?} would give the track more than {MOST_SLOTS} animations",
-                claim.mark.clip
-            ));
-            return Err(log.refuse(problem.clip(&claim.mark.clip).help("export fewer objects")));
-        }
-        self.taken.extend(&slots);
-        Ok(slots)
-    }
-}
-
-impl Claim {
-    /// The mark for one of its slots. If a clip outgrows the slot it came home to, only the further
-    /// ones are its own to find again.
-    pub(super) fn mark_of(&self, slot: usize) -> Mark {
-        match &self.home {
-            Some(home) if self.slot_choice == SlotChoice::Home(slot) => home.clone(),
-            Some(_) => Mark::new(&self.mark.name, &format!("{} (continued)", self.mark.clip)),
-            None => self.mark.clone(),
-        }
-    }
-
-    fn take_over(&mut self, slot: usize, files: &mut [AnimationFile], log: &mut Diagnostics) {
-        self.slots.push(slot);
-        let (replaced, known) =
-            (files[0].document.slots().get(&slot).copied().cloned(), files[0].marks.get(&slot));
-        match (self.slot_choice, known) {
-            (SlotChoice::Home(_), known) => {
-                self.home = Some(known.unwrap_or(&self.mark).clone());
+                request.slot_choice = SlotChoice::From(slot);
             }
-            (SlotChoice::Outright(_), known)
-                if replaced.is_some() && !known.is_some_and(|known| known.matches(&self.mark)) =>
-            {
-                let name = replaced
-                    .as_ref()
-                    .and_then(|animation| animation.name.as_deref())
-                    .unwrap_or("an animation");
-                let problem = TRACK_CONFLICT
-                    .with(format!("{:?} replaces {name:?} in slot {slot}", self.mark.clip));
-                log.push(
-                    problem.clip(&self.mark.clip).help("leave the slot unset to take a free one"),
-                );
-            }
-            _ => {}
         }
-        let forward = files[0].meaning(slot);
         for file in files {
-            if file.meaning(slot) == forward {
-                file.released.insert(slot);
-            } else if file.has(slot) {
-                let problem = TRACK_CONFLICT.with(format!(
-                    "{} has an animation of its own in slot {slot}, which stays",
-                    file.path
-                ));
-                log.push(
-                    problem
-                        .clip(&self.mark.clip)
-                        .help("choose a slot that is free in both directions"),
-                );
+            for (&slot, mark) in file.marks.iter().filter(|(slot, _)| !claimed.contains(slot)) {
+                let mut left = mark.clone();
+                left.clips.retain(|(clip, _)| self.fate(mark, clip) == Fate::Stays);
+                if left.clips.is_empty() {
+                    file.released.insert(slot);
+                } else if left.clips.len() < mark.clips.len() {
+                    file.remarked.insert(slot, left);
+                }
             }
         }
     }
-}
 
-fn warn_of_lost_edits(claims: &[Claim], file: &AnimationFile, log: &mut Diagnostics) {
-    let was_imported =
-        |slot: &usize| claims.iter().any(|claim| claim.slot_choice == SlotChoice::Home(*slot));
-    for slot in file.edited.intersection(&file.released).filter(|slot| !was_imported(slot)) {
-        let problem = TRACK_CONFLICT
-            .with(format!("slot {slot} of {} has been edited by hand, and is replaced", file.path));
-        let help = "make such changes with the export's settings; or delete a block's keyferry \
-                    comments, and it is yours";
-        log.push(problem.clip(&file.marks[slot].clip).help(help));
+    /// Tells of the export's earlier clips that are not among the requests.
+    pub(super) fn note_the_others(&self, file: &AnimationFile, log: &mut Diagnostics) {
+        let brings_new_clips = self.requests.iter().any(|request| request.home().is_none());
+        let mut told: Vec<&ClipName> = Vec::new();
+        for (&slot, mark) in file
+            .marks
+            .iter()
+            .filter(|(slot, mark)| self.export.wrote(mark) && !self.takes_over(**slot))
+        {
+            for (clip, _) in &mark.clips {
+                let name = &clip.name;
+                let note = match self.fate(mark, clip) {
+                    Fate::Removed => TRACK_NOTE.with(format!(
+                        "{name:?} has left {:?}, and is removed from the track",
+                        self.export.name
+                    )),
+                    // Without an id, a renamed clip is a new one, and the old would play on
+                    // unnoticed.
+                    Fate::Stays if brings_new_clips && self.export.id.is_none() => TRACK_NOTE
+                        .with(format!(
+                            "slot {slot} still holds the clip {name:?} from an earlier export of \
+                             {:?}",
+                            mark.name
+                        ))
+                        .advise("remove what this export lacks", "sync", true),
+                    _ => continue,
+                };
+                if !told.contains(&clip) {
+                    told.push(clip);
+                    log.push(note);
+                }
+            }
+        }
+    }
+
+    /// The numbers of each object's slots. An object keeps those that held its nodes, so that what
+    /// an artist has placed by hand goes on showing the same thing. `suits` says whether an empty
+    /// slot will do for an object.
+    pub(super) fn assign(
+        &self,
+        objects: &[Object],
+        files: &[AnimationFile],
+        suits: impl Fn(usize, &Object) -> bool,
+        log: &mut Diagnostics,
+    ) -> Result<Vec<Vec<usize>>, Refused> {
+        let mut taken = occupied(files);
+        let in_use = taken.len();
+        let mut numbers = vec![Vec::new(); objects.len()];
+        let choice = |object: &Object| self.requests[object.placements[0].clip].slot_choice;
+        for (object, numbers) in objects.iter().zip(&mut numbers) {
+            if let SlotChoice::Outright(slot) | SlotChoice::Home(slot) = choice(object)
+                && objects
+                    .iter()
+                    .find(|it| choice(it) == choice(object))
+                    .is_some_and(|it| std::ptr::eq(it, object))
+            {
+                taken.insert(slot);
+                numbers.push(slot);
+            }
+        }
+
+        let released = files[0].marks.iter().filter(|(slot, _)| files[0].released.contains(slot));
+        let earlier: Vec<(usize, &Mark, Vec<usize>)> =
+            released.map(|(&slot, mark)| (slot, mark, self.replacing(mark))).collect();
+        let lowest = |object: &Object| {
+            if let SlotChoice::From(lowest) = choice(object) { lowest } else { 0 }
+        };
+        for by_nodes in [true, false] {
+            for (object, numbers) in objects.iter().zip(&mut numbers) {
+                let nodes = object.node_sums();
+                for (slot, mark, clips) in &earlier {
+                    if numbers.len() < object.slots.len()
+                        && *slot >= lowest(object)
+                        && clips.iter().any(|&clip| object.is_of(clip))
+                        && !(by_nodes && mark.nodes.is_disjoint(&nodes))
+                        && taken.insert(*slot)
+                    {
+                        numbers.push(*slot);
+                    }
+                }
+            }
+        }
+        for (object, numbers) in objects.iter().zip(&mut numbers).filter(|(_, it)| it.is_empty()) {
+            if let SlotChoice::IfFree(slot) = choice(object)
+                && taken.insert(slot)
+            {
+                numbers.push(slot);
+            }
+        }
+
+        for (object, numbers) in objects.iter().zip(&mut numbers) {
+            let from = if let SlotChoice::From(slot) | SlotChoice::Outright(slot) = choice(object) {
+                slot
+            } else {
+                0
+            };
+            let free = (from..MOST_SLOTS).chain(0..from).filter(|slot| !taken.contains(slot));
+            let suited = free.clone().filter(|&slot| suits(slot, object));
+            let others = free.filter(|&slot| !suits(slot, object));
+            numbers.extend(
+                suited.chain(others).take(object.slots.len() - numbers.len()).collect::<Vec<_>>(),
+            );
+            if numbers.len() < object.slots.len() {
+                let clip = &self.requests[object.placements[0].clip].name.name;
+                let needed =
+                    in_use + objects.iter().map(|object| object.slots.len()).sum::<usize>();
+                let message = format!(
+                    "{clip:?} would give the track {needed} animations, and it has room for \
+                     {MOST_SLOTS}"
+                );
+                let problem = TRACK_FULL
+                    .with(message)
+                    .clip(clip)
+                    .budgets(vec![budget("slots", needed, MOST_SLOTS)]);
+                return Err(
+                    log.refuse(problem.help("export fewer objects, or shorten their motion"))
+                );
+            }
+            taken.extend(numbers.iter());
+        }
+        Ok(numbers)
     }
 }
 
-/// A renamed clip is a new export, and the old one would play on unnoticed.
-fn note_leftovers(claims: &[Claim], file: &AnimationFile, log: &mut Diagnostics) {
-    let is_ours = |mark: &Mark| {
-        claims.iter().any(|claim| {
-            claim.mark.name == mark.name && !matches!(claim.slot_choice, SlotChoice::Home(_))
-        })
+/// The slots whose blocks stay in either race.
+pub(super) fn occupied(files: &[AnimationFile]) -> BTreeSet<usize> {
+    let of_file = |file: &AnimationFile| {
+        let slots = file.document.animations.iter().map(|block| block.value.slot);
+        slots.filter(|slot| !file.released.contains(slot)).collect::<Vec<_>>()
     };
-    for (slot, mark) in
-        file.marks.iter().filter(|(slot, mark)| is_ours(mark) && !file.released.contains(slot))
-    {
-        let note = TRACK_NOTE.with(format!(
-            "slot {slot} still holds the clip {:?} from an earlier export of {:?}",
-            mark.clip, mark.name
-        ));
-        let note = note.help("if that clip is gone, delete its block");
-        log.push(note.advise("if this one is its new name, replace it", "slot", slot));
+    files.iter().flat_map(of_file).collect()
+}
+
+/// Whether another export has taken a slot since `source` was imported from it.
+fn has_moved_in(file: &AnimationFile, slot: usize, source: Option<&Animation>) -> bool {
+    let title = |animation: Option<&Animation>| animation.and_then(|it| it.name.clone());
+    file.marks.contains_key(&slot) && title(file.animation(slot)) != title(source)
+}
+
+/// Releases a slot that a request has asked for by its number, and says what is lost with it.
+fn take_over(
+    export: &ExportName,
+    request: &ClipRequest<'_>,
+    slot: usize,
+    files: &mut [AnimationFile],
+    log: &mut Diagnostics,
+) {
+    let clip = &request.name.name;
+    let file = &mut files[0];
+    let mark = file.marks.get(&slot);
+    let is_untouched = mark.is_some() && !file.edited.contains(&slot);
+    let is_own = mark.is_some_and(|mark| {
+        export.wrote(mark) && mark.clips.iter().any(|(it, _)| it.matches(&request.name))
+    });
+    let loss = match (file.animation(slot), request.home()) {
+        (None, _) => None,
+        (Some(_), Some(_)) if is_untouched => None,
+        (Some(now), Some(_)) if Some(now) != request.source => Some(
+            TRACK_CONFLICT
+                .with(format!(
+                    "slot {slot} has been edited since {clip:?} was imported from it, and is \
+                     replaced"
+                ))
+                .help("to build on those edits, import the track again"),
+        ),
+        (Some(_), Some(_)) => Some(TRACK_NOTE.with(format!(
+            "{clip:?} replaces the text of slot {slot}, which it was imported from"
+        ))),
+        (Some(_), None) if is_own => None,
+        (Some(now), None) => Some(
+            TRACK_CONFLICT
+                .with(format!(
+                    "{clip:?} replaces {:?} in slot {slot}",
+                    now.name.as_deref().unwrap_or("an animation")
+                ))
+                .help("leave the slot unset to take a free one"),
+        ),
+    };
+    file.losses.extend(loss.map(|loss| (slot, loss.clip(clip))));
+
+    let forward = file.meaning(slot);
+    for file in files {
+        if file.meaning(slot) == forward {
+            file.released.insert(slot);
+        } else if file.animation(slot).is_some() {
+            let message =
+                format!("{} has an animation of its own in slot {slot}, which stays", file.path);
+            log.push(
+                TRACK_CONFLICT
+                    .with(message)
+                    .clip(clip)
+                    .help("choose a slot that is free in both directions"),
+            );
+        }
     }
 }

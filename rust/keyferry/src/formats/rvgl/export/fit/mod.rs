@@ -49,23 +49,6 @@ pub(crate) fn fit(motion: &SampledBones, goal: Goal<'_>) -> Option<Vec<Span>> {
     Some(spans)
 }
 
-/// For a goal that cannot be met: the keyframes that come closest, to within a few percent.
-pub(crate) fn closest_fit(motion: &SampledBones, goal: Goal<'_>) -> Option<Vec<Span>> {
-    let within = |tolerance: f64| fit(motion, Goal { tolerance, ..goal });
-    let looser = (1..=24).map(|step| goal.tolerance * 4.0_f64.powi(step));
-    let (mut enough, mut best) =
-        looser.into_iter().find_map(|tolerance| Some((tolerance, within(tolerance)?)))?;
-    let mut too_tight = enough / 4.0;
-    for _ in 0..5 {
-        let middle = (too_tight * enough).sqrt();
-        match within(middle) {
-            Some(spans) => (enough, best) = (middle, spans),
-            None => too_tight = middle,
-        }
-    }
-    Some(best)
-}
-
 /// The last keyframe of a path.
 #[derive(Clone, Copy)]
 struct Candidate {

@@ -97,11 +97,9 @@ fn a_blip_between_the_probes_is_kept() {
 }
 
 #[test]
-fn too_few_keyframes_give_the_closest_fit_instead() {
+fn a_fit_that_needs_too_many_keyframes_is_given_up() {
     let motion = chain(2, 5.0, |_, time| DVec3::X * (3.0 * time).sin());
-    let tight = Goal { most: 12, ..goal(&[]) };
-    assert_eq!(fit(&motion, tight), None);
-    assert!((11..=12).contains(&closest_fit(&motion, tight).unwrap().len()));
+    assert_eq!(fit(&motion, Goal { most: 12, ..goal(&[]) }), None);
 }
 
 /// The benchmark's kind of rig: 15 parts that sway by 10 to 30° at 0.03 to 0.15 Hz, for a minute.

@@ -29,7 +29,7 @@ const MOST_TURNS: usize = 2000;
 const SAME_TURN: f64 = 2e-3;
 
 pub(super) fn is_wanted(request: &Request<'_>) -> bool {
-    request.options.deform == Deform::Flipbook
+    request.deform == Deform::Flipbook
 }
 
 /// The nodes that become still meshes: those that are `bending`, and any whose material changes.

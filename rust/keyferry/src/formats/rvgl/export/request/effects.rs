@@ -20,8 +20,14 @@ pub(crate) struct Effect {
     pub(crate) effects: Effects<String>,
 }
 
-/// The request's effects in order of time. `loose` are the cues that no node holds.
-pub(super) fn gather(request: &Request<'_>, loose: &[Cue], log: &mut Diagnostics) -> Vec<Effect> {
+/// The request's effects in order of time. Besides its nodes' cues there are those `given` as
+/// options, and those `of_clip`.
+pub(super) fn gather(
+    request: &Request<'_>,
+    given: &[Cue],
+    of_clip: &[Cue],
+    log: &mut Diagnostics,
+) -> Vec<Effect> {
     let Request { scene, clip, .. } = *request;
     let nodes = || request.nodes.iter().copied();
     let moves = |node: &NodeId| clip.tracks.iter().any(|track| track.node == *node);
@@ -31,7 +37,10 @@ pub(super) fn gather(request: &Request<'_>, loose: &[Cue], log: &mut Diagnostics
     });
 
     let mut effects = Vec::new();
-    for (holder, cue) in held.chain(loose.iter().map(|cue| (first_mover, cue))) {
+    let in_extras = held.chain(of_clip.iter().map(|cue| (first_mover, cue)));
+    let in_extras = in_extras.map(|(holder, cue)| (holder, cue, Severity::Warning));
+    let in_options = given.iter().map(|cue| (first_mover, cue, Severity::Error));
+    for (holder, cue, severity) in in_extras.chain(in_options) {
         if cue.clip.as_ref().is_some_and(|name| *name != clip.name) {
             continue;
         }
@@ -40,8 +49,8 @@ pub(super) fn gather(request: &Request<'_>, loose: &[Cue], log: &mut Diagnostics
             None => holder,
         };
         match node {
-            Some(node) => effects.extend(checked(request, node, cue, log)),
-            None => log.extend(unknown_node(scene, cue)),
+            Some(node) => effects.extend(checked(request, node, cue, severity, log)),
+            None => log.extend(unknown_node(scene, cue).map(|problem| problem.severity(severity))),
         }
     }
     effects.sort_by(|a, b| a.time.total_cmp(&b.time));
@@ -70,10 +79,12 @@ fn unknown_node(scene: &Scene, cue: &Cue) -> Option<Diagnostic> {
     Some(BAD_SETTING.with(message).help(help))
 }
 
+/// `severity` is that of a mistake in the cue.
 fn checked(
     request: &Request<'_>,
     node: NodeId,
     cue: &Cue,
+    severity: Severity,
     log: &mut Diagnostics,
 ) -> Option<Effect> {
     let clip = request.clip;
@@ -81,11 +92,16 @@ fn checked(
     let subject = subject(cue, &name);
     // What a released track says is kept, whatever the manual allows.
     if let (Err(fault), None) = (cue.effects.check_ranges(), &request.import) {
-        log.push(BAD_SETTING.with(format!("{subject}: {fault}")).object(name));
+        log.push(BAD_SETTING.with(format!("{subject}: {fault}")).severity(severity).object(name));
         return None;
     }
     if cue.effects.is_empty() {
-        log.push(BAD_SETTING.with(format!("{subject} has no sound, spark or light")).object(name));
+        log.push(
+            BAD_SETTING
+                .with(format!("{subject} has no sound, spark or light"))
+                .severity(severity)
+                .object(name),
+        );
         return None;
     }
     if !(0.0..=clip.duration * (1.0 + 1e-6) + 1e-4).contains(&cue.time) {
@@ -125,7 +141,8 @@ fn warn_of_those_never_started(scene: &Scene, effects: &[Effect], log: &mut Diag
     }
 }
 
-fn sound_name(given: &str) -> String {
+/// What a sound is called in the track, from its name or its path.
+pub(crate) fn sound_name(given: &str) -> String {
     let name = crate::files::name_of(given);
     let name = if name.to_ascii_lowercase().ends_with(".wav") {
         crate::files::stem_of(name)

@@ -1,15 +1,20 @@
 //! The animation that a tree was imported from, which its extras keep as text.
 
-use super::NodeSettings;
+use glam::DQuat;
+
+use super::{NodeSettings, Request};
 use crate::diagnostic::Diagnostics;
 use crate::formats::rvgl::animation::{Animation, Assets};
+use crate::formats::rvgl::binary::records::Record;
 use crate::formats::rvgl::syntax;
+use crate::formats::rvgl::track::{ImportedRecords, RecordList};
+use crate::rig::Isometry;
 use crate::scene::{NodeId, Scene};
 use crate::text::Text;
 
 /// The animation that a tree was imported from.
 pub(crate) struct Imported {
-    pub(super) root: NodeId,
+    pub(crate) root: NodeId,
     pub(crate) animation: Animation,
     pub(crate) assets: Assets,
     /// The nodes that its bones became, each with the bone's id.
@@ -36,5 +41,43 @@ impl Imported {
             animation: document.animations.first()?.value.clone(),
             bones,
         })
+    }
+}
+
+impl Request<'_> {
+    /// The records that the imported slot had, as far as this export speaks for them.
+    pub(crate) fn imported_records(&self) -> Option<ImportedRecords> {
+        let import = self.import.as_ref()?;
+        let own = &self.node_settings[import.root.0].extras;
+        if own.placed.is_none() {
+            // The first release imported only the first copy, and kept only its pose.
+            let (translation, rotation) = own.stood?;
+            let pose = Isometry {
+                translation: translation.into(),
+                rotation: DQuat::from_array(rotation).normalize(),
+            };
+            return Some(ImportedRecords::FirstCopy(Record::object(
+                0,
+                Default::default(),
+                pose,
+                &self.axes,
+            )));
+        }
+        // A host that exports a selection leaves out copies that it has not deleted.
+        let is_complete = self.options.id.is_none() || self.options.sync;
+        let mut all = RecordList::default();
+        for extras in
+            self.node_settings.iter().map(|it| &it.extras).filter(|it| it.source == own.source)
+        {
+            all.extend_distinct(RecordList::parse(
+                extras.placed.iter().flat_map(|text| text.lines()),
+            ));
+            if is_complete {
+                all.extend_distinct(RecordList::parse(
+                    extras.copies.iter().flat_map(|text| text.lines()),
+                ));
+            }
+        }
+        Some(ImportedRecords::All(all))
     }
 }

@@ -5,26 +5,28 @@ mod imported;
 mod nodes;
 mod placement;
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use glam::DQuat;
-
-use self::effects::Effect;
+pub(super) use self::effects::{Effect, sound_name};
 use self::imported::Imported;
 use self::nodes::NodeSettings;
-use crate::diagnostic::{Diagnostics, Refused};
+pub(super) use self::placement::TriggerBox;
+use crate::diagnostic::{Diagnostics, Refused, Severity};
+use crate::export::allowance::Allowance;
 use crate::format::Context;
 use crate::formats::rvgl::animation::Mode;
 use crate::formats::rvgl::binary::collision::Surface;
-use crate::formats::rvgl::binary::records::Trigger;
-use crate::formats::rvgl::codes::TRACK_CONFLICT;
-use crate::formats::rvgl::extras;
+use crate::formats::rvgl::codes::{BAD_SETTING, TRACK_CONFLICT};
+use crate::formats::rvgl::extras::{ClipExtras, EXTRAS};
 use crate::formats::rvgl::guesses::EASINGS;
 use crate::formats::rvgl::look::LookOptions;
-use crate::formats::rvgl::options::{Cue, Settings, WriteOptions};
+use crate::formats::rvgl::options::{Deform, Settings, WriteOptions};
 use crate::formats::rvgl::track::{self, SlotChoice};
+use crate::length::Length;
 use crate::rig::Isometry;
 use crate::scene::axes::Axes;
+use crate::scene::body::Bounds;
 use crate::scene::{Clip, Easing, NodeId, Player, Scene};
 
 /// The options of the whole export.
@@ -35,16 +37,36 @@ pub(super) struct Given {
     pub(super) settings: Settings,
     /// From the game's space to glTF's.
     pub(super) axes: Axes,
+    /// The box around the track's world, in glTF's axes and metres.
+    pub(super) world: Option<Bounds>,
 }
 
+/// Metres that the error aims between when no tolerance is given. The larger is one game unit.
+pub(super) const AIMS: RangeInclusive<f64> = 0.002..=0.01;
+
+/// What is asked of a clip, or of a [`Portion`](super::portion::Portion) of one.
+#[derive(Clone)]
 pub(super) struct Request<'a> {
     pub(super) scene: &'a Scene,
+    /// What is written: the whole clip, or one period of it.
     pub(super) clip: &'a Clip,
+    /// What the result is measured against.
+    pub(super) whole_clip: &'a Clip,
+    /// How often `clip` plays in `whole_clip`.
+    pub(super) repeats: usize,
+    /// The clip's lasting id.
+    pub(super) id: Option<String>,
+    pub(super) deform: Deform,
+    pub(super) world: Option<Bounds>,
+    pub(super) allowance: Arc<Allowance>,
+    /// Metres of error that nobody would see on a model of the clip's whole size. An aim widens to
+    /// this before anything is refused; 0 if the tolerance was given.
+    pub(super) last_resort: f64,
     pub(super) options: &'a WriteOptions,
     pub(super) look: &'a LookOptions,
     /// From the game's space to glTF's.
     pub(super) axes: Axes,
-    /// In metres.
+    /// What the keyframes may cost, in metres.
     pub(super) tolerance: f64,
     /// Radius that a node without geometry is measured on, in metres.
     pub(super) shell: f64,
@@ -54,11 +76,13 @@ pub(super) struct Request<'a> {
     pub(super) node_settings: Arc<[NodeSettings]>,
     /// Of the object as a whole.
     pub(super) settings: Settings,
+    /// The same without what the roots say.
+    common: Settings,
     pub(super) slot_choice: SlotChoice,
-    pub(super) import: Option<Imported>,
+    pub(super) import: Option<Arc<Imported>>,
     /// In order of time.
     pub(super) effects: Vec<Effect>,
-    pub(super) triggers: Vec<Trigger>,
+    pub(super) triggers: Vec<TriggerBox>,
     /// From the object's space to the world.
     pub(super) placement: Isometry,
 }
@@ -72,8 +96,11 @@ impl<'a> Request<'a> {
         log: &mut Diagnostics,
     ) -> Result<Vec<Self>, Refused> {
         let node_settings: Arc<[NodeSettings]> = nodes::read(scene, log).into();
-        let request = |index| Self::new(scene, index, given, node_settings.clone(), cx, log);
-        let requests = (0..scene.clips.len()).map(request).collect();
+        let allowances = Allowance::for_each(scene, &scene.clips, cx);
+        let request = |(index, allowance)| {
+            Self::new(scene, index, given, allowance, node_settings.clone(), cx, log)
+        };
+        let requests = allowances.into_iter().enumerate().map(request).collect();
         log.stop_on_error().map(|()| requests)
     }
 
@@ -81,6 +108,7 @@ impl<'a> Request<'a> {
         scene: &'a Scene,
         index: usize,
         given: &'a Given,
+        allowance: Allowance,
         node_settings: Arc<[NodeSettings]>,
         cx: &Context<'_>,
         log: &mut Diagnostics,
@@ -92,25 +120,37 @@ impl<'a> Request<'a> {
             nodes.iter().copied().filter(|&node| scene[node].parent.is_none()).collect();
         roots.sort_by_key(|root| !animated[root.0]);
 
-        let of_clip: Settings = extras::load(&clip.extras, || clip.name.clone(), log);
-        extras::vet(&clip.extras, false, || clip.name.clone(), log);
-        let cues: Vec<Cue> =
-            given.settings.effects.iter().chain(&of_clip.effects).cloned().collect();
+        let (of_clip, own): (Settings, ClipExtras) = EXTRAS.load_two(&clip.extras, &clip.name, log);
+        let allowance = match own.tolerance {
+            Some(metres) if metres > 0.0 => {
+                let tolerance = Some(Length::Metres(metres));
+                Allowance::new(scene, clip, &Context { tolerance, ..*cx })
+            }
+            Some(_) => {
+                let message =
+                    format!("the tolerance of {:?} is ignored: it must be above 0", clip.name);
+                log.push(BAD_SETTING.with(message).severity(Severity::Warning).clip(&clip.name));
+                allowance
+            }
+            None => allowance,
+        };
+        let allowance = allowance.aiming_between(AIMS);
         // Collision said for the whole object reaches its nodes; said on a root, it stays in that
         // tree.
-        let whole = given.settings.clone().or(&of_clip);
+        let common = given.settings.clone().or(&of_clip);
         let settings = Settings {
-            collision: whole.collision,
-            surface: whole.surface,
+            collision: common.collision,
+            surface: common.surface,
             ..roots
                 .iter()
-                .fold(whole, |settings, root| settings.or(&node_settings[root.0].settings))
+                .fold(common.clone(), |settings, root| settings.or(&node_settings[root.0].settings))
         };
 
         let mut imports =
             roots.iter().filter_map(|&root| Imported::of(scene, root, &nodes, &node_settings));
         let import = imports.next();
-        for other in imports {
+        let slot = import.as_ref().map(|import| import.animation.slot);
+        for other in imports.filter(|other| Some(other.animation.slot) != slot) {
             let name = scene.label(other.root);
             let message = format!(
                 "{name:?}, imported from slot {}, becomes part of {:?}",
@@ -129,13 +169,21 @@ impl<'a> Request<'a> {
             options: &given.options,
             look: &given.look,
             axes: given.axes,
-            tolerance: cx.tolerance_for(size.diagonal),
+            whole_clip: clip,
+            repeats: 1,
+            id: own.id.filter(|id| !id.is_empty()),
+            deform: own.deform.unwrap_or(given.options.deform),
+            world: given.world,
+            tolerance: allowance.least_room(),
+            last_resort: if allowance.is_given() { 0.0 } else { 0.001 * size.diagonal },
+            allowance: Arc::new(allowance),
+            common,
             shell: size.shell,
             nodes,
             node_settings,
             settings,
             slot_choice: SlotChoice::From(0),
-            import,
+            import: import.map(Arc::new),
             effects: Vec::new(),
             triggers: Vec::new(),
             placement: Isometry::IDENTITY,
@@ -146,9 +194,9 @@ impl<'a> Request<'a> {
             None => request.slot_from_extras(&animated, cx),
         };
         let start = Player::new(scene, Some(clip)).at(0.0);
-        request.effects = effects::gather(&request, &cues, log);
+        request.effects = effects::gather(&request, &given.settings.effects, &of_clip.effects, log);
         request.triggers = placement::triggers(&request, &boxes, &start, log);
-        request.placement = placement::origin(&request, &start);
+
         request
     }
 
@@ -177,24 +225,15 @@ impl<'a> Request<'a> {
     pub(super) fn surface_of(&self, node: NodeId) -> Option<Surface> {
         let own = &self.node_settings[node.0].settings;
         let surface = self.settings.surface.or(own.surface);
-        let collides = self.settings.collision.or(own.collision).unwrap_or(surface.is_some());
+        let only_collides = self.node_settings[node.0].extras.collision_only == Some(true);
+        let collides =
+            only_collides || self.settings.collision.or(own.collision).unwrap_or(surface.is_some());
         collides.then(|| surface.unwrap_or_default())
     }
 
     pub(super) fn mode(&self) -> Mode {
         let plays_once = self.clip.extras.get("looping") == Some(&false.into());
         self.settings.mode.unwrap_or(if plays_once { Mode::Once } else { Mode::Loop })
-    }
-
-    /// Whether it is an import whose root stands where it did.
-    pub(super) fn is_unmoved(&self) -> bool {
-        let stood =
-            self.import.as_ref().and_then(|import| self.node_settings[import.root.0].extras.stood);
-        stood.is_some_and(|(translation, rotation)| {
-            let stood =
-                Isometry { translation: translation.into(), rotation: DQuat::from_array(rotation) };
-            stood.distance(&self.placement, 1.0) <= 1e-4 * (1.0 + stood.translation.length())
-        })
     }
 
     pub(super) fn needs_trigger(&self) -> bool {

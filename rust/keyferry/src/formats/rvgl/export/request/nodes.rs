@@ -1,7 +1,8 @@
 //! What each node's extras say.
 
-use crate::diagnostic::Diagnostics;
-use crate::formats::rvgl::extras::{self, NodeExtras};
+use crate::diagnostic::{Diagnostics, Severity};
+use crate::formats::rvgl::codes::BAD_SETTING;
+use crate::formats::rvgl::extras::{EXTRAS, NodeExtras};
 use crate::formats::rvgl::import::PLACEHOLDER_FACES;
 use crate::formats::rvgl::options::Settings;
 use crate::scene::Scene;
@@ -18,10 +19,12 @@ pub(super) fn read(scene: &Scene, log: &mut Diagnostics) -> Vec<NodeSettings> {
     let mut all = vec![NodeSettings::default(); scene.nodes.len()];
     for id in scene.parents_first() {
         let node = &scene[id];
-        let owner = || scene.label(id);
-        extras::vet(&node.extras, node.parent.is_some(), owner, log);
-        let mut settings: Settings = extras::load(&node.extras, owner, log);
-        let mut extras: NodeExtras = extras::load(&node.extras, owner, log);
+        let owner = scene.label(id);
+        let (mut settings, mut extras): (Settings, NodeExtras) =
+            EXTRAS.load_two(&node.extras, &owner, log);
+        if node.parent.is_some() {
+            warn_of_object_settings(&settings, &owner, log);
+        }
         // An imported mesh had its own collision file or none, whatever its parent had.
         if let (Some(parent), None) = (node.parent, &extras.model) {
             let inherited = &all[parent.0].settings;
@@ -40,6 +43,20 @@ pub(super) fn read(scene: &Scene, log: &mut Diagnostics) -> Vec<NodeSettings> {
         all[id.0] = NodeSettings { settings, extras };
     }
     all
+}
+
+/// Warns of settings that speak of a whole object, on a node that is only a part of one.
+fn warn_of_object_settings(settings: &Settings, owner: &str, log: &mut Diagnostics) {
+    let fields = serde_json::json!(settings);
+    for (key, value) in fields.as_object().into_iter().flatten() {
+        if !value.is_null() && !matches!(key.as_str(), "collision" | "surface" | "effects") {
+            let message = format!(
+                "the RVGL setting {key} of {owner:?} counts only on a node without a parent"
+            );
+            let problem = BAD_SETTING.with(message).severity(Severity::Warning).object(owner);
+            log.push(problem.help("move it to the top of the tree"));
+        }
+    }
 }
 
 /// Whether a name can stand between the quotes of a `MODEL` or `SFX` line.
