@@ -25,6 +25,9 @@ pub struct Context<'a> {
     pub tolerance: Option<Length>,
     /// The name of the folder that holds the main file.
     pub(crate) folder_name: &'a str,
+    /// The names of the folder above the root and of the root, if that is one of the format's
+    /// `root_folders` on a disk.
+    pub(crate) named_root: Option<(&'a str, &'a str)>,
     /// Files that the user named in an option, by the path they typed. No root confines them.
     pub(crate) named_files: &'a dyn Resolver,
     /// The options make the clips join those of another model, so they need not be a whole set.
@@ -44,6 +47,7 @@ impl<'a> Context<'a> {
             options,
             tolerance: None,
             folder_name,
+            named_root: None,
             named_files: files,
             adds_clips: options.0.contains_key("base"),
             cancelled: &NEVER,

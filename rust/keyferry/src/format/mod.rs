@@ -119,6 +119,9 @@ pub struct Description {
     /// Its game takes only `a-z`, `0-9`, `_`, `-` and `.` in the names of files and folders.
     #[serde(skip)]
     pub(crate) plain_names: bool,
+    /// The only files above one of the `root_folders` that it may use, each as `../NAME`.
+    #[serde(skip)]
+    pub(crate) beside_root: &'static [&'static str],
     /// It holds a scene as it is, where a game's format makes an object of each clip.
     #[serde(skip)]
     pub(crate) keeps_scene: bool,

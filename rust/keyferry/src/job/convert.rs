@@ -169,8 +169,11 @@ impl Conversion<'_> {
     ) -> Result<Export<'c>, Refused> {
         let destination = view.destination;
         let folder_name = destination.folder_name();
-        let cx =
-            Context { folder_name: &folder_name, ..self.job.context(destination.main(), view) };
+        let cx = Context {
+            folder_name: &folder_name,
+            named_root: destination.folder().and_then(|folder| folder.named_root()),
+            ..self.job.context(destination.main(), view)
+        };
         let stamp = Stamp::of(reading, destination, self.writer);
         if let Some((earlier, paths)) = stamp.as_ref().and_then(Stamp::recall) {
             *report = earlier;

@@ -41,8 +41,10 @@ impl Job<'_> {
     ) -> Result<Delivery<'a>, Refused> {
         let destination = view.destination;
         let paths = || written.files.iter().map(|file| &file.path).chain(&written.removed);
-        let is_stray =
-            |path: &&String| *path != destination.main() && (path.is_empty() || !is_plain(path));
+        let is_beside = |path: &str| destination.folder().is_some_and(|it| it.is_beside_root(path));
+        let is_stray = |path: &&String| {
+            *path != destination.main() && !is_beside(path) && (path.is_empty() || !is_plain(path))
+        };
         log.refuse_all(paths().filter(is_stray).map(|path| {
             OUTSIDE_ROOT.with(format!("{path:?} would lie outside the output's folder"))
         }))?;

@@ -194,10 +194,14 @@ impl<'a> Reading<'a> {
         let searched = searched.and_then(|searched| real_path(searched).ok());
         wider.iter().chain(&searched).for_each(|wider| folder.allow_links_into(wider));
         let (bytes, reader) = self.identify(&folder.main, &Watched::on_disk(self, &folder), log)?;
-        folder.rise_to_named(&reader.description.root_folders);
+        folder.rise_to_named(&reader.description);
         wider.inspect(|wider| folder.rise_to(wider));
         let (files, folder_name) = (Watched::on_disk(self, &folder), folder.folder_name());
-        let cx = Context { folder_name: &folder_name, ..self.job.context(&folder.main, &files) };
+        let cx = Context {
+            folder_name: &folder_name,
+            named_root: folder.named_root(),
+            ..self.job.context(&folder.main, &files)
+        };
         self.parse(reader, &bytes, cx, purpose, report, log)
     }
 

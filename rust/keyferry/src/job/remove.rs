@@ -65,7 +65,11 @@ impl Job<'_> {
         let overlay = Overlay::default();
         let view = View::new(destination, &overlay);
         let folder_name = destination.folder_name();
-        let cx = Context { folder_name: &folder_name, ..self.context(destination.main(), &view) };
+        let cx = Context {
+            folder_name: &folder_name,
+            named_root: destination.folder().and_then(|folder| folder.named_root()),
+            ..self.context(destination.main(), &view)
+        };
         let written = self.without_export(format, name, cx, &report.input, log)?;
         let delivery = self.deliver(&written, &view, &workspace, report, log)?;
         if destination.folder().is_none() {

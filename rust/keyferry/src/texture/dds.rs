@@ -88,6 +88,8 @@ pub(crate) fn encode_as(
 fn header(width: u32, height: u32, levels: u32, top_bytes: usize, format: &[u8; 4]) -> Vec<u8> {
     /// Says that the caps, height, width, pixel format, mipmap count and linear size are filled in.
     const FIELDS: u32 = 0xA_1007;
+    /// Transport Fever 3 may take a texture with another depth for missing.
+    const DEPTH: u32 = 1;
     const NAMED_FORMAT: u32 = 0x4;
     const TEXTURE_WITH_MIPMAPS: u32 = 0x40_1008;
     let mut words = [0; 32];
@@ -98,7 +100,7 @@ fn header(width: u32, height: u32, levels: u32, top_bytes: usize, format: &[u8; 
         height,
         width,
         top_bytes as u32,
-        0,
+        DEPTH,
         levels,
     ]);
     words[19..22].copy_from_slice(&[32, NAMED_FORMAT, u32::from_le_bytes(*format)]);

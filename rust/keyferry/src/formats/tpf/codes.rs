@@ -7,9 +7,10 @@ codes! {
     /// returns a table. The message is Lua's own. A missing comma or brace is the usual cause.
     LUA_ERROR = Error "tpf-lua-error";
 
-    /// A file uses a part of Lua that Keyferry does not offer: `os`, `io`, `debug`, `package`,
-    /// `coroutine`, loading code from text or files, bytecode, or finalizers. A model from a
-    /// stranger must not reach your computer, and a model needs none of these. Remove the call.
+    /// A file uses a part of Lua that Keyferry does not offer: `os`, `io`, `debug` (but for
+    /// `getinfo`), `package`, `coroutine`, loading code from text or files, bytecode, or
+    /// finalizers. A model from a stranger must not reach your computer, and a model needs none of
+    /// these. Remove the call.
     LUA_FORBIDDEN = Error "tpf-lua-forbidden";
 
     /// A file ran too long, took too much memory, or returned a table without end. The limits lie
@@ -68,7 +69,8 @@ codes! {
 
     /// A node has the events of two position cases, such as `front_forward_parts` and
     /// `back_backward_parts`. One of them is always off, so the node never shows. Give each case a
-    /// node of its own with the same mesh; an export does so for a node marked with both.
+    /// node of its own with the same mesh; an export does so for a node marked with both. As a
+    /// warning, it also concerns a node that serves as two lights.
     TWO_POSITIONS = Error "tpf-two-positions";
 
     /// A vehicle has parts or seats for running backward, or leads, ends or powers a reversible

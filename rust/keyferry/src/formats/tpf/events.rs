@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use self::Carrier::{Air, Rail, Road, Ship, Static, Tram};
 use self::Timing::{Loop, Once, Other, Slider};
+use super::lua::Value;
 
 /// What kind of thing a model is, as far as its animation goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -18,6 +19,42 @@ pub(super) enum Carrier {
     Ship,
     #[serde(rename = "none")]
     Static,
+}
+
+impl Carrier {
+    /// The kind of vehicle that a model's metadata describes.
+    pub(super) fn of(metadata: &Value) -> Option<Self> {
+        let blocks = [
+            ("railVehicle", Rail),
+            ("roadVehicle", Road),
+            ("airVehicle", Air),
+            ("waterVehicle", Ship),
+        ];
+        let by_block = blocks.into_iter().find(|(key, _)| !metadata[*key].is_nil());
+        let said = metadata["transportVehicle"]["carrier"].text().and_then(Self::named);
+        said.or(by_block.map(|(_, carrier)| carrier))
+    }
+
+    /// The kind that the game keeps in a folder such as `vehicle/tram/`.
+    pub(super) fn of_folder(path: &str) -> Option<Self> {
+        Self::named(path.split_once("vehicle/")?.1.split('/').next()?)
+    }
+
+    /// By any of the words that the game has for it.
+    pub(super) fn named(word: &str) -> Option<Self> {
+        match word.to_ascii_lowercase().as_str() {
+            "rail" | "train" | "tiltingtrain" | "waggon" => Some(Rail),
+            "tram" => Some(Tram),
+            "road" | "bus" | "truck" | "car" => Some(Road),
+            "air" | "plane" => Some(Air),
+            "ship" | "water" => Some(Ship),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_on_rails(self) -> bool {
+        ON_RAILS.contains(&self)
+    }
 }
 
 /// A transformator of the base game.

@@ -15,6 +15,7 @@ mod import;
 mod lua;
 mod material;
 mod mesh;
+mod mod_folder;
 mod model;
 mod options;
 mod playback;
@@ -48,6 +49,7 @@ impl Format for TransportFever {
             extensions: vec!["mdl".into()],
             companions: COMPANIONS.map(String::from).into(),
             root_folders: vec!["content".into(), "res".into()],
+            beside_root: &mod_folder::BESIDE_ROOT,
             rules: Some("tpf".into()),
             read_options: schema::<ReadOptions>(),
             write_options: schema::<WriteOptions>(),
@@ -76,7 +78,7 @@ impl Format for TransportFever {
         log: &mut Diagnostics,
     ) -> Result<Scene, Refused> {
         let options = cx.options.parse(log)?;
-        let resources = Resources::new(cx.files, cx.path);
+        let resources = Resources::new(cx);
         let document =
             resources.evaluate(&File { path: cx.path.to_owned(), bytes: bytes.clone() }, log)?;
         import::scene(document, &resources, &options, cx, log)
@@ -84,11 +86,8 @@ impl Format for TransportFever {
 
     fn check(&self, bytes: &Bytes, cx: &Context<'_>, log: &mut Diagnostics) -> Result<(), Refused> {
         let mut found = Diagnostics::default();
-        let verdict = check::file(
-            &File { path: cx.path.to_owned(), bytes: bytes.clone() },
-            cx.files,
-            &mut found,
-        );
+        let verdict =
+            check::file(&File { path: cx.path.to_owned(), bytes: bytes.clone() }, cx, &mut found);
         // Checking loads the model again, and reading has already reported part of what that finds.
         let new: Vec<_> =
             found.into_iter().filter(|problem| !log.as_slice().contains(problem)).collect();

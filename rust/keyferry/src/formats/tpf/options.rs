@@ -28,7 +28,8 @@ pub(super) enum LodChoice {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct WriteOptions {
-    /// The game to write for. Default: `tf3`; clips added to an existing model follow that model.
+    /// The game to write for. Default: that of the model that is there, else the one that the
+    /// folder shows, else `tf3`.
     pub(super) game: Option<Game>,
     /// What to do with a model that is already there.
     pub(super) mode: Mode,

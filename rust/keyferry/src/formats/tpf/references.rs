@@ -85,6 +85,8 @@ pub(super) struct Layout {
     pub(super) res: String,
     /// Transport Fever 3's `content/`.
     pub(super) content: String,
+    /// What Transport Fever 3's references call this mod.
+    pub(super) mod_id: Option<String>,
 }
 
 impl Layout {
@@ -96,11 +98,21 @@ impl Layout {
         Self {
             res: path[..res].to_owned(),
             content: path[..through("/content/").unwrap_or(0)].to_owned(),
+            mod_id: None,
+        }
+    }
+
+    /// In the mod `trams`, `trams::/a.msh` means what `/a.msh` does.
+    pub(super) fn without_own_id<'r>(&self, reference: &'r str) -> &'r str {
+        match reference.split_once("::") {
+            Some((id, path)) if Some(id) == self.mod_id.as_deref() => path,
+            _ => reference,
         }
     }
 
     /// Follows a reference in the file `from`.
     pub(super) fn resolve(&self, game: Game, kind: Kind, from: &str, reference: &str) -> Target {
+        let reference = self.without_own_id(reference);
         let joined = match (game, reference.strip_prefix('/')) {
             (Game::Tf3, _) if reference.contains("::") => return Target::Elsewhere,
             (Game::Tf3, Some(absolute)) => files::join(&self.content, absolute),
@@ -114,6 +126,7 @@ impl Layout {
 
     /// A reference that means the same in every file of the mod.
     pub(super) fn anchored(&self, game: Game, from: &str, reference: &str) -> String {
+        let reference = self.without_own_id(reference);
         let folder = folder_of(from.strip_prefix(&self.content).unwrap_or(from));
         let (tree, path) = reference.split_at(reference.find("::").map_or(0, |at| at + 2));
         match game {

@@ -6,14 +6,18 @@ use std::rc::Rc;
 
 use super::codes::MISSING_FILE;
 use super::lua::{Document, Sandbox};
+use super::mod_folder::ModFolder;
 use super::references::{Game, Kind, Layout, Target};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::{self, File, OUTSIDE_ROOT, Resolver};
+use crate::format::Context;
 
 /// The mod around one model.
 pub(super) struct Resources<'a> {
     pub(super) files: &'a dyn Resolver,
     pub(super) layout: Layout,
+    /// The root as scripts see it, which shows nothing of the computer.
+    root: String,
     sandbox: Sandbox,
     documents: RefCell<HashMap<String, Result<Rc<Document>, Refused>>>,
     reported: RefCell<HashSet<String>>,
@@ -41,27 +45,32 @@ impl Link {
 }
 
 impl<'a> Resources<'a> {
-    pub(super) fn new(files: &'a dyn Resolver, main: &str) -> Self {
-        let (documents, reported) = Default::default();
-        Self { files, layout: Layout::around(main), sandbox: Sandbox::new(), documents, reported }
+    pub(super) fn new(cx: &Context<'a>) -> Self {
+        let mod_id = ModFolder::around(cx).and_then(|folder| folder.id(cx));
+        Self {
+            files: cx.files,
+            layout: Layout { mod_id, ..Layout::around(cx.path) },
+            root: cx
+                .named_root
+                .map_or("./".to_owned(), |(above, root)| format!("./{above}/{root}/")),
+            sandbox: Sandbox::new(),
+            documents: RefCell::default(),
+            reported: RefCell::default(),
+        }
     }
 
     pub(super) fn evaluate(&self, file: &File, log: &mut Diagnostics) -> Result<Document, Refused> {
-        self.sandbox.evaluate(file, &|name| self.script(&file.path, name), log)
+        self.sandbox.evaluate(file, &|name| self.script(&file.path, name), &self.root, log)
     }
 
     /// `require "a.b"` is `res/scripts/a/b.lua`; a name that ends in `.lua` is a Transport Fever 3
     /// reference.
     fn script(&self, from: &str, name: &str) -> Option<File> {
-        match name.ends_with(".lua") {
-            true => self.peek(&Link::new(Game::Tf3, Kind::Script, from, name)),
-            false => self.peek(&Link::new(
-                Game::Tf2,
-                Kind::Script,
-                from,
-                &(name.replace('.', "/") + ".lua"),
-            )),
+        if name.ends_with(".lua") {
+            return self.peek(&Link::new(Game::Tf3, Kind::Script, from, name));
         }
+        let reference = name.replace('.', "/") + ".lua";
+        self.peek(&Link::new(Game::Tf2, Kind::Script, from, &reference))
     }
 
     pub(super) fn target(&self, link: &Link) -> Target {

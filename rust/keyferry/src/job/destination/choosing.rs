@@ -110,7 +110,7 @@ impl Job<'_> {
         }
         let mut folder = Folder::around(main, main == target.path())
             .map_err(|error| unwritable(main, &error))?;
-        folder.rise_to_named(&format.root_folders);
+        folder.rise_to_named(format);
         if let Some(wider) = self.wider_root() {
             folder.allow_links_into(&wider);
         }

@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{TEMPORARY, name_of, read_file, real_path};
 use crate::files::{self, Resolver};
+use crate::format::Description;
 use crate::job::MapFile;
 
 /// Tells a file from the same one saved again, without reading it.
@@ -36,6 +37,8 @@ pub(crate) struct Folder {
     /// The user named the main file, so it may be a link to anywhere.
     trusts_main: bool,
     map_file: Option<MapFile>,
+    /// The files above the root that may be used all the same, while it is a format's named root.
+    beside_root: Option<&'static [&'static str]>,
 }
 
 impl Folder {
@@ -45,19 +48,31 @@ impl Folder {
             (file.parent().unwrap_or(file).to_owned(), file.file_name().unwrap_or_default());
         let root = real_path(&shown)?;
         let (main, main_place) = (name.to_string_lossy().into_owned(), root.join(name));
-        Ok(Self { fence: root.clone(), root, shown, main, main_place, trusts_main, map_file: None })
+        Ok(Self {
+            fence: root.clone(),
+            root,
+            shown,
+            main,
+            main_place,
+            trusts_main,
+            map_file: None,
+            beside_root: None,
+        })
     }
 
     pub(crate) fn mapped_with(self, map_file: Option<MapFile>) -> Self {
         Self { map_file, ..self }
     }
 
-    /// Moves the root up to the nearest folder that has one of `names`, if there is one.
-    pub(crate) fn rise_to_named(&mut self, names: &[String]) {
+    /// Moves the root up to the nearest folder that has one of the format's names for it, if there
+    /// is one.
+    pub(crate) fn rise_to_named(&mut self, format: &Description) {
+        let names = &format.root_folders;
         let is_named =
             |folder: &&Path| names.iter().any(|name| name.eq_ignore_ascii_case(&name_of(folder)));
         if let Some(root) = self.root.ancestors().find(is_named).map(Path::to_owned) {
             self.rise_to(&root);
+            self.beside_root = Some(format.beside_root);
         }
     }
 
@@ -68,6 +83,7 @@ impl Folder {
             let spelled_alike =
                 self.shown.file_name() == self.root.file_name() && !self.shown.is_symlink();
             self.root.pop();
+            self.beside_root = None;
             if spelled_alike { _ = self.shown.pop() } else { self.shown.push("..") }
         }
         self.allow_links_into(wider);
@@ -83,6 +99,18 @@ impl Folder {
     /// The real name of the folder that holds the main file, even if the user wrote `.`.
     pub(crate) fn folder_name(&self) -> String {
         self.main_place.parent().map(name_of).unwrap_or_default()
+    }
+
+    /// The names of the folder above the root and of the root, if the format has named the root.
+    pub(crate) fn named_root(&self) -> Option<(&str, &str)> {
+        let mut names = self.root.iter().rev().map(|name| name.to_str().unwrap_or_default());
+        let (root, above) = names.next().zip(names.next())?;
+        self.beside_root.map(|_| (above, root))
+    }
+
+    /// Whether `path` is one of the format's files above its named root.
+    pub(crate) fn is_beside_root(&self, path: &str) -> bool {
+        self.beside_root.is_some_and(|paths| paths.contains(&path))
     }
 
     pub(super) fn root(&self) -> &Path {
@@ -108,7 +136,7 @@ impl Folder {
     /// Removes the folders below the root that the removal of the file at `path` has left empty.
     pub(super) fn remove_empty_folders_around(&self, path: &str) {
         let mut folder = files::folder_of(path);
-        while !folder.is_empty() && fs::remove_dir(self.place(folder)).is_ok() {
+        while !matches!(folder, "" | "..") && fs::remove_dir(self.place(folder)).is_ok() {
             folder = files::folder_of(folder);
         }
     }
@@ -116,7 +144,13 @@ impl Folder {
     /// A path as the user would spell it.
     pub(crate) fn shown(&self, path: &str) -> String {
         let mut shown = self.shown.clone();
-        shown.extend(path.split('/'));
+        let above = path
+            .strip_prefix("../")
+            .filter(|_| shown.file_name() == self.root.file_name() && !shown.is_symlink());
+        if above.is_some() {
+            shown.pop();
+        }
+        shown.extend(above.unwrap_or(path).split('/'));
         shown.to_string_lossy().into_owned()
     }
 
@@ -126,7 +160,11 @@ impl Folder {
             return self.main_place.clone();
         }
         let mut place = self.root.clone();
-        place.extend(path.split('/').filter(|part| !part.is_empty()));
+        let above = path.strip_prefix("../").filter(|_| self.is_beside_root(path));
+        if above.is_some() {
+            place.pop();
+        }
+        place.extend(above.unwrap_or(path).split('/').filter(|part| !part.is_empty()));
         place
     }
 
@@ -134,11 +172,13 @@ impl Folder {
     pub(crate) fn resolve(&self, path: &str) -> io::Result<PathBuf> {
         let outside = |why: &str| io::Error::new(ErrorKind::PermissionDenied, why);
         let is_main = path == self.main;
-        if !is_main && !is_plain(path) {
+        let is_beside = self.is_beside_root(path);
+        if !is_main && !is_beside && !is_plain(path) {
             return Err(outside("it lies outside the folder that this job may use"));
         }
         let real = real_path(&self.place(path))?;
-        if real.starts_with(&self.fence) || (is_main && self.trusts_main) {
+        let is_no_link = is_beside && real == self.place(path);
+        if real.starts_with(&self.fence) || is_no_link || (is_main && self.trusts_main) {
             return Ok(real);
         }
         Err(outside(

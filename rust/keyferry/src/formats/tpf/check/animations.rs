@@ -2,7 +2,7 @@
 
 use glam::DMat3;
 
-use super::{Checker, listed};
+use super::{Checker, listed, warning};
 use crate::formats::tpf::codes::{
     BAD_TRACK, COARSE_ROTATION, DOOR_DELAY, EVENT_LENGTH, LATE_START, LOD_NOT_ANIMATED, OPEN_CLOSE,
     OPEN_LOOP, TWO_POSITIONS, UNPAIRED_EVENT,
@@ -128,6 +128,15 @@ impl Checker<'_> {
                 .with(message)
                 .help("give each case a node of its own with the same mesh");
             self.report_on(self.since_tf3(problem), part, "animations");
+        }
+        let lights =
+            STATES.iter().filter(|state| state.name.contains("light") && has(&state.event(false)));
+        if lights.clone().count() > 1 {
+            let lights = listed(lights.map(|state| state.name));
+            let problem = TWO_POSITIONS
+                .with(format!("{name:?} serves as {lights}, so it shows only while all are on"));
+            let problem = problem.help("give each light a node of its own with the same mesh");
+            self.report_on(warning(problem), part, "animations");
         }
     }
 

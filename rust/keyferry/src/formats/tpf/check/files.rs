@@ -72,7 +72,10 @@ impl Checker<'_> {
             ),
             (Target::Elsewhere, _) => return false,
             _ => {
-                if let (Game::Tf3, Some(problem)) = (self.game, misspelling(reference, reference)) {
+                if let (Game::Tf3, Some(problem)) = (
+                    self.game,
+                    misspelling(reference, self.resources.layout.without_own_id(reference)),
+                ) {
                     self.report(problem, at, key);
                 }
                 return self.resources.file(link, self.log).is_ok_and(|file| file.is_some());

@@ -7,12 +7,14 @@ mod vehicle;
 
 use std::collections::HashSet;
 
+use super::events::{Carrier, Stock};
 use super::lua::{Document, Value};
 use super::model::{Model, Part};
 use super::references::{Game, Kind};
 use super::resources::{Link, Resources};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
-use crate::files::{File, Resolver};
+use crate::files::File;
+use crate::format::Context;
 
 /// Checks one file of a mod.
 struct Checker<'a> {
@@ -24,12 +26,8 @@ struct Checker<'a> {
     said: HashSet<String>,
 }
 
-pub(super) fn file(
-    file: &File,
-    files: &dyn Resolver,
-    log: &mut Diagnostics,
-) -> Result<(), Refused> {
-    let resources = &Resources::new(files, &file.path);
+pub(super) fn file(file: &File, cx: &Context<'_>, log: &mut Diagnostics) -> Result<(), Refused> {
+    let resources = &Resources::new(cx);
     let document = resources.evaluate(file, log)?;
     let name = file.path.to_lowercase();
     if name.ends_with(".lua") {
@@ -59,6 +57,12 @@ pub(super) fn file(
         checker.vehicle(&model);
     }
     log.stop_on_error()
+}
+
+/// The kind of vehicle that a model is, by its metadata or else by its transformator.
+fn carrier_of(model: &Model) -> Option<Carrier> {
+    let transformator = &model.metadata()["transformatorConfig"]["transformator"]["name"];
+    Carrier::of(model.metadata()).or_else(|| Some(Stock::named(transformator.text()?)?.carrier))
 }
 
 impl Checker<'_> {

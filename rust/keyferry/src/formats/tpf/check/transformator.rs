@@ -1,6 +1,8 @@
 //! Whether anything fires the model's events.
 
-use super::{Checker, warning};
+use std::collections::BTreeMap;
+
+use super::{Checker, carrier_of, warning};
 use crate::files::File;
 use crate::formats::tpf::codes::{LOD_NOT_ANIMATED, TRANSFORMATOR, UNKNOWN_EVENT};
 use crate::formats::tpf::events::{self, STOCK, Stock};
@@ -8,7 +10,7 @@ use crate::formats::tpf::lua::{Document, Value, quote};
 use crate::formats::tpf::model::Model;
 use crate::formats::tpf::references::{Game, Kind, Target};
 use crate::formats::tpf::resources::Link;
-use crate::names::nearest;
+use crate::names::{did_you_mean, nearest};
 use crate::text::Text;
 
 const SCRIPTS: [&str; 4] = ["updateScript", "updateParticleSystemScript", EMITTABLE, EMITTED];
@@ -113,10 +115,8 @@ impl Checker<'_> {
         let mut update = Some(String::new());
         for (key, entry) in file.value.fields() {
             if !SCRIPTS.contains(&key) {
-                let help = nearest(key, SCRIPTS).map_or_else(
-                    || format!("its keys are {}", SCRIPTS.join(", ")),
-                    |near| format!("did you mean {near}?"),
-                );
+                let help = did_you_mean(key, SCRIPTS)
+                    .unwrap_or_else(|| format!("its keys are {}", SCRIPTS.join(", ")));
                 problems.push((
                     TRANSFORMATOR
                         .with(format!("{:?} has the unknown key {key:?}", file.path))
@@ -212,13 +212,18 @@ impl Checker<'_> {
                 )
             }
         };
-        let known =
-            if matches!(firing, Firing::Script(_)) { events::fired(None) } else { Vec::new() };
+        // A slip on an aircraft is no slip for an event of trains.
+        let suitable = events::fired(carrier_of(model));
+        let fallback = if matches!(firing, Firing::Script(_)) { &suitable[..] } else { &[] };
         // Before Transport Fever 3, states are lists in the metadata.
         fired.retain(|event| self.game == Game::Tf3 || events::switch(event).is_none());
-        for (part, event) in
-            model.parts().flat_map(|part| part.entries.keys().map(move |event| (part, event)))
-        {
+        let mut first_parts = BTreeMap::new();
+        for part in model.parts() {
+            for event in part.entries.keys() {
+                first_parts.entry(event).or_insert(part);
+            }
+        }
+        for (event, part) in first_parts {
             // A script may put `_on` and `_off` together.
             let spelled = quote(events::switch(event).map_or(event, |(name, _)| name));
             if fired.contains(event)
@@ -226,8 +231,9 @@ impl Checker<'_> {
             {
                 continue;
             }
-            let near = nearest(event, fired.iter().map(String::as_str))
-                .or_else(|| nearest(event, known.iter().map(String::as_str)));
+            let offered = fired.iter().filter(|name| suitable.contains(name));
+            let near = nearest(event, offered.map(String::as_str))
+                .or_else(|| nearest(event, fallback.iter().map(String::as_str)));
             let problem = UNKNOWN_EVENT.with(format!("{by} never fires {event:?}")).clip(event);
             let problem = match (near, events::timing(event), firing) {
                 (_, Some(_), Firing::Script(_)) => problem

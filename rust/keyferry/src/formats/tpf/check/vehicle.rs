@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::{Checker, listed, warning};
+use super::{Checker, carrier_of, listed, warning};
 use crate::formats::tpf::codes::{
     FAKE_BOGIES, MENU_GROUP, NOT_REVERSIBLE, SEAT_ANIMATION, TWO_POSITIONS, UNKNOWN_NODE,
 };
-use crate::formats::tpf::events::{PEOPLE, STATES};
+use crate::formats::tpf::events::{Carrier, PEOPLE};
 use crate::formats::tpf::lua::Value;
 use crate::formats::tpf::model::{Lod, Model};
 use crate::formats::tpf::references::{Game, Kind, Target};
-use crate::names::nearest;
+use crate::names::did_you_mean;
 
 /// Lists of node names in Transport Fever 3's metadata.
 const NODE_LISTS: [&str; 4] = ["axles", "wheels", "steeringParts", "toHide"];
@@ -51,7 +51,9 @@ impl Checker<'_> {
                     .for_each(|(config, lod)| self.tf2_config(model, lod, config)),
             }
         }
-        self.direction(model, seats);
+        if carrier_of(model).is_none_or(Carrier::is_on_rails) {
+            self.direction(model, seats);
+        }
         self.menu_group(&metadata["transportVehicle"], &[".mdl"]);
     }
 
@@ -80,14 +82,13 @@ impl Checker<'_> {
         {
             return;
         }
-        let help = match reference
-            .text()
-            .and_then(|name| nearest(name, model.parts().filter_map(|part| part.name.as_deref())))
-        {
+        let help = match reference.text().and_then(|name| {
+            did_you_mean(name, model.parts().filter_map(|part| part.name.as_deref()))
+        }) {
             _ if self.game == Game::Tf2 => {
                 "nodes are numbered depth first, from 0 for the root".to_owned()
             }
-            Some(near) => format!("did you mean {near:?}?"),
+            Some(help) => help,
             None => "Transport Fever 3 refers to nodes by their name".to_owned(),
         };
         let problem = UNKNOWN_NODE.with(format!(
@@ -164,38 +165,38 @@ impl Checker<'_> {
                 );
             }
         }
-        let mut cases: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
-        for (state, list) in STATES.iter().filter_map(|state| Some((state, state.list?))) {
-            for number in config[list].list() {
-                match self.part_in(level, number) {
-                    Some(part) if state.is_position => cases.entry(part).or_default().push(list),
-                    Some(_) => {}
-                    None => {
-                        let problem = UNKNOWN_NODE.with(format!(
-                            "{list} lists node {}, which level of detail {lod} lacks",
-                            shown(number)
-                        ));
-                        self.report_in(
-                            warning(problem)
-                                .help("nodes are numbered depth first, from 0 for the root"),
-                            config,
-                            list,
-                        );
-                    }
+        self.tf2_lists(level, lod, config);
+    }
+
+    /// Each list of parts or lights shows and hides its nodes, whatever the others say.
+    fn tf2_lists(&mut self, level: &Lod, lod: usize, config: &Value) {
+        let switches = |key: &str| key.ends_with("wardParts") || key.contains("Light");
+        let mut lists_of_part: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
+        for (key, list) in config.fields().filter(|(key, _)| switches(key)) {
+            for number in list.list() {
+                if let Some(part) = self.part_in(level, number) {
+                    lists_of_part.entry(part).or_default().push(key);
+                    continue;
                 }
+                let problem = UNKNOWN_NODE.with(format!(
+                    "{key} lists node {}, which level of detail {lod} lacks",
+                    shown(number)
+                ));
+                let problem = problem.help("nodes are numbered depth first, from 0 for the root");
+                self.report_in(warning(problem), config, key);
             }
         }
-        for (part, lists) in cases.into_iter().filter(|(_, lists)| lists.len() > 1) {
-            let problem = TWO_POSITIONS.with(format!(
-                "{:?} is in {}",
-                level.parts[part].label,
-                listed(lists.iter().copied())
-            ));
-            self.report_in(
-                warning(problem).help("give each case a node of its own with the same mesh"),
-                config,
-                lists[0],
-            );
+        for (part, mut lists) in lists_of_part {
+            lists.dedup();
+            if lists.len() > 1 {
+                let name = &level.parts[part].label;
+                let problem =
+                    TWO_POSITIONS.with(format!("{name:?} is in {}", listed(lists.iter().copied())));
+                let problem = problem
+                    .object(name)
+                    .help("give each case a node of its own with the same mesh");
+                self.report_in(warning(problem), config, lists[0]);
+            }
         }
     }
 

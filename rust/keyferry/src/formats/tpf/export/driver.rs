@@ -55,7 +55,7 @@ pub(super) fn configure(
         return None;
     }
     let old = &model.metadata()["transformatorConfig"];
-    let resources = Resources::new(export.cx.files, export.cx.path);
+    let resources = Resources::new(export.cx);
     let link = |reference: &str| Link::new(Game::Tf3, Kind::Script, export.cx.path, reference);
     let name = old["transformator"]["name"].text();
     let is_foreign =

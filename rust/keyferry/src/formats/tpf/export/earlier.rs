@@ -13,6 +13,7 @@ use crate::files::File;
 use crate::formats::tpf::codes::{NOT_EDITABLE, PASTE};
 use crate::formats::tpf::events;
 use crate::formats::tpf::lua::{self, Value};
+use crate::formats::tpf::mod_folder;
 use crate::formats::tpf::model::{Geometry, Model};
 use crate::formats::tpf::references::Game;
 
@@ -33,7 +34,8 @@ impl Edited {
         log: &mut Diagnostics,
     ) -> Result<(Game, Option<Self>), Refused> {
         let asked = export.options.game;
-        let Some(file) = earlier else { return Ok((asked.unwrap_or_default(), None)) };
+        let by_folder = || mod_folder::game_shown(export.cx).unwrap_or_default();
+        let Some(file) = earlier else { return Ok((asked.unwrap_or_else(by_folder), None)) };
         if mark::is_untouched(&file.bytes) {
             let written_for =
                 || Some(export.load(file, export.cx.files, &mut Diagnostics::default()).ok()?.game);
@@ -130,19 +132,16 @@ impl Edited {
         };
         numbering::renumber(&mut wanted, &new_number, &mesh, log);
         metadata::list_states(&mut wanted, export, trees, true);
-        edit::changed_fields(&old.document, "metadata", &wanted, export.cx.files).unwrap_or_else(
-            || {
-                let problem = PASTE.with(
-                    "the nodes have new numbers, and the metadata that holds the old ones is \
-                     computed",
-                );
-                let help = format!("make it give:\n{},", lua::field("metadata", &wanted));
-                log.push(
-                    problem.at(old.document.locate(old.document.value.at(), "metadata")).help(help),
-                );
-                Vec::new()
-            },
-        )
+        edit::changed_fields(&old.document, "metadata", &wanted, export.cx).unwrap_or_else(|| {
+            let problem = PASTE.with(
+                "the nodes have new numbers, and the metadata that holds the old ones is computed",
+            );
+            let help = format!("make it give:\n{},", lua::field("metadata", &wanted));
+            log.push(
+                problem.at(old.document.locate(old.document.value.at(), "metadata")).help(help),
+            );
+            Vec::new()
+        })
     }
 
     /// With its line end. Where there is none, the empty place for one, below the mark.

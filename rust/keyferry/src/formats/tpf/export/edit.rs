@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use super::entries::{Entries, Place};
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::files::{File, Resolver};
+use crate::files::File;
+use crate::format::Context;
 use crate::formats::tpf::codes::NOT_EDITABLE;
 use crate::formats::tpf::lua::{self, Document, Value, outline, table};
 use crate::formats::tpf::model::Model;
@@ -25,11 +26,7 @@ struct Change {
 }
 
 /// The model's bytes with `entries` in them, and those entries that have no place in the text.
-pub(super) fn add_entries(
-    model: &Model,
-    entries: Entries,
-    files: &dyn Resolver,
-) -> (Vec<u8>, Entries) {
+pub(super) fn add_entries(model: &Model, entries: Entries, cx: &Context<'_>) -> (Vec<u8>, Entries) {
     let (changes, mut unplaced) = changes(model, entries);
     let bytes_with = |changes: &[&Change]| {
         spliced(
@@ -43,7 +40,7 @@ pub(super) fn add_entries(
             model.document.value.clone(),
             changes.iter().flat_map(|change| &change.entries),
         );
-        gives(&model.document, bytes_with(changes), &expected, files)
+        gives(&model.document, bytes_with(changes), &expected, cx)
     };
     // A constructor in a function or a loop may serve other nodes too, or be copied and changed
     // later.
@@ -132,7 +129,7 @@ pub(super) fn changed_fields(
     document: &Document,
     key: &str,
     wanted: &Value,
-    files: &dyn Resolver,
+    cx: &Context<'_>,
 ) -> Option<Vec<Splice>> {
     let mut expected = document.value.clone();
     let mut splices = Vec::new();
@@ -141,7 +138,7 @@ pub(super) fn changed_fields(
     }
     *expected.slot(key) = wanted.clone();
     differences(&document.text, &document.value, &expected, &mut splices)?;
-    gives(document, spliced(&document.text, splices.clone()), &expected, files).then_some(splices)
+    gives(document, spliced(&document.text, splices.clone()), &expected, cx).then_some(splices)
 }
 
 /// `None` unless both are tables whose differences all lie in named fields, at some depth.
@@ -159,9 +156,9 @@ fn differences(text: &Text, old: &Value, new: &Value, splices: &mut Vec<Splice>)
 }
 
 /// Whether `bytes`, run in the document's place, give `expected`.
-fn gives(document: &Document, bytes: Vec<u8>, expected: &Value, files: &dyn Resolver) -> bool {
+fn gives(document: &Document, bytes: Vec<u8>, expected: &Value, cx: &Context<'_>) -> bool {
     let file = File { path: document.path.clone(), bytes: bytes.into() };
-    let result = Resources::new(files, &file.path).evaluate(&file, &mut Diagnostics::default());
+    let result = Resources::new(cx).evaluate(&file, &mut Diagnostics::default());
     result.is_ok_and(|edited| edited.value == *expected)
 }
 

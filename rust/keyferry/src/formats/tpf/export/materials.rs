@@ -82,7 +82,7 @@ impl Materials {
             material::set_setting(&mut file, game, "two_sided", sides);
         }
         let reference = new_files.reserve(Kind::Material, name, ".mtl");
-        let resources = Resources::new(export.cx.files, export.cx.path);
+        let resources = Resources::new(export.cx);
         for (map, picture, is_default) in pictures(surface, class) {
             // A texture that the scene does not hold stays, unless it was left behind in another
             // mod.

@@ -13,7 +13,7 @@ use super::rest::Rest;
 use super::{Export, driver, edit, only_errors};
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::files::File;
-use crate::format::Written;
+use crate::format::{Context, Written};
 use crate::formats::tpf::codes::{
     ADDED, EARLIER_EVENT, NOT_EDITABLE, PASTE, REST_POSE, TWO_POSITIONS, UNKNOWN_NODE,
 };
@@ -75,13 +75,13 @@ pub(super) fn write(
     report_earlier_events(&animator, &levels, log);
     report_bounds(&animator, animator.swept(&levels), tolerance, log);
 
-    let (bytes, unplaced) = edit::add_entries(&model, entries, cx.files);
+    let (bytes, unplaced) = edit::add_entries(&model, entries, cx);
     new_files.set_main(bytes);
     let mut written = export.review(Some(file), &new_files, log)?;
     if !unplaced.is_empty() {
         ask_to_paste(&model, &unplaced, log);
         let value = edit::with_entries(&model, written.document.value.clone(), &unplaced);
-        let resources = Resources::new(&new_files, cx.path);
+        let resources = Resources::new(&Context { files: &new_files, ..**cx });
         written = only_errors(log, |log| {
             Model::read(Document { value, ..written.document }, &resources, log)
         })?;

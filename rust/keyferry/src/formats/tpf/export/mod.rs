@@ -95,16 +95,13 @@ impl Export<'_> {
         files: &dyn Resolver,
         log: &mut Diagnostics,
     ) -> Result<Model, Refused> {
-        let resources = Resources::new(files, self.cx.path);
+        let resources = Resources::new(&Context { files, ..*self.cx });
         only_errors(log, |log| Model::read(resources.evaluate(file, log)?, &resources, log))
     }
 
     /// Whether an entry plays a file that an export of this input wrote.
     fn has_made(&self, entry: &Entry) -> bool {
-        let file = entry
-            .file
-            .as_ref()
-            .and_then(|link| Resources::new(self.cx.files, self.cx.path).peek(link));
+        let file = entry.file.as_ref().and_then(|link| Resources::new(self.cx).peek(link));
         file.is_some_and(|file| mark::is_export_of(self.cx.name, &file.bytes))
     }
 
@@ -116,7 +113,7 @@ impl Export<'_> {
         shell: f64,
         log: &mut Diagnostics,
     ) -> Result<Vec<Shapes>, Refused> {
-        let resources = Resources::new(files, self.cx.path);
+        let resources = Resources::new(&Context { files, ..*self.cx });
         let mut meshes = Meshes::new(self.axes);
         only_errors(log, |log| {
             model
@@ -137,7 +134,7 @@ impl Export<'_> {
     ) -> Result<Model, Refused> {
         let findings = |file: &File, files: &dyn Resolver| {
             let mut found = Diagnostics::default();
-            _ = check::file(file, files, &mut found);
+            _ = check::file(file, &Context { files, ..*self.cx }, &mut found);
             found
         };
         let old = before.map(|file| findings(file, self.cx.files)).unwrap_or_default();
@@ -169,5 +166,5 @@ fn kept_table(
 ) -> Result<Value, Refused> {
     let file =
         File { path: format!("the custom properties of {owner}"), bytes: text.to_owned().into() };
-    Ok(Resources::new(cx.files, cx.path).evaluate(&file, log)?.value)
+    Ok(Resources::new(cx).evaluate(&file, log)?.value)
 }

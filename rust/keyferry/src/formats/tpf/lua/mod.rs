@@ -1,5 +1,6 @@
 //! Lua as a file format: running it safely, printing it, and finding places in its text.
 
+mod literal;
 pub(super) mod outline;
 mod print;
 mod sandbox;

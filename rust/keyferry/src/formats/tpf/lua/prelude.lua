@@ -23,6 +23,12 @@ for _, name in ipairs(FORBIDDEN) do
 end
 string.dump = forbidden("string.dump")
 
+-- A module finds the files beside it by its own path, and that is all it is told.
+rawset(debug, "getinfo", function(level)
+	local path = host.path_of(level)
+	return path and { source = "@" .. path, short_src = path }
+end)
+
 function print() end
 function collectgarbage() return 0 end
 

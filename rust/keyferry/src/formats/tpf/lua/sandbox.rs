@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use mlua::{ChunkMode, HookTriggers, Lua, LuaOptions, StdLib, VmState};
 
-use super::{Document, Table, Value, outline};
+use super::{Document, Table, Value, literal, outline};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::files::File;
 use crate::formats::tpf::codes::{LUA_ERROR, LUA_FORBIDDEN, LUA_LIMIT, UNKNOWN_MODULE};
@@ -39,6 +39,9 @@ const DEPTH: usize = 200;
 /// name.
 const ORIGIN: &str = "\u{1}";
 
+/// So that Lua's messages read `line:7`.
+const MAIN_CHUNK: &str = "=line";
+
 /// Finds the script that `require` names.
 pub(crate) type Modules<'a> = &'a dyn Fn(&str) -> Option<File>;
 
@@ -60,6 +63,10 @@ const GREEDY: Stop = Stop::Limit("takes too much memory; it may allocate without
 /// What the interpreter's callbacks note during a run.
 #[derive(Default)]
 struct Run {
+    /// What the paths of scripts begin with.
+    root: String,
+    /// Of the file that is run.
+    path: String,
     stop: RefCell<Option<Stop>>,
     unknown_modules: RefCell<Vec<String>>,
     translates: Cell<bool>,
@@ -70,6 +77,21 @@ impl Run {
         self.stop.borrow_mut().get_or_insert(reason);
         mlua::Error::runtime("stopped")
     }
+
+    /// The path of the file that defines a function, which is given as for `debug.getinfo`.
+    fn path_of(&self, lua: &Lua, function: &mlua::Value) -> Option<String> {
+        let chunk = match function {
+            mlua::Value::Function(function) => function.info().source?,
+            level => {
+                // This callback and the stand-in that calls it are levels too.
+                let level = lua.coerce_integer(level.clone()).ok()??.checked_add(1)?;
+                let source = |frame: &mlua::Debug<'_>| Some(frame.source().source?.into_owned());
+                lua.inspect_stack(level.try_into().ok()?, source)??
+            }
+        };
+        let path = if chunk == MAIN_CHUNK { &self.path } else { chunk.trim_start_matches('=') };
+        Some(format!("{}{path}", self.root))
+    }
 }
 
 impl Sandbox {
@@ -77,16 +99,21 @@ impl Sandbox {
         Self { instructions_left: Rc::new(Cell::new(INSTRUCTIONS)) }
     }
 
-    /// Runs a file and calls its `data()`.
+    /// Runs a file and calls its `data()`. A script that asks for its own path is told one that
+    /// begins with `root`.
     pub(crate) fn evaluate(
         &self,
         file: &File,
         modules: Modules,
+        root: &str,
         log: &mut Diagnostics,
     ) -> Result<Document, Refused> {
         limits::TEXT.check(file.bytes.len(), log)?;
         let text = Text::decode(&file.path, &file.bytes);
-        let run = Rc::new(Run::default());
+        if let Some(value) = literal::resource(&text.string) {
+            return Ok(Document { path: file.path.clone(), text, value, translates: false });
+        }
+        let run = Rc::new(Run { root: root.to_owned(), path: file.path.clone(), ..Run::default() });
         self.instructions_left.set(self.instructions_left.get() + file.bytes.len());
         let result = self.run(&text.string, &run, modules);
         for name in run.unknown_modules.take() {
@@ -150,10 +177,12 @@ impl Sandbox {
                 Ok(())
             };
             host.set("unknown", scope.create_function(unknown)?)?;
+            let path_of = |lua: &Lua, function: mlua::Value| Ok(run.path_of(lua, &function));
+            host.set("path_of", scope.create_function(path_of)?)?;
             let main: mlua::Function =
                 lua.load(include_str!("prelude.lua")).set_name("=sandbox").call(host)?;
             let chunk =
-                lua.load(&marked).set_name("=line").set_mode(ChunkMode::Text).into_function()?;
+                lua.load(&marked).set_name(MAIN_CHUNK).set_mode(ChunkMode::Text).into_function()?;
             self.meter(&lua, run)?;
             main.call::<mlua::Value>(chunk)
         });

@@ -107,6 +107,24 @@ impl Value {
         listed.or_else(|| self.table()?.numbered.get(&(key as i64))).unwrap_or(&Self::Nil)
     }
 
+    /// The values at whole-number keys from 1 on, past any gaps, each with its key.
+    pub(crate) fn items(&self) -> impl Iterator<Item = (usize, &Self)> {
+        let beyond = self.table().into_iter().flat_map(|table| table.numbered.range(1..));
+        (1..).zip(self.list()).chain(beyond.map(|(&key, value)| (key as usize, value)))
+    }
+
+    /// The value at a key from 1 on, to assign to.
+    pub(crate) fn nth_mut(&mut self, key: usize) -> &mut Self {
+        let table = self.table_mut();
+        if key == table.list.len() + 1 {
+            table.list.push(Self::Nil);
+        }
+        match table.list.get_mut(key - 1) {
+            Some(value) => value,
+            None => table.numbered.entry(key as i64).or_default(),
+        }
+    }
+
     /// See [`Table::at`].
     pub(crate) fn at(&self) -> Option<usize> {
         self.table()?.at

@@ -42,7 +42,7 @@ pub(super) struct Part {
     /// What it is called in glTF and in messages; unique in its level of detail.
     pub(super) label: String,
     pub(super) parent: Option<usize>,
-    /// Its place among its parent's `children`.
+    /// Its key in its parent's `children`.
     pub(super) slot: usize,
     /// The rest pose in the parent's space.
     pub(super) transf: DAffine3,
@@ -109,7 +109,7 @@ impl Model {
         let lineage: Vec<usize> = self.lods[lod].lineage(part).collect();
         let root = value.slot("lods").table_mut().list[lod].slot("node");
         let slots = lineage.iter().rev().skip(1).map(|&part| self.lods[lod].parts[part].slot);
-        slots.fold(root, |node, slot| &mut node.slot("children").table_mut().list[slot])
+        slots.fold(root, |node, slot| node.slot("children").nth_mut(slot))
     }
 }
 

@@ -135,7 +135,7 @@ impl Reader<'_> {
             );
         }
         let index = self.add(part)?;
-        for (slot, child) in self.list(file, node, "children").iter().enumerate() {
+        for (slot, child) in self.children(file, node) {
             self.node(file, child, Some(index), slot)?;
         }
         Ok(())
@@ -226,8 +226,25 @@ impl Reader<'_> {
         table[key].text()
     }
 
+    /// The children of a node, each with its key. `condition and { … } or nil` leaves a gap, and
+    /// without the `or` it leaves `false`.
+    pub(super) fn children<'v>(
+        &mut self,
+        file: &Document,
+        node: &'v Value,
+    ) -> Vec<(usize, &'v Value)> {
+        let list = &node["children"];
+        let children: Vec<_> = list.items().filter(|(_, child)| !child.is(false)).collect();
+        let is_list = list.is_nil() || list.table().is_some_and(|list| list.fields.is_empty());
+        if is_list && children.iter().all(|(_, child)| child.table().is_some()) {
+            return children;
+        }
+        self.malformed(file, node, "children", "is not a list of tables");
+        Vec::new()
+    }
+
     /// A list of tables, which may be absent.
-    pub(super) fn list<'v>(&mut self, file: &Document, table: &'v Value, key: &str) -> &'v [Value] {
+    fn list<'v>(&mut self, file: &Document, table: &'v Value, key: &str) -> &'v [Value] {
         let plain = table[key]
             .table()
             .is_some_and(|list| list.fields.is_empty() && list.numbered.is_empty());

@@ -42,9 +42,9 @@ impl Reader<'_> {
         depth: usize,
     ) -> Result<(), Refused> {
         GROUP_DEPTH.check(depth, self.log)?;
-        for (slot, child) in self.list(file, owner, "children").iter().enumerate() {
+        for (slot, child) in self.children(file, owner) {
             let passed = bound.iter().filter_map(|outer| {
-                let inner = owner["events"][outer.track].nth(slot + 1);
+                let inner = owner["events"][outer.track].nth(slot);
                 let forward = outer.forward != inner["forward"].is(false);
                 Some(Binding { event: outer.event, track: inner["name"].text()?, forward })
             });
