@@ -100,6 +100,7 @@ pub struct Description {
     pub main_file: Option<String>,
     /// The nearest folder of one of these names around a file is its root, instead of its own
     /// folder.
+    /// A name such as `DATA/CARS` means a `DATA` through whose `CARS` the way to the file leads.
     pub root_folders: Vec<String>,
     /// Name endings, in lower case, of further files that [`Format::check`] takes unread and that
     /// converting a folder passes over.

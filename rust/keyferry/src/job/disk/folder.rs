@@ -68,9 +68,16 @@ impl Folder {
     /// is one.
     pub(crate) fn rise_to_named(&mut self, format: &Description) {
         let names = &format.root_folders;
-        let is_named =
-            |folder: &&Path| names.iter().any(|name| name.eq_ignore_ascii_case(&name_of(folder)));
-        if let Some(root) = self.root.ancestors().find(is_named).map(Path::to_owned) {
+        let root_at = |folder: &Path, name: &String| {
+            let mut root = None;
+            for (part, folder) in name.rsplit('/').zip(folder.ancestors()) {
+                root =
+                    Some(part.eq_ignore_ascii_case(&name_of(folder)).then(|| folder.to_owned())?);
+            }
+            root
+        };
+        let named = |folder: &Path| names.iter().find_map(|name| root_at(folder, name));
+        if let Some(root) = self.root.ancestors().find_map(named) {
             self.rise_to(&root);
             self.beside_root = Some(format.beside_root);
         }

@@ -194,7 +194,10 @@ fn assign_slots(
     }
     // Steering slots that the header has left over are for the rear wheels.
     for (wheel, extras) in wheels.iter().zip(&mut all) {
-        if extras.steering.is_none() && extras.steering_slot.is_none() {
+        if extras.steering.is_none()
+            && extras.steering_slot.is_none()
+            && slots.steers_further_axles()
+        {
             extras.steering_slot = slots.steering(wheel.corner, false);
         }
     }

@@ -101,7 +101,7 @@ impl<'a> Sampler<'a> {
     /// The product of `nodes`, outermost first, as a motion to fit. Their loop starts at `clock`.
     pub(super) fn problem(&self, nodes: &[NodeId], clock: f64) -> Problem {
         let moving = nodes.iter().filter(|node| self.request.owners[node.0].is_some()).count();
-        let mut problem = self.sample(nodes, clock, &[0.0; 3]);
+        let mut problem = self.sample(nodes, clock, &[0.0; 3], self.aim);
         problem.budget *= moving.max(1) as f64 / self.depth as f64;
         if !self.request.at_rest.is_given() {
             problem.budget = problem.budget.min(SHARE_OF_PART * problem.lever());
@@ -118,8 +118,10 @@ impl<'a> Sampler<'a> {
             .filter_map(|parameter| parameter.wave())
             .map(|(_, rate)| rate.abs());
         let period = rates.reduce(f64::min).map_or(0.0, f64::recip);
-        let mut problem =
-            self.sample(nodes, clock, &[0.0, 0.1, 0.3, 0.7, 1.0].map(|share| share * period));
+        // An editor's sampling must not count as an edit, so a default aim is taken at its widest.
+        let floor = if self.request.at_rest.is_given() { 0.0 } else { self.request.widest };
+        let idle = [0.0, 0.1, 0.3, 0.7, 1.0].map(|share| share * period);
+        let mut problem = self.sample(nodes, clock, &idle, Aim { floor, ..self.aim });
         let moves = nodes.iter().any(|node| self.request.owners[node.0].is_some());
         problem.budget = problem.budget.min(if moves {
             SHARE_OF_PART * problem.lever()
@@ -136,7 +138,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// `idle` are the times to take if the nodes stand still.
-    fn sample(&self, nodes: &[NodeId], clock: f64, idle: &[f64]) -> Problem {
+    fn sample(&self, nodes: &[NodeId], clock: f64, idle: &[f64], aim: Aim) -> Problem {
         let (request, node) = (self.request, nodes[nodes.len() - 1]);
         let product = |nodes: &[NodeId], time: f64| {
             request.in_units(
@@ -165,7 +167,7 @@ impl<'a> Sampler<'a> {
             pivots: origins_above.filter(|pivot| pivot.is_finite()).collect(),
             rest: nodes.iter().map(|&node| request.unposed[node.0]).product(),
             size: size.unwrap_or_default(),
-            budget: self.room(nodes[0], owner)
+            budget: self.room(nodes[0], owner, aim)
                 / self.magnifications[nodes[0].0]
                 / request.options.unit,
             most_waves: request.options.max_waves.into(),
@@ -175,8 +177,8 @@ impl<'a> Sampler<'a> {
     }
 
     /// What the errors of `node` and of the nodes nested with it may add up to, in metres.
-    fn room(&self, node: NodeId, owner: Option<usize>) -> f64 {
-        let Aim { share, floor } = self.aim;
+    fn room(&self, node: NodeId, owner: Option<usize>, aim: Aim) -> f64 {
+        let Aim { share, floor } = aim;
         let allowance = owner.map_or(&self.request.at_rest, |it| &self.request.allowances[it]);
         let sampling = owner.map_or(0.0, |it| self.request.loops[it].clip.bake_error);
         share * allowance.room(node).max(floor - sampling)

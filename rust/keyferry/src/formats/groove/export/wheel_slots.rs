@@ -65,6 +65,11 @@ impl WheelSlots {
         self.take(binding)
     }
 
+    /// Whether the header steers more wheels than the two of one axle.
+    pub(super) fn steers_further_axles(&self) -> bool {
+        self.bindings[..self.in_header].iter().filter(|it| it.input == Input::Steering).count() > 2
+    }
+
     /// Stock cars list the spins in the columns of their corners.
     pub(super) fn spin(&mut self, corner: Corner, may_add: bool) -> Option<u16> {
         let free = self.free(|input| matches!(input, Input::Spin { .. }));
