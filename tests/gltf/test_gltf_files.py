@@ -47,7 +47,8 @@ def model(folder, name="a", color="red", edit=lambda document: None):
 def test_any_encoding_reads_like_a_clean_file(tmp_path, encoding):
     source = model(tmp_path)
     convert(source, tmp_path / "clean.glb")
-    source.write_bytes(source.read_text("utf-8").replace("\n", "\r\n").encode(encoding))
+    mark = "\ufeff" if encoding == "utf-16-be" else ""
+    source.write_bytes((mark + source.read_text("utf-8")).replace("\n", "\r\n").encode(encoding))
     convert(source, tmp_path / "other.glb")
     assert (tmp_path / "other.glb").read_bytes() == (tmp_path / "clean.glb").read_bytes()
 

@@ -63,6 +63,26 @@ impl Grid {
     }
 }
 
+/// Whether a track is baked at exactly these times.
+#[inline]
+pub(super) fn are_same(keys: &[f32], times: &[f64]) -> bool {
+    // No early exit, so that it vectorises.
+    let same = |same: bool, (&key, &time): (&f32, &f64)| same & (f64::from(key) == time);
+    keys.len() == times.len() && keys.iter().zip(times).fold(true, same)
+}
+
+/// For each of `keys`, the index of the first of `times` that is no earlier.
+pub(super) fn places(keys: &[f32], times: &[f64]) -> Vec<usize> {
+    let mut place = 0;
+    let locate = |&key: &f32| {
+        while place + 1 < times.len() && times[place] < f64::from(key) {
+            place += 1;
+        }
+        place
+    };
+    keys.iter().map(locate).collect()
+}
+
 /// For each stretch between `times`, the most that any chain of the limb turns.
 fn sweeps(limb: &Limb, curves: &Curves<'_>, times: &[f64]) -> Vec<f32> {
     let (mut most, mut chain) = (vec![0.0_f32; times.len() - 1], Vec::<Vec<f32>>::new());
@@ -110,6 +130,9 @@ fn add_sweeps(track: &Track, times: &[f64], sums: &mut [f32]) {
 /// Shares what happens after each key among the stretches before the next.
 #[inline]
 fn spread(keys: &[f32], times: &[f64], sums: &mut [f32], amount: impl Fn(usize) -> f32) {
+    if are_same(keys, times) {
+        return sums.iter_mut().enumerate().for_each(|(key, sum)| *sum += amount(key));
+    }
     let mut stretch = times.partition_point(|&time| time < f64::from(keys[0]));
     for (key, two) in keys.windows(2).enumerate() {
         let rate = amount(key) / (two[1] - two[0]);

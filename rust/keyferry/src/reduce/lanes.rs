@@ -1,117 +1,220 @@
-//! Vectors and matrices at several times at once, one time in each SIMD lane.
+//! Numbers at several times at once, one time in each SIMD lane.
+//!
+//! The width is chosen at run time. Lanes never mix, and only operations that IEEE 754 defines
+//! exactly are offered (no fused multiply-add), so every processor gives the same bits.
+//!
+//! Code on lanes must be inlined into [`with_lanes`], which alone may use the wider instructions.
+//! That is why it is all `#[inline(always)]`, and uses plain loops where a closure would be usual.
 
-use std::ops::{Add, Mul, Sub};
+use std::ops::{Add, Div, Mul, Sub};
 
-use glam::{DMat3, DVec3};
+use pulp::Simd;
 
-pub(super) type Lanes = wide::f64x2;
-pub(super) const LANES: usize = 2;
+/// Lanes of the widest vector.
+pub(super) const MOST_LANES: usize = 8;
 
-#[derive(Clone, Copy, Default)]
-pub(super) struct Vector(pub(super) [Lanes; 3]);
+/// The vector instructions to use.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Width {
+    /// 128 bits, which every processor has.
+    Narrow,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(pulp::x86::V3),
+}
 
-/// By columns.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Matrix(pub(super) [Vector; 3]);
-
-impl Vector {
-    #[inline(always)]
-    pub(super) fn dot(self, other: Self) -> Lanes {
-        self.0[0] * other.0[0] + self.0[1] * other.0[1] + self.0[2] * other.0[2]
-    }
-
-    #[inline(always)]
-    pub(super) fn length(self) -> Lanes {
-        self.dot(self).sqrt()
+impl Width {
+    pub(super) fn widest() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(simd) = pulp::x86::V3::try_new() {
+            return Self::Avx2(simd);
+        }
+        Self::Narrow
     }
 }
 
-impl Matrix {
-    /// Scales, then turns by a unit quaternion.
+/// The bound makes the closure one that is called only once. Any other would be called through a
+/// wrapper that is not inlined.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(super) fn with_avx2<T>(simd: pulp::x86::V3, work: impl FnOnce() -> T) -> T {
+    simd.vectorize(work)
+}
+
+/// Compiles an expression once for each [`Width`], and runs the one given.
+macro_rules! with_lanes {
+    ($width:expr, |$simd:ident| $work:expr) => {
+        match $width {
+            $crate::reduce::lanes::Width::Narrow => {
+                let $simd = pulp::Scalar128b;
+                $work
+            }
+            #[cfg(target_arch = "x86_64")]
+            $crate::reduce::lanes::Width::Avx2($simd) => $crate::reduce::lanes::with_avx2(
+                $simd,
+                #[inline(always)]
+                || $work,
+            ),
+        }
+    };
+}
+pub(super) use with_lanes;
+
+/// Arithmetic, lane by lane.
+pub(super) trait Lanes:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Add<f64, Output = Self>
+    + Mul<f64, Output = Self>
+{
+    /// `number` in as many lanes as this has.
+    fn constant(self, number: f64) -> Self;
+    fn sqrt(self) -> Self;
+    fn abs(self) -> Self;
+    /// `then` in the lanes that are below `limit`, and `otherwise` in the rest.
+    fn if_below(self, limit: Self, then: Self, otherwise: Self) -> Self;
+    fn any_below(self, limit: Self) -> bool;
+
     #[inline(always)]
-    pub(super) fn from_rotation_scale([x, y, z, w]: [Lanes; 4], Vector(scale): Vector) -> Self {
-        let (x2, y2, z2, one) = (x + x, y + y, z + z, Lanes::ONE);
-        let (xx, xy, xz, yy, yz, zz) = (x * x2, x * y2, x * z2, y * y2, y * z2, z * z2);
-        let (wx, wy, wz) = (w * x2, w * y2, w * z2);
-        Self([
-            Vector([one - (yy + zz), xy + wz, xz - wy]) * scale[0],
-            Vector([xy - wz, one - (xx + zz), yz + wx]) * scale[1],
-            Vector([xz + wy, yz - wx, one - (xx + yy)]) * scale[2],
-        ])
+    fn max(self, other: Self) -> Self {
+        self.if_below(other, other, self)
     }
 
-    /// No vector grows by more than this factor. Exact for a rotation with uniform scale, and at
-    /// most 16 % over otherwise (the bound of Wolkowicz and Styan on the eigenvalues of `MᵀM`).
     #[inline(always)]
-    pub(super) fn stretch(self) -> Lanes {
-        let [a, b, c] = self.0;
-        let (diagonal, across) =
-            (Vector([a.dot(a), b.dot(b), c.dot(c)]), Vector([a.dot(b), b.dot(c), c.dot(a)]));
-        let mean = (diagonal.0[0] + diagonal.0[1] + diagonal.0[2]) * (1.0 / 3.0);
-        let off = diagonal - Vector([mean; 3]);
-        (mean + (off.dot(off) * (2.0 / 3.0) + across.dot(across) * (4.0 / 3.0)).sqrt()).sqrt()
+    fn min(self, other: Self) -> Self {
+        other.if_below(self, other, self)
     }
 
-    /// A rougher and quicker [`Matrix::stretch`] (the Frobenius norm).
+    /// -1 or 1.
     #[inline(always)]
-    pub(super) fn norm(self) -> Lanes {
-        let [a, b, c] = self.0;
-        (a.dot(a) + b.dot(b) + c.dot(c)).sqrt()
+    fn sign(self) -> Self {
+        self.if_below(self.constant(0.0), self.constant(-1.0), self.constant(1.0))
     }
 }
 
-/// [`Matrix::stretch`] of one matrix.
-pub(super) fn stretch(matrix: &DMat3) -> f64 {
-    Matrix::from(*matrix).stretch().to_array()[0]
-}
-
-impl From<DVec3> for Vector {
-    #[inline(always)]
-    fn from(vector: DVec3) -> Self {
-        Self([Lanes::splat(vector.x), Lanes::splat(vector.y), Lanes::splat(vector.z)])
-    }
-}
-
-impl From<DMat3> for Matrix {
-    fn from(matrix: DMat3) -> Self {
-        Self([matrix.x_axis.into(), matrix.y_axis.into(), matrix.z_axis.into()])
-    }
-}
-
-macro_rules! elementwise {
-    ($($kind:ident: $operator:ident $method:ident;)*) => {$(
-        impl $operator for $kind {
+macro_rules! operators {
+    ($name:ident: $($operator:ident $method:ident $call:ident),*) => {$(
+        impl<S: Simd> $operator for $name<S> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                Self([self.0[0].$method(other.0[0]), self.0[1].$method(other.0[1]), self.0[2].$method(other.0[2])])
+                Self(self.0, self.0.$call(self.1, other.1))
+            }
+        }
+
+        impl<S: Simd> $operator<f64> for $name<S> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, number: f64) -> Self {
+                self.$method(self.constant(number))
             }
         }
     )*};
 }
 
-elementwise! { Vector: Add add; Vector: Sub sub; Matrix: Sub sub; }
+macro_rules! lanes {
+    (
+        $name:ident, $number:ident, $vector:ident, $count:ident;
+        $splat:ident $sqrt:ident $above:ident $select:ident
+        $add:ident $sub:ident $mul:ident $div:ident
+    ) => {
+        #[derive(Clone, Copy)]
+        pub(super) struct $name<S: Simd>(S, S::$vector);
 
-impl Mul<Lanes> for Vector {
-    type Output = Self;
-    #[inline(always)]
-    fn mul(self, factor: Lanes) -> Self {
-        Self([self.0[0] * factor, self.0[1] * factor, self.0[2] * factor])
-    }
+        impl<S: Simd> $name<S> {
+            pub(super) const COUNT: usize = S::$count;
+
+            #[inline(always)]
+            pub(super) fn splat(simd: S, number: $number) -> Self {
+                Self(simd, simd.$splat(number))
+            }
+
+            /// The first of `numbers`.
+            #[inline(always)]
+            pub(super) fn load(simd: S, numbers: &[$number]) -> Self {
+                let bytes = bytemuck::cast_slice(&numbers[..Self::COUNT]);
+                Self(simd, bytemuck::pod_read_unaligned(bytes))
+            }
+
+            /// Overwrites the first of `numbers`.
+            #[inline(always)]
+            pub(super) fn store(self, numbers: &mut [$number]) {
+                let lanes = bytemuck::cast_slice(std::slice::from_ref(&self.1));
+                numbers[..Self::COUNT].copy_from_slice(lanes);
+            }
+        }
+
+        impl<S: Simd> Lanes for $name<S> {
+            #[inline(always)]
+            fn constant(self, number: f64) -> Self {
+                Self::splat(self.0, number as $number)
+            }
+
+            #[inline(always)]
+            fn sqrt(self) -> Self {
+                Self(self.0, self.0.$sqrt(self.1))
+            }
+
+            #[inline(always)]
+            fn abs(self) -> Self {
+                // pulp's own calls a function that is not inlined.
+                let all_but_sign = self.0.$splat($number::from_bits(!0 >> 1));
+                let bits = self.0.and_u32s(bytemuck::cast(self.1), bytemuck::cast(all_but_sign));
+                Self(self.0, bytemuck::cast(bits))
+            }
+
+            #[inline(always)]
+            fn if_below(self, limit: Self, then: Self, otherwise: Self) -> Self {
+                Self(self.0, self.0.$select(self.0.$above(limit.1, self.1), then.1, otherwise.1))
+            }
+
+            #[inline(always)]
+            fn any_below(self, limit: Self) -> bool {
+                let mask = self.0.$above(limit.1, self.1);
+                bytemuck::bytes_of(&mask) != &[0; 4 * MOST_LANES][..size_of_val(&mask)]
+            }
+        }
+
+        operators!($name: Add add $add, Sub sub $sub, Mul mul $mul, Div div $div);
+    };
 }
 
-impl Mul<Vector> for Matrix {
-    type Output = Vector;
-    #[inline(always)]
-    fn mul(self, Vector([x, y, z]): Vector) -> Vector {
-        self.0[0] * x + self.0[1] * y + self.0[2] * z
-    }
+lanes! {
+    Singles, f32, f32s, F32_LANES;
+    splat_f32s sqrt_f32s greater_than_f32s select_f32s add_f32s sub_f32s mul_f32s div_f32s
 }
 
-impl Mul for Matrix {
-    type Output = Self;
+lanes! {
+    Doubles, f64, f64s, F64_LANES;
+    splat_f64s sqrt_f64s greater_than_f64s select_f64s add_f64s sub_f64s mul_f64s div_f64s
+}
+
+/// A single lane, so that one formula serves for one time and for many.
+impl Lanes for f64 {
     #[inline(always)]
-    fn mul(self, Self([a, b, c]): Self) -> Self {
-        Self([self * a, self * b, self * c])
+    fn constant(self, number: f64) -> Self {
+        number
+    }
+
+    #[inline(always)]
+    fn sqrt(self) -> Self {
+        self.sqrt()
+    }
+
+    #[inline(always)]
+    fn abs(self) -> Self {
+        self.abs()
+    }
+
+    #[inline(always)]
+    fn if_below(self, limit: Self, then: Self, otherwise: Self) -> Self {
+        if self < limit { then } else { otherwise }
+    }
+
+    #[inline(always)]
+    fn any_below(self, limit: Self) -> bool {
+        self < limit
     }
 }

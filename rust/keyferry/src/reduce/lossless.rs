@@ -7,7 +7,7 @@ use glam::DQuat;
 use super::curve::value;
 use super::reach::Reach;
 use super::spans;
-use crate::scene::{Interpolation, NodeId, Property, Track, angle_between};
+use crate::scene::{Clip, Interpolation, NodeId, Property, Track, angle_between};
 use crate::schedule::inner_times;
 
 /// [`Track::is_constant`] at the speed of memory, which is what most baked tracks deserve.
@@ -20,9 +20,20 @@ pub(super) fn holds_still(track: &Track) -> bool {
     }
 }
 
-/// The track without keys that repeat, and with turns split if `largest_turn` is below a right
-/// angle.
-pub(super) fn tidy(track: &Track, largest_turn: f64) -> Track {
+/// Whether a track changes by more than the noise that baking leaves.
+pub(super) fn varies(track: &Track) -> bool {
+    const NOISE: f32 = 1e-4;
+    track.values.iter().zip(track.key(0).iter().cycle()).any(|(a, b)| (a - b).abs() > NOISE)
+}
+
+/// The clip without keys that repeat, and with turns split if `largest_turn` is below a right
+/// angle. It may end earlier than before.
+pub(super) fn tidy(clip: &Clip, largest_turn: f64) -> Clip {
+    let tracks = clip.tracks.iter().map(|track| tidy_track(track, largest_turn)).collect();
+    Clip { tracks, ..clip.clone() }
+}
+
+fn tidy_track(track: &Track, largest_turn: f64) -> Track {
     match track.interpolation {
         _ if track.values.is_empty() => track.clone(),
         _ if holds_still(track) => held(track, track.key(0)),

@@ -1,11 +1,26 @@
 //! How far the geometry that each node carries reaches, which is what turns an angle into a
 //! distance.
 
+use std::collections::HashMap;
+
 use glam::{DAffine3, DVec3, Vec3};
 
-use super::lanes::stretch;
+use super::algebra::stretch;
+use super::extents::Extents;
 use crate::scene::body::{Body, Bounds, Size};
-use crate::scene::{NodeId, Player, Primitive, Scene};
+use crate::scene::{MeshId, NodeId, Player, Primitive, Scene};
+
+/// What depends on the motion of a scene, but is no part of it.
+#[derive(Debug, Default)]
+pub(crate) struct Details {
+    /// The nodes that point a camera or a light, with the radians by which each may miss.
+    pub(crate) aims: Vec<(NodeId, f64)>,
+    /// For each morph target of a mesh, how many just visible steps it changes a colour, a normal
+    /// or a texture coordinate by.
+    pub(crate) shading: HashMap<MeshId, Vec<f64>>,
+    /// The size that each morph weight of a node reaches through channels that are no tracks.
+    pub(crate) weights: HashMap<NodeId, Vec<f64>>,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Ball {
@@ -14,6 +29,15 @@ pub(super) struct Ball {
 }
 
 impl Ball {
+    pub(super) fn around_origin(radius: f64) -> Self {
+        Self { centre: DVec3::ZERO, radius }
+    }
+
+    /// Around wherever a turn about the origin can take it.
+    pub(super) fn about_origin(self) -> Self {
+        Self::around_origin(self.centre.length() + self.radius)
+    }
+
     /// The smallest that holds both.
     pub(super) fn with(self, other: Self) -> Self {
         let gap = self.centre.distance(other.centre);
@@ -47,6 +71,8 @@ pub(super) struct Morphing {
     pub(super) node: NodeId,
     /// The longest offset of each target.
     pub(super) offsets: Vec<f64>,
+    /// See [`Details::shading`].
+    pub(super) shading: Vec<f64>,
     pub(super) carriers: Vec<Carrier>,
 }
 
@@ -60,11 +86,13 @@ pub(super) struct Reach<'a> {
     /// vertex is a weighted mean of where its joints would put it, so it strays no more than the
     /// worst of them.
     pub(super) balls: Vec<Ball>,
+    /// In the order of their nodes.
     pub(super) morphing: Vec<Morphing>,
+    pub(super) details: Details,
 }
 
 impl<'a> Reach<'a> {
-    pub(super) fn of(scene: &'a Scene) -> Self {
+    pub(super) fn of(scene: &'a Scene, details: Details) -> Self {
         let rest = Player::new(scene, None).at(0.0).world;
         let mut bounds = vec![Bounds::EMPTY; scene.nodes.len()];
         each_point(scene, |node, point| bounds[node.0] = bounds[node.0].with([point]));
@@ -77,10 +105,8 @@ impl<'a> Reach<'a> {
         let ball = |id: NodeId| {
             let own = Ball { centre: bounds[id.0].centre(), radius: squares[id.0].sqrt() };
             let arms = Body::shell(id.0, &rest[id.0], shell).points;
-            let shell = Ball {
-                centre: DVec3::ZERO,
-                radius: arms.iter().map(|arm| arm.length()).fold(0.0, f64::max),
-            };
+            let shell =
+                Ball::around_origin(arms.iter().map(|arm| arm.length()).fold(0.0, f64::max));
             match (bounds[id.0] == Bounds::EMPTY, scene[id].mesh) {
                 (true, _) => shell,
                 (false, None) => own.with(shell),
@@ -88,7 +114,7 @@ impl<'a> Reach<'a> {
             }
         };
         let balls = scene.node_ids().map(ball).collect();
-        let morphing = scene.node_ids().filter_map(|id| morphing(scene, id)).collect();
+        let morphing = scene.node_ids().filter_map(|id| morphing(scene, id, &details)).collect();
         Self {
             scene,
             diagonal,
@@ -97,7 +123,38 @@ impl<'a> Reach<'a> {
             rest,
             balls,
             morphing,
+            details,
         }
+    }
+
+    /// Each node that has a parent with that parent, parents first.
+    pub(super) fn links(&self) -> impl DoubleEndedIterator<Item = (NodeId, NodeId)> {
+        self.parents_first.iter().filter_map(|&id| Some((id, self.scene[id].parent?)))
+    }
+
+    pub(super) fn morphing_of(&self, node: NodeId) -> Option<&Morphing> {
+        let index = self.morphing.binary_search_by_key(&node, |morphing| morphing.node);
+        self.morphing.get(index.ok()?)
+    }
+
+    /// The balls, with room for all morphing. Those of cameras and lights are so large that an
+    /// error of `rooms` metres there keeps their aim.
+    pub(super) fn grown_balls(&self, extents: &Extents<'_>, rooms: &[f64]) -> Vec<Ball> {
+        let mut balls = self.balls.clone();
+        for morphing in &self.morphing {
+            let farthest = morphing.moved(&extents.weights(morphing.node));
+            for Carrier { node, stretch } in &morphing.carriers {
+                let grown = self.balls[node.0].radius + farthest * stretch;
+                balls[node.0].radius = balls[node.0].radius.max(grown);
+            }
+        }
+        for &(node, radians) in &self.details.aims {
+            let radius = rooms[node.0] / radians / extents.least_magnification(node);
+            if radius.is_finite() {
+                balls[node.0] = balls[node.0].with(Ball::around_origin(radius));
+            }
+        }
+        balls
     }
 }
 
@@ -132,7 +189,7 @@ fn each_point(scene: &Scene, mut visit: impl FnMut(NodeId, DVec3)) {
     }
 }
 
-fn morphing(scene: &Scene, id: NodeId) -> Option<Morphing> {
+fn morphing(scene: &Scene, id: NodeId, details: &Details) -> Option<Morphing> {
     let mut offsets = Vec::new();
     for (target, stored) in
         primitives(scene, id).iter().flat_map(|primitive| primitive.morphs.iter().enumerate())
@@ -149,5 +206,7 @@ fn morphing(scene: &Scene, id: NodeId) -> Option<Morphing> {
         .flat_map(|&skin| scene[skin].joints.iter().zip(&scene[skin].inverse_binds));
     let joints = joints.map(|(&node, bind)| Carrier { node, stretch: stretch(&bind.matrix3) });
     let carriers = joints.chain([Carrier { node: id, stretch: 1.0 }]);
-    (!offsets.is_empty()).then(|| Morphing { node: id, offsets, carriers: carriers.collect() })
+    let shading = details.shading.get(&scene[id].mesh?).cloned().unwrap_or_default();
+    let morphing = Morphing { node: id, offsets, shading, carriers: carriers.collect() };
+    Some(morphing).filter(|morphing| !morphing.offsets.is_empty())
 }

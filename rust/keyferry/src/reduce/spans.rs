@@ -2,25 +2,60 @@
 
 use crate::scene::Track;
 
+/// The search for the longest span from one key. Smooth motion allows about as much as it did last
+/// time, so it gallops away from that, and then bisects.
+pub(super) struct Search {
+    /// The longest length known to fit.
+    good: usize,
+    /// The shortest length known not to.
+    bad: usize,
+    guess: usize,
+    stride: usize,
+}
+
+impl Search {
+    /// `good` is known to fit, and nothing beyond `most` can. Lengths are counted in keys.
+    #[inline]
+    pub(super) fn new(good: usize, most: usize, guess: usize) -> Self {
+        Self { good, bad: most + 1, guess: guess.max(good + 1).min(most), stride: 1 }
+    }
+
+    /// The length to try; `None` when the search is over.
+    #[inline]
+    pub(super) fn next_length(&self) -> Option<usize> {
+        let open = self.good + 1..self.bad;
+        let middle = self.good.midpoint(self.bad);
+        (!open.is_empty()).then_some(if open.contains(&self.guess) { self.guess } else { middle })
+    }
+
+    #[inline]
+    pub(super) fn record(&mut self, length: usize, fits: bool) {
+        if fits {
+            (self.good, self.guess) = (length, length + self.stride);
+        } else {
+            (self.bad, self.guess) = (length, length.saturating_sub(self.stride));
+        }
+        self.stride *= 2;
+    }
+
+    #[inline]
+    pub(super) fn longest(&self) -> usize {
+        self.good
+    }
+}
+
 /// The first and last of `count` keys, and from each kept key the farthest one that `joins` allows.
 /// Neighbours are always allowed.
-#[inline]
 pub(super) fn choose(count: usize, mut joins: impl FnMut(usize, usize) -> bool) -> Vec<usize> {
-    let (mut kept, mut from, mut guess) = (vec![0], 0, 2);
+    let mut kept = vec![0];
+    let (mut from, mut length) = (0, 1);
     while from + 1 < count {
-        // Smooth motion allows about as much as it did last time, so gallop away from that, then
-        // bisect.
-        let (mut good, mut bad, mut stride) = (1, count - from, 1);
-        while good + 1 < bad {
-            let length = if (good + 1..bad).contains(&guess) { guess } else { good.midpoint(bad) };
-            (good, bad, guess) = if joins(from, from + length) {
-                (length, bad, (length + stride).min(count - from - 1))
-            } else {
-                (good, length, length.saturating_sub(stride))
-            };
-            stride *= 2;
+        let mut search = Search::new(1, count - 1 - from, length);
+        while let Some(length) = search.next_length() {
+            search.record(length, joins(from, from + length));
         }
-        (from, guess) = (from + good, good.max(2));
+        length = search.longest();
+        from += length;
         kept.push(from);
     }
     kept
@@ -28,14 +63,16 @@ pub(super) fn choose(count: usize, mut joins: impl FnMut(usize, usize) -> bool) 
 
 /// A track that is not cubic, with only these keys.
 pub(super) fn keep(track: &Track, keys: &[usize]) -> Track {
-    let (times, values, width) = (&*track.times, &*track.values, track.width());
-    let mut kept = Vec::with_capacity(keys.len() * width);
-    keys.iter().for_each(|key| kept.extend(values[key * width..][..width].iter().copied()));
-    Track {
-        times: keys.iter().map(|&key| times[key]).collect(),
-        values: kept.into(),
-        ..track.clone()
+    fn pick<const WIDTH: usize>(numbers: &[f32], keys: &[usize]) -> Vec<f32> {
+        let (rows, _) = numbers.as_chunks::<WIDTH>();
+        keys.iter().map(|&key| rows[key]).collect::<Vec<_>>().into_flattened()
     }
+    let values = match track.width() {
+        3 => pick::<3>(&track.values, keys),
+        4 => pick::<4>(&track.values, keys),
+        _ => keys.iter().flat_map(|&key| track.key(key)).copied().collect(),
+    };
+    Track { times: pick::<1>(&track.times, keys).into(), values: values.into(), ..track.clone() }
 }
 
 #[cfg(test)]

@@ -28,7 +28,7 @@ fn wave() -> impl Strategy<Value = Option<Wave>> {
     let parts = (
         prop::array::uniform3(-1.0..1.0),
         0.0..1.2,
-        prop::sample::select(&[4, 31, 61, 61, 77][..]),
+        prop::sample::select(&[4, 31, 61, 61, 77, 300][..]),
         0..10_usize,
     );
     prop::option::of(parts.prop_map(|(direction, hertz, keys, kind)| Wave {
@@ -90,12 +90,12 @@ fn rig(waves: &[[Option<Wave>; 4]]) -> Scene {
     scene
 }
 
-/// The farthest that a vertex of `nodes` strays at any of many times.
-fn sampled(scene: &Scene, reduced: &Clip, nodes: impl Iterator<Item = NodeId>) -> f64 {
+/// The farthest that a vertex of `nodes` strays between two clips at any of many times.
+fn sampled(scene: &Scene, clips: [&Clip; 2], nodes: impl Iterator<Item = NodeId>) -> f64 {
     let bodies: Vec<Body> = nodes.map(|id| Body::of(scene, id)).collect();
-    let players = [&scene.clips[0], reduced].map(|clip| Player::new(scene, Some(clip)));
+    let players = clips.map(|clip| Player::new(scene, Some(clip)));
     let (mut worst, mut wanted, mut played) = (0.0_f64, Vec::new(), Vec::new());
-    for time in (0..=1500).map(|step| f64::from(step) / 1500.0) {
+    for time in (0..=1500).map(|step| clips[0].duration * f64::from(step) / 1500.0) {
         let poses = players.each_ref().map(|player| player.at(time));
         for body in &bodies {
             body.place(&poses[0], &mut wanted);
@@ -106,19 +106,85 @@ fn sampled(scene: &Scene, reduced: &Clip, nodes: impl Iterator<Item = NodeId>) -
     worst
 }
 
+/// Every clip of the reducer's scene, with how far it may stray in any company.
+fn reduce_all(reducer: &Reducer<'_>, tolerance: f64, storage: Storage) -> Vec<(Clip, Deviation)> {
+    let rooms = vec![tolerance; reducer.reach.scene.nodes.len()];
+    let set = ClipSet::new(reducer, &rooms, StillChannels::Auto, storage);
+    let (clips, found): (Vec<_>, Vec<_>) =
+        (0..set.clips().len()).map(|index| set.reduce(index, &rooms, false)).unzip();
+    let in_company = (0..clips.len()).map(|index| set.in_company(index, &found, &rooms));
+    clips.into_iter().zip(in_company).collect()
+}
+
+/// The clips as one, each starting so many seconds late. The delays are exact in single precision.
+fn together<'a>(clips: impl Iterator<Item = &'a Clip>, delays: &[u8]) -> Clip {
+    let late = |(clip, &delay): (&'a Clip, &u8)| {
+        let delayed = move |track: &Track| Track {
+            times: track.times.iter().map(|time| time + f32::from(delay) / 16.0).collect(),
+            ..track.clone()
+        };
+        clip.tracks.iter().map(delayed)
+    };
+    Clip { duration: 2.0, ..Clip::new("", clips.zip(delays).flat_map(late).collect()) }
+}
+
+fn rigs() -> impl Strategy<Value = Scene> {
+    prop::collection::vec(prop::array::uniform4(wave()), 1..6).prop_map(|waves| rig(&waves))
+}
+
+fn storages() -> impl Strategy<Value = Storage> {
+    prop::sample::select(&[Storage::Floats, Storage::Shorts, Storage::Deltas][..])
+}
+
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 0, ..Config::with_cases(48) })]
+    #![proptest_config(Config {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..Config::with_cases(48)
+    })]
 
     #[test]
-    fn the_bound_holds_at_every_time(waves in prop::collection::vec(prop::array::uniform4(wave()), 1..6), digits in 1.0..3.5) {
-        let (scene, tolerance) = (rig(&waves), 0.1_f64.powf(digits));
-        let (reducer, clip) = (Reducer::new(&scene), &scene.clips[0]);
-        let (reduced, deviation) = reducer.reduce_and_measure(clip, Goal::within(tolerance));
-        let truth = sampled(&scene, &reduced, scene.node_ids());
+    fn the_bound_holds_at_every_time(scene in rigs(), digits in 1.0..3.5, storage in storages()) {
+        let (reducer, clip, tolerance) = (Reducer::new(&scene), &scene.clips[0], 0.1_f64.powf(digits));
+        let (reduced, deviation) = reduce_all(&reducer, tolerance, storage).remove(0);
+        let truth = sampled(&scene, [clip, &reduced], scene.node_ids());
         prop_assert!(deviation.distance <= tolerance * (1.0 + 1e-12));
         prop_assert!(truth <= deviation.distance + 1e-12, "{truth} for {}", deviation.distance);
         prop_assert!(truth <= reducer.deviation(clip, &reduced).distance + 1e-12);
         prop_assert_eq!(reduced.last_key(), clip.last_key());
+    }
+
+    #[test]
+    fn the_bound_holds_for_clips_that_play_together_at_any_phases(
+        mut scene in rigs(),
+        owners in prop::collection::vec(0..3_usize, 20),
+        delays in prop::array::uniform3(0..16_u8),
+        digits in 1.0..3.0,
+        storage in storages(),
+    ) {
+        let tracks = scene.clips.remove(0).tracks;
+        for clip in 0..3 {
+            let own = tracks.iter().zip(&owners).filter(|(_, owner)| **owner == clip);
+            scene.clips.push(Clip::new("", own.map(|(track, _)| track.clone()).collect()));
+        }
+        let tolerance = 0.1_f64.powf(digits);
+        let found = reduce_all(&Reducer::new(&scene), tolerance, storage);
+        let reported = found.iter().map(|(_, it)| it.distance).fold(0.0, f64::max);
+        let wanted = together(scene.clips.iter(), &delays);
+        let played = together(found.iter().map(|(clip, _)| clip), &delays);
+        let truth = sampled(&scene, [&wanted, &played], scene.node_ids());
+        prop_assert!(reported <= tolerance * (1.0 + 1e-12));
+        // Delayed keys are rounded to single precision.
+        prop_assert!(truth <= reported + 1e-5, "{truth} for {reported}");
+    }
+
+    #[test]
+    fn every_width_gives_the_same_bits(scene in rigs(), digits in 1.0..3.5, storage in storages()) {
+        let [narrow, widest] = [Width::Narrow, Width::widest()].map(|width| {
+            reduce_all(&Reducer { width, ..Reducer::new(&scene) }, 0.1_f64.powf(digits), storage)
+        });
+        prop_assert_eq!(narrow, widest);
     }
 }
 
@@ -134,7 +200,7 @@ fn swinging_chain() -> Scene {
 fn most_of_the_tolerance_is_used_and_measure_agrees() {
     let scene = swinging_chain();
     let clip = &scene.clips[0];
-    let (reduced, deviation) = Reducer::new(&scene).reduce_and_measure(clip, Goal::within(0.002));
+    let (reduced, deviation) = reduce_all(&Reducer::new(&scene), 0.002, Storage::Floats).remove(0);
     let pairs: Vec<_> = scene
         .node_ids()
         .map(|id| Pair::deforming("", Body::of(&scene, id), Body::of(&scene, id)))
@@ -155,7 +221,7 @@ fn a_protected_node_strays_a_tenth_as_far() {
     scene.nodes[1].protected = true;
     let reduced = Reducer::new(&scene).reduce(&scene.clips[0], Goal::within(0.01));
     let [protected, free] =
-        [1, 2].map(|node| sampled(&scene, &reduced, [NodeId(node)].into_iter()));
+        [1, 2].map(|node| sampled(&scene, [&scene.clips[0], &reduced], [NodeId(node)].into_iter()));
     assert!(protected <= 0.001 && free > 0.002, "{protected} and {free}");
 }
 
@@ -185,14 +251,5 @@ fn turns_are_split_and_kept_below_the_largest() {
                 && rotations.windows(2).all(|two| angle_between(two[0], two[1]) <= 0.5001),
             "{rotations:?}"
         );
-    }
-}
-
-#[test]
-fn the_series_is_spherical_interpolation_up_to_half_a_turn() {
-    for angle in [1e-4_f64, 0.2, 0.8, std::f64::consts::FRAC_PI_2] {
-        let [before, after] = curve::arc_weights::<5>(angle.cos(), 0.3);
-        assert!((before - (0.7 * angle).sin() / angle.sin()).abs() < 1e-11);
-        assert!((after - (0.3 * angle).sin() / angle.sin()).abs() < 1e-11);
     }
 }

@@ -8,6 +8,8 @@ use crate::export::losses::NOT_CARRIED;
 use crate::limits::Limit;
 use crate::text::Text;
 
+/// VRM avatars and their animations are GLB files under other names.
+pub(super) const BINARY_EXTENSIONS: [&str; 3] = ["glb", "vrm", "vrma"];
 const MAGIC: &[u8] = b"glTF";
 const HEADER: usize = 12;
 const CHUNK_HEADER: usize = 8;
@@ -35,7 +37,7 @@ pub(super) fn sniff(name: &str, bytes: &[u8]) -> Option<Gltf> {
     {
         return Some(Gltf::Text);
     }
-    name.ends_with(".glb").then_some(Gltf::Binary)
+    BINARY_EXTENSIONS.contains(&name.rsplit_once('.')?.1).then_some(Gltf::Binary)
 }
 
 pub(super) fn open(bytes: &Bytes, path: &str, log: &mut Diagnostics) -> Result<Content, Refused> {

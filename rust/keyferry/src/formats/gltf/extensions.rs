@@ -6,6 +6,7 @@ pub(super) const POINTER: &str = "KHR_animation_pointer";
 pub(super) const VISIBILITY: &str = "KHR_node_visibility";
 pub(super) const DRACO: &str = "KHR_draco_mesh_compression";
 pub(super) const MESHOPT: [&str; 2] = ["EXT_meshopt_compression", "KHR_meshopt_compression"];
+pub(super) const LIGHTS: &str = "KHR_lights_punctual";
 pub(super) const UNLIT: &str = "KHR_materials_unlit";
 pub(super) const INSTANCING: &str = "EXT_mesh_gpu_instancing";
 
@@ -19,7 +20,7 @@ pub(super) fn is_known(name: &str) -> bool {
         DRACO,
         INSTANCING,
         "KHR_mesh_quantization",
-        "KHR_lights_punctual",
+        LIGHTS,
         "KHR_node_selectability",
     ];
     FAMILIES.iter().any(|family| name.starts_with(family))

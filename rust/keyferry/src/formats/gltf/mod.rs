@@ -9,6 +9,7 @@ mod container;
 mod extensions;
 mod extras;
 mod material_paths;
+mod options;
 mod read;
 mod rope;
 mod schema;
@@ -32,8 +33,9 @@ codes! {
 
     /// The file uses a glTF extension that Keyferry does not know. glTF output keeps its data as it
     /// is, and other formats ignore it. This is reported where that may matter: when the file
-    /// declares that it cannot be shown without the extension, or when nodes or clips that the
-    /// extension might refer to by number were renumbered.
+    /// declares that it cannot be shown without the extension, when nodes or clips that the
+    /// extension might refer to by number were renumbered, or when it names a file that is not
+    /// beside the output.
     UNKNOWN_EXTENSION = Warning "gltf-unknown-extension";
 
     /// The settings under `extras.keyferry` are damaged, or come from a newer Keyferry, so they are
@@ -44,6 +46,15 @@ codes! {
     /// levels of detail. Those that no clip moves count as hidden. glTF output keeps them as they
     /// are.
     OFF_SCENE = Note "gltf-off-scene";
+
+    /// A clip has two channels for the same property of one node, which glTF forbids. Players
+    /// differ in what they make of it. Keyferry plays the last, and writes only that one.
+    REPEATED_CHANNEL = Warning "gltf-repeated-channel";
+
+    /// A clip has keys before time 0, which glTF forbids. A clip starts at 0, so the motion before
+    /// that is never seen and is not measured. Start the action at frame 0 or later, and export it
+    /// again.
+    EARLY_KEYS = Warning "gltf-early-keys";
 }
 
 /// The two containers. Either reads both.
@@ -55,14 +66,15 @@ pub(super) enum Gltf {
 
 impl Format for Gltf {
     fn describe(&self) -> Description {
-        let (name, title, codes) = match self {
-            Self::Text => ("gltf", "glTF 2.0", CODES),
-            Self::Binary => ("glb", "glTF 2.0, binary", &[][..]),
+        let (extensions, title, codes) = match self {
+            Self::Text => (&["gltf"][..], "glTF 2.0", CODES),
+            Self::Binary => (&container::BINARY_EXTENSIONS[..], "glTF 2.0, binary", &[][..]),
         };
         Description {
-            name: name.into(),
+            name: extensions[0].into(),
             title: title.into(),
-            extensions: vec![name.into()],
+            extensions: extensions.iter().map(|&it| it.into()).collect(),
+            write_options: crate::options::schema::<options::WriteOptions>(),
             codes: codes.to_vec(),
             keeps_scene: true,
             ..Description::default()
@@ -105,7 +117,9 @@ struct Original {
     scene: Scene,
     /// The clip settings and the timeline, by the node that held them.
     notes: Notes,
-    /// For each animation, whether a channel or sampler has extras or extensions.
+    /// For each animation, the channels that a later one overrides, in order.
+    repeated: Vec<Vec<usize>>,
+    /// For each animation, whether something that we do not know may rely on its channels.
     annotated: Vec<bool>,
     /// The nodes that show their mesh many times over.
     instanced: Vec<usize>,

@@ -13,6 +13,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::MALFORMED;
+use super::extensions::POINTER;
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::text::Text;
 
@@ -116,6 +117,12 @@ pub(super) struct Sampler {
     extensions: Option<IgnoredAny>,
 }
 
+impl Target {
+    pub(super) fn pointer(&self) -> Option<&str> {
+        self.extensions.as_ref()?[POINTER]["pointer"].as_str()
+    }
+}
+
 impl Animation {
     /// Whether it has extras or extensions, itself or in a channel or sampler. A pointer is only a
     /// channel's target.
@@ -129,12 +136,13 @@ impl Animation {
             .any(|member| member.is_some())
     }
 
-    /// Whether a channel or sampler has extras or extensions.
+    /// Whether it has extensions, or a channel or sampler has extras or extensions.
     pub(super) fn is_annotated(&self) -> bool {
         let channel = |c: &Channel| {
             c.extras.or(c.extensions).or(c.target.extras).is_some() || c.target.extensions.is_some()
         };
-        self.channels.iter().any(channel)
+        self.extensions.is_some()
+            || self.channels.iter().any(channel)
             || self.samplers.iter().any(|s| s.extras.or(s.extensions).is_some())
     }
 }

@@ -1,15 +1,20 @@
 //! Animations.
 
+use std::collections::HashSet;
+
 use gltf_json::animation::Interpolation as Stored;
 use gltf_json::validation::Checked;
 use serde::Deserialize;
 
 use super::{Data, Fault, each, item};
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::formats::gltf::extensions::{POINTER, node_pointer, property_at};
-use crate::formats::gltf::material_paths;
+use crate::formats::gltf::extensions::{node_pointer, path_of, property_at};
 use crate::formats::gltf::schema::{Animation, Root, Sampler, Target};
-use crate::scene::{Clip, Interpolation, MaterialProperty, MaterialTrack, NodeId, Property, Track};
+use crate::formats::gltf::{EARLY_KEYS, REPEATED_CHANNEL, material_paths};
+use crate::scene::{
+    Clip, Interpolation, MaterialProperty, MaterialTrack, NodeId, Property, Scene, Track,
+};
+use crate::wording::{counted, decimal};
 
 pub(super) fn read(
     root: &Root,
@@ -91,6 +96,51 @@ fn add_material_track(clip: &mut Clip, track: &MaterialTrack) -> bool {
     }
 }
 
+/// Removes the tracks that a later one of their clip overrides. Returns their channels, clip by
+/// clip.
+pub(super) fn drop_repeated(scene: &mut Scene, log: &mut Diagnostics) -> Vec<Vec<usize>> {
+    let mut all = Vec::new();
+    let mut seen = HashSet::new();
+    for index in 0..scene.clips.len() {
+        seen.clear();
+        let clip = &scene.clips[index];
+        let repeats = clip.tracks.iter().rev().filter(|it| !seen.insert((it.node, it.property)));
+        let repeats: Vec<&Track> = repeats.collect();
+        if let Some(first) = repeats.last() {
+            let (name, path) = (scene.label(first.node), path_of(first.property));
+            let others = match repeats.len() - 1 {
+                0 => String::new(),
+                count => format!(", and repeats {}", counted(count, "other channel")),
+            };
+            let message = format!("{:?} drives the {path} of {name:?} twice{others}", clip.name);
+            let problem = REPEATED_CHANNEL.with(message).object(name).clip(&clip.name);
+            log.push(problem.help("the last channel counts; check that it is the one you meant"));
+        }
+        let channels: Vec<usize> = repeats.iter().rev().filter_map(|it| it.origin).collect();
+        let is_kept = |it: &Track| it.origin.is_none_or(|it| channels.binary_search(&it).is_err());
+        scene.clips[index].tracks.retain(is_kept);
+        all.push(channels);
+    }
+    all
+}
+
+pub(super) fn warn_of_early_keys(scene: &Scene, log: &mut Diagnostics) {
+    for clip in &scene.clips {
+        let starts =
+            clip.tracks.iter().filter_map(|track| Some((*track.times.first()?, track.node)));
+        let early = starts.filter(|&(start, _)| start < 0.0).min_by(|a, b| a.0.total_cmp(&b.0));
+        if let Some((start, node)) = early {
+            let (name, start) = (scene.label(node), decimal(start.into(), 3));
+            let message = format!(
+                "{name:?} has keys from {start} s in {:?}, but what lies before 0 is never played",
+                clip.name
+            );
+            let problem = EARLY_KEYS.with(message).object(name).clip(&clip.name);
+            log.push(problem.help("start the action at frame 0 or later, and export it again"));
+        }
+    }
+}
+
 /// What a channel drives.
 enum Driven {
     Node(NodeId, Property),
@@ -99,8 +149,7 @@ enum Driven {
 }
 
 fn driven(target: &Target) -> Driven {
-    let pointer =
-        target.extensions.as_ref().and_then(|extensions| extensions[POINTER]["pointer"].as_str());
+    let pointer = target.pointer();
     let place = pointer.map_or(target.node.map(|node| (node, target.path.as_str())), node_pointer);
     match (place.map(|(node, path)| (node, path, property_at(path))), pointer) {
         (Some((node, _, Some(property))), _) => Driven::Node(NodeId(node), property),
@@ -110,7 +159,7 @@ fn driven(target: &Target) -> Driven {
     }
 }
 
-fn track(
+pub(super) fn track(
     node: NodeId,
     property: Property,
     sampler: &Sampler,

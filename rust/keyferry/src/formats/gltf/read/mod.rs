@@ -2,6 +2,7 @@
 
 mod accessors;
 mod clips;
+mod details;
 mod draco;
 mod materials;
 mod meshes;
@@ -12,6 +13,7 @@ pub(super) mod uri;
 use std::sync::Arc;
 
 use self::accessors::Data;
+pub(super) use self::details::details;
 use super::container::Content;
 use super::extensions::INSTANCING;
 use super::schema::{self, Root};
@@ -107,6 +109,8 @@ pub(super) fn read(
         clips: clips?,
         ..Scene::default()
     };
+    let repeated = clips::drop_repeated(&mut scene, log);
+    clips::warn_of_early_keys(&scene, log);
     nodes::hide_off_scene(&root, &mut scene, log);
     let notes = extras::take_notes(&mut scene, log);
 
@@ -117,6 +121,7 @@ pub(super) fn read(
         inline: !root.buffers.is_empty() && root.buffers.iter().all(is_inline),
         scene: scene.clone(),
         notes,
+        repeated,
         annotated: root.animations.iter().map(schema::Animation::is_annotated).collect(),
         instanced: (0..root.nodes.len())
             .filter(|&node| root.nodes[node].extensions.contains_key(INSTANCING))

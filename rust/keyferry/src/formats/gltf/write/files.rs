@@ -5,94 +5,106 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Json;
-use crate::diagnostic::{Diagnostics, Refused};
+use super::earlier::{Earlier, checksum_of, mark};
+use crate::diagnostic::{Diagnostics, Refused, Severity};
+use crate::export::outputs::{EDITED_OUTPUT, Outputs, Ownership};
 use crate::files;
-use crate::format::{Context, Output};
+use crate::format::{ClipReport, Context, Output, Written};
 use crate::formats::gltf::read::uri;
-use crate::formats::gltf::{Gltf, Original, Rope, container};
+use crate::formats::gltf::{Gltf, Rope, UNKNOWN_EXTENSION, container};
 use crate::names::{UniqueNames, slug};
 
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 const LONGEST_NAME: usize = 60;
-/// How many other models in the folder are asked whether they share a side file. Reading all would
-/// make a batch quadratic.
-const NEIGHBOURS: usize = 32;
 
 /// A document in its final bytes.
 pub(super) struct Finished {
     /// The main one first.
-    pub(super) files: Vec<Output>,
+    files: Vec<Output>,
     pub(super) json: Bytes,
     pub(super) binary: Rope,
+}
+
+impl Finished {
+    pub(super) fn size(&self) -> usize {
+        self.files.iter().flat_map(|file| &file.chunks).map(Bytes::len).sum()
+    }
+
+    /// Decides which of the files that it replaces get a copy.
+    pub(super) fn into_written(
+        mut self,
+        earlier: &Earlier,
+        clips: Vec<ClipReport>,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Written {
+        let mut outputs = Outputs::new(cx.files, &EDITED_OUTPUT);
+        for (index, file) in self.files.iter_mut().enumerate() {
+            let old = match index {
+                0 => earlier.ownership,
+                _ => outputs
+                    .existing(&file.path)
+                    .map_or(Ownership::Absent, |it| earlier.ownership_of(&it)),
+            };
+            // The input may be the only one of its kind, whoever wrote it.
+            file.replaces_ours = old.is_expendable() && !earlier.is_input;
+            let name = format!("{:?}", file.path);
+            let remark = match old {
+                Ownership::Absent | Ownership::Untouched => continue,
+                _ if earlier.is_input => "is converted in place",
+                Ownership::Unverified => "bears no mark of Keyferry, and is replaced",
+                Ownership::Edited | Ownership::Foreign => {
+                    outputs.replace_part(&file.path, &name, old);
+                    continue;
+                }
+            };
+            let note = EDITED_OUTPUT.with(format!("{name} {remark}")).severity(Severity::Note);
+            outputs.keep_copy(&file.path, note);
+        }
+        let mut written = outputs.finish(clips, log);
+        written.files = self.files;
+        written
+    }
 }
 
 pub(super) struct SideFiles<'a> {
     kind: Gltf,
     cx: &'a Context<'a>,
-    earlier: Earlier,
+    earlier: &'a Earlier,
     textures: UniqueNames,
     files: Vec<Output>,
 }
 
-/// The file that the output replaces.
-#[derive(Default)]
-struct Earlier {
-    /// We made it from another format. A glTF that only passed through bears no mark of ours.
-    ours: bool,
-    /// The paths of its side files, relative to it.
-    references: Vec<String>,
-    json: Bytes,
-}
-
-impl Earlier {
-    fn read(path: &str, cx: &Context<'_>) -> Option<Self> {
-        let content =
-            container::open(&cx.files.read(path).ok()??, path, &mut Diagnostics::default()).ok()?;
-        let mut json = Json::raw(str::from_utf8(&content.json).ok()?);
-        let mut earlier = Self { json: content.json.clone(), ..Self::default() };
-        json.visit("asset/generator", &mut |name| {
-            earlier.ours = name.string().is_some_and(|name| name == "Keyferry")
-        });
-        for path in ["buffers/*/uri", "images/*/uri"] {
-            json.visit(path, &mut |reference| {
-                let file = reference.string().filter(|reference| !uri::is_inline(reference));
-                earlier.references.extend(file.as_deref().map(uri::decode));
-            });
-        }
-        Some(earlier)
-    }
-
-    /// Gives up the side files that other models in the folder use too. Copies are named alike, and
-    /// are asked first.
-    fn disown_shared(&mut self, cx: &Context<'_>) {
-        let (folder, own) = (files::folder_of(cx.path), files::name_of(cx.path));
-        let mut names = cx.files.list(folder);
-        names.retain(|name| {
-            name.to_ascii_lowercase().ends_with(".gltf") && !name.eq_ignore_ascii_case(own)
-        });
-        names.sort_by_key(|name| (!name.contains(files::stem_of(own)), name.clone()));
-        for other in names
-            .iter()
-            .take(NEIGHBOURS)
-            .filter_map(|name| Self::read(&files::join(folder, name)?, cx))
-        {
-            self.references.retain(|reference| !other.references.contains(reference));
-        }
-    }
-}
-
 impl<'a> SideFiles<'a> {
-    pub(super) fn new(kind: Gltf, source: &Original, cx: &'a Context<'a>) -> Self {
-        let mut earlier = Earlier::read(cx.path, cx).unwrap_or_default();
-        let is_in_place = earlier.json == source.json;
-        if is_in_place && !earlier.references.is_empty() {
-            earlier.disown_shared(cx);
-        }
+    pub(super) fn new(kind: Gltf, earlier: &'a Earlier, cx: &'a Context<'a>) -> Self {
         Self { kind, cx, earlier, textures: UniqueNames::default(), files: Vec::new() }
+    }
+
+    /// Sounds, light profiles and the like are named by extensions that we do not know. Their URIs
+    /// stay as they are, so the files must lie beside the output as they did beside the input.
+    pub(super) fn warn_of_files_left_behind(&self, json: &[u8], log: &mut Diagnostics) {
+        let mut found = Vec::new();
+        uris_in_extensions(&serde_json::from_slice(json).unwrap_or_default(), None, &mut found);
+        found.sort();
+        found.dedup();
+        let is_file = |(_, uri): &(String, String)| !uri::is_inline(uri) && !uri.contains("://");
+        for (extension, uri) in found.into_iter().filter(is_file) {
+            let path = uri::decode(&uri);
+            if self.existing(&path).is_none() {
+                let message = format!(
+                    "the extension {extension:?} names the file {path:?}, which is not beside the \
+                     output"
+                );
+                log.push(
+                    UNKNOWN_EXTENSION.with(message).help("copy that file along with the output"),
+                );
+            }
+        }
     }
 
     fn path(&self, reference: &str) -> Option<String> {
@@ -141,7 +153,7 @@ impl<'a> SideFiles<'a> {
             "" => reference.clone(),
             folder => format!("{folder}/{reference}"),
         };
-        self.files.push(Output { path, chunks: chunks.to_vec(), replaces_ours: self.earlier.ours });
+        self.files.push(Output { path, chunks: chunks.to_vec(), replaces_ours: false });
         utf8_percent_encode(&reference, ESCAPED).to_string()
     }
 
@@ -166,15 +178,39 @@ impl<'a> SideFiles<'a> {
         }
         let mut json = Vec::new();
         document.print(&mut json);
+        let inside = binary.pieces().iter().filter(|_| self.kind == Gltf::Binary).map(|it| &it[..]);
+        let mut checksums = vec![checksum_of([&json[..]].into_iter().chain(inside))];
+        checksums.extend(
+            self.files.iter().map(|file| checksum_of(file.chunks.iter().map(|it| &it[..]))),
+        );
+        mark(&mut json, &checksums);
         let json = Bytes::from(json);
         let chunks = match self.kind {
             Gltf::Text => vec![json.clone(), "\n".into()],
             Gltf::Binary => container::glb(&json, &binary, log)?,
         };
-        self.files.insert(
-            0,
-            Output { path: self.cx.path.to_owned(), chunks, replaces_ours: self.earlier.ours },
-        );
+        self.files
+            .insert(0, Output { path: self.cx.path.to_owned(), chunks, replaces_ours: false });
         Ok(Finished { files: self.files, json, binary })
+    }
+}
+
+/// Collects each member called `uri` or `...Uri` inside an extension, with that extension's name.
+/// The parser has bounded the depth.
+fn uris_in_extensions(json: &Value, extension: Option<&str>, found: &mut Vec<(String, String)>) {
+    for item in json.as_array().into_iter().flatten() {
+        uris_in_extensions(item, extension, found);
+    }
+    for (key, value) in json.as_object().into_iter().flatten() {
+        match (key.as_str(), value, extension) {
+            ("extras", ..) => {}
+            ("extensions", Value::Object(extensions), _) => {
+                extensions.iter().for_each(|(name, it)| uris_in_extensions(it, Some(name), found));
+            }
+            (key, Value::String(uri), Some(name)) if key == "uri" || key.ends_with("Uri") => {
+                found.push((name.to_owned(), uri.clone()));
+            }
+            _ => uris_in_extensions(value, extension, found),
+        }
     }
 }

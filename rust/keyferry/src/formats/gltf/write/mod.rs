@@ -1,23 +1,32 @@
 //! From a scene to a document: the source's, edited where the scene differs from the one read.
 
+mod channels;
 mod clips;
+mod compress;
+mod earlier;
 mod files;
 mod json;
+mod keys;
 mod layout;
 mod legal;
 mod material_tracks;
 mod materials;
 mod meshes;
 mod nodes;
-
 mod reduced;
+mod references;
+mod samplers;
 mod store;
 
+use self::earlier::Earlier;
+use self::files::{Finished, SideFiles};
 use self::json::Json;
 use self::store::Store;
+use super::options::{Pack, WriteOptions};
 use super::{Gltf, Original, UNKNOWN_EXTENSION, extensions};
-use crate::diagnostic::{Diagnostics, Refused};
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
 use crate::format::{ClipReport, Context, Written};
+use crate::reduce::StillChannels;
 use crate::scene::{NodeId, Scene};
 
 /// What a scene from another format is written into.
@@ -31,36 +40,87 @@ pub(super) fn write(
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
     let empty = Original { json: EMPTY_DOCUMENT.into(), ..Original::default() };
-    let source = Original::of(scene).unwrap_or(&empty);
-    let legal = legal::scene(scene, &source.scene);
-    let finish = |scene: &Scene, log: &mut Diagnostics| document(scene, source, kind, cx, log);
-    let (finished, mut clips) = match cx.tolerance {
-        Some(_) if !scene.clips.is_empty() => reduced::write(&legal, source, finish, cx, log)?,
-        _ => (finish(&legal, log)?, legal.clips.iter().map(ClipReport::new).collect()),
+    let original = Original::of(scene).unwrap_or(&empty);
+    let options = cx.options.parse(log)?;
+    let writer = Writer { original, earlier: Earlier::find(original, cx), kind, options, cx };
+    if cx.tolerance.is_none() {
+        warn_of_idle_options(options, log);
+    }
+    let legal = legal::scene(scene, &original.scene);
+    let (finished, mut clips) = if cx.tolerance.is_some() && !scene.clips.is_empty() {
+        writer.reduced(&legal, log)?
+    } else {
+        let finished = writer.document(&legal, Opened::new(original), log)?;
+        (finished, legal.clips.iter().map(ClipReport::new).collect())
     };
     clips.iter_mut().zip(&scene.clips).for_each(|(report, clip)| report.keys_in = clip.key_count());
-    Ok(Written { files: finished.files, clips, ..Written::default() })
+    Ok(finished.into_written(&writer.earlier, clips, cx, log))
 }
 
-fn document(
-    scene: &Scene,
-    source: &Original,
+/// Without a tolerance no key may change.
+fn warn_of_idle_options(options: WriteOptions, log: &mut Diagnostics) {
+    let unused = |message: &str| Diagnostic::new("unused-option", Severity::Warning, message);
+    let mut say =
+        |problem: Diagnostic, action| log.push(problem.advise(action, "tolerance", "1mm"));
+    match options.pack {
+        Pack::None => {}
+        Pack::Quantize => {
+            say(unused("no key was quantised, since that needs a tolerance"), "give one")
+        }
+        Pack::Meshopt => {
+            let exact = unused("the keys keep all their bits, since there is no tolerance");
+            say(exact.severity(Severity::Note), "make them much smaller");
+        }
+    }
+    if options.still_channels == StillChannels::Drop {
+        say(unused("no still channel was removed, since that needs a tolerance"), "give one");
+    }
+}
+
+/// What all versions of one output have in common.
+struct Writer<'a> {
+    original: &'a Original,
+    earlier: Earlier,
     kind: Gltf,
-    cx: &Context<'_>,
-    log: &mut Diagnostics,
-) -> Result<files::Finished, Refused> {
-    let mut editor = Editor::new(scene, source);
-    let mut side = files::SideFiles::new(kind, source, cx);
-    let images = editor.images(&mut side, log);
-    editor.materials(&images);
-    let meshes = editor.meshes();
-    editor.skins();
-    editor.nodes(&meshes);
-    editor.clips(log);
-    editor.warn_of_renumbering(log);
-    let binary =
-        layout::lay_out(&mut editor.json, editor.store, source, editor.unknown.is_empty(), log)?;
-    side.finish(editor.json, binary, source.inline, log)
+    options: WriteOptions,
+    cx: &'a Context<'a>,
+}
+
+impl<'a> Writer<'a> {
+    fn document(
+        &self,
+        scene: &Scene,
+        opened: Opened<'a>,
+        log: &mut Diagnostics,
+    ) -> Result<Finished, Refused> {
+        let mut editor = Editor::new(scene, self.original, opened, self.options.pack);
+        let mut side = SideFiles::new(self.kind, &self.earlier, self.cx);
+        let images = editor.images(&mut side, log);
+        editor.materials(&images);
+        let meshes = editor.meshes();
+        editor.skins();
+        editor.nodes(&meshes);
+        editor.clips(log);
+        editor.warn_of_renumbering(log);
+        if !editor.unknown.is_empty() {
+            side.warn_of_files_left_behind(&self.original.json, log);
+        }
+        let (json, binary) = editor.lay_out(log)?;
+        side.finish(json, binary, self.original.inline, log)
+    }
+}
+
+/// The source's document, opened as far as every edit needs it.
+struct Opened<'a> {
+    json: Json<'a>,
+    store: Store,
+}
+
+impl<'a> Opened<'a> {
+    fn new(original: &'a Original) -> Self {
+        let mut json = Json::raw(str::from_utf8(&original.json).unwrap_or(EMPTY_DOCUMENT));
+        Self { store: Store::new(&mut json), json }
+    }
 }
 
 /// A document on its way from the source to the scene.
@@ -69,48 +129,51 @@ struct Editor<'a> {
     store: Store,
     scene: &'a Scene,
     source: &'a Original,
+    pack: Pack,
     /// What became of each of the source's nodes.
     new_ids: Vec<Option<NodeId>>,
+    renumbers_nodes: bool,
     /// The extensions in use that may refer to anything by number.
     unknown: Vec<String>,
 }
 
 impl<'a> Editor<'a> {
-    fn new(scene: &'a Scene, source: &'a Original) -> Self {
-        let mut json = Json::raw(str::from_utf8(&source.json).unwrap_or(EMPTY_DOCUMENT));
+    fn new(scene: &'a Scene, source: &'a Original, opened: Opened<'a>, pack: Pack) -> Self {
+        let Opened { mut json, store } = opened;
         let used = json.list("extensionsUsed").iter().filter_map(Json::string);
         let unknown = used.filter(|name| !extensions::is_known(name)).collect();
         let mut new_ids = vec![None; source.scene.nodes.len()];
         for id in scene.node_ids().rev() {
-            scene[id]
-                .origin
-                .and_then(|origin| new_ids.get_mut(origin))
-                .into_iter()
-                .for_each(|new_id| *new_id = Some(id));
+            if let Some(new_id) = scene[id].origin.and_then(|origin| new_ids.get_mut(origin)) {
+                *new_id = Some(id);
+            }
         }
-        Self { store: Store::new(&mut json), json, scene, source, new_ids, unknown }
+        let renumbers_nodes =
+            new_ids.iter().zip(0..).any(|(id, origin)| *id != Some(NodeId(origin)));
+        Self { json, store, scene, source, pack, new_ids, renumbers_nodes, unknown }
     }
 
     /// Lists an extension as used.
     fn declare(&mut self, extension: &str) {
-        if !self
-            .json
-            .list("extensionsUsed")
-            .iter()
-            .any(|known| known.string().is_some_and(|known| known == extension))
-        {
-            self.json.push("extensionsUsed", Json::of(extension));
-        }
+        self.list_once("extensionsUsed", extension);
     }
 
-    fn renumbers_nodes(&self) -> bool {
-        self.new_ids.iter().enumerate().any(|(origin, new_id)| *new_id != Some(NodeId(origin)))
+    /// Lists an extension as one without which the file cannot be shown.
+    fn require(&mut self, extension: &str) {
+        self.declare(extension);
+        self.list_once("extensionsRequired", extension);
+    }
+
+    fn list_once(&mut self, list: &str, name: &str) {
+        if !self.json.list(list).iter().filter_map(Json::string).any(|known| known == name) {
+            self.json.push(list, Json::of(name));
+        }
     }
 
     fn warn_of_renumbering(&self, log: &mut Diagnostics) {
         let origin = |index: usize| self.scene.clips.get(index).and_then(|clip| clip.origin);
         let what = match (
-            self.renumbers_nodes(),
+            self.renumbers_nodes,
             (0..self.source.scene.clips.len()).any(|i| origin(i) != Some(i)),
         ) {
             (false, false) => return,

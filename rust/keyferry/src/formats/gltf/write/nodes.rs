@@ -100,7 +100,7 @@ impl Editor<'_> {
         let parent = |origin: usize| before.nodes[origin].parent;
         let same_parents =
             self.scene.nodes.iter().all(|node| node.origin.map(parent) == Some(node.parent));
-        if same_parents && self.scene.nodes.len() == before.nodes.len() && !self.renumbers_nodes() {
+        if same_parents && self.scene.nodes.len() == before.nodes.len() && !self.renumbers_nodes {
             return;
         }
         let (default, mut new_roots) =

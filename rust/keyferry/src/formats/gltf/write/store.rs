@@ -7,8 +7,8 @@ use gltf_json::accessor::{ComponentType, Type};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Json;
-use super::layout::{ACCESSOR_USERS, VIEW_USERS, referenced};
-use crate::scene::Array;
+use super::references::{ACCESSOR_USERS, VIEW_USERS, referenced};
+use crate::scene::{Array, NodeId, Property};
 
 /// What data is for, which decides the view it may share and whether it needs bounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,13 +21,36 @@ pub(super) enum Purpose {
     Indices,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// What a decoder of `EXT_meshopt_compression` must do to bytes before an accessor reads them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Filter {
+    None,
+    Quaternion,
+    Exponential,
+}
+
+impl Filter {
+    pub(super) fn name(self) -> Option<&'static str> {
+        match self {
+            Self::None => None,
+            Self::Quaternion => Some("QUATERNION"),
+            Self::Exponential => Some("EXPONENTIAL"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
 pub(super) struct Accessor {
     pub(super) purpose: Purpose,
-    kind: Type,
-    component: ComponentType,
-    normalized: bool,
+    pub(super) kind: Type,
+    pub(super) component: ComponentType,
+    pub(super) normalized: bool,
+    pub(super) filter: Filter,
     pub(super) bytes: Bytes,
+    /// Bytes from one value to the next. The weights of a key are one value.
+    pub(super) stride: usize,
+    /// Keys compress best next to those of the same channel in other clips.
+    pub(super) rank: Option<(Property, NodeId)>,
 }
 
 impl Accessor {
@@ -37,23 +60,32 @@ impl Accessor {
         component: ComponentType,
         bytes: Bytes,
     ) -> Self {
-        Self { purpose, kind, component, normalized: false, bytes }
+        let stride = kind.multiplicity() * component.size();
+        let (normalized, filter) = (false, Filter::None);
+        Self { purpose, kind, component, normalized, filter, bytes, stride, rank: None }
     }
 
     pub(super) fn floats(purpose: Purpose, kind: Type, bytes: &Bytes) -> Self {
         Self::new(purpose, kind, ComponentType::F32, bytes.clone())
     }
 
+    fn reads_like(&self, other: &Self) -> bool {
+        let form = |it: &Self| (it.purpose, it.kind, it.component, it.normalized, it.filter);
+        form(self) == form(other) && self.bytes == other.bytes
+    }
+
     /// All but where its bytes are.
     fn describe<'a>(&self) -> Json<'a> {
         let width = self.kind.multiplicity();
+        let has_bounds = matches!(self.purpose, Purpose::Times | Purpose::Positions);
         // Room for the view and the offset as well.
-        let mut members = Vec::with_capacity(if self.purpose == Purpose::Keys { 5 } else { 7 });
+        let count = 5 + usize::from(self.normalized) + 2 * usize::from(has_bounds);
+        let mut members = Vec::with_capacity(count);
         members.push(("componentType".into(), (self.component.as_gl_enum() as usize).into()));
         members.push(("count".into(), (self.bytes.len() / (width * self.component.size())).into()));
-        members.push(("type".into(), Json::of(&self.kind)));
+        members.push(("type".into(), Json::raw(quoted(self.kind))));
         members.extend(self.normalized.then(|| ("normalized".into(), Json::raw("true"))));
-        if matches!(self.purpose, Purpose::Times | Purpose::Positions) {
+        if has_bounds {
             let numbers = Array::<f32>::from_bytes(self.bytes.clone());
             let bounds = |axis: usize| match self.purpose {
                 Purpose::Times => (numbers[0], numbers[numbers.len() - 1]),
@@ -69,14 +101,35 @@ impl Accessor {
     }
 
     /// The same floats as normalised integers, if that loses nothing.
-    fn quantized(&self, component: ComponentType, unit: f32, least: f32) -> Option<Self> {
+    pub(super) fn quantized(&self, component: ComponentType) -> Option<Self> {
+        let (unit, least) = match component {
+            ComponentType::I8 => (f32::from(i8::MAX), -1.0),
+            ComponentType::U8 => (f32::from(u8::MAX), 0.0),
+            ComponentType::I16 => (f32::from(i16::MAX), -1.0),
+            _ => (f32::from(u16::MAX), 0.0),
+        };
         let mut bytes = Vec::new();
         for &number in Array::<f32>::from_bytes(self.bytes.clone()).iter() {
             let stored = Some((number * unit).round())
                 .filter(|stored| (stored / unit).clamp(least, 1.0) == number)?;
             bytes.extend(&(stored as i32).to_le_bytes()[..component.size()]);
         }
-        Some(Self { component, normalized: true, bytes: bytes.into(), ..*self })
+        Some(Self {
+            normalized: true,
+            ..Self::new(self.purpose, self.kind, component, bytes.into())
+        })
+    }
+}
+
+fn quoted(kind: Type) -> &'static str {
+    match kind {
+        Type::Scalar => r#""SCALAR""#,
+        Type::Vec2 => r#""VEC2""#,
+        Type::Vec3 => r#""VEC3""#,
+        Type::Vec4 => r#""VEC4""#,
+        Type::Mat2 => r#""MAT2""#,
+        Type::Mat3 => r#""MAT3""#,
+        Type::Mat4 => r#""MAT4""#,
     }
 }
 
@@ -129,7 +182,7 @@ impl Store {
                 .known
                 .entry((accessor.purpose, xxh3_64(&accessor.bytes)))
                 .or_insert(self.accessors.len());
-            if self.accessors.get(twin) == Some(&accessor) {
+            if self.accessors.get(twin).is_some_and(|twin| twin.reads_like(&accessor)) {
                 return self.used_accessors.len() + twin;
             }
         }
@@ -137,33 +190,6 @@ impl Store {
         inherited.into_iter().for_each(|(key, value)| json.set(&key, value));
         self.accessors.push(accessor);
         document.push("accessors", json)
-    }
-
-    /// Keys taken from an accessor of 8 or 16 bits are stored that way again.
-    pub(super) fn quantized_like(
-        &self,
-        old: Option<usize>,
-        document: &mut Json<'_>,
-        floats: Accessor,
-    ) -> Accessor {
-        let component =
-            old.and_then(|old| document.list("accessors").get_mut(old)?.index_at("componentType"));
-        let quantized = match component.map(|component| component as u32) {
-            Some(gltf_json::accessor::BYTE) => {
-                floats.quantized(ComponentType::I8, i8::MAX.into(), -1.0)
-            }
-            Some(gltf_json::accessor::SHORT) => {
-                floats.quantized(ComponentType::I16, i16::MAX.into(), -1.0)
-            }
-            Some(gltf_json::accessor::UNSIGNED_BYTE) => {
-                floats.quantized(ComponentType::U8, u8::MAX.into(), 0.0)
-            }
-            Some(gltf_json::accessor::UNSIGNED_SHORT) => {
-                floats.quantized(ComponentType::U16, u16::MAX.into(), 0.0)
-            }
-            _ => None,
-        };
-        quantized.unwrap_or(floats)
     }
 
     pub(super) fn add_view(&mut self, document: &mut Json<'_>, bytes: Bytes) -> usize {
