@@ -146,9 +146,12 @@ pub(crate) struct ReadFlags {
     /// The format to read, where the content does not tell it
     #[arg(long, value_name = "FORMAT")]
     from: Option<String>,
-    /// Only this clip, by name or by number from 0; may be repeated
+    /// Only this clip, by name, by number from 0 or by a pattern such as "Walk*"; may be repeated
     #[arg(long = "clip", value_name = "NAME_OR_INDEX")]
     clips: Vec<String>,
+    /// Not this clip, given in the same ways; may be repeated
+    #[arg(long = "exclude-clip", value_name = "NAME_OR_INDEX")]
+    exclude_clips: Vec<String>,
     /// An option of a format or of the rules; `keyferry formats` lists them
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = key_and_value)]
     options: Vec<(String, String)>,
@@ -244,7 +247,9 @@ pub(crate) struct RemoveFlags {
 impl RemoveFlags {
     pub(crate) fn settings(self) -> Result<Settings, UsageError> {
         let Self { from, clips, options, root, dry_run, strict } = self;
-        let mut settings = ReadFlags { from, clips, options, root, jobs: None }.settings()?;
+        let mut settings =
+            ReadFlags { from, clips, exclude_clips: Vec::new(), options, root, jobs: None }
+                .settings()?;
         settings.dry_run = dry_run;
         settings.strict = strict;
         Ok(settings)
@@ -282,6 +287,7 @@ impl RequestFlags {
 impl ReadFlags {
     pub(crate) fn settings(self) -> Result<Settings, UsageError> {
         let mut settings = Settings::default();
+        settings.exclude_clips = self.exclude_clips;
         (settings.from, settings.clips, settings.root, settings.jobs) =
             (self.from, self.clips, self.root, self.jobs);
         for (key, value) in self.options {

@@ -9,6 +9,7 @@
 mod bake;
 pub mod builder;
 mod diagnostic;
+mod edit;
 mod export;
 mod files;
 mod format;
@@ -50,6 +51,7 @@ pub use self::scene::Scene;
 /// The codes that belong to no one format or job.
 const SHARED_CODES: &[&[Code]] = &[
     builder::CODES,
+    edit::CODES,
     export::allowance::CODES,
     export::losses::CODES,
     export::outputs::CODES,

@@ -37,6 +37,11 @@ impl UniqueNames {
         self.0.insert(name.to_lowercase())
     }
 
+    /// Whether a name is taken.
+    pub(crate) fn holds(&self, name: &str) -> bool {
+        self.0.contains(&name.to_lowercase())
+    }
+
     /// `wish` if it is free, else `wish_2`, `wish_3` and so on, cut to `longest` characters.
     pub(crate) fn claim(&mut self, wish: &str, longest: usize) -> String {
         let mut attempt = 1;

@@ -16,6 +16,16 @@ codes! {
     /// An option is unknown, or has a value it cannot take. `keyferry formats` lists the options of
     /// every format with their types and defaults.
     BAD_OPTION = Error "bad-option";
+
+    /// An option was given that changed nothing: it belongs to another format, or works only
+    /// together with another option. The message says what it is for.
+    UNUSED_OPTION = Warning "unused-option";
+}
+
+/// Warns that an option was given in vain. `purpose` follows the word "it".
+pub(crate) fn report_unused(option: &str, purpose: &str, log: &mut Diagnostics) {
+    let problem = UNUSED_OPTION.with(format!("the option {option} was not used: it {purpose}"));
+    log.push(problem.help("leave it out"));
 }
 
 /// Options by name. A value may be text where another type is due, as it is on a command line.
@@ -37,6 +47,20 @@ impl Options {
             Some((key.clone(), coerce(value, schema["properties"].get(key)?)))
         };
         self.0.iter().filter_map(typed).collect()
+    }
+
+    /// Whether `value` is of a type that the `schema` of one option allows, if it names any.
+    pub fn is_of_type(value: &Value, schema: &Value) -> bool {
+        let kinds: &[&str] = match value {
+            Value::Null => &["null"],
+            Value::Bool(_) => &["boolean"],
+            Value::Number(number) if number.is_f64() => &["number"],
+            Value::Number(_) => &["number", "integer"],
+            Value::String(_) => &["string"],
+            Value::Array(_) => &["array"],
+            Value::Object(_) => &["object"],
+        };
+        schema.get("type").is_none() || kinds.iter().any(|kind| allows(schema, kind))
     }
 
     /// The options that `T` has fields for. The others belong to someone else and are ignored.

@@ -14,6 +14,19 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { plural })
 }
 
+/// `"a", "b", "c" and 2 more`
+pub(crate) fn some_of(names: &[String]) -> String {
+    const SHOWN: usize = 4;
+    let mut seen = std::collections::HashSet::new();
+    let names: Vec<&String> = names.iter().filter(|name| seen.insert(*name)).collect();
+    let mut parts: Vec<String> = names.iter().take(SHOWN).map(|name| format!("{name:?}")).collect();
+    parts.extend((names.len() > SHOWN).then(|| format!("{} more", names.len() - SHOWN)));
+    match parts.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+        _ => parts.concat(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

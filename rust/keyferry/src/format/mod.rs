@@ -126,6 +126,9 @@ pub struct Description {
     /// It holds a scene as it is, where a game's format makes an object of each clip.
     #[serde(skip)]
     pub(crate) keeps_scene: bool,
+    /// Whether these options make an export add its clips to those of another model.
+    #[serde(skip)]
+    pub(crate) adds_clips: Option<fn(&crate::options::Options) -> bool>,
     /// Options that name one place in a merged output, so that several inputs cannot share them.
     #[serde(skip)]
     pub(crate) place_options: &'static [&'static str],

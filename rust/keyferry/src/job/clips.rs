@@ -3,11 +3,13 @@
 use super::UNKNOWN_CLIP;
 use super::registry::Entry;
 use super::settings::suggestion;
-use crate::diagnostic::{Diagnostics, Refused, Severity};
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
+use crate::edit::{clip_name, clips_called};
 use crate::export::losses::NOT_CARRIED;
 use crate::format::ClipReport;
 use crate::names::UniqueNames;
-use crate::scene::{Clip, Scene};
+use crate::scene::Scene;
+use crate::timeline::TimelineOptions;
 use crate::wording::counted;
 
 /// An input's scene.
@@ -18,15 +20,14 @@ pub(super) struct Loaded<'a> {
     pub(super) reader: Option<&'a Entry>,
     /// What reports call each clip.
     pub(super) clip_names: Vec<String>,
+    /// The rate that the user counts frames in: the option's, or that of the file's timeline.
+    pub(super) fps: f64,
 }
 
 impl<'a> Loaded<'a> {
     pub(super) fn new(scene: Scene, reader: Option<&'a Entry>) -> Self {
-        let name = |(index, clip): (usize, &Clip)| match clip.name.is_empty() {
-            true => format!("clip {index}"),
-            false => clip.name.clone(),
-        };
-        Self { clip_names: scene.clips.iter().enumerate().map(name).collect(), scene, reader }
+        let clip_names = (0..scene.clips.len()).map(|index| clip_name(&scene, index)).collect();
+        Self { fps: TimelineOptions::default().fps(&scene), clip_names, scene, reader }
     }
 
     pub(super) fn is_from_game(&self) -> bool {
@@ -78,28 +79,35 @@ pub(super) fn select(
     log: &mut Diagnostics,
 ) -> Result<Vec<bool>, Refused> {
     let mut selected = vec![typed.is_empty(); names.len()];
-    let names: Vec<&str> = names.iter().map(String::as_str).collect();
     let mut faults = Vec::new();
     for name in typed {
-        let found = clips_called(name, &names);
-        if found.is_empty() {
-            let clips = counted(names.len(), "clip");
-            let problem = UNKNOWN_CLIP.with(format!("there is no clip {name:?} among the {clips}"));
-            faults.push(problem.help(suggestion(name, &names, "keyferry info")));
-        }
+        let found = clips_called(names, name);
+        faults.extend(found.is_empty().then(|| unknown(names, name)));
         found.into_iter().for_each(|index| selected[index] = true);
     }
     log.refuse_all(faults).map(|()| selected)
 }
 
-/// The clips that `typed` stands for: by name, else by number, else by name in another letter case.
-fn clips_called(typed: &str, names: &[&str]) -> Vec<usize> {
-    let tests: [&dyn Fn(&usize) -> bool; 3] =
-        [&|&index| names[index] == typed, &|&index| typed.parse() == Ok(index), &|&index| {
-            names[index].to_lowercase() == typed.to_lowercase()
-        }];
-    let found = tests.map(|test| (0..names.len()).filter(test).collect::<Vec<_>>());
-    found.into_iter().find(|clips| !clips.is_empty()).unwrap_or_default()
+/// Unselects the clips that were `typed`. One that is not there does no harm, since a list of them
+/// often serves many files.
+pub(super) fn exclude(
+    names: &[String],
+    typed: &[String],
+    selected: &mut [bool],
+    log: &mut Diagnostics,
+) {
+    for name in typed {
+        let found = clips_called(names, name);
+        log.extend(found.is_empty().then(|| unknown(names, name).severity(Severity::Note)));
+        found.into_iter().for_each(|index| selected[index] = false);
+    }
+}
+
+fn unknown(names: &[String], typed: &str) -> Diagnostic {
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    let clips = counted(names.len(), "clip");
+    let problem = UNKNOWN_CLIP.with(format!("there is no clip {typed:?} among the {clips}"));
+    problem.help(suggestion(typed, &names, "keyferry info"))
 }
 
 fn retain<T>(items: &mut Vec<T>, keep: &[bool]) {

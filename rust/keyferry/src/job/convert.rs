@@ -142,7 +142,9 @@ impl Conversion<'_> {
     fn prepare(&self, index: usize) -> Prepared<'_> {
         let began_after = self.finished.load(Ordering::Acquire);
         let mut assumptions = Assumptions::new();
-        let reading = Reading::new(self.job, &self.inputs.list[index]);
+        let mut reading = Reading::new(self.job, &self.inputs.list[index]);
+        let folder = self.destinations[index].as_ref().ok().and_then(|it| it.folder());
+        reading.output = folder.map(|folder| folder.place(&folder.main));
         let (report, export) = self.job.attempt(&reading.input.label, |report, log| {
             let destination = self.destinations[index]
                 .as_ref()

@@ -1,12 +1,15 @@
 //! One scene through the rules and a writer, and `check`, which stops short of the disk.
 
 use super::clips::Loaded;
+use super::edits::write_each_clip;
 use super::inputs::Search;
 use super::load::{NoFiles, Purpose, Reading};
 use super::registry::{Entry, option_names};
-use super::{Input, Job, Report, UNUSED_OPTION, UsageError};
+use super::{Input, Job, Report, UsageError};
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::edit::EditOptions;
 use crate::format::{Context, Written};
+use crate::options::{UNUSED_OPTION, report_unused};
 use crate::rules;
 
 impl Job<'_> {
@@ -57,7 +60,19 @@ impl Reading<'_> {
         let Loaded { mut scene, clip_names, .. } = loaded;
         let cx = Context { name: &self.input.name, named_files: self, ..cx };
         rules::fix(&mut scene, &self.job.rules_for(Some(writer), log)?, &self.context(), log)?;
-        let mut written = writer.format.write(&scene, &cx, log)?;
+        let mut is_per_clip = cx.options.parse::<EditOptions>(log)?.file_per_clip;
+        if is_per_clip && (writer.description.main_file.is_some() || scene.clips.is_empty()) {
+            report_unused(
+                "file_per_clip",
+                "needs clips, and a format with a file for each model",
+                log,
+            );
+            is_per_clip = false;
+        }
+        let mut written = match is_per_clip {
+            true => write_each_clip(&scene, writer, &cx, log)?,
+            false => writer.format.write(&scene, &cx, log)?,
+        };
         for (index, clip) in
             written.clips.iter_mut().enumerate().filter(|(_, clip)| clip.name.is_empty())
         {

@@ -59,7 +59,9 @@ impl Stamp {
             ..reading.job.settings.clone()
         };
         settings.options.0.sort_keys();
-        let paths = (&reading.input.label, folder.shown(&folder.main));
+        // A wildcard may have come to match more files, which no hash of the old ones shows.
+        let added = reading.files_of_clips(&mut Diagnostics::default()).ok()?;
+        let paths = (&reading.input.label, folder.shown(&folder.main), added);
         let recipe =
             serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), &writer.description, settings, paths))
                 .ok()?;

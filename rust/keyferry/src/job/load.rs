@@ -12,11 +12,13 @@ use super::clips::{self, Loaded};
 use super::disk::{Folder, read_file, real_path};
 use super::inputs::{Origin, SingleInput};
 use super::registry::Entry;
-use super::{FileReport, Input, Job, Report, UNKNOWN_FORMAT, UsageError, locked};
+use super::{FileReport, Input, Job, Report, Settings, UNKNOWN_FORMAT, UsageError, locked};
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::edit::EditOptions;
 use crate::files::{self, Resolver, UNREADABLE_FILE};
 use crate::format::Context;
 use crate::scene::Scene;
+use crate::timeline::TimelineOptions;
 
 use crate::{rules, timeline};
 
@@ -24,6 +26,8 @@ use crate::{rules, timeline};
 pub(super) struct Reading<'a> {
     pub(super) job: &'a Job<'a>,
     pub(super) input: &'a SingleInput<'a>,
+    /// The main file on disk that it is converted to.
+    pub(super) output: Option<PathBuf>,
     seen: Mutex<Vec<Seen>>,
 }
 
@@ -50,8 +54,8 @@ pub(super) enum Purpose {
 }
 
 impl Job<'_> {
-    /// Reads one input, with the clips that the settings select. There is no scene if the input was
-    /// refused.
+    /// Reads one input, with the clips that the settings select and the edits that they ask for.
+    /// There is no scene if the input was refused.
     pub fn load(&self, input: Input<'_>) -> Result<(Option<Scene>, Report), UsageError> {
         self.load_then(input, |_, _, _| Ok(()))
     }
@@ -94,7 +98,7 @@ impl Job<'_> {
 
 impl<'a> Reading<'a> {
     pub(super) fn new(job: &'a Job<'a>, input: &'a SingleInput<'a>) -> Self {
-        Self { job, input, seen: Mutex::default() }
+        Self { job, input, output: None, seen: Mutex::default() }
     }
 
     /// For rules and timelines, which see only the files that options name.
@@ -115,9 +119,18 @@ impl<'a> Reading<'a> {
         log: &mut Diagnostics,
     ) -> Result<Loaded<'a>, Refused> {
         let for_game = writer.is_some_and(|writer| !writer.description.keeps_scene);
-        let mut loaded =
-            self.load_whole(for_game || !self.job.settings.clips.is_empty(), purpose, report, log)?;
-        let selected = clips::select(&loaded.clip_names, &self.job.settings.clips, log)?;
+        let Settings { clips: wanted, exclude_clips, options, .. } = self.job.settings;
+        let edits: EditOptions = options.parse(log)?;
+        let selects = !wanted.is_empty() || !exclude_clips.is_empty();
+        let needs_clips = for_game || selects || edits.needs_clips();
+        let Loaded { mut scene, reader, fps, .. } =
+            self.load_whole(needs_clips, purpose, report, log)?;
+        self.add_clips(&mut scene, log)?;
+        self.account(report);
+
+        let mut loaded = Loaded::new(scene, reader);
+        let mut selected = clips::select(&loaded.clip_names, wanted, log)?;
+        clips::exclude(&loaded.clip_names, exclude_clips, &mut selected, log);
         // A merged output knows an earlier export by its clip's name, which so must not depend on
         // the selection. Elsewhere equal names mean something: one event in Transport
         // Fever, a broken rule in StarCraft II.
@@ -125,6 +138,12 @@ impl<'a> Reading<'a> {
             loaded.number_namesakes();
         }
         loaded.keep_clips(&selected, for_game, log);
+
+        let keeps_geometry = !for_game && loaded.scene.source.is_some();
+        edits.apply(&mut loaded.scene, fps, keeps_geometry, log)?;
+        if edits.merges_clips() {
+            loaded = Loaded::new(loaded.scene, reader);
+        }
         Ok(loaded)
     }
 
@@ -151,10 +170,16 @@ impl<'a> Reading<'a> {
         scene.validate(log)?;
         let profile = reader.and_then(|reader| reader.description.rules.as_deref());
         rules::after_read(&mut scene, profile, &self.context(), log)?;
+        let fps = TimelineOptions::parse(&self.context(), log)?.fps(&scene);
+        // The rules name frames in their messages, so with them `fps` has a use.
+        if self.job.settings.rules.is_none() {
+            let edits: EditOptions = self.job.settings.options.parse(log)?;
+            edits.report_idle(&scene, &self.context(), log)?;
+        }
         timeline::split_if_due(&mut scene, needs_clips, &self.context(), log)?;
         self.job.checkpoint(log)?;
 
-        Ok(Loaded::new(scene, reader))
+        Ok(Loaded { fps, ..Loaded::new(scene, reader) })
     }
 
     fn read_memory(
@@ -266,6 +291,11 @@ impl<'a> Reading<'a> {
         let hash = bytes.filter(|_| self.job.settings.incremental).map(|bytes| xxh3_128(bytes));
         let seen = Seen { shown, place, size: bytes.map(Bytes::len), hash };
         locked(&self.seen).push(seen);
+    }
+
+    /// Counts what `other` has read as read for this input.
+    pub(super) fn remember_reads_of(&self, other: &Reading<'_>) {
+        locked(&self.seen).extend(other.seen());
     }
 
     /// Each file once: the main one, then the others by name, since threads may ask in any order.

@@ -11,6 +11,7 @@ mod delivery;
 mod destination;
 mod diff;
 mod disk;
+mod edits;
 mod export;
 mod incremental;
 mod info;
@@ -50,10 +51,6 @@ codes! {
     /// does not exist, or does not say which format to write. Nothing was read or written.
     WRONG_USAGE = Error "wrong-usage";
 
-    /// An option was given that neither the input's format, the output's format nor the rules use,
-    /// so it changed nothing.
-    UNUSED_OPTION = Warning "unused-option";
-
     /// The content of the file is in no format that Keyferry reads. `keyferry formats` lists them,
     /// and `--from FORMAT` makes one of them try, which says more about what is wrong.
     UNKNOWN_FORMAT = Error "unknown-format";
@@ -62,8 +59,8 @@ codes! {
     /// searched, with their subfolders, for files with the extension of a known format.
     NO_INPUT = Error "no-input";
 
-    /// `--clip` names a clip that the input does not have. `keyferry info` lists the clips with
-    /// their numbers, which start at 0.
+    /// `--clip` or `--exclude-clip` names a clip that the input does not have. `keyferry info`
+    /// lists the clips with their numbers, which start at 0.
     UNKNOWN_CLIP = Error "unknown-clip";
 
     /// Two inputs of one job would write the same file, or one would overwrite another input, or
@@ -217,7 +214,11 @@ impl<'a> Job<'a> {
 
     fn context<'c>(&'c self, path: &'c str, files: &'c dyn Resolver) -> Context<'c> {
         let plain = Context::new(path, files, &self.settings.options);
-        Context { tolerance: self.settings.tolerance, cancelled: self.cancelled, ..plain }
+        let mut tests = self.registry.formats().filter_map(|format| format.adds_clips);
+        let adds_clips =
+            plain.adds_clips || tests.any(|adds_clips| adds_clips(&self.settings.options));
+        let (tolerance, cancelled) = (self.settings.tolerance, self.cancelled);
+        Context { tolerance, adds_clips, cancelled, ..plain }
     }
 
     fn checkpoint(&self, log: &mut Diagnostics) -> Result<(), Refused> {

@@ -26,10 +26,14 @@ pub struct Settings {
     pub to: Option<String>,
     /// The format to read. Default: told by content.
     pub from: Option<String>,
-    /// Names of clips, or their numbers from 0. Default: all.
+    /// Names of clips, their numbers from 0, or patterns with `*` and `?`. Default: all.
     #[serde(deserialize_with = "names")]
     pub clips: Vec<String>,
-    /// How far any vertex may stray. Default: 0.1 %, or no loss at all from glTF to glTF.
+    /// Clips to leave out, given in the same ways.
+    #[serde(deserialize_with = "names")]
+    pub exclude_clips: Vec<String>,
+    /// How far any vertex may stray. Default: an aim chosen part by part, or no loss at all from
+    /// glTF to glTF.
     pub tolerance: Option<Length>,
     /// The rule profile. Default: that of the format written.
     pub rules: Option<String>,

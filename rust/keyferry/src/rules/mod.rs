@@ -48,6 +48,7 @@ use crate::format::Context;
 use crate::scene::Scene;
 use crate::timeline;
 use crate::tokens::Properties;
+use crate::wording::some_of;
 
 macro_rules! rules {
     ($($rule:ident,)+) => {
@@ -209,19 +210,6 @@ fn findings(scene: &Scene, setting: &Setting<'_>) -> impl Iterator<Item = Diagno
         .rules()
         .flat_map(move |(_, rule)| (rule.check)(scene, setting))
         .map(|finding| finding.diagnostic)
-}
-
-/// `"a", "b", "c" and 2 more`
-fn some_of(names: &[String]) -> String {
-    const SHOWN: usize = 4;
-    let mut seen = std::collections::HashSet::new();
-    let names: Vec<&String> = names.iter().filter(|name| seen.insert(*name)).collect();
-    let mut parts: Vec<String> = names.iter().take(SHOWN).map(|name| format!("{name:?}")).collect();
-    parts.extend((names.len() > SHOWN).then(|| format!("{} more", names.len() - SHOWN)));
-    match parts.split_last() {
-        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
-        _ => parts.concat(),
-    }
 }
 
 #[cfg(test)]

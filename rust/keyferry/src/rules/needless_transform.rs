@@ -1,11 +1,12 @@
 //! Nodes that do nothing can be collapsed.
 
-use glam::{DVec3, Vec3, Vec4};
+use glam::DVec3;
 
 use super::bone_prefix::has_prefix;
 use super::{Finding, Profile, Rule, Setting, foot_chain, some_of};
 use crate::diagnostic::{Diagnostics, codes};
-use crate::scene::{Node, NodeId, Property, Scene, Track, Transform};
+use crate::edit::fold;
+use crate::scene::{Node, Property, Scene, Transform};
 use crate::tokens::is_volume;
 use crate::wording::counted;
 
@@ -98,62 +99,16 @@ fn fix(scene: &mut Scene, setting: &Setting<'_>, log: &mut Diagnostics) {
     for id in scene.parents_first() {
         let Some(parent) = scene[id].parent.filter(|parent| needless[parent.0]) else { continue };
         let (outer, grandparent) = (scene[parent].rest, scene[parent].parent);
-        let node = &mut scene[id];
-        (node.parent, node.rest) = (grandparent, inside(&outer, &node.rest));
-        node.matrix = node.matrix.map(|matrix| outer.to_affine() * matrix);
+        scene[id].parent = grandparent;
+        fold::into_node(&mut scene[id], &outer);
         folded[id.0] = Some(outer).filter(|outer| *outer != Transform::IDENTITY);
     }
-    let outer_of = |node: NodeId| folded[node.0].as_ref();
-    for clip in &mut scene.clips {
-        clip.tracks
-            .iter_mut()
-            .for_each(|track| _ = outer_of(track.node).map(|outer| fold(track, outer)));
-        for segment in &mut clip.segments {
-            if let Some(outer) = outer_of(segment.node) {
-                segment.from = inside(outer, &segment.from);
-                segment.translation = outer.to_affine().transform_vector3(segment.translation);
-            }
-        }
-    }
+    scene.clips.iter_mut().for_each(|clip| fold::into_clip(clip, &folded));
     scene.retain_nodes(&needless.iter().map(|needless| !needless).collect::<Vec<_>>());
     log.push(
         CODE.with(format!("collapsed {}: {}", counted(names.len(), "node"), some_of(&names)))
             .distance(0.0),
     );
-}
-
-/// `inner` as seen from outside `outer`, whose scale is even.
-fn inside(outer: &Transform, inner: &Transform) -> Transform {
-    Transform {
-        translation: outer.to_affine().transform_point3(inner.translation),
-        rotation: (outer.rotation * inner.rotation).normalize(),
-        scale: outer.scale.x * inner.scale,
-    }
-}
-
-/// Each map is linear, so it is exact for tangents too; only values, not tangents, are shifted.
-fn fold(track: &mut Track, outer: &Transform) {
-    let (matrix, per_key) = (outer.to_affine(), track.values_per_key());
-    let slide = |(part, stored): (usize, &[f32])| {
-        let shift = if part % per_key == per_key / 2 { matrix.translation } else { DVec3::ZERO };
-        (matrix.transform_vector3(Vec3::from_slice(stored).as_dvec3()) + shift).as_vec3().to_array()
-    };
-    let turn = |stored: &[f32]| {
-        let [x, y, z, w] = Vec4::from_slice(stored).as_dvec4().to_array();
-        let (axis, cosine, inner) = (outer.rotation.xyz(), outer.rotation.w, DVec3::new(x, y, z));
-        (cosine * inner + w * axis + axis.cross(inner))
-            .extend(cosine * w - axis.dot(inner))
-            .as_vec4()
-            .to_array()
-    };
-    track.values = match track.property {
-        Property::Translation => track.values.chunks(3).enumerate().flat_map(slide).collect(),
-        Property::Rotation => track.values.chunks(4).flat_map(turn).collect(),
-        Property::Scale => {
-            track.values.iter().map(|&scale| (outer.scale.x * f64::from(scale)) as f32).collect()
-        }
-        Property::Visibility | Property::Weights => return,
-    };
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::clip_renamed::{self, RenameMap};
 use super::{CODES, RULES, Rule, needless_transform};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Refused};
+use crate::edit::EditOptions;
 use crate::format::Context;
 use crate::names::nearest;
 use crate::options::{BAD_OPTION, schema};
@@ -97,11 +98,12 @@ struct RuleOptions {
     collapse: bool,
 }
 
-/// The JSON Schema of the options of rules and timelines, which every format accepts.
+/// The JSON Schema of the options of rules, timelines and clip edits, which every format accepts.
 pub fn options_schema() -> Value {
-    let properties = [schema::<RuleOptions>(), schema::<TimelineOptions>()]
-        .into_iter()
-        .flat_map(|schema| schema["properties"].as_object().cloned().unwrap_or_default());
+    let properties =
+        [schema::<RuleOptions>(), schema::<TimelineOptions>(), schema::<EditOptions>()]
+            .into_iter()
+            .flat_map(|schema| schema["properties"].as_object().cloned().unwrap_or_default());
     json!({"title": "RuleOptions", "type": "object", "properties": properties.collect::<Extras>()})
 }
 

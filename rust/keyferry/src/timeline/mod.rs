@@ -14,8 +14,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(crate) use self::join::{join, starts_at_rest};
-pub(crate) use self::merge::Merger;
-pub(crate) use self::split::{played_clips, split, trimmed};
+pub(crate) use self::merge::{Clash, Merger};
+use self::split::split;
+pub(crate) use self::split::{played_clips, trimmed};
 pub(crate) use self::straighten::Straightener;
 use crate::diagnostic::{Diagnostics, Refused, Severity, codes};
 use crate::export::losses::NOT_CARRIED;

@@ -14,7 +14,7 @@ use crate::tokens::Properties;
 pub(super) const RESAMPLING_SHARE: f64 = 0.1;
 
 /// Replaces the timeline and its clip by one clip per range. A scene without one is left alone.
-pub(crate) fn split(scene: &mut Scene, log: &mut Diagnostics) -> Result<(), Refused> {
+pub(super) fn split(scene: &mut Scene, log: &mut Diagnostics) -> Result<(), Refused> {
     if let Some(timeline) = &scene.timeline {
         scene.clips = cut_all(scene, timeline, log)?;
         scene.timeline = None;

@@ -18,7 +18,7 @@ pub(crate) use self::name::Name;
 pub use self::name::Vocabulary;
 pub(crate) use self::properties::{CODES, Properties, TrackSet};
 pub use self::suggest::Suggestion;
-pub(crate) use self::suggest::{is_default_pose, suggest};
+pub(crate) use self::suggest::{is_default_pose, is_stock_name, suggest};
 pub use self::table::{Category, Token, all};
 
 /// What the game would make of a clip name.

@@ -144,6 +144,15 @@ impl Properties {
         listed(stored, scene, clip).into_iter().flat_map(|set| set.tracks).collect()
     }
 
+    /// Makes a clip's track sets go by the places of their tracks alone, ahead of a move to nodes
+    /// of other names.
+    pub(crate) fn forget_node_names(clip: &mut Clip) {
+        let sets = clip.extras.get_mut("track_sets").and_then(Value::as_array_mut);
+        for set in sets.into_iter().flatten().filter_map(Value::as_object_mut) {
+            set.remove("targets");
+        }
+    }
+
     /// Writes a clip's track sets anew. Called before and after tracks are removed or reordered, it
     /// keeps every set on its own tracks.
     pub(crate) fn pin_track_sets(scene: &Scene, clip: &mut Clip) {

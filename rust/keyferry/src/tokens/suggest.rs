@@ -47,6 +47,24 @@ pub(crate) fn suggest(foreign: &str) -> Option<Suggestion> {
     Some(Suggestion { name: name.to_string(), clean })
 }
 
+/// Whether an exporter made this name up, so that it says nothing about the clip.
+pub(crate) fn is_stock_name(name: &str) -> bool {
+    const STOCK: [&str; 10] = [
+        "",
+        "action",
+        "anim",
+        "animation",
+        "armatureaction",
+        "clip",
+        "defaulttake",
+        "motion",
+        "scene",
+        "unrealtake",
+    ];
+    let letters = |core: &str| core.chars().filter(|c| c.is_alphabetic()).collect::<String>();
+    core_of(name).is_none_or(|core| is_any(&letters(core), &STOCK))
+}
+
 /// Whether this is the action in which one of the M3 add-ons for Blender keeps the default pose.
 pub(crate) fn is_default_pose(name: &str) -> bool {
     name.ends_with("_DEFAULTS") || name.starts_with("DEFAULTS_FOR_")

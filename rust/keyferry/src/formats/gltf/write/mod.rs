@@ -12,6 +12,7 @@ mod legal;
 mod material_tracks;
 mod materials;
 mod meshes;
+mod no_meshes;
 mod nodes;
 mod reduced;
 mod references;
@@ -26,6 +27,7 @@ use super::options::{Pack, WriteOptions};
 use super::{Gltf, Original, UNKNOWN_EXTENSION, extensions};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
 use crate::format::{ClipReport, Context, Written};
+use crate::options::UNUSED_OPTION;
 use crate::reduce::StillChannels;
 use crate::scene::{NodeId, Scene};
 
@@ -59,7 +61,7 @@ pub(super) fn write(
 
 /// Without a tolerance no key may change.
 fn warn_of_idle_options(options: WriteOptions, log: &mut Diagnostics) {
-    let unused = |message: &str| Diagnostic::new("unused-option", Severity::Warning, message);
+    let unused = |message: &str| UNUSED_OPTION.with(message);
     let mut say =
         |problem: Diagnostic, action| log.push(problem.advise(action, "tolerance", "1mm"));
     match options.pack {
@@ -101,6 +103,9 @@ impl<'a> Writer<'a> {
         editor.skins();
         editor.nodes(&meshes);
         editor.clips(log);
+        if scene.meshes.is_empty() && !self.original.scene.meshes.is_empty() {
+            no_meshes::clear(&mut editor.json);
+        }
         editor.warn_of_renumbering(log);
         if !editor.unknown.is_empty() {
             side.warn_of_files_left_behind(&self.original.json, log);

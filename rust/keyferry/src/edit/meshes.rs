@@ -1,0 +1,41 @@
+//! `meshes=false`: the nodes and their clips alone.
+
+use super::clip_name;
+use crate::diagnostic::Diagnostics;
+use crate::export::losses::NOT_CARRIED;
+use crate::scene::{Property, Scene};
+use crate::tokens::Properties;
+
+/// Skins stay, since they tell editors and engines which nodes are bones.
+pub(super) fn leave_out(scene: &mut Scene, log: &mut Diagnostics) {
+    for index in 0..scene.clips.len() {
+        let mut clip = scene.clips[index].clone();
+        let end = clip.last_key();
+        let count = clip.tracks.len() + clip.material_tracks.len();
+        Properties::pin_track_sets(scene, &mut clip);
+        let morphed =
+            clip.tracks.iter().find(|it| it.property == Property::Weights).map(|it| it.node);
+        clip.tracks.retain(|track| track.property != Property::Weights);
+        clip.material_tracks.clear();
+        if clip.tracks.len() == count {
+            continue;
+        }
+        Properties::pin_track_sets(scene, &mut clip);
+        clip.hold_until(end);
+        let name = clip_name(scene, index);
+        let lost = morphed.map_or("materials".to_owned(), |node| {
+            format!("the morph targets of {:?}", scene.label(node))
+        });
+        let problem = NOT_CARRIED.with(format!("without meshes, {name:?} cannot animate {lost}"));
+        log.push(problem.clip(name).advise("keep them", "meshes", true));
+        scene.clips[index] = clip;
+    }
+    for node in &mut scene.nodes {
+        node.mesh = None;
+        node.skin = None;
+        node.weights.clear();
+    }
+    scene.meshes.clear();
+    scene.materials.clear();
+    scene.images.clear();
+}
