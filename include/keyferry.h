@@ -18,9 +18,9 @@
 // at once; a call that takes a non-const one needs it to itself, so a callback must not make such a call on a handle of
 // its job. Callbacks run on the thread that started the job, and the job's own threads end before it returns.
 //
-// Settings. A JSON object with the command line's flags, or NULL: "to", "from", "clips", "tolerance", "rules",
-// "skip_rules", "root", "jobs", "dry_run", "strict", "incremental". Any other key is an option of a format, as with
-// --set: {"to": "rvgl", "tolerance": "2mm", "slot": 3}.
+// Settings. A JSON object with the command line's flags, or NULL: "to", "from", "clips", "exclude_clips",
+// "tolerance", "rules", "skip_rules", "root", "jobs", "dry_run", "strict", "incremental". Any other key is an option,
+// as with --set: {"to": "rvgl", "tolerance": "2mm", "slot": 3}.
 //
 // Numbers. Times are in seconds. Matrices are 4 x 4, column-major. Quaternions are x, y, z, w.
 
@@ -96,6 +96,87 @@ typedef struct kf_file {
     // Length of `bytes`.
     size_t bytes_len;
 } kf_file;
+
+// How much a diagnostic matters.
+typedef uint32_t kf_severity;
+
+// One problem: what was found, where, and what to do.
+typedef struct kf_diagnostic {
+    // `sizeof(kf_diagnostic)`.
+    size_t size;
+    // The input that it is about; "" if it is about the call.
+    const char *input;
+    // Stable, such as "tolerance-exceeded".
+    const char *code;
+    // How much it matters.
+    kf_severity severity;
+    // What was found.
+    const char *message;
+    // What to do, worded for the command line; may be "".
+    const char *help;
+    // The name of the node concerned, or NULL.
+    const char *object;
+    // The name of the clip concerned, or NULL.
+    const char *clip;
+    // Seconds into that clip, or NaN.
+    double time;
+    // The size of the error or change in metres, or NaN.
+    double distance;
+    // The text file concerned, or NULL.
+    const char *file;
+    // In `file`, from 1; 0 without one.
+    size_t line;
+    // In that line, from 1, in characters; 0 without one.
+    size_t column;
+    // Its ways out, for `kf_result_advice`; 0 unless a setting is among them.
+    size_t advice_count;
+} kf_diagnostic;
+
+// One way out of a problem, for a host that words its own help.
+typedef struct kf_advice {
+    // `sizeof(kf_advice)`.
+    size_t size;
+    // What to do, in words that name no flag or option.
+    const char *action;
+    // The setting or option that does it, or NULL.
+    const char *option;
+    // Its value, or NULL. A word in capitals, such as FILE, is for the user to fill in.
+    const char *value;
+} kf_advice;
+
+// How one clip came out.
+typedef struct kf_clip_report {
+    // `sizeof(kf_clip_report)`.
+    size_t size;
+    // The input that it came from.
+    const char *input;
+    // The clip's name.
+    const char *name;
+    // In seconds.
+    double duration;
+    // Keys of all tracks of the source.
+    size_t keys_in;
+    // Keys written, as the format counts them.
+    size_t keys_out;
+    // In metres; 0 for a write that loses nothing.
+    double tolerance;
+    // The farthest any vertex strays, in metres.
+    double max_error;
+    // The format's limits that it counts against, for `kf_result_budget`.
+    size_t budget_count;
+} kf_clip_report;
+
+// A limit of a format, and how much of it a clip takes.
+typedef struct kf_budget {
+    // `sizeof(kf_budget)`.
+    size_t size;
+    // What is counted, such as "bones".
+    const char *name;
+    // How many there are.
+    size_t used;
+    // How many there may be.
+    size_t limit;
+} kf_budget;
 
 // Asked for the file at `path`, which is relative, separated by `/` and free of `..`. It stores
 // the content, which must last until it is called again or the job returns, or leaves `*bytes_out`
@@ -373,11 +454,15 @@ typedef struct kf_sampling {
     size_t size;
     // In place of the builder's, or NULL.
     const char *tolerance;
-    // Cut the clip to the shortest loop that plays all of it, if there is one.
+    // Cut the clip to the shortest loop that plays all of it, if there is one and no node has a keyed
+    // track.
     bool find_loop;
     // Still meshes a second, for a mesh that changes its faces. Above 0, one that only bends gets
     // morph targets. At 0 a changing mesh is carried only if it is rigid.
     double shape_rate;
+    // Ask for whole frames only, in one round, and take the motion to run straight between them.
+    // Hints are ignored, and the clip ends on a frame.
+    bool frames_only;
 } kf_sampling;
 
 // What a texture shows beyond its edge.
@@ -489,6 +574,15 @@ typedef struct kf_plugin {
 // Keyferry or a plug-in has a fault. Free the handles that the call could change; others stay
 // usable.
 #define KF_INTERNAL 4
+
+// Worth knowing; nothing needs doing.
+#define KF_SEVERITY_NOTE 0
+
+// The result differs from the source, or may not play as meant.
+#define KF_SEVERITY_WARNING 1
+
+// Nothing was written for this input.
+#define KF_SEVERITY_ERROR 2
 
 // As in glTF and Maya.
 #define KF_UP_Y 0
@@ -664,6 +758,38 @@ kf_status kf_result_file(const struct kf_result *result,
 // Frees a result.
 void kf_result_free(struct kf_result *result);
 
+// How many diagnostics the report has, over all inputs. 0 for NULL.
+size_t kf_result_diagnostic_count(const struct kf_result *result);
+
+// One of the report's diagnostics. Its texts last until `result` is freed.
+kf_status kf_result_diagnostic(const struct kf_result *result,
+                               size_t index,
+                               struct kf_diagnostic *diagnostic_out,
+                               struct kf_result **result_out);
+
+// One of the ways out of a diagnostic. Its texts last until `result` is freed.
+kf_status kf_result_advice(const struct kf_result *result,
+                           size_t diagnostic,
+                           size_t index,
+                           struct kf_advice *advice_out,
+                           struct kf_result **result_out);
+
+// How many clips the report has, over all inputs. 0 for NULL.
+size_t kf_result_clip_count(const struct kf_result *result);
+
+// How one of the report's clips came out. Its texts last until `result` is freed.
+kf_status kf_result_clip(const struct kf_result *result,
+                         size_t index,
+                         struct kf_clip_report *clip_out,
+                         struct kf_result **result_out);
+
+// One of the budgets of a clip of the report. Its name lasts until `result` is freed.
+kf_status kf_result_budget(const struct kf_result *result,
+                           size_t clip,
+                           size_t index,
+                           struct kf_budget *budget_out,
+                           struct kf_result **result_out);
+
 // The `KF_ABI_VERSION` that the library was built with. Check that it is your header's.
 uint32_t kf_abi_version(void);
 
@@ -729,7 +855,7 @@ void kf_context_cancel(const struct kf_context *context);
 void kf_context_free(struct kf_context *context);
 
 // Reads a file of any format, whole: the scene does not refer to it afterwards. Always gives a
-// result. Of the settings, `from`, `clips`, `root`, `strict` and the options for reading apply.
+// result. Of the settings, `from`, `clips`, `exclude_clips`, `root`, `strict`, the clip edits and the options for reading apply.
 kf_status kf_scene_load(const struct kf_context *context,
                         const char *input,
                         const char *settings,
@@ -757,7 +883,8 @@ kf_status kf_scene_check(const struct kf_context *context,
                          const char *settings,
                          struct kf_result **result_out);
 
-// Repairs what the profile `rules` objects to, and reports each change. Indices may change.
+// Makes the clip edits that the settings ask for, such as `add_clips`, `trim` or `height`, then
+// repairs what the profile `rules` objects to, and reports each change. Indices may change.
 // As in an export, `clips` keeps only those clips. On failure, or with `dry_run`, the scene is as
 // it was. Always gives a result.
 kf_status kf_scene_fix(const struct kf_context *context,
@@ -857,6 +984,37 @@ kf_status kf_scene_sample(const struct kf_scene *scene,
                           size_t weights_len,
                           struct kf_result **result_out);
 
+// Like `kf_scene_sample` for each of `times`, one after another in every buffer.
+//
+// Node after node, `local_out` takes its pose in its parent's space as 10 numbers: a translation,
+// a quaternion and a scale. For a node that shears, only `world_out` is exact.
+kf_status kf_scene_sample_poses(const struct kf_scene *scene,
+                                int32_t clip,
+                                const double *times,
+                                size_t times_len,
+                                double *local_out,
+                                size_t local_len,
+                                double *world_out,
+                                size_t world_len,
+                                uint8_t *visible_out,
+                                size_t visible_len,
+                                double *weights_out,
+                                size_t weights_len,
+                                struct kf_result **result_out);
+
+// Where the vertices of a node's mesh are in the world at each of `times`, morphed and skinned.
+//
+// Time after time, `positions_out` takes x, y, z of every vertex, primitive after primitive in the
+// order of `kf_scene_primitive`. A hidden node is placed like any other.
+kf_status kf_scene_sample_vertices(const struct kf_scene *scene,
+                                   int32_t clip,
+                                   int32_t node,
+                                   const double *times,
+                                   size_t times_len,
+                                   float *positions_out,
+                                   size_t positions_len,
+                                   struct kf_result **result_out);
+
 // Makes a builder that takes everything in your axes and unit.
 //
 // `tolerance` is the one you will export with, such as "1mm"; NULL is the default, "0.1%".
@@ -904,8 +1062,10 @@ kf_status kf_builder_add_clip(struct kf_builder *builder,
                               const struct kf_clip *clip,
                               struct kf_result **result_out);
 
-// Adds a track to the last clip, which must come from `kf_builder_add_clip`.
-// A track of visibility hides only its own node, not its children.
+// Adds a track to the last clip. A track of visibility hides only its own node, not its children.
+//
+// In a sampled clip it is taken as it is, and is best added before the samples. It may move any
+// node that is not sampled, and give the visibility or the morph weights of any.
 kf_status kf_builder_add_track(struct kf_builder *builder,
                                const struct kf_track *track,
                                struct kf_result **result_out);

@@ -20,6 +20,7 @@ template <class T> T blank() {
     return value;
 }
 template <> inline kf_node blank<kf_node>() { return KF_NODE_INIT; }
+template <> inline kf_material_maps blank<kf_material_maps>() { return KF_MATERIAL_MAPS_INIT; }
 template <> inline kf_material blank<kf_material>() { return KF_MATERIAL_INIT; }
 
 // A report or an answer. Copies share it.
@@ -32,14 +33,30 @@ public:
     std::string json() const { return kf_result_json(get()); }
     std::string message() const { return kf_result_message(get()); }
 
-    // The files of an export to memory, which last as long as this result.
-    std::vector<kf_file> files() const {
-        std::vector<kf_file> files(kf_result_file_count(get()), blank<kf_file>());
-        for (size_t i = 0; i < files.size(); i++) kf_result_file(get(), i, &files[i], nullptr);
-        return files;
+    // What these structs point to lasts as long as this result.
+    std::vector<kf_diagnostic> diagnostics() const {
+        return all<kf_diagnostic>(kf_result_diagnostic_count(get()), kf_result_diagnostic);
     }
+    std::vector<kf_advice> advice(size_t diagnostic) const {
+        return all<kf_advice>(diagnostics().at(diagnostic).advice_count, kf_result_advice, diagnostic);
+    }
+    std::vector<kf_clip_report> clips() const {
+        return all<kf_clip_report>(kf_result_clip_count(get()), kf_result_clip);
+    }
+    std::vector<kf_budget> budgets(size_t clip) const {
+        return all<kf_budget>(clips().at(clip).budget_count, kf_result_budget, clip);
+    }
+    // The files of an export to memory.
+    std::vector<kf_file> files() const { return all<kf_file>(kf_result_file_count(get()), kf_result_file); }
 
 private:
+    template <class T, class Function, class... Indices>
+    std::vector<T> all(size_t count, Function function, Indices... indices) const {
+        std::vector<T> items(count, blank<T>());
+        for (size_t i = 0; i < count; i++) function(get(), indices..., i, &items[i], nullptr);
+        return items;
+    }
+
     kf_status status_;
     std::shared_ptr<kf_result> result_;
 };
@@ -138,10 +155,12 @@ public:
     }
 };
 
-// Node after node: 16 numbers of a world matrix, and 1 or 0.
+// Time after time and node after node: 16 numbers of a world matrix, 1 or 0, and the 10 numbers of a translation, a
+// quaternion and a scale in the parent's space.
 struct Pose {
     std::vector<double> world;
     std::vector<uint8_t> visible;
+    std::vector<double> local;
 };
 
 class Scene : public detail::Handle<kf_scene, kf_scene_free> {
@@ -158,18 +177,38 @@ public:
     kf_mesh mesh(int32_t i) const { return query<kf_mesh>(kf_scene_mesh, i); }
     kf_geometry primitive(int32_t mesh, int32_t i) const { return query<kf_geometry>(kf_scene_primitive, mesh, i); }
     kf_material material(int32_t i) const { return query<kf_material>(kf_scene_material, i); }
+    kf_material_maps material_maps(int32_t i) const { return query<kf_material_maps>(kf_scene_material_maps, i); }
     kf_image image(int32_t i) const { return query<kf_image>(kf_scene_image, i); }
     kf_skin skin(int32_t i) const { return query<kf_skin>(kf_scene_skin, i); }
     kf_clip clip(int32_t i) const { return query<kf_clip>(kf_scene_clip, i); }
     kf_track track(int32_t clip, int32_t i) const { return query<kf_track>(kf_scene_track, clip, i); }
+    std::vector<kf_material_track> material_tracks(int32_t clip) const {
+        int32_t count = 0;
+        call(kf_scene_material_track_count, get(), clip, &count);
+        std::vector<kf_material_track> tracks;
+        for (int32_t i = 0; i < count; i++) tracks.push_back(query<kf_material_track>(kf_scene_material_track, clip, i));
+        return tracks;
+    }
     kf_segment segment(int32_t clip, int32_t i) const { return query<kf_segment>(kf_scene_segment, clip, i); }
 
-    Pose sample(int32_t clip, double time) const {
-        size_t count = static_cast<size_t>(summary().node_count);
-        Pose pose{std::vector<double>(16 * count), std::vector<uint8_t>(count)};
-        call(kf_scene_sample, get(), clip, time, pose.world.data(), 16 * count, pose.visible.data(), count, nullptr,
-             size_t(0));
+    Pose sample(int32_t clip, double time) const { return sample_poses(clip, {time}); }
+    Pose sample_poses(int32_t clip, const std::vector<double> &times) const {
+        size_t count = times.size() * static_cast<size_t>(summary().node_count);
+        Pose pose{std::vector<double>(16 * count), std::vector<uint8_t>(count), std::vector<double>(10 * count)};
+        call(kf_scene_sample_poses, get(), clip, times.data(), times.size(), pose.local.data(), 10 * count,
+             pose.world.data(), 16 * count, pose.visible.data(), count, nullptr, size_t(0));
         return pose;
+    }
+    // Time after time, x, y, z in the world of each vertex of a node's mesh.
+    std::vector<float> sample_vertices(int32_t clip, int32_t i, const std::vector<double> &times) const {
+        int32_t shown = node(i).mesh;
+        size_t count = 0;
+        for (int32_t part = 0; shown != KF_NONE && part < mesh(shown).primitive_count; part++) {
+            count += primitive(shown, part).positions_len;
+        }
+        std::vector<float> positions(times.size() * count);
+        call(kf_scene_sample_vertices, get(), clip, i, times.data(), times.size(), positions.data(), positions.size());
+        return positions;
     }
     void set_space(kf_up up, double metres_per_unit) { call(kf_scene_set_space, get(), up, metres_per_unit); }
     void set_extras(kf_owner owner, int32_t i, const std::string &extras) {
@@ -211,6 +250,9 @@ public:
     }
     int32_t add_image(const kf_image &image) { return add(kf_builder_add_image, &image); }
     int32_t add_material(const kf_material &material) { return add(kf_builder_add_material, &material); }
+    int32_t add_material(const kf_material &material, const kf_material_maps &maps) {
+        return add(kf_builder_add_material_with_maps, &material, &maps);
+    }
     int32_t add_mesh(const std::string &name, const kf_geometry &geometry) {
         return add(kf_builder_add_mesh, name.c_str(), &geometry);
     }
@@ -220,13 +262,20 @@ public:
         call(kf_builder_add_clip, get(), &clip);
         for (const kf_track &track : tracks) call(kf_builder_add_track, get(), &track);
     }
+    void add_material_track(const kf_material_track &track) { call(kf_builder_add_material_track, get(), &track); }
+    void set_sampling(const kf_sampling &sampling) { call(kf_builder_set_sampling, get(), &sampling); }
+    // For `evaluate` to call.
+    void add_shape(int32_t node, const std::string &name, const kf_geometry &geometry) {
+        call(kf_builder_add_shape, get(), node, name.c_str(), &geometry);
+    }
 
     // Calls `evaluate(double seconds, Samples &)` for every time that the clip needs. After an exception from that,
     // `remove_clip` takes the unfinished clip back.
     template <class Evaluate>
     void add_sampled_clip(const kf_clip &clip, const std::vector<int32_t> &nodes, const std::vector<double> &hints,
-                          double fps, Evaluate evaluate) {
+                          double fps, Evaluate evaluate, const std::vector<kf_track> &keyed = {}) {
         call(kf_builder_add_sampled_clip, get(), &clip, nodes.data(), nodes.size(), hints.data(), hints.size(), fps);
+        for (const kf_track &track : keyed) call(kf_builder_add_track, get(), &track);
         for (;;) {
             const double *times = nullptr;
             size_t count = 0;

@@ -309,3 +309,60 @@ def test_a_sampler_wants_each_time_once():
         sampler.add([1, 2, 3])
     with pytest.raises(keyferry.Error, match='"Open" still wants samples'):
         builder.finish()
+
+
+def crane(time):
+    """A base that swings, and an arm on it that nods."""
+    base = matrix((1, 0, 0), (0, 1.5 * time, 0))
+    return [base, base @ matrix((2, 1, 0), (np.sin(5 * time), 0, 0))]
+
+
+def crane_builder():
+    builder = Builder(tolerance="1mm")
+    mesh = builder.add_mesh("part", TRIANGLE, [0, 1, 2])
+    for index, (parent, world) in enumerate(zip([None, 0], crane(0), strict=True)):
+        builder.add_node(f"Part{index}", parent=parent, world=world.T, mesh=mesh)
+    return builder
+
+
+def test_keyed_tracks_stay_as_they_are_above_a_sampled_node(tmp_path):
+    turns = Rotation.from_rotvec([[0, 0, 0], [0, 1.5, 0]]).as_quat()
+    keyed = [
+        Track(0, "rotation", "linear", [0, 1], turns),
+        Track(1, "visibility", "step", [0, 0.99], [1, 0]),
+    ]
+    builder = crane_builder()
+    sampler = builder.add_sampled_clip("Move", 1, nodes=[1], tracks=keyed)
+    for time in sampler:
+        sampler.add(crane(time)[1].T)
+    scene = builder.finish()
+    times = {(track.node, track.property): list(track.times) for track in scene.clips[0].tracks}
+    assert times[0, "rotation"] == [0, 1] and len(times[1, "visibility"]) == 2 and len(times) == 3
+    error = scene.write(tmp_path / "a.glb").clips[0].max_error
+    gltf, probes = Gltf(tmp_path / "a.glb"), np.linspace(0, 0.98, 173)
+    points = np.c_[TRIANGLE, np.ones(3)].T
+    wanted = np.array([crane(time) for time in probes]).transpose(1, 0, 2, 3) @ points
+    played = gltf.pose(gltf.clip(0), probes)[0] @ points
+    assert np.linalg.norm(played - wanted, axis=2).max() <= error < 0.0002
+
+
+def test_a_keyed_track_cannot_move_a_sampled_node_or_outlast_its_clip():
+    builder = crane_builder()
+    for node, end, cause in [(1, 1, "which is sampled"), (0, 2, "Move")]:
+        slide = Track(node, "translation", "linear", [0, end], np.eye(3)[:2])
+        with pytest.raises(UsageError, match=cause):
+            builder.add_sampled_clip("Move", 1, nodes=[1], tracks=[slide])
+    assert builder.finish().clips == []
+
+
+def test_a_host_of_whole_frames_is_asked_for_those_alone():
+    builder, asked = crane_builder(), []
+    sampler = builder.add_sampled_clip("Move", 0.99, fps=10, hints=[0.123], frames_only=True)
+    for time in sampler:
+        asked.append(time)
+        sampler.add([world.T for world in crane(round(10 * time) / 10)])
+    assert asked == pytest.approx(np.arange(11) / 10, abs=1e-6)
+    scene = builder.finish()
+    assert scene.report.diagnostics == []
+    worlds = np.reshape(scene.sample_poses(0, asked).world, (11, 2, 4, 4)).transpose(0, 1, 3, 2)
+    assert np.abs(worlds - [crane(time) for time in asked]).max() < 1e-5

@@ -46,6 +46,38 @@ def test_the_convert_example_is_clean_when_it_works_and_when_it_fails(tmp_path):
     )
 
 
+def test_the_report_example_says_from_structs_what_the_json_says(tmp_path):
+    program, ranges = compiled(BINDINGS / "c/report.c", tmp_path), tmp_path / "ranges.csv"
+    ranges.write_text("Stand,1,10\nWalk,x,20\n")
+    seen = ""
+    for settings, status in [
+        ({"to": "rvgl", "timeline": "split"}, 0),
+        ({"ranges": str(ranges)}, 1),
+    ]:
+        output = tmp_path / ("a.glb" if status else "track")
+        printed = watched(program, WINDMILL, output, json.dumps(settings), status=status).stdout
+        flags = [f"--set={key}={value}" for key, value in settings.items() if key != "to"]
+        again = tmp_path / "again" / output.name
+        file = convert(WINDMILL, again, "--to", settings.get("to", "glb"), *flags, status=status)
+        expected = []
+        for found in file["diagnostics"]:
+            kind = "stop" if found["severity"] == "error" else "mind"
+            expected.append(f"{kind} {found['code']}: {found['message']}")
+            if place := found.get("location"):
+                expected.append(f"  in {place['file']}, line {place['line']}")
+            ways = [way for way in found.get("advice", []) if "option" in way]
+            expected += [f"  {w['action']}: set {w['option']} to {w['value']}" for w in ways]
+        for clip in file["clips"]:
+            name, keys, error = clip["name"], clip["keys_out"], clip["max_error"]
+            expected.append(f"clip {name}: {keys} keys, within {error:.6f} m")
+            expected += [f"  {b['used']} of {b['limit']} {b['name']}" for b in clip["budgets"]]
+        assert printed.replace("track", "").splitlines() == [
+            line.replace("track", "").replace("again/", "") for line in expected
+        ]
+        seen += printed
+    assert all(part in seen for part in ["line 2", "set ranges to FILE", " keyframes"])
+
+
 def test_the_sample_example_prints_the_pose(tmp_path):
     lines = watched(
         compiled(BINDINGS / "c/sample.c", tmp_path), EXAMPLES / "robot_arm.glb"

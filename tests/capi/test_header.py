@@ -115,7 +115,7 @@ def test_python_has_the_constants_of_the_header():
         "PROPERTY": ABI.PROPERTIES,
     }
     tables |= {"INTERPOLATION": ABI.INTERPOLATIONS, "EASING": ABI.EASINGS, "OWNER": ABI.OWNERS}
-    tables |= {"WRAP": ABI.WRAPS, "CHANNEL": ABI.CHANNELS}
+    tables |= {"WRAP": ABI.WRAPS, "CHANNEL": ABI.CHANNELS, "SEVERITY": ABI.SEVERITIES}
     known = {
         f"KF_{kind}_{name.upper()}": i
         for kind, names in tables.items()

@@ -31,6 +31,7 @@ INTERPOLATIONS = ("linear", "step", "cubic")
 EASINGS = ("linear", "quadratic_in", "quadratic_out", "smoothstep", "overshoot", "sine")
 WRAPS = ("repeat", "clamp", "mirror")
 CHANNELS = ("color", "emission", "emission_strength", "uv_offset", "emission_uv_offset")
+SEVERITIES = ("note", "warning", "error")
 OWNERS = ("node", "material", "clip")
 
 #: The arrays of kf_geometry in order, with their type codes as the `array` module has them.
@@ -69,6 +70,30 @@ def _struct(_name: str, /, **fields: Any) -> type[Sized]:
 _VECTOR, _QUATERNION = c_double * 3, c_double * 4
 
 File = _struct("kf_file", path=c_char_p, bytes=ARRAY)
+Diagnostic = _struct(
+    "kf_diagnostic",
+    input=c_char_p,
+    code=c_char_p,
+    severity=c_uint32,
+    **dict.fromkeys(("message", "help", "object", "clip"), c_char_p),
+    time=c_double,
+    distance=c_double,
+    file=c_char_p,
+    **dict.fromkeys(("line", "column", "advice_count"), c_size_t),
+)
+Advice = _struct("kf_advice", action=c_char_p, option=c_char_p, value=c_char_p)
+ClipReport = _struct(
+    "kf_clip_report",
+    input=c_char_p,
+    name=c_char_p,
+    duration=c_double,
+    keys_in=c_size_t,
+    keys_out=c_size_t,
+    tolerance=c_double,
+    max_error=c_double,
+    budget_count=c_size_t,
+)
+Budget = _struct("kf_budget", name=c_char_p, used=c_size_t, limit=c_size_t)
 Summary = _struct(
     "kf_summary",
     **{f"{kind}_count": c_int32 for kind in ("node", "mesh", "material", "image", "skin", "clip")},
@@ -122,7 +147,9 @@ MaterialTrack = _struct(
     times=ARRAY,
     values=ARRAY,
 )
-Sampling = _struct("kf_sampling", tolerance=c_char_p, find_loop=c_bool, shape_rate=c_double)
+Sampling = _struct(
+    "kf_sampling", tolerance=c_char_p, find_loop=c_bool, shape_rate=c_double, frames_only=c_bool
+)
 Image = _struct("kf_image", name=c_char_p, bytes=ARRAY, width=c_uint32, height=c_uint32)
 Skin = _struct("kf_skin", name=c_char_p, joints=ARRAY, inverse_binds=ARRAY)
 Clip = _struct(
@@ -194,6 +221,10 @@ FALLIBLE: dict[str, tuple[Any, ...]] = {
     "kf_preview": (_HANDLE, _TEXT, _TEXT, _TEXT),
     "kf_name_describe": (_TEXT,),
     "kf_name_match": (_TEXT, _TEXT),
+    "kf_result_advice": (_HANDLE, c_size_t, c_size_t, POINTER(Advice)),
+    "kf_result_budget": (_HANDLE, c_size_t, c_size_t, POINTER(Budget)),
+    "kf_result_clip": (_HANDLE, c_size_t, POINTER(ClipReport)),
+    "kf_result_diagnostic": (_HANDLE, c_size_t, POINTER(Diagnostic)),
     "kf_result_file": (_HANDLE, c_size_t, POINTER(File)),
     "kf_scene_check": (_HANDLE, _HANDLE, _TEXT),
     "kf_scene_clip": (_HANDLE, _INDEX, POINTER(Clip)),
@@ -208,6 +239,8 @@ FALLIBLE: dict[str, tuple[Any, ...]] = {
     "kf_scene_node": (_HANDLE, _INDEX, POINTER(Node)),
     "kf_scene_primitive": (_HANDLE, _INDEX, _INDEX, POINTER(Geometry)),
     "kf_scene_sample": (_HANDLE, _INDEX, c_double, *_ARRAY, *_ARRAY, *_ARRAY),
+    "kf_scene_sample_poses": (_HANDLE, _INDEX, *_ARRAY, *_ARRAY, *_ARRAY, *_ARRAY, *_ARRAY),
+    "kf_scene_sample_vertices": (_HANDLE, _INDEX, _INDEX, *_ARRAY, *_ARRAY),
     "kf_scene_segment": (_HANDLE, _INDEX, _INDEX, POINTER(Segment)),
     "kf_scene_set_extras": (_HANDLE, c_uint32, _INDEX, _TEXT),
     "kf_scene_set_space": (_HANDLE, c_uint32, c_double),
@@ -223,6 +256,8 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "kf_builder_free": (None, _HANDLE),
     "kf_context_cancel": (None, _HANDLE),
     "kf_context_free": (None, _HANDLE),
+    "kf_result_clip_count": (c_size_t, _HANDLE),
+    "kf_result_diagnostic_count": (c_size_t, _HANDLE),
     "kf_result_file_count": (c_size_t, _HANDLE),
     "kf_result_free": (None, _HANDLE),
     "kf_result_json": (_TEXT, _HANDLE),

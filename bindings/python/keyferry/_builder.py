@@ -205,6 +205,9 @@ class Builder(Handle):
             "add_clip",
             _abi.Clip(name=text(name), duration=duration or 0.0, extras=json_text(extras)),
         )
+        self._add_tracks(structs)
+
+    def _add_tracks(self, structs: list[_abi.Sized]) -> None:
         try:
             for struct in structs:
                 self._call("add_track", struct)
@@ -223,6 +226,8 @@ class Builder(Handle):
         tolerance: float | str | None = None,
         find_loop: bool = False,
         shape_rate: float = 0.0,
+        frames_only: bool = False,
+        tracks: Iterable[Track] = (),
         extras: Json | None = None,
     ) -> "Sampler":
         """A clip made from samples of `nodes` (default: all); the others keep their place in their
@@ -230,10 +235,15 @@ class Builder(Handle):
 
         `hints` are the times of the host's keys, in seconds. Add all nodes, and all that they show,
         first. `tolerance` replaces the builder's. `find_loop` cuts the clip to the shortest loop
-        that plays all of it. For `shape_rate`, see `Sampler.add_shape`.
+        that plays all of it. For `shape_rate`, see `Sampler.add_shape`. `frames_only` asks for
+        nothing between frames. Keyed `tracks` are taken as they are: they may move any node that is
+        not sampled, and give the visibility or the morph weights of any.
         """
+        keyed = [_track(track) for track in tracks]
         length = None if tolerance is None else text(str(tolerance))
-        sampling = _abi.Sampling(tolerance=length, find_loop=find_loop, shape_rate=shape_rate)
+        sampling = _abi.Sampling(
+            tolerance=length, find_loop=find_loop, shape_rate=shape_rate, frames_only=frames_only
+        )
         self._call("set_sampling", sampling)
         listed = numbers(range(len(self._weight_counts)) if nodes is None else nodes, "i")
         clip, times = (
@@ -241,6 +251,7 @@ class Builder(Handle):
             numbers(hints, "d"),
         )
         self._call("add_sampled_clip", clip, *listed.buffer_info(), *times.buffer_info(), fps)
+        self._add_tracks(keyed)
         return Sampler(self, len(listed), sum(self._weight_counts[node] for node in listed))
 
     def add_material_track(self, track: MaterialTrack) -> None:

@@ -1,8 +1,8 @@
 """The commands of the command line.
 
-Their keywords are its flags: `to`, `from_`, `clips`, `tolerance`, `rules`, `skip_rules`, `root`,
-`jobs`, `dry_run`, `strict`, `incremental` and `plugins`; and `progress`. Any other keyword is an
-option of a format, as with `--set`.
+Their keywords are its flags: `to`, `from_`, `clips`, `exclude_clips`, `tolerance`, `rules`,
+`skip_rules`, `root`, `jobs`, `dry_run`, `strict`, `incremental` and `plugins`; and `progress`. Any
+other keyword is an option, as with `--set`.
 """
 
 import ctypes

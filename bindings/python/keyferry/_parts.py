@@ -163,8 +163,11 @@ class Clip:
 
 @dataclass(frozen=True)
 class Pose:
-    """Node after node: a world matrix, 1 or 0, and as many morph weights as the node has."""
+    """Node after node: a world matrix, 1 or 0, as many morph weights as the node has, and the 10
+    numbers of a translation, a quaternion and a scale in its parent's space.
+    """
 
     world: array[float]
     visible: array[int]
     weights: array[float]
+    local: array[float] = field(default_factory=lambda: array("d"))

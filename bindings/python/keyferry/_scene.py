@@ -24,7 +24,7 @@ from ._parts import (
     Track,
 )
 from ._report import Json, Report
-from ._values import constant, field, index, json_text, optional, text
+from ._values import Numbers, constant, field, index, json_text, numbers, optional, text
 
 T = TypeVar("T")
 #: Calls kf_scene_<part> with indices, and returns the struct that it fills in.
@@ -97,18 +97,37 @@ class Scene(Handle):
 
     def sample(self, clip: int | None, time: float = 0.0) -> Pose:
         """The state of every node at `time` seconds of a clip, or at rest for None."""
-        count, weights = len(self.nodes), sum(len(node.weights) for node in self.nodes)
+        return self.sample_poses(clip, [time])
+
+    def sample_poses(self, clip: int | None, times: Numbers) -> Pose:
+        """Like `sample` for each of `times`, one after another in each of the pose's arrays."""
+        seconds = numbers(times, "d")
+        count = len(seconds) * len(self.nodes)
+        targets = len(seconds) * sum(len(node.weights) for node in self.nodes)
         pose = Pose(
-            array("d", bytes(128 * count)), array("B", bytes(count)), array("d", bytes(8 * weights))
+            world=_zeros("d", 16 * count),
+            visible=_zeros("B", count),
+            weights=_zeros("d", targets),
+            local=_zeros("d", 10 * count),
         )
-        buffers = (
-            *pose.world.buffer_info(),
-            *pose.visible.buffer_info(),
-            *pose.weights.buffer_info(),
-        )
+        arrays = (seconds, pose.local, pose.world, pose.visible, pose.weights)
+        buffers = [part for values in arrays for part in values.buffer_info()]
         with self._held() as scene:
-            call("kf_scene_sample", scene, index(clip), time, *buffers)
+            call("kf_scene_sample_poses", scene, index(clip), *buffers)
         return pose
+
+    def sample_vertices(self, clip: int | None, node: int, times: Numbers) -> "array[float]":
+        """Time after time, x, y, z in the world of each vertex of a node's mesh, morphed and
+        skinned, primitive after primitive.
+        """
+        seconds = numbers(times, "d")
+        mesh = self.nodes[node].mesh
+        primitives = [] if mesh is None else self.meshes[mesh].primitives
+        positions = _zeros("f", len(seconds) * sum(len(part.positions) for part in primitives))
+        buffers = (*seconds.buffer_info(), *positions.buffer_info())
+        with self._held() as scene:
+            call("kf_scene_sample_vertices", scene, index(clip), index(node), *buffers)
+        return positions
 
     def set_extras(self, owner: str, which: int, extras: Json | None) -> None:
         """Replaces the content of `extras.keyferry` of a "node", "material" or "clip"."""
@@ -128,7 +147,8 @@ class Scene(Handle):
             return run("kf_scene_check", [scene], settings).report(findings_raise=False)
 
     def fix(self, **settings: Any) -> Report:
-        """Repairs what the profile `rules` objects to, and reports each change.
+        """Makes the clip edits among the settings, such as `add_clips`, `trim` or `height`, then
+        repairs what the profile `rules` objects to, and reports each change.
 
         Indices may change.
         """
@@ -177,6 +197,10 @@ class Scene(Handle):
                 read(self._query, which)
                 for which in range(getattr(self._query("summary"), f"{part}_count"))
             ]
+
+
+def _zeros(code: str, count: int) -> "array[Any]":
+    return array(code, [0]) * count
 
 
 def _load(path: StrPath, files: Files | None, up: str, unit: float, settings: Json) -> Scene:

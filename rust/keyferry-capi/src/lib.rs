@@ -13,6 +13,8 @@ mod pointers;
 // The header lists the functions in this order.
 pub mod jobs;
 pub mod result;
+
+pub mod report;
 pub mod types;
 
 pub mod catalog;

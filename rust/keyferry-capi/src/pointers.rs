@@ -88,28 +88,44 @@ pub(crate) unsafe fn slice<'a, T>(
         .map(|()| unsafe { std::slice::from_raw_parts(pointer, length) })
 }
 
-/// Copies `items` to a buffer that must be exactly as long, or of length 0 if they are not wanted.
-///
-/// # Safety
-/// `pointer` is NULL, or has room for `length` items.
-pub(crate) unsafe fn fill<T: Copy>(
-    pointer: *mut T,
-    length: usize,
-    items: &[T],
-    name: &str,
-) -> Fallible<()> {
-    if length == 0 {
-        return Ok(());
+/// A buffer of the caller's, filled row after row.
+pub(crate) struct Rows<T> {
+    next: *mut T,
+    room: usize,
+}
+
+impl<T> Rows<T> {
+    /// The buffer must hold exactly so many rows of such a width, or have length 0 if it is not
+    /// wanted.
+    ///
+    /// # Safety
+    /// `pointer` is NULL, or has room for `length` items for as long as the result is used.
+    pub(crate) unsafe fn new(
+        pointer: *mut T,
+        length: usize,
+        [rows, width]: [usize; 2],
+        name: &str,
+    ) -> Fallible<Self> {
+        let needed = rows.saturating_mul(width);
+        if length != 0 && length != needed {
+            let message = format!("{name} has a length of {length}, but this scene needs {needed}");
+            return Err(invalid(message));
+        } else if length != 0 {
+            check_array(pointer, length, name)?;
+        }
+        Ok(Self { next: pointer, room: length })
     }
-    if length != items.len() {
-        return Err(invalid(format!(
-            "{name} has a length of {length}, but this scene needs {}",
-            items.len()
-        )));
+
+    pub(crate) fn extend(&mut self, items: impl Iterator<Item = T>) {
+        for item in items.take(self.room) {
+            // SAFETY: the promise and the check in `new`, and there is room left.
+            unsafe {
+                self.next.write(item);
+                self.next = self.next.add(1);
+            }
+            self.room -= 1;
+        }
     }
-    // SAFETY: the caller's promise, and the check.
-    check_array(pointer, length, name)
-        .map(|()| unsafe { pointer.copy_from_nonoverlapping(items.as_ptr(), length) })
 }
 
 /// Checks that `pointer` is a whole `T`, which begins with its size.

@@ -7,6 +7,7 @@ use std::ptr;
 use keyferry::{Bytes, Diagnostic, Diagnostics, FileReport, Refused, Report, Severity, UsageError};
 
 use crate::pointers::{self, c_string, item, store};
+use crate::report::Structs;
 
 /// How a call went. Values are only ever added; treat one that you do not know as a failure.
 pub type kf_status = i32;
@@ -29,6 +30,7 @@ pub struct kf_result {
     json: CString,
     message: CString,
     files: Vec<(CString, Bytes)>,
+    pub(crate) structs: Structs,
 }
 
 /// A file that was exported to memory.
@@ -57,6 +59,7 @@ impl kf_result {
             json: c_string(&json),
             message: CString::default(),
             files: Vec::new(),
+            structs: Structs::default(),
         }
     }
 
@@ -109,6 +112,7 @@ impl From<Report> for kf_result {
             json: c_string(&report.to_json()),
             message: c_string(&errors().map(line).collect::<Vec<_>>().join("\n")),
             files: contents.map(|output| (c_string(&output.path), output.bytes())).collect(),
+            structs: Structs::of(&report),
         }
     }
 }

@@ -33,11 +33,15 @@ pub struct kf_sampling {
     pub size: usize,
     /// In place of the builder's, or NULL.
     pub tolerance: *const c_char,
-    /// Cut the clip to the shortest loop that plays all of it, if there is one.
+    /// Cut the clip to the shortest loop that plays all of it, if there is one and no node has a
+    /// keyed track.
     pub find_loop: bool,
     /// Still meshes a second, for a mesh that changes its faces. Above 0, one that only bends gets
     /// morph targets. At 0 a changing mesh is carried only if it is rigid.
     pub shape_rate: f64,
+    /// Ask for whole frames only, in one round, and take the motion to run straight between them.
+    /// Hints are ignored, and the clip ends on a frame.
+    pub frames_only: bool,
 }
 
 /// # Safety
@@ -196,8 +200,10 @@ pub unsafe extern "C" fn kf_builder_add_clip(
     }
 }
 
-/// Adds a track to the last clip, which must come from `kf_builder_add_clip`.
-/// A track of visibility hides only its own node, not its children.
+/// Adds a track to the last clip. A track of visibility hides only its own node, not its children.
+///
+/// In a sampled clip it is taken as it is, and is best added before the samples. It may move any
+/// node that is not sampled, and give the visibility or the morph weights of any.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_builder_add_track(
     builder: Option<&mut kf_builder>,
@@ -230,6 +236,7 @@ pub unsafe extern "C" fn kf_builder_set_sampling(
             sampling.tolerance = length(given.tolerance)?;
             sampling.find_loop = given.find_loop;
             sampling.shape_rate = given.shape_rate;
+            sampling.frames_only = given.frames_only;
             logged(|log| builder.set_sampling(sampling, log))
         })
     }

@@ -4,7 +4,7 @@
 use std::ffi::c_char;
 
 use glam::{DAffine3, DMat4, DQuat};
-use keyferry::builder::MeshArrays;
+use keyferry::builder::{MeshArrays, is_transposed};
 use keyferry::scene::{
     Alpha, Clip, ImageId, Material, MeshId, Node, NodeId, Skin, SkinId, Track, Transform,
 };
@@ -36,7 +36,7 @@ fn affine(columns: &[f64; 16]) -> Fallible<DAffine3> {
     if columns.iter().any(|number| !number.is_finite()) {
         return Err(invalid("a matrix has a number that is not finite"));
     }
-    if [3, 7, 11].iter().any(|&at| columns[at].abs() > 1e-4) {
+    if is_transposed(columns) {
         return Err(invalid(
             "a matrix has a translation in its bottom row; give it column by column, or transpose \
              it",

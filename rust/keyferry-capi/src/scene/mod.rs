@@ -1,6 +1,7 @@
 //! The scene handle: loading, changing and writing it.
 
 pub mod query;
+pub mod sample;
 
 use std::any::Any;
 use std::collections::HashMap;
@@ -93,7 +94,8 @@ fn extras_of(scene: &mut Scene, owner: kf_owner, index: i32) -> Fallible<&mut Ex
 }
 
 /// Reads a file of any format, whole: the scene does not refer to it afterwards. Always gives a
-/// result. Of the settings, `from`, `clips`, `root`, `strict` and the options for reading apply.
+/// result. Of the settings, `from`, `clips`, `exclude_clips`, `root`, `strict`, the clip edits and
+/// the options for reading apply.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kf_scene_load(
     context: Option<&kf_context>,
@@ -185,7 +187,8 @@ pub unsafe extern "C" fn kf_scene_check(
     }
 }
 
-/// Repairs what the profile `rules` objects to, and reports each change. Indices may change.
+/// Makes the clip edits that the settings ask for, such as `add_clips`, `trim` or `height`, then
+/// repairs what the profile `rules` objects to, and reports each change. Indices may change.
 /// As in an export, `clips` keeps only those clips. On failure, or with `dry_run`, the scene is as
 /// it was. Always gives a result.
 #[unsafe(no_mangle)]

@@ -4,11 +4,11 @@ use std::ptr;
 
 use glam::{DAffine3, DMat4};
 use keyferry::Scene;
-use keyferry::scene::{Alpha, Influences, Node, Player};
+use keyferry::scene::{Alpha, Influences, Node};
 
 use super::kf_scene;
-use crate::pointers::{fill, item, present, store};
-use crate::result::{Fallible, call, invalid, kf_result, kf_status};
+use crate::pointers::{item, present, store};
+use crate::result::{Fallible, call, kf_result, kf_status};
 use crate::types::*;
 
 /// How much a scene holds.
@@ -141,50 +141,7 @@ pub unsafe extern "C" fn kf_scene_segment(
     }
 }
 
-/// Plays `clip` (`KF_NONE` for the rest pose) at `time` seconds into your buffers. Give length 0
-/// for any you do not want.
-///
-/// Node after node, `world_out` takes a column-major matrix (16 numbers), `visible_out` 1 or 0, and
-/// `weights_out` as many morph weights as the node's `weights_len`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kf_scene_sample(
-    scene: Option<&kf_scene>,
-    clip: i32,
-    time: f64,
-    world_out: *mut f64,
-    world_len: usize,
-    visible_out: *mut u8,
-    visible_len: usize,
-    weights_out: *mut f64,
-    weights_len: usize,
-    result_out: *mut *mut kf_result,
-) -> kf_status {
-    let body = || {
-        let scene = present(scene, "scene")?.shown();
-        let clip = (clip != KF_NONE).then(|| item(&scene.clips, clip, "clip")).transpose()?;
-        if time.is_nan() {
-            return Err(invalid("the time is not a number"));
-        }
-        let pose = Player::new(scene, clip).at(time);
-        let world = Vec::from_iter(pose.world.iter().flat_map(columns));
-        let visible = Vec::from_iter(pose.visible.into_iter().map(u8::from));
-        let weights = scene
-            .nodes
-            .iter()
-            .zip(&pose.weights)
-            .flat_map(|(node, weights)| padded(scene, node, weights));
-        // SAFETY: the header's contract.
-        unsafe {
-            fill(world_out, world_len, &world, "world_out")?;
-            fill(visible_out, visible_len, &visible, "visible_out")?;
-            fill(weights_out, weights_len, &Vec::from_iter(weights), "weights_out")
-        }
-    };
-    // SAFETY: the header's contract.
-    unsafe { call(result_out, body) }
-}
-
-fn columns(matrix: &DAffine3) -> [f64; 16] {
+pub(super) fn columns(matrix: &DAffine3) -> [f64; 16] {
     DMat4::from(*matrix).to_cols_array()
 }
 
@@ -193,7 +150,7 @@ fn index(id: Option<usize>) -> i32 {
 }
 
 /// One weight for each morph target of a node's mesh.
-fn padded<T: Copy + Default>(scene: &Scene, node: &Node, weights: &[T]) -> Vec<T> {
+pub(super) fn padded<T: Copy + Default>(scene: &Scene, node: &Node, weights: &[T]) -> Vec<T> {
     let targets = node
         .mesh
         .iter()

@@ -239,7 +239,10 @@ impl<'a> Trajectory<'a> {
     /// that strays most.
     pub(super) fn error(&self, scene: &Scene, clip: &Clip) -> (f64, NodeId) {
         let worse = |a: (f64, usize), b: (f64, usize)| if b.0 > a.0 { b } else { a };
-        let deviations = self.deviations(&self.recording.keys());
+        let deviations = match self.recording.sampling.frames_only {
+            true => Vec::new(),
+            false => self.deviations(&self.recording.keys()),
+        };
         let between = deviations
             .iter()
             .map(|deviation| (deviation.error + deviation.noise, deviation.node))

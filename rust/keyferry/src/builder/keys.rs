@@ -91,6 +91,11 @@ pub(super) fn cast_resting_trees(scene: &mut Scene, recordings: &[Recording]) {
     added.into_iter().for_each(|(clip, track)| scene.clips[clip].tracks.push(track));
 }
 
+/// Whether a track moves, turns or scales its node.
+pub(super) fn is_of_pose(track: &Track) -> bool {
+    !matches!(track.property, Property::Visibility | Property::Weights)
+}
+
 /// A linear track of a host's samples, without the keys that a straight line passes anyway.
 pub(super) fn thinned(track: &Track) -> Track {
     let (count, width) = (track.times.len(), track.width());

@@ -20,7 +20,7 @@ mod space;
 mod tests;
 mod visibility;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use glam::DAffine3;
 use image::{ImageFormat, RgbaImage};
@@ -68,11 +68,21 @@ const SHAPE_VERTICES: limits::Limit =
 pub struct Sampling {
     /// In place of the builder's.
     pub tolerance: Option<Length>,
-    /// Cut the clip to the shortest loop that plays all of it, if there is one.
+    /// Cut the clip to the shortest loop that plays all of it, if there is one and no node has a
+    /// keyed track.
     pub find_loop: bool,
     /// Still meshes a second, for a mesh that changes its faces. Above 0, one that only bends gets
     /// morph targets. At 0, the default, a changing mesh is carried only if it is rigid.
     pub shape_rate: f64,
+    /// Ask for whole frames only, in one round, and take the motion to run straight between them.
+    /// For a host that has nothing in between.
+    pub frames_only: bool,
+}
+
+/// Whether the 16 numbers of a matrix were given row by row, where column by column is due. The
+/// translation then lands in the bottom row.
+pub fn is_transposed(columns: &[impl Copy + Into<f64>; 16]) -> bool {
+    [3, 7, 11].iter().any(|&at| columns[at].into().abs() > 1e-4)
 }
 
 /// A scene under construction. A call that is refused changes nothing.
@@ -246,24 +256,27 @@ impl Builder {
         self.scene.clips.push(clip);
     }
 
-    /// Adds a track to the last clip, which then lasts at least until the track's last key.
+    /// Adds a track to the last clip. A clip of keyed tracks then lasts at least until the track's
+    /// last key.
+    ///
+    /// In a sampled clip the track is taken as it is. It may move any node that is not sampled, and
+    /// give the visibility or the morph weights of any.
     pub fn add_track(&mut self, mut track: Track, log: &mut Diagnostics) -> Result<(), Refused> {
-        let is_sampled = self.is_last_clip_sampled();
-        let Some(clip) = self.scene.clips.last_mut().filter(|_| !is_sampled) else {
-            return Err(log.refuse(
-                INVALID_SCENE
-                    .with("a track was given, but the last clip is not one of keyed tracks"),
-            ));
+        let recording = self.recordings.last().filter(|_| self.is_last_clip_sampled());
+        let Some(clip) = self.scene.clips.last_mut() else {
+            return Err(log.refuse(INVALID_SCENE.with("a track was given, but there is no clip")));
         };
-        let is_new = clip.track(track.node, track.property).is_none();
-        in_range("node", [track.node.0], self.scene.nodes.len())
-            .and_then(|()| check_track(&track, limits::SECONDS))
-            .and_then(|()| {
-                if is_new { Ok(()) } else { Err("drives what an earlier one does".to_owned()) }
-            })
-            .map_err(|cause| {
-                log.refuse(INVALID_SCENE.with(format!("a track for {:?} {cause}", clip.name)))
-            })?;
+        let is_sampled = |recording: &Recording| recording.nodes.contains(&track.node);
+        let verdict = if clip.track(track.node, track.property).is_some() {
+            Err("drives what an earlier one does".to_owned())
+        } else if keys::is_of_pose(&track) && recording.is_some_and(is_sampled) {
+            Err(format!("moves node {}, which is sampled", track.node.0))
+        } else {
+            check_track(&track, recording.map_or(limits::SECONDS, |_| clip.duration))
+        };
+        in_range("node", [track.node.0], self.scene.nodes.len()).and(verdict).map_err(|cause| {
+            log.refuse(INVALID_SCENE.with(format!("a track for {:?} {cause}", clip.name)))
+        })?;
         space::convert_track(&mut track, &self.space.to_gltf());
         clip.duration = clip.duration.max(track.times.last().map_or(0.0, |&end| end.into()));
         clip.tracks.push(track);
@@ -413,8 +426,10 @@ impl Builder {
         recording.receive(&self.scene, &self.space.to_gltf(), given, log)?;
         recording.measure_size(&self.scene, self.tolerance);
         recording.absorb_rigid_shapes(&self.rest_shapes, &self.space.to_gltf());
-        let layout = Layout::new(&self.scene, &self.rests, std::slice::from_ref(recording));
-        refine::plan(recording, &layout);
+        if !recording.sampling.frames_only {
+            let layout = Layout::new(&self.scene, &self.rests, std::slice::from_ref(recording));
+            refine::plan(recording, &layout);
+        }
         Ok(())
     }
 
@@ -444,7 +459,7 @@ impl Builder {
         }
         for (index, recording) in self.recordings.iter().enumerate() {
             add_tracks(&mut scene, &layout.trajectory(index, recording), log);
-            if recording.sampling.find_loop {
+            if recording.sampling.find_loop && self.scene.clips[recording.clip].tracks.is_empty() {
                 looping::shorten(&mut scene, recording);
             }
         }
@@ -471,7 +486,10 @@ impl Builder {
 /// Gives a sampled clip its tracks and their error.
 fn add_tracks(scene: &mut Scene, trajectory: &Trajectory<'_>, log: &mut Diagnostics) {
     let recording = trajectory.recording;
-    scene.clips[recording.clip].tracks = keys::tracks(trajectory);
+    let tracks = &mut scene.clips[recording.clip].tracks;
+    let keyed: HashSet<_> = tracks.iter().map(|track| (track.node, track.property)).collect();
+    let sampled = keys::tracks(trajectory).into_iter();
+    tracks.extend(sampled.filter(|track| !keyed.contains(&(track.node, track.property))));
     let (error, node) = trajectory.error(scene, &scene.clips[recording.clip]);
     let error = error + recording.shape_error;
     scene.clips[recording.clip].bake_error = error;

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use glam::{DAffine3, Mat4};
 
-use super::Sampling;
 use super::extent::Extent;
 use super::shapes::{Series, Shape};
+use super::{Sampling, is_transposed};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::length::Length;
 use crate::limits;
@@ -145,7 +145,13 @@ impl Recording {
         } else if let Some(&node) = nodes.iter().find(|&&node| !listed.insert(node)) {
             format!("samples {:?} twice", scene.label(node))
         } else {
-            let wanted = first_moments(clip.duration, hints, fps);
+            let wanted = if sampling.frames_only {
+                let last = (clip.duration * fps - 1e-3).ceil() as usize;
+                limits::SAMPLES.check(last, log)?;
+                (0..=last).map(|frame| Moment::frame(frame as f64 / fps)).collect()
+            } else {
+                first_moments(clip.duration, hints, fps)
+            };
             limits::SAMPLES.check(wanted.len().saturating_mul(nodes.len()), log)?;
             return Ok(Self {
                 clip: scene.clips.len(),
@@ -234,8 +240,6 @@ impl Recording {
             }
         }
 
-        let is_transposed =
-            |matrix: &[f32; 16]| [3, 7, 11].iter().any(|&at| matrix[at].abs() > 1e-4);
         if given.world.as_chunks().0.iter().any(is_transposed) {
             let message = format!("a world matrix of {clip:?} has a translation in its bottom row");
             let help = "give matrices column by column; transpose a row-major one";

@@ -1,7 +1,8 @@
 //! Plays a clip: where every node is at a time.
 
-use glam::{DAffine3, DMat3};
+use glam::{DAffine3, DMat3, DVec3};
 
+use super::body::Body;
 use super::clip::Cursor;
 use super::{Clip, Node, NodeId, Property, Scene, Track, Transform};
 
@@ -86,6 +87,19 @@ impl<'a> Player<'a> {
         let mut pose = Pose::default();
         self.sample(time, &mut pose);
         pose
+    }
+
+    /// For each of `times`, where the vertices of a node's mesh are in the world, morphed and
+    /// skinned, primitive after primitive.
+    pub fn vertices(&self, node: NodeId, times: &[f64]) -> impl Iterator<Item = Vec<DVec3>> {
+        let body = Body::of(self.scene, node);
+        let mut pose = Pose::default();
+        times.iter().map(move |&time| {
+            let mut points = Vec::new();
+            self.sample(time, &mut pose);
+            body.place(&pose, &mut points);
+            points
+        })
     }
 
     /// Like [`Player::at`], reusing the memory of `pose`.

@@ -10,14 +10,15 @@ mod local;
 
 use std::ops::Range;
 
-use glam::{DAffine3, DVec3};
+use glam::{DAffine3, DQuat, DVec3};
 
 pub(super) use self::local::Local;
 use self::local::{Poses, Problem};
 use super::Rest;
 use super::deviation::Trajectory;
+use super::keys::is_of_pose;
 use super::recording::Recording;
-use crate::scene::{Node, NodeId, Property, Scene, Transform};
+use crate::scene::{Node, NodeId, Property, Scene, Track, Transform};
 
 /// How many frames above a node are tried before the world's.
 const FRAMES_TRIED: usize = 8;
@@ -61,17 +62,14 @@ impl<'a> Layout<'a> {
             .collect();
         let (children, pinned) = (host.children(), pinned(host));
         let size = recordings.iter().map(|recording| recording.diagonal).fold(0.0, f64::max);
-        let slots: Vec<Vec<Option<usize>>> =
-            recordings.iter().map(|recording| slots(host, recording)).collect();
+        let drivers: Vec<Vec<Driver<'_>>> =
+            recordings.iter().map(|recording| drivers(host, recording)).collect();
         let mut hung: Vec<Hung> = Vec::with_capacity(rests.len());
         for (id, rest) in host.node_ids().zip(rests) {
             let above = host[id].parent.map_or(Frame::World, Frame::Node);
-            let world = world_matrices(
-                rest,
-                above.matrices(&hung),
-                recordings.iter().zip(slots.iter().map(|of| of[id.0])),
-            );
             let stated = rest.stated.then_some(host[id].rest);
+            let own_drivers = recordings.iter().zip(drivers.iter().map(|of| &of[id.0]));
+            let world = world_matrices(rest, stated, above.matrices(&hung), own_drivers);
             let problem = Problem { world: &world, runs: &runs, guess: rest.local, stated, size };
             let (from, mut poses) = hang(&problem, above, pinned[id.0], &hung);
             if let Some(stated) = stated.filter(|_| from == above && poses.inner.is_empty()) {
@@ -218,7 +216,7 @@ fn hang(problem: &Problem<'_>, parent: Frame, pinned: bool, hung: &[Hung]) -> (F
 fn pinned(host: &Scene) -> Vec<bool> {
     let mut pinned = vec![false; host.nodes.len()];
     for track in host.clips.iter().flat_map(|clip| &clip.tracks) {
-        pinned[track.node.0] |= !matches!(track.property, Property::Visibility | Property::Weights);
+        pinned[track.node.0] |= is_of_pose(track);
     }
     for id in host.node_ids() {
         pinned[id.0] |= host[id].parent.is_some_and(|parent| pinned[parent.0]);
@@ -226,29 +224,72 @@ fn pinned(host: &Scene) -> Vec<bool> {
     pinned
 }
 
-/// The place of each node in a recording's samples.
-fn slots(host: &Scene, recording: &Recording) -> Vec<Option<usize>> {
-    let mut slots = vec![None; host.nodes.len()];
-    recording.nodes.iter().enumerate().for_each(|(slot, node)| slots[node.0] = Some(slot));
-    slots
+/// What says where a node is during a recording.
+#[derive(Clone)]
+enum Driver<'a> {
+    /// It keeps its place in its parent.
+    Parent,
+    /// Its place in the recording's samples.
+    Samples(usize),
+    /// Keyed tracks, which the sampled nodes below it must be freed of.
+    Keys(Vec<&'a Track>),
+}
+
+fn drivers<'a>(host: &'a Scene, recording: &Recording) -> Vec<Driver<'a>> {
+    let mut drivers = vec![Driver::Parent; host.nodes.len()];
+    let keyed = host.clips[recording.clip].tracks.iter().filter(|track| is_of_pose(track));
+    let mut is_above_samples = vec![false; host.nodes.len()];
+    for (slot, &node) in recording.nodes.iter().enumerate() {
+        drivers[node.0] = Driver::Samples(slot);
+        for above in host.lineage(node) {
+            if std::mem::replace(&mut is_above_samples[above.0], true) {
+                break;
+            }
+        }
+    }
+    for track in keyed.filter(|track| is_above_samples[track.node.0]) {
+        match &mut drivers[track.node.0] {
+            Driver::Keys(tracks) => tracks.push(track),
+            driver => *driver = Driver::Keys(vec![track]),
+        }
+    }
+    drivers
+}
+
+fn keyed_pose(mut pose: Transform, tracks: &[&Track], time: f64) -> Transform {
+    let mut value = [0.0; 4];
+    for track in tracks {
+        track.sample(time, &mut value[..track.width()]);
+        match track.property {
+            Property::Translation => pose.translation = DVec3::from_slice(&value),
+            Property::Rotation => pose.rotation = DQuat::from_array(value),
+            _ => pose.scale = DVec3::from_slice(&value),
+        }
+    }
+    pose
 }
 
 fn world_matrices<'a>(
     rest: &Rest,
+    stated: Option<Transform>,
     parent: &[DAffine3],
-    recordings: impl Iterator<Item = (&'a Recording, Option<usize>)> + Clone,
+    recordings: impl Iterator<Item = (&'a Recording, &'a Driver<'a>)> + Clone,
 ) -> Vec<DAffine3> {
     let mut world = vec![rest.world];
-    if parent.len() > 1 || recordings.clone().any(|(_, slot)| slot.is_some()) {
-        for (sample, slot) in recordings.flat_map(|(recording, slot)| {
-            recording.samples.iter().map(move |sample| (sample, slot))
-        }) {
-            world.push(
-                slot.map_or_else(
-                    || *at(parent, world.len()) * rest.local,
-                    |slot| sample.world[slot],
-                ),
-            );
+    let is_driven = recordings.clone().any(|(_, driver)| !matches!(driver, Driver::Parent));
+    if parent.len() > 1 || is_driven {
+        let resting = stated.unwrap_or_else(|| Transform::from_affine(&rest.local));
+        for (recording, driver) in recordings {
+            for sample in &recording.samples {
+                let above = *at(parent, world.len());
+                world.push(match driver {
+                    Driver::Parent => above * rest.local,
+                    Driver::Samples(slot) => sample.world[*slot],
+                    Driver::Keys(tracks) => {
+                        above * keyed_pose(resting, tracks, sample.at.time.into()).to_affine()
+                    }
+                });
+            }
         }
     }
     if parent.len() == 1 && world.iter().all(|matrix| *matrix == rest.world) {
