@@ -41,6 +41,9 @@ def main() -> None:
                 name,
                 bundle({path: data for path, data in files.items() if len(data) < 50_000}),
             )
+        track = import_module("rvgl.surfaces").write_furnished_track(Path(folder) / "demo")
+        files = samples.bundle(track, track / "custom_animations.txt")
+        save("world", "demo", bundle({f"demo/{path}": data for path, data in files.items()}))
     for name, (target, _) in samples.FIXTURES.items():
         save(target, name, bundle(samples.fixture(name)))
     for name, files in TABLES.items():

@@ -42,11 +42,17 @@ fn settings(from: Option<&str>, to: &str) -> Settings {
 /// Checks a bundle as `format`, writes it as glTF, and writes it back over itself, which reads what
 /// merging needs.
 pub fn round_trip(format: &str, data: &[u8]) {
+    round_trip_with(format, &[], data);
+}
+
+/// The same, reading with these options switched on.
+pub fn round_trip_with(format: &str, switches: &[&str], data: &[u8]) {
     let Some((path, files)) = unbundle(data) else { return };
     let (input, own) =
         (Input::Memory { path: &path, files: &files }, settings(Some(format), format));
     let mut plain = own.clone();
     plain.to = None;
+    plain.options.0.extend(switches.iter().map(|&name| (name.to_owned(), true.into())));
     _ = Job::new(&REGISTRY, &plain).check(&[input]);
     let Ok((Some(scene), _)) = Job::new(&REGISTRY, &plain).load(input) else { return };
     let scene = [Input::Scene { name: "model", scene: &scene }];

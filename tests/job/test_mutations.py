@@ -12,6 +12,7 @@ import struct
 import pytest
 from job import samples
 from job.scenes import capped, codes
+from rvgl import surfaces
 from support import run
 
 MUTANTS = int(os.environ.get("KEYFERRY_MUTANTS", 150))
@@ -99,3 +100,29 @@ def test_damaged_exports_are_read_or_refused(format, tmp_path):
 @pytest.mark.parametrize("name", samples.FIXTURES)
 def test_damaged_examples_are_read_or_refused(name, tmp_path):
     assert_read_or_refused(samples.fixture(name), samples.FIXTURES[name][0], ["glb"], tmp_path)
+
+
+def furnished_track(folder):
+    """The files of a track with a world and a page of ours, the world first."""
+    track = surfaces.write_furnished_track(folder / "demo")
+    surfaces.export(surfaces.sign(surfaces.plain((200, 0, 0))), track)
+    files = {f"demo/{path}": data for path, data in samples.bundle(track, track / "demo.w").items()}
+    return {path: data for path, data in files.items() if not path.endswith(".bak")}
+
+
+def test_damaged_worlds_are_read_or_refused(tmp_path):
+    files, dice = furnished_track(tmp_path), random.Random("world")
+    worlds = [write_mutant(files, tmp_path / f"mutants/{index}", dice) for index in range(MUTANTS)]
+    tracks = [world.parent for world in worlds]
+    reports = capped("check", *tracks, "--to=glb", "--set=world=true", seconds=60 + MUTANTS)
+    assert [file["input"] for file in reports if "internal-error" in codes(file)] == []
+    assert {file["status"] for file in reports} == {"ok", "failed"}
+
+
+def test_an_export_copes_with_a_damaged_track(tmp_path):
+    files, dice = furnished_track(tmp_path), random.Random("destination")
+    source = surfaces.sign(surfaces.plain((0, 0, 200))).save(tmp_path / "other.glb")
+    for index in range(MUTANTS // 15):
+        track = write_mutant(files, tmp_path / f"mutants/{index}", dice).parent
+        (file,) = capped("convert", source, "--to=rvgl", "-o", track)
+        assert "internal-error" not in codes(file), track

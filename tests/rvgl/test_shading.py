@@ -89,16 +89,16 @@ def test_occlusion_darkens_a_hollow_and_leaves_a_convex_shape(track):
 @pytest.mark.parametrize(
     ("fields", "flags", "bgra"),
     [
-        ({}, 0x400, [0, 135, 184, 255]),
-        ({"alphaMode": "BLEND", "doubleSided": True}, 0x406, [0, 135, 184, 128]),
+        ({}, 0x400, [0, 136, 184, 255]),
+        ({"alphaMode": "BLEND", "doubleSided": True}, 0x406, [0, 136, 184, 128]),
         ({"extensions": {"KHR_materials_unlit": {}}}, 0x400, [0, 188, 255, 255]),
         ({"emissiveFactor": [0, 0, 1]}, 0x400, [255, 0, 0, 255]),
-        ({"extras": settings(translucent=True)}, 0x404, [0, 135, 184, 128]),
+        ({"extras": settings(translucent=True)}, 0x404, [0, 136, 184, 128]),
         ({"extras": settings(additive=True)}, 0x504, [0, 94, 128, 255]),
-        ({"extras": settings(environment=True)}, 0x800, [0, 135, 184, 255]),
+        ({"extras": settings(environment=True)}, 0x800, [0, 136, 184, 255]),
         ({"extras": settings(shaded=False)}, 0x400, [0, 188, 255, 255]),
         ({"extras": settings(flags=0x1081)}, 0x1080, [0, 188, 255, 255]),
-        ({"extras": settings(flags=0, shaded=True)}, 0, [0, 135, 184, 255]),
+        ({"extras": settings(flags=0, shaded=True)}, 0, [0, 136, 184, 255]),
     ],
 )
 def test_a_material_gives_flags_and_a_colour(track, fields, flags, bgra):

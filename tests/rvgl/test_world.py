@@ -70,7 +70,8 @@ def test_an_edited_mesh_keeps_its_animated_quad(track):
     model = edit.load(opened(write_furnished_track(track)))
     next(node for node in model.json["nodes"] if "mesh" in node)["scale"] = [2, 2, 2]
     export(model, track, "opened")
-    ((faces, positions, _),) = Track(track).meshes()
+    animations = Track(track).animations
+    faces, positions, _ = animations.mesh(animations.bones(0)[0].number("modelid", -1))
     assert (faces["flags"].tolist(), faces["page"].tolist()) == ([0x201], [0])
     assert positions[faces["vertices"][0], :2].tolist() == (SQUARE * 200).tolist()
 
