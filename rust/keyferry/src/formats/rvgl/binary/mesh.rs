@@ -109,7 +109,13 @@ impl Mesh {
     /// largest gap.
     pub(crate) fn gap_to(&self, other: &Self, slack: f32) -> Option<f32> {
         let (ours, mut theirs) = (self.faces(), other.faces());
-        if ours.len() != theirs.len() {
+        let mean_rank = |faces: &[Face<'_>]| {
+            faces.iter().map(|face| f64::from(face.rank())).sum::<f64>() / faces.len().max(1) as f64
+        };
+        let (our_mean, their_mean) = (mean_rank(&ours), mean_rank(&theirs));
+        // Most unlike meshes are told apart here, without sorting.
+        let is_near = (our_mean - their_mean).abs() <= f64::from(slack) + 1e-2;
+        if ours.len() != theirs.len() || !is_near {
             return None;
         }
         theirs.sort_by(|a, b| a.rank().total_cmp(&b.rank()));

@@ -66,6 +66,9 @@ impl Atlas {
     /// A page that only keeps the place of a number.
     pub(super) const BLANK: Self = Self { side: 1, is_blended: false, cells: Vec::new() };
 
+    /// A page of the first release, which does not say what it holds.
+    pub(super) const UNLISTED: Self = Self { side: 0, is_blended: false, cells: Vec::new() };
+
     /// `None` unless the file is exactly as we wrote it.
     pub(super) fn parse(file: &[u8]) -> Option<Self> {
         let length = file.get(PNG_HEAD_SIZE..PNG_HEAD_SIZE + 4)?.get_u32() as usize;

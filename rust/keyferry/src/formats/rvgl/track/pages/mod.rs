@@ -108,7 +108,7 @@ impl Pages {
             let found = only.and_then(|file| {
                 // The first release wrote a page for each picture, and listed it in the mark.
                 let is_released = || released.contains(&checksum(&file.bytes));
-                Atlas::parse(&file.bytes).or_else(|| is_released().then_some(Atlas::BLANK))
+                Atlas::parse(&file.bytes).or_else(|| is_released().then_some(Atlas::UNLISTED))
             });
             pages.insert(number, Page { file, planned: found.clone(), found });
         }
@@ -215,31 +215,27 @@ impl Pages {
         self.warn_of_abandoned(&usage, cx, log);
         self.close_gaps(&usage, cx, log);
 
-        let last =
-            self.pages.keys().rev().find(|&&number| !self.is_vacant(number, &usage)).copied();
-        for number in Vec::from_iter(self.pages.keys().copied()) {
+        for number in Vec::from_iter(self.pages.keys().rev().copied()) {
             let page = &self.pages[&number];
             let Some(atlas) = &page.planned else { continue };
             let (path, old) = match &page.file {
                 Some(file) => (file.path.clone(), Ownership::Untouched),
                 None => (super::path_of(cx, &page_name(cx, number)), Ownership::Absent),
             };
-            let fills_gap = number >= FIRST_WITHOUT_GAPS && Some(number) < last;
-            match (self.is_vacant(number, &usage), &page.file) {
-                (true, _) if fills_gap => {
-                    outputs.replace(&path, self.file_of(&Atlas::BLANK, None), old);
-                }
-                (true, _) => {
-                    outputs.remove(&path, old);
-                    self.pages.remove(&number);
-                }
-                (false, Some(file)) if page.planned == page.found => {
-                    // It is listed among the export's files if it has a share in it.
-                    if atlas.cells.iter().any(|cell| self.pictures.contains_key(&cell.hash)) {
-                        outputs.replace(&path, file.bytes.clone(), old);
-                    }
-                }
-                (false, file) => outputs.replace(&path, self.file_of(atlas, file.as_ref()), old),
+            let is_empty = *atlas == Atlas::BLANK || self.is_vacant(number, &usage);
+            let is_in_use = atlas.cells.iter().any(|cell| self.pictures.contains_key(&cell.hash));
+            // The later pages have been seen to already, so one that is still there stays.
+            let holds_place = number + 1 >= FIRST_WITHOUT_GAPS && self.has(number + 1);
+            if is_empty && holds_place {
+                outputs.replace(&path, self.file_of(&Atlas::BLANK, None), old);
+            } else if is_empty {
+                outputs.remove(&path, old);
+                self.pages.remove(&number);
+            } else if page.planned != page.found {
+                outputs.replace(&path, self.file_of(atlas, page.file.as_ref()), old);
+            } else if let Some(file) = page.file.as_ref().filter(|_| is_in_use) {
+                // It does not change, but is one of the export's files.
+                outputs.replace(&path, file.bytes.clone(), old);
             }
         }
     }
