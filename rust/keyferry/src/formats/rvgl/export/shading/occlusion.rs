@@ -12,11 +12,13 @@ use crate::formats::rvgl::binary::mesh::{Mesh, TRANSLUCENT};
 
 /// Over the whole sphere; half of them leave any one face.
 const DIRECTIONS: usize = 128;
-/// A corner's rays start this share of the way to its polygon's middle, so that they begin clear of
-/// the faces that meet there.
-const INSET: f32 = 0.1;
-/// And this share of the polygon's size above it.
+/// A corner's rays start at these shares of the way to its triangle's middle, clear of the faces
+/// that meet at the corner itself.
+const INSETS: [f32; 2] = [0.15, 0.7];
+/// And this share of the triangle's size above it.
 const LIFT: f32 = 0.01;
+/// What a probe counts for that sees no sky at all.
+const BURIED_WEIGHT: f32 = 0.01;
 
 /// Where the rays of one corner start.
 struct Probe {
@@ -35,8 +37,10 @@ pub(super) fn of_vertices(mesh: &Mesh) -> Vec<f32> {
             let Some(normal) = (c - a).cross(b - a).try_normalize() else { continue };
             let middle = (a + b + c) / 3.0;
             for (&corner, point) in corners.iter().zip(triangle) {
-                let point = point.lerp(middle, INSET) + normal * LIFT * point.distance(middle);
-                probes.push(Probe { vertex: polygon.vertices[corner].into(), point, normal });
+                let vertex = polygon.vertices[corner].into();
+                let lift = normal * LIFT * point.distance(middle);
+                let points = INSETS.map(|inset| point.lerp(middle, inset) + lift);
+                probes.extend(points.map(|point| Probe { vertex, point, normal }));
             }
             if polygon.flags & TRANSLUCENT == 0 {
                 blockers.push(triangle);
@@ -48,17 +52,35 @@ pub(super) fn of_vertices(mesh: &Mesh) -> Vec<f32> {
         .map(|it| stopped(&probes, &blockers, direction(it)))
         .collect();
 
-    let mut light = vec![(0.0, 0.0); mesh.vertices.len()];
-    for (index, stopped) in stopped.iter().enumerate() {
-        let direction = direction(index);
-        for (probe, &is_stopped) in probes.iter().zip(stopped) {
-            let weight = probe.normal.dot(direction).max(0.0);
-            let (lost, total) = &mut light[probe.vertex];
-            *lost += if is_stopped { weight } else { 0.0 };
-            *total += weight;
+    let directions: Vec<Vec3> = (0..DIRECTIONS).map(direction).collect();
+    let mut vertices = vec![Mean::default(); mesh.vertices.len()];
+    for (index, probe) in probes.iter().enumerate() {
+        let mut lost = Mean::default();
+        for (&direction, stopped) in directions.iter().zip(&stopped) {
+            lost.add(f32::from(stopped[index]), probe.normal.dot(direction).max(0.0));
         }
+        // Models are often built of shapes that stick in each other. A corner inside another shape
+        // cannot be seen, and must not darken the rest of its face.
+        vertices[probe.vertex].add(lost.value(), 1.0 - lost.value() + BURIED_WEIGHT);
     }
-    light.into_iter().map(|(lost, total): (f32, f32)| lost / total.max(f32::EPSILON)).collect()
+    vertices.into_iter().map(Mean::value).collect()
+}
+
+#[derive(Clone, Copy, Default)]
+struct Mean {
+    sum: f32,
+    weight: f32,
+}
+
+impl Mean {
+    fn add(&mut self, value: f32, weight: f32) {
+        self.sum += value * weight;
+        self.weight += weight;
+    }
+
+    fn value(self) -> f32 {
+        self.sum / self.weight.max(f32::EPSILON)
+    }
 }
 
 /// Spread evenly, on a Fibonacci spiral.
