@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from glb import Glb, turn
 from players import Gltf, Track, distance, moments
-from rvgl.surfaces import SQUARE, export, gradient, material, panel, plain
+from rvgl.surfaces import SQUARE, export, gradient, material, panel, plain, warnings
 from support import diagnostics
 
 OFFSET = "pbrMetallicRoughness/baseColorTexture/extensions/KHR_texture_transform/offset"
@@ -47,11 +47,11 @@ def colours_at(track, time):
     return found
 
 
-@pytest.mark.parametrize(("seconds", "side"), [(1, 32), (10, 32), (2.5, 300)])
+@pytest.mark.parametrize(("seconds", "side"), [(1, 32), (180, 32), (2.5, 300)])
 def test_a_scrolling_texture_takes_the_meshes_of_one_period(track, seconds, side):
     model = belt([0, seconds], [(0, 0), (seconds, 0)], side=side)
     export(model, track, deform="flipbook", shading="none")
-    assert len(Track(track).meshes()) == 12
+    assert (len(Track(track).meshes()), len(Track(track).records)) == (12, 1)
     for time in moments(seconds, 7):
         for colour, (u, v) in colours_at(track, time):
             assert abs((colour[0] / 255 - u - time + 0.5) % 1 - 0.5) < 1 / 24 + 0.03
@@ -87,7 +87,7 @@ def test_a_lamp_blinks_on_a_part_that_keeps_its_exact_motion(track, pixels):
     )
     file = export(model, track, deform="flipbook")
     assert distance(Gltf(track.parent / "thing.glb"), Track(track)) <= 0.01
-    assert file["clips"][0]["max_error"] <= 0.01
+    assert file["clips"][0]["max_error"] <= 0.01 and not warnings(file)
     for time, count in [(0.5, 0), (1.5, 2), (2.5, 0)]:
         assert sum(colour.tolist() == [255, 0, 0] for colour, _ in colours_at(track, time)) == count
 

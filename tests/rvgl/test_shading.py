@@ -137,6 +137,21 @@ def test_a_glow_map_lights_its_windows_and_the_walls_are_still_shaded(track):
     assert shown == {(0, 144, 0), (255, 255, 0)}
 
 
+@pytest.mark.parametrize("is_alone", [False, True])
+def test_a_mesh_for_collision_alone_is_not_drawn(track, is_alone):
+    model, node = cube()
+    mesh = panel(model, material(model, plain((9, 9, 9))))
+    fence = model.node(
+        "Fence", None if is_alone else node, mesh=mesh, extras=settings(collision_only=True)
+    )
+    export(slide(model, fence if is_alone else node), track)
+    corners = polygons(track)["vertices"][:, :3]
+    assert (corners[:, 0] != corners[:, 1]).sum() == 12 and not list(track.glob("*.bmp"))
+    (collision,) = track.glob("custom/*.ncp")
+    assert len(collision.read_bytes()) == 2 + 2 * 112
+    assert all(len(mesh.polygons) for mesh in Track(track).meshes())
+
+
 def test_a_mistake_in_a_materials_settings_is_a_warning(track):
     (message,) = warnings(export(sign(extras=settings(aditive=True, environment=True)), track))
     assert "aditive" in message and polygons(track)["flags"][0] == 0x800

@@ -7,7 +7,7 @@ use glam::DVec3;
 use super::request::Request;
 use super::search::{Attempt, Draft};
 use super::trees;
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::export::losses::NOT_CARRIED;
 use crate::formats::rvgl::animation::{MOST_BONES, MOST_KEYFRAMES, Mode};
 use crate::formats::rvgl::codes::{APPROXIMATED, OPEN_LOOP, OVERLAP, TRACK_NOTE, UNCONFIRMED};
@@ -110,6 +110,11 @@ fn approximation(request: &Request<'_>, attempt: &Attempt) -> Option<Diagnostic>
         format!(" (with {})", counted(others.len(), "other mesh"))
     };
     let (distance, time) = (worst.total(request.clip), decimal(worst.time, 3));
+    // Only the material changes, and nothing is out of place.
+    if request.deform == Deform::Flipbook && distance < 0.01 * request.tolerance {
+        let message = format!("{name:?}{more} became {form} in {:?}", request.clip.name);
+        return Some(APPROXIMATED.with(message).object(name).severity(Severity::Note));
+    }
     let message = format!(
         "{name:?}{more} became {form}, up to {} off at {time} s of {:?}",
         Length::Metres(distance),
@@ -117,10 +122,11 @@ fn approximation(request: &Request<'_>, attempt: &Attempt) -> Option<Diagnostic>
     );
     let problem = APPROXIMATED.with(message).object(name).time(worst.time).distance(distance);
     Some(match request.deform {
-        Deform::Flipbook => {
-            let faster = (2.0 * pages as f64 / request.clip.duration).ceil().clamp(1.0, 60.0);
-            problem.help("export fewer objects").advise("make it smoother", "flipbook_rate", faster)
-        }
+        Deform::Flipbook => problem.advise(
+            "make it smoother, if the track has models to spare",
+            "flipbook_rate",
+            super::flipbook::smoother_rate(request),
+        ),
         _ => problem.help("look at the result").advise(
             "keep the shape but move in steps",
             "deform",

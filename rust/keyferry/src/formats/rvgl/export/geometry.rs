@@ -9,7 +9,7 @@ use super::request::Request;
 use super::skeleton::Member;
 use super::tiling::{self, Corner};
 use crate::formats::rvgl::binary::mesh::{self, ANIMATED_TEXTURE, Mesh, Polygon, QUAD};
-use crate::formats::rvgl::model::Model;
+use crate::formats::rvgl::model::{Drawing, Model};
 use crate::rig::Piece;
 use crate::scene::axes::Axes;
 use crate::scene::{Material, MaterialPose, NodeId, Primitive, Scene};
@@ -52,17 +52,23 @@ pub(super) fn model(request: &Request<'_>, member: &Member, looks: &Looks) -> Op
     let mut builder = MeshBuilder::new(&member.pieces, request.axes.inverse());
     for piece in &member.pieces {
         let is_painted = is_painted(scene, piece.node);
+        let is_drawn = super::materials::is_drawn(request, piece.node);
+        let first_polygon = builder.drawing.len();
         for primitive in &piece.primitives {
-            let pose = match primitive.material {
+            let material = primitive.material.filter(|_| is_drawn);
+            let pose = match material {
                 Some(id) => MaterialPose::at(&scene[id], id, request.clip, time),
                 None => MaterialPose::rest(&Material::default()),
             };
-            let look = &looks[&primitive.material];
+            let look = &looks[&material];
             builder.add(primitive, look, &look.appearance(pose), is_painted);
+        }
+        if !is_drawn {
+            builder.drawing[first_polygon..].fill(Drawing::Undrawn);
         }
         model.surfaces.resize(builder.mesh.polygons.len(), request.surface_of(piece.node));
     }
-    Some(Model { mesh: Some(builder.mesh), is_shaded: builder.is_shaded, ..model })
+    Some(Model { mesh: Some(builder.mesh), drawing: builder.drawing, ..model })
 }
 
 /// Whether a node's mesh has vertex colours that vary.
@@ -74,7 +80,7 @@ fn is_painted(scene: &Scene, node: NodeId) -> bool {
 struct MeshBuilder {
     game_from_gltf: Axes,
     mesh: Mesh,
-    is_shaded: Vec<bool>,
+    drawing: Vec<Drawing>,
     /// The vertex at which the next primitive's own begin.
     next: usize,
     /// The vertices that were added to those of the pieces, by position and rounded normal.
@@ -87,7 +93,7 @@ impl MeshBuilder {
         let mut builder = Self {
             game_from_gltf,
             mesh: Mesh::default(),
-            is_shaded: Vec::new(),
+            drawing: Vec::new(),
             next: 0,
             added: HashMap::new(),
         };
@@ -125,7 +131,7 @@ impl MeshBuilder {
                     polygon.uvs[index] = (least + uv.as_vec2() * (greatest - least)).into();
                 }
                 self.mesh.polygons.push(polygon);
-                self.is_shaded.push(is_shaded);
+                self.drawing.push(if is_shaded { Drawing::Shaded } else { Drawing::Plain });
             }
         }
         self.next += primitive.positions.len();
@@ -177,7 +183,7 @@ impl MeshBuilder {
             triangles.next_if(|_| quad.is_some());
             self.mesh.polygons.push(quad.unwrap_or(triangle));
         }
-        self.is_shaded.truncate(self.mesh.polygons.len());
+        self.drawing.truncate(self.mesh.polygons.len());
     }
 }
 

@@ -6,7 +6,7 @@ use glam::DAffine3;
 
 use super::likeness::{self, Counterparts};
 use super::request::Request;
-use super::trees;
+use super::{flipbook, trees};
 use crate::formats::rvgl::animation::Mode;
 use crate::rig;
 use crate::scene::{Player, Pose};
@@ -17,8 +17,6 @@ const SHORTEST_PERIOD: f64 = 0.1;
 const MOST_REPEATS: usize = 2000;
 /// Share of the tolerance by which a repeat may differ from the first pass.
 const LARGEST_GAP: f64 = 0.5;
-/// By how much a repeat's colours and UV offsets may differ.
-const SAME_MATERIAL: f32 = 0.002;
 const PROBES: usize = 24;
 /// How often a candidate may pass the probes and still fail.
 const GUESSES: usize = 4;
@@ -121,11 +119,8 @@ impl<'a> Comparer<'a> {
         {
             return 0.0;
         }
-        for track in &clip.material_tracks {
-            let [first, later] = times.map(|time| track.at(time));
-            if first.iter().zip(later).any(|(a, b)| (a - b).abs() > SAME_MATERIAL) {
-                return f64::INFINITY;
-            }
+        if !flipbook::materials_look_alike(self.request, times) {
+            return f64::INFINITY;
         }
         for (time, pose) in times.into_iter().zip(&mut self.poses) {
             self.player.sample(time, pose);

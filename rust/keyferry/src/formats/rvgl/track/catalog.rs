@@ -136,7 +136,7 @@ impl<'a> Catalog<'a> {
             .known_as
             .iter()
             .filter(|name| !self.named.iter().any(|(named, _)| same(named, name)));
-        for name in imported.chain(&self.staying) {
+        for name in imported.chain(&self.staying).filter(|_| model.is_all_drawn()) {
             let file = self.find(name, "m", log)?;
             let Some(gap) =
                 file.and_then(|file| mesh.gap_to(&Mesh::parse(&file.bytes).ok()?, slack))
@@ -176,7 +176,7 @@ impl<'a> Catalog<'a> {
                 }
             },
         };
-        self.write(Kind::Model, &name, "m", mesh.to_bytes().into(), log)?;
+        self.write(Kind::Model, &name, "m", model.drawn(mesh).to_bytes().into(), log)?;
         match collision::of_mesh(mesh, &model.surfaces) {
             Some(bytes) => self.write(Kind::Model, &name, "ncp", bytes.into(), log)?,
             // Collision that the artist made for our mesh stays with it.

@@ -49,7 +49,7 @@ pub(crate) fn read(cx: &Context<'_>, log: &mut Diagnostics) -> Result<Inventory,
     let files = AnimationFile::open_all(cx, &mut flaws).inspect_err(|_| log.extend(flaws))?;
     let file = &files[0];
     let placements = Placements::open(cx, log)?;
-    let pages = Pages::open(cx, &BTreeSet::new(), [].into_iter(), log)?.budget();
+    let pages = Pages::open(cx, &BTreeSet::new(), &[], &[], log)?.budget();
 
     let assets = file.document.names();
     let mut inventory = Inventory::default();

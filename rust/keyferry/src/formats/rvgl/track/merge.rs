@@ -106,8 +106,7 @@ impl<'a> Track<'a> {
             staying.into_iter().cloned().collect(),
             &others | &released,
         );
-        let kept_models = kept.iter().flat_map(|assets| names(assets, Kind::Model));
-        let pages = Pages::open(cx, &(&released - &others), kept_models, log)?;
+        let pages = Pages::open(cx, &(&released - &others), &spare, &kept, log)?;
 
         // What goes for good goes first, so that nothing new inherits its records.
         let mut placements = Placements::open(cx, log)?;

@@ -160,7 +160,7 @@ impl<'a> Changes<'a> {
     }
 
     fn state(&self, time: f64) -> State {
-        let Request { scene, clip, tolerance, .. } = *self.request;
+        let tolerance = self.request.tolerance;
         let pose = self.player.at(time);
         let carrier_from_world = self.carrier.map_or(DAffine3::IDENTITY, |node| {
             Isometry::from(Transform::from_affine(&pose.world[node.0])).inverse().to_affine()
@@ -179,18 +179,36 @@ impl<'a> Changes<'a> {
             );
         }
         for &id in &self.materials {
-            let material = &scene[id];
-            let MaterialPose { color, emission, emission_strength, uv_offset, emission_uv_offset } =
-                MaterialPose::at(material, id, clip, time);
-            let colors = color.into_iter().chain(emission.map(|it| it * emission_strength));
-            numbers.extend(colors.map(|channel| f64::from(channel) / SAME_COLOR));
-            for offsets in [uv_offset, emission_uv_offset] {
-                let places = offsets.into_iter().zip(material.wrap).flat_map(place_in_cycle);
-                numbers.extend(places.map(|place| place / SAME_OFFSET));
-            }
+            numbers.extend(material_numbers(self.request, id, time));
         }
         State(numbers)
     }
+}
+
+/// Whether an export would show the same materials at two times. Without a flipbook it always does.
+pub(in crate::formats::rvgl::export) fn materials_look_alike(
+    request: &Request<'_>,
+    times: [f64; 2],
+) -> bool {
+    let is_alike = |track: &MaterialTrack| {
+        let [first, second] =
+            times.map(|time| State(material_numbers(request, track.material, time)));
+        first.is_within(1.0, &second)
+    };
+    !super::is_wanted(request) || request.clip.material_tracks.iter().all(is_alike)
+}
+
+/// A material's part of a [`State`].
+fn material_numbers(request: &Request<'_>, id: MaterialId, time: f64) -> Vec<f64> {
+    let material = &request.scene[id];
+    let MaterialPose { color, emission, emission_strength, uv_offset, emission_uv_offset } =
+        MaterialPose::at(material, id, request.clip, time);
+    let colors = color.into_iter().chain(emission.map(|channel| channel * emission_strength));
+    let offsets = [uv_offset, emission_uv_offset]
+        .into_iter()
+        .flat_map(|it| it.into_iter().zip(material.wrap));
+    let places = offsets.flat_map(place_in_cycle).map(|place| place / SAME_OFFSET);
+    colors.map(|channel| f64::from(channel) / SAME_COLOR).chain(places).collect()
 }
 
 /// A texture's offset as a point on a circle, so that a whole repeat later it is the same.

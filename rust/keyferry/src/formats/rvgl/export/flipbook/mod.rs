@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use self::changes::Changes;
+pub(super) use self::changes::materials_look_alike;
 use super::geometry;
 use super::request::Request;
 use super::skeleton::{Member, into_models};
@@ -21,6 +22,7 @@ use crate::scene::{MaterialId, MaterialTrack, NodeId, Player, Scene};
 use crate::schedule::inner_times;
 
 const DEFAULT_RATE: u8 = 12;
+const FASTEST_RATE: u8 = 60;
 /// Unless a rate is asked for, one clip leaves at least half of a track's models to others.
 const DEFAULT_MOST_FRAMES: usize = 32;
 /// Each change of frame is a keyframe, and this many take eight slots.
@@ -30,6 +32,11 @@ const SAME_TURN: f64 = 2e-3;
 
 pub(super) fn is_wanted(request: &Request<'_>) -> bool {
     request.deform == Deform::Flipbook
+}
+
+/// Twice the request's rate, as far as the option goes.
+pub(super) fn smoother_rate(request: &Request<'_>) -> u8 {
+    request.look.flipbook_rate.unwrap_or(DEFAULT_RATE).saturating_mul(2).min(FASTEST_RATE)
 }
 
 /// The nodes that become still meshes: those that are `bending`, and any whose material changes.

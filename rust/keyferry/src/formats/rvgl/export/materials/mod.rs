@@ -22,7 +22,9 @@ use crate::formats::rvgl::binary::mesh::{ADDITIVE, TRANSLUCENT};
 use crate::formats::rvgl::look::MaterialExtras;
 use crate::formats::rvgl::track::Pages;
 use crate::formats::rvgl::track::pages::Spot;
-use crate::scene::{MaterialId, MaterialPose, MaterialProperty, MeshId, Primitive, Scene, Wrap};
+use crate::scene::{
+    MaterialId, MaterialPose, MaterialProperty, MeshId, NodeId, Primitive, Scene, Wrap,
+};
 use crate::texture;
 
 /// The most parts that cutting may make of one object's triangles. Each has up to seven corners,
@@ -182,10 +184,10 @@ pub(super) fn looks(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Looks, Refused> {
-    let Some(scene) = requests.first().map(|request| request.scene) else {
-        return Ok(Looks::new());
-    };
-    let mut users: BTreeMap<Option<MaterialId>, Vec<&Request<'_>>> = BTreeMap::new();
+    let Some(first) = requests.first() else { return Ok(Looks::new()) };
+    let scene = first.scene;
+    // What is not drawn goes without a material.
+    let mut users = BTreeMap::from([(None, vec![first])]);
     for request in requests {
         super::flipbook::warn_of_still_materials(request, log);
         for id in primitives(request).into_keys() {
@@ -221,13 +223,19 @@ pub(super) fn looks(
     Ok(plans.into_iter().map(|(id, plan)| (id, look(plan, &spots, &images))).collect())
 }
 
+/// Whether a node's mesh shows, as opposed to serving as collision alone.
+pub(super) fn is_drawn(request: &Request<'_>, node: NodeId) -> bool {
+    request.node_settings[node.0].extras.collision_only != Some(true)
+}
+
 /// For each material of a request, its primitives and how many nodes show each.
 fn primitives<'a>(
     request: &Request<'a>,
 ) -> BTreeMap<Option<MaterialId>, Vec<(&'a Primitive, usize)>> {
     let scene = request.scene;
+    let drawn = request.nodes.iter().filter(|&&node| is_drawn(request, node));
     let mut uses: BTreeMap<MeshId, usize> = BTreeMap::new();
-    for mesh in request.nodes.iter().filter_map(|&node| scene[node].mesh) {
+    for mesh in drawn.filter_map(|&node| scene[node].mesh) {
         *uses.entry(mesh).or_default() += 1;
     }
     let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();

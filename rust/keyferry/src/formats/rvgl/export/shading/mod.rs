@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use crate::formats::rvgl::binary::mesh::Mesh;
 use crate::formats::rvgl::guesses::{AMBIENT_LIGHT, SUN_DIRECTION};
 use crate::formats::rvgl::look::Shading;
-use crate::formats::rvgl::model::Model;
+use crate::formats::rvgl::model::{Drawing, Model};
 use crate::formats::rvgl::playback::{Performance, Placed};
 use crate::formats::rvgl::track::Object;
 use crate::rig::Isometry;
@@ -49,7 +49,9 @@ pub(super) fn bake(objects: &mut [Object], shading: Shading, axes: &Axes) {
     let sunlight: Vec<Sunlight> = objects.par_iter().flat_map(|it| sunlight(it, axes)).collect();
     let models = objects.iter_mut().flat_map(|object| &mut object.models);
     let mut groups: Vec<(Vec<&mut Model>, Sunlight)> = Vec::new();
-    for (model, light) in models.zip(sunlight).filter(|(it, _)| it.is_shaded.contains(&true)) {
+    for (model, light) in
+        models.zip(sunlight).filter(|(it, _)| it.drawing.contains(&Drawing::Shaded))
+    {
         match groups.iter_mut().find(|(equals, _)| are_alike(equals[0], model)) {
             Some((equals, total)) => {
                 equals.push(model);
@@ -60,9 +62,9 @@ pub(super) fn bake(objects: &mut [Object], shading: Shading, axes: &Axes) {
     }
     groups.into_par_iter().for_each(|(equals, Sunlight { sum, weight })| {
         let sun = axes.inverse().direction(sum / weight.max(f64::MIN_POSITIVE)).as_vec3();
-        for Model { mesh, is_shaded, .. } in equals {
+        for Model { mesh, drawing, .. } in equals {
             if let Some(mesh) = mesh {
-                shade(mesh, is_shaded, sun, shading);
+                shade(mesh, drawing, sun, shading);
             }
         }
     });
@@ -101,12 +103,14 @@ fn are_alike(a: &Model, b: &Model) -> bool {
 }
 
 /// `sun` is the mean direction to the sun in the mesh's space, which is shorter the more it varies.
-fn shade(mesh: &mut Mesh, is_shaded: &[bool], sun: Vec3, shading: Shading) {
+fn shade(mesh: &mut Mesh, drawing: &[Drawing], sun: Vec3, shading: Shading) {
     let occlusion = match shading {
-        Shading::Occlusion => occlusion::of_vertices(mesh),
+        Shading::Occlusion => occlusion::of_vertices(mesh, drawing),
         _ => vec![0.0; mesh.vertices.len()],
     };
-    for (polygon, _) in mesh.polygons.iter_mut().zip(is_shaded).filter(|(_, it)| **it) {
+    for (polygon, _) in
+        mesh.polygons.iter_mut().zip(drawing).filter(|(_, it)| **it == Drawing::Shaded)
+    {
         for corner in 0..polygon.corner_count() {
             let vertex = usize::from(polygon.vertices[corner]);
             let [_, normal] = mesh.vertices[vertex];

@@ -9,6 +9,7 @@ use glam::{Mat3, UVec2, Vec2, Vec3};
 use rayon::prelude::*;
 
 use crate::formats::rvgl::binary::mesh::{Mesh, TRANSLUCENT};
+use crate::formats::rvgl::model::Drawing;
 
 /// Over the whole sphere; half of them leave any one face.
 const DIRECTIONS: usize = 128;
@@ -28,10 +29,11 @@ struct Probe {
 }
 
 /// For each vertex, the share of the light around it that is stopped, from 0 to 1.
-pub(super) fn of_vertices(mesh: &Mesh) -> Vec<f32> {
+pub(super) fn of_vertices(mesh: &Mesh, drawing: &[Drawing]) -> Vec<f32> {
     let mut probes = Vec::new();
     let mut blockers = Vec::new();
-    for polygon in &mesh.polygons {
+    for (polygon, _) in mesh.polygons.iter().zip(drawing).filter(|(_, it)| **it != Drawing::Undrawn)
+    {
         for corners in polygon.triangles() {
             let triangle @ [a, b, c] = corners.map(|corner| mesh.position(polygon, corner));
             let Some(normal) = (c - a).cross(b - a).try_normalize() else { continue };

@@ -23,6 +23,7 @@ use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::outputs::{Outputs, Ownership, checksum};
 use crate::files::{self, File};
 use crate::format::{Budget, Context};
+use crate::formats::rvgl::animation::{Assets, Kind};
 use crate::formats::rvgl::codes::{TRACK_CONFLICT, TRACK_FULL, TRACK_NOTE};
 use crate::texture;
 
@@ -70,8 +71,9 @@ pub(crate) struct Pages {
     sampling: BTreeMap<u8, Sampling>,
     /// The checksums of what the exports being replaced wrote.
     released: BTreeSet<u32>,
-    /// The names of the models that stay.
+    /// The lower-case names of the models that stay, and of those that only these exports use.
     kept: BTreeSet<String>,
+    spare: BTreeSet<String>,
     /// Pages that this export shows as they are.
     pinned: BTreeSet<u8>,
     /// This export's pictures by their hash.
@@ -79,12 +81,13 @@ pub(crate) struct Pages {
 }
 
 impl Pages {
-    /// `released` are the checksums of what the exports being replaced or removed wrote, and `kept`
-    /// the models that stay.
-    pub(super) fn open<'a>(
+    /// `released` are the checksums of what the exports being replaced or removed wrote. `spare`
+    /// are the assets of their blocks, and `kept` those of the others, for each animation file.
+    pub(super) fn open(
         cx: &Context<'_>,
         released: &BTreeSet<u32>,
-        kept: impl Iterator<Item = &'a str>,
+        spare: &[Assets],
+        kept: &[Assets],
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
         let listing = Listing::new(cx);
@@ -116,7 +119,8 @@ impl Pages {
             pages,
             sampling: Sampling::of_track(cx),
             released: released.clone(),
-            kept: kept.map(str::to_lowercase).collect(),
+            kept: model_names(kept),
+            spare: &model_names(spare) - &model_names(kept),
             pinned: BTreeSet::new(),
             pictures: HashMap::new(),
         })
@@ -160,10 +164,7 @@ impl Pages {
             return Ok(Vec::new());
         }
         let hashes: Vec<u64> = pictures.iter().map(Picture::hash).collect();
-        let usage = self.usage(cx, |file| {
-            self.kept.contains(&files::stem_of(&file.path).to_lowercase())
-                || !self.released.contains(&checksum(&file.bytes))
-        });
+        let usage = self.usage(cx, |file| !self.is_going(file));
         self.clear(&usage, &hashes);
 
         let mut order: Vec<(u64, &Picture)> = hashes.iter().copied().zip(&pictures).collect();
@@ -238,6 +239,13 @@ impl Pages {
                 outputs.replace(&path, file.bytes.clone(), old);
             }
         }
+    }
+
+    /// Whether a file is a mesh of ours that this export replaces.
+    fn is_going(&self, file: &File) -> bool {
+        let name = files::name_of(&file.path).to_lowercase();
+        name.strip_suffix(".m").is_some_and(|stem| self.spare.contains(stem))
+            && self.released.contains(&checksum(&file.bytes))
     }
 
     fn usage(&self, cx: &Context<'_>, stays: impl Fn(&File) -> bool) -> Usage {
@@ -345,7 +353,7 @@ impl Pages {
         if self.pictures.is_empty() || !self.pages.iter().any(|page| unshown(&page)) {
             return;
         }
-        let before = Usage::scan(cx, &self.kept, |it| self.released.contains(&checksum(&it.bytes)));
+        let before = Usage::scan(cx, &self.spare, |file| self.is_going(file));
         for (&number, _) in self.pages.iter().filter(unshown).filter(|(it, _)| before.has(**it)) {
             let name = page_name(cx, number);
             let message =
@@ -370,4 +378,8 @@ impl Pages {
 /// Whether a lower-case name is that of a page, or of a larger or smaller copy of one.
 fn is_page_file(name: &str) -> bool {
     matches!(name.as_bytes(), [.., b'.', b'b', b'm', b'a'..=b'z'])
+}
+
+fn model_names(all: &[Assets]) -> BTreeSet<String> {
+    all.iter().flat_map(|assets| super::names(assets, Kind::Model)).map(str::to_lowercase).collect()
 }
