@@ -7,15 +7,16 @@ import numpy as np
 from glb import Glb, turn
 from harness import CLI, race, ratio, show
 
-FILES = 200
+# Each has a model of its own, and a track holds 64.
+FILES = 60
 
 
 def build(path: Path, seed: int) -> None:
-    """A post with a swaying sign, both of sizes that no other prop has."""
+    """A swaying sign of a size that no other has."""
     random = np.random.default_rng(seed)
     model = Glb()
     times = np.arange(121) / 30
-    post = model.node("Post", mesh=model.box(random.uniform(0.2, 2, 3)), translation=[seed, 0, 0])
+    post = model.node("Post", translation=[seed, 0, 0])
     sign = model.node("Sign", post, mesh=model.box(random.uniform(0.2, 2, 3)))
     sway = turn(random.normal(size=3), random.uniform(10, 30) * np.sin(np.pi / 2 * times))
     model.clip("Sway", model.track(sign, "rotation", times, sway))

@@ -252,3 +252,21 @@ def test_a_batch_in_place_spares_a_buffer_that_two_inputs_share(tmp_path, jobs):
     assert (tmp_path / "in/fox.bin").read_bytes() == buffer
     for name in ["fox", "fox_copy"]:
         run("diff", tmp_path / "source.glb", tmp_path / f"in/{name}.gltf", "--tolerance=1.1cm")
+
+
+def test_a_batch_merges_as_one_input_at_a_time_does_even_beside_flawed_blocks(tmp_path):
+    sources = [wobbler(tmp_path / f"{seed}.glb", keys=61, seed=seed) for seed in range(4)]
+    theirs = (
+        '{\nANIMATION {\n Slot 0\n Name "\u00e4 }"\n; }\n}\n'
+        "ANIMATION {\n Slot 2\nBONE {\n BoneID 0\n}\n}\n"
+        "ANIMATION {\n Slot 4 Mode 1\nANIMATION { Slot 5 }\n}\n"
+    )
+    mains = [tmp_path / way / "level/custom_animations.txt" for way in ("batch", "single")]
+    for main in mains:
+        main.parent.mkdir(parents=True)
+        main.write_text(theirs)
+    for _ in range(2):
+        run("convert", *sources, "-o", mains[0])
+        for source in sources:
+            run("convert", source, "-o", mains[1])
+        assert snapshot(tmp_path / "batch") == snapshot(tmp_path / "single")

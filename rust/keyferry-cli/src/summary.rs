@@ -110,10 +110,12 @@ pub(crate) fn compared(report: &Report, json: bool) {
 }
 
 pub(crate) fn described(report: &Report, json: bool) {
-    if let (true, [file @ FileReport { scene: Some(scene), .. }]) =
-        (show_diagnostics(report, json), &*report.files)
-    {
-        console::print(&description_of(file, scene));
+    let (true, [file]) = (show_diagnostics(report, json), &*report.files) else { return };
+    // A track whose objects cannot be read may still tell how full it is.
+    let text =
+        file.scene.as_ref().map_or_else(|| inventory_of(file), |it| description_of(file, it));
+    if !text.is_empty() {
+        console::print(&text);
     }
 }
 

@@ -118,9 +118,11 @@ pub(crate) fn find(
     let Some(wanted) = join(folder, reference) else {
         let problem = OUTSIDE_ROOT
             .with(format!("{reference:?} lies outside the folder that this job may use"));
-        return Err(log.refuse(
-            problem.help("move the file beside the model, or allow a wider folder with --root DIR"),
-        ));
+        return Err(log.refuse(problem.help("move the file beside the model").advise(
+            "allow a wider folder",
+            "root",
+            "DIR",
+        )));
     };
     let mut read = |path: String| match files.read(&path) {
         Ok(bytes) => Ok(bytes.map(|bytes| File { path, bytes })),

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::Bytes;
 
-use super::CANCELLED;
+use super::{CANCELLED, Memo};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::{self, File, Resolver, UNREADABLE_FILE};
 use crate::length::Length;
@@ -25,6 +25,8 @@ pub struct Context<'a> {
     pub tolerance: Option<Length>,
     /// The name of the folder that holds the main file.
     pub(crate) folder_name: &'a str,
+    /// The name of the folder above that; empty if unknown.
+    pub(crate) parent_name: &'a str,
     /// The names of the folder above the root and of the root, if that is one of the format's
     /// `root_folders` on a disk.
     pub(crate) named_root: Option<(&'a str, &'a str)>,
@@ -32,6 +34,8 @@ pub struct Context<'a> {
     pub(crate) named_files: &'a dyn Resolver,
     /// The options make the clips join those of another model, so they need not be a whole set.
     pub(crate) adds_clips: bool,
+    /// Only where several inputs merge into one output.
+    pub(crate) memo: Option<&'a Memo>,
     pub(crate) cancelled: &'a AtomicBool,
 }
 
@@ -47,9 +51,11 @@ impl<'a> Context<'a> {
             options,
             tolerance: None,
             folder_name,
+            parent_name: files::name_of(files::folder_of(files::folder_of(path))),
             named_root: None,
             named_files: files,
             adds_clips: options.0.contains_key("base"),
+            memo: None,
             cancelled: &NEVER,
         }
     }

@@ -2,6 +2,7 @@
 
 mod context;
 mod inventory;
+mod memo;
 mod written;
 
 use bytes::Bytes;
@@ -10,6 +11,7 @@ use serde_json::Value;
 
 pub use self::context::Context;
 pub use self::inventory::{ExportInfo, Inventory};
+pub(crate) use self::memo::Memo;
 pub(crate) use self::written::Displaced;
 pub use self::written::{ClipReport, Output, Written};
 pub use crate::diagnostic::Budget;

@@ -20,7 +20,7 @@ use super::load::{Purpose, Reading};
 use super::registry::Entry;
 use super::{FileReport, Input, Job, Report, Target, UsageError, locked};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
-use crate::format::{Context, Written};
+use crate::format::{Context, Memo, Written};
 
 /// How often an export begins anew because a file that it rests on was saved meanwhile.
 const MOST_REPEATS: usize = 3;
@@ -46,6 +46,7 @@ impl Job<'_> {
         }
         let conversion = Conversion {
             job: self,
+            memo: (merges && inputs.list.len() > 1).then(Memo::default),
             lanes: if merges { 1 } else { self.lanes(&inputs.list) },
             inputs,
             writer,
@@ -85,6 +86,7 @@ struct Conversion<'a> {
     lanes: usize,
     destinations: Vec<MaybeDestination<'a>>,
     overlay: Overlay,
+    memo: Option<Memo>,
     /// It is dropped before the workspace, which removes folders that are left empty.
     lock: Mutex<Option<Lock>>,
     workspace: Workspace,
@@ -170,12 +172,7 @@ impl Conversion<'_> {
         log: &mut Diagnostics,
     ) -> Result<Export<'c>, Refused> {
         let destination = view.destination;
-        let folder_name = destination.folder_name();
-        let cx = Context {
-            folder_name: &folder_name,
-            named_root: destination.folder().and_then(|folder| folder.named_root()),
-            ..self.job.context(destination.main(), view)
-        };
+        let cx = Context { memo: self.memo.as_ref(), ..self.job.context_at(view) };
         let stamp = Stamp::of(reading, destination, self.writer);
         if let Some((earlier, paths)) = stamp.as_ref().and_then(Stamp::recall) {
             *report = earlier;

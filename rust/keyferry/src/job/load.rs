@@ -221,13 +221,8 @@ impl<'a> Reading<'a> {
         let (bytes, reader) = self.identify(&folder.main, &Watched::on_disk(self, &folder), log)?;
         folder.rise_to_named(&reader.description);
         wider.inspect(|wider| folder.rise_to(wider));
-        let (files, folder_name) = (Watched::on_disk(self, &folder), folder.folder_name());
-        let cx = Context {
-            folder_name: &folder_name,
-            named_root: folder.named_root(),
-            ..self.job.context(&folder.main, &files)
-        };
-        self.parse(reader, &bytes, cx, purpose, report, log)
+        let files = Watched::on_disk(self, &folder);
+        self.parse(reader, &bytes, self.job.context_in(&folder, &files), purpose, report, log)
     }
 
     /// The main file and its format.
@@ -273,7 +268,11 @@ impl<'a> Reading<'a> {
             // Reading the file reports its mistakes.
             _ = report.take_inventory(reader, &cx, &mut Diagnostics::default());
         }
-        let is_unread = purpose == Purpose::Check && reader.is_companion(cx.path);
+        let is_unread = match purpose {
+            Purpose::Read => false,
+            Purpose::Check => reader.is_companion(cx.path),
+            Purpose::Describe => self.input.lacks_main_file,
+        };
         let scene =
             if is_unread { Scene::default() } else { reader.format.read(bytes, &cx, log)? };
         if purpose == Purpose::Check {

@@ -35,6 +35,8 @@ use std::{fs, io, thread};
 
 use bytes::Bytes;
 
+use self::destination::View;
+use self::disk::Folder;
 pub use self::info::{NodeInfo, SceneInfo};
 pub use self::preview::PreviewSettings;
 pub use self::registry::Registry;
@@ -221,6 +223,21 @@ impl<'a> Job<'a> {
         Context { tolerance, adds_clips, cancelled, ..plain }
     }
 
+    /// The same for the main file of a folder on disk.
+    fn context_in<'c>(&'c self, folder: &'c Folder, files: &'c dyn Resolver) -> Context<'c> {
+        let [folder_name, parent_name] = &folder.names;
+        let named_root = folder.named_root();
+        Context { folder_name, parent_name, named_root, ..self.context(&folder.main, files) }
+    }
+
+    /// The same for writing.
+    fn context_at<'c>(&'c self, view: &'c View<'_>) -> Context<'c> {
+        match view.destination.folder() {
+            Some(folder) => self.context_in(folder, view),
+            None => self.context(view.destination.main(), view),
+        }
+    }
+
     fn checkpoint(&self, log: &mut Diagnostics) -> Result<(), Refused> {
         match self.cancelled.load(Ordering::Relaxed) {
             true => Err(log.refuse(CANCELLED.with("the job was cancelled"))),
@@ -234,8 +251,8 @@ impl<'a> Job<'a> {
         let warnings =
             log.as_slice().iter().filter(|found| found.severity == Severity::Warning).count();
         if self.settings.strict && warnings > 0 {
-            let problem =
-                STRICT.with(format!("{}, and --strict allows none", counted(warnings, "warning")));
+            let problem = STRICT
+                .with(format!("{}, and a strict job allows none", counted(warnings, "warning")));
             return Err(log.refuse(problem));
         }
         Ok(())

@@ -64,12 +64,7 @@ impl Job<'_> {
             self.lock(destination, &workspace).map_err(|problem| log.refuse(*problem))?;
         let overlay = Overlay::default();
         let view = View::new(destination, &overlay);
-        let folder_name = destination.folder_name();
-        let cx = Context {
-            folder_name: &folder_name,
-            named_root: destination.folder().and_then(|folder| folder.named_root()),
-            ..self.context(destination.main(), &view)
-        };
+        let cx = self.context_at(&view);
         let written = self.without_export(format, name, cx, &report.input, log)?;
         let delivery = self.deliver(&written, &view, &workspace, report, log)?;
         if destination.folder().is_none() {

@@ -12,7 +12,7 @@ pub(super) use self::view::{Assumptions, Overlay, View};
 use super::disk::{Fingerprint, Folder, real_path};
 use super::{Target, UNWRITABLE_FILE};
 use crate::diagnostic::Diagnostic;
-use crate::files::{self, Resolver};
+use crate::files::Resolver;
 
 /// Where an input goes, or why it cannot.
 pub(super) type MaybeDestination<'a> = Result<Destination<'a>, Box<Diagnostic>>;
@@ -29,13 +29,6 @@ impl Destination<'_> {
         match self {
             Self::Disk(folder) => &folder.main,
             Self::Memory { path, .. } => path,
-        }
-    }
-
-    pub(super) fn folder_name(&self) -> String {
-        match self {
-            Self::Disk(folder) => folder.folder_name(),
-            Self::Memory { path, .. } => files::name_of(files::folder_of(path)).to_owned(),
         }
     }
 

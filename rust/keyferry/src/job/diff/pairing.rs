@@ -80,7 +80,7 @@ pub(super) fn chosen(
         } else {
             let problem =
                 UNPAIRED_CLIP.with(format!("the second file has no clip for {name:?}")).clip(name);
-            log.push(problem.help("name the clips to compare with --clip"));
+            log.push(problem.advise("name the clips to compare", "clip", "NAME"));
         }
     }
     let unpaired =

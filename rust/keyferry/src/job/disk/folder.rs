@@ -34,6 +34,9 @@ pub(crate) struct Folder {
     pub(crate) main: String,
     /// Where the main file is. Its name may be no Unicode, and so differ from `main`.
     main_place: PathBuf,
+    /// The real names of the folder that holds it, even if the user wrote `.`, and of the one
+    /// above.
+    pub(crate) names: [String; 2],
     /// The user named the main file, so it may be a link to anywhere.
     trusts_main: bool,
     map_file: Option<MapFile>,
@@ -49,6 +52,7 @@ impl Folder {
         let root = real_path(&shown)?;
         let (main, main_place) = (name.to_string_lossy().into_owned(), root.join(name));
         Ok(Self {
+            names: [name_of(&root), root.parent().map(name_of).unwrap_or_default()],
             fence: root.clone(),
             root,
             shown,
@@ -101,11 +105,6 @@ impl Folder {
         if self.fence.starts_with(wider) {
             self.fence = wider.to_owned();
         }
-    }
-
-    /// The real name of the folder that holds the main file, even if the user wrote `.`.
-    pub(crate) fn folder_name(&self) -> String {
-        self.main_place.parent().map(name_of).unwrap_or_default()
     }
 
     /// The names of the folder above the root and of the root, if the format has named the root.

@@ -131,8 +131,9 @@ impl Shape {
     }
 }
 
-fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
-    let (mut start, mut starts_line) = (0, true);
+/// From byte `start` on.
+fn tokens(text: &str, mut start: usize) -> impl Iterator<Item = Token<'_>> {
+    let mut starts_line = start == 0;
     std::iter::from_fn(move || {
         loop {
             let rest = &text[start..];
@@ -178,7 +179,13 @@ pub(super) struct Outline<'a> {
     pub(super) closing: Option<usize>,
 }
 
-pub(super) fn outline<'a>(text: &'a Text, log: &mut Diagnostics) -> Outline<'a> {
+/// `skip` is given the start of each outermost `ANIMATION` block. If it knows that already, it
+/// returns its end, and the block is left out.
+pub(super) fn outline<'a>(
+    text: &'a Text,
+    mut skip: impl FnMut(usize) -> Option<usize>,
+    log: &mut Diagnostics,
+) -> Outline<'a> {
     let file = Block { shape: &FILE, span: 0..0, fields: Vec::new(), blocks: Vec::new() };
     let mut reader = Reader {
         text,
@@ -187,9 +194,16 @@ pub(super) fn outline<'a>(text: &'a Text, log: &mut Diagnostics) -> Outline<'a> 
         open: Vec::new(),
         end: 0,
     };
-    let mut tokens = tokens(&text.string).peekable();
-    while let Some(token) = tokens.next() {
-        reader.take(token, &mut tokens);
+    let mut rest = tokens(&text.string, 0).peekable();
+    while let Some(token) = rest.next() {
+        let is_outermost = reader.open.is_empty() && token.text == ANIMATION.keyword;
+        match is_outermost.then(|| skip(token.span.start)).flatten() {
+            Some(end) => {
+                reader.end = end;
+                rest = tokens(&text.string, end).peekable();
+            }
+            None => reader.take(token, &mut rest),
+        }
     }
     reader.close_to(0, "the end of the file");
     if let (Some(opening), None) = (reader.outline.opening, reader.outline.closing) {
@@ -322,7 +336,7 @@ pub(super) fn at(text: &Text, span: Range<usize>, code: &Code, message: String) 
 /// Whether an `ANIMATION` block opens anywhere in a text.
 pub(crate) fn opens_an_animation(text: &str) -> bool {
     let mut after_keyword = false;
-    tokens(text).any(|token| {
+    tokens(text, 0).any(|token| {
         std::mem::replace(&mut after_keyword, token.text.eq_ignore_ascii_case(ANIMATION.keyword))
             && token.text == "{"
     })

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 pub(super) use self::blocks::opens_an_animation;
-pub(super) use self::parse::parse;
+pub(super) use self::parse::{parse, parse_again};
 use super::animation::{Animation, Assets, Kind};
 use super::codes::DAMAGED_FILE;
 use crate::diagnostic::Diagnostic;

@@ -8,6 +8,7 @@ use glam::DVec3;
 use super::blocks::{self, Block, Field, Token, at};
 use super::{Document, OFFSET_FIELDS, Placed, STEP_FIELDS};
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::format::Memo;
 use crate::formats::rvgl::animation::{
     Animation, Bone, Keyframe, Kind, MOST_ASSETS, MOST_BONES, MOST_KEYFRAMES, MOST_SLOTS, Mode,
     Move, Step,
@@ -23,18 +24,33 @@ const LARGEST_NUMBER: f64 = 1e12;
 
 /// Reads a whole file and reports every fault in it.
 pub(crate) fn parse(text: &Text, log: &mut Diagnostics) -> Result<Document, Refused> {
+    parse_again(text, None, log)
+}
+
+/// The same as [`parse`], and quicker for a file whose blocks `memo` has seen.
+pub(crate) fn parse_again(
+    text: &Text,
+    mut memo: Option<&Memo>,
+    log: &mut Diagnostics,
+) -> Result<Document, Refused> {
     limits::TEXT.check(text.string.len(), log)?;
+    let mut animations = Vec::new();
+    let skip = |start: usize| {
+        let block = flawless_block(&text.string, start, memo?);
+        // Each miss may have searched to the end of the file, so one is enough.
+        memo = memo.filter(|_| block.is_some());
+        animations.push(block?);
+        animations.last().map(|block| block.span.end)
+    };
     let mut found = Diagnostics::default();
-    let outline = blocks::outline(text, &mut found);
+    let outline = blocks::outline(text, skip, &mut found);
     let mut parser = Parser { text, log: &mut found };
     let assets: Vec<_> =
         outline.file.fields.iter().filter_map(|field| parser.asset(field)).collect();
-    let animations: Vec<_> = outline
-        .file
-        .blocks
-        .iter()
-        .map(|block| Placed { value: parser.animation(block), span: block.span.clone() })
-        .collect();
+    for block in &outline.file.blocks {
+        animations.push(Placed { value: parser.animation(block), span: block.span.clone() });
+    }
+    animations.sort_by_key(|block| block.span.start);
     parser.last_wins(
         "MODEL or SFX",
         assets.iter().map(|asset| (asset.value.0, asset.span.clone(), ())),
@@ -57,6 +73,23 @@ pub(crate) fn parse(text: &Text, log: &mut Diagnostics) -> Result<Document, Refu
         closing: outline.closing,
         is_sound,
     })
+}
+
+/// The block at `start`, if it closes at the start of a line and needs no repair. Such a block
+/// means the same in any file.
+fn flawless_block(text: &str, start: usize, memo: &Memo) -> Option<Placed<Animation>> {
+    let rest = &text[start..];
+    let mut braces = rest.match_indices('}').map(|(at, _)| at);
+    let block = &rest[..=braces.find(|&at| rest[..at].ends_with(['\n', '\r']))?];
+    let parse_alone = || {
+        let alone = Text::decode("", block.as_bytes());
+        let document = parse(&alone, &mut Diagnostics::default()).ok()?;
+        let [only] = <[_; 1]>::try_from(document.animations).ok()?;
+        let is_whole = alone.string == block && only.span == (0..block.len());
+        (document.is_sound && is_whole).then_some(only.value)
+    };
+    let value = memo.parsed(block.as_bytes(), parse_alone)?;
+    Some(Placed { value, span: start..start + block.len() })
 }
 
 struct Parser<'a> {

@@ -8,7 +8,7 @@ use super::{MAIN_FILE, REVERSED};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
 use crate::export::outputs::{Outputs, Ownership};
 use crate::files::{File, name_of};
-use crate::format::Context;
+use crate::format::{Context, Memo};
 use crate::formats::rvgl::animation::{Animation, Assets, Kind, MOST_ASSETS};
 use crate::formats::rvgl::codes::{DAMAGED_FILE, TRACK_FULL, TRACK_NOTE};
 use crate::formats::rvgl::syntax::{self, Document, print};
@@ -58,15 +58,20 @@ impl AnimationFile {
     /// The forward race's file, which need not exist yet, and the reversed one's if it has its own.
     pub(super) fn open_all(cx: &Context<'_>, log: &mut Diagnostics) -> Result<Vec<Self>, Refused> {
         let main = cx.find(name_of(cx.path), log)?;
-        let mut files = vec![Self::open(cx.path, main, log)?];
+        let mut files = vec![Self::open(cx.path, main, cx.memo, log)?];
         if let Some(file) = cx.find(&format!("{REVERSED}{MAIN_FILE}"), log)? {
-            files.push(Self::open("", Some(file), log)?);
+            files.push(Self::open("", Some(file), cx.memo, log)?);
         }
         Ok(files)
     }
 
     /// Reads `file`, or starts one at `path`.
-    fn open(path: &str, file: Option<File>, log: &mut Diagnostics) -> Result<Self, Refused> {
+    fn open(
+        path: &str,
+        file: Option<File>,
+        memo: Option<&Memo>,
+        log: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
         let path = file.as_ref().map_or(path, |file| &file.path).to_owned();
         let exists = file.is_some();
         let file = file.filter(|file| !file.bytes.is_empty());
@@ -83,7 +88,7 @@ impl AnimationFile {
         // The flaws of other people's blocks are not this export's business, unless they hide what
         // the file means.
         let mut flaws = Diagnostics::default();
-        let document = syntax::parse(&text, &mut flaws);
+        let document = syntax::parse_again(&text, memo, &mut flaws);
         let (errors, repairs): (Vec<_>, Vec<_>) =
             flaws.into_iter().partition(|flaw| flaw.severity == Severity::Error);
         log.extend(errors);
@@ -100,13 +105,14 @@ impl AnimationFile {
             .iter()
             .map(|block| (block.value.slot, block.span.clone()))
             .collect();
-        let marked = blocks
-            .into_iter()
-            .filter_map(|(slot, span)| Some((slot, Mark::find(&text.string[span.clone()])?, span)));
         let (mut marks, mut seals) = (BTreeMap::new(), BTreeMap::new());
-        for (slot, mark, span) in marked {
+        for (slot, span) in blocks {
+            let block = &text.string[span];
+            let read = || Some((Mark::find(block)?, Seal::find(block)));
+            let found = memo.map_or_else(read, |memo| memo.parsed(block.as_bytes(), read));
+            let Some((mark, seal)) = found else { continue };
             marks.insert(slot, mark);
-            seals.extend(Seal::find(&text.string[span]).map(|seal| (slot, seal)));
+            seals.extend(seal.map(|seal| (slot, seal)));
         }
         // A copy of our block in another slot is its maker's own.
         for (slot, seal) in &seals {

@@ -40,7 +40,13 @@ fn wrong_folder(cx: &Context<'_>) -> Option<Diagnostic> {
     let own = name(cx);
     let entries = cx.files.list(&path_of(cx, ""));
     let (what, likely) = if own.eq_ignore_ascii_case("custom") {
-        ("a track's folder for its models", "the folder above it".to_owned())
+        (
+            "a track's folder for its models",
+            match cx.parent_name {
+                "" => "the folder above it".to_owned(),
+                track => format!("the folder above it, {track:?}"),
+            },
+        )
     } else if own.eq_ignore_ascii_case("levels") {
         ("the folder of all tracks", tracks_in(cx, ""))
     } else if entries.iter().any(|entry| entry.eq_ignore_ascii_case("levels")) {
