@@ -39,8 +39,13 @@ def test_python_and_batches_give_the_same_bytes(tmp_path, csv_plugin):
 
 
 def test_an_export_is_measured_and_refused_beyond_the_tolerance(tmp_path, csv_plugin):
-    coarse = convert(ARM, tmp_path / "a.csv", "--plugin", csv_plugin, digits=1, status=1)
+    flags = ["--plugin", csv_plugin]
+    coarse = convert(ARM, tmp_path / "a.csv", *flags, "--tolerance=1mm", digits=1, status=1)
     assert diagnostics(coarse, "tolerance-exceeded") and snapshot(tmp_path) == {}
+    (widened,) = diagnostics(
+        convert(ARM, tmp_path / "b.csv", *flags, digits=1), "tolerance-widened"
+    )
+    assert widened["severity"] == "warning" and widened["distance"] > 0.001
     (clip,) = convert(ARM, tmp_path / "a.csv", "--plugin", csv_plugin, digits=4)["clips"]
     assert 1e-5 < clip["max_error"] <= clip["tolerance"]
     assert (

@@ -4,7 +4,9 @@ use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
-use keyferry::{Bytes, Diagnostic, Diagnostics, FileReport, Refused, Report, Severity, UsageError};
+use keyferry::{
+    Bytes, Code, Diagnostic, Diagnostics, FileReport, Refused, Report, Severity, UsageError,
+};
 
 use crate::pointers::{self, c_string, item, store};
 use crate::report::Structs;
@@ -85,11 +87,10 @@ impl From<Report> for kf_result {
                 .flat_map(|file| file.diagnostics.iter().map(move |found| (file, found)));
             all.filter(|(_, found)| found.severity == Severity::Error)
         };
-        let has = |code: &str| errors().any(|(_, error)| error.code == code);
         let status = match () {
             () if report.succeeded() => KF_OK,
-            () if has("internal-error") => KF_INTERNAL,
-            () if has("cancelled") => KF_CANCELLED,
+            () if report.has(&Code::INTERNAL_ERROR) => KF_INTERNAL,
+            () if report.has(&Code::CANCELLED) => KF_CANCELLED,
             () => KF_FAILED,
         };
         let line = |(file, error): (&FileReport, &Diagnostic)| {
@@ -168,8 +169,7 @@ pub(crate) unsafe fn call<T: Outcome>(
             .map(String::as_str)
             .or(panic.downcast_ref::<&str>().copied());
         let message = format!("Keyferry has a fault: {}", cause.unwrap_or("no cause given"));
-        let problem =
-            Diagnostic::new("internal-error", Severity::Error, message).help("please report it");
+        let problem = Code::INTERNAL_ERROR.with(message).help("please report it");
         Some(Box::new(Report::from(problem).into()))
     });
     let status = result.as_ref().map_or(KF_OK, |result| result.status);

@@ -24,7 +24,7 @@ pub(crate) fn formats(
         (None, false) => {
             let formats: String =
                 registry.formats().map(|format| section(format, first_sentence) + "\n").collect();
-            let profiles = keyferry::rules::profiles().join(", ");
+            let profiles = keyferry::rules::profile_names().join(", ");
             let options = table(option_rows(&all["rules"]["options"], "", first_sentence));
             format!(
                 "{formats}{BOLD}Rules{BOLD:#} (--rules {profiles}), and options for every \

@@ -4,11 +4,11 @@ use std::ffi::{CStr, CString, c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
-use keyferry::{Bytes, Context, Diagnostic, Diagnostics, Refused, Severity};
+use keyferry::{Bytes, Code, Context, Diagnostic, Diagnostics, Options, Refused};
 use serde_json::Value;
 
 use crate::abi::kf_plugin_call;
-use crate::format::{PLUGIN_FAILED, problem};
+use crate::format::PLUGIN_FAILED;
 
 /// A plug-in's `read` or `write`.
 pub(crate) type Function = unsafe extern "C" fn(*const kf_plugin_call) -> bool;
@@ -34,10 +34,11 @@ pub(crate) fn call(
     let name = c_string(cx.path.rsplit('/').next().unwrap_or_default());
     let options = cx.options.typed_by(schema);
     for (key, value) in &options {
-        let kind = schema["properties"][key]["type"].as_str().unwrap_or_default();
-        if !is_of_type(value, kind) {
+        let own = &schema["properties"][key];
+        if !Options::is_of_type(value, own) {
+            let kind = own["type"].as_str().map_or_else(|| own["type"].to_string(), str::to_owned);
             let message = format!("the option {key} is {value}, but must be of type {kind}");
-            return Err(log.refuse(Diagnostic::new("bad-option", Severity::Error, message)));
+            return Err(log.refuse(Code::BAD_OPTION.with(message)));
         }
     }
     let options = c_string(&Value::Object(options).to_string());
@@ -60,25 +61,11 @@ pub(crate) fn call(
     log.extend(host.log);
     verdict?;
     if !succeeded || host.emitted.is_empty() {
-        return Err(log.refuse(problem(
-            PLUGIN_FAILED,
-            format!("the plug-in {plugin} gave no file and no reason"),
-        )));
+        return Err(log.refuse(
+            PLUGIN_FAILED.with(format!("the plug-in {plugin} gave no file and no reason")),
+        ));
     }
     Ok(host.emitted)
-}
-
-/// `kind` is a type of JSON Schema. Anything else lets every value through.
-fn is_of_type(value: &Value, kind: &str) -> bool {
-    match kind {
-        "boolean" => value.is_boolean(),
-        "integer" => value.is_i64() || value.is_u64(),
-        "number" => value.is_number(),
-        "string" => value.is_string(),
-        "array" => value.is_array(),
-        "object" => value.is_object(),
-        _ => true,
-    }
 }
 
 pub(crate) fn c_string(text: &str) -> CString {
@@ -102,9 +89,7 @@ unsafe fn serve<T>(
     // Plug-ins quote from files of any encoding, and a message is no reason to fail.
     let outcome = catch_unwind(AssertUnwindSafe(|| work(host, &text.to_string_lossy())));
     let outcome = outcome.unwrap_or_else(|_| Err("made Keyferry fail".to_owned()));
-    outcome
-        .map_err(|cause| host.log.push(problem(PLUGIN_FAILED, format!("the plug-in {cause}"))))
-        .ok()
+    outcome.map_err(|cause| host.log.push(PLUGIN_FAILED.with(format!("the plug-in {cause}")))).ok()
 }
 
 unsafe extern "C" fn emit(host: *mut c_void, path: *const c_char, bytes: *const u8, length: usize) {

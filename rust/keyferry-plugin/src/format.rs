@@ -5,48 +5,32 @@ use std::ffi::c_char;
 use std::sync::Arc;
 
 use keyferry::{
-    Bytes, ClipReport, Code, Context, Description, Diagnostic, Diagnostics, Format, Input, Job,
-    Options, Output, Refused, Registry, Resolver, Scene, Settings, Severity, Written,
+    Bytes, ClipReport, Code, Context, Description, Diagnostics, Format, Options, Output, Refused,
+    Registry, Resolver, Scene, Severity, Written,
 };
 use libloading::Library;
-use serde_json::json;
 
 use crate::abi::kf_plugin;
 use crate::call::{Function, c_string, call};
 
-/// A code's name, severity and explanation.
-type Kind = (&'static str, Severity, &'static str);
-
-pub(crate) const PLUGIN_FAILED: Kind = (
+pub(crate) const PLUGIN_FAILED: Code = Code::new(
     "plugin-failed",
     Severity::Error,
     " A plug-in cannot do what was asked of it, or broke the rules of the plug-in interface. \
      Report it to the plug-in's author.\n",
 );
-const UNMEASURED: Kind = (
+const UNMEASURED: Code = Code::new(
     "unmeasured",
     Severity::Warning,
     " The plug-in cannot read its own format, so the export could not be played back, and its \
      error is unknown.\n",
 );
 
-pub(crate) fn codes() -> [Code; 2] {
-    [PLUGIN_FAILED, UNMEASURED].map(code)
-}
-
-/// The code of an export whose error is unknown, since its plug-in cannot read it back.
+/// The warning on an export whose error is unknown.
 pub fn unmeasured() -> Code {
-    code(UNMEASURED)
+    UNMEASURED
 }
-
-fn code((name, severity, explanation): Kind) -> Code {
-    let code = json!({"name": name, "severity": severity, "explanation": explanation});
-    serde_json::from_value(code).expect("these are the fields of a code")
-}
-
-pub(crate) fn problem((name, severity, _): Kind, message: String) -> Diagnostic {
-    Diagnostic::new(name, severity, message)
-}
+pub(crate) const CODES: [Code; 2] = [PLUGIN_FAILED, UNMEASURED];
 
 pub(crate) struct Plugin {
     description: Description,
@@ -81,7 +65,7 @@ impl Plugin {
         log: &mut Diagnostics,
     ) -> Result<Function, Refused> {
         let message = format!("the plug-in {} cannot {verb} files", self.description.name);
-        function.ok_or_else(|| log.refuse(problem(PLUGIN_FAILED, message)))
+        function.ok_or_else(|| log.refuse(PLUGIN_FAILED.with(message)))
     }
 
     /// Reads the export back and plays it against the scene. A format that holds no meshes is
@@ -103,29 +87,15 @@ impl Plugin {
             &Context::new(&files[0].path, &exported, cx.options),
             &mut its_log,
         );
-        let again = again.inspect_err(|_| {
-            log.push(problem(
-                PLUGIN_FAILED,
-                format!("the plug-in {} cannot read what it wrote", self.description.name),
-            ));
-            log.extend(its_log);
-        })?;
-        let mut settings = Settings::default();
-        settings.tolerance = cx.tolerance;
-        let [source, again] = [scene, &again].map(|scene| Input::Scene { name: cx.name, scene });
-        let report = Job::new(&Registry::new(), &settings).diff(source, again);
-        let file =
-            report.map_err(|error| log.refuse(error.diagnostic().clone()))?.files.swap_remove(0);
-        log.extend(file.diagnostics.into_iter().map(|mut found| {
-            if found.code == "files-differ" {
-                found.code = "tolerance-exceeded".to_owned();
-                found.help =
-                    "accept it with a larger --tolerance, or see the plug-in's options".to_owned();
-            }
-            found
-        }));
-        log.stop_on_error()?;
-        Ok(if scene.clips.is_empty() { Vec::new() } else { file.clips })
+        let again =
+            again.inspect_err(|_| {
+                log.push(PLUGIN_FAILED.with(format!(
+                    "the plug-in {} cannot read what it wrote",
+                    self.description.name
+                )));
+                log.extend(its_log);
+            })?;
+        cx.measure(scene, &again, log)
     }
 }
 
@@ -157,10 +127,10 @@ impl Format for Plugin {
         let (nothing, options) = (BTreeMap::new(), Options::default());
         let scene = self.glb.read(&glb, &Context::new("scene.glb", &nothing, &options), log);
         scene.inspect_err(|_| {
-            log.push(problem(
-                PLUGIN_FAILED,
-                format!("the plug-in {name} made a GLB file that cannot be read"),
-            ))
+            log.push(
+                PLUGIN_FAILED
+                    .with(format!("the plug-in {name} made a GLB file that cannot be read")),
+            )
         })
     }
 
@@ -185,10 +155,9 @@ impl Format for Plugin {
         written.clips = if self.read.is_some() {
             self.measure(scene, &written.files, cx, log)?
         } else {
-            log.push(problem(
-                UNMEASURED,
-                format!("the plug-in {name} only writes, so the error of its export is unknown"),
-            ));
+            log.push(UNMEASURED.with(format!(
+                "the plug-in {name} only writes, so the error of its export is unknown"
+            )));
             scene.clips.iter().map(ClipReport::new).collect()
         };
         Ok(written)

@@ -98,6 +98,6 @@ fn describe(json: &[u8]) -> Result<Description, String> {
         ));
     }
     description.extensions.iter_mut().for_each(|extension| extension.make_ascii_lowercase());
-    description.codes.extend(format::codes());
+    description.codes.extend(format::CODES);
     Ok(description)
 }

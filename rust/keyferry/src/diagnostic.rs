@@ -31,6 +31,11 @@ pub struct Code {
 }
 
 impl Code {
+    /// A code for a format of your own, to list in its [`Description`](crate::Description).
+    pub const fn new(name: &'static str, severity: Severity, explanation: &'static str) -> Self {
+        Self { name: Cow::Borrowed(name), severity, explanation: Cow::Borrowed(explanation) }
+    }
+
     /// A diagnostic of this code.
     pub fn with(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(self.name.clone(), self.severity, message)

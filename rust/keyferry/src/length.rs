@@ -11,12 +11,12 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub enum Length {
     /// So many metres.
     Metres(f64),
-    /// So many hundredths of the diagonal of the bounding box, at rest, of the trees that move.
+    /// So many hundredths of the diagonal at rest of each tree that moves.
     Percent(f64),
 }
 
 impl Length {
-    /// The default tolerance of a lossy write.
+    /// The default where one number must serve for all parts, as in comparing and sampling.
     pub(crate) const DEFAULT_TOLERANCE: Self = Self::Percent(0.1);
 
     /// In metres, for a model whose diagonal is `diagonal` metres.

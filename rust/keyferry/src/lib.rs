@@ -33,7 +33,7 @@ pub mod tokens;
 mod wording;
 
 pub use bytes::Bytes;
-pub use glam;
+pub use {glam, schemars};
 
 pub use self::diagnostic::{Advice, Code, Diagnostic, Diagnostics, Location, Refused, Severity};
 pub use self::files::{File, Resolver};

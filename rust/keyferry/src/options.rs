@@ -41,6 +41,11 @@ pub(crate) fn schema<T: JsonSchema>() -> Value {
 }
 
 impl Options {
+    /// The JSON Schema of an options struct, for a format's [`Description`](crate::Description).
+    pub fn schema_of<T: JsonSchema>() -> Value {
+        schema::<T>()
+    }
+
     /// The options that `schema` names, with text turned into the type it asks for.
     pub fn typed_by(&self, schema: &Value) -> Map<String, Value> {
         let typed = |(key, value): (&String, &Value)| {
@@ -64,7 +69,7 @@ impl Options {
     }
 
     /// The options that `T` has fields for. The others belong to someone else and are ignored.
-    pub(crate) fn parse<T: DeserializeOwned + JsonSchema>(
+    pub fn parse<T: DeserializeOwned + JsonSchema>(
         &self,
         log: &mut Diagnostics,
     ) -> Result<T, Refused> {

@@ -1,6 +1,5 @@
 //! The policies that every writer shares, so that each promise is kept in one place.
 
-#[allow(dead_code)]
 pub(crate) mod allowance;
 pub(crate) mod losses;
 pub(crate) mod outputs;

@@ -128,6 +128,9 @@ pub struct Description {
     /// It holds a scene as it is, where a game's format makes an object of each clip.
     #[serde(skip)]
     pub(crate) keeps_scene: bool,
+    /// Metres that its exports may stray by default, however small the model is.
+    #[serde(skip)]
+    pub(crate) least_aim: f64,
     /// Whether these options make an export add its clips to those of another model.
     #[serde(skip)]
     pub(crate) adds_clips: Option<fn(&crate::options::Options) -> bool>,

@@ -152,7 +152,7 @@ impl Registry {
         codes.sort_by_key(|code| &code.name);
         codes.dedup();
         let formats: Vec<&Description> = self.formats().collect();
-        let rules = json!({"profiles": rules::profiles(), "list": rules::list(), "options": self.rule_options});
+        let rules = json!({"profiles": rules::profile_names(), "list": rules::list(), "options": self.rule_options});
         json!({"schema": SCHEMA, "formats": formats, "rules": rules, "codes": codes})
     }
 

@@ -107,7 +107,6 @@ impl Deviation {
     }
 
     /// With an error that may come on top in every part, in metres.
-    #[allow(dead_code)]
     pub(crate) fn plus(mut self, metres: f64) -> Self {
         self.distance += metres;
         self.parts.values_mut().for_each(|part| part.distance += metres);

@@ -41,7 +41,7 @@ mod zero_scale;
 use serde::Serialize;
 
 use self::setting::{Profile, Setting, Subject};
-pub use self::setting::{Selection, options_schema, profiles};
+pub use self::setting::{Selection, options_schema, profile_names, profiles};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Refused, Severity};
 use crate::export::allowance;
 use crate::format::Context;

@@ -43,8 +43,13 @@ impl Profile {
 }
 
 /// The names of the rule profiles.
+pub fn profile_names() -> Vec<&'static str> {
+    Profile::ALL.map(Profile::name).into()
+}
+
+/// The names of the first four rule profiles. [`profile_names`] has any that came later too.
 pub fn profiles() -> [&'static str; 4] {
-    Profile::ALL.map(Profile::name)
+    [Profile::Sc2, Profile::Rvgl, Profile::Groove, Profile::Tpf].map(Profile::name)
 }
 
 /// The rules to run: those of a profile, less the skipped ones. The default holds none.
@@ -70,7 +75,7 @@ impl Selection {
         let profile = name.and_then(Profile::named);
         let bad_profile = name
             .filter(|_| profile.is_none())
-            .map(|name| unknown("rule profile", name, &profiles()));
+            .map(|name| unknown("rule profile", name, &profile_names()));
         let bad_codes = skip.iter().filter(|code| !codes.contains(&code.as_str()));
         log.refuse_all(
             bad_profile.into_iter().chain(bad_codes.map(|code| unknown("rule", code, &codes))),

@@ -360,19 +360,32 @@ impl Allowance {
         }
         self.report_lost_motion(deviation, log);
 
-        let of_moving = self.moving.nodes().map(wanted).reduce(f64::max);
-        let widest = || self.nodes.iter().map(|node| node.wanted).fold(0.0, f64::max);
-        let tolerance = of_moving.unwrap_or_else(widest);
+        let report = self.figures(deviation, keys_out);
+        Ok(ClipReport { tolerance: report.tolerance.max(report.max_error), ..report })
+    }
+
+    /// The figures of a deviation, whether or not it is within the allowance.
+    pub(crate) fn figures(&self, deviation: &Deviation, keys_out: usize) -> ClipReport {
         // The whole's bound adds the widest margin to the largest error, whichever parts have them.
         let of_parts = deviation.parts.values().map(|part| part.distance).reduce(f64::max);
         let distance = of_parts.map_or(deviation.distance, |it| it.min(deviation.distance));
         let deviation = Deviation { distance, ..deviation.clone() };
-        let report = deviation.report(&self.clip, tolerance, keys_out);
-        Ok(ClipReport {
-            keys_in: self.keys_in,
-            tolerance: tolerance.max(report.max_error),
-            ..report
-        })
+        let report = deviation.report(&self.clip, self.widest(), keys_out);
+        ClipReport { keys_in: self.keys_in, ..report }
+    }
+
+    /// The one number that stands for it in reports: the most that a mesh that moves may stray.
+    pub(crate) fn widest(&self) -> f64 {
+        let of_moving = self.moving.nodes().map(|node| self.nodes[node.0].wanted).reduce(f64::max);
+        let of_any = || self.nodes.iter().map(|node| node.wanted).reduce(f64::max);
+        of_moving.or_else(of_any).unwrap_or(UNSEEN)
+    }
+
+    /// The part that is the most times over its limit, if any is over, and that limit.
+    pub(crate) fn miss(&self, deviation: &Deviation) -> Option<(PartError, f64)> {
+        let errors = self.errors(deviation);
+        let Reached { node, name, time, reached } = worst_miss(&errors, |node| self.of(node))?;
+        Some((PartError { name: name.clone(), distance: *reached, time: *time }, self.of(*node)))
     }
 
     fn refusal(

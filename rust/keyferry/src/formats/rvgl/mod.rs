@@ -43,6 +43,7 @@ impl Format for Rvgl {
             codes: codes::CODES.into(),
             folder_signs: &["inf", "w"],
             place_options: &["slot"],
+            least_aim: *export::AIMS.start(),
             ..Description::default()
         }
     }

@@ -1,6 +1,7 @@
 //! `diff`: how far apart two files play, whatever their formats and however their nodes were
 //! regrouped.
 
+mod export;
 mod matching;
 mod pairing;
 mod shapes;
@@ -9,12 +10,13 @@ use rayon::prelude::*;
 
 use self::matching::Side;
 use super::clips::Loaded;
-use super::load::{Purpose, Reading};
+use super::load::{NoFiles, Purpose, Reading};
 use super::{FileReport, Input, Job, Report, Settings, UsageError};
 use crate::diagnostic::{Diagnostics, Refused, codes};
-use crate::format::ClipReport;
+use crate::export::allowance::Allowance;
+use crate::format::{ClipReport, Context};
 use crate::length::Length;
-use crate::measure::{Deviation, measure};
+use crate::measure::{Deviation, PartError};
 use crate::scene::Clip;
 use crate::scene::body::Size;
 use crate::schedule::{JUMP_SECONDS, Schedule};
@@ -81,21 +83,57 @@ impl Job<'_> {
                 let (mut first, mut second) = (first?, second?);
                 pairing::rejoin(&mut first, &second.clip_names);
                 pairing::rejoin(&mut second, &first.clip_names);
-                report.clips = self.compare(&first, &second, tolerance, log)?;
+                let cx = Context { tolerance: Some(tolerance), ..self.context("", &NoFiles) };
+                let comparison = FileComparison {
+                    first: &first,
+                    second: &second,
+                    least_size: self.least_size([&first, &second]),
+                    cx,
+                };
+                report.clips = comparison.run(&self.settings.clips, judge, log)?;
                 Ok(())
             })
         })?;
         Ok(Report::new(vec![report]))
     }
 
-    fn compare(
+    /// By default two files may be as far apart as an export to either's format aims at the least.
+    /// That is the default share of a tree of this diagonal, in metres.
+    fn least_size(&self, files: [&Loaded<'_>; 2]) -> f64 {
+        let readers = files.into_iter().filter_map(|file| file.reader);
+        let aims = readers.map(|reader| reader.description.least_aim);
+        let aim = aims.filter(|_| self.settings.tolerance.is_none()).fold(0.0, f64::max);
+        aim / Length::DEFAULT_TOLERANCE.metres(1.0)
+    }
+}
+
+/// Two scenes to play side by side.
+struct FileComparison<'a> {
+    first: &'a Loaded<'a>,
+    second: &'a Loaded<'a>,
+    /// Metres that every tree counts as being across, at least.
+    least_size: f64,
+    cx: Context<'a>,
+}
+
+/// How far apart one clip and its counterpart play.
+struct Outcome<'a> {
+    clips: [&'a Clip; 2],
+    allowance: Allowance,
+    deviation: Deviation,
+}
+
+impl FileComparison<'_> {
+    /// Measures the clips of the first scene that were `typed`, or all. `conclude` makes the report
+    /// of each.
+    fn run(
         &self,
-        first: &Loaded<'_>,
-        second: &Loaded<'_>,
-        tolerance: Length,
+        typed: &[String],
+        conclude: impl Fn(Outcome<'_>, &mut Diagnostics) -> Result<ClipReport, Refused> + Sync,
         log: &mut Diagnostics,
     ) -> Result<Vec<ClipReport>, Refused> {
-        let pairings = pairing::chosen(first, second, &self.settings.clips, log)?;
+        let Self { first, second, .. } = *self;
+        let pairings = pairing::chosen(first, second, typed, log)?;
         let size = first.scene.size(pairings.iter().map(|(clip, _)| &first.scene.clips[*clip]));
         let of_equal_length = |&(clip, other): &(usize, usize)| {
             let ours =
@@ -116,71 +154,73 @@ impl Job<'_> {
                 Side::new(first, &clips[0], &company[0], second),
                 Side::new(second, &clips[1], &company[1], first),
             ];
-            let report = self
-                .checkpoint(&mut log)
-                .map(|()| compare_clip(&sides, size, tolerance.metres(size.diagonal), &mut log));
+            let report = self.cx.checkpoint(&mut log).and_then(|()| {
+                let outcome = self.measure(&sides, size, &mut log);
+                conclude(outcome, &mut log)
+            });
             (report, log)
         };
         let (reports, logs): (Vec<_>, Vec<_>) = clips.par_iter().map(compare).unzip();
         log.extend(logs.into_iter().flatten());
         reports.into_iter().collect()
     }
-}
 
-fn compare_clip(
-    sides: &[Side<'_>; 2],
-    size: Size,
-    tolerance: f64,
-    log: &mut Diagnostics,
-) -> ClipReport {
-    let [first, second] = sides.each_ref().map(|side| side.clip);
-    if (first.duration - second.duration).abs() > 2.0 * JUMP_SECONDS + 1e-6 * first.duration {
-        let [ours, theirs] = [first, second].map(|clip| decimal(clip.duration, 3));
-        let message = format!(
-            "{:?} lasts {ours} s in the first file and {theirs} s in the second",
-            first.name
-        );
-        log.push(LENGTHS_DIFFER.with(message).clip(&first.name));
-    }
-    // A schedule looks at tracks alone, not at their nodes, so those of both scenes can make one.
-    let tracks = first.tracks.iter().chain(&second.tracks).cloned().collect();
-    let schedule = Schedule::of(&Clip {
-        duration: first.duration.max(second.duration),
-        tracks,
-        ..Clip::default()
-    });
-    let (deviation, bake_error): (Deviation, f64) =
-        match matching::pairs(sides, &schedule, size, tolerance) {
-            Some(pairs) => (
-                measure(&sides[0].player, &sides[1].player, &pairs, &schedule),
-                first.bake_error + second.bake_error,
-            ),
+    fn measure<'s>(&self, sides: &[Side<'s>; 2], size: Size, log: &mut Diagnostics) -> Outcome<'s> {
+        let [first, second] = sides.each_ref().map(|side| side.clip);
+        if (first.duration - second.duration).abs() > 2.0 * JUMP_SECONDS + 1e-6 * first.duration {
+            let [ours, theirs] = [first, second].map(|clip| decimal(clip.duration, 3));
+            let message = format!(
+                "{:?} lasts {ours} s in the first file and {theirs} s in the second",
+                first.name
+            );
+            log.push(LENGTHS_DIFFER.with(message).clip(&first.name));
+        }
+        // A schedule looks at tracks alone, not at their nodes, so those of both scenes can make
+        // one.
+        let tracks = first.tracks.iter().chain(&second.tracks).cloned().collect();
+        let duration = first.duration.max(second.duration);
+        let schedule = Schedule::of(&Clip { duration, tracks, ..Clip::default() });
+        let scene = &self.first.scene;
+        let allowance_with = |bake_error: f64| {
+            Allowance::new(scene, &Clip { bake_error, ..first.clone() }, &self.cx)
+                .with_sizes(scene.node_ids().map(|node| (node, self.least_size)))
+        };
+
+        let mut allowance = allowance_with(first.bake_error + second.bake_error);
+        let deviation = match matching::pairs(sides, &schedule, size, allowance.widest()) {
+            Some(pairs) => allowance.measure(&sides[0].player, &sides[1].player, &pairs, &schedule),
             None => {
                 let message = format!(
                     "the files show different meshes in {:?}, so its figure is a lower bound",
                     first.name
                 );
                 log.push(COMPARED_BY_SHAPE.with(message).clip(&first.name));
-                (shapes::deviation(sides, &schedule), 0.0)
+                allowance = allowance_with(0.0);
+                shapes::deviation(sides, &schedule)
             }
         };
-    let mut report =
-        deviation.report(&Clip { bake_error, ..first.clone() }, tolerance, second.key_count());
+        Outcome { clips: [first, second], allowance, deviation }
+    }
+}
+
+/// The verdict of `diff` on one clip.
+fn judge(outcome: Outcome<'_>, log: &mut Diagnostics) -> Result<ClipReport, Refused> {
+    let Outcome { clips: [first, second], allowance, deviation } = outcome;
+    let mut report = allowance.figures(&deviation, second.key_count());
+    report.duration = first.duration.max(second.duration);
     // Files that bake to the very same keys are the same.
     if deviation.distance == 0.0 {
         report.max_error = 0.0;
-    }
-    if report.max_error > tolerance {
-        let Deviation { part, time, .. } = deviation;
-        let (apart, allowed) = (Length::Metres(report.max_error), Length::Metres(tolerance));
+    } else if let Some((PartError { name, distance, time }, limit)) = allowance.miss(&deviation) {
+        let (apart, allowed) = (Length::Metres(distance), Length::Metres(limit));
         let message = format!(
-            "{part:?} is {apart} off at {} s of {:?}, and the tolerance is {allowed}",
+            "{name:?} is {apart} off at {} s of {:?}, and the tolerance is {allowed}",
             decimal(time, 3),
             first.name
         );
         let problem =
             FILES_DIFFER.with(message).help("--plot FILE.svg shows the distance over time");
-        log.push(problem.object(part).clip(&first.name).time(time).distance(report.max_error));
+        log.push(problem.object(name).clip(&first.name).time(time).distance(distance));
     }
-    ClipReport { duration: first.duration.max(second.duration), ..report }
+    Ok(report)
 }

@@ -30,7 +30,8 @@ mod warnings;
 
 use self::object::{Made, Room};
 use self::replay::Replayed;
-use self::request::{AIMS, Given, Request};
+pub(super) use self::request::AIMS;
+use self::request::{Given, Request};
 use super::animation::{MOST_BONES, MOST_KEYFRAMES};
 use super::codes::NO_ANIMATION;
 use super::look::LookOptions;

@@ -42,7 +42,7 @@ pub(super) struct Given {
 }
 
 /// Metres that the error aims between when no tolerance is given. The larger is one game unit.
-pub(super) const AIMS: RangeInclusive<f64> = 0.002..=0.01;
+pub(crate) const AIMS: RangeInclusive<f64> = 0.002..=0.01;
 
 /// What is asked of a clip, or of a [`Portion`](super::portion::Portion) of one.
 #[derive(Clone)]
