@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from glb import Glb, turn
 from players import Gltf, Track, distance, moments
-from rvgl.surfaces import SQUARE, export, gradient, material, panel, plain, warnings
+from rvgl.surfaces import SQUARE, export, gradient, material, panel, plain, polygons, warnings
 from support import diagnostics
 
 OFFSET = "pbrMetallicRoughness/baseColorTexture/extensions/KHR_texture_transform/offset"
@@ -95,7 +95,7 @@ def test_a_lamp_blinks_on_a_part_that_keeps_its_exact_motion(track, pixels):
 def flag(weights, seconds):
     """A flag that waves on a pole that travels, so that the whole does not repeat."""
     model = Glb()
-    mesh = panel(model, None)
+    mesh = panel(model, None, NORMAL=[(0, 0, 1)] * 4)
     bulge = model.accessor([(0, 0, 0), (0, 0, 0.3), (0, 0, 0.3), (0, 0, 0)], bounds=True)
     model.json["meshes"][mesh]["primitives"][0]["targets"] = [{"POSITION": bulge}]
     pole = model.node("Pole")
@@ -121,3 +121,12 @@ def test_a_wave_that_only_nearly_repeats_is_not_taken_for_one(track):
     (clip,) = export(model, track, deform="flipbook", mode="once")["clips"]
     assert len(Track(track).meshes()) > 20
     assert distance(Gltf(track.parent / "thing.glb"), Track(track)) <= clip["max_error"]
+
+
+def test_the_light_follows_the_waves(track):
+    export(flag(wave, 1), track, deform="flipbook", mode="once")
+    for faces, positions, normals in Track(track).meshes():
+        a, b, c = positions[faces["vertices"][0, :3]]
+        outward = np.cross(c - a, b - a)
+        assert np.allclose(normals, outward / np.linalg.norm(outward), atol=1e-4)
+    assert np.ptp(polygons(track)["bgra"][:, :3, 0]) >= 8

@@ -256,6 +256,10 @@ def test_an_import_goes_home_unchanged_and_abroad_with_its_pictures(track):
     assert Gltf(opened).json["samplers"] == [{"wrapS": CLAMP, "wrapT": CLAMP}]
     export(opened, track)
     assert snapshot(track) == before
+    export(sign(plain(GREEN)), track, "later")
+    before = snapshot(track)
+    export(opened, track)
+    assert snapshot(track) == before
     export(opened, track.parent / "other")
     assert shown_colours(track.parent / "other") == {RED, BLUE}
 

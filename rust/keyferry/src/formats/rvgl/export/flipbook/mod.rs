@@ -5,6 +5,7 @@
 //! that look the same are one mesh.
 
 mod changes;
+mod frame;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -209,7 +210,8 @@ impl Book {
             let pose = rig.source_pose(&player, middle);
             let carrier_from_world = world[middle].inverse().to_affine();
             let cuts = self.cuts.iter().zip(shown).filter(|(_, is_shown)| *is_shown);
-            let pieces = cuts.map(|(cut, _)| cut.bake(request.scene, &pose, &carrier_from_world));
+            let pieces =
+                cuts.map(|(cut, _)| frame::freeze(cut, request.scene, &pose, &carrier_from_world));
             let mut visible = vec![false; last];
             for run in runs {
                 visible[run].fill(true);

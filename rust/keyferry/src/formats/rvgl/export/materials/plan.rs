@@ -1,6 +1,6 @@
 //! What one material needs of the track, before its pictures have a place.
 
-use glam::{UVec2, Vec3, Vec4};
+use glam::{UVec2, Vec2, Vec3, Vec4};
 
 use super::pictures::{AlphaUse, Glow, Images, Recipe};
 use crate::diagnostic::Diagnostics;
@@ -18,7 +18,8 @@ use crate::formats::rvgl::look::{EXTRAS, MaterialExtras};
 use crate::formats::rvgl::track::pages::{LARGEST_SIDE, MOST_PAGES};
 use crate::formats::rvgl::track::{self, Pages, SlotChoice};
 use crate::scene::{
-    Alpha, Material, MaterialId, MaterialPose, MaterialProperty, MaterialTrack, Primitive, Wrap,
+    Alpha, Material, MaterialId, MaterialPose, MaterialProperty, MaterialTrack, Primitive, Scene,
+    Wrap,
 };
 
 /// A picture that stays within this many pixels a side is laid out as often as its triangles need,
@@ -104,7 +105,8 @@ impl Plan {
         };
         let is_home = users.iter().all(|user| matches!(user.slot_choice, SlotChoice::Home(_)));
         if !plan.use_animation(&name, is_home, cx, log) {
-            plan.use_page(&name, is_home, images, pages, log);
+            let uvs = if plan.extras.page.is_some() { uvs_of(scene, id) } else { Vec::new() };
+            plan.use_page(&name, &uvs, is_home, images, pages, log);
         }
         plan
     }
@@ -145,6 +147,7 @@ impl Plan {
     fn use_page(
         &mut self,
         name: &str,
+        uvs: &[Vec2],
         is_home: bool,
         images: &Images,
         pages: &Pages,
@@ -153,7 +156,7 @@ impl Plan {
         let named = self.extras.page.and_then(|page| u8::try_from(page).ok());
         let page = match images.get(self.recipe.texture) {
             _ if !self.glows.is_empty() => None,
-            Some(pixels) => pages.showing(pixels, named),
+            Some(pixels) => pages.showing(pixels, named, uvs),
             None => named.filter(|&page| page < MOST_PAGES || is_home),
         };
         let is_missing = |number| u8::try_from(number).map_or(true, |page| !pages.has(page));
@@ -319,6 +322,12 @@ fn glow_states(poses: &[MaterialPose]) -> Vec<Glow> {
         states.push(state);
     }
     states
+}
+
+fn uvs_of(scene: &Scene, material: Option<MaterialId>) -> Vec<Vec2> {
+    let primitives = scene.meshes.iter().flat_map(|mesh| &mesh.primitives);
+    let own = primitives.filter(|primitive| primitive.material == material);
+    own.flat_map(|primitive| primitive.uvs.iter()).map(|&uv| uv.into()).collect()
 }
 
 /// Of each triangle, the three U and the three V.

@@ -107,6 +107,17 @@ impl Atlas {
         file.into()
     }
 
+    /// The cells that these UVs lie on. `None` if one lies on no cell.
+    pub(super) fn cells_under(&self, uvs: &[Vec2]) -> Option<Vec<Cell>> {
+        let holds = |cell: &Cell, uv: Vec2| {
+            let [min, max] = cell.uvs(self.side);
+            uv.clamp(min, max).distance(uv) * (self.side as f32) < 1.0
+        };
+        let is_covered = uvs.iter().all(|&uv| self.cells.iter().any(|cell| holds(cell, uv)));
+        let under = self.cells.iter().filter(|cell| uvs.iter().any(|&uv| holds(cell, uv)));
+        (is_covered && !uvs.is_empty()).then(|| under.copied().collect())
+    }
+
     /// Gives a picture the topmost, then leftmost place that has room for it.
     pub(super) fn insert(&mut self, hash: u64, size: UVec2) -> Option<Cell> {
         let corner = match self.cells.is_empty() && size == UVec2::splat(self.side) {

@@ -46,6 +46,11 @@ pub(crate) fn is_hole(Rgba([red, green, blue, alpha]): Rgba<u8>) -> bool {
     alpha == 0 || [red, green, blue] == [0; 3]
 }
 
+/// Whether the game would draw two pictures of one size the same.
+fn look_alike(first: &RgbaImage, second: &RgbaImage) -> bool {
+    first.pixels().zip(second.pixels()).all(|(&a, &b)| a == b || is_hole(a) && is_hole(b))
+}
+
 /// Where a picture lies in the track.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Spot {
@@ -135,16 +140,30 @@ impl Pages {
     }
 
     /// The track's page that is this very picture. One of ours counts only if it is the
-    /// `remembered` one, which the picture was imported from.
-    pub(crate) fn showing(&self, pixels: &RgbaImage, remembered: Option<u8>) -> Option<u8> {
-        let theirs = self.pages.iter().filter(|(_, page)| page.found.is_none());
-        let is_same = |(&a, &b): (&Rgba<u8>, &Rgba<u8>)| a == b || is_hole(a) && is_hole(b);
+    /// `remembered` one, which the picture was imported from. Other exports may have changed that
+    /// since, so only its parts under `uvs` are compared.
+    pub(crate) fn showing(
+        &self,
+        pixels: &RgbaImage,
+        remembered: Option<u8>,
+        uvs: &[Vec2],
+    ) -> Option<u8> {
         let shows = |number: &u8| {
-            let file = self.pages.get(number).and_then(|page| page.file.as_ref());
-            let file = file.filter(|file| texture::size(&file.bytes) == Some(pixels.dimensions()));
-            let page = file.and_then(|file| texture::decode(&file.bytes).ok());
-            page.is_some_and(|page| page.pixels().zip(pixels.pixels()).all(is_same))
+            let Some(Page { file: Some(file), found, .. }) = self.pages.get(number) else {
+                return false;
+            };
+            let has_size = texture::size(&file.bytes) == Some(pixels.dimensions());
+            let Some(page) = has_size.then(|| texture::decode(&file.bytes).ok()).flatten() else {
+                return false;
+            };
+            match found.as_ref().and_then(|atlas| atlas.cells_under(uvs)) {
+                Some(cells) => {
+                    cells.iter().all(|it| look_alike(&it.cut_from(&page), &it.cut_from(pixels)))
+                }
+                None => look_alike(&page, pixels),
+            }
         };
+        let theirs = self.pages.iter().filter(|(_, page)| page.found.is_none());
         remembered.into_iter().chain(theirs.map(|(&number, _)| number)).find(shows)
     }
 
