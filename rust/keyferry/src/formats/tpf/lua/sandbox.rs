@@ -115,7 +115,7 @@ impl Sandbox {
         }
         let run = Rc::new(Run { root: root.to_owned(), path: file.path.clone(), ..Run::default() });
         self.instructions_left.set(self.instructions_left.get() + file.bytes.len());
-        let result = self.run(&text.string, &run, modules);
+        let result = keyferry_locale::in_c_locale(|| self.run(&text.string, &run, modules));
         for name in run.unknown_modules.take() {
             let message =
                 format!("{:?} requires the module {name:?}, which is not in this mod", file.path);
