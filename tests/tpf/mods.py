@@ -1,8 +1,14 @@
 """Small mods and scenes for the tests."""
 
+import io
+
+import numpy as np
 from glb import Glb
+from PIL import Image
+from support import convert
 from tpf.game import save, save_leaf, transf
 
+PLACES = {"tf3": "content/things/thing.mdl", "tf2": "res/models/model/things/thing.mdl"}
 STOCK = "::/vehicle/train/shared/default_train.trf"
 DOOR_REST = [-1, 0, 0, 0, 0, -1, 0, 0, 0, 0, 1, 0, 2, 1.4, 0.5, 1]
 DOOR_OPEN = [0, 1, 0, 0, -1, 0, 0, 0, 0, 0, 1, 0, 0.8, -0.1, 0, 1]
@@ -72,3 +78,36 @@ def sliding(path, *clips, node="door", to=(1, 0, 0), **fields):
 
 def position(cases):
     return {"keyferry": {"version": 1, "tpf": {"position": cases}}}
+
+
+def export(source, folder, *arguments, game="tf3", **options):
+    """Writes into the mod `folder`/mod. Returns the model's path and the report."""
+    path = folder / "mod" / PLACES[game]
+    return path, convert(source, path, *arguments, game=game, **options)
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+def png(pixels):
+    file = io.BytesIO()
+    Image.fromarray(np.asarray(pixels, "u1")).save(file, "PNG")
+    return file.getvalue()
+
+
+def plain(color, side=16):
+    return png(np.tile(color, (side, side, 1)))
+
+
+def cart(path, color=(200, 0, 0), size=1):
+    """A painted box with a lamp, and a clip that only a script can play."""
+    scene = Glb()
+    paint = scene.material(png=plain(color), name="paint")
+    body = scene.node("body", mesh=scene.box((size, 1, 1), material=paint))
+    lamp = scene.node(
+        "lamp", body, mesh=scene.box(material=paint), extras=position("front_forward")
+    )
+    scene.clip("wipers", scene.track(lamp, "translation", [0, 1], [(0, 0, 0), (1, 0, 0)]))
+    return scene.save(path)

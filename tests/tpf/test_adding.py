@@ -6,7 +6,18 @@ import numpy as np
 import pytest
 from glb import Glb, turn
 from support import EXAMPLES, convert, diagnostics, snapshot
-from tpf.game import IDENTITY, Model, file_ref, from_gltf, inline, inserted, load, save, transf
+from tpf.game import (
+    IDENTITY,
+    Model,
+    file_ref,
+    from_gltf,
+    inline,
+    inserted,
+    load,
+    play,
+    save,
+    transf,
+)
 from tpf.mods import HINGE, leaf, level, model, position, sliding, tf2_model
 
 RAILCAR = "content/vehicle/train/railcar/railcar.mdl"
@@ -49,8 +60,9 @@ def test_a_changed_clip_replaces_its_entry_and_no_other(tmp_path):
     expected["lods"][0]["node"]["children"][0]["animations"]["close"] = file_ref(
         "ani/model/door_close.ani"
     )
-    convert(sliding(tmp_path / "in.glb", "close"), path)
+    file = convert(sliding(tmp_path / "in.glb", "close"), path)
     assert load(path) == expected
+    assert '"close" of "door"' in diagnostics(file, "tpf-edited-file")[0]["message"]
 
 
 NODES = {
@@ -183,3 +195,29 @@ def test_names_that_make_the_same_file_name_keep_their_own_tracks(tmp_path):
     for node, distance in [("門", 1), ("窓", 2), ("門", 3)]:
         convert(sliding(tmp_path / "in.glb", "open", node=node, to=(distance, 0, 0)), path)
     assert [pose[0, 3] for pose in Model(path).pose("open", 1)] == [0, 3, 2]
+
+
+def test_a_small_sign_on_a_large_model_keeps_swinging(tmp_path):
+    ground = leaf("ground", transf=transf(scale=(500, 1, 1)))
+    path, scene, times = model(tmp_path, ground, leaf("door")), Glb(), np.arange(31) / 15
+    sway = turn((1, 0, 0), 2 * np.sin(np.pi * times))
+    scene.clip("forever", scene.track(scene.node("door"), "rotation", times, sway))
+    (clip,) = convert(scene.save(tmp_path / "in.glb"), path)["clips"]
+    top = Model(path).pose("forever", 0.5)[2] @ [0, 0, 2, 1]
+    assert (
+        top[1] == pytest.approx(-2 * np.sin(np.radians(2)), abs=0.002) and clip["max_error"] < 0.002
+    )
+    file = convert(tmp_path / "in.glb", path, "--tolerance=1m")
+    top = Model(path).pose("forever", 0.5)[2] @ [0, 0, 2, 1]
+    assert top[1] < -0.035 or diagnostics(file, "motion-lost")
+
+
+def test_entries_go_past_gaps_in_a_list_of_children(tmp_path):
+    nodes = '{ name = "a" }, false and { name = "b" } or nil, false, { name = "door" }'
+    path = save(tmp_path / "model.mdl", SOURCE.format(nodes))
+    convert(sliding(tmp_path / "in.glb", "drive"), path)
+    assert path.read_text().count("door_drive.ani") == 1
+    convert(path, tmp_path / "back.glb")
+    gltf, door = play(tmp_path / "back.glb", "door")
+    assert [node["name"] for node in gltf.nodes][1:] == ["a", "door"]
+    assert gltf.pose(gltf.clip("drive"), np.array([1.0]))[0][door, 0, 0, 3] == pytest.approx(1)

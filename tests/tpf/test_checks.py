@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from support import EXAMPLES, report, run
+from support import EXAMPLES, diagnostics, report, run
 from tpf.game import HIDDEN, IDENTITY, file_ref, inline, save, save_mesh, transf
 from tpf.mods import STOCK, leaf, level, model, tf2_model
 
@@ -496,3 +496,34 @@ def test_a_slip_for_a_stock_event_is_noticed_beside_a_script(tmp_path):
         'did you mean "open_doors_left"'
         in run("check", scripted(tmp_path, event="open_door_left")).stderr
     )
+
+
+@pytest.mark.parametrize(
+    ("carrier", "warnings"), [("RAIL", 1), ("TRAM", 1), ("AIR", 0), ("ROAD", 0)]
+)
+def test_only_what_runs_on_rails_is_told_to_be_reversible(tmp_path, carrier, warnings):
+    seats = {"seats": [{"group": "cab", "forward": False}]}
+    path = model(tmp_path, leaf("cab"), seatProvider=seats, transportVehicle={"carrier": carrier})
+    assert len(diagnostics(report("check", path), "tpf-not-reversible")) == warnings
+
+
+def test_an_aircraft_is_offered_no_event_of_trains(tmp_path):
+    door = leaf("door", animations={"pantograf": inline((0, IDENTITY))})
+    path = tf2_model(tmp_path, door, airVehicle={})
+    (problem,) = diagnostics(report("check", path), "tpf-unknown-event")
+    assert "pantograph" not in problem["help"]
+
+
+@pytest.mark.parametrize(
+    "lists",
+    [
+        ("brakeLights", "blinkLightsLeft0"),
+        ("blinkingLights0", "blinkingLights1"),
+        ("beaconLights", "landingLight"),
+    ],
+)
+def test_a_node_in_two_lists_of_lights_is_found(tmp_path, lists):
+    for second, warnings in [(1, 1), (2, 0)]:
+        configs = [{lists[0]: [1], lists[1]: [second]}]
+        path = tf2_model(tmp_path, leaf("a"), leaf("b"), roadVehicle={"configs": configs})
+        assert len(diagnostics(report("check", path), "tpf-two-positions")) == warnings

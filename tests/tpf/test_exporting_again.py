@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 from glb import Glb
+from PIL import Image
 from support import convert, diagnostics, report, snapshot
 from tpf.game import Model, load
-from tpf.mods import leaf, model, sliding
+from tpf.mods import cart, edit, leaf, model, sliding
 
 TF2, TF3 = "res/models/model/things/thing.mdl", "content/things/thing.mdl"
 
@@ -20,11 +21,6 @@ def wagon(path, *names, color=(1, 0, 0, 1)):
         scene.track(nodes[0], "translation", [0, 1, 2], [(0, 0, 0), (1, 0, 0), (0, 0, 0)]),
     )
     return scene.save(path)
-
-
-def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new, 1))
 
 
 def numbers(path):
@@ -125,3 +121,92 @@ def test_a_renamed_clip_is_told_of_the_entry_that_it_left_behind(tmp_path):
             )
             == left
         )
+
+
+def copies(folder):
+    return {name: data for name, data in snapshot(folder).items() if name.endswith(".bak")}
+
+
+def test_a_repainted_texture_stays_until_its_picture_changes_and_is_then_copied(tmp_path):
+    path = tmp_path / TF3
+    convert(cart(tmp_path / "in.glb"), path)
+    (texture,) = tmp_path.rglob("*albedo.dds")
+    for round, paint in enumerate(["green", "yellow"], 1):
+        Image.new("RGB", (16, 16), paint).save(texture, pixel_format="DXT1")
+        painted = texture.read_bytes()
+        assert not diagnostics(convert(tmp_path / "in.glb", path), "tpf-edited-file")
+        assert texture.read_bytes() == painted
+        file = convert(cart(tmp_path / "in.glb", color=(0, 0, 120 * round)), path)
+        assert texture.name in diagnostics(file, "tpf-edited-file")[0]["message"]
+        assert Image.open(texture).getpixel((0, 0))[:2] == (0, 0)
+        assert painted in copies(tmp_path).values() and len(copies(tmp_path)) == round
+
+
+def test_our_own_textures_change_without_a_copy_under_an_edited_material(tmp_path):
+    path = tmp_path / TF3
+    convert(cart(tmp_path / "in.glb"), path)
+    edit(next(tmp_path.rglob("*.mtl")), "order = 0", "order = 7")
+    for blue in (100, 255):
+        file = convert(cart(tmp_path / "in.glb", color=(0, 0, blue)), path)
+        assert not diagnostics(file, "tpf-edited-file") and not copies(tmp_path)
+    assert Image.open(next(tmp_path.rglob("*albedo.dds"))).getpixel((0, 0)) == (0, 0, 255, 255)
+
+
+def test_an_edited_blob_is_copied(tmp_path):
+    path = tmp_path / TF3
+    convert(cart(tmp_path / "in.glb"), path)
+    blob = next(tmp_path.rglob("body*.blob"))
+    blob.write_bytes(edited := b"mine" + blob.read_bytes()[4:])
+    assert diagnostics(convert(tmp_path / "in.glb", path), "tpf-edited-file")
+    assert list(copies(tmp_path).values()) == [edited]
+
+
+@pytest.mark.parametrize("mine", ["visibleTo = {}00", "visibleTo = 2000 --[[ note {} ]]"])
+def test_every_edit_among_the_nodes_is_copied_and_one_beside_them_needs_no_warning(tmp_path, mine):
+    path = tmp_path / TF3
+    convert(cart(tmp_path / "in.glb"), path)
+    for number in (3, 4):
+        edit(path, "visibleTo = 2000", mine.format(number))
+        edited = path.read_bytes()
+        assert diagnostics(convert(tmp_path / "in.glb", path), "tpf-edited-file")
+        assert edited in copies(tmp_path).values()
+    edit(path, "version = 2,", "version = 2, -- mine")
+    assert not diagnostics(convert(cart(tmp_path / "in.glb", size=2), path), "tpf-edited-file")
+    assert len(copies(tmp_path)) == 2 and "-- mine" in path.read_text()
+
+
+def test_a_texture_that_its_material_no_longer_names_goes(tmp_path):
+    path = tmp_path / TF3
+    for mode in ("OPAQUE", "BLEND"):
+        scene = Glb()
+        scene.node("pane", mesh=scene.box(material=scene.material(name="glass", alphaMode=mode)))
+        convert(scene.save(tmp_path / "in.glb"), path)
+    assert sorted(snapshot(path.parent / "mat/thing/tex")) == [
+        "glass_albedo_opacity.dds",
+        "glass_metal_gloss_ao.dds",
+    ]
+
+
+@pytest.mark.parametrize("padding", ["", "x"])
+def test_a_mark_is_recognised_wherever_its_letters_are_cut(tmp_path, padding):
+    path, names = tmp_path / TF3, ["Ось", padding + "Тележка" * 400]
+    convert(wagon(tmp_path / "Вагон.glb", *names), path)
+    convert(wagon(tmp_path / "Вагон.glb", *names, "Крыша"), path)
+    assert "Крыша" in Model(path).named and not copies(tmp_path)
+
+
+def test_an_unrelated_input_of_the_same_name_is_warned_of(tmp_path):
+    path = tmp_path / TF3
+    for names, warnings in [(["Sails"], 0), (["Sails", "Door"], 0), (["Wheel"], 1)]:
+        file = convert(wagon(tmp_path / "scene.glb", *names), path)
+        assert len(diagnostics(file, "replaces-namesake")) == warnings
+
+
+def test_a_new_custom_event_reaches_the_metadata_of_an_edited_model(tmp_path):
+    path = tmp_path / TF3
+    convert(sliding(tmp_path / "in.glb", "drive"), path)
+    edit(path, "version = 2,", "version = 2, -- mine")
+    assert not diagnostics(
+        convert(sliding(tmp_path / "in.glb", "drive", "wipers"), path), "tpf-paste"
+    )
+    assert load(path)["metadata"]["transformatorConfig"]["transformator"] == {"name": "thing.trf"}

@@ -267,3 +267,16 @@ def test_a_cut_blob_is_refused_and_a_reference_cannot_leave_the_mod(tmp_path):
     save_leaf(tmp_path / "private.msh")
     path = model(tmp_path, leaf("a", mesh="../../private.msh"))
     assert diagnostics(convert(path, tmp_path / "out.glb", status=1), "outside-root")
+
+
+@pytest.mark.parametrize("axis", [(-0.17, 0.98, -0.06), (1, 1, 0), (0, 0, 1)])
+def test_a_tolerance_that_the_default_meets_is_met(tmp_path, axis):
+    keys = [(10 * step, transf(degrees=27 * step, axis=axis)) for step in range(7)]
+    rotor = leaf(
+        "rotor", animations={"forever": inline(*keys)}, children=[leaf("tip", at=(2, 0, 0))]
+    )
+    path = model(tmp_path, rotor)
+    reached = convert(path, tmp_path / "a.glb")["clips"][0]["max_error"]
+    for times in (1.01, 1.3, 50):
+        (clip,) = convert(path, tmp_path / "b.glb", f"--tolerance={times * reached:.9f}")["clips"]
+        assert clip["max_error"] <= times * reached

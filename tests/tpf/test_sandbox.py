@@ -1,7 +1,11 @@
 """What a model's Lua may and may not do."""
 
+import os
+import subprocess
+import sys
+
 import pytest
-from support import convert, diagnostics
+from support import BUILD, ROOT, convert, diagnostics
 from tpf.game import gltf_json, load, save
 
 FOR_EVER = "while true do end"
@@ -231,3 +235,50 @@ def test_an_unknown_module_may_fill_the_metadata(tmp_path):
     )
     (problem,) = convert(save(tmp_path / "model.mdl", source), tmp_path / "out.glb")["diagnostics"]
     assert (problem["code"], problem["severity"]) == ("tpf-unknown-module", "warning")
+
+
+def test_a_script_is_told_its_own_path_within_the_mod(tmp_path):
+    library = """local function caller() return (debug.getinfo(2, "S").source) end
+    return { own = debug.getinfo(1, "S").source, caller = caller }"""
+    save(tmp_path / "mod_1/res/scripts/lib.lua", library)
+    asked = ["lib.own", "lib.caller()", "debug.getinfo(lib.caller).short_src", "debug.getinfo(99)"]
+    path = named(tmp_path / "mod_1/res/models/model/a.mdl", asked, 'local lib = require "lib"')
+    assert names(path) == [
+        "0=@./mod_1/res/scripts/lib.lua",
+        "1=@./mod_1/res/models/model/a.mdl",
+        "2=./mod_1/res/scripts/lib.lua",
+        "3=nil",
+    ]
+
+
+def test_a_mod_may_name_itself(tmp_path):
+    save(tmp_path / "mod.json", '\ufeff{"modId": "trams"}')
+    save(tmp_path / "content/scripts/lib.lua", "return 'found'")
+    path = named(tmp_path / "content/a/a.mdl", ['require "trams::/scripts/lib.lua"'])
+    assert names(path) == ["0=found"]
+    named(path, ['require "other::/scripts/lib.lua" and 1'])
+    assert diagnostics(convert(path, tmp_path / "out.glb"), "tpf-unknown-module")
+
+
+GERMAN_HOST = """
+import locale, sys, keyferry
+locale.setlocale(locale.LC_ALL, "comma")
+assert locale.str(0.5) == "0,5"
+keyferry.convert(sys.argv[1], sys.argv[2])
+assert locale.str(0.5) == "0,5"
+"""
+
+
+def test_the_hosts_locale_changes_nothing_and_is_left_as_it_was(tmp_path):
+    subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "comma"], check=True)
+    numbers = '0.5 .. "", ("%.1f"):format(1.5), tonumber("2.5"), "3.5" + 1'
+    path = named(tmp_path / "model.mdl", [numbers, '"a" < "B", ("\\228"):upper():byte()'])
+    host = {
+        "LOCPATH": str(tmp_path),
+        "PYTHONPATH": str(ROOT / "bindings/python"),
+        "KEYFERRY_LIBRARY": str(BUILD / "libkeyferry.so"),
+    }
+    command = [sys.executable, "-c", GERMAN_HOST, path, tmp_path / "out.glb"]
+    subprocess.run(command, env=os.environ | host, check=True)
+    found = [node["name"] for node in gltf_json(tmp_path / "out.glb")["nodes"][1:]]
+    assert found == ["0=0.5|1.5|2.5|4.5", "1=false|228"]

@@ -29,7 +29,9 @@ from tpf.mods import (
     DOOR_OPEN,
     DOOR_REST,
     HINGE,
+    PLACES,
     STOCK,
+    export,
     leaf,
     level,
     model,
@@ -37,13 +39,6 @@ from tpf.mods import (
     sliding,
     tf2_model,
 )
-
-PLACES = {"tf3": "content/things/thing.mdl", "tf2": "res/models/model/things/thing.mdl"}
-
-
-def export(source, folder, *arguments, game="tf3", **options):
-    path = folder / "mod" / PLACES[game]
-    return path, convert(source, path, *arguments, game=game, **options)
 
 
 def keys(written, node, event):
@@ -364,7 +359,7 @@ def test_surfaces_are_written_as_the_game_reads_them(tmp_path, game):
         texture = written.resolve(albedo["fileName"])
     assert material["type"] == "PHYS_TRANSPARENT" and sides["twoSided"]
     assert (
-        Image.open(texture).getpixel((0, 7)) == (255, 0, 0, 255)
+        Image.open(texture).getpixel((0, 15)) == (255, 0, 0, 255)
         and Image.open(texture).getpixel((0, 0))[3] == 0
     )
 
@@ -476,17 +471,6 @@ def test_what_lua_or_the_game_cannot_load_is_refused(tmp_path):
     assert len(Model(export(chain(88), tmp_path)[0]).nodes) == 88
     assert diagnostics(export(chain(89), tmp_path, status=1)[1], "too-large")
 
-    scene = Glb()
-    joints = [scene.node(f"bone{number}") for number in range(42)]
-    bones, weights = [(number, 0, 0, 0) for number in range(42)], [(1, 0, 0, 0)] * 42
-    part = scene.primitive(
-        np.random.default_rng(1).random((42, 3)), range(42), JOINTS_0=bones, WEIGHTS_0=weights
-    )
-    scene.node("octopus", mesh=scene.mesh(part), skin=scene.add("skins", {"joints": joints}))
-    assert diagnostics(
-        export(scene.save(tmp_path / "in.glb"), tmp_path, status=1)[1], "tpf-bad-skin"
-    )
-
 
 def test_the_reported_error_covers_the_rounding_of_parts_that_stand_still(tmp_path):
     scene = Glb()
@@ -521,3 +505,29 @@ def test_a_turn_on_an_unevenly_scaled_node_is_not_taken_for_coarse(tmp_path):
     assert not diagnostics(
         export(scene.save(tmp_path / "in.glb"), tmp_path)[1], "tpf-coarse-rotation"
     )
+
+
+@pytest.mark.parametrize(
+    ("place", "beside", "version"),
+    [
+        ("res/models/model/a.mdl", None, 1),
+        ("res/a.mdl", "mod.lua", 1),
+        ("a.mdl", "mod.lua", 1),
+        ("res/a.mdl", None, 2),
+        ("content/models/model/a.mdl", None, 2),
+    ],
+)
+def test_the_game_follows_from_a_folder_that_shows_it(tmp_path, place, beside, version):
+    if beside:
+        (tmp_path / beside).touch()
+    convert(sliding(tmp_path / "in.glb"), tmp_path / place)
+    assert load(tmp_path / place)["version"] == version
+
+
+def test_a_mistake_in_extras_is_a_warning_that_costs_only_that_setting(tmp_path):
+    extras = {"keyferry": {"version": 1, "tpf": {"position": "has_next,frnt_forward", "part": 3}}}
+    path, file = export(sliding(tmp_path / "in.glb", extras=extras), tmp_path)
+    assert [problem["severity"] for problem in diagnostics(file, "tpf-bad-setting")] == [
+        "warning"
+    ] * 2
+    assert Model(path).events == ["has_next_off", "has_next_on"]

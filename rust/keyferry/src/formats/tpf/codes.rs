@@ -56,7 +56,7 @@ codes! {
     MATERIAL_COUNT = Error "tpf-material-count";
 
     /// A skinned mesh may follow at most 40 bones, all inside the subtree of its node, and needs a
-    /// material of a `SKINNING` type. Split the mesh, or remove bones.
+/// material of a `SKINNING` type. An export splits a mesh that has more, and says so in a note.
     BAD_SKIN = Error "tpf-bad-skin";
 
     /// Transport Fever 3 finds nodes by name, so names must be unique within a level of detail. An
@@ -137,27 +137,44 @@ codes! {
     /// event shows it, and binds skins in their rest pose. The events play as authored.
     REST_POSE = Warning "tpf-rest-pose";
 
-    /// A Transport Fever setting in a node's or clip's `extras.keyferry.tpf` has a value it cannot
-    /// take.
-    BAD_SETTING = Error "tpf-bad-setting";
+    /// A Transport Fever setting in a node's or clip's `extras.keyferry.tpf` is unknown or has a
+    /// value it cannot take, and is ignored. A position case or a kind of part that an option
+    /// spells wrongly is an error.
+BAD_SETTING = Warning "tpf-bad-setting";
 
     /// The model is not where this game looks for it: under `content/` in Transport Fever 3, under
     /// `res/models/model/` in 2. Export straight into the mod, and the other files land right too.
     LAYOUT = Warning "tpf-layout";
 
-    /// The game's own scripts do not know this event, so a script was written that plays it by
-    /// time, distance or speed, and a transformator that runs the script. Choose with `--set
-    /// drivers=EVENT:HOW`.
+    /// The game's own scripts do not know this event, so a script was written that plays it, and a
+    /// transformator that runs the script. Choose how with `--set drivers=EVENT:HOW`. It is an
+    /// error if that kind of model lacks what would drive the event: only land vehicles count their
+    /// distance, and only aircraft fly.
     DRIVER = Note "tpf-driver";
 
-    /// The output is a model that somebody else, or another input, made. The clips were added to
+    /// A part has an `open` event, and the source has no clip for its `close` event, so the opening
+    /// was written backwards as that. Add a clip of that name to close the part otherwise.
+DERIVED_CLOSE = Note "tpf-derived-close";
+
+/// A vehicle's metadata needs a value that the model cannot show, such as its power, and no option
+/// gave one. Give the option, or edit the value in the `.mdl`: later exports keep it.
+ASSUMED = Note "tpf-assumed";
+
+/// Which nodes were taken for a vehicle's axles, wheels and seats. As a warning, something keeps
+/// the game from turning a part as meant: it rolls each about the node's own sideways axis, through
+/// its origin.
+VEHICLE_PARTS = Note "tpf-vehicle-parts";
+
+/// The output is a model that somebody else, or another input, made. The clips were added to
     /// it, and its meshes, nodes and metadata are as they were. `--set mode=replace` writes a new
     /// model instead.
     ADDED = Note "tpf-added";
 
     /// You have edited a file that an export wrote, and this export would change it. A material,
-    /// script or transformator stays as you left it; delete it to have it written anew. A mesh or
-    /// an animation is what the export is for, and is replaced.
+/// script or transformator stays as you left it; delete it to have it written anew. A value of the
+/// metadata stays too. A repainted texture stays until its picture in the source changes. That, a
+/// mesh, an animation and the model's nodes are replaced, and a copy ending in `.bak` is kept every
+/// time.
     EDITED_FILE = Warning "tpf-edited-file";
 
     /// An earlier export of this input added an event to the model, and this one does not renew it.

@@ -1,14 +1,14 @@
 //! The event names that the game's own scripts fire, and what each one's time means.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use self::Carrier::{Air, Rail, Road, Ship, Static, Tram};
 use self::Timing::{Loop, Once, Other, Slider};
 use super::lua::Value;
 
 /// What kind of thing a model is, as far as its animation goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Carrier {
     #[serde(rename = "train")]
@@ -62,20 +62,24 @@ pub(super) struct Stock {
     pub(super) carrier: Carrier,
     /// Its folder under `vehicle/`.
     folder: &'static str,
-    /// The word in the names of its files, and the name of its script's table.
+    /// The word in the name of its script, and the name of that script's table.
     pub(super) word: &'static str,
+    /// The name of its `.trf`.
+    stem: &'static str,
 }
 
-/// Only the train's table name is documented; the others, and the ship's script, are guesses by
-/// analogy.
-pub(super) const STOCK: [Stock; 5] = [
-    Stock { carrier: Rail, folder: "train/shared", word: "train" },
-    Stock { carrier: Tram, folder: "tram/shared", word: "tram" },
-    Stock { carrier: Road, folder: "shared", word: "road" },
-    Stock { carrier: Air, folder: "shared", word: "air" },
-    Stock { carrier: Ship, folder: "ship/shared", word: "ship" },
+/// The tables of the road's and the air's scripts, and the ship's script, are guesses by analogy.
+pub(super) static STOCK: [Stock; 6] = [
+    Stock { carrier: Rail, folder: "train/shared", word: "train", stem: "default_train" },
+    Stock { carrier: Tram, folder: "tram/shared", word: "tram", stem: "default_tram" },
+    Stock { carrier: Road, folder: "shared", word: "road", stem: "default_road" },
+    Stock { carrier: Air, folder: "shared", word: "air", stem: "default_air" },
+    Stock { carrier: Ship, folder: "ship/shared", word: "ship", stem: "default_ship" },
+    Stock { carrier: Rail, folder: "train/shared", word: "tiltingTrain", stem: "tilting_train" },
 ];
-pub(super) const TILTING_TRAIN: &str = "::/vehicle/train/shared/tilting_train.trf";
+/// Does all that the train's does, and is alone in playing [`TILT`].
+pub(super) static TILTING_TRAIN: &Stock = &STOCK[5];
+pub(super) const TILT: &str = "tilt";
 
 impl Stock {
     pub(super) fn of(carrier: Carrier) -> Option<&'static Self> {
@@ -84,11 +88,18 @@ impl Stock {
 
     /// The one that a model's `transformator.name` names.
     pub(super) fn named(reference: &str) -> Option<&'static Self> {
-        STOCK.iter().find(|stock| stock.transformator() == reference || reference == TILTING_TRAIN)
+        STOCK.iter().find(|stock| stock.transformator() == reference)
     }
 
     pub(super) fn transformator(&self) -> String {
-        format!("::/vehicle/{}/default_{}.trf", self.folder, self.word)
+        format!("::/vehicle/{}/{}.trf", self.folder, self.stem)
+    }
+
+    /// The events that it plays.
+    pub(super) fn events(&self) -> Vec<String> {
+        let mut events = fired(Some(self.carrier));
+        events.retain(|event| event != TILT || self.word == TILTING_TRAIN.word);
+        events
     }
 
     pub(super) fn script(&self) -> String {
@@ -117,7 +128,7 @@ const EVENTS: &[(&[&str], Timing, &[Carrier])] = &[
     (&["close_all_doors", "close_doors_left", "close_doors_right"], Once, VEHICLES),
     (&["empty_load"], Other, VEHICLES),
     (&["pantograph"], Slider, &[Tram]),
-    (&["tilt"], Other, &[Rail]),
+    (&[TILT], Other, &[Rail]),
     (&["paddles"], Loop, &[Ship]),
     (&["rudder"], Slider, &[Ship, Air]),
     (&["elevator", "aileron_left", "aileron_right", "flaps"], Slider, &[Air]),

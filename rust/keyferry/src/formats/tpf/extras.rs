@@ -2,16 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::codes::BAD_SETTING;
-use super::options::Driver;
+use super::options::{Driver, PartKind};
 use super::references::Game;
-use crate::diagnostic::Diagnostics;
-use crate::scene::Extras;
+use crate::scene::extras::Entry;
 
-const KEY: &str = "tpf";
+pub(super) const EXTRAS: Entry = Entry { key: "tpf", code: BAD_SETTING };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,13 +17,16 @@ pub(super) struct ClipExtras {
     pub(super) driver: Option<Driver>,
 }
 
-/// `position` is for people to set. An import leaves the rest, so that the model can come back as
-/// it was.
+/// `position` and `part` are for people to set. An import leaves the rest, so that the model can
+/// come back as it was.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct NodeExtras {
     /// The cases in which the node shows, separated by commas.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub(super) position: String,
+    /// What it is in a vehicle, whatever its name says.
+    pub(super) part: Option<PartKind>,
     /// Its number within its level of detail, which Transport Fever 2's metadata refers to.
     pub(super) index: Option<usize>,
     /// The reference of its mesh.
@@ -33,6 +34,7 @@ pub(super) struct NodeExtras {
     /// The fields of its table that name files which were not found, as Lua text.
     pub(super) unread: Option<String>,
     /// For each event, the milliseconds of the original keys.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) keys: BTreeMap<String, Vec<f64>>,
     /// On the root of a level of detail.
     pub(super) lod: Option<LodExtras>,
@@ -62,38 +64,6 @@ pub(super) struct MaterialExtras {
     /// The material as Lua text, if its file was found.
     pub(super) source: Option<String>,
     /// Those of its textures that the mod held, as against the base game.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) local: Vec<String>,
-}
-
-/// The settings in `extras`, which belong to `owner`. Wrong ones are an error, and give the
-/// defaults.
-pub(super) fn load<T: DeserializeOwned + Default>(
-    extras: &Extras,
-    owner: &str,
-    log: &mut Diagnostics,
-) -> T {
-    let Some(stored) = extras.get(KEY) else { return T::default() };
-    serde_path_to_error::deserialize(stored).unwrap_or_else(|error| {
-        let message =
-            format!("the setting keyferry.tpf.{} of {owner:?}: {}", error.path(), error.inner());
-        log.push(
-            BAD_SETTING.with(message).object(owner).help("correct or delete that custom property"),
-        );
-        T::default()
-    })
-}
-
-/// Extras that hold `settings`, less the empty ones: Blender cannot store null.
-pub(super) fn store(settings: &impl Serialize) -> Extras {
-    let Ok(serde_json::Value::Object(mut fields)) = serde_json::to_value(settings) else {
-        return Extras::new();
-    };
-    let empty = [
-        serde_json::json!(null),
-        serde_json::json!(""),
-        serde_json::json!([]),
-        serde_json::json!({}),
-    ];
-    fields.retain(|_, value| !empty.contains(value));
-    Extras::from_iter([(KEY.to_owned(), fields.into())])
 }

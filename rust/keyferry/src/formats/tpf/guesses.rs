@@ -3,6 +3,8 @@
 use glam::{DAffine3, DQuat, DVec3, EulerRot};
 
 use super::playback::inverse;
+use super::references::Game;
+use crate::scene::Wrap;
 
 /// The game blends the stored numbers of two keys one by one. Zero matrices serve as keys, and
 /// published tracks never turn far between two, which only this rule explains.
@@ -22,4 +24,10 @@ pub(super) fn keyframe(pivot: DVec3, degrees: DVec3, slide: DVec3) -> DAffine3 {
 /// vertices in the frame of the node that holds it. Both arguments are rest poses in the model.
 pub(super) fn inverse_bind(bone: &DAffine3, holder: &DAffine3) -> DAffine3 {
     inverse(bone).unwrap_or_default() * *holder
+}
+
+/// What a texture does beyond its edge where its material does not say. Transport Fever 3 is
+/// reported to clamp. For 2 nothing is known, so its textures stay as glTF's are by default.
+pub(super) fn default_wrap(game: Game) -> Wrap {
+    if game == Game::Tf3 { Wrap::Clamp } else { Wrap::Repeat }
 }

@@ -139,13 +139,13 @@ fn primitive(
     };
     let turned = |vector: &[f32]| axes.direction(Vec3::from_slice(vector).as_dvec3()).as_vec3();
     let unit = |vector: &[f32]| turned(vector).normalize_or(Vec3::Y);
-    let finite = |number: f32| if number.is_finite() { number } else { 0.0 };
+
     let (joints, weights): (Vec<_>, Vec<_>) = of(4).map(unpack).unzip();
     let skinned = !joints.is_empty();
     Ok(Primitive {
         positions: of(0).map(|point| turned(point).to_array()).collect(),
         normals: of(1).map(|normal| unit(normal).to_array()).collect(),
-        uvs: of(2).map(|uv| [finite(uv[0]), 1.0 - finite(uv[1])]).collect(),
+        uvs: of(2).map(|uv| [uv[0], 1.0 - uv[1]]).collect(),
         tangents: of(3)
             .map(|tangent| {
                 unit(tangent).extend(if tangent[3] < 0.0 { -1.0 } else { 1.0 }).to_array()
@@ -177,8 +177,8 @@ fn unpack(slots: &[f32]) -> ([u16; 4], [f32; 4]) {
     (joints, if total > 0.0 { weights.map(|weight| weight / total) } else { [1.0, 0.0, 0.0, 0.0] })
 }
 
-/// The table of a `.msh`, and its blob. The primitives must have normals; `axes` lead to the
-/// game's.
+/// The table of a `.msh`, and its blob. The primitives must have normals and tangents; `axes` lead
+/// to the game's.
 pub(super) fn write(primitives: &[Primitive], axes: &Axes) -> (Value, Vec<u8>) {
     let mut values: [Vec<f32>; ATTRIBUTES.len()] = Default::default();
     let mut index_lists: Vec<Vec<u32>> = Vec::new();
@@ -190,12 +190,7 @@ pub(super) fn write(primitives: &[Primitive], axes: &Axes) -> (Value, Vec<u8>) {
         let uv = |vertex: usize| {
             primitive.uvs.get(vertex).map_or(Vec2::ZERO, |&[u, v]| Vec2::new(u, 1.0 - v))
         };
-        let tangents = if primitive.tangents.is_empty() {
-            tangents(primitive, uv)
-        } else {
-            primitive.tangents.clone()
-        };
-        for (vertex, tangent) in tangents.iter().enumerate() {
+        for (vertex, tangent) in primitive.tangents.iter().enumerate() {
             values[0].extend(turned(primitive.positions[vertex].into()).to_array());
             values[1].extend(turned(primitive.normals[vertex].into()).to_array());
             values[2].extend(uv(vertex).to_array());
@@ -228,29 +223,4 @@ pub(super) fn write(primitives: &[Primitive], axes: &Axes) -> (Value, Vec<u8>) {
     };
     let submeshes: Value = index_lists.iter().map(submesh).collect();
     (table! { "subMeshes" => submeshes, "vertexAttr" => attributes }, blob)
-}
-
-/// The direction of +U at each vertex, averaged over its triangles; any direction where the UVs
-/// give none.
-fn tangents(primitive: &Primitive, uv: impl Fn(usize) -> Vec2) -> Array<[f32; 4]> {
-    let mut sums = vec![(Vec3::ZERO, Vec3::ZERO); primitive.positions.len()];
-    for triangle in primitive.triangles.iter().map(|triangle| triangle.map(|index| index as usize))
-    {
-        let ([p, q, r], [a, b, c]) =
-            (triangle.map(|vertex| Vec3::from(primitive.positions[vertex])), triangle.map(&uv));
-        let ab = b - a;
-        let ac = c - a;
-        let sign = ab.perp_dot(ac).signum();
-        for vertex in triangle {
-            sums[vertex].0 += ((q - p) * ac.y - (r - p) * ab.y) * sign;
-            sums[vertex].1 += ((r - p) * ab.x - (q - p) * ac.x) * sign;
-        }
-    }
-    let tangent = |((along_u, along_v), normal): ((Vec3, Vec3), &[f32; 3])| {
-        let normal = Vec3::from(*normal).normalize_or(Vec3::Y);
-        let tangent =
-            along_u.reject_from_normalized(normal).normalize_or(normal.any_orthonormal_vector());
-        tangent.extend(if normal.cross(tangent).dot(along_v) < 0.0 { -1.0 } else { 1.0 }).to_array()
-    };
-    sums.into_iter().zip(primitive.normals.iter()).map(tangent).collect()
 }

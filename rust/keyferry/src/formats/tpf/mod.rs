@@ -29,7 +29,7 @@ use self::options::{ReadOptions, WriteOptions};
 use self::resources::Resources;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::File;
-use crate::format::{Context, Description, Format, Written};
+use crate::format::{Context, Description, Format, Inventory, Written};
 use crate::options::schema;
 use crate::scene::Scene;
 use crate::text::Text;
@@ -102,5 +102,24 @@ impl Format for TransportFever {
         log: &mut Diagnostics,
     ) -> Result<Written, Refused> {
         export::write(scene, &cx.options.parse(log)?, cx, log)
+    }
+
+    fn exports(
+        &self,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Option<Inventory>, Refused> {
+        let is_model = !COMPANIONS.iter().any(|ending| cx.path.to_lowercase().ends_with(ending));
+        is_model.then(|| export::removal::inventory(cx, log)).transpose()
+    }
+
+    fn remove(
+        &self,
+        name: &str,
+        clips: &[String],
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Written, Refused> {
+        export::removal::remove(clips, &Context { name, ..*cx }, log)
     }
 }

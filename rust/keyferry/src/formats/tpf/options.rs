@@ -2,6 +2,7 @@
 
 use glam::DVec3;
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::events::{self, Carrier, STATES, State};
@@ -36,11 +37,12 @@ pub(super) struct WriteOptions {
     /// The kind of vehicle, which picks the stock transformator. Default: guessed from the events
     /// and the path.
     pub(super) carrier: Option<Carrier>,
-    /// How custom events are played, each as `EVENT:time`, `EVENT:distance`, `EVENT:speed` or
-    /// `EVENT:none`. Default: by time.
+    /// How custom events are played, each as `EVENT:time`, `EVENT:distance`, `EVENT:speed`,
+    /// `EVENT:flight`, `EVENT:time_of_day` or `EVENT:none`. Default: by time.
     #[schemars(extend("x-events" = events::fired(None)))]
     pub(super) drivers: Vec<String>,
-    /// The speed at which an event driven by speed reaches its end, in km/h. Default: 100.
+    /// A vehicle's top speed, at which an event driven by speed reaches its end, in km/h. Default:
+    /// 100.
     pub(super) top_speed: Option<f64>,
     /// Nodes that show only in one place of a train, each as `NODE:CASE`, such as
     /// `Lamp:front_forward`.
@@ -49,6 +51,68 @@ pub(super) struct WriteOptions {
     /// The glTF axis that a vehicle's front points along. With `x`, Blender shows the game's own
     /// coordinates.
     pub(super) front: Front,
+    /// Write a whole rail or road vehicle: its metadata, its icons, and the mod's own file if there
+    /// is none. Default: as the last export did.
+    pub(super) vehicle: Option<bool>,
+    /// The vehicle's name in the game. Default: the model's file name.
+    pub(super) title: Option<String>,
+    /// What moves the vehicle. Default: `diesel`; `electric` for a tram, `none` under
+    /// `vehicle/waggon/`.
+    pub(super) engine: Option<Engine>,
+    /// The engine's power, in kW. Default: 250 on rails, 150 on roads.
+    pub(super) power: Option<f64>,
+    /// The engine's tractive effort, in kN. Default: 100 on rails, 30 on roads.
+    pub(super) tractive_effort: Option<f64>,
+    /// The vehicle's empty weight, in tonnes. Default: 34 on rails, 10 on roads.
+    pub(super) weight: Option<f64>,
+    /// How much the vehicle carries. Default: its passenger seats, else 4 for each metre of length.
+    pub(super) capacity: Option<u32>,
+    /// What the vehicle carries, in the game's word. Default: `PASSENGERS`.
+    pub(super) cargo: Option<String>,
+    /// The first year in which the vehicle can be bought. Default: 0, from the start.
+    pub(super) year_from: Option<u16>,
+    /// The last year in which the vehicle can be bought. Default: 0, for ever.
+    pub(super) year_to: Option<u16>,
+    /// Whether a rail vehicle can lead a train backward. Default: if it has a backward part or cab.
+    pub(super) reversible: Option<bool>,
+    /// The vehicle's group in the buy menu: a name, or the reference of the `.mdl` that heads it.
+    pub(super) menu_group: Option<String>,
+    /// A vehicle's parts, each as `NODE:KIND`, such as `Rad:axle`. Default: by the nodes' names.
+    #[schemars(extend("x-kinds" = PartKind::NAMES))]
+    pub(super) parts: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Engine {
+    None,
+    Horse,
+    Steam,
+    Diesel,
+    Electric,
+}
+
+/// What a node is in a vehicle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum PartKind {
+    /// It rolls.
+    Axle,
+    /// It rolls and steers.
+    Wheel,
+    /// It only steers.
+    Steering,
+    Bogie,
+    /// A passenger sits here.
+    Seat,
+    /// One of the crew sits here.
+    Driver,
+    None,
+}
+
+impl PartKind {
+    pub(super) const NAMES: [&str; 7] =
+        ["axle", "wheel", "steering", "bogie", "seat", "driver", "none"];
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -83,10 +147,35 @@ impl Front {
 
 /// What moves a custom event's clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 pub(super) enum Driver {
     Time,
     Distance,
     Speed,
+    #[serde(alias = "flight_state")]
+    Flight,
+    #[serde(alias = "daytime")]
+    TimeOfDay,
     None,
+}
+
+impl Driver {
+    pub(super) fn suits(self, carrier: Carrier) -> bool {
+        match self {
+            Self::Distance => carrier.is_on_rails() || carrier == Carrier::Road,
+            Self::Speed => carrier != Carrier::Static,
+            Self::Flight => carrier == Carrier::Air,
+            Self::Time | Self::TimeOfDay | Self::None => true,
+        }
+    }
+}
+
+/// The variant of an enum here that `word` names, in any letter case.
+pub(super) fn parse_word<T: DeserializeOwned>(word: &str) -> Option<T> {
+    serde_json::from_value(word.trim().to_lowercase().replace([' ', '-'], "_").into()).ok()
+}
+
+/// What the options call a variant of an enum here.
+pub(super) fn word_of(variant: impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
 }

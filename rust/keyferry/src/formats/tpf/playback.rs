@@ -1,6 +1,6 @@
 //! Plays a level of detail as the game does, for measuring. Poses and points are in glTF's axes.
 
-use glam::{BVec3, DAffine3, DMat3, DVec3, Vec3};
+use glam::{DAffine3, DMat3, DVec3, Vec3};
 
 use super::codes::BAD_SKIN;
 use super::guesses;
@@ -210,11 +210,7 @@ fn boxes(bodies: &[[Body; 2]]) -> Vec<Bounds> {
 
 /// None for an empty box.
 pub(super) fn corners(bounds: &Bounds) -> impl Iterator<Item = DVec3> + use<> {
-    let Bounds { min, max } = *bounds;
-    let count = if min.x <= max.x { 8 } else { 0 };
-    (0..count).map(move |bits| {
-        DVec3::select(BVec3::new(bits & 1 != 0, bits & 2 != 0, bits & 4 != 0), max, min)
-    })
+    (*bounds != Bounds::EMPTY).then(|| bounds.corners()).into_iter().flatten()
 }
 
 pub(super) fn largest_scale(matrix: &DAffine3) -> f64 {

@@ -40,23 +40,21 @@ pub(super) fn file(file: &File, cx: &Context<'_>, log: &mut Diagnostics) -> Resu
         }
         return log.stop_on_error();
     }
-    let model = Model::read(document, resources, log)?;
-    let mut checker = Checker {
-        document: &model.document,
-        game: model.game,
-        resources,
-        log,
-        said: HashSet::new(),
-    };
-    checker.tracks(&model);
-    if !model.is_lone_track() {
-        checker.files(&model);
-        checker.names(&model);
-        checker.events(&model);
-        checker.transformator(&model);
-        checker.vehicle(&model);
-    }
+    model(&Model::read(document, resources, log)?, resources, log);
     log.stop_on_error()
+}
+
+pub(super) fn model(model: &Model, resources: &Resources<'_>, log: &mut Diagnostics) {
+    let Model { document, game, .. } = model;
+    let mut checker = Checker { document, game: *game, resources, log, said: HashSet::new() };
+    checker.tracks(model);
+    if !model.is_lone_track() {
+        checker.files(model);
+        checker.names(model);
+        checker.events(model);
+        checker.transformator(model);
+        checker.vehicle(model);
+    }
 }
 
 /// The kind of vehicle that a model is, by its metadata or else by its transformator.

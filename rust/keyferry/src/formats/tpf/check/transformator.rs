@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Checker, carrier_of, warning};
 use crate::files::File;
 use crate::formats::tpf::codes::{LOD_NOT_ANIMATED, TRANSFORMATOR, UNKNOWN_EVENT};
-use crate::formats::tpf::events::{self, STOCK, Stock};
+use crate::formats::tpf::events::{self, Carrier, STOCK, Stock};
 use crate::formats::tpf::lua::{Document, Value, quote};
 use crate::formats::tpf::model::Model;
 use crate::formats::tpf::references::{Game, Kind, Target};
@@ -90,10 +90,7 @@ impl Checker<'_> {
             (Some(stock), _) => Some(Firing::Stock(stock)),
             (_, Some(Ok(Some(file)))) => self.transformator_file(&file).map(Firing::Script),
             _ => {
-                let stock = STOCK
-                    .iter()
-                    .map(Stock::transformator)
-                    .chain([events::TILTING_TRAIN.to_owned()]);
+                let stock = STOCK.iter().map(Stock::transformator);
                 let slips = stock.map(|stock| (strsim::damerau_levenshtein(name, &stock), stock));
                 if let Some((..=3, meant)) = slips.min().filter(|_| name.starts_with("::")) {
                     let problem = TRANSFORMATOR
@@ -198,18 +195,14 @@ impl Checker<'_> {
             Firing::Engine => {
                 (events::fired(None), format!("Transport Fever {}", self.game.number()))
             }
-            Firing::Stock(stock) => (
-                events::fired(Some(stock.carrier)),
-                format!("the stock {} transformator", stock.word),
-            ),
+            Firing::Stock(stock) => {
+                (stock.events(), format!("the stock {} transformator", stock.word))
+            }
             Firing::Script(text) => {
                 let called = STOCK
                     .iter()
                     .filter(|stock| text.contains(&format!("transformator_{}.", stock.word)));
-                (
-                    called.flat_map(|stock| events::fired(Some(stock.carrier))).collect(),
-                    "the model's script".to_owned(),
-                )
+                (called.flat_map(|stock| stock.events()).collect(), "the model's script".to_owned())
             }
         };
         // A slip on an aircraft is no slip for an event of trains.
@@ -236,6 +229,14 @@ impl Checker<'_> {
                 .or_else(|| nearest(event, fallback.iter().map(String::as_str)));
             let problem = UNKNOWN_EVENT.with(format!("{by} never fires {event:?}")).clip(event);
             let problem = match (near, events::timing(event), firing) {
+                (.., Firing::Stock(stock))
+                    if event == events::TILT && stock.carrier == Carrier::Rail =>
+                {
+                    problem.help(format!(
+                        "name {:?} as the transformator",
+                        events::TILTING_TRAIN.transformator()
+                    ))
+                }
                 (_, Some(_), Firing::Script(_)) => problem
                     .help("a script replaces the stock transformator, so it must call that too"),
                 (_, Some(_), Firing::Stock(_)) => problem.advise(

@@ -1,20 +1,22 @@
-//! Fits each clip's keys to the parts that it moves, more finely until the tolerance is met.
+//! Fits each clip's keys to the parts that it moves, more finely until the allowance is met.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::DAffine3;
+use rayon::prelude::*;
 
 use super::Export;
-use super::files::NewFiles;
+
 use super::keys::TrackFitter;
 use super::offset::{Matching, MovedPart, Offsets};
 use super::rest::Rest;
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::export::allowance::Allowance;
 use crate::formats::tpf::events::{self, State, Timing};
 use crate::formats::tpf::model::Model;
 use crate::formats::tpf::playback::{Shapes, largest_scale};
-use crate::formats::tpf::references::Kind;
 use crate::formats::tpf::track::Keys;
+use crate::measure::Deviation;
 use crate::reduce::{Goal, Reducer};
 use crate::scene::{Clip, NodeId};
 
@@ -37,8 +39,15 @@ pub(super) struct Animator<'a> {
     pub(super) matchings: Vec<Matching>,
     /// For each level, each skin's part and the node that its mesh came from.
     pub(super) skins: Vec<Vec<(usize, NodeId)>>,
-    /// For each clip, in metres.
-    pub(super) tolerances: Vec<f64>,
+    /// For each clip.
+    pub(super) allowances: Vec<Allowance>,
+}
+
+/// The keys of one clip.
+pub(super) struct ClipKeys<'a> {
+    pub(super) levels: Vec<LevelKeys<'a>>,
+    /// How far they stray.
+    pub(super) deviation: Deviation,
 }
 
 /// What one clip does to one level of detail.
@@ -60,84 +69,149 @@ struct Attempt<'a> {
     exact: Offsets<'a>,
     /// The same motion with fewer keys, where this attempt drops any.
     sparse: Offsets<'a>,
-    /// How far one track may stray, in metres.
-    allowed: f64,
+    allowance: &'a Allowance,
+    /// How much of its node's room one track may use.
+    share: f64,
     /// The key times that an import remembered are void once the clip's length has changed.
     trusts_remembered: bool,
     /// So are the tracks that the model has.
     trusts_present: bool,
-    /// How the references to our own tracks begin.
-    own_folder: String,
 }
 
 impl<'a> Animator<'a> {
-    /// For each clip, its keys in each level. Refuses those that cannot be followed closely enough.
+    /// For each clip, the keys that follow it most closely. `own_folder` is how the references to
+    /// our own tracks begin.
     pub(super) fn fit(
         &'a self,
-        new_files: &NewFiles<'_>,
+        own_folder: &str,
         log: &mut Diagnostics,
-    ) -> Result<Vec<Vec<LevelKeys<'a>>>, Refused> {
+    ) -> Result<Vec<ClipKeys<'a>>, Refused> {
         let scene = self.export.scene;
-        let mut all = Vec::new();
-        let mut faults = Vec::new();
         let reducer = Reducer::new(scene);
-        for (index, clip) in scene.clips.iter().enumerate() {
-            let tolerance = self.tolerances[index];
-            let room = (tolerance - clip.bake_error).max(tolerance / 10.0);
-            let goal = Goal {
-                largest_turn: 120.0_f64.to_radians(),
-                ..Goal::within(room * REDUCTION_SHARE)
+        let reaches = self.reaches();
+        let of_clip = |index: usize| {
+            let fitter = ClipFitter {
+                animator: self,
+                index,
+                reducer: &reducer,
+                reaches: &reaches,
+                own_folder,
             };
-            let mut reduced = Some(reducer.reduce(clip, goal));
-            for (attempt, share) in TRACK_SHARES.into_iter().enumerate() {
-                self.export.cx.checkpoint(log)?;
-                let levels =
-                    self.levels(index, reduced.take().as_ref(), room * share, new_files, log)?;
-                let worst = self
-                    .deviation(index, &levels, self.model, |fitted, part| fitted.keys.get(&part));
-                if worst.total(clip) <= tolerance {
-                    all.push(levels);
-                    break;
-                } else if attempt + 1 == TRACK_SHARES.len() {
-                    faults.push(worst.too_far(
-                        clip,
-                        tolerance,
-                        "animate only bones and objects, with up to 4 weights a vertex",
-                    ));
-                }
+            let mut found = Diagnostics::default();
+            (fitter.best(&mut found), found)
+        };
+        let fitted: Vec<_> = (0..scene.clips.len()).into_par_iter().map(of_clip).collect();
+        let unwrapped = |(keys, found)| {
+            log.extend::<Diagnostics>(found);
+            keys
+        };
+        fitted.into_iter().map(unwrapped).collect()
+    }
+
+    /// For each node, how far the geometry of its parts lies from them. The same reach in every
+    /// level gives the same keys, and so one file for all.
+    fn reaches(&self) -> Vec<f64> {
+        let mut reaches = vec![0.0_f64; self.export.scene.nodes.len()];
+        for matching in &self.matchings {
+            for moved in &matching.parts {
+                let reach = &mut reaches[moved.matched.node.0];
+                *reach = reach.max(self.shapes[matching.lod].reach[moved.part]);
             }
         }
-        log.refuse_all(faults).map(|()| all)
+        reaches
+    }
+
+    /// Whether the node is marked with the event's state, so that [`Animator::entries`] supplies
+    /// the entry, or none is due.
+    fn is_generated(&self, moved: &MovedPart, event: &str, keys: &Keys) -> bool {
+        let state = events::switch(event).and_then(|(name, _)| State::named(name));
+        let marked =
+            state.filter(|state| self.export.request.states[moved.matched.node.0].contains(state));
+        marked.is_some_and(|state| keys.times.len() == 1 || !moved.matched.states.contains(&state))
+    }
+}
+
+/// Finds the keys of one clip.
+struct ClipFitter<'a, 'f> {
+    animator: &'a Animator<'a>,
+    index: usize,
+    reducer: &'f Reducer<'f>,
+    reaches: &'f [f64],
+    own_folder: &'f str,
+}
+
+impl<'a> ClipFitter<'a, '_> {
+    fn best(&self, log: &mut Diagnostics) -> Result<ClipKeys<'a>, Refused> {
+        let allowance = &self.animator.allowances[self.index];
+        let closest = self.closest(allowance, log)?;
+        let missed = Some(&closest.deviation).filter(|deviation| !allowance.is_met(deviation));
+        // The finest keys are wasted on an aim that they miss too.
+        let Some(wider) = missed.and_then(|deviation| allowance.widened(deviation)) else {
+            return Ok(closest);
+        };
+        let leaner = self.closest(&wider, log)?;
+        Ok(if wider.is_met(&leaner.deviation) { leaner } else { closest })
+    }
+
+    /// The first attempt that meets `allowance`, or else the one that comes nearest.
+    fn closest(
+        &self,
+        allowance: &Allowance,
+        log: &mut Diagnostics,
+    ) -> Result<ClipKeys<'a>, Refused> {
+        let Export { scene, cx, .. } = self.animator.export;
+        let mut attempt = |reduced: Option<&Clip>, share: f64| {
+            cx.checkpoint(log)?;
+            let levels = self.levels(reduced, allowance, share, log)?;
+            let deviation =
+                self.animator.deviation(self.index, &levels, self.animator.model, |level, part| {
+                    level.keys.get(&part)
+                });
+            Ok(ClipKeys { levels, deviation })
+        };
+        let room = allowance.least_room() * REDUCTION_SHARE;
+        let goal = Goal { largest_turn: 120.0_f64.to_radians(), ..Goal::within(room) };
+        let reduced = self.reducer.reduce(&scene.clips[self.index], goal);
+        let mut best = attempt(Some(&reduced), TRACK_SHARES[0])?;
+        for &share in &TRACK_SHARES[1..] {
+            if allowance.is_met(&best.deviation) {
+                break;
+            }
+            let finer = attempt(None, share)?;
+            if allowance.used(&finer.deviation) < allowance.used(&best.deviation) {
+                best = finer;
+            }
+        }
+        Ok(best)
     }
 
     /// The keys of a clip in each level that it moves. `reduced` is the clip with fewer keys.
     fn levels(
-        &'a self,
-        index: usize,
+        &self,
         reduced: Option<&Clip>,
-        allowed: f64,
-        new_files: &NewFiles<'_>,
+        allowance: &Allowance,
+        share: f64,
         log: &mut Diagnostics,
     ) -> Result<Vec<LevelKeys<'a>>, Refused> {
-        let Export { scene, request, axes, .. } = self.export;
-        let clip = &scene.clips[index];
-        let event = &request.events[index];
+        let Export { scene, request, axes, .. } = self.animator.export;
+        let clip = &scene.clips[self.index];
+        let event = &request.events[self.index];
         let lasts_as_long =
             |milliseconds: f64| (milliseconds / 1000.0 - clip.duration).abs() < 0.001;
         let remembered = request.nodes.iter().filter_map(|node| node.keys.get(event)?.last());
-        let present = self.model.parts().filter_map(|part| part.keys(event));
+        let present = self.animator.model.parts().filter_map(|part| part.keys(event));
         let attempt = Attempt {
             event,
             duration: clip.duration,
             exact: Offsets::new(scene, Some(clip), axes),
             sparse: Offsets::new(scene, reduced.or(Some(clip)), axes),
-            allowed,
+            allowance,
+            share,
             trusts_remembered: lasts_as_long(remembered.copied().fold(0.0, f64::max)),
             trusts_present: lasts_as_long(present.map(Keys::length).fold(0.0, f64::max)),
-            own_folder: new_files.paths.prefix(Kind::Animation),
         };
         let mut levels: Vec<LevelKeys<'_>> = Vec::new();
-        for matching in &self.matchings {
+        for matching in &self.animator.matchings {
             if levels.iter().any(|level| level.matching.lod == matching.lod) {
                 continue;
             }
@@ -169,32 +243,40 @@ impl<'a> Animator<'a> {
         let Attempt { event, exact, .. } = attempt;
         let node = moved.matched.node.0;
         let lod = level.matching.lod;
-        if exact.tracks(moved).next().is_none() && !self.rest.rebound[node] {
-            if self.rest.starts_hidden[node] {
+        if exact.tracks(moved).next().is_none() && !self.animator.rest.rebound[node] {
+            if self.animator.rest.starts_hidden[node] {
                 level.unmeasured.insert(moved.part);
             }
             return Ok(());
         }
-        let fitter = self.fitter(moved, exact, attempt.duration, attempt.allowed, lod);
-        let part = &self.model.lods[lod].parts[moved.part];
+        let part = &self.animator.model.lods[lod].parts[moved.part];
+        let fitter = TrackFitter {
+            offsets: exact,
+            moved,
+            duration: attempt.duration,
+            reach: self.reaches[node],
+            scale: largest_scale(&part.world),
+            allowed: attempt.allowance.room(moved.matched.node) * attempt.share,
+        };
         let link = part.entries.get(*event).and_then(|entry| entry.file.as_ref());
-        let is_ours = link.is_some_and(|link| link.reference.starts_with(&attempt.own_folder));
+        let is_ours = link.is_some_and(|link| link.reference.starts_with(self.own_folder));
         let present = part
             .keys(event)
             .filter(|keys| !is_ours && attempt.trusts_present && fitter.is_followed_by(keys));
-        let times =
-            self.export.request.nodes[node].keys.get(*event).filter(|_| attempt.trusts_remembered);
+        let times = self.animator.export.request.nodes[node]
+            .keys
+            .get(*event)
+            .filter(|_| attempt.trusts_remembered);
         let keys = match present.cloned().or_else(|| fitter.remembered(times?)) {
             Some(keys) => keys,
-            None => tidied(
-                TrackFitter { offsets: &attempt.sparse, ..fitter }.keys(log)?,
-                event,
-                &fitter,
-            ),
+            None => tidied(new_keys(&fitter, &attempt.sparse, log)?, event, &fitter),
         };
-        if self.is_generated(moved, event, &keys) {
+        if self.animator.is_generated(moved, event, &keys) {
             level.unmeasured.insert(moved.part);
-        } else if times.is_some() || self.rest.starts_hidden[node] || !is_still(&keys, &fitter) {
+        } else if times.is_some()
+            || self.animator.rest.starts_hidden[node]
+            || !is_still(&keys, &fitter)
+        {
             if present.is_some() {
                 level.unchanged.insert(moved.part);
             }
@@ -202,43 +284,21 @@ impl<'a> Animator<'a> {
         }
         Ok(())
     }
+}
 
-    fn fitter<'f>(
-        &self,
-        moved: &'f MovedPart,
-        offsets: &'f Offsets<'f>,
-        duration: f64,
-        allowed: f64,
-        lod: usize,
-    ) -> TrackFitter<'f> {
-        // The same reach in every level gives the same keys, and so one file for all.
-        let same_node = |matching: &Matching| {
-            let other =
-                matching.parts.iter().find(|other| other.matched.node == moved.matched.node)?;
-            Some(self.shapes[matching.lod].reach[other.part])
-        };
-        let reach = self
-            .matchings
-            .iter()
-            .filter_map(same_node)
-            .fold(self.shapes[lod].reach[moved.part], f64::max);
-        TrackFitter {
-            offsets,
-            moved,
-            duration,
-            reach,
-            scale: largest_scale(&self.model.lods[lod].parts[moved.part].world),
-            allowed,
-        }
-    }
-
-    /// Whether the node is marked with the event's state, so that [`Animator::entries`] supplies
-    /// the entry, or none is due.
-    fn is_generated(&self, moved: &MovedPart, event: &str, keys: &Keys) -> bool {
-        let state = events::switch(event).and_then(|(name, _)| State::named(name));
-        let marked =
-            state.filter(|state| self.export.request.states[moved.matched.node.0].contains(state));
-        marked.is_some_and(|state| keys.times.len() == 1 || !moved.matched.states.contains(&state))
+/// Keys that follow `sparse`, unless that has dropped all of the motion: a part without keys gets
+/// no entry, and so its loss would not be measured.
+fn new_keys(
+    fitter: &TrackFitter<'_>,
+    sparse: &Offsets<'_>,
+    log: &mut Diagnostics,
+) -> Result<Keys, Refused> {
+    let keys = TrackFitter { offsets: sparse, ..*fitter }.keys(log)?;
+    let mut tracks = fitter.offsets.tracks(fitter.moved);
+    if is_still(&keys, fitter) && tracks.any(|track| !track.is_constant()) {
+        fitter.keys(log)
+    } else {
+        Ok(keys)
     }
 }
 

@@ -2,18 +2,18 @@
 //! intended table.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
+
 use std::ops::Range;
 
-use super::entries::{Entries, Place};
+use super::entries::Entries;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::File;
 use crate::format::Context;
 use crate::formats::tpf::codes::NOT_EDITABLE;
 use crate::formats::tpf::lua::{self, Document, Value, outline, table};
-use crate::formats::tpf::model::Model;
+use crate::formats::tpf::model::{Model, Place};
 use crate::formats::tpf::resources::Resources;
-use crate::text::Text;
+use crate::text::{self, Text};
 
 /// Bytes of the text, and what takes their place.
 pub(super) type Splice = (Range<usize>, String);
@@ -56,6 +56,40 @@ pub(super) fn add_entries(model: &Model, entries: Entries, cx: &Context<'_>) -> 
         }
     }
     (bytes_with(&good), unplaced)
+}
+
+/// The model's bytes without the entries at `places`; `None` if Lua code stands in the way.
+pub(super) fn remove_entries(model: &Model, places: &[Place], cx: &Context<'_>) -> Option<Vec<u8>> {
+    let text = &model.document.text;
+    let mut expected = model.document.value.clone();
+    let mut splices = Vec::new();
+    for (lod, part, event) in places {
+        let node = model.table_in(&mut expected, *lod, *part);
+        node.slot("animations").table_mut().fields.remove(event);
+        if node["animations"].fields().next().is_some() {
+            splices.push(delete_field(text, node["animations"].at()?, event)?);
+        } else {
+            node.table_mut().fields.remove("animations");
+            splices.push(delete_field(text, node.at()?, "animations")?);
+        }
+    }
+    let bytes = spliced(text, splices);
+    gives(&model.document, bytes.clone(), &expected, cx).then_some(bytes)
+}
+
+/// Takes out what [`set_field`] puts in: the field, its comma, and the line or the space before it.
+fn delete_field(text: &Text, at: usize, key: &str) -> Option<Splice> {
+    let source = &text.string;
+    let Range { start, mut end } = outline::field(source, at, key)?.whole;
+    let next = outline::tokens(source, end).next();
+    if let Some(comma) = next.filter(|next| matches!(&source[next.clone()], "," | ";")) {
+        end = comma.end;
+    }
+    let mut before = source[..start].trim_end_matches([' ', '\t']);
+    if source[end..].starts_with(['\r', '\n']) {
+        before = before.strip_suffix(text.newline().unwrap_or("\n")).unwrap_or(before);
+    }
+    Some((before.len()..end, String::new()))
 }
 
 /// `value`, which has the shape of the model's document, with `entries` on its nodes.
@@ -166,7 +200,7 @@ fn gives(document: &Document, bytes: Vec<u8>, expected: &Value, cx: &Context<'_>
 /// missing.
 fn set_field(text: &Text, at: usize, key: &str, value: &Value) -> Splice {
     let source = &text.string;
-    let field = ascii(&lua::field(key, value));
+    let field = lua::ascii(&lua::field(key, value));
     let indent_at = |at: usize| {
         let line = &source[text.line_around(at)];
         &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
@@ -190,25 +224,7 @@ fn set_field(text: &Text, at: usize, key: &str, value: &Value) -> Splice {
     (line.end..line.end, format!("{newline}{indent}{},", laid_out(&indent)))
 }
 
-/// The game reads UTF-8 whatever the file is saved as, so other characters are spelled byte by
-/// byte.
-fn ascii(literals: &str) -> String {
-    literals.bytes().fold(String::new(), |mut out, byte| {
-        _ = if byte.is_ascii() { out.write_char(byte.into()) } else { write!(out, "\\{byte}") };
-        out
-    })
-}
-
-pub(super) fn spliced(text: &Text, mut splices: Vec<Splice>) -> Vec<u8> {
-    splices.sort_by_key(|(range, _)| (range.start, range.end));
-    let mut edited = String::new();
-    let mut copied = 0;
-    // One that lies inside another is dropped, and the comparison of the tables then fails.
-    for (range, new) in splices {
-        if range.start >= copied {
-            edited.extend([&text.string[copied..range.start], &new]);
-            copied = range.end;
-        }
-    }
-    text.encode(&(edited + &text.string[copied..]))
+/// Splices that overlap make a text that [`gives`] another table than the intended one.
+pub(super) fn spliced(text: &Text, splices: Vec<Splice>) -> Vec<u8> {
+    text.encode(&text::splice(&text.string, splices))
 }

@@ -4,73 +4,107 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use glam::DAffine3;
 
-use super::Export;
-use super::animation::{Animator, LevelKeys};
+use super::animation::{Animator, ClipKeys};
 use super::files::NewFiles;
 use super::keys::rounded;
 use super::offset::{MovedPart, Offsets};
+use super::{Export, has_made};
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::export::losses::NOT_CARRIED;
-use crate::formats::tpf::codes::{EVENT_CLASH, UNPAIRED_EVENT};
+use crate::formats::tpf::codes::{DERIVED_CLOSE, EVENT_CLASH, UNPAIRED_EVENT};
 use crate::formats::tpf::events;
 use crate::formats::tpf::lua::{self, Value};
-use crate::formats::tpf::model::{file_entry, split_lod};
+use crate::formats::tpf::model::{Entry, Place, file_entry, split_lod};
 use crate::formats::tpf::references::Game;
 use crate::formats::tpf::track::Keys;
 
-/// A level of detail, a part of it, and an event.
-pub(super) type Place = (usize, usize, String);
 /// New entries, as they go into the model.
 pub(super) type Entries = BTreeMap<Place, Value>;
 
 impl Animator<'_> {
-    /// Writes the `.ani` files, and returns every entry that the model is to get.
+    /// Writes the `.ani` files, and returns every entry that the model is to get. `foreign` are the
+    /// entries of others that it gets too.
     pub(super) fn entries(
         &self,
-        levels: &[Vec<LevelKeys<'_>>],
+        clips: &[ClipKeys<'_>],
+        foreign: &Entries,
         new_files: &mut NewFiles<'_>,
         log: &mut Diagnostics,
     ) -> Result<Entries, Refused> {
-        let mut tracks = self.tracks(levels, log)?;
+        let mut tracks = self.tracks(clips, log)?;
         let mut entries = Entries::new();
-        for (matching, moved) in self
-            .matchings
-            .iter()
-            .flat_map(|matching| matching.parts.iter().map(move |moved| (matching, moved)))
-        {
-            let states = moved.matched.states.iter().filter(|_| new_files.paths.game == Game::Tf3);
-            for (state, on) in states.flat_map(|state| [(state, true), (state, false)]) {
-                let place = (matching.lod, moved.part, state.event(on));
-                match state.base_animation(on) {
-                    _ if tracks.contains_key(&place) || self.model_has(&place) => {}
-                    Some(reference) => _ = entries.insert(place, file_entry(&reference)),
-                    None => _ = tracks.insert(place, Keys::switch(on)),
-                }
-            }
+        if new_files.paths.game == Game::Tf3 {
+            self.add_states(&mut tracks, &mut entries);
         }
         self.complete_pairs(&mut tracks, &entries, log);
-        for (lod, level) in self.model.lods.iter().enumerate() {
-            let all = level
-                .parts
-                .iter()
-                .enumerate()
-                .flat_map(|(index, part)| part.entries.iter().map(move |entry| (index, entry)));
-            let staying = all.filter(|(part, (event, _))| {
-                !tracks.contains_key(&(lod, *part, event.to_string()))
-            });
-            staying
-                .filter_map(|(_, (_, entry))| entry.file.as_ref())
-                .for_each(|link| new_files.spare(&link.reference));
+        self.derive_closings(&mut tracks, foreign, log);
+        for (place, entry) in self.model.entries() {
+            if let Some(link) = entry.file.as_ref().filter(|_| !tracks.contains_key(&place)) {
+                new_files.spare(&link.reference);
+            }
+        }
+        for reference in foreign.values().filter_map(|entry| entry["params"]["id"].text()) {
+            new_files.spare(reference);
         }
         for (place, keys) in tracks {
             let label = &self.model.lods[place.0].parts[place.1].label;
-            let reference = new_files.animation(
-                &format!("{}_{}", split_lod(label).0, place.2),
-                lua::resource(&keys.to_value()),
-            );
+            let wish = format!("{}_{}", split_lod(label).0, place.2);
+            let reference = new_files.animation(wish, lua::resource(&keys.to_value()));
             entries.insert(place, file_entry(&reference));
         }
         Ok(entries)
+    }
+
+    /// Shows and hides the parts that are marked with a state, by the base game's tracks if it has
+    /// any.
+    fn add_states(&self, tracks: &mut BTreeMap<Place, Keys>, entries: &mut Entries) {
+        for matching in &self.matchings {
+            for moved in &matching.parts {
+                let states = moved.matched.states.iter();
+                for (state, on) in states.flat_map(|state| [(state, true), (state, false)]) {
+                    let place = (matching.lod, moved.part, state.event(on));
+                    match state.base_animation(on) {
+                        _ if tracks.contains_key(&place) || self.model_has(&place) => {}
+                        Some(reference) => _ = entries.insert(place, file_entry(&reference)),
+                        None => _ = tracks.insert(place, Keys::switch(on)),
+                    }
+                }
+            }
+        }
+    }
+
+    /// Plays each opening backwards as its closing, where neither a clip nor the model has one.
+    fn derive_closings(
+        &self,
+        tracks: &mut BTreeMap<Place, Keys>,
+        foreign: &Entries,
+        log: &mut Diagnostics,
+    ) {
+        let mut derived = BTreeMap::new();
+        let mut reported = BTreeSet::new();
+        for ((lod, index, opening), keys) in &*tracks {
+            let Some(closing) = events::closing(opening) else { continue };
+            let part = &self.model.lods[*lod].parts[*index];
+            let was_derived = |entry: &Entry| {
+                has_made(entry, self.export.cx)
+                    && part.keys(&closing) == part.keys(opening).map(Keys::reversed).as_ref()
+            };
+            let is_free = part.entries.get(&closing).is_none_or(was_derived)
+                && !self.export.request.events.contains(&closing);
+            let place = (*lod, *index, closing);
+            if !is_free || foreign.contains_key(&place) {
+                continue;
+            }
+            if reported.insert(opening) {
+                let note = DERIVED_CLOSE.with(format!(
+                    "there is no clip {:?}, so it is {opening:?} played backwards",
+                    place.2
+                ));
+                log.push(note.clip(opening).help("add that clip to close it otherwise"));
+            }
+            derived.insert(place, keys.reversed());
+        }
+        tracks.extend(derived);
     }
 
     fn model_has(&self, (lod, part, event): &Place) -> bool {
@@ -80,42 +114,38 @@ impl Animator<'_> {
     /// The keys of all clips that are new to the model.
     fn tracks(
         &self,
-        levels: &[Vec<LevelKeys<'_>>],
+        clips: &[ClipKeys<'_>],
         log: &mut Diagnostics,
     ) -> Result<BTreeMap<Place, Keys>, Refused> {
         let Export { scene, request, .. } = self.export;
         let mut tracks = BTreeMap::new();
         let mut owners = BTreeMap::new();
         let mut faults = Vec::new();
-        for ((clip, event), levels) in scene.clips.iter().zip(&request.events).zip(levels) {
-            if levels.is_empty() && events::switch(event).is_none() {
+        for ((clip, event), fitted) in scene.clips.iter().zip(&request.events).zip(clips) {
+            let name = &clip.name;
+            if fitted.levels.is_empty() && events::switch(event).is_none() {
                 let problem =
-                    NOT_CARRIED.with(format!("{:?} moves nothing, so no part plays it", clip.name));
+                    NOT_CARRIED.with(format!("{name:?} moves nothing, so no part plays it"));
                 log.push(
-                    problem
-                        .clip(&clip.name)
-                        .help("an event exists only on the parts that it moves"),
+                    problem.clip(name).help("an event exists only on the parts that it moves"),
                 );
             }
-            for (fitted, (&part, keys)) in
-                levels.iter().flat_map(|fitted| fitted.keys.iter().map(move |keys| (fitted, keys)))
-            {
-                let place = (fitted.matching.lod, part, event.clone());
-                if let Some(other) = owners.insert(place.clone(), &clip.name) {
-                    let label = &self.model.lods[place.0].parts[part].label;
-                    let message = format!(
-                        "{other:?} and {:?} are both the event {event:?}, and both move {label:?}",
-                        clip.name
-                    );
-                    faults.push(
-                        EVENT_CLASH
-                            .with(message)
-                            .object(label)
-                            .clip(&clip.name)
-                            .help("rename one, or join them"),
-                    );
+            for level in &fitted.levels {
+                for (&part, keys) in &level.keys {
+                    let place = (level.matching.lod, part, event.clone());
+                    if let Some(other) = owners.insert(place.clone(), name) {
+                        let label = &self.model.lods[place.0].parts[part].label;
+                        let message = format!(
+                            "{other:?} and {name:?} are both the event {event:?}, and both move \
+                             {label:?}"
+                        );
+                        let problem = EVENT_CLASH.with(message).object(label).clip(name);
+                        faults.push(problem.help("rename one, or join them"));
+                    }
+                    if !level.unchanged.contains(&part) {
+                        tracks.insert(place, keys.clone());
+                    }
                 }
-                tracks.extend((!fitted.unchanged.contains(&part)).then(|| (place, keys.clone())));
             }
         }
         faults.dedup();

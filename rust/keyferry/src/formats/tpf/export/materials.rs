@@ -1,37 +1,43 @@
-//! Writes materials and textures.
+//! Writes materials, each with the textures that it is the first to use.
 
 use std::collections::HashMap;
 
-use image::{Rgba, RgbaImage};
+use glam::DVec3;
 
 use super::files::NewFiles;
+use super::mark::Binary;
+use super::pictures::Picture;
 use super::{Export, kept_table};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::losses::NOT_CARRIED;
 use crate::files::stem_of;
-use crate::formats::tpf::extras::{self, MaterialExtras};
+use crate::formats::tpf::extras::{EXTRAS, MaterialExtras};
 use crate::formats::tpf::lua::{self, Value, table};
 use crate::formats::tpf::material::{self, Class, METAL_GLOSS, Map, NORMAL};
-use crate::formats::tpf::references::Kind;
+use crate::formats::tpf::references::{Game, Kind};
 use crate::formats::tpf::resources::{Link, Resources};
+use crate::names::slug;
 use crate::scene::{Alpha, ImageId, Material, MaterialId, Scene};
-use crate::texture::{self, linear_from_srgb, srgb_from_linear};
 
-const FLAT_NORMAL: [u8; 4] = [128, 128, 255, 255];
+/// A surface is either lit or glowing. It glows if it gives off this share of what it would
+/// reflect.
+const LEAST_GLOW: f32 = 0.25;
 
 /// What has been written, by reference.
 #[derive(Default)]
 pub(super) struct Materials {
     materials: HashMap<(Option<MaterialId>, bool), String>,
-    textures: HashMap<(&'static str, Picture), String>,
+    textures: HashMap<(Option<Map>, Picture), String>,
 }
 
-/// An image, or white, multiplied by an sRGB colour.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Picture {
-    image: Option<ImageId>,
-    color: [u8; 4],
-    opaque: bool,
+/// A material on its way into a file.
+struct Draft<'a> {
+    surface: &'a Material,
+    kept: &'a MaterialExtras,
+    game: Game,
+    reference: String,
+    table: Value,
+    textures: Vec<Binary>,
 }
 
 impl Materials {
@@ -48,18 +54,21 @@ impl Materials {
             return Ok(known.clone());
         }
         let surface = id.map_or_else(Material::default, |id| export.scene[id].clone());
-        let kept: MaterialExtras = extras::load(&surface.extras, &surface.name, log);
-        let kept = if kept.game == new_files.paths.game { kept } else { MaterialExtras::default() };
-        let is_unpainted = surface.texture.is_none() && surface.color == [1.0; 4];
-        let reference =
-            match kept.reference.clone().filter(|_| kept.source.is_none() && is_unpainted) {
-                Some(of_base_game) => of_base_game,
-                None => self.write_material(&surface, skinning, &kept, export, new_files, log)?,
-            };
-        Ok(self.materials.entry((id, skinning)).or_insert(reference).clone())
+        let mut kept: MaterialExtras = EXTRAS.load(&surface.extras, &surface.name, log);
+        if kept.game != new_files.paths.game {
+            kept = MaterialExtras::default();
+        }
+        let is_unpainted =
+            surface.images().next().is_none() && surface.color == [1.0; 4] && !surface.glows();
+        let reference = match &kept.reference {
+            Some(of_base_game) if kept.source.is_none() && is_unpainted => of_base_game.clone(),
+            _ => self.write(&surface, skinning, &kept, export, new_files, log)?,
+        };
+        self.materials.insert((id, skinning), reference.clone());
+        Ok(reference)
     }
 
-    fn write_material(
+    fn write(
         &mut self,
         surface: &Material,
         skinning: bool,
@@ -68,139 +77,197 @@ impl Materials {
         new_files: &mut NewFiles<'_>,
         log: &mut Diagnostics,
     ) -> Result<String, Refused> {
-        let name = if surface.name.is_empty() { "material" } else { &surface.name };
         let game = new_files.paths.game;
-        let (mut file, class) = table_for(surface, skinning, kept, export, log)?;
-        if material::alpha(&file) != surface.alpha && class.transparent {
-            let (cutout, threshold) =
-                if let Alpha::Mask(cutoff) = surface.alpha { (true, cutoff) } else { (false, 0.0) };
-            let test = table! { "alphaThreshold" => (f64::from(threshold) * 1e3).round() / 1e3, "cutout" => cutout, "sorted" => !cutout };
-            material::set_setting(&mut file, game, "alpha_test", test);
-        }
-        if material::is_two_sided(&file) != surface.double_sided {
-            let sides = table! { "flipNormal" => true, "twoSided" => surface.double_sided };
-            material::set_setting(&mut file, game, "two_sided", sides);
-        }
+        let name = if surface.name.is_empty() { "material" } else { &surface.name };
+        let wanted = wanted_class(surface, skinning, export.scene);
+        let imported = kept.source.as_ref().map(|text| kept_table(text, name, export.cx, log));
+        let table = settings(surface, wanted, imported.transpose()?, game);
+        let class = Class::of(&table);
+        report_losses(name, surface, class, game, log);
+
         let reference = new_files.reserve(Kind::Material, name, ".mtl");
-        let resources = Resources::new(export.cx);
-        for (map, picture, is_default) in pictures(surface, class) {
-            // A texture that the scene does not hold stays, unless it was left behind in another
-            // mod.
-            let at_hand = |old: &str| {
-                let link = Link::new(game, Kind::Texture, export.cx.path, old);
-                !kept.local.iter().any(|local| local == old) || resources.peek(&link).is_some()
-            };
-            if !(is_default && map.file(&file).is_some_and(at_hand)) {
-                map.set(
-                    &mut file,
-                    game,
-                    &self.texture(picture, map, &reference, export.scene, new_files, log),
-                );
-            }
+        let mut draft = Draft { surface, kept, game, reference, table, textures: Vec::new() };
+        for (map, picture) in pictures(surface, class) {
+            self.fill(map, picture, &mut draft, export, new_files, log);
         }
-        new_files.put(Kind::Material, &reference, &lua::resource(&file));
+        self.bring_other_maps(&mut draft, export, new_files, log);
+        let Draft { reference, table, textures, .. } = draft;
+        new_files.put(Kind::Material, &reference, &lua::resource(&table), textures);
         Ok(reference)
     }
 
+    fn fill(
+        &mut self,
+        map: Map,
+        picture: Picture,
+        draft: &mut Draft<'_>,
+        export: &Export<'_>,
+        new_files: &NewFiles<'_>,
+        log: &mut Diagnostics,
+    ) {
+        let Draft { surface, game, .. } = *draft;
+        // A texture that the scene does not hold stays, unless it was left behind in another mod.
+        let old = map.file(&draft.table).filter(|old| !draft.is_left_behind(old, export));
+        if picture.is_blank() && old.is_some() {
+            return;
+        }
+        let wish = map.0.trim_start_matches("map_");
+        let reference = self.texture((Some(map), picture), wish, draft, export, new_files, log);
+        let sampler = map.sampler_mut(&mut draft.table, game);
+        *sampler.slot("fileName") = reference.into();
+        *sampler.slot("type") = "TWOD".into();
+        if map == NORMAL {
+            *sampler.slot("redGreen") = true.into();
+        }
+        map.set_wrap(&mut draft.table, game, surface.wrap);
+    }
+
+    /// Writes the maps that glTF has no place for, such as dirt and rust, where this mod lacks
+    /// them. An import keeps each as an image that is named by its reference.
+    fn bring_other_maps(
+        &mut self,
+        draft: &mut Draft<'_>,
+        export: &Export<'_>,
+        new_files: &NewFiles<'_>,
+        log: &mut Diagnostics,
+    ) {
+        let mut renamed = HashMap::new();
+        for sampler in material::samplers(&draft.table.clone()) {
+            let old = sampler["fileName"].text().unwrap_or_default();
+            let image = export.scene.images.iter().position(|image| image.name == old).map(ImageId);
+            let Some(image) = image.filter(|_| draft.is_left_behind(old, export)) else { continue };
+            let picture = if sampler["redGreen"].is(true) {
+                Picture::Normal(Some(image))
+            } else {
+                Picture::Other(image)
+            };
+            let wish = format!("{}_{}", slug(stem_of(old), 24), image.0);
+            let new = self.texture((None, picture), &wish, draft, export, new_files, log);
+            renamed.insert(old.to_owned(), new);
+        }
+        draft.table.visit_fields(&mut |key, value| {
+            if let Some(new) = value.text().and_then(|old| renamed.get(old))
+                && key == "fileName"
+            {
+                *value = new.as_str().into();
+            }
+        });
+    }
+
+    /// The reference of a texture, which joins the draft's files the first time.
     fn texture(
         &mut self,
-        picture: Picture,
-        map: Map,
-        material: &str,
-        scene: &Scene,
-        new_files: &mut NewFiles<'_>,
+        key: (Option<Map>, Picture),
+        ending: &str,
+        draft: &mut Draft<'_>,
+        export: &Export<'_>,
+        new_files: &NewFiles<'_>,
         log: &mut Diagnostics,
     ) -> String {
-        let write = || {
-            let image = picture.image.and_then(|image| texture::pixels(&scene[image], log));
-            let plain = if map == NORMAL { FLAT_NORMAL } else { [255; 4] };
-            let mut pixels = image.unwrap_or_else(|| RgbaImage::from_pixel(4, 4, Rgba(plain)));
-            tint(&mut pixels, picture);
-            // The game keeps its DDS pictures upside down.
-            image::imageops::flip_vertical_in_place(&mut pixels);
-            let reference = format!(
-                "{}{}_{}.dds",
-                new_files.paths.prefix(Kind::Texture),
-                stem_of(material),
-                map.0.trim_start_matches("map_")
-            );
-            new_files.put_binary(
-                Kind::Texture,
-                &reference,
-                texture::dds::encode(pixels),
-                (Kind::Material, material),
-            );
+        let add = || {
+            let prefix = new_files.paths.prefix(Kind::Texture);
+            let reference = format!("{prefix}{}_{ending}.dds", stem_of(&draft.reference));
+            let path = new_files.paths.file(Kind::Texture, &reference);
+            draft.textures.push(Binary { path, bytes: key.1.encode(export.scene, log) });
             reference
         };
-        self.textures.entry((map.0, picture)).or_insert_with(write).clone()
+        self.textures.entry(key).or_insert_with(add).clone()
     }
 }
 
-/// The imported table while it is still of the right class, else a new one.
-fn table_for(
-    surface: &Material,
-    skinning: bool,
-    kept: &MaterialExtras,
-    export: &Export<'_>,
-    log: &mut Diagnostics,
-) -> Result<(Value, Class), Refused> {
-    let wanted = Class {
-        skinning,
-        emissive: surface.unlit,
-        transparent: surface.alpha != Alpha::Opaque,
-        normal_map: surface.normal_texture.is_some(),
+impl Draft<'_> {
+    /// Whether a texture was in the mod that the material came from, and is not in this one.
+    fn is_left_behind(&self, reference: &str, export: &Export<'_>) -> bool {
+        let link = Link::new(self.game, Kind::Texture, export.cx.path, reference);
+        self.kept.local.iter().any(|local| local == reference)
+            && Resources::new(export.cx).peek(&link).is_none()
+    }
+}
+
+fn wanted_class(surface: &Material, skinning: bool, scene: &Scene) -> Class {
+    let transparent = surface.alpha != Alpha::Opaque;
+    let outshines = || {
+        let given_off = Picture::emission_of(surface).brightness(scene) * surface.emission_strength;
+        given_off >= LEAST_GLOW * Picture::color_of(surface, false).brightness(scene)
     };
-    if let Some(source) = &kept.source {
-        let file = kept_table(source, &surface.name, export.cx, log)?;
-        let class = Class::of(&file);
-        if class == (Class { normal_map: wanted.normal_map || class.normal_map, ..wanted }) {
-            return Ok((file, class));
-        }
+    Class {
+        skinning,
+        emissive: surface.unlit || (surface.glows() && !transparent && outshines()),
+        transparent,
+        normal_map: surface.normal_texture.is_some(),
     }
-    let file = table! { "order" => 0_usize, "params" => table! {}, "type" => wanted.name() };
-    let class = Class::of(&file);
-    if (class.transparent, class.emissive) != (wanted.transparent, wanted.emissive) {
-        let problem = NOT_CARRIED.with(format!(
-            "the material {:?} is written as {}",
-            surface.name,
-            class.name()
-        ));
-        log.push(problem.help(
-            "the game's skinned materials are lit and opaque, and its emissive ones are opaque",
-        ));
-    }
-    Ok((file, class))
 }
 
-/// The maps that a class needs, what goes in each, and whether that is no more than a default.
-fn pictures(surface: &Material, class: Class) -> Vec<(Map, Picture, bool)> {
-    let byte = |share: f32| (share * 255.0).round() as u8;
-    let [red, green, blue, alpha] = surface.color;
-    let color =
-        [srgb_from_linear(red), srgb_from_linear(green), srgb_from_linear(blue), byte(alpha)];
-    let albedo = Picture { image: surface.texture, color, opaque: !class.transparent };
-    let mut maps =
-        vec![(class.color_map(), albedo, surface.texture.is_none() && color == [255; 4])];
+/// All of a material but its maps: the `imported` table while it is of the right class, else a new
+/// one.
+fn settings(surface: &Material, wanted: Class, imported: Option<Value>, game: Game) -> Value {
+    let is_still_right = |table: &Value| {
+        let class = Class::of(table);
+        class == Class { normal_map: wanted.normal_map || class.normal_map, ..wanted }
+    };
+    let imported = imported.filter(is_still_right);
+    let is_new = imported.is_none();
+    let new = || table! { "order" => 0_usize, "params" => table! {}, "type" => wanted.name(game) };
+    let mut table = imported.unwrap_or_else(new);
+    let class = Class::of(&table);
+    if class.transparent && (is_new || material::alpha(&table) != surface.alpha) {
+        material::set_alpha(&mut table, game, surface.alpha);
+    }
+    if material::is_two_sided(&table) != surface.double_sided {
+        let sides = table! { "flipNormal" => true, "twoSided" => surface.double_sided };
+        material::set_setting(&mut table, game, "two_sided", sides);
+    }
+    if class.emissive && (is_new || !surface.unlit) {
+        let strength = if surface.unlit { 1.0 } else { f64::from(surface.emission_strength) };
+        let scale = table! { "emissiveScale" => DVec3::splat((strength * 1e3).round() / 1e3) };
+        material::set_setting(&mut table, game, "emissive_scale", scale);
+    }
+    table
+}
+
+/// The maps that a class needs, and what goes in each.
+fn pictures(surface: &Material, class: Class) -> Vec<(Map, Picture)> {
+    if class.emissive && !surface.unlit {
+        return vec![(class.color_map(), Picture::emission_of(surface))];
+    }
+    let has_alpha = class.transparent && !class.emissive;
+    let mut maps = vec![(class.color_map(), Picture::color_of(surface, has_alpha))];
     if !class.emissive {
-        let color = [byte(surface.metallic), byte(1.0 - surface.roughness), 255, 255];
-        maps.push((METAL_GLOSS, Picture { image: None, color, opaque: true }, true));
+        maps.push((METAL_GLOSS, Picture::metal_of(surface)));
     }
     if class.normal_map {
-        let image = surface.normal_texture;
-        maps.push((NORMAL, Picture { image, color: [255; 4], opaque: true }, image.is_none()));
+        maps.push((NORMAL, Picture::Normal(surface.normal_texture)));
     }
     maps
 }
 
-fn tint(pixels: &mut RgbaImage, Picture { color, opaque, .. }: Picture) {
-    let tables: [[u8; 256]; 4] = std::array::from_fn(|channel| {
-        std::array::from_fn(|byte| match channel {
-            3 if opaque => 255,
-            3 => (byte * usize::from(color[3]) / 255) as u8,
-            _ => srgb_from_linear(linear_from_srgb(byte as u8) * linear_from_srgb(color[channel])),
-        })
-    });
-    for pixel in pixels.pixels_mut() {
-        pixel.0 = std::array::from_fn(|channel| tables[channel][usize::from(pixel[channel])]);
+/// Reports what the game has for some materials, but not for one of this class.
+fn report_losses(name: &str, surface: &Material, class: Class, game: Game, log: &mut Diagnostics) {
+    let only_glows = class.emissive && !surface.unlit;
+    let has_own_colors = surface.texture.is_some() && surface.texture != surface.emission_texture;
+    let has_metal = surface.metal_roughness_texture.or(surface.occlusion_texture).is_some();
+    let used = [
+        (surface.alpha != Alpha::Opaque && !class.transparent, "transparency"),
+        (surface.unlit && !class.emissive, "freedom from lighting"),
+        (surface.glows() && !class.emissive, "glow"),
+        (only_glows && has_own_colors, "colour texture"),
+        (only_glows && surface.normal_texture.is_some(), "normal map"),
+        (only_glows && has_metal, "metal and occlusion maps"),
+    ];
+    let lost: Vec<&str> = used.into_iter().filter(|it| it.0).map(|(_, what)| what).collect();
+    if lost.is_empty() {
+        return;
     }
+    let message = format!(
+        "the material {name:?} is written as {}, without its {}",
+        class.name(game),
+        lost.join(", ")
+    );
+    let help = if class.skinning && game == Game::Tf2 {
+        "no glowing material for skins is known in Transport Fever 2"
+    } else {
+        "a surface is either lit, or glowing and opaque; give the parts that glow a material of \
+         their own"
+    };
+    log.push(NOT_CARRIED.with(message).help(help));
 }

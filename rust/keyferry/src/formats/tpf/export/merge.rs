@@ -1,34 +1,37 @@
 //! Adds clips to somebody's model. The scene's nodes find their parts by name.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use glam::DAffine3;
+use glam::{DAffine3, DVec3};
 
-use super::animation::{Animator, LevelKeys};
+use super::animation::{Animator, ClipKeys};
 use super::entries::Entries;
 use super::files::NewFiles;
 use super::offset::{self, Match, Matching};
 use super::rest::Rest;
-
-use super::{Export, driver, edit, only_errors};
+use super::{
+    CARRIED, Export, driver, edit, has_made, load, only_errors, removal, review, shapes, skins,
+};
 use crate::diagnostic::{Diagnostics, Refused, Severity};
+use crate::export::allowance::Allowance;
+use crate::export::losses::NOT_CARRIED;
 use crate::files::File;
 use crate::format::{Context, Written};
 use crate::formats::tpf::codes::{
     ADDED, EARLIER_EVENT, NOT_EDITABLE, PASTE, REST_POSE, TWO_POSITIONS, UNKNOWN_NODE,
 };
-use crate::formats::tpf::events;
 use crate::formats::tpf::lua::{self, Document, Value, table};
 use crate::formats::tpf::model::{Lod, Model, split_lod};
 use crate::formats::tpf::options::Mode;
-use crate::formats::tpf::playback::{SHELL, corners, inverse};
-use crate::formats::tpf::references::Game;
+use crate::formats::tpf::playback::{SHELL, Shapes, corners, inverse};
+use crate::formats::tpf::references::{Game, Kind};
 use crate::formats::tpf::resources::Resources;
 use crate::formats::tpf::track::gap;
+use crate::formats::tpf::{check, events};
 use crate::length::Length;
-use crate::names::nearest;
+use crate::names::did_you_mean;
 use crate::scene::body::Bounds;
-use crate::scene::{NodeId, Player};
+use crate::scene::{Mesh, NodeId, Player, Primitive};
 
 /// Metres between a node and its part within which they rest in the same place.
 const SAME_PLACE: f64 = 0.002;
@@ -38,8 +41,9 @@ pub(super) fn write(
     file: &File,
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
-    let Export { scene, cx, .. } = export;
-    let model = export.load(file, cx.files, log)?;
+    let Export { scene, cx, axes, .. } = *export;
+    CARRIED.report_clip_losses(scene, log);
+    let model = load(file, cx, log)?;
     let near = editable_level(export, &model, log)?;
     let mut rest = Rest::of(scene);
     let matches = matches(export, &model.lods[near], &mut rest, log)?;
@@ -47,54 +51,118 @@ pub(super) fn write(
         let matches = if lod == near {
             matches.clone()
         } else {
-            offset::inherited(&model.lods[near], &matches, level, &export.axes)
+            offset::inherited(&model.lods[near], &matches, level, &axes)
         };
         Matching::new(lod, level, &matches, scene, &rest)
     };
-    let mut new_files = NewFiles::new(cx, model.game);
-    let shapes = export.shapes(&model, cx.files, SHELL, log)?;
-    let diagonal = Some(shapes[near].rest.diagonal()).filter(|&diagonal| diagonal > 0.0);
-    let tolerance = cx.tolerance_for(diagonal.unwrap_or_else(|| scene.size(&scene.clips).diagonal));
+    let matchings: Vec<Matching> = model.lods.iter().enumerate().map(matching).collect();
+    let shapes = shapes(&model, axes, SHELL, cx, log)?;
     let animator = Animator {
         export,
         model: &model,
         rest: &rest,
+        allowances: allowances(export, &model.lods[near], &matchings[near], &shapes[near]),
         shapes,
-        matchings: model.lods.iter().enumerate().map(matching).collect(),
+        matchings,
         skins: vec![Vec::new(); model.lods.len()],
-        tolerances: vec![tolerance; scene.clips.len()],
     };
     report_states(&animator, log)?;
-    let levels = animator.fit(&new_files, log)?;
-    let entries = animator.entries(&levels, &mut new_files, log)?;
-    driver::ask_for(
-        driver::configure(export, &model, model.lods.len(), &entries, &mut new_files, log),
-        &model,
-        log,
-    );
-    report_earlier_events(&animator, &levels, log);
-    report_bounds(&animator, animator.swept(&levels), tolerance, log);
 
+    let mut new_files = NewFiles::new(cx, model.game);
+    let clips = animator.fit(&new_files.paths.prefix(Kind::Animation), log)?;
+    let entries = animator.entries(&clips, &Entries::new(), &mut new_files, log)?;
+    if let Some(config) =
+        driver::configure(export, &model, model.lods.len(), &entries, &mut new_files, log)?
+    {
+        driver::ask_for(&config, &model, log);
+    }
+    report_earlier_events(&animator, &clips, &entries, log);
+    report_bounds(&animator, animator.swept(&clips), log);
+    report_displaced(&model, &entries, cx, &mut new_files);
     let (bytes, unplaced) = edit::add_entries(&model, entries, cx);
-    new_files.set_main(bytes);
-    let mut written = export.review(Some(file), &new_files, log)?;
+    new_files.set_model(bytes);
+
+    let mut known = Diagnostics::default();
+    _ = check::file(file, cx, &mut known);
+    let mut written = review(&new_files, known.as_slice(), log)?;
     if !unplaced.is_empty() {
         ask_to_paste(&model, &unplaced, log);
         let value = edit::with_entries(&model, written.document.value.clone(), &unplaced);
-        let resources = Resources::new(&Context { files: &new_files, ..**cx });
-        written = only_errors(log, |log| {
-            Model::read(Document { value, ..written.document }, &resources, log)
-        })?;
+        let document = Document { value, ..written.document };
+        let resources = Resources::new(&new_files.context());
+        written = only_errors(log, |log| Model::read(document, &resources, log))?;
     }
-    let clips = animator.reports(&levels, &written, log)?;
-    if export.options.mode == Mode::Auto && !scene.meshes.is_empty() {
+    let reports = animator.reports(&clips, &written, log)?;
+    report_left_out(export, log);
+    Ok(new_files.outputs.finish(reports, log))
+}
+
+/// The error is that of the model's geometry, so each node is given the box around what it moves
+/// there.
+fn allowances(
+    export: &Export<'_>,
+    level: &Lod,
+    matching: &Matching,
+    shapes: &Shapes,
+) -> Vec<Allowance> {
+    let mut scene = export.scene.clone();
+    let rest = Player::new(export.scene, None).at(0.0);
+    let mut origins = vec![DVec3::ZERO; scene.nodes.len()];
+    for moved in &matching.parts {
+        origins[moved.matched.node.0] =
+            export.axes.point(level.parts[moved.part].world.translation);
+    }
+    let mut boxes: BTreeMap<NodeId, Vec<[f32; 3]>> = BTreeMap::new();
+    for (part, node) in matching.nearest_nodes(level).into_iter().enumerate() {
+        let Some(node) = node else { continue };
+        let world = export.axes.matrix(&level.parts[part].world);
+        let into_node = inverse(&rest.world[node.0]).unwrap_or_default();
+        let placed = |corner| {
+            into_node
+                .transform_vector3(world.transform_point3(corner) - origins[node.0])
+                .as_vec3()
+                .to_array()
+        };
+        boxes.entry(node).or_default().extend(shapes.hull(part).points.into_iter().map(placed));
+    }
+    for (node, corners) in boxes.into_iter().filter(|(_, corners)| !corners.is_empty()) {
+        let primitives = vec![Primitive { positions: corners.into(), ..Primitive::default() }];
+        scene[node].mesh = Some(scene.add_mesh(Mesh { primitives, ..Mesh::default() }));
+        scene[node].skin = None;
+    }
+    let sizes = || matching.parts.iter().map(|moved| (moved.matched.node, shapes.rest.diagonal()));
+    let allowances = Allowance::for_each(&scene, &scene.clips, export.cx).into_iter();
+    allowances.map(|allowance| allowance.with_sizes(sizes())).collect()
+}
+
+/// Has the model copied if `entries` take the place of any that we did not write as they are.
+fn report_displaced(
+    model: &Model,
+    entries: &Entries,
+    cx: &Context<'_>,
+    new_files: &mut NewFiles<'_>,
+) {
+    for (place, old) in model.entries() {
+        if entries.get(&place).is_some_and(|new| new != model.entry_table(&place)) {
+            let ownership = removal::entry_ownership(model, &place, old, cx);
+            new_files.outputs.replace_part(cx.path, &removal::entry_name(model, &place), ownership);
+        }
+    }
+}
+
+fn report_left_out(export: &Export<'_>, log: &mut Diagnostics) {
+    let Export { scene, options, cx, .. } = export;
+    if options.vehicle == Some(true) {
+        let problem = NOT_CARRIED
+            .with(format!("only clips are added to {:?}, so no vehicle is written", cx.path));
+        log.push(problem.advise("write a new model", "mode", "replace"));
+    } else if options.mode == Mode::Auto && !scene.meshes.is_empty() {
         let note = ADDED.with(format!(
             "{:?} is not this input's own export, so only the clips were put into it",
             cx.path
         ));
         log.push(note.advise("write the meshes and nodes too", "mode", "replace"));
     }
-    Ok(new_files.finish(clips, Vec::new(), log))
 }
 
 /// The most detailed level, which is the one that an import shows.
@@ -150,11 +218,16 @@ fn matches(
             } else {
                 split_lod(unnumbered.map_or(&label, |(name, _)| name)).0
             };
-            let free = parts
-                .get(name)
-                .filter(|&&part| found[part].is_none() && (is_exact || !found.contains(&Some(id))));
-            free.inspect(|&&part| found[part] = Some(id));
+            let Some(&part) = parts.get(name) else { continue };
+            if found[part].is_none() && (is_exact || !found.contains(&Some(id))) {
+                found[part] = Some(id);
+            }
         }
+    }
+    // The pieces of a split skin have copies of their bones.
+    for (index, part) in level.parts.iter().enumerate() {
+        let original = skins::original_of(&part.label).and_then(|name| parts.get(name));
+        found[index] = found[index].or_else(|| found[*original?]);
     }
     let mut reaches = vec![false; scene.nodes.len()];
     found.iter().flatten().flat_map(|&id| scene.lineage(id)).for_each(|id| reaches[id.0] = true);
@@ -165,8 +238,8 @@ fn matches(
         let problem = UNKNOWN_NODE
             .with(format!("{name:?} is animated, but {:?} has no such node", export.cx.path))
             .object(&name);
-        match nearest(&name, level.parts.iter().map(|part| part.label.as_str())) {
-            Some(near) => problem.help(format!("did you mean {near:?}?")),
+        match did_you_mean(&name, level.parts.iter().map(|part| part.label.as_str())) {
+            Some(help) => problem.help(help),
             None => problem.help("name it as in the model").advise(
                 "write a new model",
                 "mode",
@@ -271,52 +344,40 @@ fn report_states(animator: &Animator<'_>, log: &mut Diagnostics) -> Result<(), R
 /// would play together.
 fn report_earlier_events(
     animator: &Animator<'_>,
-    levels: &[Vec<LevelKeys<'_>>],
+    clips: &[ClipKeys<'_>],
+    entries: &Entries,
     log: &mut Diagnostics,
 ) {
-    let (Animator { export, model, .. }, Some(lod)) = (animator, animator.model.nearest_lod())
-    else {
-        return;
-    };
-    let keyed = |(event, levels): (&'_ String, &Vec<LevelKeys<'_>>)| -> Vec<(usize, String)> {
-        let parts = levels
-            .iter()
-            .filter(|fitted| fitted.matching.lod == lod)
-            .flat_map(|fitted| fitted.keys.keys());
-        parts.map(|&part| (part, event.clone())).collect()
-    };
-    let keyed: Vec<(usize, String)> =
-        export.request.events.iter().zip(levels).flat_map(keyed).collect();
-    for (index, part) in model.lods[lod].parts.iter().enumerate() {
+    let Animator { export, model, .. } = animator;
+    let Some(lod) = model.nearest_lod() else { return };
+    let mut keyed: BTreeSet<(usize, &str)> = BTreeSet::new();
+    for (event, clip) in export.request.events.iter().zip(clips) {
+        let levels = clip.levels.iter().filter(|level| level.matching.lod == lod);
+        keyed
+            .extend(levels.flat_map(|level| level.keys.keys()).map(|&part| (part, event.as_str())));
+    }
+    for (place, entry) in model.entries().filter(|(place, _)| place.0 == lod) {
+        let (index, event) = (place.1, place.2.as_str());
         // The other half of a state's pair is made up, and has no keys either.
-        for (event, entry) in
-            part.entries.iter().filter(|(event, _)| events::switch(event).is_none())
-        {
-            let same_part = |it: &(usize, _)| it.0 == index;
-            let same_event = |it: &(_, String)| it.1 == *event;
-            let is_renewed = keyed.iter().any(|it| same_part(it) && same_event(it));
-            if !is_renewed
-                && keyed.iter().any(|it| same_part(it) || same_event(it))
-                && export.has_made(entry)
-            {
-                let message = format!(
-                    "{:?} still plays {event:?} as an earlier export of this input made it",
-                    part.label
-                );
-                let problem = EARLIER_EVENT
-                    .with(message)
-                    .object(&part.label)
-                    .at(model.document.locate(entry.at, "params"));
-                log.push(
-                    problem.help("if that clip is gone or has another name now, delete this entry"),
-                );
-            }
+        let is_renewed = keyed.contains(&(index, event))
+            || entries.contains_key(&place)
+            || events::switch(event).is_some();
+        let plays_along = || keyed.iter().any(|&(part, name)| part == index || name == event);
+        if !is_renewed && plays_along() && has_made(entry, export.cx) {
+            let label = &model.lods[lod].parts[index].label;
+            let problem = EARLIER_EVENT.with(format!(
+                "{label:?} still plays {event:?} as an earlier export of this input made it"
+            ));
+            let problem = problem.object(label).at(model.document.locate(entry.at, "params"));
+            log.push(
+                problem.help("if that clip is gone or has another name now, delete this entry"),
+            );
         }
     }
 }
 
 /// Warns if the new motion leaves both the declared box and the model at rest.
-fn report_bounds(animator: &Animator<'_>, swept: Bounds, tolerance: f64, log: &mut Diagnostics) {
+fn report_bounds(animator: &Animator<'_>, swept: Bounds, log: &mut Diagnostics) {
     let document = &animator.model.document;
     let to_game = animator.export.axes.inverse();
     let [Some(min), Some(max)] =
@@ -328,7 +389,7 @@ fn report_bounds(animator: &Animator<'_>, swept: Bounds, tolerance: f64, log: &m
     let old = Bounds::of([min, max]).with(resting.map(|corner| to_game.point(corner)));
     let new = old.with(corners(&swept).map(|corner| to_game.point(corner)));
     let beyond = (new.max - old.max).max(old.min - new.min).max_element();
-    if beyond > tolerance.max(0.01 * old.diagonal()) {
+    if beyond > SAME_PLACE.max(0.01 * old.diagonal()) {
         let bounds = table! { "bbMax" => (new.max * 100.0).ceil() / 100.0, "bbMin" => (new.min * 100.0).floor() / 100.0 };
         let message = format!(
             "the motion leaves the bounding box by {}, so the game may hide the model too early",

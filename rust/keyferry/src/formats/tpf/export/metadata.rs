@@ -19,6 +19,41 @@ use crate::scene::body::Bounds;
 /// The blocks of `metadata` that hold a vehicle's `config` or `configs`.
 pub(super) const VEHICLES: [&str; 4] = ["railVehicle", "roadVehicle", "airVehicle", "waterVehicle"];
 
+/// One value that an export writes into the metadata.
+#[derive(Clone)]
+pub(super) struct Field {
+    /// Names and places in lists, joined by dots: `railVehicle.configs.1.axles`.
+    pub(super) path: String,
+    pub(super) value: Value,
+    /// The user asked for it, so it wins over what an import kept.
+    pub(super) is_given: bool,
+}
+
+impl Field {
+    pub(super) fn key(&self) -> &str {
+        self.path.rsplit('.').next().unwrap_or_default()
+    }
+
+    /// What it is claimed as: its key, and its level of detail if it has one.
+    pub(super) fn name(&self) -> String {
+        let level = self.path.matches(|c: char| c.is_ascii_digit());
+        String::from_iter([self.key()].into_iter().chain(level))
+    }
+
+    pub(super) fn within<'a>(&self, metadata: &'a Value) -> &'a Value {
+        self.path.split('.').fold(metadata, |value, step| {
+            step.parse().map_or(&value[step], |place| value.nth(place))
+        })
+    }
+
+    pub(super) fn slot<'a>(&self, metadata: &'a mut Value) -> &'a mut Value {
+        self.path.split('.').fold(metadata, |value, step| match step.parse() {
+            Ok(place) => value.nth_mut(place),
+            Err(_) => value.slot(step),
+        })
+    }
+}
+
 pub(super) fn document(
     export: &Export<'_>,
     trees: &[Tree],
@@ -110,8 +145,7 @@ fn one_for_each_level(list: &mut Value, trees: &[Tree]) {
 /// Transport Fever 2 has no events for states, but a list of node numbers for each.
 /// With `keeps`, the numbers that a list already has stay in it.
 pub(super) fn list_states(metadata: &mut Value, export: &Export<'_>, trees: &[Tree], keeps: bool) {
-    let is_road =
-        export.options.carrier == Some(Carrier::Road) || !metadata["roadVehicle"].is_nil();
+    let is_road = export.carrier == Some(Carrier::Road) || !metadata["roadVehicle"].is_nil();
     let vehicle = if is_road { "roadVehicle" } else { "railVehicle" };
     for (lod, tree) in trees.iter().enumerate() {
         for (state, list) in STATES.iter().filter_map(|state| Some((state, state.list?))) {

@@ -5,6 +5,7 @@
 //! read back.
 
 mod animation;
+mod claims;
 mod driver;
 mod earlier;
 mod edit;
@@ -13,24 +14,30 @@ mod files;
 mod geometry;
 mod keys;
 mod mark;
+mod materials;
 mod merge;
 mod metadata;
 mod new;
+mod nodes;
 mod numbering;
 mod offset;
 mod paths;
+mod pictures;
+pub(super) mod removal;
 mod replay;
-mod stale;
-
-mod materials;
 mod request;
 mod rest;
+mod script;
+mod skins;
+mod stale;
 mod tree;
+mod vehicle;
 
 use self::files::NewFiles;
 use self::request::Request;
 use super::check;
 use super::codes::NOT_EDITABLE;
+use super::events::Carrier;
 use super::lua::Value;
 use super::mesh::Meshes;
 use super::model::{Entry, Model};
@@ -38,17 +45,40 @@ use super::options::{Mode, WriteOptions};
 use super::playback::Shapes;
 use super::resources::Resources;
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
-use crate::export::losses::Feature;
-use crate::files::{File, Resolver, find};
+use crate::export::losses::{Carried, Feature};
+use crate::files::{File, find};
 use crate::format::{Context, Written};
-use crate::scene::Scene;
 use crate::scene::axes::Axes;
+use crate::scene::{Scene, Wrap};
+
+/// What only some kinds of material carry is reported where the kind is chosen.
+const CARRIED: Carried<'_> = Carried {
+    format: super::TITLE,
+    features: &[
+        Feature::Visibility,
+        Feature::Unlit,
+        Feature::DoubleSided,
+        Feature::AlphaMask,
+        Feature::AlphaBlend,
+        Feature::ColorMaps,
+        Feature::NormalMaps,
+        Feature::Shine,
+        Feature::MetalRoughnessMaps,
+        Feature::OcclusionMaps,
+        Feature::Emission,
+        Feature::EmissionMaps,
+        Feature::Wrap(Wrap::Repeat),
+        Feature::Wrap(Wrap::Clamp),
+    ],
+};
 
 /// What every step of an export goes by.
 struct Export<'a> {
     scene: &'a Scene,
     options: &'a WriteOptions,
     request: &'a Request,
+    /// The kind of vehicle, where the user or a whole vehicle has settled it.
+    carrier: Option<Carrier>,
     /// From the game's axes to glTF's.
     axes: Axes,
     cx: &'a Context<'a>,
@@ -60,11 +90,11 @@ pub(super) fn write(
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Result<Written, Refused> {
-    crate::export::losses::report_not_carried(scene, super::TITLE, &[Feature::NormalMaps], log);
     let export = Export {
         scene,
         options,
         request: &Request::of(scene, options, cx, log)?,
+        carrier: options.carrier,
         axes: options.front.axes(),
         cx,
     };
@@ -74,11 +104,8 @@ pub(super) fn write(
         (Mode::Add, None) => {
             let problem =
                 NOT_EDITABLE.with(format!("there is no model {:?} to add the clips to", cx.path));
-            Err(log.refuse(problem.help("export to a model that exists").advise(
-                "write a new one",
-                "mode",
-                "auto",
-            )))
+            let problem = problem.help("export to a model that exists");
+            Err(log.refuse(problem.advise("write a new one", "mode", "auto")))
         }
         (Mode::Add, Some(file)) => merge::write(&export, &file, log),
         (Mode::Auto, Some(file)) if !is_ours => merge::write(&export, &file, log),
@@ -87,66 +114,61 @@ pub(super) fn write(
     }
 }
 
-impl Export<'_> {
-    /// Reads a model from `files`. Only errors are reported; [`Export::review`] finds the rest.
-    fn load(
-        &self,
-        file: &File,
-        files: &dyn Resolver,
-        log: &mut Diagnostics,
-    ) -> Result<Model, Refused> {
-        let resources = Resources::new(&Context { files, ..*self.cx });
-        only_errors(log, |log| Model::read(resources.evaluate(file, log)?, &resources, log))
-    }
+/// Reads a model. Only errors are reported; [`review`] finds the rest.
+fn load(file: &File, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Model, Refused> {
+    let resources = Resources::new(cx);
+    only_errors(log, |log| Model::read(resources.evaluate(file, log)?, &resources, log))
+}
 
-    /// Whether an entry plays a file that an export of this input wrote.
-    fn has_made(&self, entry: &Entry) -> bool {
-        let file = entry.file.as_ref().and_then(|link| Resources::new(self.cx).peek(link));
-        file.is_some_and(|file| mark::is_export_of(self.cx.name, &file.bytes))
-    }
+/// Whether an entry plays a file that an export of the input `cx.name` wrote.
+fn has_made(entry: &Entry, cx: &Context<'_>) -> bool {
+    maker_of(entry, cx).is_some_and(|input| input == cx.name)
+}
 
-    /// The geometry of each level of detail.
-    fn shapes(
-        &self,
-        model: &Model,
-        files: &dyn Resolver,
-        shell: f64,
-        log: &mut Diagnostics,
-    ) -> Result<Vec<Shapes>, Refused> {
-        let resources = Resources::new(&Context { files, ..*self.cx });
-        let mut meshes = Meshes::new(self.axes);
-        only_errors(log, |log| {
-            model
-                .lods
-                .iter()
-                .map(|lod| Shapes::of(lod, &mut meshes, &resources, &self.axes, shell, log))
-                .collect()
-        })
-    }
+/// The input whose export wrote the file that an entry plays.
+fn maker_of(entry: &Entry, cx: &Context<'_>) -> Option<String> {
+    mark::input_of(&Resources::new(cx).peek(entry.file.as_ref()?)?.bytes)
+}
 
-    /// Reads back the written model, and warns of what the checker finds in it that it did not in
-    /// `before`.
-    fn review(
-        &self,
-        before: Option<&File>,
-        new_files: &NewFiles<'_>,
-        log: &mut Diagnostics,
-    ) -> Result<Model, Refused> {
-        let findings = |file: &File, files: &dyn Resolver| {
-            let mut found = Diagnostics::default();
-            _ = check::file(file, &Context { files, ..*self.cx }, &mut found);
-            found
-        };
-        let old = before.map(|file| findings(file, self.cx.files)).unwrap_or_default();
-        for problem in findings(new_files.main(), new_files) {
-            let same = |other: &Diagnostic| other.message == problem.message;
-            if !old.as_slice().iter().chain(log.as_slice()).any(same) {
-                let severity = problem.severity.min(Severity::Warning);
-                log.push(problem.severity(severity));
-            }
+/// The geometry of each level of detail. `axes` lead from the game's.
+fn shapes(
+    model: &Model,
+    axes: Axes,
+    shell: f64,
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Result<Vec<Shapes>, Refused> {
+    let resources = Resources::new(cx);
+    let mut meshes = Meshes::new(axes);
+    only_errors(log, |log| {
+        let of_lod = |lod| Shapes::of(lod, &mut meshes, &resources, &axes, shell, log);
+        model.lods.iter().map(of_lod).collect()
+    })
+}
+
+/// Reads back the written model, and warns of what the checker finds in it beyond the `known`.
+fn review(
+    new_files: &NewFiles<'_>,
+    known: &[Diagnostic],
+    log: &mut Diagnostics,
+) -> Result<Model, Refused> {
+    let cx = new_files.context();
+    let resources = Resources::new(&cx);
+    let mut found = Diagnostics::default();
+    let document = resources.evaluate(&new_files.model(), &mut found);
+    let model = document.and_then(|document| Model::read(document, &resources, &mut found));
+    let Ok(model) = model else {
+        log.extend(found);
+        return model;
+    };
+    check::model(&model, &resources, &mut found);
+    for problem in found {
+        if !known.iter().chain(log.as_slice()).any(|other| other.message == problem.message) {
+            let severity = problem.severity.min(Severity::Warning);
+            log.push(problem.severity(severity));
         }
-        self.load(new_files.main(), new_files, log)
     }
+    Ok(model)
 }
 
 /// Runs `work`, and passes on only the errors that it reports.

@@ -69,6 +69,18 @@ impl Matching {
             has_geometry: false,
         }
     }
+
+    /// For each part of `level`, the node of the nearest part at or above it that has one.
+    pub(super) fn nearest_nodes(&self, level: &Lod) -> Vec<Option<NodeId>> {
+        let mut nodes = vec![None; level.parts.len()];
+        for moved in &self.parts {
+            nodes[moved.part] = Some(moved.matched.node);
+        }
+        for (index, part) in level.parts.iter().enumerate() {
+            nodes[index] = nodes[index].or_else(|| nodes[part.parent?]);
+        }
+        nodes
+    }
 }
 
 /// The matches of `far`, by way of its counterparts in `near`.

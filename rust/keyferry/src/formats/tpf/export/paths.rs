@@ -31,13 +31,16 @@ impl Paths<'_> {
             (Game::Tf3, Kind::Texture) => "tex/".to_owned(),
             (Game::Tf3, _) => String::new(),
             (Game::Tf2, _) => {
-                let inside = folder_of(self.model)
-                    .split_once(Kind::Model.folder())
-                    .map_or("", |(_, inside)| inside);
-                let models = if kind == Kind::Texture { "models" } else { "" };
-                format!("{models}{inside}/{stem}/").trim_start_matches('/').to_owned()
+                let models = if kind == Kind::Texture { "models/" } else { "" };
+                format!("{models}{}{stem}/", self.below_models())
             }
         }
+    }
+
+    /// The model's folder within Transport Fever 2's `models/model/`; empty or ending in `/`.
+    pub(super) fn below_models(self) -> String {
+        let below = folder_of(self.model).split_once(Kind::Model.folder());
+        format!("{}/", below.map_or("", |(_, inside)| inside)).trim_start_matches('/').to_owned()
     }
 
     /// The file that a reference of ours names.

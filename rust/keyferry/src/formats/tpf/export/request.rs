@@ -6,19 +6,22 @@ use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
 use crate::formats::tpf::codes::{BAD_SETTING, IDLE_START, UNKNOWN_NODE};
 use crate::formats::tpf::events::{self, STATES, State};
-use crate::formats::tpf::extras::{self, ClipExtras, NodeExtras};
+use crate::formats::tpf::extras::{ClipExtras, EXTRAS, NodeExtras};
 use crate::formats::tpf::model::split_lod;
-use crate::formats::tpf::options::{Driver, WriteOptions};
-use crate::names::nearest;
+use crate::formats::tpf::options::{Driver, PartKind, WriteOptions, parse_word};
+use crate::names::did_you_mean;
 use crate::options::BAD_OPTION;
 use crate::scene::{Clip, NodeId, Scene};
 use crate::schedule::JUMP_SECONDS;
 use crate::wording::decimal;
 
+#[derive(Clone)]
 pub(super) struct Request {
     pub(super) nodes: Vec<NodeExtras>,
     /// For each node, the states in which it shows; empty for one that always does.
     pub(super) states: Vec<Vec<&'static State>>,
+    /// For each node, what the user says it is in a vehicle.
+    pub(super) parts: Vec<Option<PartKind>>,
     /// For each clip.
     pub(super) events: Vec<String>,
     /// By event, where the user chose one.
@@ -42,21 +45,18 @@ impl Request {
         let mut request = Self {
             nodes: scene
                 .node_ids()
-                .map(|id| extras::load(&scene[id].extras, &scene.label(id), &mut faults))
+                .map(|id| EXTRAS.load(&scene[id].extras, &scene.label(id), log))
                 .collect(),
             states: vec![Vec::new(); scene.nodes.len()],
             events: scene.clips.iter().map(|clip| event(&clip.name)).collect(),
+            parts: Vec::new(),
             drivers: BTreeMap::new(),
         };
-        request.gather_states(scene, options, &mut faults);
-        request.gather_drivers(scene, options, &mut faults);
-        if options.top_speed.is_some_and(|speed| !(0.001..1e6).contains(&speed)) {
-            faults.push(BAD_OPTION.with("the top speed must be above 0").advise(
-                "give it in km/h",
-                "top_speed",
-                "SPEED",
-            ));
-        }
+        let labels: Vec<String> = scene.node_ids().map(|id| scene.label(id)).collect();
+        request.gather_states(&labels, options, &mut faults, log);
+        request.gather_parts(&labels, options, &mut faults);
+        request.gather_drivers(scene, options, &mut faults, log);
+        check_amounts(options, &mut faults);
         request.report_idle_starts(scene, log);
         log.refuse_all(faults).map(|()| request)
     }
@@ -90,22 +90,54 @@ impl Request {
         }
     }
 
-    fn gather_states(&mut self, scene: &Scene, options: &WriteOptions, faults: &mut Diagnostics) {
-        let labels: Vec<String> = scene.node_ids().map(|id| scene.label(id)).collect();
-        for (node, case) in marked_cases(&self.nodes, &labels, options, faults) {
-            let Some(state) = State::named(case) else {
-                let cases = STATES.each_ref().map(State::short_name);
-                let all = format!("the cases are {}", cases.join(", "));
-                let problem = BAD_SETTING
-                    .with(format!("{:?} has the unknown position case {case:?}", labels[node]));
-                faults.push(problem.object(&labels[node]).help(suggestion(case, cases, &all)));
-                continue;
-            };
-            if !self.states[node].contains(&state) {
-                self.states[node].push(state);
+    fn gather_states(
+        &mut self,
+        labels: &[String],
+        options: &WriteOptions,
+        faults: &mut Diagnostics,
+        log: &mut Diagnostics,
+    ) {
+        let cases = STATES.each_ref().map(State::short_name);
+        let mut mark = |node: usize, case: &str, log: &mut Diagnostics| match State::named(case) {
+            Some(state) if self.states[node].contains(&state) => {}
+            Some(state) => self.states[node].push(state),
+            None => {
+                let message = format!("{:?} has the unknown position case {case:?}", labels[node]);
+                let help = did_you_mean(case, cases)
+                    .unwrap_or_else(|| format!("the cases are {}", cases.join(", ")));
+                log.push(BAD_SETTING.with(message).object(&labels[node]).help(help));
+            }
+        };
+        for (node, stored) in self.nodes.iter().enumerate() {
+            for case in stored.position.split(',').map(str::trim).filter(|case| !case.is_empty()) {
+                mark(node, case, log);
             }
         }
-        self.pass_states_to_far_levels(&labels);
+        for (node, case) in named_nodes(&options.positions, labels, "position case", "CASE", faults)
+        {
+            mark(node, case, faults);
+        }
+        self.pass_states_to_far_levels(labels);
+    }
+
+    fn gather_parts(
+        &mut self,
+        labels: &[String],
+        options: &WriteOptions,
+        faults: &mut Diagnostics,
+    ) {
+        self.parts = self.nodes.iter().map(|node| node.part).collect();
+        for (node, word) in named_nodes(&options.parts, labels, "kind of part", "KIND", faults) {
+            self.parts[node] = parse_word(word);
+            if self.parts[node].is_none() {
+                let message =
+                    format!("{:?} is given the unknown kind of part {word:?}", labels[node]);
+                let kinds = PartKind::NAMES;
+                let help = did_you_mean(word, kinds)
+                    .unwrap_or_else(|| format!("the kinds are {}", kinds.join(", ")));
+                faults.push(BAD_SETTING.with(message).object(&labels[node]).help(help));
+            }
+        }
     }
 
     /// `lamp_lod1` shows when `lamp` does. An imported node already says for itself.
@@ -128,31 +160,42 @@ impl Request {
         }
     }
 
-    fn gather_drivers(&mut self, scene: &Scene, options: &WriteOptions, faults: &mut Diagnostics) {
+    fn gather_drivers(
+        &mut self,
+        scene: &Scene,
+        options: &WriteOptions,
+        faults: &mut Diagnostics,
+        log: &mut Diagnostics,
+    ) {
         for (clip, event) in scene.clips.iter().zip(&self.events) {
-            let stored: ClipExtras = extras::load(&clip.extras, &clip.name, faults);
-            self.drivers.extend(stored.driver.map(|driver| (event.clone(), driver)));
+            let stored: ClipExtras = EXTRAS.load(&clip.extras, &clip.name, log);
+            if let Some(driver) = stored.driver {
+                self.drivers.insert(event.clone(), driver);
+            }
         }
         for given in &options.drivers {
             let (event, how) = given.rsplit_once(':').unwrap_or((given, "time"));
-            let Ok(driver) = serde_json::from_value(how.trim().to_lowercase().into()) else {
+            let Some(driver) = parse_word(how) else {
                 let problem = BAD_OPTION.with(format!("{event:?} cannot be driven by {how:?}"));
-                faults.push(
-                    problem.help("write EVENT:time, EVENT:distance, EVENT:speed or EVENT:none"),
-                );
+                let help = "after EVENT: write time, distance, speed, flight, time_of_day or none";
+                faults.push(problem.help(help));
                 continue;
             };
             if !self.events.iter().any(|known| known == event) {
                 let problem = BAD_OPTION
                     .with(format!("a driver is given for {event:?}, which is no clip's event"));
-                faults.push(problem.help(suggestion(
-                    event,
-                    self.events.iter().map(String::as_str),
-                    "name a clip",
-                )));
+                let help = did_you_mean(event, self.events.iter().map(String::as_str));
+                faults.push(problem.help(help.unwrap_or("name a clip".to_owned())));
             }
             self.drivers.insert(event.to_owned(), driver);
         }
+    }
+
+    /// Makes room for the nodes that an export has added, of which nothing is asked.
+    pub(super) fn extend_to(&mut self, scene: &Scene) {
+        self.nodes.resize(scene.nodes.len(), NodeExtras::default());
+        self.states.resize(scene.nodes.len(), Vec::new());
+        self.parts.resize(scene.nodes.len(), Some(PartKind::None));
     }
 
     /// Whether the node came from an import, and so has a place in a model already.
@@ -161,38 +204,49 @@ impl Request {
     }
 }
 
-/// Help that offers the nearest of `known`, or says `otherwise`.
-pub(super) fn suggestion<'a>(
-    typed: &str,
-    known: impl IntoIterator<Item = &'a str>,
-    otherwise: &str,
-) -> String {
-    nearest(typed, known)
-        .map_or_else(|| otherwise.to_owned(), |near| format!("did you mean {near:?}?"))
-}
-
-/// Each node's position cases as the user spelled them, in extras and in the option.
-fn marked_cases<'a>(
-    nodes: &'a [NodeExtras],
+/// The nodes that the items `NODE:WORD` of an option name, each with the word.
+fn named_nodes<'a>(
+    items: &'a [String],
     labels: &[String],
-    options: &'a WriteOptions,
+    what: &str,
+    placeholder: &str,
     faults: &mut Diagnostics,
 ) -> Vec<(usize, &'a str)> {
-    let mut marks = Vec::new();
-    for (node, stored) in nodes.iter().enumerate() {
-        let cases = stored.position.split(',').map(str::trim).filter(|case| !case.is_empty());
-        marks.extend(cases.map(|case| (node, case)));
-    }
-    for given in &options.positions {
-        let (name, case) = given.rsplit_once(':').unwrap_or((given, ""));
+    let mut named = Vec::new();
+    for item in items {
+        let (name, word) = item.rsplit_once(':').unwrap_or((item, ""));
         if !labels.iter().any(|label| label == name) {
-            let problem = UNKNOWN_NODE
-                .with(format!("a position case is given for {name:?}, which is no node"));
-            let known = labels.iter().map(String::as_str);
-            faults.push(problem.help(suggestion(name, known, "write NODE:CASE")));
+            let problem =
+                UNKNOWN_NODE.with(format!("a {what} is given for {name:?}, which is no node"));
+            let help = did_you_mean(name, labels.iter().map(String::as_str));
+            faults.push(problem.help(help.unwrap_or_else(|| format!("write NODE:{placeholder}"))));
         }
         let namesakes = (0..labels.len()).filter(|&node| labels[node] == name);
-        marks.extend(namesakes.map(|node| (node, case.trim())));
+        named.extend(namesakes.map(|node| (node, word.trim())));
     }
-    marks
+    named
+}
+
+fn check_amounts(options: &WriteOptions, faults: &mut Diagnostics) {
+    let amounts = [
+        (options.top_speed, "top_speed", "km/h"),
+        (options.power, "power", "kW"),
+        (options.tractive_effort, "tractive_effort", "kN"),
+        (options.weight, "weight", "tonnes"),
+    ];
+    for (amount, option, unit) in amounts {
+        if amount.is_some_and(|amount| !(0.001..1e6).contains(&amount)) {
+            let problem = BAD_OPTION.with(format!(
+                "the {} must be above 0 and below a million",
+                option.replace('_', " ")
+            ));
+            faults.push(problem.advise(format!("give it in {unit}"), option, "NUMBER"));
+        }
+    }
+    if let (Some(from), Some(to @ 1..)) = (options.year_from, options.year_to)
+        && to < from
+    {
+        let problem = BAD_OPTION.with(format!("the last year, {to}, is before the first, {from}"));
+        faults.push(problem.advise("keep the vehicle for ever", "year_to", 0));
+    }
 }

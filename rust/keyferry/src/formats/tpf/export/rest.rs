@@ -63,6 +63,17 @@ impl Rest {
         rest
     }
 
+    /// For `scene` once it has gained nodes, of which `copies` rest as their originals do.
+    pub(super) fn with_copies(&self, scene: &Scene, copies: &[(NodeId, NodeId)]) -> Self {
+        let mut rest = Self::of(scene);
+        let unchanged = (0..self.local.len()).map(|id| (NodeId(id), NodeId(id)));
+        for (copy, original) in unchanged.chain(copies.iter().copied()) {
+            rest.local[copy.0] = self.local[original.0];
+            rest.rebound[copy.0] = self.rebound[original.0];
+        }
+        rest
+    }
+
     pub(super) fn world(&self, scene: &Scene, id: Option<NodeId>) -> DAffine3 {
         id.iter()
             .flat_map(|&id| scene.lineage(id))
@@ -81,9 +92,12 @@ impl Rest {
                     && gap(&(self.world(scene, Some(NodeId(joint))) * bind), &placement, reach)
                         > tolerance
             };
-            let mut weighted =
-                scene[id].mesh.iter().flat_map(|&mesh| mesh::bones(&scene[mesh].primitives));
-            if !weighted.any(|joint| strays(&body.joints[joint])) {
+            let meshes = scene[id].mesh.iter();
+            let weighted: Vec<_> = meshes
+                .flat_map(|&mesh| mesh::bones(&scene[mesh].primitives))
+                .map(|joint| body.joints[joint])
+                .collect();
+            if !weighted.iter().any(strays) {
                 continue;
             }
             let mut joints = body.joints.clone();

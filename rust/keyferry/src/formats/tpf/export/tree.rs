@@ -17,7 +17,7 @@ use crate::scene::NodeId;
 
 /// Lua's parser nests 200 deep, and each node takes two of those.
 const DEPTH: Limit = Limit { what: "levels of nested nodes in a Lua file", most: 88 };
-const ROOT: &str = "RootNode";
+pub(super) const ROOT: &str = "RootNode";
 /// Where the last level ends, in metres. Each level before it ends at a third of the next.
 const FARTHEST: f64 = 2000.0;
 

@@ -6,20 +6,41 @@ use image::ImageFormat;
 
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::stem_of;
-use crate::formats::tpf::extras::{self, MaterialExtras};
-use crate::formats::tpf::lua;
-use crate::formats::tpf::material::{self, Class, METAL_GLOSS, NORMAL};
+use crate::formats::tpf::extras::{EXTRAS, MaterialExtras};
+use crate::formats::tpf::lua::{self, Document};
+use crate::formats::tpf::material::{self, Class, METAL_GLOSS, Map, NORMAL};
 use crate::formats::tpf::model::{Geometry, split_lod};
-use crate::formats::tpf::references::Kind;
+use crate::formats::tpf::references::{Game, Kind};
 use crate::formats::tpf::resources::{Link, Resources};
 use crate::scene::{Image, ImageId, Material, MaterialId, Mesh, MeshId, Primitive, Scene};
-use crate::texture;
+use crate::texture::{self, dds};
 
 #[derive(Default)]
 pub(super) struct Materials {
     meshes: HashMap<(Vec<String>, bool), MeshId>,
     materials: HashMap<String, MaterialId>,
-    images: HashMap<String, Option<ImageId>>,
+    textures: HashMap<(String, Usage), Option<Texture>>,
+}
+
+/// What a material does with a texture.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Usage {
+    /// Its colours or normals, which glTF stores alike.
+    Shown,
+    Metal,
+    /// Something that glTF has no place for, such as rust. The image is named by its reference, for
+    /// an export into another mod to find.
+    Other,
+}
+
+#[derive(Clone, Copy)]
+enum Texture {
+    Image(ImageId),
+    /// A metal map of one colour.
+    Factors {
+        metal: f32,
+        roughness: f32,
+    },
 }
 
 impl Materials {
@@ -71,67 +92,106 @@ impl Materials {
             ..Default::default()
         };
         if let Some(file) = resources.document(link, log)? {
-            let mut source = file.value.clone();
-            let class = Class::of(&file.value);
+            self.read_maps(&file, link.game, &mut surface, resources, scene, log)?;
             let texture =
                 |reference: &str| Link::new(link.game, Kind::Texture, &file.path, reference);
-            for (map, slot) in
-                [(class.color_map(), &mut surface.texture), (NORMAL, &mut surface.normal_texture)]
-            {
-                if let Some(reference) = map.file(&file.value) {
-                    *slot = self.image(&texture(reference), resources, scene, log)?;
-                }
-            }
-            (surface.alpha, surface.unlit) = (material::alpha(&source), class.emissive);
-            surface.double_sided = material::is_two_sided(&source);
-            source.visit_fields(&mut |key, value| match value.text() {
-                Some(reference) if key == "fileName" => {
-                    *value = resources.anchored(&texture(reference)).into()
-                }
-                _ => {}
-            });
             let local = material::textures(&file.value)
                 .map(texture)
                 .filter(|link| resources.peek(link).is_some());
             kept.local = local.map(|link| resources.anchored(&link)).collect();
-            let metal_gloss = METAL_GLOSS
-                .file(&file.value)
-                .and_then(|reference| resources.peek(&texture(reference)));
-            if let Some(pixels) = metal_gloss.and_then(|file| texture::decode(&file.bytes).ok()) {
-                // A scene has no map for these, only numbers.
-                let mean = image::imageops::thumbnail(&pixels, 1, 1)[(0, 0)]
-                    .0
-                    .map(|byte| f32::from(byte) / 255.0);
-                (surface.metallic, surface.roughness) = (mean[0], 1.0 - mean[1]);
-            }
+            let mut source = file.value.clone();
+            source.visit_fields(&mut |key, value| {
+                if let Some(reference) = value.text().filter(|_| key == "fileName") {
+                    *value = resources.anchored(&texture(reference)).into();
+                }
+            });
             kept.source = Some(lua::resource(&source));
         }
-        surface.extras = extras::store(&kept);
+        surface.extras = EXTRAS.store(&kept);
         Ok(*self.materials.entry(reference).or_insert(scene.add_material(surface)))
     }
 
-    fn image(
+    fn read_maps(
         &mut self,
-        link: &Link,
+        file: &Document,
+        game: Game,
+        surface: &mut Material,
         resources: &Resources<'_>,
         scene: &mut Scene,
         log: &mut Diagnostics,
-    ) -> Result<Option<ImageId>, Refused> {
-        let reference = resources.anchored(link);
-        if let Some(&known) = self.images.get(&reference) {
-            return Ok(known);
+    ) -> Result<(), Refused> {
+        let table = &file.value;
+        let class = Class::of(table);
+        surface.alpha = material::alpha(table);
+        surface.unlit = class.emissive;
+        surface.double_sided = material::is_two_sided(table);
+        if class.color_map().file(table).is_some() {
+            surface.wrap = class.color_map().wrap(table, game);
         }
-        let name = stem_of(&reference).to_owned();
-        let stored =
-            resources.file(link, log)?.map(|file| Image { name: name.clone(), bytes: file.bytes });
-        let image = stored.and_then(|stored| {
-            let mut pixels = texture::pixels(&stored, log)?;
-            // The game keeps its DDS pictures upside down.
-            if stored.bytes.starts_with(b"DDS ") {
-                image::imageops::flip_vertical_in_place(&mut pixels);
+        for reference in material::textures(table) {
+            let link = Link::new(game, Kind::Texture, &file.path, reference);
+            let is_in = |map: Map| map.file(table) == Some(reference);
+            let usage = if is_in(class.color_map()) || is_in(NORMAL) {
+                Usage::Shown
+            } else if resources.peek(&link).is_none() {
+                continue;
+            } else if is_in(METAL_GLOSS) {
+                Usage::Metal
+            } else {
+                Usage::Other
+            };
+            let key = (resources.anchored(&link), usage);
+            if !self.textures.contains_key(&key) {
+                let texture = texture(&link, usage, resources, scene, log)?;
+                self.textures.insert(key.clone(), texture);
             }
-            Some(scene.add_image(Image { name, bytes: texture::encode(pixels, ImageFormat::Png) }))
-        });
-        Ok(*self.images.entry(reference).or_insert(image))
+            match self.textures[&key] {
+                Some(Texture::Image(image)) if usage == Usage::Metal => {
+                    surface.metal_roughness_texture = Some(image);
+                    surface.occlusion_texture = Some(image);
+                    (surface.metallic, surface.roughness) = (1.0, 1.0);
+                }
+                Some(Texture::Image(image)) if is_in(NORMAL) => {
+                    surface.normal_texture = Some(image)
+                }
+                Some(Texture::Image(image)) if usage == Usage::Shown => {
+                    surface.texture = Some(image)
+                }
+                Some(Texture::Factors { metal, roughness }) => {
+                    (surface.metallic, surface.roughness) = (metal, roughness)
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
+}
+
+/// Adds a texture to the scene. `None` if it is missing or unreadable.
+fn texture(
+    link: &Link,
+    usage: Usage,
+    resources: &Resources<'_>,
+    scene: &mut Scene,
+    log: &mut Diagnostics,
+) -> Result<Option<Texture>, Refused> {
+    let Some(file) = resources.file(link, log)? else { return Ok(None) };
+    let reference = resources.anchored(link);
+    let name = if usage == Usage::Other { &reference } else { stem_of(&reference) };
+    let stored = Image { name: name.to_owned(), bytes: file.bytes };
+    let Some(mut pixels) = texture::pixels(&stored, log) else { return Ok(None) };
+    // The game keeps its DDS pictures upside down.
+    if stored.bytes.starts_with(dds::SIGNATURE) {
+        image::imageops::flip_vertical_in_place(&mut pixels);
+    }
+    if usage == Usage::Metal {
+        pixels.pixels_mut().for_each(|pixel| pixel.0 = material::swap_metal_channels(pixel.0));
+        let first = pixels[(0, 0)];
+        if first[0] == u8::MAX && pixels.pixels().all(|pixel| *pixel == first) {
+            let [_, roughness, metal, _] = first.0.map(|byte| f32::from(byte) / 255.0);
+            return Ok(Some(Texture::Factors { metal, roughness }));
+        }
+    }
+    let bytes = texture::encode(pixels, ImageFormat::Png);
+    Ok(Some(Texture::Image(scene.add_image(Image { bytes, ..stored }))))
 }

@@ -10,7 +10,7 @@ use self::materials::Materials;
 use self::motion::PartNodes;
 use super::codes::{APPROXIMATED, OTHER_LODS};
 use super::events::{self, STATES, State, Timing};
-use super::extras::{self, LodExtras, NodeExtras};
+use super::extras::{EXTRAS, LodExtras, NodeExtras};
 use super::lua::{self, Document, Value};
 use super::mesh::Meshes;
 use super::model::{Lod, Model, Part, file_entry, split_lod};
@@ -19,7 +19,8 @@ use super::playback::{self, SHELL, Shapes};
 use super::references::{Game, Kind};
 use super::resources::{Link, Resources};
 use super::track::Keys;
-use crate::diagnostic::{Diagnostics, Refused};
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
+use crate::export::allowance;
 use crate::format::Context;
 use crate::length::Length;
 use crate::options::BAD_OPTION;
@@ -36,6 +37,20 @@ struct Importer<'a> {
     materials: Materials,
     scene: Scene,
     clips: BTreeMap<&'a str, Clip>,
+    has_missed: bool,
+}
+
+struct Imported {
+    scene: Scene,
+    /// Some clip strays by more than the tolerance.
+    has_missed: bool,
+}
+
+impl Imported {
+    /// The most that a clip strays, in metres.
+    fn error(&self) -> f64 {
+        self.scene.clips.iter().map(|clip| clip.bake_error).fold(0.0, f64::max)
+    }
 }
 
 pub(super) fn scene(
@@ -46,23 +61,30 @@ pub(super) fn scene(
     log: &mut Diagnostics,
 ) -> Result<Scene, Refused> {
     let model = Model::read(document, resources, log)?;
-    let axes = options.front.axes();
-    let (materials, scene, clips) = Default::default();
-    let mut importer = Importer {
-        model: &model,
-        resources,
-        cx,
-        axes,
-        meshes: Meshes::new(axes),
-        materials,
-        scene,
-        clips,
-    };
     let chosen = chosen_lods(&model, options, log)?;
-    for (rank, &lod) in chosen.iter().enumerate() {
-        importer.lod(lod, (chosen.len() > 1).then_some(rank), log)?;
+    let import = |cx: &Context<'_>| {
+        let mut found = Diagnostics::default();
+        let scene = Importer::new(&model, resources, options, cx).levels(&chosen, &mut found);
+        (scene, found)
+    };
+    let (mut scene, mut found) = import(cx);
+    // A finer bake splits other matrices, and now and then ends a little farther off.
+    if let Ok(first) = &scene
+        && first.has_missed
+        && cx.tolerance.is_some()
+    {
+        let error = first.error();
+        let (second, second_found) = import(&Context { tolerance: None, ..*cx });
+        if second.as_ref().is_ok_and(|second| second.error() < error) {
+            scene = second;
+            // A missing file is told of only once.
+            let is_of_bake = |problem: &Diagnostic| problem.code == APPROXIMATED.name;
+            let of_files = std::mem::take(&mut found).into_iter().filter(|it| !is_of_bake(it));
+            found.extend(of_files.chain(second_found.into_iter().filter(is_of_bake)));
+        }
     }
-    Ok(Scene { clips: importer.clips.into_values().collect(), ..importer.scene })
+    log.extend(found);
+    scene.map(|imported| imported.scene)
 }
 
 /// From near to far.
@@ -104,6 +126,34 @@ fn chosen_lods(
 }
 
 impl<'a> Importer<'a> {
+    fn new(
+        model: &'a Model,
+        resources: &'a Resources<'a>,
+        options: &ReadOptions,
+        cx: &'a Context<'a>,
+    ) -> Self {
+        let axes = options.front.axes();
+        Self {
+            model,
+            resources,
+            cx,
+            axes,
+            meshes: Meshes::new(axes),
+            materials: Materials::default(),
+            scene: Scene::default(),
+            clips: BTreeMap::new(),
+            has_missed: false,
+        }
+    }
+
+    fn levels(mut self, chosen: &[usize], log: &mut Diagnostics) -> Result<Imported, Refused> {
+        for (rank, &lod) in chosen.iter().enumerate() {
+            self.lod(lod, (chosen.len() > 1).then_some(rank), log)?;
+        }
+        let scene = Scene { clips: self.clips.into_values().collect(), ..self.scene };
+        Ok(Imported { scene, has_missed: self.has_missed })
+    }
+
     /// Adds a level's tree and motion. `rank` tells it from the others when several are read.
     fn lod(
         &mut self,
@@ -113,7 +163,9 @@ impl<'a> Importer<'a> {
     ) -> Result<(), Refused> {
         let lod = &self.model.lods[index];
         let shapes = Shapes::of(lod, &mut self.meshes, self.resources, &self.axes, SHELL, log)?;
-        let tolerance = self.cx.tolerance_for(shapes.rest.diagonal().max(10.0 * SHELL));
+        let diagonal = shapes.rest.diagonal().max(10.0 * SHELL);
+        let tolerance = allowance::for_reading(self.cx, diagonal);
+        let accepted = self.cx.tolerance.map_or(tolerance, |given| given.metres(diagonal));
         let first = self.scene.nodes.len();
         let mut nodes = Vec::<PartNodes>::new();
         for (number, part) in lod.parts.iter().enumerate() {
@@ -127,7 +179,7 @@ impl<'a> Importer<'a> {
                 kept.lod = Some(self.lod_extras(index, rank.is_some()));
                 kept.model = (first == 0).then(|| self.rest_of_model());
             }
-            node.extras = extras::store(&kept);
+            node.extras = EXTRAS.store(&kept);
             nodes.push(PartNodes::new(
                 lod,
                 number,
@@ -148,7 +200,8 @@ impl<'a> Importer<'a> {
             let Some(clip) = motion::clip(lod, event, &nodes, &shapes, &self.scene, log)? else {
                 continue;
             };
-            report_differences(lod, &clip, tolerance, log);
+            report_differences(lod, &clip, accepted, log);
+            self.has_missed |= clip.bake_error > accepted;
             let whole = self.clips.entry(event).or_insert_with(|| Clip::new(event, Vec::new()));
             whole.tracks.extend(clip.tracks);
             (whole.duration, whole.bake_error) =

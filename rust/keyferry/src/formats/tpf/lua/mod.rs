@@ -6,7 +6,7 @@ mod print;
 mod sandbox;
 mod value;
 
-pub(super) use self::print::{field, quote, resource};
+pub(super) use self::print::{ascii, field, quote, resource, unquote};
 pub(super) use self::sandbox::Sandbox;
 pub(super) use self::value::{Table, Value, table};
 use crate::diagnostic::Location;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::quote;
+use super::{ascii, quote};
 
 /// The words, numbers, strings and single signs of `source` from byte `start` on, without comments.
 pub(crate) fn tokens(source: &str, start: usize) -> impl Iterator<Item = Range<usize>> {
@@ -57,7 +57,7 @@ pub(crate) struct Field {
 /// The field `key` of the constructor that opens at byte `at`. As in Lua, the last of several
 /// counts.
 pub(crate) fn field(source: &str, at: usize, key: &str) -> Option<Field> {
-    let spellings = [quote(key), format!("'{key}'")];
+    let spellings = [quote(key), ascii(&quote(key)), format!("'{key}'")];
     let mut found = None;
     let mut depth = 0_usize;
     // The first tokens of the field being read, and where its last one ends.

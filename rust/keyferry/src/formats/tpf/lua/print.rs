@@ -38,6 +38,26 @@ pub(crate) fn quote(text: &str) -> String {
     out + "\""
 }
 
+/// The text of the literal that `source` starts with, if [`quote`] wrote that.
+pub(crate) fn unquote(source: &str) -> Option<String> {
+    let mut text = String::new();
+    let mut characters = source.strip_prefix('"')?.chars();
+    loop {
+        text.push(match characters.next()? {
+            '"' => return Some(text),
+            '\\' => match characters.next()? {
+                'n' => '\n',
+                digit @ '0'..='9' => {
+                    let code = String::from_iter([digit, characters.next()?, characters.next()?]);
+                    char::from(code.parse::<u8>().ok()?)
+                }
+                sign => sign,
+            },
+            plain => plain,
+        });
+    }
+}
+
 fn spell_key(key: &str) -> String {
     let word = key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let plain = word && key.starts_with(|c: char| !c.is_ascii_digit()) && !KEYWORDS.contains(&key);
@@ -75,4 +95,13 @@ fn print_table(table: &Table, depth: usize, out: &mut String) {
     }
     separate(depth, out);
     out.push('}');
+}
+
+/// The game reads UTF-8 whatever the file is saved as, so other characters are spelled byte by
+/// byte.
+pub(crate) fn ascii(literals: &str) -> String {
+    literals.bytes().fold(String::new(), |mut out, byte| {
+        _ = if byte.is_ascii() { out.write_char(byte.into()) } else { write!(out, "\\{byte}") };
+        out
+    })
 }

@@ -19,6 +19,9 @@ use crate::names::UniqueNames;
 /// Parts of two levels of detail that rest this close, in metres, are in the same place.
 const SAME_PLACE: f64 = 0.01;
 
+/// A level of detail, a part of it, and an event.
+pub(super) type Place = (usize, usize, String);
+
 pub(super) struct Model {
     pub(super) document: Document,
     pub(super) game: Game,
@@ -95,6 +98,28 @@ impl Model {
         self.lods.iter().flat_map(|lod| &lod.parts)
     }
 
+    /// The entries of all parts.
+    pub(super) fn entries(&self) -> impl Iterator<Item = (Place, &Entry)> {
+        self.lods.iter().enumerate().flat_map(|(lod, level)| {
+            level.parts.iter().enumerate().flat_map(move |(index, part)| {
+                part.entries.iter().map(move |(event, entry)| ((lod, index, event.clone()), entry))
+            })
+        })
+    }
+
+    /// An entry as the model's text gives it.
+    pub(super) fn entry_table(&self, (lod, part, event): &Place) -> &Value {
+        let root = &self.document.value["lods"].nth(lod + 1)["node"];
+        let node = self.slots(*lod, *part).fold(root, |node, slot| node["children"].nth(slot));
+        &node["animations"][event]
+    }
+
+    /// The keys that lead through the lists of children from a level's root to a part.
+    fn slots(&self, lod: usize, part: usize) -> impl Iterator<Item = usize> {
+        let lineage: Vec<usize> = self.lods[lod].lineage(part).collect();
+        lineage.into_iter().rev().skip(1).map(move |part| self.lods[lod].parts[part].slot)
+    }
+
     pub(super) fn events(&self) -> BTreeSet<&str> {
         self.parts().flat_map(|part| part.entries.keys()).map(String::as_str).collect()
     }
@@ -106,10 +131,8 @@ impl Model {
         lod: usize,
         part: usize,
     ) -> &'a mut Value {
-        let lineage: Vec<usize> = self.lods[lod].lineage(part).collect();
-        let root = value.slot("lods").table_mut().list[lod].slot("node");
-        let slots = lineage.iter().rev().skip(1).map(|&part| self.lods[lod].parts[part].slot);
-        slots.fold(root, |node, slot| node.slot("children").nth_mut(slot))
+        let root = value.slot("lods").nth_mut(lod + 1).slot("node");
+        self.slots(lod, part).fold(root, |node, slot| node.slot("children").nth_mut(slot))
     }
 }
 
