@@ -295,7 +295,7 @@ class Sampler:
         self._added = 0
 
     def __iter__(self) -> Iterator[float]:
-        while times := self._wanted():
+        while times := self.wanted():
             self._round, self._added = (
                 {"world": array("f"), "visible": array("B"), "weights": array("f")},
                 0,
@@ -304,16 +304,21 @@ class Sampler:
                 yield time
                 if self._added != count:
                     raise ValueError(f"Sampler.add must be called once for the time {time}")
-            self._builder._call(
-                "add_samples",
-                *(part for values in self._round.values() for part in values.buffer_info()),
-            )
+            self.add_round(**self._round)
 
-    def _wanted(self) -> "array[float]":
+    def wanted(self) -> "array[float]":
+        """The times of the next round, for a host that would rather answer all at once with
+        `add_round`. Empty when the clip is complete.
+        """
         address, length = ctypes.c_void_p(), ctypes.c_size_t()
         with self._builder._held() as builder:
             call("kf_builder_times", builder, address, length)
             return copied(address.value, length.value, "d")
+
+    def add_round(self, world: Numbers, visible: Numbers = None, weights: Numbers = None) -> None:
+        """What `add` takes, for each of the wanted times in turn."""
+        arrays = numbers(world, "f"), numbers(visible, "B"), numbers(weights, "f")
+        self._builder._call("add_samples", *(part for own in arrays for part in own.buffer_info()))
 
     def add(self, world: Numbers, visible: Numbers = None, weights: Numbers = None) -> None:
         """The state at the time last yielded. Node after node: a world matrix, a flag, and its
@@ -335,8 +340,8 @@ class Sampler:
     def add_shape(
         self, node: int, name: str, positions: Numbers, triangles: Numbers, **arrays: Numbers
     ) -> None:
-        """The mesh of a node at the time last yielded, in the arrays of `Builder.add_mesh`. A node
-        that gets one must get one at every time.
+        """The mesh of a node at the time last yielded, or the next of a round, in the arrays of
+        `Builder.add_mesh`. A node that gets one must get one at every time.
 
         A mesh that only moves as a whole becomes motion of its node. Any other keeps its first
         shape, unless the clip has a `shape_rate`: then it gets morph targets, or if its faces

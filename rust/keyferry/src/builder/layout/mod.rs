@@ -45,22 +45,66 @@ pub(super) struct Layout<'a> {
     pub(super) host: &'a Scene,
     /// The host's nodes, then the helpers.
     pub(super) nodes: Vec<Node>,
-    /// Of each of `nodes`: the rest pose, then every sample of every recording if it moves.
+    /// Of each of `nodes`: the rest pose, then if it moves the samples of its tree's recordings.
     locals: Vec<Vec<Local>>,
     /// Of each of the host's nodes: the helper above it, and whether that carries the scale too.
     helpers: Vec<Option<(NodeId, bool)>>,
-    /// The place of the rest pose, then of each recording, in `locals`.
-    runs: Vec<Range<usize>>,
+    /// Of each of `nodes`: the root of its tree in the host.
+    roots: Vec<NodeId>,
+    /// By the root of each tree.
+    runs: Vec<Runs>,
+}
+
+/// The recordings that sample one tree. With a clip for each tree, it rests in all the others.
+#[derive(Clone, Debug)]
+struct Runs {
+    recordings: Vec<usize>,
+    /// The place of the rest pose, then of each of `recordings`, in the lists of the tree's nodes.
+    ranges: Vec<Range<usize>>,
+}
+
+impl Runs {
+    fn of_trees(roots: &[NodeId], recordings: &[Recording]) -> Vec<Self> {
+        let resting = Self { recordings: Vec::new(), ranges: std::iter::once(0..1).collect() };
+        let mut trees = vec![resting; roots.len()];
+        for (index, recording) in recordings.iter().enumerate() {
+            for node in &recording.nodes {
+                let tree = &mut trees[roots[node.0].0];
+                if tree.recordings.last() != Some(&index) {
+                    let start = tree.ranges[tree.recordings.len()].end;
+                    tree.recordings.push(index);
+                    tree.ranges.push(start..start + recording.samples.len());
+                }
+            }
+        }
+        trees
+    }
+
+    fn range_of(&self, recording: usize) -> Option<Range<usize>> {
+        let place = self.recordings.binary_search(&recording).ok()?;
+        Some(self.ranges[place + 1].clone())
+    }
+}
+
+impl Hung {
+    fn new(from: Frame, poses: Poses, world: Vec<DAffine3>, is_parent: bool, all: &[Self]) -> Self {
+        let frames = from.matrices(all);
+        let rigid = |(moment, local): (usize, &Local)| {
+            let Transform { rotation, translation, .. } = local.pose;
+            *at(frames, moment) * DAffine3::from_rotation_translation(rotation, translation)
+        };
+        let unscaled = match is_parent && poses.inner.is_empty() {
+            true => poses.outer.iter().enumerate().map(rigid).collect(),
+            false => Vec::new(),
+        };
+        Self { from, poses, world, unscaled }
+    }
 }
 
 impl<'a> Layout<'a> {
     pub(super) fn new(host: &'a Scene, rests: &[Rest], recordings: &[Recording]) -> Self {
-        let lengths =
-            std::iter::once(1).chain(recordings.iter().map(|recording| recording.samples.len()));
-        let runs: Vec<_> = lengths
-            .scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end))
-            .collect();
-        let (children, pinned) = (host.children(), pinned(host));
+        let (children, pinned, roots) = (host.children(), pinned(host), host.roots());
+        let runs = Runs::of_trees(&roots, recordings);
         let size = recordings.iter().map(|recording| recording.diagonal).fold(0.0, f64::max);
         let drivers: Vec<Vec<Driver<'_>>> =
             recordings.iter().map(|recording| drivers(host, recording)).collect();
@@ -68,33 +112,21 @@ impl<'a> Layout<'a> {
         for (id, rest) in host.node_ids().zip(rests) {
             let above = host[id].parent.map_or(Frame::World, Frame::Node);
             let stated = rest.stated.then_some(host[id].rest);
-            let own_drivers = recordings.iter().zip(drivers.iter().map(|of| &of[id.0]));
-            let world = world_matrices(rest, stated, above.matrices(&hung), own_drivers);
-            let problem = Problem { world: &world, runs: &runs, guess: rest.local, stated, size };
+            let own = &runs[roots[id.0].0];
+            let driven = own.recordings.iter().map(|&at| (&recordings[at], &drivers[at][id.0]));
+            let world = world_matrices(rest, stated, above.matrices(&hung), driven);
+            let problem =
+                Problem { world: &world, runs: &own.ranges, guess: rest.local, stated, size };
             let (from, mut poses) = hang(&problem, above, pinned[id.0], &hung);
             if let Some(stated) = stated.filter(|_| from == above && poses.inner.is_empty()) {
                 poses.outer[0].pose = stated;
             }
-            let frames = from.matrices(&hung);
-            let rigid = |(moment, local): (usize, &Local)| {
-                *at(frames, moment)
-                    * DAffine3::from_rotation_translation(
-                        local.pose.rotation,
-                        local.pose.translation,
-                    )
-            };
-            let is_useful = poses.inner.is_empty() && !children[id.0].is_empty();
-            let unscaled = if is_useful {
-                poses.outer.iter().enumerate().map(rigid).collect()
-            } else {
-                Vec::new()
-            };
-            hung.push(Hung { from, poses, world, unscaled });
+            hung.push(Hung::new(from, poses, world, !children[id.0].is_empty(), &hung));
         }
-        Self::assemble(host, hung, runs)
+        Self::assemble(host, hung, roots, runs)
     }
 
-    fn assemble(host: &'a Scene, hung: Vec<Hung>, runs: Vec<Range<usize>>) -> Self {
+    fn assemble(host: &'a Scene, hung: Vec<Hung>, mut roots: Vec<NodeId>, runs: Vec<Runs>) -> Self {
         let mut needs_helper: Vec<bool> =
             hung.iter().map(|hung| !hung.poses.inner.is_empty()).collect();
         for hung in &hung {
@@ -127,13 +159,14 @@ impl<'a> Layout<'a> {
             };
             locals[index] = outer.iter_mut().enumerate().map(below).collect();
             locals.push(outer);
+            roots.push(roots[index]);
             let parent = nodes[index].parent.replace(helper);
             nodes.push(Node::new(host.label(NodeId(index)), parent));
         }
         for (node, locals) in nodes.iter_mut().zip(&locals) {
             (node.rest, node.matrix) = (locals[0].pose, None);
         }
-        Self { host, nodes, locals, helpers, runs }
+        Self { host, nodes, locals, helpers, roots, runs }
     }
 
     /// The node that carries a property of one of the host's.
@@ -151,12 +184,10 @@ impl<'a> Layout<'a> {
         index: usize,
         recording: &'b Recording,
     ) -> Trajectory<'b> {
-        let run = self.runs[index + 1].clone();
-        Trajectory::new(
-            self,
-            recording,
-            self.locals.iter().map(|all| all.get(run.clone()).unwrap_or(&[])).collect(),
-        )
+        let own = |(all, root): (&'b Vec<Local>, &NodeId)| {
+            self.runs[root.0].range_of(index).and_then(|run| all.get(run)).unwrap_or(&[])
+        };
+        Trajectory::new(self, recording, self.locals.iter().zip(&self.roots).map(own).collect())
     }
 }
 
