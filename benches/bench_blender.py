@@ -1,10 +1,13 @@
-"""16 parts over 241 frames exported to RVGL from Blender, beside Blender's own glTF exporter."""
+"""A machine and a dressed track exported to RVGL from Blender, beside its own glTF exporter."""
 
+import importlib
 import json
 import math
 import os
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,9 @@ from harness import BUILD, ROOT, TOOLS, fastest, ratio, show
 PARTS = 16
 FRAMES = 240
 SCENERY = 2000
+STOCK = {"export_animation_mode": "SCENE"}
+"""In its default mode the stock exporter leaves what follows a path standing still."""
+TRACK = "the dressed track, in CPU time"
 
 
 def run(folder: Path) -> None:
@@ -37,7 +43,11 @@ def run(folder: Path) -> None:
     for scene, (ours, stock) in json.loads((folder / "times.json").read_text()).items():
         show(f"{scene}: export_scene.keyferry_rvgl", f"{ours:.3f} s")
         show(f"{scene}: export_scene.gltf", f"{stock:.3f} s")
-        ratio(f"{scene}: time / the stock exporter's", ours / stock, at_most=1)
+        ratio(
+            f"{scene}: time / the stock exporter's",
+            ours / stock,
+            at_most=0.3 if scene == TRACK else 1,
+        )
 
 
 def add_box(bpy: Any, location: tuple[float, float, float]) -> Any:
@@ -69,6 +79,26 @@ def add_machine(bpy: Any) -> None:
         box.select_set(True)
 
 
+def cpu_seconds(call: Callable[[], object]) -> float:
+    """Of all threads."""
+    start = time.process_time()
+    call()
+    return time.process_time() - start
+
+
+def time_the_track(bpy: Any, folder: Path) -> list[float]:
+    sys.path.insert(0, str(ROOT / "tests/blender"))
+    kit, scenes = importlib.import_module("kit"), importlib.import_module("scenes")
+    kit.clear()
+    scenes.dressed_track(kit)
+    exporters = (
+        lambda: kit.export_track(str(folder / "dressed")),
+        lambda: bpy.ops.export_scene.gltf(filepath=str(folder / "stock.glb"), **STOCK),
+    )
+    rounds = [[cpu_seconds(export) for export in exporters] for _ in range(2)]
+    return [min(own) for own in zip(*rounds, strict=True)]
+
+
 def inside_blender(archive: str, folder: Path) -> None:
     import bpy
 
@@ -90,6 +120,7 @@ def inside_blender(archive: str, folder: Path) -> None:
             add_box(bpy, (place % 50, place // 50, -5))
         rounds = [[fastest(export, runs=1) for export in exporters] for _ in range(5)]
         times[scene] = [min(own) for own in zip(*rounds, strict=True)]
+    times[TRACK] = time_the_track(bpy, folder)
     (folder / "times.json").write_text(json.dumps(times))
 
 

@@ -6,14 +6,14 @@ It holds no conversion logic. Formats and their options come from the library's 
 
 from contextlib import ExitStack
 
-from . import games, library, operators, panels, problems, settings
+from . import games, identity, library, operators, panels, problems, settings, upgrading
 
 _registered = ExitStack()
 
 
 def register() -> None:
     with ExitStack() as stack:
-        for module in (library, problems, settings, operators, panels, games):
+        for module in (library, problems, settings, operators, panels, games, identity, upgrading):
             module.register(stack)
         _registered.push(stack.pop_all())
 

@@ -69,13 +69,40 @@ def all_curves(owner: Any) -> list[Any]:
     return keyed_curves(owner) + list(owner.animation_data.drivers) if owner.animation_data else []
 
 
+def playing_curves(block: Any) -> list[Any]:
+    """The curves of the active action that have an effect."""
+    found = active_curves(block) if hasattr(block, "animation_data") else []
+    return [curve for curve in found if not curve.mute]
+
+
+def drivers_of(block: Any) -> list[Any]:
+    animation = getattr(block, "animation_data", None)
+    return [curve.driver for curve in animation.drivers if not curve.mute] if animation else []
+
+
+def changes(curve: Any) -> bool:
+    """Whether a keyed curve has more than one value."""
+    points = np.empty(2 * len(curve.keyframe_points), np.float32)
+    curve.keyframe_points.foreach_get("co", points)
+    return bool((points[1::2] != points[1:2]).any()) or any(
+        modifier.type != "CYCLES" for modifier in curve.modifiers
+    )
+
+
+def changing(block: Any) -> list[Any]:
+    """The drivers, and the keyed curves with more than one value."""
+    if not getattr(block, "animation_data", None):
+        return []
+    found = [*block.animation_data.drivers, *filter(changes, keyed_curves(block))]
+    return [curve for curve in found if not curve.mute]
+
+
 def animated_blocks(obj: Any) -> list[Any]:
-    """The object and its shape keys, as far as they have animation."""
-    return [
-        block
-        for block in (obj, getattr(obj.data, "shape_keys", None))
-        if block and block.animation_data
-    ]
+    """The object, its shape keys and its materials, as far as they have animation."""
+    blocks = [obj, getattr(obj.data, "shape_keys", None)]
+    for slot in obj.material_slots:
+        blocks += [slot.material, slot.material and slot.material.node_tree]
+    return [block for block in blocks if block and block.animation_data]
 
 
 def key_frames(owner: Any) -> set[float]:

@@ -136,9 +136,10 @@ class Option:
         if choices := self.choices:
             default = default or next((name for name, _, _ in choices if name == "auto"), None)
             blank = [] if default else [_BLANK]
-            return bpy.props.EnumProperty(
-                items=blank + choices, default=default or _UNSET, **common
-            )
+            first = self.wording.first_choices.get(self.name, ())
+            numbered = list(dict.fromkeys([*first, *(name for name, _, _ in blank + choices)]))
+            items = [(*item, numbered.index(item[0])) for item in blank + choices]
+            return bpy.props.EnumProperty(items=items, default=default or _UNSET, **common)
         if kind == "boolean":
             return bpy.props.BoolProperty(default=bool(default), **common)
         if kind not in ("integer", "number"):

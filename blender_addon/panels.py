@@ -13,6 +13,12 @@ from .problems import SEVERITIES, Outcome, Problem, counted, distance_text, last
 from .registration import add_classes
 
 _ICONS = {"error": "CANCEL", "warning": "ERROR", "note": "INFO"}
+_VERDICTS = {
+    "export": ("Not exported", "Exported"),
+    "import": ("Not imported", "Imported"),
+    "open": ("Not opened", "Opened"),
+    "remove": ("Not removed", "Removed"),
+}
 _MOST_LISTED = 100
 _FEW_BUDGETS = 3
 
@@ -109,7 +115,7 @@ def draw_export_settings(
         layout.prop_search(owner, "collection", bpy.data, "collections")
     if with_scope and owner.scope == "SELECTION":
         _draw_selection(layout, context, owner)
-    usual = games.of(target).clip_source(context.scene)
+    usual = settings.clip_source(context.scene, target, owner)
     if owner.is_property_set("clips") or usual == owner.clips:
         layout.prop(owner, "clips")
     else:
@@ -161,8 +167,18 @@ class KEYFERRY_PT_export(Sidebar, bpy.types.Panel):
             text="Export" if getattr(saved, place) else "Export...",
             icon="EXPORT",
         )
+
+
+class KEYFERRY_PT_preview(Sidebar, bpy.types.Panel):
+    bl_label = "Preview"
+    bl_parent_id = "KEYFERRY_PT_export"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        for name in ("preview_look", "preview_place"):
+            self.layout.row().prop(context.scene.keyferry, name, expand=True)
         if ghost := preview.ghost_in(context.scene):
-            layout.prop(ghost, "location", index=0, text="Ghost Offset")
+            self.form().prop(ghost, "location", text="Ghost Offset")
 
 
 class KEYFERRY_PT_options(Sidebar, bpy.types.Panel):
@@ -201,7 +217,7 @@ class KEYFERRY_PT_budgets(Sidebar, bpy.types.Panel):
             # A character's two dozen clips would push the problems off the screen.
             row, shows_all = self.layout.row(), context.scene.keyferry.all_budgets
             row.label(
-                text=counted(len(clips), "clip")
+                text=counted(len(clips), "animation")
                 if shows_all
                 else f"Fullest {_FEW_BUDGETS} of {len(clips)}"
             )
@@ -215,8 +231,7 @@ class KEYFERRY_PT_budgets(Sidebar, bpy.types.Panel):
                 text=f"{clip['name']}, {clip['duration']:.4g} s", icon="ACTION", translate=False
             )
             for budget in clip["budgets"]:
-                text = f"{sentence(budget['name'])}: {budget['used']} of {budget['limit']}"
-                column.progress(factor=min(budget["used"] / (budget["limit"] or 1), 1), text=text)
+                draw_budget(column, budget)
             if not clip["budgets"]:
                 column.label(text=counted(clip["keys_out"], "key"))
             error, allowed = clip["max_error"], clip["tolerance"]
@@ -224,6 +239,11 @@ class KEYFERRY_PT_budgets(Sidebar, bpy.types.Panel):
                 f" of {distance_text(allowed)}" if allowed else ""
             )
             column.progress(factor=min(error / allowed, 1) if allowed else 0, text=text)
+
+
+def draw_budget(layout: Any, budget: dict[str, Any]) -> None:
+    text = f"{sentence(budget['name'])}: {budget['used']} of {budget['limit']}"
+    layout.progress(factor=min(budget["used"] / (budget["limit"] or 1), 1), text=text)
 
 
 def _fullness(clip: dict[str, Any]) -> float:
@@ -260,10 +280,7 @@ def _summary(outcome: Outcome) -> str:
     counts = (
         ", ".join(counted(count, severity) for severity, count in found if count) or "no problems"
     )
-    failed = {"export": "Not exported", "import": "Not imported"}.get(
-        outcome.action, "Cannot export"
-    )
-    passed = {"export": "Exported", "import": "Imported"}.get(outcome.action, "Ready to export")
+    failed, passed = _VERDICTS.get(outcome.action, ("Cannot export", "Ready to export"))
     return f"{failed if outcome.with_severity('error') else passed}: {counts}"
 
 
@@ -294,5 +311,10 @@ def _draw_problem(box: Any, context: Any, index: int, problem: Problem) -> None:
 
 def register(stack: ExitStack) -> None:
     add_classes(
-        stack, KEYFERRY_PT_export, KEYFERRY_PT_options, KEYFERRY_PT_budgets, KEYFERRY_PT_problems
+        stack,
+        KEYFERRY_PT_export,
+        KEYFERRY_PT_preview,
+        KEYFERRY_PT_options,
+        KEYFERRY_PT_budgets,
+        KEYFERRY_PT_problems,
     )

@@ -1,7 +1,6 @@
 """What the last export, check or import found, kept for the sidebar and for scripts."""
 
 import json
-import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
@@ -21,6 +20,10 @@ class Refusal(Exception):
     """The work cannot start. The text is for the artist."""
 
 
+class NothingToExport(Refusal):
+    """No object is within the export's scope."""
+
+
 @dataclass
 class Problem:
     code: str
@@ -34,6 +37,8 @@ class Problem:
     frame: float | None = None
     distance: float | None = None
     """The size of the error, in metres."""
+    advice: dict[str, str] = field(default_factory=dict)
+    """The options that would help, and their values."""
 
     @staticmethod
     def of(diagnostic: keyferry.Diagnostic, wording: Wording) -> "Problem":
@@ -46,10 +51,16 @@ class Problem:
             diagnostic.code,
             diagnostic.severity,
             message,
-            wording.of(diagnostic.help),
+            wording.help(diagnostic),
             clip=diagnostic.clip,
             distance=diagnostic.distance,
+            advice={way.option: way.value or "" for way in diagnostic.advice if way.option},
         )
+
+    @property
+    def with_room(self) -> float:
+        """A tolerance above its distance, since the next fit takes another path."""
+        return float(f"{1.5 * (self.distance or 0):.2g}")
 
     def __str__(self) -> str:
         return ". ".join(sentence(part) for part in (self.message, self.help) if part)
@@ -77,7 +88,7 @@ class Outcome:
     """The result of one action, as `WindowManager.keyferry_report` holds it in JSON."""
 
     action: str
-    """`export`, `check`, `preview` or `import`."""
+    """`export`, `check`, `preview`, `import`, `open` or `remove`."""
     format: str
     problems: list[Problem] = field(default_factory=list)
     clips: list[dict[str, Any]] = field(default_factory=list)
@@ -108,7 +119,8 @@ def _parsed(text: str) -> Outcome:
 
 def sentence(text: str) -> str:
     """With a capital, unless it opens with the name of a file or an event."""
-    return text if re.match(r"\w*[._]\w", text) else text[:1].upper() + text[1:]
+    first = text.partition(" ")[0].rstrip(".")
+    return text if "." in first or "_" in first else text[:1].upper() + text[1:]
 
 
 def counted(count: int, noun: str) -> str:

@@ -20,6 +20,10 @@ HIDDEN = "keyferry_hidden"
 """Whether a pose bone is hidden in its game. Blender has no switch for that which takes keys."""
 PREVIEW = "keyferry_preview"
 """Marks everything that the preview made."""
+BACKDROP = "keyferry_backdrop"
+"""Marks everything that shows a game's level around the artist's work."""
+OCCLUSION = "Occlusion"
+"""The name of the image node that holds a material's occlusion, for which shaders have no input."""
 UNLIT = "keyferry_unlit"
 """Marks an imported material that ignores light in its game."""
 _CLIP = "keyferry_clip"
@@ -38,20 +42,19 @@ def _read(owner: Any, key: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def previewed(scene: Any) -> set[Any]:
-    """The objects of the preview's ghost."""
-    return {
-        obj
-        for collection in scene.collection.children
-        if PREVIEW in collection
-        for obj in collection.objects
-    }
+def is_scenery(obj: Any) -> bool:
+    """Whether it is part of the ghost or the backdrop, which must have no say in an export."""
+    return PREVIEW in obj or BACKDROP in obj
 
 
 def own_objects(scene: Any) -> list[Any]:
-    """The scene's objects without the ghost, which must have no say in an export."""
-    ghost = previewed(scene)
-    return [obj for obj in scene.objects if obj not in ghost]
+    return [obj for obj in scene.objects if not is_scenery(obj)]
+
+
+def entry(extras: Extras, key: str) -> dict[str, Any]:
+    """A copy of one game's part of some extras."""
+    found = extras.get(key)
+    return dict(found) if isinstance(found, dict) else {}
 
 
 def extras_of(owner: Any) -> Extras:

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
-from . import games, options
+from . import games, identity, options, upgrading
 from .library import Format, formats
 from .options import PATH_FLAGS
 from .problems import Refusal
@@ -24,20 +24,47 @@ _SCOPES = [
     ("SCENE", "Whole Scene", "Every object, moving or not"),
 ]
 _SCOPE = {"name": "Objects", "description": "Which objects to export", "items": _SCOPES}
+# A .blend stores the numbers.
 _CLIP_SOURCES = [
-    ("SCENE", "Scene Range", "One animation: what plays from the scene's first frame to its last"),
-    ("ACTIONS", "Actions", "One animation for each action of the objects"),
     (
-        "NLA",
-        "NLA Tracks",
-        "One animation for each track name; tracks of the same name play together",
+        "OBJECTS",
+        "Each Object",
+        "One animation for each tree of objects, as long as its own loop",
+        4,
     ),
-    ("MARKERS", "Markers", "One animation from each timeline marker to the next"),
+    (
+        "SCENE",
+        "Scene Range",
+        "One animation: what plays from the scene's first frame to its last",
+        0,
+    ),
+    ("ACTIONS", "Actions", "One animation for each action of the objects", 1),
+    ("NLA", "NLA Tracks", "One animation for each track name; namesakes play together", 2),
+    ("MARKERS", "Markers", "One animation from each timeline marker to the next", 3),
 ]
 _TOLERANCE = (
-    "How far, in metres, any point may stray from your animation. Larger needs fewer keyframes. "
-    "0 chooses a thousandth of the model's size"
+    "How far, in metres, any point may stray from your animation. Larger needs fewer keyframes"
 )
+_LOOKS = [
+    ("GHOST", "Ghost", "Blue and see-through, to compare the motion"),
+    ("GAME", "Game Look", "With the exported colours, shading and textures"),
+]
+_PLACES = [
+    ("BESIDE", "Beside", "Next to the active object, within view"),
+    ("IN_PLACE", "In Place", "Where it will stand in the game, over your own objects"),
+]
+
+
+def _tolerance(automatic: str, flags: set[str]) -> Any:
+    return FloatProperty(
+        name="Tolerance (m)",
+        description=f"{_TOLERANCE}. {automatic}",
+        min=0,
+        soft_max=1,
+        step=0.1,
+        precision=4,
+        options=flags,
+    )
 
 
 def destination_property(target: Format) -> str:
@@ -58,17 +85,10 @@ def export_properties(
             name="Animation",
             description="Where the animations come from",
             items=_CLIP_SOURCES,
+            default="SCENE",
             options=flags,
         ),
-        "tolerance": FloatProperty(
-            name="Tolerance (m)",
-            description=_TOLERANCE,
-            min=0,
-            soft_max=1,
-            step=0.1,
-            precision=4,
-            options=flags,
-        ),
+        "tolerance": _tolerance("0 suits each part's size and travel", flags),
     }
     for option in write_options(target):
         made |= option.properties(flags, can_browse)
@@ -90,9 +110,12 @@ def _options(owner: Format, schemas: dict[str, Any]) -> list[options.Option]:
 
 
 def clip_source(scene: Any, target: Format, owner: Any) -> str:
-    return str(
-        owner.clips if owner.is_property_set("clips") else games.of(target).clip_source(scene)
-    )
+    """`owner` is the sidebar's settings, or an operator's."""
+    if owner.is_property_set("clips"):
+        return str(owner.clips)
+    game = games.of(target)
+    is_sidebar = owner == saved(scene, target)
+    return game.clip_source(scene) if is_sidebar else game.script_clip_source(scene)
 
 
 def saved(scene: Any, target: Format) -> Any:
@@ -130,6 +153,8 @@ class Request:
     def of(
         context: Any, target: Format, owner: Any, destination: str, selection: list[str]
     ) -> "Request":
+        if upgrading.is_older(context.scene):
+            upgrading.upgrade(context.scene)
         return Request(
             target,
             _resolved(destination, target) if destination else "",
@@ -149,7 +174,10 @@ class Request:
         if settings.scope == "SELECTION" and not remembered_selection(settings):
             remember_selection(context, settings)
         destination = getattr(settings, destination_property(target))
-        return Request.of(context, target, settings, destination, remembered_selection(settings))
+        names = identity.present_names(context.scene, remembered_selection(settings))
+        if names != remembered_selection(settings):
+            settings.selection = json.dumps(names)
+        return Request.of(context, target, settings, destination, names)
 
 
 def _resolved(destination: str, target: Format) -> str:
@@ -167,6 +195,10 @@ def _scope_changed(settings: Any, context: Any) -> None:
     remember_selection(context, settings)
 
 
+def _folder_changed(settings: Any, _context: Any) -> None:
+    upgrading.mark_current(settings.id_data)
+
+
 def _saved_group(target: Format) -> type:
     place = {
         "name": "Folder" if target.main_file else "File",
@@ -175,8 +207,9 @@ def _saved_group(target: Format) -> type:
         else "The file to write",
         "subtype": "DIR_PATH" if target.main_file else "FILE_PATH",
     }
+    changed = _folder_changed if target.name == "rvgl" else lambda _settings, _context: None
     properties = export_properties(target, set(), "MOVING", can_browse=True) | {
-        destination_property(target): StringProperty(**place, options=PATH_FLAGS),
+        destination_property(target): StringProperty(**place, options=PATH_FLAGS, update=changed),
         "scope": EnumProperty(**_SCOPE, options=set(), update=_scope_changed),
         "selection": StringProperty(options={"HIDDEN"}),
     }
@@ -194,6 +227,11 @@ def _format_items() -> list[tuple[str, str, str, int]]:
     return [(name, target.title, "", number[name]) for name, target in formats().items()]
 
 
+def _id_properties() -> dict[str, Any]:
+    """The id, and the name that its owner had when it was stored, which a duplicate has not."""
+    return {name: StringProperty(options={"HIDDEN"}) for name in ("id", "id_owner")}
+
+
 def _scene_group() -> type:
     default = "rvgl" if "rvgl" in formats() else next(iter(formats()))
     properties = {
@@ -205,16 +243,20 @@ def _scene_group() -> type:
         ),
         "clip_name": StringProperty(
             name="Name",
-            description="What the scene's animation is called in the export. Exporting under "
-            "the same name "
-            "replaces the earlier export. Empty takes the name of the first object that moves",
+            description="What the scene's animation is called in the export. Empty takes the name "
+            "of the first object that moves",
         ),
         "all_budgets": BoolProperty(
             name="Show All",
             description="List every animation, not only those nearest to a limit",
             options=set(),
         ),
+        "preview_look": EnumProperty(name="Preview", items=_LOOKS, options=set()),
+        "preview_place": EnumProperty(name="Place", items=_PLACES, options=set()),
         "export_name": StringProperty(options={"HIDDEN"}),
+        "former_name": StringProperty(options={"HIDDEN"}),
+        "version": IntProperty(options={"HIDDEN"}),
+        **_id_properties(),
     }
     return type("KeyferryScene", (bpy.types.PropertyGroup,), {"__annotations__": properties})
 
@@ -224,19 +266,45 @@ def _own_clip_changed(settings: Any, context: Any) -> None:
         settings.frame_start = context.scene.frame_start
 
 
+def _frame_switch(name: str, label: str, description: str) -> Any:
+    """It stores nothing, and shows whether the frame `name` is set."""
+
+    def put(settings: Any, is_on: bool) -> None:
+        if not is_on:
+            settings.property_unset(name)
+        elif not settings.is_property_set(name):
+            setattr(settings, name, getattr(bpy.context.scene, name))
+
+    return BoolProperty(
+        name=label,
+        description=description,
+        options=set(),
+        get=lambda settings: settings.is_property_set(name),
+        set=put,
+    )
+
+
 class KeyferryObject(bpy.types.PropertyGroup):
     __annotations__ = {
         "own_clip": BoolProperty(
             name="Separate Animation",
-            description="Export this object and its children as an animation of their own, "
-            "which ends at "
-            "their last key, apart from the rest of the scene",
+            description="Export this object and its children as an animation of their own, as "
+            "long as their own loop, apart from the rest of the scene",
             options=set(),
             update=_own_clip_changed,
         ),
         "frame_start": IntProperty(
             name="Start", description="The first frame of this animation", options=set()
         ),
+        "frame_end": IntProperty(
+            name="End", description="The last frame of this animation", options=set()
+        ),
+        "use_start": _frame_switch("frame_start", "Start", "Otherwise it starts with the scene"),
+        "use_end": _frame_switch(
+            "frame_end", "End", "Otherwise it ends at its last key, or where it repeats"
+        ),
+        "tolerance": _tolerance("0 takes the export's", set()),
+        **_id_properties(),
     }
 
 

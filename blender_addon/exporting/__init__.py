@@ -1,61 +1,81 @@
 """Samples the scene for the library's builder, and has the library write it."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import bpy
-import numpy as np
 
-from .. import games, records
+from .. import games
+from ..identity import Ids
 from ..library import keyferry
 from ..problems import Outcome, Problem, counted
 from ..settings import Request
-from ..timebase import Timebase, metres_per_unit
+from ..timebase import Timebase
+from ..wording import in_frames
+from ..work import Progress, Steps, in_background
 from . import losses
-from .clips import Clip, blocks_of, clips_of, key_frames, playing
-from .meshes import Meshes
+from .clips import Clip, blocks_of, clips_of
 from .parts import Part, parts_of
-from .playback import Playback, Watch, frame_preserved, needs_own_scene
-from .scope import Movers, objects_in, root_of, still_meshes
+from .sampling import SAMPLING_DONE, Sampling
+from .scope import Movers, armature_of, objects_in, root_of, still_meshes
 
 
 class Export:
     """One export of a scene. It leaves the frame, the selection and the data as it found them."""
 
     def __init__(self, context: Any, request: Request) -> None:
-        self._context, self._scene, self.request = context, context.scene, request
+        self.scene, self.request = context.scene, request
         self._game = games.of(request.target)
-        movers = Movers()
-        self.objects = objects_in(self._scene, request, movers)
-        self._parts = parts_of(self.objects, movers)
+        self._movers = Movers()
+        self.objects = objects_in(self.scene, request, self._movers)
+        self._parts = parts_of(self.objects, self._movers)
         if bpy.app.handlers.frame_change_pre or bpy.app.handlers.frame_change_post:
             # A script that runs on every frame can move anything.
             for part in self._parts:
                 part.may_move = True
-        self.clips = self._game.export_clips(
-            self._scene, clips_of(self._scene, self._parts, request.clips)
-        )
-        self._in_own_scene = needs_own_scene(self._scene)
-        self._problems = list(self._game.check(self._scene, self.objects))
+        for part in self._parts:
+            part.turn = None if part.bone else self._game.turn_of(part.object)
+        self.ids = Ids(self.scene)
+        self.problems: list[Problem] = []
+        self.clips = clips_of(self.scene, self._parts, request.clips, self._movers.dependencies)
+        for clip in self.clips:
+            clip.shape_rate = self._game.shape_rate(request, clip)
+        self.clips = self._game.export_clips(self, self.clips)
+        self._choose_reshaped_parts()
+        self.problems += self._game.check(self)
         if request.clips == "NLA":
-            self._problems += losses.of_loose_actions(blocks_of(self._parts))
-        is_partial = self._game.is_whole_model and request.scope == "MOVING"
-        if is_partial and (still := still_meshes(self._scene, self.objects)):
+            self.problems += losses.of_loose_actions(blocks_of(self._parts))
+        if self._game.is_whole_model and request.scope == "MOVING":
+            self._warn_of_still_objects()
+
+    def _choose_reshaped_parts(self) -> None:
+        """Taking a mesh shape by shape costs it its skin and its shape keys, which is worth it
+        only where the game has neither.
+        """
+        flipped = {part for clip in self.clips if clip.shape_rate for part in clip.parts}
+        for part in self._parts:
+            if not part.bone and self._movers.changes_shape(part.object):
+                is_rigged = armature_of(part.object) or part.shape_keys
+                if not is_rigged or (part in flipped and not self._game.has_skins):
+                    part.is_reshaped, part.shape_keys = True, None
+                else:
+                    part.loses_shapes = True
+
+    def _warn_of_still_objects(self) -> None:
+        if still := still_meshes(self.scene, self.objects):
             others = f" and {counted(len(still) - 1, 'other object')}" if still[1:] else ""
             message = f'What Moves leaves out "{still[0].name}"{others}'
             help_text = "if the model has parts that stand still, set Objects to Whole Scene"
-            self._problems.append(
+            self.problems.append(
                 Problem("still-objects", "warning", message, help_text, still[0].name)
             )
 
     @property
     def name(self) -> str:
-        """What marks this export in a game's files, so that the next one replaces it."""
+        """What this export is called in a game's files."""
         return str(
-            self._scene.keyferry.export_name
+            self.scene.keyferry.export_name
             or Path(bpy.data.filepath).stem
             or root_of(self.objects[0]).name
         )
@@ -72,36 +92,52 @@ class Export:
         self._game.furnish(scratch, self.request.destination)
         return str(scratch)
 
-    def write(self, action: str, destination: str) -> Outcome:
+    def write(self, action: str, destination: str) -> Steps[Outcome]:
         """Exports to `destination`. The action `check` does all of that but the writing."""
         options = dict(self.request.options)
-        self._game.export_options(self._scene, options)
+        self._game.export_options(self, options)
+        dependencies = self._movers.dependencies
+        sampling = Sampling(
+            self.scene, self.request, self._parts, self.clips, dependencies, self.problems
+        )
         diagnostics: list[keyferry.Diagnostic] = []
-        with _progress(self._context):
-            try:
-                with self._build() as scene:
-                    diagnostics += scene.report.diagnostics
-                    report = scene.write(
-                        destination,
-                        to=self.request.target.name,
-                        name=self.name,
-                        tolerance=self.request.tolerance,
-                        dry_run=action == "check"
-                        or any(problem.severity == "error" for problem in self._problems),
-                        options=options,
-                    )
-            except keyferry.Error as error:
-                report = error.report
-        problems = self._problems + [
-            self._placed(diagnostic) for diagnostic in diagnostics + list(report.diagnostics)
-        ]
-        clips = [asdict(clip) for clip in report.clips]
-        return Outcome(
+        try:
+            with (yield from sampling.build()) as scene:
+                diagnostics += scene.report.diagnostics
+                report = yield from self._write(scene, action, destination, options)
+        except keyferry.Error as error:
+            report = error.report
+        diagnostics += report.diagnostics
+        outcome = Outcome(
             action,
             self.request.target.name,
-            problems,
-            clips,
+            self.problems + [self._placed(diagnostic) for diagnostic in diagnostics],
+            [asdict(clip) for clip in report.clips],
             [str(path) for path in report.outputs],
+        )
+        if action == "export" and not outcome.with_severity("error"):
+            self._game.exported(self)
+        return outcome
+
+    def _write(
+        self, scene: keyferry.Scene, action: str, destination: str, options: dict[str, Any]
+    ) -> Steps[keyferry.Report]:
+        has_failed = any(problem.severity == "error" for problem in self.problems)
+        settings = {
+            "to": self.request.target.name,
+            "name": self.name,
+            "tolerance": self.request.tolerance,
+            "dry_run": action == "check" or has_failed,
+            "options": options,
+        }
+        progress = Progress(SAMPLING_DONE + 0.05, "Fitting and measuring")
+        yield progress
+        return (
+            yield from in_background(
+                lambda go_on: scene.write(destination, progress=go_on, **settings),
+                progress,
+                is_final=action == "export",
+            )
         )
 
     def clips_called(self, name: str | None) -> list[Clip]:
@@ -119,143 +155,23 @@ class Export:
             diagnostic if self.request.destination else replace(diagnostic, location=None),
             self._game.wording,
         )
-        clips = self.clips_called(diagnostic.clip) or self.clips
-        candidates = (
-            (clip, part) for clip in clips for part in clip.parts if part.name == diagnostic.object
-        )
-        clip, part = next(candidates, (clips[0] if clips else None, None))
+        clip, part = self._place_of(diagnostic)
         if part:
-            problem.object, problem.bone = part.in_scene.name, None if part.instancer else part.bone
+            problem.object = part.in_scene.name
+            problem.bone = None if part.instancer else part.bone
         elif clip and clip.root and diagnostic.clip:
             problem.object = clip.root.name
-        if clip and diagnostic.time is not None:
-            problem.frame = Timebase.of(self._scene, clip.start).frame(diagnostic.time)
+        if clip:
+            timebase = Timebase.of(self.scene, clip.start)
+            if diagnostic.time is not None:
+                problem.frame = timebase.frame(diagnostic.time)
+            is_named = self.request.clips not in ("SCENE", "OBJECTS")
+            problem.message = in_frames(problem.message, timebase, None if is_named else clip.name)
         return problem
 
-    def _build(self) -> keyferry.Scene:
-        with ExitStack() as stack:
-            if self._in_own_scene:
-                stack.enter_context(frame_preserved(self._scene))
-            builder = keyferry.Builder(
-                up="z", unit=metres_per_unit(self._scene), tolerance=self.request.tolerance
-            )
-            stack.enter_context(builder)
-            with playing(None, self.clips), Playback(self._scene, self._in_own_scene) as playback:
-                meshes = self._add_parts(builder, playback)
-            for number, clip in enumerate(self.clips):
-                with (
-                    playing(clip, self.clips),
-                    Playback(self._scene, self._in_own_scene) as playback,
-                ):
-                    self._add_clip(builder, playback, meshes, clip, number)
-            return builder.finish()
-
-    def _add_parts(self, builder: keyferry.Builder, playback: Playback) -> Meshes:
-        scene = self._scene
-        watch, meshes = (
-            Watch(playback, self._parts),
-            Meshes(builder, playback, self._parts, self._problems),
+    def _place_of(self, diagnostic: keyferry.Diagnostic) -> tuple[Clip | None, Part | None]:
+        clips = self.clips_called(diagnostic.clip) or self.clips
+        found = (
+            (clip, part) for clip in clips for part in clip.parts if part.name == diagnostic.object
         )
-        timebases: dict[Part, dict[str, Timebase]] = {}
-        for clip in self.clips:
-            timebase = Timebase.of(scene, clip.start)
-            for part in clip.parts:
-                timebases.setdefault(part, {})[clip.name] = timebase
-        playback.simulate_until(scene.frame_start)
-        playback.go_to(scene.frame_start)
-        world, visible, all_weights = watch.world(), watch.visible(), watch.weights()
-        weights = [] if all_weights is None else all_weights.tolist()
-        for part in self._parts:
-            extras = records.extras_of(part.owner)
-            for game in games.every():
-                game.export_node(
-                    part.owner, extras, timebases.get(part) or {"": Timebase.of(scene)}
-                )
-            mesh = meshes.mesh(part)
-            count = len(part.shape_keys.key_blocks) - 1 if part.shape_keys else 0
-            own_weights, weights = weights[:count], weights[count:]
-            if mesh is None:
-                part.shape_keys, own_weights = None, []
-            builder.add_node(
-                part.name,
-                parent=part.parent.index if part.parent else None,
-                world=world[part.index],
-                visible=bool(visible[part.index]),
-                mesh=mesh,
-                skin=meshes.skin(part),
-                weights=own_weights,
-                extras=extras,
-            )
-        # Odd shares of the range, at which a wave is unlikely to repeat its first shape.
-        length = scene.frame_end - scene.frame_start
-        meshes.warn_of_lost_geometry(
-            [round(scene.frame_start + share * length) for share in (0.382, 0.764)]
-        )
-        return meshes
-
-    def _add_clip(
-        self, builder: keyferry.Builder, playback: Playback, meshes: Meshes, clip: Clip, number: int
-    ) -> None:
-        timebase = Timebase.of(self._scene, clip.start)
-        parts = [part for part in clip.parts if self._is_sampled(part)]
-        keys = {
-            timebase.seconds(frame): frame
-            for frame in key_frames(parts)
-            if clip.start <= frame <= clip.end
-        }
-        seconds = timebase.seconds(clip.end) if clip.seconds is None else clip.seconds
-        sampler = builder.add_sampled_clip(
-            clip.name,
-            seconds,
-            nodes=[part.index for part in parts],
-            hints=sorted(keys),
-            fps=timebase.fps,
-            extras=clip.extras,
-        )
-        # Times come back in single precision, and a hair before a stepped key is the wrong side of
-        # it.
-        exact = {
-            float(np.float32(time)): frame for time, frame in (keys | {seconds: clip.end}).items()
-        }
-        watch, watched = Watch(playback, parts), {part.object for part in parts}
-        playback.simulate_until(clip.end)
-        for count, time in enumerate(sampler):
-            playback.go_to(
-                exact[time]
-                if time in exact
-                else min(_snapped(timebase.frame(time), timebase), clip.end)
-            )
-            sampler.add(watch.world(), watch.visible(), watch.weights())
-            meshes.warn_of_slipping_skins(playback, watched)
-            if count % 64 == 0:
-                self._context.window_manager.progress_update(
-                    (number + time / (seconds or 1)) / len(self.clips)
-                )
-
-    def _is_sampled(self, part: Part) -> bool:
-        """Listing a still tree's root ties the tree to the clip; otherwise it would join every
-        separate one.
-        """
-        return part.may_move or (
-            not part.parent and any(clip.root for clip in self.clips) and _has_body(part)
-        )
-
-
-def _has_body(root: Part) -> bool:
-    return bool(
-        root.object.keyferry_tree.own_clip or root.object.type != "EMPTY" or root.object.children
-    )
-
-
-def _snapped(frame: float, timebase: Timebase) -> float:
-    whole = round(frame)
-    return whole if abs(frame - whole) <= 1.2e-7 * (frame - timebase.start) else frame
-
-
-@contextmanager
-def _progress(context: Any) -> Iterator[None]:
-    context.window_manager.progress_begin(0, 1)
-    try:
-        yield
-    finally:
-        context.window_manager.progress_end()
+        return next(found, (clips[0] if clips else None, None))

@@ -1,9 +1,10 @@
-"""The clips of an export, from the scene's range, its actions, its NLA tracks or its markers."""
+"""The clips of an export: from each tree, the scene's range, actions, NLA tracks or markers."""
 
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import bpy
@@ -12,9 +13,12 @@ import numpy as np
 from .. import curves, records
 from ..problems import Refusal
 from ..records import ClipRecord, Extras
-from ..timebase import END_MARKER, LAST_FRAME, Timebase, last_whole_frame
+from ..timebase import END_MARKER, LAST_FRAME, Timebase, last_whole_frame, typed
+from .dependencies import Dependencies
+from .loops import Loop, loop_of
 from .parts import Part
-from .scope import root_of
+from .playback import selection_preserved
+from .scope import has_own_clip, root_of, tree_of
 
 _STASH = "[Action Stash]"
 
@@ -32,6 +36,14 @@ class Clip:
     """The exact length of an imported clip; frames have too few digits for it."""
     root: Any = None
     """The object at the top of a separate animation."""
+    tolerance: float | None = None
+    """In place of the export's."""
+    may_repeat_sooner: bool = False
+    """The library may cut it to a shorter loop."""
+    wraps_at: float | None = None
+    """Past this frame, it plays those just before its start."""
+    shape_rate: float = 0.0
+    """Still meshes a second for those that change; at 0 only rigid change is carried."""
     actions: list[tuple[Any, Any, Any]] = field(default_factory=list)
     """What plays instead of the timeline: a data block, its action, and the action's slot."""
     tracks: list[Any] = field(default_factory=list)
@@ -50,14 +62,14 @@ class Clip:
         return self
 
 
-def clips_of(scene: Any, parts: list[Part], source: str) -> list[Clip]:
+def clips_of(scene: Any, parts: list[Part], source: str, dependencies: Dependencies) -> list[Clip]:
     find: Callable[[Any, list[Part]], list[Clip]]
+    by_trees = partial(_from_trees, source=source, dependencies=dependencies)
     find, missing = {
-        "SCENE": (_from_scene, ""),
         "ACTIONS": (_from_actions, "actions"),
         "NLA": (_from_tracks, "NLA tracks"),
         "MARKERS": (_from_markers, "timeline markers"),
-    }[source]
+    }.get(source, (by_trees, "objects"))
     clips = find(scene, parts)
     if not clips and any(part.may_move for part in parts):
         raise Refusal(
@@ -72,7 +84,7 @@ def clips_of(scene: Any, parts: list[Part], source: str) -> list[Clip]:
 
 
 def blocks_of(parts: list[Part]) -> list[Any]:
-    """The objects and shape keys among these parts that have animation."""
+    """The objects, shape keys and materials of these parts that have animation."""
     objects = dict.fromkeys(part.object for part in parts if part.may_move)
     return list(dict.fromkeys(block for obj in objects for block in curves.animated_blocks(obj)))
 
@@ -81,13 +93,20 @@ def key_frames(parts: list[Part]) -> set[float]:
     return set().union(*map(curves.key_frames, blocks_of(parts)))
 
 
-def _from_scene(scene: Any, parts: list[Part]) -> list[Clip]:
+def _from_trees(
+    scene: Any, parts: list[Part], source: str, dependencies: Dependencies
+) -> list[Clip]:
+    """A clip for each tree that has its own, and one of the scene's range for the rest."""
     trees: dict[Any, list[Part]] = {}
     for part in parts:
-        root = root_of(part.in_scene)
-        trees.setdefault(root if root.keyferry_tree.own_clip else None, []).append(part)
+        root = tree_of(part.in_scene)
+        is_loose = root.type == "EMPTY" and not (root.children or root.instance_collection)
+        is_own = root.keyferry_tree.own_clip or (
+            has_own_clip(root, source) and (part.may_move or not is_loose)
+        )
+        trees.setdefault(root if is_own else None, []).append(part)
     others = trees.pop(None, [])
-    clips = [_separate(scene, root, own) for root, own in trees.items()]
+    clips = [_separate(scene, root, own, dependencies) for root, own in trees.items()]
     # Empties that only stand around, such as trigger boxes, are not worth a clip beside the
     # separate ones.
     if not clips or any(part.object.type != "EMPTY" for part in others):
@@ -95,15 +114,27 @@ def _from_scene(scene: Any, parts: list[Part]) -> list[Clip]:
     return clips
 
 
-def _separate(scene: Any, root: Any, parts: list[Part]) -> Clip:
-    timebase, record = Timebase.of(scene, root.keyferry_tree.frame_start), ClipRecord.of(root)
-    end = max(
-        key_frames(parts), default=timebase.frame(record.seconds) if record else scene.frame_end
+def _separate(scene: Any, root: Any, parts: list[Part], dependencies: Dependencies) -> Clip:
+    settings, record = root.keyferry_tree, ClipRecord.of(root)
+    timebase = Timebase.of(scene, settings.frame_start if settings.use_start else None)
+    end = settings.frame_end if settings.use_end else None
+    if record and end is None:
+        # An import's keys span its clip exactly, and its Cycles modifiers only show the mode.
+        loop = Loop(max(key_frames(parts), default=timebase.frame(record.seconds)))
+    else:
+        blocks = dependencies.behind(part.object for part in parts)
+        loop = loop_of(scene, blocks, timebase.start, end)
+    clip = Clip(
+        record.name if record else records.name_of(root),
+        timebase.start,
+        max(loop.end, timebase.start),
+        parts,
+        root=root,
+        tolerance=typed(settings.tolerance) or None,
+        may_repeat_sooner=loop.is_guess,
+        wraps_at=loop.wraps_at,
     )
-    name = record.name if record else records.name_of(root)
-    return Clip(name, timebase.start, max(end, timebase.start), parts, root=root).restore(
-        record, timebase
-    )
+    return clip.restore(record, timebase)
 
 
 def _scene_range(scene: Any, parts: list[Part]) -> Clip:
@@ -240,6 +271,7 @@ def playing(clip: Clip | None, clips: list[Clip]) -> Iterator[None]:
     """
     with ExitStack() as undo:
         if any(other.actions or other.tracks for other in clips):
+            undo.enter_context(selection_preserved())
             for block in blocks_of([part for other in clips for part in other.parts]):
                 _silence(undo, block, clips)
             for block, action, slot in clip.actions if clip else ():

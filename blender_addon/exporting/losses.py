@@ -5,7 +5,6 @@ from typing import Any
 
 from .. import curves
 from ..problems import Problem
-from .parts import Part
 from .scope import armature_modifier
 
 _PLACING = {
@@ -20,52 +19,10 @@ _PLACING = {
     "ARMATURE",
 }
 """Modifiers whose result on a posed mesh is far from their result at rest, posed."""
-_NO_SHAPE = ("eval_time", "path_duration", '["')
-"""Properties of a curve or a mesh that leave its surface alone."""
 
 
 def not_carried(obj: Any, message: str, help_text: str) -> Problem:
     return Problem("not-carried", "warning", f'"{obj.name}" {message}', help_text, obj.name)
-
-
-def changing(block: Any) -> list[str]:
-    """The paths that are driven, or keyed with more than one value."""
-    if not (block and block.animation_data):
-        return []
-    drivers = [curve.data_path for curve in block.animation_data.drivers if not curve.mute]
-    keyed = (curve for curve in curves.keyed_curves(block) if not curve.mute)
-    return drivers + [
-        curve.data_path
-        for curve in keyed
-        if len({point.co.y for point in curve.keyframe_points}) > 1
-        or any(modifier.type != "CYCLES" for modifier in curve.modifiers)
-    ]
-
-
-def changes_shape(part: Part) -> bool:
-    """Whether keys or drivers reshape it in other ways than by bones and the values of relative
-    shape keys.
-    """
-    obj = part.object
-    paths = changing(getattr(obj.data, "shape_keys", None))
-    return (
-        any(
-            not (part.shape_keys and path.endswith(".value"))
-            for path in paths
-            if not path.startswith('["')
-        )
-        or any(not path.startswith(_NO_SHAPE) for path in changing(obj.data))
-        or (bool(obj.modifiers) and _has_keyed_modifier(obj))
-    )
-
-
-def _has_keyed_modifier(obj: Any) -> bool:
-    # A driver on a modifier is mostly a rig's setting that never changes; playing the scene finds
-    # the others.
-    driven = (
-        {curve.data_path for curve in obj.animation_data.drivers} if obj.animation_data else set()
-    )
-    return any(path.startswith("modifiers[") for path in changing(obj) if path not in driven)
 
 
 def of_skin(obj: Any, armature: Any) -> Iterator[Problem]:

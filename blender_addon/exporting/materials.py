@@ -1,198 +1,253 @@
-"""Hands materials and their images to the builder."""
+"""Hands materials to the builder, and paints meshes with them."""
 
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
-import bpy
 import numpy as np
 
-from .. import games, records
+from .. import curves, games, records
 from ..library import keyferry
 from ..problems import Problem
-from .losses import changing
+from . import baking, shaders
+from .pictures import Pictures, pixels_of
+from .shaders import Look, Picture
+from .surfaces import FaceStyle, Surface, corner_colors, read, render_uv_map
 
-_PASSED_AS_THEY_ARE = {"PNG", "JPEG", "BMP", "TARGA", "TARGA_RAW", "WEBP"}
-_COLOR_INPUTS = {
-    "BSDF_PRINCIPLED": "Base Color",
-    "BSDF_DIFFUSE": "Color",
-    "EMISSION": "Color",
-    "BACKGROUND": "Color",
-}
-_WHITE = (1.0, 1.0, 1.0)
+_CHANNELS = {"Red": 0, "Green": 1, "Blue": 2, "Alpha": 3}
+
+
+@dataclass
+class Paint:
+    """One of the builder's materials, and the UVs that it needs."""
+
+    index: int = -1
+    material: Any = None
+    """The one in Blender, if its keys apply."""
+    look: Look | None = None
+    baked_uvs: Any = None
+    has_own_colors: bool = False
+    """The mesh's colours are part of its pictures."""
 
 
 class Materials:
-    def __init__(self, builder: keyferry.Builder, problems: list[Problem]) -> None:
-        self._builder, self._problems = builder, problems
-        self._materials: dict[Any, int] = {None: -1}
-        self._images: dict[Any, int | None] = {None: None}
+    def __init__(
+        self, builder: keyferry.Builder, game: games.Game, problems: list[Problem]
+    ) -> None:
+        self._builder, self._game, self._problems = builder, game, problems
+        self._pictures = Pictures(builder, problems)
+        self._looks: dict[Any, Look] = {}
+        self._paints: dict[Any, Paint] = {(None, None, None): Paint()}
+        self.used: dict[Any, dict[int, Paint]] = {}
+        """By the object that shows them."""
 
-    def index(self, material: Any, user: Any) -> int:
-        """The builder's number for a material of the object `user`; -1 for an empty slot."""
-        if material not in self._materials:
-            self._materials[material] = self._add(material, user)
-        return self._materials[material]
+    def paint(self, surface: Surface, mesh: Any, slots: list[Any], obj: Any) -> None:
+        """Gives the surface of an object's evaluated mesh its materials, UVs and colours."""
+        slots = slots or [None]
+        in_slots = read(mesh.polygons, "material_index", np.int32).clip(0, len(slots) - 1)
+        styling = self._game.styling(mesh)
+        styles: list[Any] = styling.styles if styling else [None]
+        groups = in_slots * len(styles) + (styling.of_faces if styling else 0)
+        of_triangles = groups[read(mesh.loop_triangles, "polygon_index", np.int32)]
+        of_corners = np.repeat(groups, read(mesh.polygons, "loop_total", np.int32))
 
-    def _add(self, material: Any, user: Any) -> int:
+        if styling and styling.colors is not None:
+            surface.colors = styling.colors
+        elif attributes := mesh.color_attributes:
+            surface.colors = corner_colors(mesh, attributes[max(attributes.render_color_index, 0)])
+        for group in np.unique(groups).tolist():
+            material, style = slots[group // len(styles)], styles[group % len(styles)]
+            paint = self._paint_for(material, style, obj, mesh, groups == group)
+            self.used.setdefault(obj, {})[paint.index] = paint
+            surface.materials[of_triangles == group] = paint.index
+            corners = of_corners == group
+            if (uvs := _uvs(paint, mesh)) is not None:
+                if surface.uvs is None:
+                    surface.uvs = np.zeros((len(of_corners), 2), np.float32)
+                surface.uvs[corners] = uvs[corners] * (1, -1) + (0, 1)
+            if paint.has_own_colors and surface.colors is not None:
+                surface.colors[corners] = 1
+
+    def _paint_for(
+        self, material: Any, style: FaceStyle | None, obj: Any, mesh: Any, faces: Any
+    ) -> Paint:
+        material = None if style and style.is_blank else material
+        if material and material not in self._looks:
+            self._looks[material] = shaders.look_of(material)
+        look = self._looks.get(material)
+        # A baked picture fits one mesh only.
+        key = material, style, obj if look and look.must_bake else None
+        if key not in self._paints:
+            paint = Paint(material=material, look=look)
+            fields = self._fields(paint, obj, mesh, faces) if material else {"extras": {}}
+            name = records.name_of(material) if material else ""
+            if style:
+                name = name or style.name
+                _restyle(fields, style)
+            paint.index = self._builder.add_material(name, **fields)
+            self._paints[key] = paint
+        return self._paints[key]
+
+    def _fields(self, paint: Paint, obj: Any, mesh: Any, faces: Any) -> dict[str, Any]:
+        material, look = paint.material, paint.look
+        assert look
         extras = records.extras_of(material)
         for game in games.every():
             game.export_material(material, extras)
-        if changing(material) or changing(material.node_tree):
-            message = f'the material "{material.name}" has keys or drivers, which are left out'
-            help_text = "to make a part come and go, key its Disable in Renders instead"
-            self._problems.append(Problem("not-carried", "warning", message, help_text, user.name))
-        shader = _shader(material)
-        plain = {
-            "color": tuple(material.diffuse_color),
-            "alpha": "blend" if material.diffuse_color[3] < 1 else "opaque",
+        main, values = look.main_picture, channels_of(look)
+        fields = {
+            "color": values["color"],
+            "texture": self._image(look.color.picture, obj),
+            "metallic": shaders.number(look.input("Metallic"), 0),
+            "roughness": shaders.number(look.input("Roughness"), 1),
+            "alpha": _alpha_mode(material, look),
+            "alpha_cutoff": 0.5 if look.cutoff is None else look.cutoff,
+            "double_sided": not material.use_backface_culling,
+            "unlit": look.is_unlit,
+            "wrap": [main.wrap if main else "repeat"] * 2,
+            "extras": extras,
         }
-        return self._builder.add_material(
-            records.name_of(material),
-            double_sided=not material.use_backface_culling,
-            extras=extras,
-            **self._surface(material, shader, user) if shader else plain,
-        )
+        if look.emission_strength or curves.changing(material.node_tree):
+            fields["emission"] = values["emission"]
+            fields["emission_strength"] = values["emission_strength"][0]
+            fields["emission_texture"] = self._image(look.emission.picture, obj)
+        baked = self._bake(paint, obj, mesh, faces) if look.must_bake else None
+        if baked:
+            fields |= self._baked_fields(f"{obj.name} {material.name}", look, baked)
+        if not baked or baked.keeps_uvs:
+            fields |= self._maps(material, look, obj)
+        elif shaders.picture_at(look.input("Normal")):
+            message = "is baked onto new UVs, which its normal map does not fit"
+            self._warn(material, obj, message, "unwrap the mesh so that no faces overlap")
+        return fields
 
-    def _surface(self, material: Any, shader: Any, user: Any) -> dict[str, Any]:
-        color = shader.inputs[_COLOR_INPUTS[shader.type]]
-        painted = [
-            node
-            for node in _upstream(color)
-            if node.type.startswith("TEX_") and node.type != "TEX_COORD"
-        ]
-        is_mapped = any(node.type == "MAPPING" and _moves(node) for node in _upstream(color))
-        if is_mapped or len(painted) > 1 or any(node.type != "TEX_IMAGE" for node in painted):
-            message = (
-                f'the material "{material.name}" mixes, moves or computes its texture, '
-                "which is lost"
-            )
-            help_text = "bake it to an image, and connect that to Base Color"
-            self._problems.append(Problem("not-carried", "warning", message, help_text, user.name))
-        opacity, alpha, cutoff = _opacity(shader.inputs.get("Alpha"))
-        return {
-            "color": (*_factor(color), opacity),
-            "texture": self._image(_first_image(color), user),
-            "normal_texture": self._image(_first_image(shader.inputs.get("Normal")), user),
-            "metallic": _number(shader.inputs.get("Metallic"), 0.0),
-            "roughness": _number(shader.inputs.get("Roughness"), 1.0),
-            "alpha": alpha,
-            "alpha_cutoff": cutoff,
-            "unlit": shader.type in ("EMISSION", "BACKGROUND") or bool(material.get(records.UNLIT)),
-        }
+    def _warn(self, material: Any, obj: Any, message: str, help_text: str) -> None:
+        message = f'the material "{material.name}" of "{obj.name}" {message}'
+        self._problems.append(Problem("not-carried", "warning", message, help_text, obj.name))
 
-    def _image(self, image: Any, user: Any) -> int | None:
-        if image not in self._images:
-            self._images[image] = self._add_image(image, user)
-        return self._images[image]
+    def _image(self, picture: Picture | None, obj: Any) -> int | None:
+        return self._pictures.index(picture and picture.node.image, obj)
 
-    def _add_image(self, image: Any, user: Any) -> int | None:
-        name = records.name_of(image)
-        if data := _file_content(image):
-            return self._builder.add_image(name, data)
-        width, height = image.size
-        if not width or not height:
-            message = f'the image "{image.name}" is missing, so "{user.name}" goes without it'
-            help_text = "use File > External Data > Find Missing Files"
-            self._problems.append(
-                Problem("unreadable-texture", "warning", message, help_text, user.name)
-            )
+    def _bake(self, paint: Paint, obj: Any, mesh: Any, faces: Any) -> baking.Baked | None:
+        material = paint.material
+        try:
+            baked = baking.bake(obj, mesh, material, faces)
+        except RuntimeError as error:
+            message = f"cannot be baked, so its pattern is lost: {str(error).strip()}"
+            self._warn(material, obj, message, "connect one image to Base Color")
             return None
-        pixels = np.empty((height, width, image.channels), np.float32)
-        image.pixels.foreach_get(pixels.ravel())
-        rgba = np.ones((height, width, 4), np.float32)
-        rgba[..., : max(image.channels, 3)] = pixels[::-1].clip(0, 1)
-        if image.is_float and not image.colorspace_settings.is_data:
-            linear = rgba[..., :3]
-            rgba[..., :3] = np.where(
-                linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055
-            )
-        return self._builder.add_image(
-            name, (rgba * 255).round().astype(np.uint8), width=width, height=height
+        paint.baked_uvs = baked.uvs
+        assert paint.look
+        color = paint.look.color
+        socket = color.socket or shaders.output_of(material).inputs["Surface"]
+        reads_colors = any(
+            node.type in ("VERTEX_COLOR", "ATTRIBUTE") for node in shaders.upstream(socket)
         )
-
-
-def _file_content(image: Any) -> bytes:
-    """The image as its file holds it, unless it was painted on or is in a form that games do not
-    read.
-    """
-    if image.source != "FILE" or image.is_dirty or image.file_format not in _PASSED_AS_THEY_ARE:
-        return b""
-    # Blender knows an image's form only once it has loaded it.
-    if not image.size[0] or image.file_format not in _PASSED_AS_THEY_ARE:
-        return b""
-    if image.packed_file:
-        return bytes(image.packed_file.data)
-    try:
-        return Path(bpy.path.abspath(image.filepath, library=image.library)).read_bytes()
-    except OSError:
-        return b""
-
-
-def _shader(material: Any) -> Any:
-    uses_nodes = bpy.app.version >= (5, 0) or material.use_nodes
-    output = (
-        material.node_tree.get_output_node("ALL") if uses_nodes and material.node_tree else None
-    )
-    shaders = [
-        node
-        for node in _upstream(output and output.inputs["Surface"])
-        if node.type in _COLOR_INPUTS
-    ]
-    return shaders[0] if shaders else None
-
-
-def _upstream(socket: Any) -> list[Any]:
-    """The nodes that feed a socket, nearest first."""
-    nodes = [link.from_node for link in socket.links] if socket else []
-    for node in nodes:
-        feeding = (
-            link.from_node for source in node.inputs for link in source.links if not link.is_muted
+        paint.has_own_colors = color.must_bake and reads_colors
+        side = len(next(iter(baked.pixels.values())))
+        message = (
+            f'the material "{material.name}" of "{obj.name}" is baked to {side} by {side} pixels'
         )
-        nodes += [other for other in dict.fromkeys(feeding) if other not in nodes]
-    return nodes
+        self._problems.append(Problem("baked", "note", message, "", obj.name))
+        return baked
+
+    def _baked_fields(self, name: str, look: Look, baked: baking.Baked) -> dict[str, Any]:
+        fields: dict[str, Any] = {"wrap": ["clamp"] * 2}
+        color, opacity, emission = (baked.pixels.get(layer) for layer in look.layers)
+        if opacity is not None:
+            color = np.full_like(opacity, 255) if color is None else color.copy()
+            color[..., 3] = opacity[..., 0] if look.opacity.factor > 0 else 255 - opacity[..., 0]
+        if color is not None:
+            fields["texture"] = self._pictures.add_pixels(name, color)
+        if emission is not None and emission[..., :3].any():
+            fields["emission_texture"] = self._pictures.add_pixels(f"{name} glow", emission)
+        elif emission is not None:
+            fields["emission"] = (0, 0, 0)
+        return fields
+
+    def _maps(self, material: Any, look: Look, obj: Any) -> dict[str, Any]:
+        nodes = material.node_tree.nodes if look.shader else {}
+        occlusion = getattr(nodes.get(records.OCCLUSION), "image", None)
+        return {
+            "normal_texture": self._image(shaders.picture_at(look.input("Normal")), obj),
+            "specular_texture": self._image(shaders.picture_at(look.input("Specular Tint")), obj),
+            "occlusion_texture": self._pictures.index(occlusion, obj),
+            **self._metal_and_roughness(material, look, obj),
+        }
+
+    def _metal_and_roughness(self, material: Any, look: Look, obj: Any) -> dict[str, Any]:
+        """They share one picture, in which roughness is green and metal is blue."""
+        found = {
+            place: (name.lower(), *channel)
+            for place, name in ((1, "Roughness"), (2, "Metallic"))
+            if (channel := _channel_at(look.input(name)))
+        }
+        if not found:
+            return {}
+        fields: dict[str, Any] = {name: factor for name, _, _, factor in found.values()}
+        images = list({image for _, image, _, _ in found.values()})
+        if len(found) == 2 and len(images) == 1 and all(found[at][2] == at for at in found):
+            return fields | {"metal_roughness_texture": self._pictures.index(images[0], obj)}
+        width, height = np.max([image.size for image in images], axis=0)
+        packed = np.full((height, width, 4), 255, np.uint8)
+        for place, (_, image, channel, _) in found.items():
+            rows = np.arange(height) * image.size[1] // height
+            columns = np.arange(width) * image.size[0] // width
+            packed[..., place] = pixels_of(image)[..., channel][np.ix_(rows, columns)]
+        index = self._pictures.add_pixels(f"{material.name} metal", packed)
+        return fields | {"metal_roughness_texture": index}
 
 
-def _moves(mapping: Any) -> bool:
-    still = {"Location": (0, 0, 0), "Rotation": (0, 0, 0), "Scale": (1, 1, 1)}
-    return any(
-        tuple(socket.default_value) != still[socket.name]
-        for socket in mapping.inputs
-        if socket.name in still
+def channels_of(look: Look) -> dict[str, Any]:
+    """The values that keys can change, but for the offsets of pictures."""
+    emission = np.maximum(look.emission.factor, 0)
+    excess = max(emission.max(), 1)
+    return {
+        "color": np.append(look.color.factor, abs(look.opacity.factor)).clip(0, 1),
+        "emission": emission / excess,
+        "emission_strength": np.array([look.emission_strength * excess]),
+    }
+
+
+def _channel_at(socket: Any) -> tuple[Any, int, float] | None:
+    """The image behind a number, which of its channels it is, and what that is multiplied by."""
+    picture = shaders.picture_at(socket)
+    if not picture or not all(picture.node.image.size):
+        return None
+    fed, factor = shaders.source(socket), 1.0
+    if fed.node.type == "MATH" and fed.node.operation == "MULTIPLY":
+        factor = shaders.number(fed.node.inputs[1], 1)
+        fed = shaders.source(fed.node.inputs[0]) or fed
+    return picture.node.image, _CHANNELS.get(fed.name, 1), factor
+
+
+def _alpha_mode(material: Any, look: Look) -> str:
+    if look.cutoff is not None:
+        return "mask"
+    opacity = look.opacity
+    paths = {socket.path_from_id("default_value") for socket in opacity.constants}
+    fades = any(curve.data_path in paths for curve in curves.changing(material.node_tree)) or any(
+        curves.address(curve) == "diffuse_color[3]" and not look.shader
+        for curve in curves.changing(material)
     )
+    return "blend" if fades or opacity.factor < 1 or shaders.source(opacity.socket) else "opaque"
 
 
-def _first_image(socket: Any) -> Any:
-    return next(
-        (node.image for node in _upstream(socket) if node.type == "TEX_IMAGE" and node.image), None
-    )
+def _restyle(fields: dict[str, Any], style: FaceStyle) -> None:
+    extras = fields["extras"]
+    for game, own in style.extras.items():
+        extras[game] = records.entry(extras, game) | own
+    fields["double_sided"] = style.is_double_sided
+    if style.is_blended:
+        fields["alpha"] = "blend"
 
 
-def _number(socket: Any, otherwise: float) -> float:
-    return float(socket.default_value) if socket and not socket.is_linked else otherwise
-
-
-def _factor(socket: Any) -> tuple[float, ...]:
-    """The constant colour at a socket, or the one that multiplies its texture."""
-    if not socket.is_linked:
-        return tuple(socket.default_value[:3])
-    node = socket.links[0].from_node
-    if node.type == "RGB":
-        return tuple(node.outputs[0].default_value[:3])
-    if node.type in ("MIX", "MIX_RGB") and node.blend_type == "MULTIPLY":
-        factors = [
-            _factor(source) for source in node.inputs if source.enabled and source.type == "RGBA"
-        ]
-        return tuple(np.prod([_WHITE, *factors], axis=0).tolist())
-    return _WHITE
-
-
-def _opacity(socket: Any) -> tuple[float, str, float]:
-    """The constant opacity, what alpha means, and the cutoff of a mask."""
-    if not socket or not socket.is_linked:
-        opacity = _number(socket, 1.0)
-        return opacity, "blend" if opacity < 1 else "opaque", 0.5
-    operations = {node.operation: node for node in _upstream(socket) if node.type == "MATH"}
-    opacity = _number(operations["MULTIPLY"].inputs[1], 1.0) if "MULTIPLY" in operations else 1.0
-    if test := operations.get("GREATER_THAN") or operations.get("LESS_THAN"):
-        return opacity, "mask", _number(test.inputs[1], 0.5)
-    return opacity, "mask" if "ROUND" in operations else "blend", 0.5
+def _uvs(paint: Paint, mesh: Any) -> Any:
+    """Of all corners, where this paint looks its pictures up."""
+    if paint.baked_uvs is not None and len(paint.baked_uvs) == len(mesh.loops):
+        return paint.baked_uvs
+    picture = paint.look and paint.look.main_picture
+    layer = (picture and mesh.uv_layers.get(picture.uv_map)) or render_uv_map(mesh)
+    if not layer:
+        return None
+    uvs = read(layer.uv, "vector", np.float32, 2)
+    return uvs @ picture.matrix[:, :2].T + picture.matrix[:, 2] if picture else uvs

@@ -4,74 +4,59 @@ shape keys.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from mathutils import Matrix
 from numpy.typing import NDArray
 
-from .. import curves, records
+from .. import curves, games, records
 from ..library import keyferry
 from ..problems import Problem
 from . import losses
 from .materials import Materials
 from .parts import Part, bind_helpers
 from .playback import Playback
-from .scope import armature_modifier, armature_of
+from .scope import GEOMETRY, armature_modifier, armature_of
+from .shapes import Shapes, evaluated_mesh, is_plain, playing_copy, realize_instances
+from .surfaces import Surface, read
 
-_GEOMETRY = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
 _USE_BONES = (
     "it is exported in its first shape; animate it with bones or the values of shape keys instead"
 )
 
 
-@dataclass
-class Surface:
-    """A mesh as arrays. Normals, UVs and colours are per corner."""
-
-    positions: NDArray[np.float32]
-    corners: NDArray[np.int32]
-    triangles: NDArray[np.int32]
-    materials: NDArray[np.int32]
-    normals: NDArray[np.float32]
-    uvs: NDArray[np.float32] | None
-    colors: NDArray[np.float32] | None
-    joints: NDArray[np.uint16] | None = None
-    weights: NDArray[np.float32] | None = None
-    morphs: NDArray[np.float32] | None = None
-
-
 class Meshes:
-    """The geometry of some parts.
-
-    Make it before the playback goes to the frame at which they rest.
-    """
+    """The geometry of some parts. Make it before going to the frame at which they rest."""
 
     def __init__(
         self,
         builder: keyferry.Builder,
         playback: Playback,
         parts: list[Part],
+        game: games.Game,
         problems: list[Problem],
     ) -> None:
-        self._builder, self._playback, self._problems = builder, playback, problems
-        self._materials = Materials(builder, problems)
+        self._builder, self._playback = builder, playback
+        self._game, self._problems = game, problems
+        self.materials = Materials(builder, game, problems)
         self._parts = {(part.instancer, part.object, part.bone): part for part in parts}
-        self._added: dict[Any, int | None] = {}
+        self._added: dict[Any, tuple[int | None, Any]] = {}
+        self._rests: dict[Any, Surface] = {}
         self._loose_skins: dict[Any, tuple[Any, Any]] = {}
         self._shown = {
             part.object: part
             for part in parts
-            if part.object.type in _GEOMETRY and self._is_rendered(part)
+            if part.object.type in GEOMETRY and self._is_rendered(part)
         }
         self._sources = {obj: self._source(part) for obj, part in self._shown.items()}
-        playback.show(source for source in self._sources.values() if not _is_plain(source))
+        playback.show(source for source in self._sources.values() if not is_plain(source))
 
     def _is_rendered(self, part: Part) -> bool:
-        if not part.object.hide_render or part.hiding_flags:
+        obj = part.object
+        if not obj.hide_render or part.hiding_flags or self._game.is_collider(obj):
             return True
-        message = f'"{part.object.name}" is disabled in renders, so its mesh is left out'
+        message = f'"{obj.name}" is disabled in renders, so its mesh is left out'
         self._problems.append(Problem("not-rendered", "note", message, "", part.in_scene.name))
         return False
 
@@ -83,73 +68,89 @@ class Meshes:
         if obj.mode == "EDIT":
             obj.update_from_editmode()
         is_hidden = obj.hide_viewport or "hide_viewport" in part.hiding_flags
-        if _is_plain(obj) or not (is_hidden or part.shape_keys or armature_of(obj)):
+        is_rigged = not part.is_reshaped and (part.shape_keys or armature_of(obj))
+        if is_plain(obj):
             return obj
+        if not (is_hidden or is_rigged):
+            return playing_copy(self._playback, obj)
         copy = self._playback.temporary(obj.copy())
+        realize_instances(self._playback, copy)
         if is_hidden:
             copy.animation_data_clear()
             copy.hide_viewport = False
+        if is_rigged:
+            self._remove_rig(part, copy)
+        return copy
+
+    def _remove_rig(self, part: Part, copy: Any) -> None:
         if modifier := armature_modifier(copy):
             copy.modifiers.remove(modifier)
         elif armature_of(copy):
             copy.parent_type = "OBJECT"
         if part.shape_keys:
-            copy.data = self._playback.temporary(obj.data.copy())
+            copy.data = self._playback.temporary(part.object.data.copy())
             copy.show_only_shape_key = False
             copy.data.shape_keys.animation_data_clear()
             for key in copy.data.shape_keys.key_blocks:
                 key.slider_min, key.slider_max, key.value = 0, 1, 0
-        return copy
 
     def _warn(self, obj: Any, message: str, help_text: str) -> None:
         self._problems.append(losses.not_carried(obj, message, help_text))
 
     @contextmanager
     def _evaluated(self, source: Any) -> Iterator[Any]:
-        if _is_plain(source):
+        if is_plain(source):
             yield source.data
-            return
-        depsgraph = self._playback.depsgraph
-        evaluated = source.evaluated_get(depsgraph)
-        try:
-            yield evaluated.to_mesh(preserve_all_data_layers=True, depsgraph=depsgraph)
-        finally:
-            evaluated.to_mesh_clear()
+        else:
+            with evaluated_mesh(self._playback, source) as mesh:
+                yield mesh
 
     def _positions(self, source: Any) -> NDArray[np.float32]:
         with self._evaluated(source) as mesh:
-            return np.asarray(_read(mesh.vertices if mesh else [], "co", np.float32, 3))
+            return np.asarray(read(mesh.vertices if mesh else [], "co", np.float32, 3))
 
     def mesh(self, part: Part) -> int | None:
         """The builder's number for the part's mesh, if it shows one."""
         source = None if part.bone else self._sources.get(part.object)
         if source is None:
             return None
-        key = (
-            (source.data, *(slot.material for slot in source.material_slots))
-            if _is_plain(source)
-            else source
-        )
+        slots = (slot.material for slot in source.material_slots)
+        key = (source.data, *slots) if is_plain(source) else source
         if key not in self._added:
-            self._added[key] = self._add(part, source)
-        return self._added[key]
+            self._added[key] = self._add(part, source), part.object
+        index, first_user = self._added[key]
+        self.materials.used[part.object] = self.materials.used.setdefault(first_user, {})
+        return index
 
     def _add(self, part: Part, source: Any) -> int | None:
         obj = part.object
         with self._evaluated(source) as mesh:
-            if not mesh or not mesh.polygons:
+            # A mesh that is built up over time starts with no faces.
+            if not mesh or not (mesh.polygons or part.is_reshaped):
                 return None
-            slots = (
-                [slot.material for slot in obj.material_slots]
-                if _is_plain(source)
-                else _originals(mesh, obj)
-            )
-            surface = _surface(mesh, [self._materials.index(material, obj) for material in slots])
-            if armature_of(obj):
+            surface = self._surface(obj, mesh)
+            if part.is_reshaped:
+                self._rests[obj] = surface
+            elif armature_of(obj):
                 surface.joints, surface.weights = self._influences(part, mesh)
         if part.shape_keys:
             surface.morphs = self._morphs(obj, source, surface.positions)
+        if not len(surface.triangles):
+            return None
         return self._builder.add_mesh(records.name_of(obj.data), **vars(surface))
+
+    def _surface(self, obj: Any, mesh: Any) -> Surface:
+        surface = Surface.of(mesh)
+        is_stored = is_plain(obj) and mesh == obj.data
+        slots = (
+            [slot.material for slot in obj.material_slots] if is_stored else _originals(mesh, obj)
+        )
+        self.materials.paint(surface, mesh, slots, obj)
+        return surface
+
+    def shapes(self, playback: Playback, parts: list[Part]) -> Shapes:
+        """Follows those of `parts` whose mesh changes."""
+        return Shapes(playback, parts, self._rests, self._surface)
 
     def _morphs(self, obj: Any, source: Any, rest: NDArray[np.float32]) -> NDArray[np.float32]:
         morphs = []
@@ -220,7 +221,9 @@ class Meshes:
 
     def skin(self, part: Part) -> int | None:
         armature = armature_of(part.object)
-        if not armature or self.mesh(part) is None or not (joints := self._joints(part)):
+        if not armature or part.is_reshaped or self.mesh(part) is None:
+            return None
+        if not (joints := self._joints(part)):
             return None
         self._problems += losses.of_skin(part.object, armature)
         into_armature = self._into_armature(self._sources[part.object], armature)
@@ -267,9 +270,8 @@ class Meshes:
 
         It leaves the playback on another frame.
         """
-        reshaped = [obj for obj, part in self._shown.items() if losses.changes_shape(part)]
-        for obj in reshaped:
-            self._warn(obj, "changes shape through keys that games cannot play", _USE_BONES)
+        for obj in (obj for obj, part in self._shown.items() if part.loses_shapes):
+            self._warn_of_shapes(obj, "changes shape in a way that bones and shape keys do not")
         modified = {
             obj: source
             for obj, source in self._sources.items()
@@ -280,11 +282,10 @@ class Meshes:
         instances = self._playback.depsgraph.object_instances
         instancers = {entry.parent.original for entry in instances if _is_instance_of_other(entry)}
         for obj in (obj for obj, source in modified.items() if source in instancers):
-            help_text = "add a Realize Instances node, or use Object > Apply > Make Instances Real"
+            help_text = "use Object > Apply > Make Instances Real"
             self._warn(obj, "scatters instances, which are left out", help_text)
-        rests = {
-            obj: self._positions(source) for obj, source in modified.items() if obj not in reshaped
-        }
+        known = {obj for obj, part in self._shown.items() if part.is_reshaped or part.loses_shapes}
+        rests = {obj: self._positions(own) for obj, own in modified.items() if obj not in known}
         for frame in frames:
             self._playback.go_to(frame)
             for obj, rest in list(rests.items()):
@@ -292,6 +293,11 @@ class Meshes:
                 if later.shape != rest.shape or not np.allclose(later, rest, atol=1e-4):
                     self._warn(obj, "changes shape through a modifier", _USE_BONES)
                     del rests[obj]
+
+    def _warn_of_shapes(self, obj: Any, message: str) -> None:
+        problem = losses.not_carried(obj, message, _USE_BONES)
+        problem.advice = {"deform": "flipbook"}
+        self._problems.append(problem)
 
 
 def _into_joint(armature: Any, joint: str | None, weighted: str | None) -> Any:
@@ -324,10 +330,6 @@ def _is_instance_of_other(entry: Any) -> bool:
     return bool(entry.parent.type == "MESH" or entry.object.original != entry.parent.original)
 
 
-def _is_plain(obj: Any) -> bool:
-    return obj.type == "MESH" and not (obj.modifiers or obj.data.shape_keys or armature_of(obj))
-
-
 def _originals(mesh: Any, obj: Any) -> list[Any]:
     """The materials of an evaluated mesh. Modifiers can add some, and an object's slot can override
     one.
@@ -337,32 +339,3 @@ def _originals(mesh: Any, obj: Any) -> list[Any]:
         if slot.link == "OBJECT":
             materials[number] = slot.material
     return materials
-
-
-def _read(items: Any, name: str, kind: type, width: int = 1) -> Any:
-    values: Any = np.empty((len(items), width), kind)
-    if len(items):
-        items.foreach_get(name, values.ravel())
-    return values if width > 1 else values.ravel()
-
-
-def _surface(mesh: Any, materials: list[int]) -> Surface:
-    corners = _read(mesh.loops, "vertex_index", np.int32)
-    slots = _read(mesh.loop_triangles, "material_index", np.int32)
-    uvs = colors = None
-    if layer := next((layer for layer in mesh.uv_layers if layer.active_render), None):
-        uvs = _read(layer.uv, "vector", np.float32, 2)
-        uvs[:, 1] = 1 - uvs[:, 1]
-    if mesh.color_attributes:
-        attribute = mesh.color_attributes[max(mesh.color_attributes.render_color_index, 0)]
-        colors = _read(attribute.data, "color", np.float32, 4)
-        colors = colors[corners] if attribute.domain == "POINT" else colors
-    return Surface(
-        _read(mesh.vertices, "co", np.float32, 3),
-        corners,
-        _read(mesh.loop_triangles, "loops", np.int32, 3),
-        np.array(materials or [-1], np.int32).take(slots, mode="clip"),
-        _read(mesh.corner_normals, "vector", np.float32, 3),
-        uvs,
-        colors,
-    )

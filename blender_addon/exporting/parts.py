@@ -20,6 +20,12 @@ class Part:
     instancer: "Part | None"
     """The collection instance that shows it, if it is seen through one."""
     may_move: bool
+    is_reshaped: bool = False
+    """Its mesh is taken shape by shape."""
+    loses_shapes: bool = False
+    """Its mesh changes in a way that is not taken."""
+    turn: Any = None
+    """A matrix from the node's own axes to the object's, where a game wants others."""
 
     @property
     def owner(self) -> Any:

@@ -11,45 +11,29 @@ from mathutils import Matrix
 from numpy.typing import NDArray
 
 from .. import curves
+from .dependencies import is_simulated, may_read_scene
 from .parts import Part, hiding_flags
 
 _NAME = "Keyferry export"
 _DRIVEN_DATA = ("objects", "shape_keys", "armatures", "curves", "meshes", "lattices", "node_groups")
 
 
-def needs_own_scene(scene: Any) -> bool:
-    """Whether the objects would move differently in another scene.
+def _needs_own_scene(scene: Any, blocks: list[Any]) -> bool:
+    """Whether these data blocks would move differently in another scene.
 
     Otherwise they are played in an empty one, which in a full level is over twenty times faster.
     """
     handlers = bpy.app.handlers
-    if scene.rigidbody_world or handlers.frame_change_pre or handlers.frame_change_post:
+    if handlers.frame_change_pre or handlers.frame_change_post:
         return True
     if scene.render.frame_map_old != scene.render.frame_map_new:
         return True
-    animations = (
-        block.animation_data for kind in _DRIVEN_DATA for block in getattr(bpy.data, kind)
-    )
-    return any(
-        _may_read_scene(curve.driver)
-        for animation in animations
-        if animation
-        for curve in animation.drivers
-    )
-
-
-def _may_read_scene(driver: Any) -> bool:
-    if driver.type == "SCRIPTED" and not driver.is_simple_expression:
-        return True
-    return any(
-        variable.type == "CONTEXT_PROP" or isinstance(target.id, bpy.types.Scene)
-        for variable in driver.variables
-        for target in variable.targets
-    )
+    drivers = (driver for block in blocks for driver in curves.drivers_of(block))
+    return any(map(is_simulated, blocks)) or any(map(may_read_scene, drivers))
 
 
 @contextmanager
-def frame_preserved(scene: Any) -> Iterator[None]:
+def _frame_preserved(scene: Any) -> Iterator[None]:
     """Puts back the frame, and the edits not yet keyed, which changing the frame discards."""
     frame, subframe = scene.frame_current, scene.frame_subframe
     kinds = (*_DRIVEN_DATA, "materials", "cameras", "lights", "worlds")
@@ -61,24 +45,38 @@ def frame_preserved(scene: Any) -> Iterator[None]:
         if block.animation_data
     )
     values = [(channel, channel.get()) for found in keyed for channel, _ in found]
-    selected = [obj for obj in bpy.context.view_layer.objects if obj.select_get()]
+    with selection_preserved():
+        try:
+            yield
+        finally:
+            scene.frame_set(frame, subframe=subframe)
+            for channel, value in values:
+                channel.set(value)
+
+
+@contextmanager
+def selection_preserved() -> Iterator[None]:
+    """An object loses its selection on a frame that hides it."""
+    layer = bpy.context.view_layer
+    selected = [obj for obj in layer.objects if obj.select_get()]
     try:
         yield
     finally:
-        scene.frame_set(frame, subframe=subframe)
-        for channel, value in values:
-            channel.set(value)
-        # An object loses its selection on a frame that hides it.
+        layer.update()
         for obj in selected:
             obj.select_set(True)
-        bpy.context.view_layer.update()
 
 
 class Playback(ExitStack):
     """A scene to play in, with temporary objects. Leaving it removes them."""
 
-    def __init__(self, scene: Any, in_own_scene: bool) -> None:
+    def __init__(self, scene: Any, blocks: list[Any]) -> None:
+        """`blocks` are all that the objects to be played depend on."""
         super().__init__()
+        in_own_scene = _needs_own_scene(scene, blocks)
+        if in_own_scene:
+            self.enter_context(_frame_preserved(scene))
+        self._simulated = [block for block in blocks if is_simulated(block)]
         self._temporary: list[Any] = []
         self.callback(lambda: bpy.data.batch_remove(self._temporary))
         self._scene = scene if in_own_scene else self._copy_of(scene)
@@ -102,15 +100,17 @@ class Playback(ExitStack):
         self._scene.collection.children.link(collection)
         return collection
 
-    def simulate_until(self, frame: float) -> None:
-        """Rigid bodies move only when played frame after frame, from their first."""
+    def simulate_until(self, frame: float) -> Iterator[int]:
+        """Simulations move only when played frame after frame, from their first. Yields each."""
+        if not self._simulated:
+            return
         world = self._scene.rigidbody_world
-        if world and world.enabled and not world.point_cache.is_baked:
-            for step in range(
-                world.point_cache.frame_start,
-                min(math.ceil(frame), world.point_cache.frame_end) + 1,
-            ):
-                self._scene.frame_set(step)
+        modifiers = (one for block in self._simulated for one in getattr(block, "modifiers", ()))
+        caches = [own.point_cache for own in (world, *modifiers) if hasattr(own, "point_cache")]
+        first = min([self._scene.frame_start, *(cache.frame_start for cache in caches)])
+        for step in range(first, math.ceil(frame) + 1):
+            self._scene.frame_set(step)
+            yield step
 
     def go_to(self, frame: float) -> None:
         whole = math.floor(frame)
@@ -142,6 +142,8 @@ class Watch:
         self._rows = np.array([rows[part.object] for part in self._parts], np.intp)
         self._armatures = self._bones_by_armature()
         self._instanced = self._instances()
+        turned = ((row, part.turn) for row, part in enumerate(parts) if part.turn)
+        self._turns = [(row, np.array(turn.transposed(), np.float32)) for row, turn in turned]
         switches = [
             [(own.object, flag) for own in (part, *part.instancers) for flag in own.hiding_flags]
             for part in parts
@@ -217,7 +219,13 @@ class Watch:
             world[rows] = pose[numbers] @ world[rows]
         for rows, instancer, offset in self._instanced:
             world[rows] = world[rows] @ offset @ world[instancer]
+        for row, turn in self._turns:
+            world[row] = turn @ world[row]
         return world[: self._count]
+
+    @property
+    def has_switches(self) -> bool:
+        return bool(self._switches)
 
     def visible(self) -> NDArray[np.uint8]:
         visible, depsgraph = np.ones(self._count, np.uint8), self._playback.depsgraph

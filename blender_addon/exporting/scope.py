@@ -7,9 +7,10 @@ from typing import Any
 import bpy
 
 from .. import curves, games
-from ..problems import Refusal
-from ..records import own_objects, previewed
+from ..problems import NothingToExport, Refusal
+from ..records import is_scenery, own_objects
 from ..settings import Request
+from .dependencies import Dependencies, active_modifiers, reads_the_clock, reshapes_with_time
 
 _SELF_MOVING_CONSTRAINTS = {
     "FOLLOW_PATH",
@@ -18,6 +19,9 @@ _SELF_MOVING_CONSTRAINTS = {
     "FOLLOW_TRACK",
     "OBJECT_SOLVER",
 }
+GEOMETRY = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
+_NO_SHAPE = ("eval_time", "path_duration", '["')
+"""Properties of a curve or a mesh that leave its surface alone."""
 _NOTHING = {
     "MOVING": (
         "Nothing in this scene moves. Add keyframes, or set Objects to Selection or Whole Scene"
@@ -34,10 +38,12 @@ class Movers:
     """Tells which objects may move, from what drives them and without playing anything."""
 
     def __init__(self) -> None:
+        self.dependencies = Dependencies()
         self._known: dict[Any, bool] = {}
+        self._reshaped: dict[Any, bool] = {}
 
     def may_move(self, obj: Any) -> bool:
-        """Whether its place, pose, shape keys or visibility can change."""
+        """Whether its place, pose, shape, materials or visibility can change."""
         chain = []
         while obj and obj not in self._known:
             # Marking it first ends a circle of constraints.
@@ -51,6 +57,8 @@ class Movers:
 
     def _moves_by_itself(self, obj: Any) -> bool:
         if any(curves.all_curves(block) for block in curves.animated_blocks(obj)):
+            return True
+        if self.changes_shape(obj):
             return True
         if obj.rigid_body and obj.rigid_body.type == "ACTIVE":
             return True
@@ -68,6 +76,41 @@ class Movers:
         followed = [armature_of(obj), *instanced_by(obj)]
         return any(self.may_move(other) for other in followed if other)
 
+    def changes_shape(self, obj: Any) -> bool:
+        """Whether other things than bones and the values of shape keys may reshape it."""
+        if obj not in self._reshaped:
+            self._reshaped[obj] = obj.type in GEOMETRY and (
+                _has_keyed_shape(obj) or (bool(obj.modifiers) and self._is_modified_in_time(obj))
+            )
+        return self._reshaped[obj]
+
+    def _is_modified_in_time(self, obj: Any) -> bool:
+        if reshapes_with_time(obj):
+            return True
+        skinning = armature_modifier(obj)
+        # On a rig, a driver on a modifier is mostly a setting that never changes, and what a
+        # modifier reads moves along. Playing the scene finds the exceptions.
+        drivers = list(obj.animation_data.drivers) if skinning and obj.animation_data else []
+        keyed = (curve for curve in curves.changing(obj) if curve not in drivers)
+        if any(curve.data_path.startswith("modifiers[") for curve in keyed):
+            return True
+        modifiers = [modifier for modifier in active_modifiers(obj) if modifier != skinning]
+        read = self.dependencies.of_modifiers(obj, modifiers)
+        objects = [block for block in read if isinstance(block, bpy.types.Object)]
+        if skinning:
+            return any(map(reshapes_with_time, read))
+        is_placed = objects or any(
+            getattr(modifier, "texture_coords", "") == "GLOBAL" for modifier in modifiers
+        )
+        if is_placed:
+            read += [obj, *self.dependencies.behind([obj.parent] if obj.parent else [])]
+        shaping = (
+            block
+            for block in read
+            if not isinstance(block, bpy.types.Material | bpy.types.ShaderNodeTree)
+        )
+        return any(reads_the_clock(block) or curves.changing(block) for block in shaping)
+
     def _constraint_moves(self, constraint: Any) -> bool:
         targets = [
             getattr(constraint, name, None) for name in ("target", "pole_target", "space_object")
@@ -76,6 +119,15 @@ class Movers:
         # The shape of a target can move while the target itself stays.
         moving = (self.may_move(target) or target.modifiers for target in targets if target)
         return constraint.type in _SELF_MOVING_CONSTRAINTS or any(moving)
+
+
+def _has_keyed_shape(obj: Any) -> bool:
+    keys = getattr(obj.data, "shape_keys", None)
+    are_morphs = obj.type == "MESH" and keys and keys.use_relative
+    for path in (curve.data_path for curve in curves.changing(keys)):
+        if not (path.startswith('["') or (are_morphs and path.endswith(".value"))):
+            return True
+    return any(not curve.data_path.startswith(_NO_SHAPE) for curve in curves.changing(obj.data))
 
 
 def armature_modifier(obj: Any) -> Any:
@@ -116,6 +168,17 @@ def root_of(obj: Any) -> Any:
     return obj
 
 
+def tree_of(obj: Any) -> Any:
+    """The root that an object is exported under. A skin goes with its armature."""
+    root = root_of(obj)
+    return root_of(armature_of(root) or root)
+
+
+def has_own_clip(root: Any, source: str) -> bool:
+    """Whether a tree is an animation of its own, with clips from this source."""
+    return bool(source == "OBJECTS" or root.keyferry_tree.own_clip)
+
+
 def objects_in(scene: Any, request: Request, movers: Movers) -> list[Any]:
     """The objects to export, in the order of their names."""
     available = _available(scene)
@@ -126,12 +189,13 @@ def objects_in(scene: Any, request: Request, movers: Movers) -> list[Any]:
     if request.scope == "SCENE":
         chosen = set(available)
     elif request.scope == "COLLECTION":
-        chosen = set(_collection(scene, request.collection).all_objects) - previewed(scene)
+        inside = _collection(scene, request.collection).all_objects
+        chosen = {obj for obj in inside if not is_scenery(obj)}
     elif request.scope == "SELECTION":
         names = set(request.selection)
         picked = [obj for obj in available if obj.name in names]
         # Half of a separate animation would replace the whole of it in the game.
-        whole = [root for root in map(root_of, picked) if root.keyferry_tree.own_clip]
+        whole = [root for root in map(root_of, picked) if has_own_clip(root, request.clips)]
         chosen = set(_with_descendants(picked + whole, children))
     else:
         moving = (
@@ -143,9 +207,13 @@ def objects_in(scene: Any, request: Request, movers: Movers) -> list[Any]:
 
     chosen.update(filter(None, [armature_of(obj) for obj in chosen]))
     objects = [obj for obj in chosen if _shows(obj) or chosen.intersection(children[obj])]
+    if request.clips == "OBJECTS":
+        # An empty that only steers another object would be an animation with nothing to see.
+        seen = {tree_of(obj) for obj in objects if _is_seen(obj)}
+        objects = [obj for obj in objects if tree_of(obj) in seen]
     if not objects:
-        raise Refusal(_NOTHING[request.scope])
-    objects += games.of(request.target).companions(scene, objects)
+        raise NothingToExport(_NOTHING[request.scope])
+    objects += games.of(request.target).companions(scene, request, objects)
     return sorted(set(objects), key=lambda obj: obj.name_full)
 
 
@@ -170,9 +238,17 @@ def _shows(obj: Any) -> bool:
     return obj.type not in ("CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER", "LATTICE")
 
 
+def _is_seen(obj: Any) -> bool:
+    if obj.keyferry_tree.own_clip or instanced_by(obj):
+        return True
+    return (obj.type in GEOMETRY and _shows(obj)) or any(
+        game.has_effects(obj) for game in games.every()
+    )
+
+
 def _available(scene: Any) -> list[Any]:
-    """The scene's objects, without the preview and the originals that are put away for
-    instancing.
+    """The scene's objects, without the preview, the backdrop and the originals that are put away
+    for instancing.
     """
     instanced = {
         source for obj in scene.objects if obj.instance_collection for source in instanced_by(obj)

@@ -13,15 +13,21 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ..library import Format, formats
-from ..problems import Fix, Problem, last_outcome
+from ..library import Format, formats, keyferry
+from ..problems import Fix, Outcome, Problem, last_outcome
 from ..records import ClipRecord, Extras
 from ..registration import add_classes, add_settings
 from ..timebase import Timebase
 from ..wording import Wording
 
 if TYPE_CHECKING:
+    from ..exporting import Export
     from ..exporting.clips import Clip
+    from ..exporting.parts import Part
+    from ..exporting.surfaces import Styling
+    from ..settings import Request
+
+_STILLS_A_SECOND = 12
 
 
 class Game:
@@ -45,7 +51,7 @@ class Game:
     """
     wording = Wording()
     fixes: Mapping[str, Fix] = {}
-    """By diagnostic code."""
+    """By diagnostic code, or by an `option=value` that a diagnostic advises."""
     folder_hint = "Open the folder to export into"
     """Shown in the dialog of a format that lives in a folder."""
     usual_folder = ""
@@ -58,23 +64,47 @@ class Game:
     """
     clip_per_tree = False
     """Each imported clip plays a tree of its own, at the same time as the others."""
+    has_skins = True
+    has_morphs = True
+    further_extensions: tuple[str, ...] = ()
+    """Of files that can be imported, besides those that the format writes."""
 
     def clip_source(self, scene: Any) -> str:
-        """Where clips come from until the artist chooses: `SCENE`, `ACTIONS`, `NLA` or
+        """Where clips come from until the artist chooses: `OBJECTS`, `SCENE`, `ACTIONS`, `NLA` or
         `MARKERS`.
         """
         return "SCENE"
+
+    def script_clip_source(self, scene: Any) -> str:
+        """The same for a script or a collection's exporter."""
+        return self.clip_source(scene)
 
     def furnish(self, scratch: Path, destination: str) -> None:
         """Makes the place of a preview look enough like the artist's `destination` to get the same
         advice.
         """
 
-    def companions(self, scene: Any, objects: list[Any]) -> Iterable[Any]:
+    def companions(self, scene: Any, request: "Request", objects: list[Any]) -> Iterable[Any]:
         """Further objects that an export of these needs."""
         return ()
 
-    def export_clips(self, scene: Any, clips: list["Clip"]) -> list["Clip"]:
+    def is_collider(self, obj: Any) -> bool:
+        """Whether a mesh is of use to the game even if it is disabled in renders."""
+        return False
+
+    def turn_of(self, obj: Any) -> Any:
+        """A matrix from the axes that the game wants an object's node to have, to its own."""
+        return None
+
+    def styling(self, mesh: Any) -> "Styling | None":
+        """What a mesh's attributes say about its faces in this game."""
+        return None
+
+    def shape_rate(self, request: "Request", clip: "Clip") -> float:
+        """Still meshes a second for those that change; 0 if the game cannot show that."""
+        return _STILLS_A_SECOND if self.has_morphs else 0
+
+    def export_clips(self, export: "Export", clips: list["Clip"]) -> list["Clip"]:
         """Edits or replaces the clips found in the scene, before they are sampled."""
         return clips
 
@@ -84,11 +114,27 @@ class Game:
         """
         return clip_name
 
-    def export_options(self, scene: Any, options: dict[str, Any]) -> None:
+    def export_part(
+        self, scene: Any, request: "Request", part: "Part", clips: list["Clip"], extras: Extras
+    ) -> None:
+        """Adds to a node's extras what only an export to this game needs."""
+
+    def export_options(self, export: "Export", options: dict[str, Any]) -> None:
         """Adds write options that come from the game's panels."""
 
-    def check(self, scene: Any, objects: list[Any]) -> Iterable[Problem]:
+    def check(self, export: "Export") -> Iterable[Problem]:
         """Problems that only Blender can see."""
+        return ()
+
+    def export_nothing(self, scene: Any, request: "Request") -> Outcome | None:
+        """Takes the scene's earlier export back, if the game's files follow the scene."""
+        return None
+
+    def exported(self, export: "Export") -> None:
+        """Runs once the artist's files are written."""
+
+    def left_out(self, path: Path, scene: keyferry.Scene) -> Iterable[Problem]:
+        """Notes on what lies beside an imported file and is not imported."""
         return ()
 
     def import_clip(self, scene: Any, clip: ClipRecord, actions: list[Any]) -> None:
@@ -99,6 +145,10 @@ class Game:
         return None
 
     # The hooks below run for every format, so that one game's settings ride along in a glTF file.
+
+    def has_effects(self, obj: Any) -> bool:
+        """Whether an object without a mesh can still be seen or heard."""
+        return False
 
     def export_node(self, owner: Any, extras: Extras, timebases: dict[str, Timebase]) -> None:
         """Puts the settings of an object or a pose bone into its extras. `timebases` are its
@@ -133,8 +183,7 @@ def of(target: Format) -> Game:
 
 
 def _accept_error(context: Any, problem: Problem) -> None:
-    # A little room, since the next fit takes another path.
-    saved_settings(context).tolerance = float(f"{1.5 * (problem.distance or 0):.2g}")
+    saved_settings(context).tolerance = problem.with_room
 
 
 def _take_whole_scene(context: Any, _problem: Problem) -> None:
@@ -161,7 +210,8 @@ def fix_for(context: Any, problem: Problem) -> Fix | None:
     if (outcome := last_outcome(context)) and outcome.format != context.scene.keyferry.format:
         return None
     fixes = {**_SHARED_FIXES, **of(formats()[context.scene.keyferry.format]).fixes}
-    fix = fixes.get(problem.code)
+    keys = [problem.code, *(f"{option}={value}" for option, value in problem.advice.items())]
+    fix = next((fixes[key] for key in keys if key in fixes), None)
     return fix if fix and fix.offered(context, problem) else None
 
 

@@ -7,7 +7,7 @@ from bpy.props import EnumProperty, IntProperty
 
 from ..panels import Sidebar, paragraph
 from ..problems import Fix, Problem
-from ..records import ClipRecord, Extras, extras_of, own_objects
+from ..records import ClipRecord, Extras, entry, extras_of, own_objects
 from ..timebase import Timebase
 from ..wording import Wording
 from . import Game, saved_settings
@@ -90,14 +90,9 @@ class KeyferryGroovePart(bpy.types.PropertyGroup):
     }
 
 
-def _fields(extras: Extras) -> dict[str, Any]:
-    found = extras.get(_KEY)
-    return dict(found) if isinstance(found, dict) else {}
-
-
 def _imported_grooves(extras: Extras) -> list[list[str]]:
     """The lines of each groove that a part was imported with."""
-    actor = _fields(extras).get("actor")
+    actor = entry(extras, _KEY).get("actor")
     grooves = actor.get("grooves") if isinstance(actor, dict) else None
     stored = grooves if isinstance(grooves, list) else []
     return [
@@ -135,6 +130,8 @@ class Groove(Game):
     classes = (KeyferryGroovePart, KEYFERRY_PT_groove_part)
     settings = {"Object": KeyferryGroovePart, "PoseBone": KeyferryGroovePart}
     fixes = {"groove-one-shot": Fix("Repeat It Anyway", _allow_open_loops)}
+    has_morphs = False
+    further_extensions = ("act",)
     place_options = frozenset(("act", "parent"))
     wording = Wording(
         labels={
@@ -158,10 +155,6 @@ class Groove(Game):
             "preset=none": "No",
             "preset=car": "By Their Names",
         },
-        advice={
-            r"(?<!--)set open_loops=true": "turn Open Loops on",
-            r"with carmageddon=c1": "for Carmageddon 1",
-        },
     )
 
     def clip_source(self, scene: Any) -> str:
@@ -181,10 +174,10 @@ class Groove(Game):
         # Left unsaid, the lollipop of an imported groove would stay.
         was_lollipop = any("not a lollipop" not in lines for lines in _imported_grooves(extras))
         if fields := ({"lollipop": "none"} if was_lollipop else {}) | chosen:
-            extras[_KEY] = _fields(extras) | fields
+            extras[_KEY] = entry(extras, _KEY) | fields
 
     def import_node(self, owner: Any, extras: Extras, timebase: Timebase) -> None:
-        if not (fields := _fields(extras)):
+        if not (fields := entry(extras, _KEY)):
             return
         allowed: dict[str, list[Any]] = {
             field: [item[0] for item in _CHOICES[field][2]] for field in _CHOICES

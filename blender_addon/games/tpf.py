@@ -1,17 +1,17 @@
 """Transport Fever: NLA tracks are events, and an object can be shown by its place in a train."""
 
-import re
 from typing import Any
 
 import bpy
 
 from .. import curves
+from ..exporting import Export
 from ..exporting.clips import Clip
 from ..library import formats
 from ..operators.base import Guarded
 from ..panels import Sidebar, paragraph
 from ..problems import Fix, Problem, Refusal
-from ..records import Extras, own_objects
+from ..records import Extras, entry, own_objects
 from ..timebase import Timebase
 from ..wording import Wording, title
 from . import Game
@@ -178,8 +178,8 @@ class KEYFERRY_OT_tpf_drive_event(Guarded, bpy.types.Operator):
 
     def run(self, context: Any) -> bool:
         drivers = context.scene.keyferry_tpf.drivers
-        entry = drivers.get(self.properties.event) or drivers.add()
-        entry.name, entry.driver = self.properties.event, self.properties.driver
+        chosen = drivers.get(self.properties.event) or drivers.add()
+        chosen.name, chosen.driver = self.properties.event, self.properties.driver
         return True
 
 
@@ -229,8 +229,8 @@ class KEYFERRY_PT_tpf_position(Sidebar, bpy.types.Panel):
 
 
 def _suggestion(problem: Problem) -> str | None:
-    found = re.fullmatch(r'did you mean "(.+)"\?', problem.help, re.IGNORECASE)
-    return found[1] if found else None
+    opening, _, rest = problem.help.partition('"')
+    return rest.partition('"')[0] if opening.lower() == "did you mean " else None
 
 
 def _misnamed(context: Any, problem: Problem) -> list[Any]:
@@ -246,11 +246,6 @@ def _rename(context: Any, problem: Problem) -> None:
         track.name = track.name.replace(problem.clip, _suggestion(problem), 1)
 
 
-def _fields(extras: Extras) -> dict[str, Any]:
-    found = extras.get(_KEY)
-    return dict(found) if isinstance(found, dict) else {}
-
-
 class TransportFever(Game):
     formats = (_KEY,)
     classes = (
@@ -264,6 +259,7 @@ class TransportFever(Game):
     )
     settings = {"Scene": KeyferryTpfScene, "Object": KeyferryTpfPart, "PoseBone": KeyferryTpfPart}
     is_whole_model = True
+    has_morphs = False
     hidden_options = frozenset(("drivers", "positions"))
     place_options = frozenset(("mode",))
     wording = Wording(
@@ -279,20 +275,9 @@ class TransportFever(Game):
             "front=x": "+X",
             "front=z": "-Y",
         },
-        advice={
-            (
-                r"export with --set drivers=.*:time to have a "
-                r"script play it"
-            ): "check its spelling, or choose what plays it in the Events panel",
-            r"choose with --set drivers=\S+ and --set carrier=KIND": "choose what "
-            "plays it in the Events panel, "
-            "and the Vehicle Type under Options",
-            (
-                r"name an existing \.mdl with -o, or leave out "
-                r"--set mode=add"
-            ): "export onto an existing .mdl, or set Existing Model to Automatic",
-            r"(:| with)? --set drivers=[^\s,]*[^\s,.]": " with Played By in the Events panel",
-            r"add --set game": "use --set game",
+        places={
+            "drivers": "Played By in the Events panel",
+            "positions": "the panel Position in the Train",
         },
     )
     fixes = {
@@ -312,18 +297,18 @@ class TransportFever(Game):
     def clip_source(self, scene: Any) -> str:
         return "NLA" if _tracks(own_objects(scene)) else "SCENE"
 
-    def export_clips(self, scene: Any, clips: list[Clip]) -> list[Clip]:
+    def export_clips(self, export: Export, clips: list[Clip]) -> list[Clip]:
         for clip in clips:
-            if chosen := scene.keyferry_tpf.drivers.get(_event_of(clip.name)):
-                clip.extras[_KEY] = _fields(clip.extras) | {"driver": chosen.driver}
+            if chosen := export.scene.keyferry_tpf.drivers.get(_event_of(clip.name)):
+                clip.extras[_KEY] = entry(clip.extras, _KEY) | {"driver": chosen.driver}
         return clips
 
     def export_node(self, owner: Any, extras: Extras, timebases: dict[str, Timebase]) -> None:
         if position := owner.keyferry_tpf.position:
-            extras[_KEY] = _fields(extras) | {"position": position}
+            extras[_KEY] = entry(extras, _KEY) | {"position": position}
 
     def import_node(self, owner: Any, extras: Extras, timebase: Timebase) -> None:
-        if isinstance((fields := _fields(extras)).get("position"), str):
+        if isinstance((fields := entry(extras, _KEY)).get("position"), str):
             owner.keyferry_tpf.position = fields.pop("position")
             extras[_KEY] = fields
 

@@ -1,5 +1,6 @@
 """Makes objects, meshes and editable curves from a scene that the library has read."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import bpy
@@ -11,7 +12,7 @@ from ..records import ClipRecord
 from ..timebase import END_MARKER, LAST_FRAME, Timebase, last_whole_frame
 from .actions import Actions, playing_by_node
 from .armatures import lineage
-from .materials import make_image, make_material
+from .materials import Made, make_materials
 from .motion import Playing
 from .objects import Objects
 
@@ -27,9 +28,11 @@ class Model:
         name: str,
         scene: keyferry.Scene,
         source: Format,
-        materials: list[Any],
+        materials: list[Made],
         starts: list[float],
+        is_scenery: bool = False,
     ) -> None:
+        self._materials = materials
         self._scene, self._game = scene, games.of(source)
         self.collection = bpy.data.collections.new(name)
         context.scene.collection.children.link(self.collection)
@@ -47,7 +50,9 @@ class Model:
             self.casts.append({self.roots[node] for node in playing})
             for node, own in playing.items():
                 by_node[node].append(own)
-        objects = Objects(context, self.collection, scene, materials)
+        objects = Objects(
+            context, self.collection, scene, [one.material for one in materials], is_scenery
+        )
         objects.arrange(by_node)
         self.places = objects.places
         self.problems: list[Problem] = []
@@ -77,7 +82,8 @@ class Model:
                 if root in cast or not self._game.clip_per_tree
             ]
             root_extras = scene.nodes[min(cast)].extras if cast else {}
-            actions.make(nodes, blinking, self._game.repeat(self.records[number], root_extras))
+            repeat = self._game.repeat(self.records[number], root_extras)
+            actions.make(nodes, blinking, self._materials, repeat)
             if self.is_stacked:
                 actions.stack(_track_name(scene, number), is_muted=number > 0 and not in_turn)
             made.append(list(actions.made.values()))
@@ -95,7 +101,7 @@ def import_scene(context: Any, name: str, scene: keyferry.Scene, source: Format)
     """Adds a scene to the artist's, with all that an export needs to give it back."""
     is_first = not any(obj.animation_data for obj in context.scene.objects)
     starts = [context.scene.frame_start] * len(scene.clips)
-    model = Model(context, name, scene, source, _materials(scene), starts)
+    model = Model(context, name, scene, source, make_materials(scene), starts)
     for node, place in zip(scene.nodes, model.places, strict=True):
         extras = dict(node.extras)
         for game in games.every():
@@ -114,16 +120,20 @@ def import_scene(context: Any, name: str, scene: keyferry.Scene, source: Format)
     context.view_layer.objects.active = (
         model.places[model.roots[0]].object if model.places else None
     )
-    return model.problems
+    return [*model.problems, *_left_out(scene)]
 
 
-def _materials(scene: keyferry.Scene) -> list[Any]:
-    images = [make_image(image) for image in scene.images]
-    painted = {one.material for mesh in scene.meshes for one in mesh.primitives if len(one.colors)}
-    return [
-        make_material(material, images, index in painted)
-        for index, material in enumerate(scene.materials)
-    ]
+def _left_out(scene: keyferry.Scene) -> Iterator[Problem]:
+    for mesh in scene.meshes:
+        if not all(len(primitive.triangles) for primitive in mesh.primitives):
+            message = f'the points and lines of the mesh "{mesh.name}" are not imported'
+            yield Problem("not-imported", "warning", message)
+    for material in (one for one in scene.materials if len(set(one.wrap)) > 1):
+        message = (
+            f'the images of the material "{material.name}" wrap one way along U and another '
+            "along V, and Blender has one setting for both"
+        )
+        yield Problem("not-imported", "note", message)
 
 
 def _keep_clips(scene: Any, model: Model, source: Format) -> None:

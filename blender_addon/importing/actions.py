@@ -1,6 +1,7 @@
 """A scene's clips as actions."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import bpy
@@ -11,8 +12,12 @@ from ..library import keyferry
 from ..timebase import Timebase
 from .armatures import lineage
 from .keys import Keys
+from .materials import Made
 from .motion import Playing
 from .objects import Place
+
+_Channel = tuple[Any, str, int, Keys, int, float]
+"""A curve's owner, path and index, its keys and their column, and its value at rest."""
 
 
 def playing_by_node(clip: keyferry.Clip, timebase: Timebase) -> dict[int, Playing]:
@@ -36,18 +41,40 @@ class Actions:
         self._scene, self._places, self._clip, self._timebase = scene, places, clip, timebase
         self._playing = playing_by_node(clip, timebase)
         self.made: dict[Any, Any] = {}
-        """By the object or the shape keys that play them."""
+        """By the object, the shape keys or the node tree that play them."""
         self._rests: dict[Any, dict[str, float]] = {}
 
-    def make(self, nodes: list[int], blinking: set[int], repeat: str | None) -> None:
-        """Keys `nodes`. Those in `blinking` are hidden at rest or in some clip."""
-        for node in nodes:
-            for block, path, index, keys, channel, rest in self._channels(node, blinking):
-                curve = keys.write(self._with_action(block), path, index, channel)
-                self._rests.setdefault(block, {})[curves.address(curve)] = rest
-                if repeat:
-                    cycles = curve.modifiers.new("CYCLES")
-                    cycles.mode_before, cycles.mode_after = "NONE", repeat
+    def make(
+        self, nodes: list[int], blinking: set[int], materials: list[Made], repeat: str | None
+    ) -> None:
+        """Keys `nodes` and `materials`.
+
+        The nodes in `blinking` are hidden at rest or in some clip.
+        """
+        found = chain(
+            *(self._channels(node, blinking) for node in nodes), self._material_channels(materials)
+        )
+        for block, path, index, keys, channel, rest in found:
+            curve = keys.write(self._with_action(block), path, index, channel)
+            self._rests.setdefault(block, {})[curves.address(curve)] = rest
+            if repeat:
+                cycles = curve.modifiers.new("CYCLES")
+                cycles.mode_before, cycles.mode_after = "NONE", repeat
+
+    def _material_channels(self, materials: list[Made]) -> Iterator[_Channel]:
+        span = self._timebase.start, self._timebase.frame(self._clip.duration)
+        for track in self._clip.material_tracks:
+            rows = len(track.times) * (3 if track.interpolation == "cubic" else 1)
+            values = np.asarray(track.values, np.float64).reshape(rows, -1)
+            for target in materials[track.material].keyable.get(track.channel, ()):
+                socket, index = target.socket, target.index
+                rest = socket.default_value if index is None else socket.default_value[index]
+                keys = Keys.of_track(
+                    track.times, target.sign * values, track.interpolation, self._timebase
+                ).spanning(*span)
+                if keys.changes(target.column, rest):
+                    path = socket.path_from_id("default_value")
+                    yield socket.id_data, path, index or 0, keys, target.column, rest
 
     def _with_action(self, block: Any) -> Any:
         if block not in self.made:
@@ -57,12 +84,7 @@ class Actions:
             curves.assign(block, self.made[block])
         return block
 
-    def _channels(
-        self, node: int, blinking: set[int]
-    ) -> Iterator[tuple[Any, str, int, Keys, int, float]]:
-        """For each curve: its owner, path and index, its keys and their column, and its value at
-        rest.
-        """
+    def _channels(self, node: int, blinking: set[int]) -> Iterator[_Channel]:
         place, playing = self._places[node], self._playing.get(node)
         for name, keys in place.basis.channels(playing) if playing and not place.is_fixed else ():
             rests = list(getattr(place.owner, name))
@@ -78,7 +100,7 @@ class Actions:
                     channel,
                     rests[channel],
                 )
-        shapes = place.body.data.shape_keys if place.body else None
+        shapes = place.shape_keys
         if shapes and playing and (weights := playing.keys("weights")):
             for channel, key in enumerate(shapes.key_blocks[1 : 1 + weights.values.shape[1]]):
                 key.slider_min = min(0, weights.values[:, channel].min())

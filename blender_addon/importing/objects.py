@@ -12,6 +12,7 @@ from ..library import keyferry
 from . import armatures, binds
 from .meshes import Geometry
 from .motion import Basis, Playing
+from .stand_ins import make_stand_in
 
 
 @dataclass
@@ -32,17 +33,24 @@ class Place:
     def owner(self) -> Any:
         return self.object.pose.bones[self.bone] if self.bone else self.object
 
+    @property
+    def shape_keys(self) -> Any:
+        return getattr(self.body and self.body.data, "shape_keys", None)
+
 
 class Objects:
     def __init__(
-        self, context: Any, collection: Any, scene: keyferry.Scene, materials: list[Any]
+        self,
+        context: Any,
+        collection: Any,
+        scene: keyferry.Scene,
+        materials: list[Any],
+        is_scenery: bool,
     ) -> None:
-        self._context, self._collection, self._scene, self._materials = (
-            context,
-            collection,
-            scene,
-            materials,
-        )
+        """What `is_scenery` is only to be looked at, and gets no mesh objects unless it deforms."""
+        self._context, self._collection, self._scene = context, collection, scene
+        self._materials, self._is_scenery = materials, is_scenery
+        self._stand_ins: dict[int, Any] = {}
         self._meshes: dict[int, Any] = {}
         self._bindings: dict[int, binds.Binding] = {}
         self._armatures: dict[int | None, Any] = {}
@@ -70,7 +78,7 @@ class Objects:
                 self._pose_object(node, place, clips[index])
             if node.mesh is not None and not place.body:
                 place.body = self._add_body(index, node)
-            keys = place.body.data.shape_keys if place.body else None
+            keys = place.shape_keys
             for key, weight in zip(keys.key_blocks[1:] if keys else (), node.weights, strict=False):
                 key.value = weight
 
@@ -87,8 +95,15 @@ class Objects:
         name = node.name or self._scene.meshes[node.mesh].name or "Mesh"
         if node.skin is None and node.mesh in self._meshes:
             return bpy.data.objects.new(name, self._meshes[node.mesh])
+        if node.skin is None and (first := self._stand_ins.get(node.mesh)):
+            twin = bpy.data.objects.new(name, first.data)
+            twin.modifiers.new("Faces", "NODES").node_group = first.modifiers[0].node_group
+            return twin
         if not (geometry := Geometry.of(self._scene.meshes[node.mesh])):
             return None
+        if self._is_scenery and node.skin is None and not geometry.morphs:
+            self._stand_ins[node.mesh] = make_stand_in(geometry, name, self._materials)
+            return self._stand_ins[node.mesh]
         is_skinned = node.skin is not None and geometry.joints is not None
         body = geometry.make_object(
             name, self._materials, self._bind(node, geometry) if is_skinned else []

@@ -19,7 +19,8 @@ _LEFT_TO_BLENDER = ("gltf", "glb")
 def _file_handler(
     name: str, label: str, handled: list[Format], takes_drops: bool, **operators: str
 ) -> type:
-    extensions = dict.fromkeys(f".{extension}" for one in handled for extension in one.extensions)
+    found = (imports.extensions_of(one) if takes_drops else one.extensions for one in handled)
+    extensions = dict.fromkeys(f".{extension}" for own in found for extension in own)
     members = {
         "bl_idname": f"KEYFERRY_FH_{name}",
         "bl_label": label,

@@ -1,7 +1,8 @@
 """What every operator shares: it ends with a message, never with a traceback."""
 
+import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,8 +11,11 @@ import bpy
 
 from ..library import keyferry
 from ..problems import Outcome, Problem, Refusal, counted, sentence
+from ..work import STEP_SECONDS, Progress, Steps, Stopped, finish
 
 _MOST_REPORTED = 5
+_SLICE_SECONDS = 0.1
+"""How long the work goes on before Blender may draw again."""
 
 
 class Guarded:
@@ -31,8 +35,13 @@ class Guarded:
         raise NotImplementedError
 
     def execute(self, context: Any) -> set[str]:
+        return self._guarded(lambda: {"FINISHED" if self.run(context) else "CANCELLED"})
+
+    def _guarded(self, work: Callable[[], set[str]]) -> set[str]:
         try:
-            return {"FINISHED" if self.run(context) else "CANCELLED"}
+            return work()
+        except Stopped:
+            self.report({"WARNING"}, "Stopped. Nothing was written")
         except (Refusal, keyferry.Error, keyferry.LibraryError, OSError) as error:
             self.report({"ERROR"}, sentence(str(error)))
         except Exception as error:
@@ -64,6 +73,76 @@ class Guarded:
         return not errors
 
 
+class Lengthy(Guarded):
+    """Mix it into an operator, and write `steps` instead of `run`.
+
+    Started from the interface, it shows its progress and stops on Esc. For a script it runs to its
+    end at once.
+    """
+
+    if TYPE_CHECKING:
+        options: Any
+
+    def steps(self, context: Any) -> Steps[bool]:
+        raise NotImplementedError
+
+    def run(self, context: Any) -> bool:
+        return finish(self.steps(context))
+
+    def invoke(self, context: Any, _event: Any) -> set[str]:
+        return self.execute(context)
+
+    def execute(self, context: Any) -> set[str]:
+        if not self.options.is_invoke or bpy.app.background or not context.window:
+            return super().execute(context)
+        manager = context.window_manager
+        self._steps = self.steps(bpy.context)
+        self._timer = manager.event_timer_add(STEP_SECONDS, window=context.window)
+        manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> set[str]:
+        # All other events are swallowed: the scene must not change under the work.
+        is_stop = event.type == "ESC" and event.value == "PRESS"
+        if not (is_stop or event.type == "TIMER"):
+            return {"RUNNING_MODAL"}
+        state = self._guarded(lambda: self._advance(context, is_stop))
+        if state != {"RUNNING_MODAL"}:
+            self.cancel(context)
+        return state
+
+    def _advance(self, context: Any, is_stop: bool) -> set[str]:
+        deadline = time.monotonic() + _SLICE_SECONDS
+        try:
+            progress = self._steps.throw(Stopped()) if is_stop else next(self._steps)
+            while time.monotonic() < deadline:
+                progress = next(self._steps)
+        except StopIteration as done:
+            return {"FINISHED" if done.value else "CANCELLED"}
+        _show_progress(context, progress)
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: Any) -> None:
+        """Blender also calls it when a dialog is closed, or the window goes."""
+        if timer := getattr(self, "_timer", None):
+            self._timer = None
+            context.window_manager.event_timer_remove(timer)
+            self._steps.close()
+            _show_progress(context, None)
+
+
+def _show_progress(context: Any, progress: Progress | None) -> None:
+    def draw(header: Any, _context: Any) -> None:
+        assert progress
+        row = header.layout.row()
+        row.ui_units_x = 24
+        row.progress(factor=progress.share, text=f"{progress.doing}: {progress.share:.0%}")
+        header.layout.label(text="Stop", icon="EVENT_ESC")
+
+    if context.workspace:
+        context.workspace.status_text_set(draw if progress else None)
+
+
 def _listed(errors: list[Problem]) -> str:
     lines = [str(error) for error in errors[:_MOST_REPORTED]]
     more = f"and {len(errors) - len(lines)} more. " if len(errors) > len(lines) else ""
@@ -93,3 +172,12 @@ def leave_edit_modes(context: Any) -> None:
     """Making an armature changes modes, which works only from Object Mode."""
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def select_only(context: Any, obj: Any) -> None:
+    leave_edit_modes(context)
+    for other in context.selected_objects:
+        other.select_set(False)
+    obj.hide_set(False)
+    obj.select_set(True)
+    context.view_layer.objects.active = obj

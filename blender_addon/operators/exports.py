@@ -11,25 +11,31 @@ from ..exporting import Export
 from ..library import Format
 from ..options import PATH_FLAGS
 from ..panels import draw_export_settings, draw_options, shown_options
-from ..problems import Outcome, Refusal, counted, distance_text
+from ..problems import NothingToExport, Outcome, Refusal, counted, distance_text
 from ..settings import Request
-from .base import Guarded, bones_posed
+from ..work import Steps, Stopped
+from .base import Lengthy, bones_posed
 
 _HIDDEN = {"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
 
 
-def export(context: Any, request: Request) -> tuple[Outcome, str]:
+def export(context: Any, request: Request) -> Steps[tuple[Outcome, str]]:
     """Writes the files. Returns the outcome, and what to say if it is good."""
     if not request.destination:
         raise Refusal(f"Choose the {'folder' if request.target.main_file else 'file'} to export to")
+    place = Path(request.destination).name
     with bones_posed(context):
-        work = Export(context, request)
-        outcome = work.write("export", request.destination)
+        try:
+            work = Export(context, request)
+        except NothingToExport:
+            if emptied := games.of(request.target).export_nothing(context.scene, request):
+                return emptied, f"Nothing moves any more, so this scene's objects have left {place}"
+            raise
+        outcome = yield from work.write("export", request.destination)
     if not bpy.data.filepath and not outcome.with_severity("error"):
         # Saving the file will give it a name, and the next export must still replace this one.
         context.scene.keyferry.export_name = work.name
     worst = max((clip["max_error"] for clip in outcome.clips), default=0.0)
-    place = Path(request.destination).name
     return (
         outcome,
         f"Exported {counted(len(outcome.clips), 'animation')} to {place}, within "
@@ -37,7 +43,7 @@ def export(context: Any, request: Request) -> tuple[Outcome, str]:
     )
 
 
-class _ExportOperator(Guarded):
+class _ExportOperator(Lengthy):
     if TYPE_CHECKING:
         target: Format
 
@@ -49,12 +55,15 @@ class _ExportOperator(Guarded):
         own, saved = self.properties, settings.saved(context.scene, self.target)
         is_chosen, scope = own.is_property_set("scope"), own.scope
         _copy(self._shared(), saved, own)
-        if is_chosen:
-            own.scope = scope
-        elif saved.scope in ("MOVING", "SELECTION"):
-            own.scope = "SELECTION" if context.selected_objects else "MOVING"
         if not saved.is_property_set("clips"):
             own.clips = games.of(self.target).clip_source(context.scene)
+        if is_chosen:
+            own.scope = scope
+        elif own.clips == "OBJECTS":
+            # Something is nearly always selected, and a selection would not keep a track in step.
+            own.scope = saved.scope
+        elif saved.scope in ("MOVING", "SELECTION"):
+            own.scope = "SELECTION" if context.selected_objects else "MOVING"
         own.filepath = self._first_path(
             bpy.path.abspath(getattr(saved, settings.destination_property(self.target)))
         )
@@ -75,7 +84,7 @@ class _ExportOperator(Guarded):
             return str(own.directory or (own.filepath and (path.parent if names_a_file else path)))
         return str(own.filepath)
 
-    def run(self, context: Any) -> bool:
+    def steps(self, context: Any) -> Steps[bool]:
         own = self.properties
         # A collection's exporter names its collection and nothing else.
         is_exporter = bool(own.collection) and not own.is_property_set("scope")
@@ -83,14 +92,23 @@ class _ExportOperator(Guarded):
         request = Request.of(context, self.target, own, self._destination(), selection)
         if is_exporter:
             request.scope = "COLLECTION"
-        elif request.destination:
-            self._keep_settings(context, request)
-        return self.conclude(context, *export(context, request))
+        is_kept = bool(request.destination) and not is_exporter
+        try:
+            return self.conclude(context, *(yield from export(context, request)))
+        except (Stopped, GeneratorExit):
+            is_kept = False
+            raise
+        finally:
+            # Also after an error, so that the sidebar's Fix and Check go on from these settings.
+            if is_kept:
+                self._keep_settings(context, request)
 
     def _keep_settings(self, context: Any, request: Request) -> None:
         saved = settings.saved(context.scene, self.target)
         _copy(self._shared(), self.properties, saved)
         saved.scope = request.scope
+        if request.clips != settings.clip_source(context.scene, self.target, saved):
+            saved.clips = request.clips
         setattr(saved, settings.destination_property(self.target), request.destination)
         context.scene.keyferry.format = self.target.name
 

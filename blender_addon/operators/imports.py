@@ -35,10 +35,7 @@ class _ImportOperator(Guarded):
 
     def draw(self, _context: Any) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        extension = Path(self.properties.filepath).suffix[1:].lower()
-        for option in _read_options(
-            [source for source in formats().values() if extension in source.extensions]
-        ):
+        for option in _read_options(_formats_of(Path(self.properties.filepath))):
             option.draw(self.layout, self.properties)
 
     def _paths(self) -> list[Path]:
@@ -53,8 +50,9 @@ class _ImportOperator(Guarded):
     def run(self, context: Any) -> bool:
         paths, outcome, imported = self._paths(), Outcome("import", ""), 0
         leave_edit_modes(context)
+        chosen = options.values(_read_options(list(formats().values())), self.properties)
         for path in paths:
-            imported += self._import(context, path, outcome)
+            imported += import_file(context, path, chosen, outcome)
         self.conclude(
             context,
             outcome,
@@ -62,35 +60,41 @@ class _ImportOperator(Guarded):
         )
         return imported > 0
 
-    def _import(self, context: Any, path: Path, outcome: Outcome) -> bool:
-        chosen = options.values(_read_options(list(formats().values())), self.properties)
-        try:
-            scene = keyferry.Scene.load(
-                path, up="z", unit=metres_per_unit(context.scene), options=chosen
-            )
-        except keyferry.Error as error:
-            # The format of a file that cannot be read is a guess.
-            likely = next(
-                (one for one in formats().values() if path.suffix[1:].lower() in one.extensions),
-                None,
-            )
-            wording = games.of(likely).wording if likely else Wording()
-            outcome.problems += [Problem.of(found, wording) for found in error.report.diagnostics]
-            return False
-        with scene:
-            source = formats()[str(scene.report.files[0].format)]
-            name = path.parent.name if path.name.lower() == source.main_file else path.stem
-            outcome.format = source.name
-            outcome.problems += [
-                Problem.of(found, games.of(source).wording) for found in scene.report.diagnostics
-            ]
-            outcome.problems += import_scene(context, name, scene, source)
-        return True
+
+def import_file(context: Any, path: Path, chosen: dict[str, Any], outcome: Outcome) -> bool:
+    """Adds what it finds to `outcome`, and says whether the file could be read."""
+    try:
+        unit = metres_per_unit(context.scene)
+        scene = keyferry.Scene.load(path, up="z", unit=unit, options=chosen)
+    except keyferry.Error as error:
+        # The format of a file that cannot be read is a guess.
+        likely = _formats_of(path)
+        wording = games.of(likely[0]).wording if likely else Wording()
+        outcome.problems += [Problem.of(found, wording) for found in error.report.diagnostics]
+        return False
+    with scene:
+        source = formats()[str(scene.report.files[0].format)]
+        game = games.of(source)
+        name = path.parent.name if path.name.lower() == source.main_file else path.stem
+        outcome.format = source.name
+        outcome.problems += [Problem.of(found, game.wording) for found in scene.report.diagnostics]
+        outcome.problems += import_scene(context, name, scene, source)
+        outcome.problems += game.left_out(path, scene)
+    return True
+
+
+def extensions_of(source: Format) -> list[str]:
+    return [*source.extensions, *games.of(source).further_extensions]
+
+
+def _formats_of(path: Path) -> list[Format]:
+    extension = path.suffix[1:].lower()
+    return [source for source in formats().values() if extension in extensions_of(source)]
 
 
 def operator() -> type:
     extensions = dict.fromkeys(
-        extension for source in formats().values() for extension in source.extensions
+        extension for source in formats().values() for extension in extensions_of(source)
     )
     properties = {
         "filepath": StringProperty(name="File", subtype="FILE_PATH", options=_HIDDEN | PATH_FLAGS),

@@ -5,6 +5,7 @@ They work on the settings that the .blend keeps for the sidebar's format.
 
 import math
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,19 +18,20 @@ from ..library import explanations, formats
 from ..panels import paragraph
 from ..problems import Outcome, Problem, Refusal, counted, last_outcome
 from ..settings import Request
-from .base import Guarded, bones_posed, in_object_mode, leave_edit_modes
+from ..work import Steps, Stopped
+from .base import Guarded, Lengthy, bones_posed, in_object_mode, select_only
 from .exports import export
 
 _POPUP_WIDTH = 420
 
 
-def check(context: Any) -> Outcome:
+def check(context: Any) -> Steps[Outcome]:
     """A whole export but for the writing: against the real folder, if one is chosen, since free
     slots depend on it.
     """
     with bones_posed(context), tempfile.TemporaryDirectory(prefix="keyferry-") as folder:
         work = Export(context, Request.of_sidebar(context))
-        outcome = work.write(
+        outcome = yield from work.write(
             "check", work.request.destination or work.scratch_destination(Path(folder))
         )
     outcome.outputs.clear()
@@ -37,10 +39,10 @@ def check(context: Any) -> Outcome:
     return outcome
 
 
-class KEYFERRY_OT_export_again(Guarded, bpy.types.Operator):
+class KEYFERRY_OT_export_again(Lengthy, bpy.types.Operator):
     bl_idname = "keyferry.export_again"
     bl_label = "Export"
-    bl_description = "Export with the settings below, replacing your earlier export"
+    bl_description = "Export with these settings, replacing your earlier export"
 
     def invoke(self, context: Any, _event: Any) -> set[str]:
         target = settings.current_format(context.scene)
@@ -53,17 +55,17 @@ class KEYFERRY_OT_export_again(Guarded, bpy.types.Operator):
         )
         return {"FINISHED"}
 
-    def run(self, context: Any) -> bool:
-        return self.conclude(context, *export(context, Request.of_sidebar(context)))
+    def steps(self, context: Any) -> Steps[bool]:
+        return self.conclude(context, *(yield from export(context, Request.of_sidebar(context))))
 
 
-class KEYFERRY_OT_check(Guarded, bpy.types.Operator):
+class KEYFERRY_OT_check(Lengthy, bpy.types.Operator):
     bl_idname = "keyferry.check"
     bl_label = "Check"
     bl_description = "Find every problem that an export would have, without writing anything"
 
-    def run(self, context: Any) -> bool:
-        outcome = check(context)
+    def steps(self, context: Any) -> Steps[bool]:
+        outcome = yield from check(context)
         count = len(outcome.problems) - len(outcome.with_severity("note"))
         self.report(
             {"WARNING" if count else "INFO"},
@@ -72,18 +74,15 @@ class KEYFERRY_OT_check(Guarded, bpy.types.Operator):
         return True
 
 
-class KEYFERRY_OT_preview(Guarded, bpy.types.Operator):
+class KEYFERRY_OT_preview(Lengthy, bpy.types.Operator):
     bl_idname = "keyferry.preview"
     bl_label = "Preview"
-    bl_description = (
-        "Show a ghost beside your model that plays the exported files. Your own files "
-        "are not touched"
-    )
+    bl_description = "Show a copy that plays the exported files. Your own files are not touched"
     bl_options = {"UNDO"}
 
-    def run(self, context: Any) -> bool:
+    def steps(self, context: Any) -> Steps[bool]:
         with in_object_mode(context):
-            outcome = preview.show(context, Export(context, Request.of_sidebar(context)))
+            outcome = yield from preview.show(context, Export(context, Request.of_sidebar(context)))
         return self.conclude(
             context, outcome, "Play the animation to compare the ghost with your model"
         )
@@ -145,12 +144,7 @@ def _select(context: Any, problem: Problem) -> None:
         raise Refusal(
             f'"{problem.object}" was renamed or deleted, or its collection is switched off'
         )
-    leave_edit_modes(context)
-    for other in context.selected_objects:
-        other.select_set(False)
-    obj.hide_set(False)
-    obj.select_set(True)
-    context.view_layer.objects.active = obj
+    select_only(context, obj)
     if problem.bone and obj.pose and problem.bone in obj.pose.bones and obj.visible_get():
         bpy.ops.object.mode_set(mode="POSE")
         for bone in obj.pose.bones:
@@ -171,7 +165,7 @@ class KEYFERRY_OT_explain(_OnProblem, bpy.types.Operator):
         source = formats().get(outcome.format if outcome else "") or settings.current_format(
             context.scene
         )
-        return games.of(source).wording.of(text).removesuffix(".")
+        return games.of(source).wording.explanation(text).removesuffix(".")
 
     def invoke(self, context: Any, _event: Any) -> Any:
         return context.window_manager.invoke_popup(self, width=_POPUP_WIDTH)
@@ -189,19 +183,21 @@ class KEYFERRY_OT_explain(_OnProblem, bpy.types.Operator):
         return True
 
 
-class KEYFERRY_OT_fix(_OnProblem, bpy.types.Operator):
+class KEYFERRY_OT_fix(Lengthy, _OnProblem, bpy.types.Operator):
     bl_idname = "keyferry.fix"
     bl_label = "Fix"
     bl_description = "Make this change and check again. Undo takes it back"
     bl_options = {"UNDO"}
 
-    def run(self, context: Any) -> bool:
+    def steps(self, context: Any) -> Steps[bool]:
         problem = self.problem(context)
         fix = games.fix_for(context, problem)
         if not fix:
             raise Refusal("Keyferry has no safe fix for this problem")
         fix.apply(context, problem)
-        check(context)
+        # The change stands even if the check is stopped, and must be there to undo.
+        with suppress(Stopped):
+            yield from check(context)
         return True
 
 

@@ -126,7 +126,7 @@ def succeed(operator, **properties):
     return report
 
 
-def play(objects=None, start=None, end=None, step=0.25):
+def play(objects=None, start=None, end=None, step=0.25, offset=0.0625):
     """Blender's playback: `times`, and at each the visible `vertices` in glTF's axes and metres.
 
     The times lie a little after each step, clear of the millisecond that a jump may take.
@@ -136,9 +136,10 @@ def play(objects=None, start=None, end=None, step=0.25):
         scene.frame_start if start is None else start,
         scene.frame_end if end is None else end,
     )
-    frames = np.arange(start + 0.0625, end, step)
+    frames = np.arange(start + offset, end, step)
     vertices = []
-    for frame in range(start, end + 1) if scene.rigidbody_world else ():
+    modifiers = {modifier.type for obj in scene.objects for modifier in obj.modifiers}
+    for frame in range(start, end + 1) if scene.rigidbody_world or "CLOTH" in modifiers else ():
         scene.frame_set(frame)
     for frame in frames:
         scene.frame_set(math.floor(frame), subframe=frame % 1)
@@ -230,3 +231,51 @@ def sidebar():
             stand_in.draw(_Context())
             drawn[panel.bl_label] = stand_in.layout.shown
     return drawn
+
+
+def export_track(folder, **options):
+    """As RVGL's dialog does for a new scene."""
+    usual = {"scope": "MOVING", "clips": "OBJECTS"}
+    return succeed("export_scene.keyferry_rvgl", directory=folder, **usual | options)
+
+
+def fan(name, x=0, frames=24):
+    """Each has its own size, so that none is a copy of another."""
+    spin(made := box(name, (x, 0, 1), size=(1, 0.6 + x / 50, 0.3)), 2, {0: 0, frames: 360})
+    return made
+
+
+def material(obj, name="Paint"):
+    """Gives an object a new material, and returns its nodes, its links and its shader."""
+    made = bpy.data.materials.new(name)
+    if bpy.app.version < (5, 0):
+        made.use_nodes = True
+    obj.data.materials.append(made)
+    tree = made.node_tree
+    return tree.nodes, tree.links, tree.nodes["Principled BSDF"]
+
+
+def grid(name, across=6):
+    """A square from -1 to 1, with UVs."""
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=across, y_subdivisions=across)
+    bpy.context.object.name = name
+    return bpy.context.object
+
+
+def image(rows, name="Picture"):
+    """From rows of R, G, B, A between 0 and 1, the top row first, with 16 pixels for each."""
+    pixels = np.kron(np.array(rows, np.float32)[::-1], np.ones((16, 16, 1), np.float32))
+    made = bpy.data.images.new(name, pixels.shape[1], pixels.shape[0], alpha=True)
+    made.pixels.foreach_set(pixels.ravel())
+    made.pack()
+    return made
+
+
+def geometry_nodes(obj):
+    """Gives an object a new node group, and returns it with its input and its output."""
+    group = bpy.data.node_groups.new("Nodes", "GeometryNodeTree")
+    for side in ("INPUT", "OUTPUT"):
+        group.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    obj.modifiers.new("Nodes", "NODES").node_group = group
+    start, end = (group.nodes.new(kind) for kind in ("NodeGroupInput", "NodeGroupOutput"))
+    return group, start.outputs[0], end.inputs[0]

@@ -212,3 +212,66 @@ DEFORMING = [
     skin_behind_idle_modifiers,
     skin_growing_from_nothing,
 ]
+
+
+def dressed_track(kit):
+    """90 s of a level: a train of seven carriages with four wheels each, ten cars, a big wheel with
+    twelve upright gondolas, a pendulum and two buoys.
+    """
+    import math
+
+    import bpy
+
+    scene = bpy.context.scene
+    scene.frame_start, scene.frame_end = 1, 2161
+    bends = [(0, 0, 0), (40, -5, 0), (70, 20, 1), (55, 50, 3), (25, 35, 2), (0, 60, 1)]
+    bends += [(-35, 45, 0), (-30, 10, 0)]
+    meshes = {}
+
+    def repeat(curve):
+        curve.modifiers.new("CYCLES")
+
+    def circuit(name, frames, height):
+        curve = bpy.data.curves.new(name, "CURVE")
+        curve.dimensions, curve.twist_mode, curve.path_duration = "3D", "Z_UP", frames
+        spline = curve.splines.new("BEZIER")
+        spline.bezier_points.add(len(bends) - 1)
+        spline.use_cyclic_u = curve.use_path = True
+        for point, place in zip(spline.bezier_points, bends, strict=True):
+            point.co, point.handle_left_type, point.handle_right_type = place, "AUTO", "AUTO"
+        repeat(kit.key(curve, "eval_time", None, {1: 0, frames + 1: frames}))
+        path = bpy.data.objects.new(name, curve)
+        path.location = (70, 40, height)
+        scene.collection.objects.link(path)
+        return path
+
+    def twin(kind, size, location=(0, 0, 0), parent=None):
+        made = kit.box(kind, location, parent, size)
+        made.data = meshes.setdefault(kind, made.data)
+        return made
+
+    def drive(vehicle, path, frames_behind):
+        follow = vehicle.constraints.new("FOLLOW_PATH")
+        follow.target, follow.use_curve_follow, follow.offset = path, True, frames_behind
+        return vehicle
+
+    rails, road = circuit("Rails", 2160, 7), circuit("Road", 720, 1)
+    for number in range(7):
+        carriage = drive(twin("Carriage", (1.6, 4, 1.6)), rails, 32 * number)
+        for place in ((x, y, 0.5) for x in (-0.9, 0.9) for y in (-1.3, 1.3)):
+            repeat(kit.spin(twin("Wheel", (0.15, 1, 1), place, carriage), 0, {1: 0, 25: -360}))
+    for number in range(10):
+        drive(twin("Car", (1.6, 4, 1.2)), road, 72 * number)
+    wheel = kit.box("Big wheel", (40, 45, 9), size=(14, 0.4, 14))
+    repeat(kit.spin(wheel, 1, {1: 0, 721: 360}))
+    for angle in (math.tau * number / 12 for number in range(12)):
+        gondola = twin(
+            "Gondola", (1.2, 1.2, 1), (7 * math.cos(angle), 1, 7 * math.sin(angle)), wheel
+        )
+        upright = gondola.constraints.new("LIMIT_ROTATION")
+        upright.use_limit_x = upright.use_limit_y = upright.use_limit_z = True
+    kit.box("Weight", (0, 0, -4), pendulum := kit.empty("Pendulum", (39, 30, 6)), (2, 2, 2))
+    repeat(kit.spin(pendulum, 1, {1: -57, 37: 57, 73: -57}, "BEZIER"))
+    for x in (20, 150):
+        buoy = kit.box("Buoy", (x, 20, 0), size=(0.4, 0.4, 0.4))
+        repeat(kit.key(buoy, "location", 2, {1: 0, 25: 0.15, 49: 0}, "BEZIER"))

@@ -197,16 +197,12 @@ def test_hidden_objects_move_and_unrendered_ones_are_named(blender, tmp_path):
 
 def test_what_a_mesh_cannot_hold_is_named(blender, tmp_path):
     def flag(kit):
-        kit.box("Flag").modifiers.new("Wave", "WAVE")
         kit.box("Leaf", parent=(bush := kit.box("Bush")))
         bush.instance_type = "VERTS"
 
     blender(flag)
     outcome = blender(export, tmp_path / "flag.glb", {})
-    assert sorted(problem["object"] for problem in problems(outcome, "not-carried")) == [
-        "Bush",
-        "Flag",
-    ]
+    assert [problem["object"] for problem in problems(outcome, "not-carried")] == ["Bush"]
 
 
 def test_several_clips_import_as_tracks_and_come_back(blender, tmp_path):

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 from blender.harness import distance, problems
-from players import Animations, Gltf
+from players import Gltf, Track
 from support import corpus
 
 CANNOT_PLAY = {"messy_transforms": "Sheared", "marker_clips": "Turret"}
@@ -33,19 +33,20 @@ def test_an_artists_scene_plays_within_tolerance(blender, tmp_path, blend):
         assert culprit in [problem["object"] for problem in problems(outcome, "not-rigid")]
         outcome, played = blender(export, blend, tmp_path, culprit)
     assert not outcome["error"]
-    track, (clip,) = (
-        Animations(tmp_path / "custom_animations.txt"),
-        outcome["clips"],
-    )
-    measured = distance(played, lambda times: track.vertices(0, times))
+    track, (clip,) = Track(tmp_path), outcome["clips"]
+    measured = distance(played, track.vertices)
     print(
         f"{blend.stem}: {clip['keys_out']} keyframes, {measured:.6f} m of {clip['tolerance']:.6f}"
     )
     assert measured <= clip["tolerance"]
     if turns := TURNS.get(blend.stem):
-        (keyframe,) = track.slots[0].all("KEYFRAME")
-        amounts = sorted(abs(bone.number("rotationamount", 0)) for bone in keyframe.all("BONE"))
-        assert amounts == pytest.approx(turns, abs=0.01)
+        speeds = [
+            abs(bone.number("rotationamount", 0)) / keyframe.number("time", 1) * clip["duration"]
+            for slot in track.animations.slots
+            for keyframe in track.animations.keyframes(slot)
+            for bone in keyframe.all("BONE")
+        ]
+        assert sorted(speeds) == pytest.approx(turns, rel=1e-4)
 
 
 def import_and_export(kit, source, output):

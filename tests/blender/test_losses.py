@@ -63,11 +63,11 @@ def growing_curve(kit):
     kit.key(vine.data, "bevel_factor_end", None, {0: 0.2, 24: 1})
 
 
-def fading(kit):
+def polishing(kit):
     import bpy
 
-    bpy.data.objects["Body"].data.materials.append(paint := bpy.data.materials.new("Paint"))
-    kit.key(paint, "diffuse_color", 3, {0: 1, 24: 0})
+    *_, shader = kit.material(bpy.data.objects["Body"])
+    kit.key(shader.inputs["Roughness"], "default_value", None, {0: 1, 24: 0})
 
 
 @pytest.mark.parametrize(
@@ -77,10 +77,9 @@ def fading(kit):
         (sliding, "moves apart from its armature"),
         (masked, 'to the group "Tip"'),
         (mirrored_last, '"Mirror" after its armature'),
-        (absolute_shape_keys, "changes shape through keys"),
-        (late_modifier, "changes shape through keys"),
-        (growing_curve, "changes shape through keys"),
-        (fading, '"Paint" has keys'),
+        (absolute_shape_keys, "changes shape in a way"),
+        (late_modifier, "changes shape in a way"),
+        (polishing, '"Paint" has keys'),
     ],
 )
 def test_a_loss_gets_one_warning(blender, change, words):
@@ -88,6 +87,13 @@ def test_a_loss_gets_one_warning(blender, change, words):
     blender(change)
     (problem,) = problems(blender(check), "not-carried")
     assert words in problem["message"] and problem["object"]
+
+
+def test_a_game_without_morphs_names_a_changing_mesh(blender):
+    blender(scenes.bending_skin)
+    blender(growing_curve)
+    (problem,) = problems(blender(check, "m3"), "shape-changes")
+    assert problem["object"] and problem["frame"] is not None
 
 
 def test_a_skin_that_keeps_up_with_its_armature_gets_no_warning(blender):

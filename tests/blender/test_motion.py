@@ -5,7 +5,7 @@ too.
 import pytest
 from blender import scenes
 from blender.harness import distance, distance_between
-from players import Animations, Gltf
+from players import Gltf, Track
 from support import assert_valid
 
 TOLERANCE = 0.002
@@ -35,8 +35,7 @@ def test_rvgl_plays_as_blender_does(blender, tmp_path, scene):
     )
     assert report["clips"][0]["max_error"] <= TOLERANCE
     assert distance_between(original, imported) <= TOLERANCE
-    track = Animations(path)
-    assert distance(original, lambda times: track.vertices(0, times)) <= TOLERANCE
+    assert distance(original, Track(tmp_path).vertices) <= TOLERANCE
 
 
 @pytest.mark.parametrize(

@@ -264,7 +264,8 @@ def test_the_sidebars_settings_reach_the_track(blender, tmp_path):
         ["1"],
         ["true"],
     )
-    *earlier, last = track.slots[9].all("KEYFRAME")
+    # A part that turns with collision is bone 0 of a slot of its own.
+    *earlier, last = track.slots[10].all("KEYFRAME")
     assert sum(keyframe.number("time", 1) for keyframe in earlier) == pytest.approx(2)
     assert sorted(block.kind for bone in last.blocks for block in bone.blocks) == [
         "LIGHT",

@@ -90,8 +90,8 @@ def open_loop(kit):
 def too_fine(kit):
     import bpy
 
-    bpy.context.scene.frame_end, bpy.context.scene.keyferry_export_rvgl.tolerance = 120, 0.001
-    kit.box("Shaker").driver_add("location", 0).driver.expression = "sin(frame)"
+    bpy.context.scene.keyferry_export_rvgl.tolerance = 0.00005
+    kit.spin(kit.box("Far away", (3000, 0, 0)), 2, {0: 0, 24: 360})
 
 
 @pytest.mark.parametrize(
@@ -201,7 +201,7 @@ def test_the_ghost_plays_the_export_beside_the_model_and_goes_without_trace(blen
         offset, anchor.location.x = anchor.location.x, 0
         played = kit.play(model, step=1), kit.play(set(bpy.data.objects) - model, step=1)
         budgets = kit.succeed("keyferry.check")["clips"][0]["budgets"]
-        assert "Ghost Offset" in kit.sidebar()["Export"]
+        assert "Ghost Offset" in kit.sidebar()["Preview"]
         kit.succeed("keyferry.remove_preview")
         bpy.context.scene.frame_set(0)
         return offset, budgets[0]["used"], *played
@@ -452,7 +452,10 @@ def test_advice_and_explanations_name_no_flags(blender, target):
         return [
             text
             for one in found
-            for text in (one["help"], wording.of(library.explanations().get(one["code"], "")))
+            for text in (
+                one["help"],
+                wording.explanation(library.explanations().get(one["code"], "")),
+            )
         ]
 
     texts = blender(said, target)

@@ -4,11 +4,18 @@ from typing import Any
 
 import bpy
 
-from ...exporting.scope import root_of
-from ...operators.base import Guarded, leave_edit_modes
+from ...exporting.scope import has_own_clip, tree_of
+from ...operators.base import Guarded, select_only
 from ...panels import Sidebar, paragraph
+from ...problems import Refusal
+from .effects import is_effect
 from .settings import EFFECT_FIELDS, ICONS, kind_property
+from .slots import free_trigger_id, sidebar_source, slot_settings
 
+_NEEDS_VERSION = "Needs RVGL 21.0905a or later."
+
+_PLAINER = {"spark_type": "spark_kind", "color": "picked_color"}
+"""Properties that show a field's numbers as a name or a colour."""
 _NEW_EFFECTS: dict[str, dict[str, Any]] = {
     "sound": {"sound": "", "range": 1, "looping": False},
     "spark": {"spark_type": 0, "average_speed": 50, "variable_speed": 20, "frequency": 20},
@@ -20,13 +27,6 @@ _NEW_EFFECTS: dict[str, dict[str, Any]] = {
         "flicker_speed": 0,
     },
 }
-
-
-def slot_settings(scene: Any, obj: Any) -> Any:
-    """The settings of the slot that an object goes into: its own tree's, or else the scene's."""
-    root = obj and root_of(obj)
-    is_own = root and (root.keyferry_tree.own_clip or root.keyferry_rvgl.animation.keys())
-    return root.keyferry_rvgl.animation if is_own else scene.keyferry_rvgl
 
 
 def _part(context: Any) -> Any:
@@ -44,11 +44,7 @@ def add_trigger_box(context: Any, trigger_id: int) -> Any:
     )
     box.keyferry_rvgl.is_trigger_box, box.keyferry_rvgl.box_id = True, trigger_id
     context.collection.objects.link(box)
-    leave_edit_modes(context)
-    for obj in context.selected_objects:
-        obj.select_set(False)
-    box.select_set(True)
-    context.view_layer.objects.active = box
+    select_only(context, box)
     return box
 
 
@@ -61,9 +57,15 @@ class KEYFERRY_OT_rvgl_add_trigger_box(Guarded, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     def run(self, context: Any) -> bool:
-        slot = slot_settings(context.scene, context.object)
-        slot.needs_trigger = True
-        add_trigger_box(context, slot.trigger_id)
+        scene, obj = context.scene, context.object
+        if obj and obj.keyferry_rvgl.is_trigger_box:
+            obj = obj.keyferry_rvgl.starts
+        if not obj and sidebar_source(scene) == "OBJECTS":
+            raise Refusal("Select the object that the box is to start")
+        slot = slot_settings(scene, obj, sidebar_source(scene))
+        slot.trigger_id, slot.needs_trigger = free_trigger_id(scene, slot), True
+        box = add_trigger_box(context, slot.trigger_id)
+        box.keyferry_rvgl.starts = obj and tree_of(obj)
         return True
 
 
@@ -131,28 +133,46 @@ class KEYFERRY_PT_rvgl_slot(_RvglPanel, bpy.types.Panel):
     bl_order = 10
 
     def draw(self, context: Any) -> None:
-        layout, obj = self.form(), context.object
-        root = root_of(obj) if obj and not obj.keyferry_rvgl.is_trigger_box else None
-        slot = slot_settings(context.scene, root)
-        is_scenes = slot == context.scene.keyferry_rvgl
-        layout.label(
-            text="The scene's animation" if is_scenes or not root else root.name, icon="ACTION"
-        )
-        if root:
+        layout, scene, obj = self.form(), context.scene, context.object
+        if obj and obj.keyferry_rvgl.is_trigger_box:
+            obj = obj.keyferry_rvgl.starts
+        root, source = obj and tree_of(obj), sidebar_source(scene)
+        if source == "OBJECTS" and not root:
+            paragraph(layout, context, "Select an object to set how it plays.")
+            return
+        slot = slot_settings(scene, root, source)
+        name = "The scene's animation" if slot == scene.keyferry_rvgl else root.name
+        layout.label(text=name, icon="ACTION", translate=False)
+        if root and source != "OBJECTS":
             layout.prop(root.keyferry_tree, "own_clip", text="Separate Slot")
-        if root and root.keyferry_tree.own_clip:
-            layout.prop(root.keyferry_tree, "frame_start")
+        if root and has_own_clip(root, source):
+            _draw_tree(layout, root.keyferry_tree)
+            layout.prop(slot, "deform")
         layout.prop(slot, "use_slot")
         if slot.use_slot:
             layout.prop(slot, "slot")
         layout.prop(slot, "mode")
+        layout.prop(slot, "start_delay")
         column = layout.column(align=True)
-        column.prop(slot, "pre_countdown")
-        column.prop(slot, "needs_trigger")
+        for name in ("hide_in_time_trial", "pre_countdown", "needs_trigger"):
+            column.prop(slot, name)
         if slot.needs_trigger:
             column.prop(slot, "trigger_once")
+            if slot.trigger_once:
+                paragraph(layout, context, _NEEDS_VERSION, "INFO")
             layout.prop(slot, "trigger_id")
-            layout.operator("keyferry.rvgl_add_trigger_box", icon="CUBE")
+        layout.operator("keyferry.rvgl_add_trigger_box", icon="CUBE")
+
+
+def _draw_tree(layout: Any, tree: Any) -> None:
+    for end in ("start", "end"):
+        row = layout.row(heading=end.title(), align=True)
+        row.prop(tree, f"use_{end}", text="")
+        if getattr(tree, f"use_{end}"):
+            row.prop(tree, f"frame_{end}", text="")
+        else:
+            row.label(text="Automatic")
+    layout.prop(tree, "tolerance", text="Tolerance (m)" if tree.tolerance else "Tolerance: Auto")
 
 
 class KEYFERRY_PT_rvgl_part(_RvglPanel, bpy.types.Panel):
@@ -173,13 +193,32 @@ class KEYFERRY_PT_rvgl_part(_RvglPanel, bpy.types.Panel):
             translate=False,
         )
         if part.is_trigger_box:
-            for name in ("is_trigger_box", "box_id", "box_lap"):
-                layout.prop(part, name)
-            return
-        layout.prop(part, "collision")
-        if part.collision:
-            layout.prop(part, "surface")
-        _draw_effects(layout, part)
+            for name in ("is_trigger_box", "starts", "box_id", "box_lap"):
+                if not (name == "box_id" and part.starts):
+                    layout.prop(part, name)
+        elif getattr(owner, "type", "") in ("LIGHT", "SPEAKER"):
+            _draw_lamp_or_speaker(layout, context, owner)
+        else:
+            layout.prop(part, "collision")
+            if part.collision:
+                layout.prop(part, "surface")
+            _draw_effects(layout, part)
+            if part.effects:
+                paragraph(layout, context, _NEEDS_VERSION, "INFO")
+
+
+def _draw_lamp_or_speaker(layout: Any, context: Any, obj: Any) -> None:
+    if obj.type == "SPEAKER":
+        layout.prop(obj.keyferry_rvgl, "loop_sound")
+    if not obj.parent:
+        text = "Parent it to a moving part, and it is exported with that."
+    elif is_effect(obj):
+        text = f'It is exported with "{obj.parent.name}". {_NEEDS_VERSION}'
+    elif obj.type == "SPEAKER":
+        text = "It is left out while it is muted or has no sound."
+    else:
+        text = "A sun, or a lamp that is disabled in renders, is left out."
+    paragraph(layout, context, text, "INFO")
 
 
 def _draw_effects(layout: Any, part: Any) -> None:
@@ -199,9 +238,12 @@ def _draw_effects(layout: Any, part: Any) -> None:
     for name in EFFECT_FIELDS[effect.kind].values():
         # A field that an imported effect leaves out keeps its earlier value, until the artist sets
         # it.
-        field = column.row()
+        field = column.column()
         field.active = effect.is_property_set(name)
-        field.prop(effect, name)
+        if name in _PLAINER:
+            field.prop(effect, _PLAINER[name])
+        if name != "spark_type" or effect.spark_kind == "CUSTOM":
+            field.prop(effect, name)
 
 
 CLASSES = (

@@ -3,6 +3,7 @@
 A property that was never set stays out of the extras: the game tells "absent" from "default".
 """
 
+import math
 from typing import Any
 
 import bpy
@@ -24,7 +25,15 @@ from ...wording import Wording
 
 Fields = dict[str, Any]
 
-SLOT_FIELDS = ("mode", "needs_trigger", "trigger_once", "pre_countdown", "trigger_id")
+SLOT_FIELDS = (
+    "mode",
+    "needs_trigger",
+    "trigger_once",
+    "pre_countdown",
+    "trigger_id",
+    "start_delay",
+    "hide_in_time_trial",
+)
 EFFECT_FIELDS = {
     "sound": {"name": "sound", "range": "range", "looping": "looping"},
     "spark": {
@@ -50,6 +59,27 @@ _LIGHTS = [
     ("2", "Spot", "Shine in a cone"),
     ("3", "Spot Normal", "Shine in a cone, on the faces that are turned to it"),
 ]
+_DEFORMS = [
+    ("usual", "As the Export", "As Deform is set under Options"),
+    ("refuse", "Refuse", "Name the meshes that bend, scale or change"),
+    ("rigid", "Rigid", "Cut them into rigid pieces, one for each bone"),
+    ("flipbook", "Flipbook", "Show a series of still meshes, one after another"),
+]
+_STOCK_SPARKS = (
+    "Spark, Spark 2, Snow, Popcorn, Gravel, Sand, Grass, Electric, Water, Dirt, Smoke 1, Smoke 2, "
+    "Smoke 3, Blue, Big Blue, Small Orange, Small Red, Explosion 1, Explosion 2, Star, "
+    "Probe Smoke, Sprinkler, Big Sprinkler, Dolphin, Big Dolphin, Spark 3, Road Dust, Grass Dust, "
+    "Soil Dust, Gravel Dust, Sand Dust"
+)
+_SPARKS = [
+    (name.upper().replace(" ", "_"), name, "", number)
+    for number, name in enumerate(["Off", *_STOCK_SPARKS.split(", "), "Custom"])
+]
+"""Each is numbered one above its type.
+
+The track's properties.txt defines those from the last on.
+"""
+_BRIGHT = 255
 _KINDS = [
     ("sound", "Sound", "Play a sound from this part", "SPEAKER", 0),
     ("spark", "Sparks", "Throw particles from this part", "PARTICLES", 1),
@@ -104,7 +134,35 @@ class KeyferryRvglSlot(bpy.types.PropertyGroup):
         "pre_countdown": _fixed(
             BoolProperty, "Before Countdown", "In multiplayer, start before the race does"
         ),
+        "start_delay": _fixed(
+            FloatProperty,
+            "Delay (s)",
+            "How long it waits before it starts",
+            min=0,
+            precision=1,
+            step=10,
+        ),
+        "hide_in_time_trial": _fixed(BoolProperty, "Hide in Time Trial", "Show it only in races"),
+        "deform": _fixed(
+            EnumProperty, "Deform", "What to do with meshes that change shape", items=_DEFORMS
+        ),
     }
+
+
+def _picked_color(effect: Any) -> list[float]:
+    """The picker shows the hue, and the numbers keep a strength above full or below 0."""
+    strength = _strength(effect)
+    return [max(value / strength, 0) for value in effect.color]
+
+
+def _pick_color(effect: Any, picked: Any) -> None:
+    strength = _strength(effect)
+    effect.color = [round(value * strength) for value in picked]
+
+
+def _strength(effect: Any) -> float:
+    strongest = max(effect.color, key=abs)
+    return math.copysign(max(abs(strongest), _BRIGHT), strongest)
 
 
 class KeyferryRvglEffect(bpy.types.PropertyGroup):
@@ -123,7 +181,25 @@ class KeyferryRvglEffect(bpy.types.PropertyGroup):
         ),
         "looping": _fixed(BoolProperty, "Loop", "Repeat the sound until it is stopped"),
         "spark_type": _fixed(
-            IntProperty, "Type", "0 to 30 are the game's own particles; -1 stops", min=-1, max=63
+            IntProperty, "Number", "0 to 30 are the game's own particles; -1 stops", min=-1, max=63
+        ),
+        "spark_kind": _fixed(
+            EnumProperty,
+            "Type",
+            "Which particles it throws",
+            items=_SPARKS,
+            get=lambda effect: min(effect.spark_type + 1, len(_SPARKS) - 1),
+            set=lambda effect, number: setattr(effect, "spark_type", number - 1),
+        ),
+        "picked_color": _fixed(
+            FloatVectorProperty,
+            "Color",
+            "The color of the light",
+            subtype="COLOR_GAMMA",
+            min=0,
+            max=1,
+            get=_picked_color,
+            set=_pick_color,
         ),
         "average_speed": _fixed(
             FloatProperty, "Speed", "How fast the particles fly", min=0, max=200
@@ -156,7 +232,9 @@ class KeyferryRvglPart(bpy.types.PropertyGroup):
     __annotations__ = {
         "animation": PointerProperty(type=KeyferryRvglSlot),
         "collision": _fixed(
-            BoolProperty, "Collision", "Cars bump into this part and can drive on it"
+            BoolProperty,
+            "Collision",
+            "Cars bump into this part and can drive on it. Disabled in renders, it is not drawn",
         ),
         "surface": _fixed(EnumProperty, "Surface", "How it grips and sounds", items=_surfaces()),
         "effects": CollectionProperty(type=KeyferryRvglEffect),
@@ -171,6 +249,10 @@ class KeyferryRvglPart(bpy.types.PropertyGroup):
             min=0,
             max=255,
         ),
+        "starts": PointerProperty(
+            type=bpy.types.Object, name="Starts", description="The object that this box sets off"
+        ),
+        "loop_sound": _fixed(BoolProperty, "Loop", "Repeat the speaker's sound for ever"),
         "box_lap": _fixed(IntProperty, "Lap", "0 is every lap, and -1 the last", min=-1, max=32767),
     }
 

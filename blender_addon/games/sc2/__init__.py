@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from ... import curves
+from ...exporting import Export
 from ...exporting.clips import Clip
 from ...records import ClipRecord, own_objects
+from ...settings import Request
 from ...wording import Wording
 from .. import Game
 from . import clip_list, fixes, names, panels
@@ -19,22 +21,12 @@ class StarCraft(Game):
     settings = {"Scene": clip_list.KeyferrySc2Scene}
     fixes = fixes.FIXES
     is_whole_model = True
+    has_morphs = False
     wording = Wording(
         labels={"base": "Base Model", "animations": "Clips (.m3a)", "collapse": "Collapse Empties"},
-        advice={
-            (
-                r'pass (--set "rename=.*=NAME"|a rename map with --set '
-                r"rename=FILE)"
-            ): "give it a Game Name in the Clips panel",
-            r'pass --set "rename=.*"': "make that its Game Name in the Clips panel",
-            r"pass --set rename=Run=Walk": "give it the Game Name Walk in the Clips panel",
-            r"with --set rename=Old=New": "in the Clips panel",
-            r"pass --set collapse=true": "turn on Collapse Empties in the Clips panel",
-            r"write an \.m3a with --set base=MODEL\.m3": (
-                "export StarCraft II clips with it as the Base Model"
-            ),
-            r"add --set base=MODEL\.m3": "choose the Base Model under Options",
-            r", or split the timeline with --set timeline=split": "",
+        places={
+            "rename": "Game Name in the Clips panel",
+            "collapse": "Collapse Empties in the Clips panel",
         },
     )
 
@@ -50,7 +42,7 @@ class StarCraft(Game):
         is_character = any(obj.type == "ARMATURE" and obj.animation_data.action for obj in animated)
         return "ACTIONS" if is_character and not ClipRecord.of(scene) else "SCENE"
 
-    def companions(self, scene: Any, objects: list[Any]) -> Iterable[Any]:
+    def companions(self, scene: Any, request: Request, objects: list[Any]) -> Iterable[Any]:
         """Attachment points are empties, which an export would take for the artist's helpers."""
         chosen = set(objects)
         points = (
@@ -64,14 +56,14 @@ class StarCraft(Game):
             if obj not in chosen and (obj.parent is None or obj.parent in chosen)
         ]
 
-    def export_clips(self, scene: Any, clips: list[Clip]) -> list[Clip]:
-        return clip_list.as_listed(scene, clips)
+    def export_clips(self, export: Export, clips: list[Clip]) -> list[Clip]:
+        return clip_list.as_listed(export.scene, clips)
 
     def exported_name(self, clip_name: str) -> str:
         return names.exported(clip_name)
 
-    def export_options(self, scene: Any, options: dict[str, Any]) -> None:
-        if scene.keyferry_sc2.collapse:
+    def export_options(self, export: Export, options: dict[str, Any]) -> None:
+        if export.scene.keyferry_sc2.collapse:
             options["collapse"] = True
 
     def import_clip(self, scene: Any, clip: ClipRecord, actions: list[Any]) -> None:

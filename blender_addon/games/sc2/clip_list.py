@@ -136,9 +136,8 @@ def still_clips(scene: Any) -> list[Clip]:
 def found_clips(context: Any) -> list[Clip]:
     """What the sidebar's export would find, before the list has its say."""
     scene, request, movers = context.scene, Request.of_sidebar(context), Movers()
-    return _completed(
-        scene, clips_of(scene, parts_of(objects_in(scene, request, movers), movers), request.clips)
-    )
+    parts = parts_of(objects_in(scene, request, movers), movers)
+    return _completed(scene, clips_of(scene, parts, request.clips, movers.dependencies))
 
 
 def refresh(context: Any) -> None:
