@@ -61,6 +61,20 @@ pub fn round_trip_with(format: &str, switches: &[&str], data: &[u8]) {
     _ = Job::new(&REGISTRY, &own).convert(&scene, Target::Memory { path: &path, files: &files });
 }
 
+/// Writes a bundle's model as clips: into that model, and into an .m3a for it.
+pub fn redo_clips(data: &[u8]) {
+    let Some((path, files)) = unbundle(data) else { return };
+    for (to, output, option, value) in
+        [("m3", &*path, "mode", "add"), ("m3a", "a.m3a", "base", &path)]
+    {
+        let mut settings = settings(Some("m3"), to);
+        settings.options.0.insert(option.to_owned(), value.into());
+        let input = Input::Memory { path: &path, files: &files };
+        _ = Job::new(&REGISTRY, &settings)
+            .convert(&[input], Target::Memory { path: output, files: &files });
+    }
+}
+
 /// Converts a small scene with a bundle's main file as the value of `option`.
 pub fn with_table(option: &str, data: &[u8]) {
     let Some((path, mut files)) = unbundle(data) else { return };

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from glb import Glb, turn
+from m3.units import unit
 from PIL import Image
 from support import EXAMPLES, run
 
@@ -16,8 +17,8 @@ SAMPLES = {
     "gltf": ("a.gltf", "skinned", ["--set=timeline=join"]),
     "rvgl": ("custom_animations.txt", "rigid", []),
     "groove": ("a.txt", "spinning", []),
-    "m3": ("a.m3", "skinned", []),
-    "m3a": ("a.m3a", "skinned", []),
+    "m3": ("a.m3", "unit", []),
+    "m3a": ("a.m3a", "unit", []),
     "tpf": ("res/models/model/a.mdl", "rigid", []),
 }
 
@@ -69,7 +70,7 @@ def make(name, folder: Path):
     """Writes a sample into `folder`. Returns its files by relative path, the main one first."""
     main, source, flags = SAMPLES[name]
     glb = Glb()
-    {"spinning": spinning, "rigid": rigid, "skinned": skinned}[source](glb)
+    {"spinning": spinning, "rigid": rigid, "skinned": skinned, "unit": unit}[source](glb)
     run("convert", glb.save(folder / "source.glb"), "-o", folder / name / main, *flags)
     return bundle(folder / name, folder / name / main)
 

@@ -20,8 +20,8 @@ def spinner(material=None, **fields):
 QUARTERS = [(0, 1), (0.5**0.5, 0.5**0.5), (1, 0), (0.5**0.5, -(0.5**0.5)), (0, -1)]
 
 
-@pytest.mark.parametrize("output", ["custom_animations.txt", "a.txt", "a.m3", "content/a.mdl"])
-def test_every_game_format_tells_of_a_lost_glow(tmp_path, output):
+@pytest.mark.parametrize("output", ["custom_animations.txt", "a.txt", "content/a.mdl"])
+def test_a_format_without_glow_tells_of_its_loss(tmp_path, output):
     source = spinner({"name": "Lamp", "emissiveFactor": [1, 1, 0]}).save(tmp_path / "a.glb")
     (warning,) = diagnostics(convert(source, tmp_path / output), "not-carried")
     assert warning["message"] == 'left out of the material "Lamp": glow'

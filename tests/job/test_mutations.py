@@ -126,3 +126,18 @@ def test_an_export_copes_with_a_damaged_track(tmp_path):
         track = write_mutant(files, tmp_path / f"mutants/{index}", dice).parent
         (file,) = capped("convert", source, "--to=rvgl", "-o", track)
         assert "internal-error" not in codes(file), track
+
+
+@pytest.mark.parametrize("way", ["add", "base"])
+def test_clips_go_into_a_damaged_model_or_leave_it_alone(tmp_path, way):
+    files, dice = samples.make("m3", tmp_path), random.Random(way)
+    for index in range(MUTANTS // 3):
+        model = tmp_path / f"{index}.m3"
+        damaged = files["a.m3"]
+        for _ in range(12):
+            damaged = overwrite_word(damaged, dice)
+        model.write_bytes(damaged)
+        output, option = {"add": (model, "mode=add"), "base": (f"{model}a", f"base={model}")}[way]
+        (file,) = capped("convert", tmp_path / "source.glb", "-o", output, "--set", option)
+        assert "internal-error" not in codes(file), model
+        assert file["status"] == "ok" or model.read_bytes() == damaged

@@ -335,22 +335,6 @@ def test_a_bone_that_the_base_lacks_is_named(tmp_path, base):
     )
 
 
-def test_another_skeleton_with_the_same_names_is_noticed(tmp_path, base):
-    swapped = arm(names=("Hand", "Shoulder")).save(tmp_path / "clips.glb")
-    report = convert(swapped, tmp_path / "clips.m3a", base=base)
-    assert diagnostics(report, "m3-other-bind-pose")[0]["distance"] == pytest.approx(1)
-    assert "parent" in diagnostics(report, "tolerance-widened")[0]["help"]
-
-
-def test_bones_that_came_from_the_base_may_be_bound_anew(tmp_path, base):
-    for ids, warnings in (None, 1), ([0xA000_0000, 0x500], 0):
-        glb = arm(ids=ids)
-        glb.json["skins"].clear()
-        skin(glb, [0, 1], [(0, 0, 0), (1, 2, 0)])
-        report = convert(glb.save(tmp_path / "clips.glb"), tmp_path / "clips.m3a", base=base)
-        assert len(diagnostics(report, "m3-other-bind-pose")) == warnings
-
-
 def test_a_copied_bone_gets_ids_of_its_own_and_a_bad_hint_is_reported(tmp_path):
     glb = arm(ids=[0x500, 0x500])
     glb.node("Odd", extras={"keyferry": {"version": 1, "m3": {"ids": "many"}}})

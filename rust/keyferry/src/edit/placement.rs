@@ -117,6 +117,7 @@ fn fold_into_roots(scene: &mut Scene, outer: Transform) {
 }
 
 fn scale_lengths(scene: &mut Scene, factor: f64) {
+    *scene.resized.get_or_insert(1.0) *= factor;
     for node in &mut scene.nodes {
         node.rest.translation *= factor;
         node.matrix.iter_mut().for_each(|matrix| matrix.translation *= factor);

@@ -56,6 +56,9 @@ pub struct Scene {
     pub clips: Vec<Clip>,
     /// Named ranges of the first clip, when several clips were laid end to end in it.
     pub timeline: Option<Timeline>,
+    /// The factor by which an edit has changed every length. Sizes that a format keeps in extras
+    /// are still the old ones.
+    pub(crate) resized: Option<f64>,
     /// The glTF document this scene was read from, so that unknown data passes through. Only that
     /// format can look inside.
     ///

@@ -26,9 +26,10 @@ codes! {
     /// to convert the model to glTF and animate that.
     MISSING_BONE = Warning "m3-missing-bone";
 
-    /// The skeleton of the clips is bound to its mesh differently from the model's, so the model
-    /// may not look like the source when it plays them. Its bones point another way or have other
-    /// lengths. Animate a glTF made from the model, or retarget the clips onto one.
+    /// The skeleton of the clips is bound to its mesh differently from the model's: its bones point
+    /// another way or have other lengths. As a note, Keyferry has found how the two fit, and has
+    /// corrected the keys. As a warning, the model may not look like the source when it plays
+    /// them. Animate a glTF made from the model, or retarget the clips onto one.
     OTHER_BIND_POSE = Warning "m3-other-bind-pose";
 
     /// A fast move turns so sharply between two milliseconds that no M3 can follow it within the
@@ -38,8 +39,23 @@ codes! {
     /// clip is refused instead.
     BETWEEN_MILLISECONDS = Warning "m3-between-milliseconds";
 
+    /// Two files of one model have a clip of the same name. The game keeps both, unless it loads
+    /// the .m3a as an override. To change a clip for good, write it into the model with
+    /// `--set mode=add`.
+    SAME_CLIP_NAME = Warning "m3-same-clip-name";
+
+    /// A unit needs the attachment points `Ref_Origin`, `Ref_Center`, `Ref_Overhead` and
+    /// `Ref_Target`, where the game puts effects, its health bar and the hits that it takes. Add
+    /// empty objects of those names, or have them placed with `--set attachments=true`. A doodad
+    /// needs none.
+    ATTACHMENT_POINTS = Note "m3-attachment-points";
+
+    /// The model has no clip, so it was given a `Stand` in which it holds still. That is what the
+    /// game asks every model to play.
+    ADDED_STAND = Note "m3-added-stand";
+
     /// A model names textures that are not beside it, as is usual for those in the game's archives.
     /// The surfaces are plain in glTF, and the references are written back to M3. To see the
-    /// pictures, put them beside the model, or under the paths that it names.
+    /// pictures, put them beside the model, or give the folder of their mod with `--root`.
     TEXTURE_ELSEWHERE = Note "m3-texture-elsewhere";
 }

@@ -11,30 +11,45 @@ mod guesses;
 mod import;
 mod model;
 mod options;
+mod playback;
 
 use bytes::Bytes;
 
 use self::model::Model;
-use self::options::{ClipOptions, ModelOptions};
+use self::options::{ClipOptions, Mode, ModelOptions, WriteOptions};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::name_of;
-use crate::format::{Context, Description, Format, Written};
-use crate::options::schema;
+use crate::format::{Context, Description, Format, Inventory, Written};
+use crate::options::{report_unused, schema};
 use crate::scene::Scene;
 
-/// The model that the option `base` names, if it names one.
-fn base_model(cx: &Context<'_>, log: &mut Diagnostics) -> Result<Option<Model>, Refused> {
-    let ClipOptions { base } = cx.options.parse(log)?;
-    base.filter(|path| !path.is_empty()).map(|path| named_model("base", &path, cx, log)).transpose()
+/// An M3 file, and what was read from it.
+struct ModelFile {
+    bytes: Bytes,
+    model: Model,
 }
 
-fn named_model(
-    option: &str,
-    path: &str,
-    cx: &Context<'_>,
-    log: &mut Diagnostics,
-) -> Result<Model, Refused> {
-    binary::read(name_of(path), &cx.named_file(option, path, log)?, log)
+impl ModelFile {
+    fn read(path: &str, bytes: Bytes, log: &mut Diagnostics) -> Result<Self, Refused> {
+        Ok(Self { model: binary::read(name_of(path), &bytes, log)?, bytes })
+    }
+
+    /// The file that the user gave as the value of `option`.
+    fn named(
+        option: &str,
+        path: &str,
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
+        Self::read(path, cx.named_file(option, path, log)?, log)
+    }
+
+    /// The model that the option `base` names, if it names one.
+    fn base(cx: &Context<'_>, log: &mut Diagnostics) -> Result<Option<Self>, Refused> {
+        let ClipOptions { base } = cx.options.parse(log)?;
+        let path = base.filter(|path| !path.is_empty());
+        path.map(|path| Self::named("base", &path, cx, log)).transpose()
+    }
 }
 
 fn description(name: &str, title: &str) -> Description {
@@ -59,6 +74,8 @@ impl Format for M3 {
     fn describe(&self) -> Description {
         Description {
             read_options: schema::<ModelOptions>(),
+            write_options: schema::<WriteOptions>(),
+            adds_clips: Some(|options| options.0.get("mode").is_some_and(|mode| mode == "add")),
             codes: codes::CODES.to_vec(),
             ..description("m3", "StarCraft II model")
         }
@@ -77,8 +94,8 @@ impl Format for M3 {
         let ModelOptions { animations } = cx.options.parse(log)?;
         let model = binary::read(name_of(cx.path), bytes, log)?;
         let paths = animations.iter().filter(|path| !path.is_empty());
-        let added: Vec<Model> =
-            paths.map(|path| named_model("animations", path, cx, log)).collect::<Result<_, _>>()?;
+        let added = paths.map(|path| Ok(ModelFile::named("animations", path, cx, log)?.model));
+        let added: Vec<Model> = added.collect::<Result<_, _>>()?;
         import::read(&model, &added, cx, log)
     }
 
@@ -88,7 +105,34 @@ impl Format for M3 {
         cx: &Context<'_>,
         log: &mut Diagnostics,
     ) -> Result<Written, Refused> {
-        export::model(scene, cx, log)
+        let WriteOptions { mode, attachments } = cx.options.parse(log)?;
+        match mode {
+            Mode::Replace => export::model(scene, attachments, cx, log),
+            Mode::Add => {
+                if attachments {
+                    report_unused("attachments", "adds bones, which takes a whole new model", log);
+                }
+                export::merge::add(scene, cx, log)
+            }
+        }
+    }
+
+    fn exports(
+        &self,
+        cx: &Context<'_>,
+        _log: &mut Diagnostics,
+    ) -> Result<Option<Inventory>, Refused> {
+        Ok(export::merge::added_clips(cx))
+    }
+
+    fn remove(
+        &self,
+        name: &str,
+        _clips: &[String],
+        cx: &Context<'_>,
+        log: &mut Diagnostics,
+    ) -> Result<Written, Refused> {
+        export::merge::remove(name, cx, log)
     }
 }
 
@@ -114,8 +158,10 @@ impl Format for M3a {
         log: &mut Diagnostics,
     ) -> Result<Scene, Refused> {
         let clips = binary::read(name_of(cx.path), bytes, log)?;
-        match base_model(cx, log)? {
-            Some(base) => import::read(&Model { sequences: Vec::new(), ..base }, &[clips], cx, log),
+        match ModelFile::base(cx, log)? {
+            Some(base) => {
+                import::read(&Model { sequences: Vec::new(), ..base.model }, &[clips], cx, log)
+            }
             None => import::read(&clips, &[], cx, log),
         }
     }
@@ -126,7 +172,9 @@ impl Format for M3a {
         cx: &Context<'_>,
         log: &mut Diagnostics,
     ) -> Result<Written, Refused> {
-        let base = base_model(cx, log)?;
-        export::clips(scene, base, cx, log)
+        match ModelFile::base(cx, log)? {
+            Some(base) => export::merge::clips_for(scene, &base, cx, log),
+            None => export::clips(scene, cx, log),
+        }
     }
 }

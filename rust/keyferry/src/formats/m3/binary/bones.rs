@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use glam::{DAffine3, DQuat, DVec4, Mat4, Quat, Vec4};
 
-use super::container::{Draft, Fault, Kind, Record, Writer, in_range};
-use super::{animated, modl, widened};
+use super::container::{Draft, Fault, Kind, Record, Ref, flag_if, in_range};
+use super::writer::Writer;
+use super::{animated, modl, stored_matrix, widened};
 use crate::formats::m3::model::{Attachment, Bone, Model, TO_GLTF};
 use crate::scene::Transform;
 
@@ -17,10 +18,15 @@ const TRANSLATION: usize = 24;
 const ROTATION: usize = 60;
 const SCALE: usize = 104;
 const VISIBILITY: usize = 140;
+const CHANNELS: [usize; 4] = [TRANSLATION, ROTATION, SCALE, VISIBILITY];
 
 const IS_ANIMATED: u32 = 0x200;
 const SKINS: u32 = 0x800;
+/// Needed on and below an animated bone.
 const IS_REAL: u32 = 0x2000;
+const HIDES: u32 = 0x4000;
+/// On and below a bone that hides.
+const GETS_HIDDEN: u32 = 0x8000;
 
 /// Its name is where a bone's is.
 const ATTACHMENT: Kind = Kind { tag: "ATT_", versions: &[(1, 20)] };
@@ -70,29 +76,23 @@ fn read_bone(record: Record<'_>, index: usize, inverse_bind: &[f32; 16]) -> Resu
         visible: animated::default::<u32>(record, VISIBILITY) != 0,
         inverse_bind: TO_GLTF
             .matrix(&DAffine3::from_mat4(Mat4::from_cols_array(inverse_bind).as_dmat4())),
-        channels: [TRANSLATION, ROTATION, SCALE, VISIBILITY]
-            .map(|at| animated::channel(record, at)),
+        channels: CHANNELS.map(|at| animated::channel(record, at)),
     })
 }
 
-pub(super) fn write(model: &Model, file: &mut Writer, root: Draft) -> Draft {
-    let sets = model.sequences.iter().flat_map(|sequence| &sequence.sets);
-    let driven: HashSet<u32> = sets.flat_map(|set| &set.tracks).map(|track| track.id).collect();
+pub(super) fn write(model: &Model, file: &mut Writer<'_>, root: Draft) -> Draft {
+    let driven = super::driven_ids(model);
     let mut skins = vec![false; model.bones.len()];
-    let vertices = model.batches.iter().flat_map(|batch| &batch.vertices);
-    vertices
-        .flat_map(|vertex| vertex.influences())
-        .for_each(|(bone, _)| skins[usize::from(bone)] = true);
-
-    let bones: Vec<Draft> = model
-        .bones
-        .iter()
-        .zip(&skins)
-        .map(|(bone, &skins)| write_bone(bone, skins, &driven, file))
-        .collect();
-    let matrix = |bone: &Bone| {
-        glam::DMat4::from(TO_GLTF.inverse().matrix(&bone.inverse_bind)).as_mat4().to_cols_array()
+    for (bone, _) in model.vertices().flat_map(|vertex| vertex.influences()) {
+        skins[usize::from(bone)] = true;
+    }
+    let flags = needed_flags(&model.bones, &driven, |bone| !bone.visible);
+    let bone = |(index, bone): (usize, &Bone)| {
+        let flags = flags[index] | IS_REAL | flag_if(skins[index], SKINS);
+        write_bone(bone, &driven, file).put(FLAGS, flags)
     };
+    let bones: Vec<Draft> = model.bones.iter().enumerate().map(bone).collect();
+    let matrix = |bone: &Bone| stored_matrix(&bone.inverse_bind);
     let attachment = |point: &Attachment| {
         ATTACHMENT
             .draft()
@@ -114,34 +114,59 @@ pub(super) fn write(model: &Model, file: &mut Writer, root: Draft) -> Draft {
         .put(modl::ATTACHMENT_EXTRAS, file.array("U16_", &vec![u16::MAX; model.attachments.len()]))
 }
 
-fn write_bone(bone: &Bone, skins: bool, driven: &HashSet<u32>, file: &mut Writer) -> Draft {
+/// The flags that the `driven` ids ask of each bone. The game trusts them, and would not look for
+/// the tracks otherwise.
+fn needed_flags(
+    bones: &[Bone],
+    driven: &HashSet<u32>,
+    is_hidden: impl Fn(&Bone) -> bool,
+) -> Vec<u32> {
+    let mut flags: Vec<u32> = Vec::with_capacity(bones.len());
+    for bone in bones {
+        let [moves, turns, swells, blinks] = bone.channels.map(|it| driven.contains(&it.id));
+        let inherited = bone.parent.map_or(0, |parent| flags[parent] & (IS_REAL | GETS_HIDDEN));
+        flags.push(
+            inherited
+                | flag_if(moves || turns || swells, IS_ANIMATED | IS_REAL)
+                | flag_if(blinks || is_hidden(bone), HIDES | GETS_HIDDEN),
+        );
+    }
+    flags
+}
+
+fn write_bone(bone: &Bone, driven: &HashSet<u32>, file: &mut Writer<'_>) -> Draft {
     let rest = TO_GLTF.inverse().transform(&bone.rest);
+    let translations = [rest.translation.as_vec3().to_array(), [0.0; 3]];
+    let rotations = [rest.rotation.as_quat(), Quat::IDENTITY].map(|it| it.to_array());
+    let scales = [rest.scale.as_vec3().to_array(), [1.0; 3]];
     let [translation, rotation, scale, visibility] = bone.channels;
     let [moves, turns, swells, blinks] = bone.channels.map(|channel| driven.contains(&channel.id));
-    let flag = |set: bool, flag: u32| if set { flag } else { 0 };
-    let mut draft = BONE
-        .draft()
+    let mut draft = (BONE.draft())
         .put(0, -1_i32)
         .put(NAME, file.text(&bone.name))
-        .put(
-            FLAGS,
-            IS_REAL | flag(moves || turns || swells || blinks, IS_ANIMATED) | flag(skins, SKINS),
-        )
         .put(PARENT, bone.parent.map_or(-1, |parent| parent as i16));
-    draft = animated::put(
-        draft,
-        TRANSLATION,
-        translation,
-        moves,
-        [rest.translation.as_vec3().into(), [0.0_f32; 3]],
-    );
-    draft = animated::put(
-        draft,
-        ROTATION,
-        rotation,
-        turns,
-        [rest.rotation.as_quat(), Quat::IDENTITY].map(|q| q.to_array()),
-    );
-    draft = animated::put(draft, SCALE, scale, swells, [rest.scale.as_vec3().into(), [1.0_f32; 3]]);
+    draft = animated::put(draft, TRANSLATION, translation, moves, translations);
+    draft = animated::put(draft, ROTATION, rotation, turns, rotations);
+    draft = animated::put(draft, SCALE, scale, swells, scales);
     animated::put(draft, VISIBILITY, visibility, blinks, [u32::from(bone.visible), 1])
+}
+
+/// Tells the bones of an existing file which of their channels the clips of `model` drive. A
+/// channel that its own clips drive already has its flags, whatever they are.
+pub(super) fn animate(root: Record<'_>, model: &Model, file: &mut Writer<'_>) -> Result<(), Fault> {
+    let driven = super::driven_ids(model);
+    let new_ids = &driven - &model.animated_ids;
+    let flags = needed_flags(&model.bones, &new_ids, |_| false);
+    let mut records = Vec::new();
+    for ((record, bone), flags) in root.list(modl::BONES, BONE)?.iter().zip(&model.bones).zip(flags)
+    {
+        let mut draft = record.draft().put(FLAGS, record.get::<u32>(FLAGS) | flags);
+        for (at, channel) in CHANNELS.into_iter().zip(bone.channels) {
+            if new_ids.contains(&channel.id) || channel != animated::channel(record, at) {
+                draft = animated::animate(draft, at, channel);
+            }
+        }
+        records.extend(draft.0);
+    }
+    file.patch(root.get::<Ref>(modl::BONES)[1], &Draft(records))
 }

@@ -1,14 +1,17 @@
-//! Clips. Each has a record of settings and a group, which lists its track sets; a set maps ids to
-//! tracks.
+//! Clips. Each has a record of settings and a group, which lists its track sets.
 
-use glam::Mat4;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::container::{Draft, Fault, Kind, List, Record, Writer};
-use super::{modl, stored_bounds};
+use super::container::{Draft, Fault, Kind, List, Record, Ref, in_range};
+use super::tracks::{self, set};
+use super::writer::Writer;
+use super::{modl, read_bounds, stored_bounds};
 use crate::formats::m3::extras::ClipExtras;
-use crate::formats::m3::model::{Keys, Model, Sequence, TrackSet};
+use crate::formats::m3::model::{END_EVENT_IDS, Model, Sequence};
 
-pub(super) const END_EVENT_ID: u32 = 0x65BD_3215;
+/// Where the model's record refers to the four lists.
+pub(super) const LISTS: [usize; 4] =
+    [modl::SEQUENCES, modl::TRACK_SETS, modl::GROUPS, modl::ID_LISTS];
 
 mod sequence {
     pub(super) const KIND: super::Kind = super::Kind { tag: "SEQS", versions: &[(2, 92), (1, 96)] };
@@ -20,7 +23,9 @@ mod sequence {
     pub(super) const FREQUENCY: usize = 36;
     pub(super) const REPLAY: usize = 40;
     pub(super) const BLEND: usize = 48;
-    pub(super) const BOUNDS: usize = 52;
+    /// The versions differ in the middle, so these two count back from the record's end.
+    pub(super) const BOUNDS_FROM_END: usize = 40;
+    pub(super) const UNKNOWN_LIST_FROM_END: usize = 12;
 
     pub(super) const PLAYS_ONCE: i32 = 1;
 }
@@ -31,63 +36,20 @@ mod group {
     pub(super) const SETS: usize = 12;
 }
 
-mod set {
-    pub(super) const KIND: super::Kind = super::Kind { tag: "STC_", versions: &[(4, 204)] };
-    /// `<clip>_<set>`.
-    pub(super) const NAME: usize = 0;
-    pub(super) const CONCURRENT: usize = 12;
-    pub(super) const PRIORITY: usize = 14;
-    /// Stored twice over.
-    pub(super) const ID_LIST: usize = 16;
-    pub(super) const IDS: usize = 20;
-    /// For each id, its shelf in the upper half and its place there in the lower.
-    pub(super) const LOCATORS: usize = 32;
-    pub(super) const SHELVES: usize = 48;
+/// The ids of a set once more. Several sets may share one.
+mod id_list {
+    pub(super) const KIND: super::Kind = super::Kind { tag: "STS_", versions: &[(0, 28)] };
+    pub(super) const IDS: usize = 0;
 }
-
-mod track {
-    pub(super) const TIMES: usize = 0;
-    pub(super) const FLAGS: usize = 12;
-    pub(super) const CLIP_END: usize = 16;
-    pub(super) const VALUES: usize = 20;
-}
-
-/// The ids of a set once more.
-const ID_LIST: Kind = Kind { tag: "STS_", versions: &[(0, 28)] };
-const EVENT: Kind = Kind { tag: "EVNT", versions: &[(2, 108)] };
-
-/// A set keeps its tracks sorted by the type of their values.
-#[derive(Clone, Copy)]
-struct Shelf {
-    number: u32,
-    kind: Kind,
-}
-
-impl Shelf {
-    const fn new(number: u32, tag: &'static str) -> Self {
-        Self { number, kind: Kind { tag, versions: &[(0, 32)] } }
-    }
-
-    fn field(self) -> usize {
-        set::SHELVES + 12 * self.number as usize
-    }
-}
-
-const EVENTS: Shelf = Shelf::new(0, "SDEV");
-/// The shelves that bones use, each with the width of its values.
-const BONE_SHELVES: [(Shelf, usize); 3] =
-    [(Shelf::new(2, "SD3V"), 3), (Shelf::new(3, "SD4Q"), 4), (Shelf::new(11, "SDFG"), 1)];
-/// Bounds are worked out anew when writing, so their tracks are no loss.
-const BOUNDS_SHELF: u32 = 12;
 
 pub(super) fn read(root: Record<'_>, model: &mut Model) -> Result<(), Fault> {
-    let (groups, sets) =
-        (root.list(modl::GROUPS, group::KIND)?, root.list(modl::TRACK_SETS, set::KIND)?);
+    let groups = root.list(modl::GROUPS, group::KIND)?;
+    let sets = root.list(modl::TRACK_SETS, set::KIND)?;
     for (index, record) in root.list(modl::SEQUENCES, sequence::KIND)?.iter().enumerate() {
         let name =
             record.text(sequence::NAME).map_err(|fault| fault.within(format!("clip {index}")))?;
         let sequence =
-            groups.get(index).and_then(|group| read_sequence(&name, record, group, &sets, model));
+            groups.get(index).and_then(|group| read_sequence(&name, record, group, &sets));
         model.sequences.push(sequence.map_err(|fault| fault.within(format!("clip {name:?}")))?);
     }
     Ok(())
@@ -98,214 +60,253 @@ fn read_sequence(
     record: Record<'_>,
     group: Record<'_>,
     sets: &List<'_>,
-    model: &mut Model,
 ) -> Result<Sequence, Fault> {
     let (start, end): (i32, i32) = (record.get(sequence::START), record.get(sequence::END));
     if end < start {
         return Err(Fault::Damaged(format!("it ends at {end} ms, before it starts")));
     }
     let flags: i32 = record.get(sequence::FLAGS);
-    let members = group.array::<u32>(group::SETS, "U32_")?;
-    let sets =
-        members.into_iter().map(|member| read_set(sets.get(member as usize)?, name, start, model));
-    Ok(Sequence {
+    let move_speed: f32 = record.get(sequence::MOVE_SPEED);
+    let mut sequence = Sequence {
         name: name.to_owned(),
         length: end.abs_diff(start),
         looping: flags & sequence::PLAYS_ONCE == 0,
         frequency: record.get(sequence::FREQUENCY),
-        move_speed: Some(record.get::<f32>(sequence::MOVE_SPEED))
-            .filter(|speed| speed.is_finite())
-            .unwrap_or(0.0),
+        move_speed: if move_speed.is_finite() { move_speed } else { 0.0 },
         settings: ClipExtras {
             flags: flags & !sequence::PLAYS_ONCE,
             replay: record.get(sequence::REPLAY),
             blend_ms: record.get(sequence::BLEND),
         },
-        sets: sets.collect::<Result<_, _>>()?,
-        bounds: None,
-    })
-}
-
-fn read_set(
-    record: Record<'_>,
-    clip: &str,
-    start: i32,
-    model: &mut Model,
-) -> Result<TrackSet, Fault> {
-    let (ids, locators) =
-        (record.array::<u32>(set::IDS, "U32_")?, record.array::<u32>(set::LOCATORS, "U32_")?);
-    if ids.len() != locators.len() {
-        return Err(Fault::Damaged(format!(
-            "a track set has {} ids for {} tracks",
-            ids.len(),
-            locators.len()
-        )));
-    }
-    let mut tracks = Vec::new();
-    for (shelf, width) in BONE_SHELVES {
-        let shelved = record.list(shelf.field(), shelf.kind)?;
-        for (&id, locator) in
-            ids.iter().zip(&locators).filter(|(_, locator)| **locator >> 16 == shelf.number)
-        {
-            tracks.extend(read_track(shelved.get(*locator as usize & 0xFFFF)?, id, width, start)?);
-        }
-    }
-    let is_known = |shelf: u32| {
-        [EVENTS.number, BOUNDS_SHELF].contains(&shelf)
-            || BONE_SHELVES.iter().any(|(known, _)| known.number == shelf)
+        sets: Vec::new(),
+        bounds: read_bounds(record.get(record.size() - sequence::BOUNDS_FROM_END)),
+        unreadable: 0,
     };
-    model.skip(
-        "material or effect track",
-        locators.iter().filter(|&locator| !is_known(locator >> 16)).count(),
-    );
-    let events = record
-        .list(EVENTS.field(), EVENTS.kind)?
-        .iter()
-        .map(|track| track.get::<u32>(track::TIMES) as usize);
-    // One of them only marks the clip's end.
-    model.skip("event", events.sum::<usize>().saturating_sub(1));
-
-    let name = record.text(set::NAME)?;
-    // Clips get renamed after export, and their sets do not.
-    let own =
-        name.strip_prefix(clip).and_then(|rest| rest.strip_prefix('_')).or(name.rsplit('_').next());
-    Ok(TrackSet {
-        name: own.unwrap_or_default().to_owned(),
-        priority: record.get(set::PRIORITY),
-        concurrent: record.get::<u16>(set::CONCURRENT) != 0,
-        tracks,
-    })
+    for member in group.array::<u32>(group::SETS, "U32_")? {
+        let record = sets.get(member as usize)?;
+        sequence.sets.push(tracks::read_set(record, name, start, &mut sequence.unreadable)?);
+    }
+    Ok(sequence)
 }
 
-/// `None` for a track without keys.
-fn read_track(
-    record: Record<'_>,
-    id: u32,
-    width: usize,
-    start: i32,
-) -> Result<Option<Keys>, Fault> {
-    let mut times = record.array::<i32>(track::TIMES, "I32_")?;
-    times.iter_mut().for_each(|time| *time = time.saturating_sub(start));
-    let values: Vec<f32> = match width {
-        3 => record.array::<[f32; 3]>(track::VALUES, "VEC3")?.into_flattened(),
-        4 => record.array::<[f32; 4]>(track::VALUES, "QUAT")?.into_flattened(),
-        _ => record
-            .array::<u32>(track::VALUES, "FLAG")?
-            .into_iter()
-            .map(|flag| f32::from(flag != 0))
-            .collect(),
-    };
-    let damaged = |cause: &str| Err(Fault::Damaged(format!("track {id:08x} {cause}")));
-    if values.len() != times.len() * width {
-        return damaged(&format!("has {} times for {} values", times.len(), values.len() / width));
-    }
-    if !times.is_sorted() {
-        return damaged("runs backwards in time");
-    }
-    if !values.iter().all(|value| value.is_finite()) {
-        return damaged("holds a number that is not finite");
-    }
-    Ok((!times.is_empty()).then_some(Keys { id, width, times, values }))
-}
-
-pub(super) fn write(model: &Model, file: &mut Writer, root: Draft) -> Draft {
-    let [mut sequences, mut groups, mut sets, mut id_lists] = [const { Vec::new() }; 4];
+/// Writes the clips of a file that has none yet. Nothing may be written after them.
+pub(super) fn write(model: &Model, file: &mut Writer<'_>, root: Draft) -> Draft {
+    let mut tables = ClipTables::default();
     for clip in &model.sequences {
-        let members: Vec<u32> = (sets.len() as u32..).take(clip.sets.len()).collect();
-        // Real clips end in their last set.
-        for (index, set) in clip.sets.iter().enumerate() {
-            let (record, ids) = write_set(clip, set, index + 1 == clip.sets.len(), file);
-            sets.push(record.put(set::ID_LIST, [id_lists.len() as u16; 2]));
-            id_lists.push(ID_LIST.draft().put(0, file.array("U32_", &ids)).put(12, [-1_i16; 7]));
-        }
-        sequences.push(write_sequence(clip, file));
-        let named = group::KIND.draft().put(group::NAME, file.text(&clip.name));
-        groups.push(named.put(group::SETS, file.array("U32_", &members)));
+        tables.add(clip, None, file);
     }
-    root.put(modl::SEQUENCES, file.list(sequence::KIND, sequences))
-        .put(modl::TRACK_SETS, file.list(set::KIND, sets))
-        .put(modl::GROUPS, file.list(group::KIND, groups))
-        .put(modl::ID_LISTS, file.list(ID_LIST, id_lists))
+    tables.finish(file, root)
 }
 
-fn write_sequence(clip: &Sequence, file: &mut Writer) -> Draft {
+/// What becomes of an existing clip.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fate {
+    Replaced,
+    Removed,
+}
+
+/// The four lists in which a file holds its clips. A record that is `None` has been taken out, and
+/// the next one to be added takes its place.
+#[derive(Default)]
+pub(super) struct ClipTables {
+    /// The version of the clips' records; `None` in a file that has none.
+    version: Option<u32>,
+    clips: Vec<Option<StoredClip>>,
+    sets: Vec<Option<Draft>>,
+    id_lists: Vec<Option<Draft>>,
+    /// The sections that stay, each as often as it is referred to.
+    kept_sections: Vec<u32>,
+}
+
+struct StoredClip {
+    sequence: Draft,
+    group: Draft,
+    /// Indices into [`ClipTables::sets`].
+    members: Vec<u32>,
+}
+
+impl ClipTables {
+    /// The lists of an existing file, less what the `fates` of its clips take out. Returns them
+    /// with the sections that nothing in them leads to any more.
+    pub(super) fn read(
+        root: Record<'_>,
+        fates: &BTreeMap<usize, Fate>,
+    ) -> Result<(Self, BTreeSet<u32>), Fault> {
+        let sequences = root.list(modl::SEQUENCES, sequence::KIND)?;
+        let groups = root.list(modl::GROUPS, group::KIND)?;
+        let sets = root.list(modl::TRACK_SETS, set::KIND)?;
+        let id_lists = root.list(modl::ID_LISTS, id_list::KIND)?;
+        let version = (sequences.len() > 0).then_some(sequences.version);
+        let mut tables = Self { version, ..Self::default() };
+        let mut freed = BTreeSet::new();
+        let mut sort = |sections: Vec<u32>, stay: bool| match stay {
+            true => tables.kept_sections.extend(sections),
+            false => freed.extend(sections),
+        };
+
+        // A set goes if only clips that go have it.
+        let mut set_stays = vec![None; sets.len()];
+        for (index, sequence) in sequences.iter().enumerate() {
+            let (group, fate) = (groups.get(index)?, fates.get(&index).copied());
+            let members = group.array::<u32>(group::SETS, "U32_")?;
+            for &member in &members {
+                let stays = &mut set_stays[in_range("track set", member as usize, sets.len())?];
+                *stays = Some(fate.is_none()).max(*stays);
+            }
+            let keeps_record = fate != Some(Fate::Removed);
+            let unknown = sequence.size() - sequence::UNKNOWN_LIST_FROM_END;
+            sort(sequence.entries([sequence::NAME, unknown]), keeps_record);
+            sort(group.entries([group::NAME]), keeps_record);
+            sort(group.entries([group::SETS]), fate.is_none());
+            let clip = StoredClip { sequence: sequence.draft(), group: group.draft(), members };
+            tables.clips.push(keeps_record.then_some(clip));
+        }
+        let mut used_lists = BTreeSet::new();
+        for (set, stays) in sets.iter().zip(set_stays) {
+            let stays = stays.unwrap_or(true);
+            used_lists.extend(stays.then(|| usize::from(set.get::<u16>(set::ID_LIST))));
+            sort(tracks::sections_of(set), stays);
+            tables.sets.push(stays.then(|| set.draft()));
+        }
+        for (index, list) in id_lists.iter().enumerate() {
+            let stays = used_lists.contains(&index);
+            sort(list.entries([id_list::IDS]), stays);
+            tables.id_lists.push(stays.then(|| list.draft()));
+        }
+        tables.kept_sections.iter().for_each(|section| _ = freed.remove(section));
+        Ok((tables, freed))
+    }
+
+    /// Writes a clip, at `place` if it replaces one, or else after all others.
+    pub(super) fn add(&mut self, clip: &Sequence, place: Option<usize>, file: &mut Writer<'_>) {
+        let has_end = clip.tracks().any(|keys| END_EVENT_IDS.contains(&keys.id));
+        let end = tracks::end_event(clip.length);
+        let mut members = Vec::new();
+        for (index, set) in clip.sets.iter().enumerate() {
+            // Real clips end in their last set.
+            let more = Some(&end).filter(|_| !has_end && index + 1 == clip.sets.len());
+            let (record, ids) = tracks::write_set(set, more, &clip.name, clip.length, file);
+            let list = fill(&mut self.id_lists, write_id_list(&ids, file));
+            members.push(fill(&mut self.sets, record.put(set::ID_LIST, [list as u16; 2])) as u32);
+        }
+        let old = place.and_then(|place| self.clips[place].take());
+        let StoredClip { sequence, group, .. } =
+            old.unwrap_or_else(|| self.blank(&clip.name, file));
+        let group = group.put(group::SETS, file.array("U32_", &members));
+        let stored = Some(StoredClip { sequence: with_settings(sequence, clip), group, members });
+        match place {
+            Some(place) => self.clips[place] = stored,
+            None => self.clips.push(stored),
+        }
+    }
+
+    fn version(&self) -> u32 {
+        self.version.unwrap_or(sequence::KIND.versions[0].0)
+    }
+
+    fn blank(&self, name: &str, file: &mut Writer<'_>) -> StoredClip {
+        let size = sequence::KIND.size_in(self.version()).expect("the version was read");
+        StoredClip {
+            sequence: Draft(vec![0; size]).put(0, [-1_i32; 2]).put(sequence::NAME, file.text(name)),
+            group: group::KIND.draft().put(group::NAME, file.text(name)),
+            members: Vec::new(),
+        }
+    }
+
+    /// Writes the four lists. Nothing may be written after them.
+    pub(super) fn finish(self, file: &mut Writer<'_>, root: Draft) -> Draft {
+        let version = self.version();
+        let set_numbers = numbers_without_gaps(&self.sets);
+        let list_numbers = numbers_without_gaps(&self.id_lists);
+        let (mut sequences, mut groups) = (Vec::new(), Vec::new());
+        for StoredClip { sequence, mut group, members } in self.clips.into_iter().flatten() {
+            let moved: Vec<u32> = members.iter().map(|&set| set_numbers[set as usize]).collect();
+            if moved != members {
+                let [_, old, _] = group.get::<Ref>(group::SETS);
+                if self.kept_sections.iter().filter(|&&section| section == old).count() <= 1 {
+                    file.release([old]);
+                }
+                group = group.put(group::SETS, file.array("U32_", &moved));
+            }
+            sequences.push(sequence);
+            groups.push(group);
+        }
+        let renumbered = |set: Draft| {
+            let old = set.get::<u16>(set::ID_LIST);
+            let new = list_numbers.get(usize::from(old)).map_or(old, |&new| new as u16);
+            if new == old { set } else { set.put(set::ID_LIST, [new; 2]) }
+        };
+        let sets = self.sets.into_iter().flatten().map(renumbered).collect();
+
+        let mut rewrite = |at: usize, kind: Kind, version: u32, records: Vec<Draft>| {
+            file.rewrite(root.get(at), kind.tag, version, records)
+        };
+        let sequences = rewrite(modl::SEQUENCES, sequence::KIND, version, sequences);
+        let sets = rewrite(modl::TRACK_SETS, set::KIND, set::KIND.versions[0].0, sets);
+        let groups = rewrite(modl::GROUPS, group::KIND, 0, groups);
+        let id_lists = self.id_lists.into_iter().flatten().collect();
+        let id_lists = write_id_lists(id_lists, root.get(modl::ID_LISTS), file);
+        root.put(modl::SEQUENCES, sequences)
+            .put(modl::TRACK_SETS, sets)
+            .put(modl::GROUPS, groups)
+            .put(modl::ID_LISTS, id_lists)
+    }
+}
+
+fn with_settings(record: Draft, clip: &Sequence) -> Draft {
     let once = if clip.looping { 0 } else { sequence::PLAYS_ONCE };
-    sequence::KIND
-        .draft()
-        .put(0, [-1_i32; 2])
-        .put(sequence::NAME, file.text(&clip.name))
+    let bounds = record.0.len() - sequence::BOUNDS_FROM_END;
+    record
+        .put(sequence::START, 0_u32)
         .put(sequence::END, clip.length)
         .put(sequence::MOVE_SPEED, clip.move_speed)
         .put(sequence::FLAGS, clip.settings.flags & !sequence::PLAYS_ONCE | once)
         .put(sequence::FREQUENCY, clip.frequency)
         .put(sequence::REPLAY, clip.settings.replay)
         .put(sequence::BLEND, clip.settings.blend_ms)
-        .put(sequence::BOUNDS, stored_bounds(clip.bounds))
+        .put(bounds, stored_bounds(clip.bounds))
 }
 
-/// The set's record, and its ids in the ascending order that Blizzard's exporter keeps.
-fn write_set(
-    clip: &Sequence,
-    set: &TrackSet,
-    ends_clip: bool,
-    file: &mut Writer,
-) -> (Draft, Vec<u32>) {
-    let mut record = set::KIND
-        .draft()
-        .put(set::NAME, file.text(&format!("{}_{}", clip.name, set.name)))
-        .put(set::CONCURRENT, u16::from(set.concurrent))
-        .put(set::PRIORITY, set.priority);
-    let mut located = Vec::new();
-    if ends_clip {
-        let event = write_end_event(clip.length, file);
-        record = record.put(EVENTS.field(), file.list(EVENTS.kind, [event]));
-        located.push((END_EVENT_ID, EVENTS.number << 16));
-    }
-    for (shelf, width) in BONE_SHELVES {
-        let tracks = || set.tracks.iter().filter(|keys| keys.width == width);
-        located
-            .extend(tracks().zip(0..).map(|(keys, place)| (keys.id, shelf.number << 16 | place)));
-        let records: Vec<Draft> =
-            tracks().map(|keys| write_track(keys, shelf, clip.length, file)).collect();
-        record = record.put(shelf.field(), file.list(shelf.kind, records));
-    }
-    located.sort_unstable();
-    let (ids, locators): (Vec<u32>, Vec<u32>) = located.into_iter().unzip();
-    (
-        record
-            .put(set::IDS, file.array("U32_", &ids))
-            .put(set::LOCATORS, file.array("U32_", &locators)),
-        ids,
-    )
+/// Puts `record` into the first empty place, and returns that.
+fn fill(records: &mut Vec<Option<Draft>>, record: Draft) -> usize {
+    let place = records.iter().position(Option::is_none).unwrap_or_else(|| {
+        records.push(None);
+        records.len() - 1
+    });
+    records[place] = Some(record);
+    place
 }
 
-fn write_track(keys: &Keys, shelf: Shelf, clip_end: u32, file: &mut Writer) -> Draft {
-    let times = file.array("I32_", &keys.times);
-    let values = match keys.width {
-        3 => file.array::<[f32; 3]>("VEC3", bytemuck::cast_slice(&keys.values)),
-        4 => file.array::<[f32; 4]>("QUAT", bytemuck::cast_slice(&keys.values)),
-        _ => file.array(
-            "FLAG",
-            &keys.values.iter().map(|&flag| u32::from(flag != 0.0)).collect::<Vec<_>>(),
-        ),
+fn numbers_without_gaps(records: &[Option<Draft>]) -> Vec<u32> {
+    let mut count = 0;
+    let number = |record: &Option<Draft>| {
+        count += u32::from(record.is_some());
+        count.saturating_sub(1)
     };
-    shelf
-        .kind
-        .draft()
-        .put(track::TIMES, times)
-        .put(track::CLIP_END, clip_end)
-        .put(track::VALUES, values)
+    records.iter().map(number).collect()
 }
 
-/// The track that tells the game a clip is over. Its numbers are those of every real file.
-fn write_end_event(clip_end: u32, file: &mut Writer) -> Draft {
-    let named = EVENT.draft().put(0, file.text("Evt_SeqEnd"));
-    let event = named.put(12, [-1_i16; 3]).put(20, Mat4::IDENTITY.to_cols_array()).put(84, 4_u32);
-    EVENTS
-        .kind
-        .draft()
-        .put(track::TIMES, file.array("I32_", &[clip_end]))
-        .put(track::FLAGS, 1_u32)
-        .put(track::CLIP_END, clip_end)
-        .put(track::VALUES, file.list(EVENT, [event]))
+fn write_id_list(ids: &[u32], file: &mut Writer<'_>) -> Draft {
+    id_list::KIND.draft().put(id_list::IDS, file.array("U32_", ids)).put(12, [-1_i16; 7])
+}
+
+/// Some importers refuse an entry of the index that nothing refers to. So each gap that shorter
+/// clips leave there becomes a list of ids that no set uses, until a later clip needs it.
+fn write_id_lists(mut lists: Vec<Draft>, old: Ref, file: &mut Writer<'_>) -> Ref {
+    let mut place = old;
+    if lists.is_empty() || old[0] == 0 {
+        // The lists need an entry of their own before the gaps are counted.
+        file.rewrite(old, id_list::KIND.tag, 0, Vec::new());
+        if lists.is_empty() && file.gaps() == 0 {
+            return Ref::default();
+        }
+        if lists.is_empty() {
+            lists.push(write_id_list(&[], file));
+        }
+        place = file.list(id_list::KIND, [id_list::KIND.draft()]);
+    }
+    for _ in 0..file.gaps() {
+        lists.push(write_id_list(&END_EVENT_IDS[..1], file));
+    }
+    file.rewrite(place, id_list::KIND.tag, 0, lists)
 }

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use bytemuck::Pod;
 
 pub(super) const SIGNATURE: &[u8; 4] = b"43DM";
-const HEADER_SIZE: usize = 24;
+pub(super) const HEADER_SIZE: usize = 24;
 /// Where the header says where the index is.
 pub(super) const INDEX_OFFSET: usize = 4;
 const REF_SIZE: usize = 12;
@@ -43,14 +43,14 @@ pub(super) struct Kind {
 /// Count, entry of the index, and flags.
 pub(super) type Ref = [u32; 3];
 /// Tag, offset, count and version.
-type Entry = [u32; 4];
+pub(super) type Entry = [u32; 4];
 
 /// Tags are stored backwards, so their first letter is the highest byte.
-fn packed(tag: &str) -> u32 {
+pub(super) fn packed(tag: &str) -> u32 {
     tag.bytes().fold(0, |packed, letter| packed << 8 | u32::from(letter))
 }
 
-fn unpacked(tag: u32) -> String {
+pub(super) fn unpacked(tag: u32) -> String {
     tag.to_be_bytes().escape_ascii().to_string().trim_start_matches("\\x00").to_owned()
 }
 
@@ -83,6 +83,10 @@ impl<'a> Reader<'a> {
         Record { file: self, bytes: &self.bytes[..HEADER_SIZE], version: 0 }
     }
 
+    pub(super) fn entries(&self) -> impl Iterator<Item = Entry> {
+        self.index.chunks_exact(size_of::<Entry>()).map(bytemuck::pod_read_unaligned)
+    }
+
     fn entry(&self, number: u32) -> Option<Entry> {
         self.index
             .chunks_exact(size_of::<Entry>())
@@ -108,15 +112,28 @@ impl<'a> Record<'a> {
         bytemuck::pod_read_unaligned(&self.bytes[at..at + size_of::<T>()])
     }
 
+    pub(super) fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// A copy to change and write again.
+    pub(super) fn draft(&self) -> Draft {
+        Draft(self.bytes.to_vec())
+    }
+
+    /// The entries of the index that the references at these places name.
+    pub(super) fn entries(&self, places: impl IntoIterator<Item = usize>) -> Vec<u32> {
+        let references = places.into_iter().map(|at| self.get::<Ref>(at));
+        references.filter(|[count, ..]| *count > 0).map(|[_, entry, _]| entry).collect()
+    }
+
     pub(super) fn size(&self) -> usize {
         self.bytes.len()
     }
 
     /// The records that the reference at `at` points to.
     pub(super) fn list(&self, at: usize, kind: Kind) -> Result<List<'a>, Fault> {
-        let size_in =
-            |version| kind.versions.iter().find(|known| known.0 == version).map(|known| known.1);
-        self.follow(at, kind.tag, size_in)
+        self.follow(at, kind.tag, |version| kind.size_in(version))
     }
 
     /// The first `size` bytes of the first record there, whatever its version.
@@ -164,7 +181,7 @@ impl<'a> Record<'a> {
         Ok(())
     }
 
-    fn follow(
+    pub(super) fn follow(
         &self,
         at: usize,
         tag: &'static str,
@@ -201,13 +218,17 @@ pub(super) struct List<'a> {
     bytes: &'a [u8],
     tag: &'static str,
     size: usize,
-    version: u32,
+    pub(super) version: u32,
 }
 
 impl<'a> List<'a> {
     pub(super) fn iter(&self) -> impl ExactSizeIterator<Item = Record<'a>> + use<'a> {
         let Self { file, version, .. } = *self;
         self.bytes.chunks_exact(self.size).map(move |bytes| Record { file, bytes, version })
+    }
+
+    pub(super) fn bytes(&self) -> &'a [u8] {
+        self.bytes
     }
 
     pub(super) fn len(&self) -> usize {
@@ -236,75 +257,37 @@ pub(super) fn in_range(what: &str, index: usize, count: usize) -> Result<usize, 
     }
 }
 
-/// A record being written; all zeros to begin with.
-pub(super) struct Draft(Vec<u8>);
+/// A record being written.
+#[derive(Clone, PartialEq)]
+pub(super) struct Draft(pub(super) Vec<u8>);
 
 impl Kind {
+    /// All zeros, in the version that is written.
     pub(super) fn draft(self) -> Draft {
         Draft(vec![0; self.versions[0].1])
+    }
+
+    pub(super) fn size_in(self, version: u32) -> Option<usize> {
+        self.versions.iter().find(|known| known.0 == version).map(|known| known.1)
     }
 }
 
 impl Draft {
-    pub(super) fn put<T: Pod>(mut self, at: usize, value: T) -> Self {
-        self.0[at..at + size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
+    pub(super) fn get<T: Pod>(&self, at: usize) -> T {
+        bytemuck::pod_read_unaligned(&self.0[at..at + size_of::<T>()])
+    }
+
+    pub(super) fn put<T: Pod>(self, at: usize, value: T) -> Self {
+        self.put_bytes(at, bytemuck::bytes_of(&value))
+    }
+
+    pub(super) fn put_bytes(mut self, at: usize, bytes: &[u8]) -> Self {
+        self.0[at..at + bytes.len()].copy_from_slice(bytes);
         self
     }
 }
 
-/// A file being written. Its first two sections are kept for the header and the model's record.
-pub(super) struct Writer {
-    bytes: Vec<u8>,
-    index: Vec<Entry>,
-}
-
-impl Writer {
-    pub(super) fn new(root: Kind) -> Self {
-        let mut writer = Self { bytes: Vec::new(), index: Vec::new() };
-        writer.section("MD34", 11, 1, &[0; HEADER_SIZE]);
-        writer.list(root, [root.draft()]);
-        writer
-    }
-
-    pub(super) fn list(&mut self, kind: Kind, records: impl IntoIterator<Item = Draft>) -> Ref {
-        let (version, size) = kind.versions[0];
-        let bytes: Vec<u8> = records.into_iter().flat_map(|record| record.0).collect();
-        self.section(kind.tag, version, bytes.len() / size, &bytes)
-    }
-
-    pub(super) fn array<T: Pod>(&mut self, tag: &str, values: &[T]) -> Ref {
-        self.section(tag, 0, values.len(), bytemuck::cast_slice(values))
-    }
-
-    pub(super) fn text(&mut self, text: &str) -> Ref {
-        match text {
-            "" => Ref::default(),
-            _ => self.array("CHAR", format!("{}\0", text.replace('\0', " ")).as_bytes()),
-        }
-    }
-
-    pub(super) fn finish(mut self, root: &Draft) -> Vec<u8> {
-        let header = [
-            u32::from_le_bytes(*SIGNATURE),
-            self.bytes.len() as u32,
-            self.index.len() as u32,
-            1,
-            1,
-            0,
-        ];
-        self.bytes[..HEADER_SIZE].copy_from_slice(bytemuck::bytes_of(&header));
-        self.bytes[self.index[1][1] as usize..][..root.0.len()].copy_from_slice(&root.0);
-        self.bytes.extend_from_slice(bytemuck::cast_slice(&self.index));
-        self.bytes
-    }
-
-    fn section(&mut self, tag: &str, version: u32, count: usize, bytes: &[u8]) -> Ref {
-        if count == 0 {
-            return Ref::default();
-        }
-        self.index.push([packed(tag), self.bytes.len() as u32, count as u32, version]);
-        self.bytes.extend_from_slice(bytes);
-        self.bytes.resize(self.bytes.len().next_multiple_of(16), 0xAA);
-        [count as u32, self.index.len() as u32 - 1, 0]
-    }
+/// `flag` if `is_set`, else none.
+pub(super) fn flag_if(is_set: bool, flag: u32) -> u32 {
+    if is_set { flag } else { 0 }
 }

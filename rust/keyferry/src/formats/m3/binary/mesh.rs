@@ -1,12 +1,14 @@
 //! The mesh: regions of one pool of vertices and indices, and the batches that draw them.
 
-use super::container::{Draft, Fault, Kind, Record, Writer, in_range};
+use super::container::{Draft, Fault, Kind, Record, Ref, in_range};
 use super::vertices::{self, BARE_FLAGS, FIRST_UV_SET, Layout, Region, UV_RANGE};
-use super::{animated, modl, stored_bounds};
-use crate::formats::m3::model::{Batch, Channel, Model};
+use super::writer::Writer;
+use super::{animated, modl, read_bounds, stored_bounds, widened_bounds};
+use crate::formats::m3::model::{BOUNDS_ID, Batch, Channel, Model};
 use crate::scene::body::Bounds;
 
-pub(super) const BOUNDS_ID: u32 = 0x001F_9BD2;
+/// Where the model's record refers to the mesh.
+pub(super) const REFERENCES: [usize; 3] = [modl::VERTICES, modl::MESH, modl::BONE_LOOKUP];
 
 mod division {
     pub(super) const KIND: super::Kind = super::Kind { tag: "DIV_", versions: &[(2, 52)] };
@@ -43,6 +45,9 @@ mod batch {
 }
 
 const ANIMATED_BOUNDS: Kind = Kind { tag: "MSEC", versions: &[(1, 72)] };
+/// The value in that record, and its default.
+const BOUNDS_VALUE: usize = 4;
+const BOUNDS_DEFAULT: usize = 12;
 
 /// What the regions take their shares of.
 #[derive(Default)]
@@ -52,10 +57,10 @@ struct Pools {
     bones: Vec<u16>,
 }
 
-/// `surfaces` holds, for each entry of the material list, its place in [`Model::surfaces`].
+/// `materials` holds, for each entry of the material list, its place in [`Model::materials`].
 pub(super) fn read(
     root: Record<'_>,
-    surfaces: &[Option<usize>],
+    materials: &[Option<usize>],
     model: &mut Model,
 ) -> Result<(), Fault> {
     let vertices = root.array(modl::VERTICES, "U8__")?;
@@ -79,8 +84,8 @@ pub(super) fn read(
         }
         drawn[index] = true;
         model.batches.push(Batch {
-            surface: surfaces
-                [in_range("material", record.get::<u16>(batch::MATERIAL).into(), surfaces.len())?],
+            material: materials
+                [in_range("material", record.get::<u16>(batch::MATERIAL).into(), materials.len())?],
             switch: usize::try_from(record.get::<i16>(batch::SWITCH)).ok().map(bone).transpose()?,
             ..read_region(region, layout, &pools)
                 .map_err(|fault| fault.within(format!("region {index}")))?
@@ -124,7 +129,7 @@ fn read_region(record: Record<'_>, layout: Layout, pools: &Pools) -> Result<Batc
     Ok(Batch { vertices, triangles: indices.as_chunks().0.to_vec(), ..Batch::default() })
 }
 
-pub(super) fn write(model: &Model, file: &mut Writer, root: Draft) -> Draft {
+pub(super) fn write(model: &Model, file: &mut Writer<'_>, root: Draft) -> Draft {
     let mut pools = Pools::default();
     let (mut regions, mut batches, mut first_vertex) = (Vec::new(), Vec::new(), 0);
     for (index, batch) in model.batches.iter().enumerate() {
@@ -134,7 +139,7 @@ pub(super) fn write(model: &Model, file: &mut Writer, root: Draft) -> Draft {
         let record = batch::KIND
             .draft()
             .put(batch::REGION, index as u16)
-            .put(batch::MATERIAL, batch.surface.unwrap_or(0) as u16)
+            .put(batch::MATERIAL, batch.material.unwrap_or(0) as u16)
             .put(batch::SWITCH, batch.switch.map_or(-1, |bone| bone as i16));
         batches.push(record);
     }
@@ -172,10 +177,43 @@ fn write_region(batch: &Batch, pools: &mut Pools) -> Draft {
     record
 }
 
-/// No clip animates these bounds, so they enclose every pose.
+/// The sections that the mesh's own record leads to.
+pub(super) fn sections_within(root: Record<'_>) -> Vec<u32> {
+    let places = [division::INDICES, division::REGIONS, division::BATCHES, division::BOUNDS];
+    let divisions = root.list(modl::MESH, division::KIND);
+    divisions.iter().flat_map(|list| list.iter()).flat_map(|it| it.entries(places)).collect()
+}
+
+/// Makes the mesh's bounds in an existing file hold the clips of `model`, unless clips bring their
+/// own.
+pub(super) fn widen_bounds(
+    root: Record<'_>,
+    model: &Model,
+    file: &mut Writer<'_>,
+) -> Result<(), Fault> {
+    if model.batches.is_empty() || model.animated_ids.contains(&BOUNDS_ID) {
+        return Ok(());
+    }
+    let division = root.list(modl::MESH, division::KIND)?.get(0)?;
+    let Some(record) = division.list(division::BOUNDS, ANIMATED_BOUNDS)?.iter().next() else {
+        return Ok(());
+    };
+    widened_bounds(read_bounds(record.get(BOUNDS_DEFAULT)), model).map_or(Ok(()), |wider| {
+        let record = record.draft().put(BOUNDS_DEFAULT, stored_bounds(Some(wider)));
+        file.patch(division.get::<Ref>(division::BOUNDS)[1], &record)
+    })
+}
+
+/// These bounds hold wherever no clip animates them, so they enclose every pose.
 fn write_bounds(model: &Model) -> Draft {
     let all = model.sequences.iter().filter_map(|sequence| sequence.bounds).chain(model.bounds);
     let bounds = all.reduce(|all: Bounds, one| all.with([one.min, one.max]));
     let channel = Channel { id: BOUNDS_ID, stepped: false };
-    animated::put(ANIMATED_BOUNDS.draft(), 4, channel, true, [stored_bounds(bounds), [0.0; 7]])
+    animated::put(
+        ANIMATED_BOUNDS.draft(),
+        BOUNDS_VALUE,
+        channel,
+        true,
+        [stored_bounds(bounds), [0.0; 7]],
+    )
 }

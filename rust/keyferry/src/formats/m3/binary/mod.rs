@@ -4,29 +4,34 @@
 //! Fields that are not named here are written as zero, and sections that are not named are never
 //! read.
 
+mod animated;
 mod bones;
 mod clips;
 mod container;
+mod edit;
 mod mark;
 mod materials;
 mod mesh;
+mod shapes;
+mod tracks;
 mod vertices;
+mod writer;
 
-use glam::{DVec3, Mat4};
+use std::collections::HashSet;
 
-use self::container::{Draft, Fault, Kind, Reader, Record, SIGNATURE, Writer};
-pub(super) use self::mark::Mark;
+use glam::{DAffine3, DMat4, DVec3};
+
+use self::container::{Draft, Fault, Kind, Reader, Record, Ref, SIGNATURE};
+pub(super) use self::mark::{Mark, Merged};
 pub(super) use self::vertices::UV_RANGE;
+use self::writer::Writer;
 use super::codes::{DAMAGED, UNSUPPORTED};
 use super::model::{Model, TO_GLTF};
-use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
 use crate::limits::TOO_LARGE;
 use crate::scene::body::Bounds;
 
 const BETA_SIGNATURE: &[u8; 4] = b"33DM";
-
-/// Ids of the end event in old and new files, and of the mesh's bounds. No bone may have them.
-pub(super) const RESERVED_IDS: [u32; 3] = [clips::END_EVENT_ID, 0x063F_6D59, mesh::BOUNDS_ID];
 
 /// The record that refers to everything else.
 mod modl {
@@ -59,11 +64,10 @@ mod modl {
     pub(super) const MATERIALS: usize = 312;
     /// Later versions grow in the middle, so these three count back from the record's end.
     pub(super) const INVERSE_BINDS_FROM_END: usize = 208;
-    pub(super) const HIT_SHAPES_FROM_END: usize = 88;
+    pub(super) const AFTER_SHAPES_FROM_END: usize = 40;
     pub(super) const HASH_FROM_END: usize = 16;
-    /// These two hold for the version that is written.
+    /// In the version that is written.
     pub(super) const INVERSE_BINDS: usize = 576;
-    pub(super) const SELECTION_SHAPE: usize = 588;
 
     pub(super) const USUAL_FLAGS: u32 = 0x8_0D53;
     pub(super) const HAS_MESH: u32 = 0x10_0000;
@@ -82,6 +86,16 @@ pub(super) fn read(file: &str, bytes: &[u8], log: &mut Diagnostics) -> Result<Mo
     }
 }
 
+/// Reads a file that was just written. Whatever it would warn of was said when its source was read.
+pub(super) fn read_again(
+    file: &str,
+    bytes: &[u8],
+    log: &mut Diagnostics,
+) -> Result<Model, Refused> {
+    let mut quiet = Diagnostics::default();
+    read(file, bytes, &mut quiet).inspect_err(|_| log.extend(quiet))
+}
+
 fn read_into(model: &mut Model, bytes: &[u8], log: &mut Diagnostics) -> Result<(), Fault> {
     if bytes.starts_with(BETA_SIGNATURE) {
         return Err(Fault::Unsupported("is in the format of the StarCraft II beta (MD33)".into()));
@@ -95,15 +109,16 @@ fn read_into(model: &mut Model, bytes: &[u8], log: &mut Diagnostics) -> Result<(
     let root = root(&reader)?;
     bones::read(root, model).map_err(|fault| fault.within("the skeleton"))?;
     clips::read(root, model)?;
-    match materials::read(root, model).and_then(|surfaces| mesh::read(root, &surfaces, model)) {
+    model.animated_ids = driven_ids(model);
+    model.bounds = read_bounds(root.get(modl::BOUNDS));
+    shapes::read(root, model);
+    match materials::read(root, model).and_then(|listed| mesh::read(root, &listed, model)) {
         Err(Fault::Unsupported(cause)) => {
             model.batches.clear();
             let problem =
                 UNSUPPORTED.with(format!("{:?} {cause}, so its mesh is left out", model.file));
             log.push(
-                problem
-                    .severity(crate::Severity::Warning)
-                    .help("its bones and clips are still converted"),
+                problem.severity(Severity::Warning).help("its bones and clips are still converted"),
             );
         }
         other => other.map_err(|fault| fault.within("the mesh"))?,
@@ -136,7 +151,7 @@ fn count_unread(root: Record<'_>, model: &mut Model) {
     let from_end = |back: usize| root.size() - back;
     let middle = root.census(modl::LIGHTS..from_end(modl::INVERSE_BINDS_FROM_END));
     for (tag, count) in middle
-        .chain(root.census(from_end(modl::HIT_SHAPES_FROM_END)..from_end(modl::HASH_FROM_END)))
+        .chain(root.census(from_end(modl::AFTER_SHAPES_FROM_END)..from_end(modl::HASH_FROM_END)))
     {
         let noun = match tag.as_str() {
             // Materials are counted as they are read, and plain numbers only accompany other
@@ -150,8 +165,6 @@ fn count_unread(root: Record<'_>, model: &mut Model) {
             "FOR_" => "force",
             "PHRB" | "PHYJ" | "PHCL" => "physics object",
             "PATU" | "TRGD" => "turret setting",
-            "SSGS" => "hit-test shape",
-            "ATVL" => "attachment volume",
             "BBSC" => "billboard",
             "DIS_" | "CMP_" | "TER_" | "VOL_" | "VON_" | "CREP" | "STBM" | "REF_" | "LFLR" => {
                 "special material"
@@ -162,34 +175,86 @@ fn count_unread(root: Record<'_>, model: &mut Model) {
     }
 }
 
-/// Writes a model that is within the format's limits.
-pub(super) fn write(model: &Model) -> Vec<u8> {
-    let mut file = Writer::new(modl::KIND);
-    let bounds = stored_bounds(model.bounds);
-    let mut root = modl::KIND
-        .draft()
-        .put(modl::NAME, file.text(&format!("{}{}", mark::NAME_PREFIX, model.file)))
-        .put(
-            modl::FLAGS,
-            modl::USUAL_FLAGS | if model.batches.is_empty() { 0 } else { modl::HAS_MESH },
-        )
-        .put(modl::BOUNDS, bounds);
-    root = with_selection_sphere(root, bounds[6]);
-    for subject in [clips::write, bones::write, mesh::write, materials::write] {
-        root = subject(model, &mut file, root);
-    }
-    file.finish(&root)
+/// What the clips of a model are written into.
+#[derive(Clone, Copy)]
+pub(super) enum Container<'a> {
+    /// A new file, with the rest of the model.
+    New,
+    /// The file that the model was read from. Each clip replaces the one at its place, or else
+    /// follows the others.
+    Existing { file: &'a [u8], places: &'a [Option<usize>] },
+    /// A copy of the file that the model was read from, without its mesh and its own clips.
+    CopyOf(&'a [u8]),
 }
 
-/// What a player clicks on: a sphere around the first bone.
-fn with_selection_sphere(root: Draft, radius: f32) -> Draft {
-    const SPHERE: u32 = 1;
-    let at = modl::SELECTION_SHAPE;
-    root.put(at, SPHERE).put(at + 8, Mat4::IDENTITY.to_cols_array()).put(at + 96, radius)
+/// Writes a model that is within the format's limits. The file has no [`Mark`] yet.
+pub(super) fn write(
+    model: &Model,
+    container: Container<'_>,
+    log: &mut Diagnostics,
+) -> Result<Vec<u8>, Refused> {
+    let written = match container {
+        Container::New => write_new(model),
+        Container::Existing { file, places } => edit::with_clips(file, model, places),
+        Container::CopyOf(base) => edit::clips_with_owners(base, model),
+    };
+    written.map_err(|fault| log.refuse(explained(&model.file, fault)))
+}
+
+/// The file called `name` without the clips at these places, and without a [`Mark`].
+pub(super) fn without_clips(
+    name: &str,
+    file: &[u8],
+    places: &[usize],
+    log: &mut Diagnostics,
+) -> Result<Vec<u8>, Refused> {
+    edit::without_clips(file, places).map_err(|fault| log.refuse(explained(name, fault)))
+}
+
+fn write_new(model: &Model) -> Result<Vec<u8>, Fault> {
+    let mut file = Writer::new();
+    let flags = modl::USUAL_FLAGS | container::flag_if(!model.batches.is_empty(), modl::HAS_MESH);
+    let mut root = (modl::KIND.draft())
+        .put(modl::NAME, file.text(&mark::name(model)))
+        .put(modl::FLAGS, flags)
+        .put(modl::BOUNDS, stored_bounds(model.bounds));
+    for subject in [bones::write, mesh::write, materials::write, shapes::write, clips::write] {
+        root = subject(model, &mut file, root);
+    }
+    file.put_root(&root)?;
+    Ok(file.finish())
+}
+
+fn driven_ids(model: &Model) -> HashSet<u32> {
+    model.tracks().map(|keys| keys.id).collect()
+}
+
+/// A record with the references at these places emptied.
+fn unlink(record: Draft, places: &[usize]) -> Draft {
+    places.iter().fold(record, |record, &at| record.put(at, Ref::default()))
+}
+
+/// `old` grown to hold the clips of `model`; `None` if it does already, but for rounding.
+fn widened_bounds(old: Option<Bounds>, model: &Model) -> Option<Bounds> {
+    let old = old?;
+    let clips = model.sequences.iter().filter_map(|sequence| sequence.bounds);
+    let wider = old.with(clips.flat_map(|bounds| [bounds.min, bounds.max]));
+    (wider.diagonal() > 1.0001 * old.diagonal()).then_some(wider)
+}
+
+/// `None` for the zeros that some exporters leave.
+fn read_bounds([x0, y0, z0, x1, y1, z1, _]: [f32; 7]) -> Option<Bounds> {
+    let corners = [[x0, y0, z0], [x1, y1, z1]].map(widened);
+    let is_set = corners.iter().all(|corner| corner.is_finite()) && corners[0] != corners[1];
+    is_set.then(|| Bounds::of(corners.map(|corner| TO_GLTF.point(corner))))
+}
+
+fn stored_matrix(matrix: &DAffine3) -> [f32; 16] {
+    DMat4::from(TO_GLTF.inverse().matrix(matrix)).as_mat4().to_cols_array()
 }
 
 /// The least corner, the greatest corner, and half the diagonal.
-fn stored_bounds(bounds: Option<Bounds>) -> [f32; 7] {
+pub(super) fn stored_bounds(bounds: Option<Bounds>) -> [f32; 7] {
     let Some(bounds) = bounds else { return [0.0; 7] };
     let Bounds { min, max } =
         Bounds::of([bounds.min, bounds.max].map(|corner| TO_GLTF.inverse().point(corner)));
@@ -198,38 +263,4 @@ fn stored_bounds(bounds: Option<Bounds>) -> [f32; 7] {
 
 fn widened(vector: [f32; 3]) -> DVec3 {
     glam::Vec3::from(vector).as_dvec3()
-}
-
-/// A value that clips can animate: interpolation, flags, id, the default, a neutral value, and -1.
-mod animated {
-    use bytemuck::Pod;
-
-    use super::super::model::Channel;
-    use super::{Draft, Record};
-
-    const ID: usize = 4;
-    const DEFAULT: usize = 8;
-    const HAS_TRACKS: u16 = 6;
-
-    pub(super) fn channel(record: Record<'_>, at: usize) -> Channel {
-        Channel { id: record.get(at + ID), stepped: record.get::<u16>(at) == 0 }
-    }
-
-    pub(super) fn default<T: Pod>(record: Record<'_>, at: usize) -> T {
-        record.get(at + DEFAULT)
-    }
-
-    pub(super) fn put<T: Pod>(
-        draft: Draft,
-        at: usize,
-        channel: Channel,
-        has_tracks: bool,
-        values: [T; 2],
-    ) -> Draft {
-        draft
-            .put(at, [u16::from(!channel.stepped), if has_tracks { HAS_TRACKS } else { 0 }])
-            .put(at + ID, channel.id)
-            .put(at + DEFAULT, values)
-            .put(at + DEFAULT + size_of_val(&values), -1_i32)
-    }
 }

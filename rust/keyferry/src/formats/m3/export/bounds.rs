@@ -3,10 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 
+use crate::formats::m3::model::Model;
 use crate::scene::body::{Body, Bounds};
-use crate::scene::{Clip, Player, Pose, Scene};
+use crate::scene::{Clip, NodeId, Player, Pose, Scene};
 use crate::schedule::Schedule;
 
 /// Poses that are looked at in one clip.
@@ -37,6 +38,25 @@ impl Extent {
         if boxes.is_empty() {
             boxes.extend(scene.node_ids().map(|id| (id.0, Bounds::of([DVec3::ZERO]))));
         }
+        Self::of_boxes(&boxes)
+    }
+
+    /// Of the mesh of a model, whose bones are these `nodes`.
+    pub(super) fn of_model(model: &Model, nodes: &[NodeId]) -> Self {
+        let mut boxes: BTreeMap<usize, Bounds> = BTreeMap::new();
+        for vertex in model.vertices() {
+            for bone in vertex.influences().map(|(bone, _)| usize::from(bone)) {
+                let point = model.bones[bone]
+                    .inverse_bind
+                    .transform_point3(Vec3::from(vertex.position).as_dvec3());
+                let bounds = boxes.entry(nodes[bone].0).or_insert(Bounds::EMPTY);
+                *bounds = bounds.with([point]);
+            }
+        }
+        Self::of_boxes(&boxes)
+    }
+
+    fn of_boxes(boxes: &BTreeMap<usize, Bounds>) -> Self {
         Self(boxes.iter().map(|(&node, bounds)| (node, bounds.corners())).collect())
     }
 

@@ -2,40 +2,69 @@
 
 use bytes::Bytes;
 
-use crate::diagnostic::Diagnostics;
+use super::clips::Encoded;
+use super::textures::Texture;
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::export::outputs::{DDS_SEAL_AT, EDITED_OUTPUT, Outputs, Ownership, checksum, seal};
 use crate::files;
-use crate::format::{ClipReport, Context, Written};
+use crate::format::{Context, Written};
 use crate::formats::m3::binary::Mark;
-
-/// A DDS file.
-pub(super) struct Texture {
-    /// In the game, and from the model's folder on disk.
-    pub(super) path: String,
-    pub(super) bytes: Bytes,
-}
+use crate::formats::m3::is_m3a;
 
 pub(super) fn replace(
-    model: Vec<u8>,
+    model: Encoded,
     textures: Vec<Texture>,
-    clips: Vec<ClipReport>,
     cx: &Context<'_>,
     log: &mut Diagnostics,
 ) -> Written {
     let mut outputs = Outputs::new(cx.files, &EDITED_OUTPUT);
     let old = outputs.existing(cx.path);
-    let (old_mark, ownership) =
-        old.map_or((Mark::default(), Ownership::Absent), |it| Mark::of(&it));
+    let (old_mark, mut ownership) =
+        old.as_ref().map_or((Mark::default(), Ownership::Absent), |it| Mark::of(it));
+    if let Some(old) = old.filter(|_| old_mark.merged.as_ref().is_some_and(|it| !it.only_ours)) {
+        ownership = ownership.max(Mark::origin(&old));
+    }
+    let warning = replacement_warning(&old_mark, ownership, &model, cx.path);
+    let only_ours = warning.is_none() && ownership.is_expendable();
+    match warning {
+        Some(warning) => outputs.keep_copy(cx.path, warning),
+        None => outputs.replace_part(cx.path, &format!("{:?}", cx.path), ownership),
+    }
     // The main file comes first, and is filled in once its mark is complete.
-    outputs.replace(cx.path, Bytes::new(), ownership);
+    outputs.merge(cx.path, Bytes::new(), only_ours);
     let mut mark = Mark::default();
     for texture in textures {
         let recorded = old_mark.textures.get(&texture.path).copied();
         let sum = add_texture(&texture, recorded, ownership, cx, &mut outputs);
         mark.textures.insert(texture.path, sum);
     }
-    outputs.merge(cx.path, mark.sign(model), ownership.is_expendable());
-    outputs.finish(clips, log)
+    outputs.merge(cx.path, mark.sign(model.bytes), only_ours);
+    outputs.finish(model.reports, log)
+}
+
+/// The warning for where the user may rather have meant to change only some clips.
+fn replacement_warning(
+    old: &Mark,
+    ownership: Ownership,
+    new: &Encoded,
+    path: &str,
+) -> Option<Diagnostic> {
+    let mut added = old.merged.iter().flat_map(|merged| merged.clips.keys());
+    let lost = added.find(|&name| new.clips.iter().all(|clip| clip.name != *name));
+    let message = match (ownership, lost) {
+        _ if is_m3a(path) => return None,
+        (Ownership::Foreign, _) => {
+            format!(
+                "{path:?} was not written by Keyferry, and is replaced as a whole, with its \
+                 effects"
+            )
+        }
+        (Ownership::Untouched, Some(clip)) => {
+            format!("{path:?} is replaced as a whole, with the clip {clip:?} that was added to it")
+        }
+        _ => return None,
+    };
+    Some(EDITED_OUTPUT.with(message).advise("to change only its clips, add them", "mode", "add"))
 }
 
 /// Returns the checksum of what was last written there. A texture that the user has painted over

@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap};
 
 use glam::{DAffine3, Vec2};
 
-use super::materials::Palette;
 use super::skeleton::{Skeleton, inverse};
 use super::within_limit;
 use crate::diagnostic::{Diagnostics, Refused};
@@ -13,7 +12,7 @@ use crate::formats::m3::binary::UV_RANGE;
 use crate::formats::m3::codes::OVER_LIMIT;
 use crate::formats::m3::guesses;
 use crate::formats::m3::model::{Batch, Vertex};
-use crate::scene::{NodeId, Primitive, Scene};
+use crate::scene::{MaterialId, NodeId, Primitive, Scene, Wrap};
 
 #[derive(Default)]
 pub(super) struct Geometry {
@@ -28,11 +27,12 @@ pub(super) struct Placement {
     pub(super) vertices: Vec<(usize, usize, u16)>,
 }
 
+/// `materials` are those of the model, in its order.
 pub(super) fn build(
     scene: &Scene,
     switches: &[Option<NodeId>],
+    materials: &[Option<MaterialId>],
     skeleton: &mut Skeleton,
-    palette: &mut Palette<'_>,
     log: &mut Diagnostics,
 ) -> Result<Geometry, Refused> {
     let mut packer = Packer::default();
@@ -45,7 +45,7 @@ pub(super) fn build(
         for primitive in &mesh.primitives {
             if !primitive.triangles.is_empty() {
                 let blank = Batch {
-                    surface: Some(palette.surface_of(primitive.material, log)),
+                    material: materials.iter().position(|&it| it == primitive.material),
                     switch,
                     ..Batch::default()
                 };
@@ -194,10 +194,13 @@ impl<'a> Binder<'a> {
         if fits(Vec2::ZERO) {
             return Vec2::ZERO;
         }
-        let middle = uvs()
-            .fold(Vec2::INFINITY, Vec2::min)
-            .midpoint(uvs().fold(Vec2::NEG_INFINITY, Vec2::max))
-            .round();
+        let wrap = primitive.material.map(|it| self.scene[it].wrap).unwrap_or_default();
+        let repeats = Vec2::from(wrap.map(|wrap| f32::from(wrap != Wrap::Clamp)));
+        let middle = repeats
+            * uvs()
+                .fold(Vec2::INFINITY, Vec2::min)
+                .midpoint(uvs().fold(Vec2::NEG_INFINITY, Vec2::max))
+                .round();
         if !fits(middle) {
             let (name, repeats) = (self.scene.label(self.node), 2.0 * UV_RANGE);
             let message = format!(

@@ -3,15 +3,13 @@
 use std::collections::HashMap;
 
 use super::milliseconds::{Grid, Resampler, is_on_the_clock, whole_milliseconds};
-use crate::diagnostic::Diagnostics;
+use super::outline::Outline;
 use crate::export::allowance::Allowance;
-use crate::formats::m3::extras::{ClipExtras, EXTRAS};
 use crate::formats::m3::guesses;
-use crate::formats::m3::model::{Channel, Keys, Sequence, TO_GLTF, TrackSet, converted, seconds};
+use crate::formats::m3::model::{Channel, Keys, Sequence, TO_GLTF, ValueType, converted, seconds};
 use crate::measure::Deviation;
 use crate::reduce::{Goal, Reducer};
 use crate::scene::{Clip, Interpolation, NodeId, Property, Scene, Track};
-use crate::tokens::{self, Properties};
 
 /// One way to write a clip: its grid, and the share of the tolerance that dropping keys may spend.
 /// The rest is for whole milliseconds and 8-bit weights.
@@ -37,8 +35,7 @@ pub(super) struct ClipKeys<'a> {
     pub(super) clip: &'a Clip,
     pub(super) allowance: Allowance,
     has_widened: bool,
-    /// The tracks of `clip` in each set of the sequence.
-    members: Vec<Vec<usize>>,
+    outline: Outline,
     /// Index into [`EFFORTS`].
     effort: usize,
     /// Whether the sequence is yet to be made with that effort.
@@ -48,54 +45,12 @@ pub(super) struct ClipKeys<'a> {
 }
 
 impl<'a> ClipKeys<'a> {
-    /// Also gives the clip's sequence, as yet without keys. Setting a tolerance asks for fewer keys
-    /// in any clip.
-    pub(super) fn new(
-        scene: &Scene,
-        clip: &'a Clip,
-        allowance: Allowance,
-        log: &mut Diagnostics,
-    ) -> (Self, Sequence) {
-        let is_imported = clip.extras.contains_key(EXTRAS.key);
-        let Properties { looping, frequency, move_speed, mut track_sets, .. } =
-            Properties::of(scene, clip, log);
-        let mut settings: ClipExtras = EXTRAS.load(&clip.extras, &clip.name, log);
-        if !is_imported && guesses::is_global_loop(&clip.name) {
-            settings.flags |= guesses::GLOBAL_LOOP_FLAG;
-            if let ([only], false) = (&mut track_sets[..], Properties::has_track_sets(clip)) {
-                (only.concurrent, only.priority) = (true, guesses::GLOBAL_LOOP_PRIORITY);
-            }
-        }
-        let (mut sets, mut members) = (Vec::new(), Vec::new());
-        for tokens::TrackSet { name, priority, concurrent, tracks } in track_sets {
-            sets.push(TrackSet { name, priority, concurrent, tracks: Vec::new() });
-            members.push(tracks);
-        }
-        let (name, move_speed) = (clip.name.clone(), move_speed as f32);
-        let sequence = Sequence {
-            name,
-            length: 0,
-            looping,
-            frequency,
-            move_speed,
-            settings,
-            sets,
-            bounds: None,
-        };
+    pub(super) fn new(clip: &'a Clip, outline: Outline, allowance: Allowance) -> Self {
+        // Setting a tolerance asks for fewer keys in any clip.
         let is_untouched =
-            is_imported && !allowance.is_given() && clip.tracks.iter().all(is_on_the_clock);
-        (
-            Self {
-                clip,
-                allowance,
-                has_widened: false,
-                members,
-                effort: usize::from(!is_untouched),
-                pending: true,
-                measured: None,
-            },
-            sequence,
-        )
+            outline.is_imported && !allowance.is_given() && clip.tracks.iter().all(is_on_the_clock);
+        let effort = usize::from(!is_untouched);
+        Self { clip, allowance, has_widened: false, outline, effort, pending: true, measured: None }
     }
 
     /// The closest that keys on whole milliseconds come to the clip.
@@ -105,14 +60,13 @@ impl<'a> ClipKeys<'a> {
         Clip::new(&self.clip.name, self.clip.tracks.iter().map(snap).collect())
     }
 
-    /// Makes the keys of `sequence` with the current effort.
-    pub(super) fn fill(
+    /// The clip as the current effort keys it.
+    pub(super) fn sequence(
         &self,
-        sequence: &mut Sequence,
         scene: &Scene,
         reducer: &Reducer<'_>,
         channel_of: &(impl Fn(&Track) -> Option<Channel> + Sync),
-    ) {
+    ) -> Sequence {
         let (grid, share) = EFFORTS[self.effort];
         let clock = Resampler::new(self.clip.duration, grid);
         let snapped = self
@@ -141,29 +95,43 @@ impl<'a> ClipKeys<'a> {
                 .map_or_else(|| Track::resting(node, &scene[node], property), |&t| t.clone());
             let track = finish.snap(&track, channel.stepped);
             let values = converted(&track.values, property, &TO_GLTF.inverse());
-            Some(Keys {
-                id: channel.id,
-                width: track.width(),
-                times: whole_milliseconds(&track),
-                values,
-            })
+            Some(Keys::new(
+                channel.id,
+                ValueType::of(property),
+                whole_milliseconds(&track),
+                &values,
+            ))
         };
-        sequence.length = clock.length as u32;
-        for (set, members) in sequence.sets.iter_mut().zip(&self.members) {
-            set.tracks = members.iter().filter_map(keys_of).collect();
+        let outline = &self.outline.sequence;
+        let mut sequence = Sequence { length: clock.length as u32, ..outline.clone() };
+        for (set, members) in sequence.sets.iter_mut().zip(&self.outline.members) {
+            let own: Vec<Keys> = members.iter().filter_map(keys_of).collect();
+            set.tracks.retain(|other| own.iter().all(|keys| keys.id != other.id));
+            set.tracks.iter_mut().for_each(|keys| keys.retime(outline.length, sequence.length));
+            set.tracks.extend(own);
         }
+        sequence
+    }
+
+    /// The clip as it was read back, less the tracks that the scene has no say in.
+    pub(super) fn own_part(&self, written: &Sequence) -> Sequence {
+        let mut own = written.clone();
+        for set in &mut own.sets {
+            set.tracks.retain(|keys| !self.outline.inherited.contains(&keys.id));
+        }
+        own
     }
 
     /// Measures the clip as it was read back, and if it strays too far, moves on to the next effort
     /// that could do.
     pub(super) fn review(
         &mut self,
-        result: &Clip,
+        result: Clip,
         measure: impl Fn(&Allowance, &Clip, &Clip) -> Deviation,
     ) {
         let deviation = match self.measured.take() {
-            Some((known, deviation)) if known == *result => deviation,
-            _ => measure(&self.allowance, self.clip, result),
+            Some((known, deviation)) if known == result => deviation,
+            _ => measure(&self.allowance, self.clip, &result),
         };
         let used = self.allowance.used(&deviation);
         let next = if used > 1.0 {
@@ -173,7 +141,7 @@ impl<'a> ClipKeys<'a> {
         };
         self.pending = next.is_some();
         self.effort = next.unwrap_or(self.effort);
-        self.measured = Some((result.clone(), deviation));
+        self.measured = Some((result, deviation));
     }
 
     /// The next effort that could do, after one that `used` so many times the allowance.

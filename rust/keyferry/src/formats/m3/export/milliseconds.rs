@@ -21,6 +21,17 @@ pub(super) enum Grid {
     Leaning,
 }
 
+impl Grid {
+    /// Milliseconds between the samples of a curve.
+    fn step(self) -> i64 {
+        match self {
+            Self::Nearest => 16,
+            Self::Both => 4,
+            Self::Leaning => 1,
+        }
+    }
+}
+
 /// How long a pose without motion lasts: one frame.
 const POSE_MILLISECONDS: i64 = 33;
 /// Keys that the curves of one track may add.
@@ -30,7 +41,7 @@ const CROWDED: f64 = 1.5;
 
 /// A time in milliseconds. One that was whole before it was stored as single-precision seconds is
 /// whole again.
-fn milliseconds(time: f64) -> f64 {
+pub(super) fn milliseconds(time: f64) -> f64 {
     let exact = time * 1000.0;
     if (exact - exact.round()).abs() <= 1e-3 + exact * f64::from(f32::EPSILON) {
         exact.round()
@@ -84,13 +95,17 @@ impl Resampler {
     }
 
     /// The same motion with keys on whole milliseconds, the first at 0 and the last at the end.
-    /// It is linear unless `stepped`, which only a stepped or constant track can be.
+    /// It is linear unless `stepped`.
     pub(super) fn snap(&self, track: &Track, stepped: bool) -> Track {
         let mut ticks = Vec::new();
-        for key in 0..track.times.len() {
-            self.ticks_of_key(track, key, stepped, &mut ticks);
-            if track.interpolation == Interpolation::Cubic && key > 0 {
-                ticks.extend(self.ticks_of_curve(track, key));
+        if stepped && track.interpolation != Interpolation::Step && !track.is_constant() {
+            ticks = self.ticks_of_staircase(track);
+        } else {
+            for key in 0..track.times.len() {
+                self.ticks_of_key(track, key, stepped, &mut ticks);
+                if track.interpolation == Interpolation::Cubic && key > 0 {
+                    ticks.extend(self.ticks_of_curve(track, key));
+                }
             }
         }
         ticks.retain(|tick| (0..self.length).contains(&tick.at));
@@ -148,15 +163,22 @@ impl Resampler {
         }
     }
 
+    /// Small steps that follow a smooth track, for a channel that other clips keep stepped. Each
+    /// holds the value at its middle.
+    fn ticks_of_staircase(&self, track: &Track) -> Vec<Tick> {
+        let step = self.grid.step().max(self.length / CURVE_KEYS as i64);
+        let starts = (0..self.length).step_by(step as usize).map(|start| start as f64);
+        let mut ticks: Vec<Tick> =
+            starts.map(|at| Tick::new(at, (at + step as f64 / 2.0) / 1000.0)).collect();
+        ticks.dedup_by_key(|tick| value_at(track, tick.time));
+        ticks
+    }
+
     /// Samples of the curve that ends at `key`.
     fn ticks_of_curve(&self, track: &Track, key: usize) -> impl Iterator<Item = Tick> + use<> {
         let [start, end] = [key - 1, key].map(|key| milliseconds(track.times[key].into()));
-        let step = match self.grid {
-            Grid::Nearest => 16.0,
-            Grid::Both => 4.0,
-            Grid::Leaning => 1.0,
-        };
-        let pieces = (((end - start) / step).ceil() as usize).min(CURVE_KEYS / track.times.len());
+        let pieces = (((end - start) / self.grid.step() as f64).ceil() as usize)
+            .min(CURVE_KEYS / track.times.len());
         crate::schedule::inner_times(start, end, pieces).map(|at| Tick::on_the_curve(at.round()))
     }
 }

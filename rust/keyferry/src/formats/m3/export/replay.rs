@@ -4,8 +4,8 @@ use glam::{DAffine3, Vec3};
 
 use super::geometry::Placement;
 use crate::export::allowance::Allowance;
-use crate::formats::m3::import::root_of;
 use crate::formats::m3::model::{Model, Vertex};
+use crate::formats::m3::playback::root_of;
 use crate::measure::{Deviation, Pair};
 use crate::scene::body::Body;
 use crate::scene::{Clip, NodeId, Player, Scene};
@@ -62,10 +62,9 @@ impl Replay {
         for id in scene.parents_first() {
             let (above, offset) =
                 scene[id].parent.map_or(carriers[id.0], |parent| carriers[parent.0]);
-            carriers[id.0] = bones[id.0]
-                .map_or((above, offset * scene[id].rest.to_affine()), |bone| {
-                    (bone, DAffine3::IDENTITY)
-                });
+            let local = scene[id].matrix.unwrap_or_else(|| scene[id].rest.to_affine());
+            carriers[id.0] =
+                bones[id.0].map_or((above, offset * local), |bone| (bone, DAffine3::IDENTITY));
         }
         let mut replay = Self::of_shells(scene, bones);
         for id in scene.node_ids().filter(|&id| scene[id].mesh.is_some()) {

@@ -1,8 +1,12 @@
-//! The same scene in terms that M3 has: no shear, no morph targets, and one node that hides each
-//! mesh.
+//! The same scene in terms that M3 has: no shear, no morph targets, no mesh that is a volume, and
+//! one node that hides each mesh.
 
 use glam::DQuat;
 
+use super::FEATURES;
+use super::shapes::{Volume, take_volumes};
+use crate::diagnostic::Diagnostics;
+use crate::export::losses::Carried;
 use crate::scene::{
     Clip, Interpolation, Mesh, Node, NodeId, Primitive, Property, Scene, Track, Transform,
 };
@@ -13,10 +17,27 @@ pub(super) struct Request {
     /// For each of the source's nodes, the node whose own visibility decides whether its mesh
     /// shows.
     pub(super) switches: Vec<Option<NodeId>>,
+    pub(super) volumes: Vec<Volume>,
 }
 
 impl Request {
-    pub(super) fn new(source: &Scene) -> Self {
+    /// For a whole model.
+    pub(super) fn of_model(source: &Scene, log: &mut Diagnostics) -> Self {
+        let mut scene = source.clone();
+        let volumes = take_volumes(&mut scene);
+        Carried { format: "M3", features: FEATURES }.report_losses(&scene, log);
+        Self::new(&scene, volumes)
+    }
+
+    /// For clips alone, in the `format` that messages name.
+    pub(super) fn of_clips(source: &Scene, format: &str, log: &mut Diagnostics) -> Self {
+        let mut scene = source.clone();
+        let volumes = take_volumes(&mut scene);
+        Carried { format, features: FEATURES }.report_clip_losses(&scene, log);
+        Self::new(&scene, volumes)
+    }
+
+    fn new(source: &Scene, volumes: Vec<Volume>) -> Self {
         let mut scene = source.clone();
         let mut moves = vec![false; source.nodes.len()];
         let mut hides: Vec<bool> = source.nodes.iter().map(|node| !node.visible).collect();
@@ -42,12 +63,11 @@ impl Request {
             switches.push(match hiders.collect::<Vec<_>>()[..] {
                 [] => None,
                 [only] => Some(only),
-                // Whether the game hides a bone along with its parent is unknown, so nothing
-                // depends on it.
+                // The game is said to hide a bone along with its parent, but nothing depends on it.
                 ref several => Some(add_switch(&mut scene, id, several)),
             });
         }
-        Self { scene, switches }
+        Self { scene, switches, volumes }
     }
 }
 

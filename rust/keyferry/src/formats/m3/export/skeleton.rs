@@ -1,15 +1,14 @@
 //! Nodes as bones: their order, names, animation ids and inverse bind matrices.
 
-use std::collections::HashSet;
-
 use glam::{DAffine3, DVec3};
 
+use super::ids::Ids;
 use crate::diagnostic::Diagnostics;
-use crate::formats::m3::binary::RESERVED_IDS;
-use crate::formats::m3::extras::{BoneExtras, EXTRAS, Id, attachments_by_name};
-use crate::formats::m3::model::{Attachment, Bone, Channel};
+use crate::formats::m3::extras::{BoneExtras, EXTRAS, attachments_by_name};
+use crate::formats::m3::model::{Attachment, Bone, CHANNELS, Channel};
 use crate::names::UniqueNames;
 use crate::scene::{NodeId, Primitive, Property, Scene, Skin, SkinId, Transform};
+use crate::tokens::is_volume;
 
 pub(super) const LONGEST_NAME: usize = 120;
 /// A scale this small hides a part. The rule against zero scales leaves half of it.
@@ -24,13 +23,15 @@ pub(super) struct Skeleton {
     /// Whether it came from an M3 file, whose animation ids it keeps.
     pub(super) is_remembered: bool,
     /// The world matrix of each node at rest, with vanished parts at full size.
-    pub(super) worlds: Vec<DAffine3>,
+    worlds: Vec<DAffine3>,
     /// For each skin, from the space of its meshes to the model's.
     bind_spaces: Vec<DAffine3>,
     /// Bones that were added below another, to give it a second bind matrix.
     twins: Vec<usize>,
     names: UniqueNames,
-    ids: HashSet<u32>,
+    pub(super) ids: Ids,
+    /// Of each node.
+    pub(super) extras: Vec<BoneExtras>,
 }
 
 impl Skeleton {
@@ -40,14 +41,12 @@ impl Skeleton {
         let mut skeleton = Self {
             of_node: vec![None; scene.nodes.len()],
             is_remembered: settings.iter().any(|stored| stored.ids.is_some()),
-            ids: HashSet::from_iter(RESERVED_IDS.into_iter().chain([0])),
             ..Self::default()
         };
         // Remembered ids are claimed before any is made up. A copied bone carries its original's,
         // and loses.
-        let claim = |stored: &BoneExtras| {
-            stored.ids.map(|ids| ids.map(|Id(id)| skeleton.ids.insert(id).then_some(id)))
-        };
+        let claim =
+            |stored: &BoneExtras| stored.ids.map(|ids| ids.map(|id| skeleton.ids.claim(id)));
         let ids: Vec<[Option<u32>; 4]> =
             settings.iter().map(claim).map(Option::unwrap_or_default).collect();
 
@@ -60,18 +59,22 @@ impl Skeleton {
             let bone = skeleton.add(&scene.label(id), parent, inverse_bind, ids[id.0]);
             (skeleton.bones[bone].rest, skeleton.bones[bone].visible) = (node.rest, node.visible);
             skeleton.of_node[id.0] = Some(bone);
-            let names = settings[id.0]
-                .attachments
-                .clone()
-                .unwrap_or_else(|| attachments_by_name(&node.name));
-            skeleton.attachments.extend(names.into_iter().map(|name| Attachment { name, bone }));
+            match &settings[id.0].attachments {
+                Some(names) => {
+                    let points = names.iter().map(|name| Attachment { name: name.clone(), bone });
+                    skeleton.attachments.extend(points);
+                }
+                None => attachments_by_name(&node.name)
+                    .iter()
+                    .for_each(|name| skeleton.attach(name, bone)),
+            }
         }
         if skeleton.bones.is_empty() {
             // The selection shape hangs on bone 0.
             skeleton.add("Root", None, DAffine3::IDENTITY, [None; 4]);
         }
         skeleton.take_bind_matrices(scene, &worlds);
-        Self { worlds, ..skeleton }
+        Self { worlds, extras: settings, ..skeleton }
     }
 
     /// Whether a joint shows its vertices mirrored at rest. An imported model's triangles already
@@ -79,6 +82,45 @@ impl Skeleton {
     pub(super) fn is_mirrored(&self, skin: &Skin, joint: usize) -> bool {
         let skinning = self.worlds[skin.joints[joint].0] * skin.inverse_binds[joint];
         !self.is_remembered && skinning.matrix3.determinant() < 0.0
+    }
+
+    /// Adds an attachment point. Blender numbers namesakes `.001`, where the game expects ` 01`.
+    pub(super) fn attach(&mut self, name: &str, bone: usize) {
+        let name = match name.rsplit_once(".0") {
+            Some((stem, number)) if number.len() == 2 && number.parse::<u8>().is_ok() => {
+                format!("{stem} {number}")
+            }
+            _ => name.to_owned(),
+        };
+        self.attachments.push(Attachment { name, bone });
+    }
+
+    /// Adds a bone that no node stands for and no vertex follows.
+    pub(super) fn add_helper(
+        &mut self,
+        name: &str,
+        parent: Option<usize>,
+        rest: Transform,
+    ) -> usize {
+        let above = parent.map_or(DAffine3::IDENTITY, |parent| self.bones[parent].inverse_bind);
+        let bone = self.add(
+            name,
+            parent,
+            inverse(&rest.to_affine()).unwrap_or_default() * above,
+            [None; 4],
+        );
+        self.bones[bone].rest = rest;
+        bone
+    }
+
+    /// The world matrix of each bone at rest, with vanished parts at full size.
+    pub(super) fn bone_worlds(&self) -> Vec<DAffine3> {
+        let mut worlds: Vec<DAffine3> = Vec::with_capacity(self.bones.len());
+        for bone in &self.bones {
+            let local = unfolded(bone.rest);
+            worlds.push(bone.parent.map_or(local, |parent| worlds[parent] * local));
+        }
+        worlds
     }
 
     /// From the space of a skin's meshes to the model's.
@@ -117,8 +159,9 @@ impl Skeleton {
         let unique = self.names.claim(name, LONGEST_NAME);
         let name = if ids.contains(&None) { unique } else { name.to_owned() };
         let channels = std::array::from_fn(|slot| {
-            let id = ids[slot].unwrap_or_else(|| self.new_id(&name, slot));
-            Channel { id, stepped: false }
+            let channel = ["translation", "rotation", "scale", "visibility"][slot];
+            let id = ids[slot].unwrap_or_else(|| self.ids.make(&format!("{name}.{channel}")));
+            Channel { id, stepped: CHANNELS[slot] == Property::Visibility }
         });
         self.bones.push(Bone {
             name,
@@ -129,17 +172,6 @@ impl Skeleton {
             channels,
         });
         self.bones.len() - 1
-    }
-
-    /// An id that follows from the bone's name, so that a model and an .m3a written apart agree on
-    /// it.
-    fn new_id(&mut self, bone: &str, slot: usize) -> u32 {
-        let channel = ["translation", "rotation", "scale", "visibility"][slot];
-        let mut id = crc32fast::hash(format!("{bone}.{channel}").as_bytes()) & 0x7FFF_FFFF;
-        while !self.ids.insert(id) {
-            id += 1;
-        }
-        id
     }
 
     /// Gives joints the matrices of their skins; of several, the first.
@@ -190,13 +222,15 @@ pub(super) fn inverse(matrix: &DAffine3) -> Option<DAffine3> {
 fn unfolded_rest(scene: &Scene) -> Vec<DAffine3> {
     let mut worlds = vec![DAffine3::IDENTITY; scene.nodes.len()];
     for id in scene.parents_first() {
-        let rest = scene[id].rest;
-        let scale =
-            DVec3::select(rest.scale.abs().cmplt(DVec3::splat(VANISHED)), DVec3::ONE, rest.scale);
-        let local = Transform { scale, ..rest }.to_affine();
+        let local = unfolded(scene[id].rest);
         worlds[id.0] = scene[id].parent.map_or(local, |parent| worlds[parent.0] * local);
     }
     worlds
+}
+
+fn unfolded(rest: Transform) -> DAffine3 {
+    let has_vanished = rest.scale.abs().cmplt(DVec3::splat(VANISHED));
+    Transform { scale: DVec3::select(has_vanished, DVec3::ONE, rest.scale), ..rest }.to_affine()
 }
 
 /// The scene's own order wherever it has parents first, so that a model's bones keep their numbers.
@@ -220,15 +254,15 @@ fn needed_nodes(scene: &Scene, settings: &[BoneExtras], is_remembered: bool) -> 
             !node.visible
                 || stored.ids.is_some()
                 || stored.attachments.is_some()
+                || is_volume(&node.name)
                 || !attachments_by_name(&node.name).is_empty()
         })
         .collect();
     scene.skins.iter().flat_map(|skin| &skin.joints).for_each(|joint| matters[joint.0] = true);
-    let mut moved: Vec<bool> = scene.nodes.iter().map(|node| !is_identity(&node.rest)).collect();
     for track in scene.clips.iter().flat_map(|clip| &clip.tracks) {
         matters[track.node.0] |= track.property == Property::Visibility;
-        moved[track.node.0] |= !(track.is_constant() && is_neutral(track.property, track.key(0)));
     }
+    let idle = idle_nodes(scene);
     let (children, mut needed) = (scene.children(), vec![true; scene.nodes.len()]);
     for id in scene.parents_first().into_iter().filter(|id| !matters[id.0]) {
         let node = &scene[id];
@@ -240,13 +274,23 @@ fn needed_nodes(scene: &Scene, settings: &[BoneExtras], is_remembered: bool) -> 
             }
             None => {
                 !is_remembered
-                    || moved[id.0]
+                    || !idle[id.0]
                     || children[id.0].is_empty()
                     || node.parent.is_some_and(|parent| needed[parent.0])
             }
         };
     }
     needed
+}
+
+/// For each node, whether it lies at its parent's origin, unturned and unscaled, in every clip.
+pub(super) fn idle_nodes(scene: &Scene) -> Vec<bool> {
+    let mut idle: Vec<bool> = scene.nodes.iter().map(|node| is_identity(&node.rest)).collect();
+    let tracks = scene.clips.iter().flat_map(|clip| &clip.tracks);
+    for track in tracks.filter(|track| track.property != Property::Visibility) {
+        idle[track.node.0] &= track.is_constant() && is_neutral(track.property, track.key(0));
+    }
+    idle
 }
 
 fn is_identity(pose: &Transform) -> bool {

@@ -1,202 +1,143 @@
-//! Sequences as clips: the track sets are merged, and each track finds its bone by its id.
+//! Sequences as clips, with their settings. What drives no bone and no material is counted.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashSet};
 
-use super::root_of;
+use super::Skipped;
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::export::losses::NOT_CARRIED;
 use crate::formats::m3::codes::MISSING_BONE;
 use crate::formats::m3::extras::EXTRAS;
-use crate::formats::m3::guesses;
-use crate::formats::m3::model::{CHANNELS, Keys, Model, Sequence, TO_GLTF, converted, seconds};
-use crate::scene::{Clip, Interpolation, NodeId, Property, Scene, Track};
+use crate::formats::m3::model::{Keys, Sequence, Slot, ValueType};
+use crate::formats::m3::playback::materials::{MaterialPlayer, PROPERTIES};
+use crate::formats::m3::playback::{self, Channels};
+use crate::scene::{Clip, Material, MaterialId, MaterialProperty, Scene};
 use crate::tokens::{Properties, TrackSet};
 use crate::wording::counted;
 
-/// Ties the tracks of `file` to the bones of `model`. The two are one, unless `file` is an .m3a.
-pub(super) struct Channels<'a> {
-    model: &'a Model,
-    file: &'a Model,
-    in_model: HashMap<u32, Place>,
-    in_file: HashMap<u32, Place>,
+/// Adds the clips of `channels.file`.
+pub(super) fn add(
+    channels: &Channels<'_>,
+    scene: &mut Scene,
+    skipped: &mut Skipped,
+    log: &mut Diagnostics,
+) -> Result<(), Refused> {
+    report_missing_bones(channels, log)?;
+    for sequence in &channels.file.sequences {
+        let mut clip = channels.clip(sequence);
+        add_settings(channels, sequence, scene, &mut clip, log);
+        let carried = add_material_tracks(channels, sequence, scene, &mut clip);
+        let is_effect = |keys: &&Keys| {
+            !matches!(keys.value_type, ValueType::Event | ValueType::Bounds)
+                && !carried.contains(&keys.id)
+                && channels.place_of(keys).is_none()
+                && channels.missing_bone(keys).is_none()
+        };
+        let effects = sequence.tracks().filter(is_effect).count() + sequence.unreadable;
+        *skipped.entry("material or effect track".into()).or_default() += effects;
+        // The last of a set's events only marks the clip's end.
+        for set in &sequence.sets {
+            let events: usize = set.tracks.iter().map(|keys| keys.events.len()).sum();
+            *skipped.entry("event".into()).or_default() += events.saturating_sub(1);
+        }
+        scene.clips.push(clip);
+    }
+    Ok(())
 }
 
-/// A bone, and a place among its channels.
-type Place = (usize, usize);
-
-fn places(model: &Model) -> HashMap<u32, Place> {
-    // Backwards, so that the first of several with one id stays.
-    let bones = model.bones.iter().enumerate().rev();
-    bones
-        .flat_map(|(index, bone)| {
-            (0..CHANNELS.len()).map(move |slot| (bone.channels[slot].id, (index, slot)))
-        })
-        .collect()
+fn report_missing_bones(channels: &Channels<'_>, log: &mut Diagnostics) -> Result<(), Refused> {
+    let Channels { model, file, .. } = channels;
+    let bones: BTreeSet<usize> =
+        file.tracks().filter_map(|keys| channels.missing_bone(keys)).collect();
+    let Some(&first) = bones.first() else { return Ok(()) };
+    let problem = MISSING_BONE.with(format!(
+        "{:?} moves {} that {:?} has no animation ids for, such as {:?}",
+        file.file,
+        counted(bones.len(), "bone"),
+        model.file,
+        file.bones[first].name
+    ));
+    if file.tracks().all(|keys| channels.place_of(keys).is_none()) {
+        let help = "none of its tracks fits, so it was made for another model";
+        return Err(log.refuse(problem.help(help)));
+    }
+    log.push(problem.help("their tracks are left out, as they would move nothing in the game"));
+    Ok(())
 }
 
-impl<'a> Channels<'a> {
-    pub(super) fn new(model: &'a Model, file: &'a Model) -> Self {
-        Self { model, file, in_model: places(model), in_file: places(file) }
-    }
-
-    /// Adds the file's clips, and counts the tracks that drive no bone in `skipped`.
-    pub(super) fn add_clips(
-        &self,
-        scene: &mut Scene,
-        skipped: &mut BTreeMap<String, usize>,
-        log: &mut Diagnostics,
-    ) -> Result<(), Refused> {
-        let (mut missing, mut bound) = (BTreeSet::new(), false);
-        for keys in self
-            .file
-            .sequences
-            .iter()
-            .flat_map(|sequence| &sequence.sets)
-            .flat_map(|set| &set.tracks)
-        {
-            match (self.place_of(keys), self.in_file.get(&keys.id)) {
-                (Some(_), _) => bound = true,
-                (None, Some(&(bone, _))) if !self.in_model.contains_key(&keys.id) => {
-                    _ = missing.insert(bone)
-                }
-                (None, _) => *skipped.entry("material or effect track".into()).or_default() += 1,
-            }
-        }
-        self.report_missing(&missing, bound, log)?;
-        for sequence in &self.file.sequences {
-            let clip = self.clip(sequence, scene, log);
-            scene.clips.push(clip);
-        }
-        Ok(())
-    }
-
-    fn report_missing(
-        &self,
-        bones: &BTreeSet<usize>,
-        any_bound: bool,
-        log: &mut Diagnostics,
-    ) -> Result<(), Refused> {
-        let Some(&first) = bones.first() else { return Ok(()) };
+fn add_settings(
+    channels: &Channels<'_>,
+    sequence: &Sequence,
+    scene: &Scene,
+    clip: &mut Clip,
+    log: &mut Diagnostics,
+) {
+    let winners = channels.bone_tracks(sequence);
+    let outranked =
+        sequence.tracks().filter_map(|keys| channels.place_of(keys)).count() - winners.len();
+    if outranked > 0 {
+        let tracks = counted(outranked, "track");
         let message = format!(
-            "{:?} moves {} that {:?} has no animation ids for, such as {:?}",
-            self.file.file,
-            counted(bones.len(), "bone"),
-            self.model.file,
-            self.file.bones[first].name
+            "{:?} drives a channel from two track sets; {tracks} of lower priority left out",
+            sequence.name
         );
-        let problem = MISSING_BONE.with(message);
-        if !any_bound {
-            return Err(log.refuse(
-                problem.help("none of its tracks fits, so it was made for another model"),
-            ));
-        }
-        log.push(problem.help("their tracks are left out, as they would move nothing in the game"));
-        Ok(())
+        log.push(NOT_CARRIED.with(message).severity(Severity::Note).clip(&sequence.name));
     }
 
-    /// The channel of the model that a track drives.
-    fn place_of(&self, keys: &Keys) -> Option<Place> {
-        const WIDTHS: [usize; 4] = [3, 4, 3, 1];
-        self.in_model.get(&keys.id).copied().filter(|&(_, slot)| WIDTHS[slot] == keys.width)
+    let mut track_sets: Vec<TrackSet> = (sequence.sets.iter())
+        .map(|set| TrackSet {
+            name: set.name.clone(),
+            priority: set.priority,
+            concurrent: set.concurrent,
+            tracks: Vec::new(),
+        })
+        .collect();
+    for (track, &(set, _)) in winners.values().enumerate() {
+        track_sets[set].tracks.push(track);
     }
+    let properties = Properties {
+        looping: sequence.looping,
+        frequency: sequence.frequency,
+        move_speed: sequence.move_speed.into(),
+        rarity: None,
+        track_sets,
+    };
+    clip.extras = properties.to_extras(scene, clip);
+    clip.extras.extend(EXTRAS.store(&sequence.settings));
+}
 
-    fn clip(&self, sequence: &Sequence, scene: &Scene, log: &mut Diagnostics) -> Clip {
-        let mut winners: BTreeMap<Place, (usize, &Keys)> = BTreeMap::new();
-        let mut outranked = 0;
-        for set in guesses::precedence(&sequence.sets) {
-            for keys in &sequence.sets[set].tracks {
-                let Some(place) = self.place_of(keys) else { continue };
-                outranked +=
-                    usize::from(!std::ptr::eq(winners.entry(place).or_insert((set, keys)).1, keys));
+/// Returns the ids of the tracks that it has carried over.
+fn add_material_tracks(
+    channels: &Channels<'_>,
+    sequence: &Sequence,
+    scene: &Scene,
+    clip: &mut Clip,
+) -> HashSet<u32> {
+    let winners = playback::winners(sequence);
+    let player = MaterialPlayer { file: channels.file, winners, length: sequence.length };
+    let mut carried = HashSet::new();
+    for id in super::materials::drawn(scene) {
+        let MaterialId(index) = id;
+        let stored = &channels.model.materials[index];
+        let has_flat_glow = stored.layers.get(&Slot::Emissive).is_some_and(|layer| layer.is_flat());
+        for property in PROPERTIES.into_iter().filter(|&it| shows(&scene[id], has_flat_glow, it)) {
+            if let Some((track, ids)) = player.track(id, stored, property) {
+                clip.material_tracks.push(track);
+                carried.extend(ids);
             }
         }
-        if outranked > 0 {
-            let tracks = counted(outranked, "track");
-            let message = format!(
-                "{:?} drives a channel from two track sets; {tracks} of lower priority left out",
-                sequence.name
-            );
-            log.push(NOT_CARRIED.with(message).severity(Severity::Note).clip(&sequence.name));
+    }
+    carried
+}
+
+/// Whether a property has an effect. That of a picture which was not found has none.
+fn shows(material: &Material, has_flat_glow: bool, property: MaterialProperty) -> bool {
+    let has_glow_map = material.emission_texture.is_some();
+    match property {
+        MaterialProperty::Color => true,
+        MaterialProperty::Emission | MaterialProperty::EmissionStrength => {
+            has_flat_glow || has_glow_map
         }
-
-        let mut track_sets: Vec<TrackSet> = (sequence.sets.iter())
-            .map(|set| TrackSet {
-                name: set.name.clone(),
-                priority: set.priority,
-                concurrent: set.concurrent,
-                tracks: Vec::new(),
-            })
-            .collect();
-        winners
-            .values()
-            .enumerate()
-            .for_each(|(track, &(set, _))| track_sets[set].tracks.push(track));
-        let end = seconds(sequence.length.into());
-        let tracks = winners
-            .iter()
-            .map(|(&place, (_, keys))| within(self.track(place, keys), end))
-            .collect();
-        let mut clip = Clip::new(&sequence.name, lasting(tracks, end, root_of(self.model)));
-        let properties = Properties {
-            looping: sequence.looping,
-            frequency: sequence.frequency,
-            move_speed: sequence.move_speed.into(),
-            rarity: None,
-            track_sets,
-        };
-        clip.extras = properties.to_extras(scene, &clip);
-        clip.extras.extend(EXTRAS.store(&sequence.settings));
-        clip
+        MaterialProperty::UvOffset => material.images().count() > usize::from(has_glow_map),
+        MaterialProperty::EmissionUvOffset => has_glow_map,
     }
-
-    fn track(&self, (bone, slot): Place, keys: &Keys) -> Track {
-        // A model often calls a channel stepped only because it never animates it.
-        let channel = match self.in_file.get(&keys.id) {
-            Some(&(bone, slot)) => self.file.bones[bone].channels[slot],
-            None => self.model.bones[bone].channels[slot],
-        };
-        let property = CHANNELS[slot];
-        let stepped = channel.stepped || property == Property::Visibility;
-        Track::new(
-            NodeId(bone),
-            property,
-            if stepped { Interpolation::Step } else { Interpolation::Linear },
-            keys.times.iter().map(|&time| seconds(time.into())).collect::<Vec<_>>(),
-            converted(&keys.values, property, &TO_GLTF),
-        )
-    }
-}
-
-/// The same motion from 0 to `end`, with no key outside and no two at one time.
-fn within(track: Track, end: f32) -> Track {
-    let mut times: Vec<f32> = track.times.iter().map(|time| time.clamp(0.0, end)).collect();
-    times.dedup();
-    if times == *track.times { track } else { resampled(&track, times) }
-}
-
-/// glTF has no length of a clip but its last key, and no clip without tracks. For that the root
-/// holds still.
-fn lasting(mut tracks: Vec<Track>, end: f32, root: NodeId) -> Vec<Track> {
-    if tracks.is_empty() {
-        tracks.push(Track::new(
-            root,
-            Property::Translation,
-            Interpolation::Linear,
-            vec![0.0],
-            vec![0.0; 3],
-        ));
-    }
-    if tracks.iter().all(|track| track.times.last() != Some(&end)) {
-        tracks[0] = resampled(&tracks[0], [&tracks[0].times[..], &[end]].concat());
-    }
-    tracks
-}
-
-fn resampled(track: &Track, times: Vec<f32>) -> Track {
-    let (mut value, mut values) = (vec![0.0; track.width()], Vec::new());
-    for &time in &times {
-        track.sample(time.into(), &mut value);
-        values.extend(value.iter().map(|&number| number as f32));
-    }
-    Track::new(track.node, track.property, track.interpolation, times, values)
 }

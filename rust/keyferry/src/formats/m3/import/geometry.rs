@@ -1,29 +1,22 @@
-//! Batches as skinned meshes, and surfaces as materials.
+//! Batches as skinned meshes.
 
 use std::collections::BTreeMap;
 
-use crate::diagnostic::{Diagnostics, Refused};
-use crate::files::{self, name_of, stem_of};
-use crate::format::Context;
-use crate::formats::m3::codes::TEXTURE_ELSEWHERE;
-use crate::formats::m3::extras::{EXTRAS, MaterialExtras};
-use crate::formats::m3::model::{Batch, Model, Surface, Vertex};
-use crate::scene::{
-    Alpha, Image, Influences, Material, MaterialId, Mesh, Node, NodeId, Primitive, Scene, Skin,
-};
-use crate::texture::linear_from_srgb;
-use crate::wording::counted;
+use glam::Vec2;
+
+use crate::files::stem_of;
+use crate::formats::m3::model::{Batch, Layer, Model, Vertex};
+use crate::scene::{Influences, MaterialId, Mesh, Node, NodeId, Primitive, Scene, Skin};
 
 /// Adds one mesh for what always shows, and one below each bone that switches batches on and off.
 pub(super) fn add(model: &Model, scene: &mut Scene) {
     let mut meshes: BTreeMap<Option<usize>, Vec<Primitive>> = BTreeMap::new();
     for batch in model.batches.iter().filter(|batch| !batch.triangles.is_empty()) {
-        meshes.entry(batch.switch).or_default().push(primitive(batch));
+        meshes.entry(batch.switch).or_default().push(primitive(batch, model));
     }
     if meshes.is_empty() {
         return;
     }
-    scene.materials = model.surfaces.iter().map(material).collect();
     let skin = scene.add_skin(Skin {
         name: stem_of(&model.file).to_owned(),
         joints: (0..model.bones.len()).map(NodeId).collect(),
@@ -44,7 +37,10 @@ pub(super) fn add(model: &Model, scene: &mut Scene) {
     }
 }
 
-fn primitive(batch: &Batch) -> Primitive {
+/// Its joints are the model's bones, and its UVs hold the tiling of its material.
+pub(crate) fn primitive(batch: &Batch, model: &Model) -> Primitive {
+    let layer = batch.material.and_then(|index| model.materials[index].main_layer());
+    let mapping = layer.map(Layer::mapping).unwrap_or_default();
     let vertices = || batch.vertices.iter();
     let has_normals = vertices().all(|vertex| vertex.normal != [0.0; 3]);
     let has_tangents = has_normals && vertices().all(|vertex| vertex.tangent[..3] != [0.0; 3]);
@@ -53,10 +49,12 @@ fn primitive(batch: &Batch) -> Primitive {
         positions: vertices().map(|vertex| vertex.position).collect(),
         normals: vertices().filter(|_| has_normals).map(|vertex| vertex.normal).collect(),
         tangents: vertices().filter(|_| has_tangents).map(|vertex| vertex.tangent).collect(),
-        uvs: vertices().map(|vertex| vertex.uv).collect(),
+        uvs: vertices()
+            .map(|vertex| mapping.transform_point2(Vec2::from(vertex.uv)).into())
+            .collect(),
         influences: vec![Influences { joints: joints.into(), weights: weights.into() }],
         triangles: batch.triangles.iter().map(|triangle| triangle.map(u32::from)).collect(),
-        material: batch.surface.map(MaterialId),
+        material: batch.material.map(MaterialId),
         ..Primitive::default()
     }
 }
@@ -72,83 +70,4 @@ fn influences(vertex: &Vertex) -> ([u16; 4], [f32; 4]) {
     }
     let total: f32 = weights.iter().sum();
     (joints, weights.map(|weight| weight / total))
-}
-
-fn material(surface: &Surface) -> Material {
-    let [red, green, blue, alpha] = surface.color;
-    let stored = MaterialExtras {
-        texture: surface.texture.clone(),
-        blend: surface.blend.try_into().unwrap_or(1),
-    };
-    Material {
-        name: surface.name.clone(),
-        color: [
-            linear_from_srgb(red),
-            linear_from_srgb(green),
-            linear_from_srgb(blue),
-            f32::from(alpha) / 255.0,
-        ],
-        alpha: match (surface.blend, surface.cutout) {
-            (0, 0) => Alpha::Opaque,
-            (0, cutout) => Alpha::Mask(f32::from(cutout) / 255.0),
-            _ => Alpha::Blend,
-        },
-        double_sided: surface.two_sided,
-        unlit: surface.unshaded,
-        extras: EXTRAS.store(&stored),
-        ..Material::default()
-    }
-}
-
-/// Gives the materials that are drawn their pictures, where those lie under their game path or
-/// beside the model.
-pub(super) fn find_textures(
-    scene: &mut Scene,
-    model: &Model,
-    cx: &Context<'_>,
-    log: &mut Diagnostics,
-) -> Result<(), Refused> {
-    let mut users: BTreeMap<&str, Vec<MaterialId>> = BTreeMap::new();
-    for material in scene
-        .meshes
-        .iter()
-        .flat_map(|mesh| &mesh.primitives)
-        .filter_map(|primitive| primitive.material)
-    {
-        users.entry(&model.surfaces[material.0].texture).or_default().push(material);
-    }
-    users.remove("");
-    let mut elsewhere = Vec::new();
-    for (path, materials) in users {
-        match find(path, cx, log)? {
-            Some(image) => {
-                let image = scene.add_image(image);
-                materials.into_iter().for_each(|material| scene[material].texture = Some(image));
-            }
-            None => elsewhere.push(path),
-        }
-    }
-    if let Some(first) = elsewhere.first() {
-        let textures = counted(elsewhere.len(), "texture");
-        let problem = TEXTURE_ELSEWHERE
-            .with(format!("{textures} of {:?} could not be found, such as {first:?}", model.file));
-        log.push(problem.help(
-            "put the DDS files beside the model to see them; the references are kept either way",
-        ));
-    }
-    Ok(())
-}
-
-fn find(path: &str, cx: &Context<'_>, log: &mut Diagnostics) -> Result<Option<Image>, Refused> {
-    // A game path is no reference to this disk: one that would leave the root is simply not here.
-    let inside = |reference: &&str| files::join(files::folder_of(cx.path), reference).is_some();
-    let is_picture = |reference: &&str| {
-        [".dds", ".tga", ".png", ".jpg"].iter().any(|end| reference.to_lowercase().ends_with(end))
-    };
-    for reference in [path, name_of(path)].into_iter().filter(inside).filter(is_picture) {
-        if let Some(file) = cx.find(reference, log)? {
-            return Ok(Some(Image { name: stem_of(path).to_owned(), bytes: file.bytes }));
-        }
-    }
-    Ok(None)
 }

@@ -1,20 +1,28 @@
 //! A model as a scene. Bone `i` becomes node `i`; a root for them all and the meshes' nodes follow.
 
 mod clips;
-mod geometry;
+pub(super) mod geometry;
+mod materials;
+mod pictures;
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
-use self::clips::Channels;
-use super::extras::{BoneExtras, EXTRAS, Id, attachments_by_name};
+use glam::DMat4;
+
+use super::codes::SAME_CLIP_NAME;
+use super::extras::{BoneExtras, EXTRAS, Id, ShapeExtras, attachments_by_name};
 use super::model::Model;
+use super::playback::{self, Channels};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::losses::NOT_CARRIED;
-use crate::files::stem_of;
 use crate::format::Context;
 use crate::limits;
-use crate::scene::{Node, NodeId, Scene};
+use crate::scene::Scene;
+use crate::tokens::Name;
 use crate::wording::counted;
+
+/// How many there were of each thing that is left out, by its noun.
+type Skipped = std::collections::BTreeMap<String, usize>;
 
 /// The scene of `model`, with the clips of the `added` .m3a files after its own.
 pub(super) fn read(
@@ -25,62 +33,77 @@ pub(super) fn read(
 ) -> Result<Scene, Refused> {
     let files = || std::iter::once(model).chain(added);
     limits::CLIPS.check(files().map(|file| file.sequences.len()).sum(), log)?;
-    let mut scene = skeleton(model);
+    let mut scene = playback::skeleton(model);
+    add_bone_extras(model, &mut scene);
     geometry::add(model, &mut scene);
-    geometry::find_textures(&mut scene, model, cx, log)?;
-    for file in files() {
-        let mut skipped = file.skipped.clone();
-        Channels::new(model, file).add_clips(&mut scene, &mut skipped, log)?;
+    let mut skipped: Vec<Skipped> = files().map(|file| file.skipped.clone()).collect();
+    materials::add(model, &mut scene, &mut skipped[0], cx, log)?;
+    for (file, mut skipped) in files().zip(skipped) {
+        clips::add(&Channels::new(model, file), &mut scene, &mut skipped, log)?;
         report_skipped(&file.file, &skipped, log);
     }
+    report_namesakes(files(), log);
     Ok(scene)
 }
 
-/// The bones and clips of a model that was just written, for measuring it.
-pub(super) fn replay(model: &Model, log: &mut Diagnostics) -> Result<Scene, Refused> {
-    let mut scene = skeleton(model);
-    // A channel that the user put in two track sets was reported when it was written.
-    let mut quiet = Diagnostics::default();
-    let added = Channels::new(model, model).add_clips(&mut scene, &mut BTreeMap::new(), &mut quiet);
-    added.inspect_err(|_| log.extend(quiet))?;
-    Ok(scene)
-}
-
-/// The node above all bones. glTF wants the joints of a skin to have one, and M3 does not.
-pub(super) fn root_of(model: &Model) -> NodeId {
-    NodeId(model.bones.len())
-}
-
-fn skeleton(model: &Model) -> Scene {
-    let mut scene = Scene::default();
-    let mut attached = vec![Vec::new(); model.bones.len()];
-    model.attachments.iter().for_each(|point| attached[point.bone].push(point.name.clone()));
-    for (bone, attachments) in model.bones.iter().zip(attached) {
-        let stored = BoneExtras {
-            ids: Some(bone.channels.map(|channel| Id(channel.id))),
-            attachments: Some(attachments)
-                .filter(|names| *names != attachments_by_name(&bone.name)),
-        };
-        let node = Node::new(&bone.name, Some(bone.parent.map_or(root_of(model), NodeId)));
-        scene.add_node(Node {
-            rest: bone.rest,
-            visible: bone.visible,
-            extras: EXTRAS.store(&stored),
-            ..node
+fn add_bone_extras(model: &Model, scene: &mut Scene) {
+    let mut all = vec![BoneExtras::default(); model.bones.len()];
+    for point in &model.attachments {
+        all[point.bone].attachments.get_or_insert_default().push(point.name.clone());
+    }
+    for shape in &model.shapes {
+        all[shape.bone].shapes.get_or_insert_default().push(ShapeExtras {
+            purpose: shape.purpose,
+            form: shape.form,
+            size: shape.size,
+            matrix: DMat4::from(shape.matrix).as_mat4().to_cols_array(),
         });
     }
-    scene.add_node(Node::new(stem_of(&model.file), None));
-    scene
+    // An empty list says that the model has no shape, so that writing it does not make one up.
+    if let Some(first) = all.first_mut().filter(|_| model.shapes.is_empty()) {
+        first.shapes = Some(Vec::new());
+    }
+    for ((bone, node), mut extras) in model.bones.iter().zip(&mut scene.nodes).zip(all) {
+        let attachments = extras.attachments.take().unwrap_or_default();
+        extras.attachments = Some(attachments).filter(|it| *it != attachments_by_name(&bone.name));
+        extras.ids = Some(bone.channels.map(|channel| Id(channel.id)));
+        node.extras = EXTRAS.store(&extras);
+    }
 }
 
-fn report_skipped(file: &str, skipped: &BTreeMap<String, usize>, log: &mut Diagnostics) {
-    let things: Vec<String> = skipped.iter().map(|(noun, &count)| counted(count, noun)).collect();
+fn report_skipped(file: &str, skipped: &Skipped, log: &mut Diagnostics) {
+    let present = skipped.iter().filter(|(_, count)| **count > 0);
+    let things: Vec<String> = present.map(|(noun, &count)| counted(count, noun)).collect();
     if !things.is_empty() {
         let problem = NOT_CARRIED.with(format!("left out of {file:?}: {}", things.join(", ")));
-        log.push(problem.advise(
-            "to give a model new clips and keep all this, write an .m3a",
-            "base",
-            "MODEL.m3",
-        ));
+        let problem = problem.advise(
+            "to keep all this, write only the clips back into the model",
+            "mode",
+            "add",
+        );
+        log.push(problem.advise("into an .m3a", "base", "MODEL.m3"));
+    }
+}
+
+/// Warns of a clip that an earlier file has too.
+fn report_namesakes<'a>(files: impl Iterator<Item = &'a Model>, log: &mut Diagnostics) {
+    let mut owners = HashMap::new();
+    for file in files {
+        for clip in &file.sequences {
+            let name = Name::parse(&clip.name);
+            let first = *owners.entry((name.group_key(), name.variation)).or_insert(file);
+            if !std::ptr::eq(first, file) {
+                let message = format!(
+                    "{:?} and {:?} both have a clip {:?}, and both are read",
+                    first.file, file.file, clip.name
+                );
+                let problem = SAME_CLIP_NAME.with(message).clip(&clip.name);
+                log.push(problem.advise(
+                    "to have only the clips of an .m3a, read that file",
+                    "base",
+                    "MODEL.m3",
+                ));
+            }
+        }
     }
 }
