@@ -18,6 +18,8 @@ def test_python_lists_draws_and_removes_as_the_command_line_does(tmp_path):
     run("preview", track, "-o", tmp_path / "cli.png", "--size=40x30", "--time=0.2", "--view=10,5")
     assert (tmp_path / "ours.png").read_bytes() == (tmp_path / "cli.png").read_bytes()
 
+    with pytest.raises(keyferry.Error, match="excluded"):
+        keyferry.remove(track, "a", exclude_clips=["Stand"])
     keyferry.remove(track, "a")
     assert [export.name for export in keyferry.info(track).files[0].exports] == ["b"]
     with pytest.raises(keyferry.Error, match="unknown-export"):

@@ -151,7 +151,9 @@ def test_skins_and_morphs_look_as_another_player_poses_them(draw, tmp_path):
     still = Glb()
     gltf = Gltf(source)
     points = gltf.vertices(gltf.clip(0), np.array([0.7]))[:, 0]
-    still.node("Still", mesh=still.mesh(still.primitive(points, TRIANGLES, still.material(**UNLIT))))
+    still.node(
+        "Still", mesh=still.mesh(still.primitive(points, TRIANGLES, still.material(**UNLIT)))
+    )
     posed = draw(source, "--time=0.7")
     assert np.abs(posed - draw(still)).mean() < 0.1
     assert np.abs(posed - draw(source)).mean() > 10
@@ -189,6 +191,7 @@ def test_clips_play_together_unless_they_are_rivals(tmp_path):
 
     assert playing(yard(tmp_path / "yard.glb")) == ["Open", "Rise"]
     assert playing(tmp_path / "yard.glb", "--clip=rise") == ["Rise"]
+    assert playing(tmp_path / "yard.glb", "--exclude-clip=rise") == ["Open"]
     assert len(playing(EXAMPLES / "gnome.glb")) == 1
 
 
@@ -223,7 +226,8 @@ def test_the_thread_count_changes_no_byte(draw, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "flag", ["--size=0x9", "--size=9x5000", "--time=nan", "--seconds=0", "--view=inf,0", "--view=up"]
+    "flag",
+    ["--size=0x9", "--size=9x5000", "--time=nan", "--seconds=0", "--view=inf,0", "--view=up"],
 )
 def test_an_impossible_picture_is_wrong_usage(tmp_path, flag):
     run("preview", EXAMPLES / "windmill.glb", "-o", tmp_path / "p.gif", flag, status=2)

@@ -28,10 +28,7 @@ def test_removing_an_export_leaves_what_was_there_before_it(tmp_path, main):
     rehearsed = report("remove", main, "FAN", "--dry-run")
     assert snapshot(main.parent) == both
     done = report("remove", main, "FAN")
-    assert (done["outputs"], done.get("removed")) == (
-        rehearsed["outputs"],
-        rehearsed.get("removed"),
-    )
+    assert all(done.get(field) == rehearsed.get(field) for field in ("outputs", "removed"))
     assert list(exports(main)) == ["mill"]
     assert without_backups(main.parent) == before
 

@@ -119,6 +119,20 @@ impl<'a> Reading<'a> {
         log: &mut Diagnostics,
     ) -> Result<Loaded<'a>, Refused> {
         let for_game = writer.is_some_and(|writer| !writer.description.keeps_scene);
+        let merges = writer.is_some_and(|writer| writer.description.main_file.is_some());
+        self.load_selection(for_game, merges, purpose, report, log)
+    }
+
+    /// The scene with the selected clips and their edits. `for_game` makes an object of each clip,
+    /// and an output that `merges` needs their names to differ.
+    pub(super) fn load_selection(
+        &self,
+        for_game: bool,
+        merges: bool,
+        purpose: Purpose,
+        report: &mut FileReport,
+        log: &mut Diagnostics,
+    ) -> Result<Loaded<'a>, Refused> {
         let Settings { clips: wanted, exclude_clips, options, .. } = self.job.settings;
         let edits: EditOptions = options.parse(log)?;
         let selects = !wanted.is_empty() || !exclude_clips.is_empty();
@@ -134,7 +148,7 @@ impl<'a> Reading<'a> {
         // A merged output knows an earlier export by its clip's name, which so must not depend on
         // the selection. Elsewhere equal names mean something: one event in Transport
         // Fever, a broken rule in StarCraft II.
-        if writer.is_some_and(|writer| writer.description.main_file.is_some()) {
+        if merges {
             loaded.number_namesakes();
         }
         loaded.keep_clips(&selected, for_game, log);

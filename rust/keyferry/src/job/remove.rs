@@ -4,7 +4,7 @@ use super::destination::{Destination, Overlay, View};
 use super::disk::Workspace;
 use super::registry::Entry;
 use super::settings::suggestion;
-use super::{FileReport, Job, Report, Target, UsageError};
+use super::{FileReport, Job, Report, Target, UNKNOWN_CLIP, UsageError, clips};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::files::name_of;
 use crate::format::{Context, ExportInfo, UNKNOWN_EXPORT, Written};
@@ -116,9 +116,14 @@ impl Job<'_> {
         export: &ExportInfo,
         log: &mut Diagnostics,
     ) -> Result<Vec<String>, Refused> {
-        let selected = super::clips::select(&export.clips, &self.settings.clips, log)?;
+        let mut selected = clips::select(&export.clips, &self.settings.clips, log)?;
+        clips::exclude(&export.clips, &self.settings.exclude_clips, &mut selected, log);
         if !selected.contains(&false) {
             return Ok(Vec::new());
+        }
+        if !selected.contains(&true) {
+            let message = format!("every clip of {:?} is excluded, so none can go", export.name);
+            return Err(log.refuse(UNKNOWN_CLIP.with(message)));
         }
         let chosen = export.clips.iter().zip(selected).filter(|(_, selected)| *selected);
         Ok(chosen.map(|(clip, _)| clip.clone()).collect())

@@ -38,12 +38,12 @@ impl Lock {
         cancelled: &AtomicBool,
     ) -> Result<Self, Box<Diagnostic>> {
         let place = folder.root().join(folder.lock_name());
-        let was_there = place.exists();
+        let mut had_holder = place.exists();
         let mut denials = 0;
         let file = loop {
             match try_acquire(&place, workspace) {
                 Ok(Some(file)) => break Some(file),
-                Ok(None) => {}
+                Ok(None) => had_holder = true,
                 Err(error)
                     if error.kind() == ErrorKind::PermissionDenied
                         && denials < DENIALS_TO_OUTWAIT =>
@@ -65,7 +65,7 @@ impl Lock {
             lock.clear_journal();
         }
         if lock.file.is_some() {
-            workspace.sweep(folder, was_there);
+            workspace.sweep(folder, had_holder);
         }
         Ok(lock)
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use self::encoding::Kind;
 use self::shot::Shot;
-use super::clips::{self, Loaded};
+use super::clips::Loaded;
 use super::destination::{Destination, Overlay, View};
 use super::disk::{Workspace, name_of};
 use super::load::{Purpose, Reading};
@@ -95,9 +95,7 @@ impl Job<'_> {
         report: &mut FileReport,
         log: &mut Diagnostics,
     ) -> Result<Bytes, Refused> {
-        let mut loaded = reading.load_whole(true, Purpose::Read, report, log)?;
-        let selected = clips::select(&loaded.clip_names, &self.settings.clips, log)?;
-        loaded.keep_clips(&selected, true, &mut Diagnostics::default());
+        let mut loaded = reading.load_selection(true, false, Purpose::Read, report, log)?;
         shot::mark_bare_nodes(&mut loaded.scene);
         let shot = Shot::new(&loaded.scene, &self.settings.preview, kind, log)?;
         report.clips = shot.clips.iter().map(|clip| ClipReport::new(clip)).collect();
@@ -155,6 +153,7 @@ impl Job<'_> {
         let cx = Context { files: &outputs, tolerance: None, ..cx };
         let main = cx.files.read(cx.path).ok()??;
         let mut scene = writer.format.read(&main, &cx, log).ok()?;
+        scene.mend(log);
         scene.validate(log).ok()?;
 
         // A track holds the other exports too. A game may add to a clip's name, or cut it short.
