@@ -54,7 +54,7 @@ impl<'a> Context<'a> {
             parent_name: files::name_of(files::folder_of(files::folder_of(path))),
             named_root: None,
             named_files: files,
-            adds_clips: options.0.contains_key("base"),
+            adds_clips: false,
             memo: None,
             cancelled: &NEVER,
         }
@@ -91,10 +91,5 @@ impl<'a> Context<'a> {
             UNREADABLE_FILE
                 .with(format!("{path:?}, given as the option {option}, cannot be read: {cause}")),
         ))
-    }
-
-    /// The tolerance in metres, for a model whose diagonal is `diagonal` metres.
-    pub(crate) fn tolerance_for(&self, diagonal: f64) -> f64 {
-        self.tolerance.unwrap_or(Length::DEFAULT_TOLERANCE).metres(diagonal)
     }
 }

@@ -217,8 +217,7 @@ impl<'a> Job<'a> {
     fn context<'c>(&'c self, path: &'c str, files: &'c dyn Resolver) -> Context<'c> {
         let plain = Context::new(path, files, &self.settings.options);
         let mut tests = self.registry.formats().filter_map(|format| format.adds_clips);
-        let adds_clips =
-            plain.adds_clips || tests.any(|adds_clips| adds_clips(&self.settings.options));
+        let adds_clips = tests.any(|adds_clips| adds_clips(&self.settings.options));
         let (tolerance, cancelled) = (self.settings.tolerance, self.cancelled);
         Context { tolerance, adds_clips, cancelled, ..plain }
     }

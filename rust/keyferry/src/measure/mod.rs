@@ -14,12 +14,10 @@ use rayon::prelude::*;
 
 pub(crate) use self::pair::Pair;
 use self::pair::Residual;
-use crate::diagnostic::{Diagnostic, codes};
+use crate::diagnostic::codes;
 use crate::format::ClipReport;
-use crate::length::Length;
 use crate::scene::{Clip, NodeId, Playback, Pose};
 use crate::schedule::{JUMP_SECONDS, Jump, Schedule};
-use crate::wording::decimal;
 
 codes! {
     /// The output format cannot follow the source as closely as the tolerance demands, so nothing
@@ -132,35 +130,6 @@ impl Deviation {
             error_curve: self.curve.clone(),
             ..ClipReport::new(clip)
         }
-    }
-
-    /// The error to give when this is the best that could be done. `otherwise` is what else would
-    /// help.
-    pub(crate) fn too_far(&self, clip: &Clip, tolerance: f64, otherwise: &str) -> Diagnostic {
-        let (reached, time) = (self.total(clip), decimal(self.time, 3));
-        let (error, allowed) = (Length::Metres(reached), Length::Metres(tolerance));
-        let enough = Length::Metres(reached * 1.25).to_string().replace(' ', "");
-        if clip.bake_error > tolerance {
-            let known = Length::Metres(clip.bake_error);
-            let message = format!(
-                "{:?} was sampled only to within {known}, and the tolerance is {allowed}",
-                clip.name
-            );
-            let help = format!(
-                "accept it with --tolerance {enough}, or sample it again for this tolerance"
-            );
-            return TOLERANCE_EXCEEDED.with(message).help(help).clip(&clip.name).distance(reached);
-        }
-        TOLERANCE_EXCEEDED
-            .with(format!(
-                "{:?} strays {error} at {time} s of {:?}, and the tolerance is {allowed}",
-                self.part, clip.name
-            ))
-            .help(format!("accept it with --tolerance {enough}, or {otherwise}"))
-            .object(&self.part)
-            .clip(&clip.name)
-            .time(self.time)
-            .distance(reached)
     }
 }
 

@@ -8,7 +8,7 @@ use super::*;
 use crate::measure::{Pair, measure};
 use crate::scene::body::Body;
 use crate::scene::{
-    Influences, Interpolation, Mesh, Node, NodeId, Player, Primitive, Skin, angle_between,
+    Influences, Interpolation, Mesh, Node, NodeId, Player, Primitive, Skin, Track, angle_between,
 };
 use crate::schedule::Schedule;
 

@@ -68,8 +68,6 @@ pub(crate) struct Allowance {
     aims: RangeInclusive<f64>,
     /// Metres beyond which the aim does not widen.
     widest_aim: f64,
-    /// How much of every limit may be used.
-    share: f64,
 }
 
 /// What decides the limit of one node, and the outcome. All lengths are in metres.
@@ -135,7 +133,6 @@ impl Allowance {
                 moving,
                 aims: 0.0..=f64::INFINITY,
                 widest_aim: f64::INFINITY,
-                share: 1.0,
             };
             allowance.settled()
         };
@@ -167,18 +164,12 @@ impl Allowance {
         self.settled()
     }
 
-    /// A part of this allowance, where a later step adds an error of its own.
-    pub(crate) fn share(&self, share: f64) -> Self {
-        Self { share: self.share * share, ..self.clone() }
-    }
-
     /// An aim that each part of `closest` meets with room to spare, so that a writer that could not
     /// do better need not keep every key for it. `None` if the user gave the tolerance.
     pub(crate) fn widened(&self, closest: &Deviation) -> Option<Self> {
         let mut wider = self.given.is_none().then(|| self.clone())?;
-        let grant = |distance: f64| {
-            (HEADROOM * (distance + self.clip.bake_error) / self.share).min(self.widest_aim)
-        };
+        let grant =
+            |distance: f64| (HEADROOM * (distance + self.clip.bake_error)).min(self.widest_aim);
         for (index, limit) in wider.nodes.iter_mut().enumerate() {
             let reached = match closest.parts.get(&NodeId(index)) {
                 Some(part) => part.distance,
@@ -228,21 +219,19 @@ impl Allowance {
 
     /// The metres that the vertices of a node may stray, the clip's `bake_error` included.
     pub(crate) fn of(&self, node: NodeId) -> f64 {
-        let own = |node: &NodeLimit| self.share * node.wanted.max(node.granted);
+        let own = |node: &NodeLimit| node.wanted.max(node.granted);
         self.nodes.get(node.0).map_or_else(|| self.tightest(), own)
     }
 
     /// The least of [`Allowance::of`] any node.
     pub(crate) fn tightest(&self) -> f64 {
-        let least = self.nodes.iter().map(|node| node.carried).reduce(f64::min);
-        self.share * least.unwrap_or(UNSEEN)
+        self.nodes.iter().map(|node| node.carried).reduce(f64::min).unwrap_or(UNSEEN)
     }
 
     /// The metres that a fit of a node's motion may cost: the least that anything it carries
     /// allows, less what sampling has used up.
     pub(crate) fn room(&self, node: NodeId) -> f64 {
-        let carried = |node: &NodeLimit| self.share * node.carried;
-        self.left_of(self.nodes.get(node.0).map_or_else(|| self.tightest(), carried))
+        self.left_of(self.nodes.get(node.0).map_or_else(|| self.tightest(), |node| node.carried))
     }
 
     /// The least [`Allowance::room`] of any node, for a step that treats all alike.

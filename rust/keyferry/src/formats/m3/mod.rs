@@ -75,7 +75,10 @@ impl Format for M3 {
         Description {
             read_options: schema::<ModelOptions>(),
             write_options: schema::<WriteOptions>(),
-            adds_clips: Some(|options| options.0.get("mode").is_some_and(|mode| mode == "add")),
+            adds_clips: Some(|options| {
+                options.0.contains_key("base")
+                    || options.0.get("mode").is_some_and(|mode| mode == "add")
+            }),
             codes: codes::CODES.to_vec(),
             ..description("m3", "StarCraft II model")
         }
