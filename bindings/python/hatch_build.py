@@ -1,5 +1,5 @@
 """Puts libkeyferry into the wheel: the one that `$KEYFERRY_PREBUILT` names, else one that cargo
-builds now.
+builds now. A release also names the folder of its licence notices, as `$KEYFERRY_LICENCES`.
 """
 
 import json
@@ -50,3 +50,6 @@ class LibraryHook(BuildHookInterface[Any]):
         )
         build_data.update(pure_python=False, tag=f"py3-none-{platform}")
         build_data["force_include"][str(library)] = f"keyferry/{library.name}"
+        if licences := os.environ.get("KEYFERRY_LICENCES"):
+            for path in Path(licences).iterdir():
+                build_data["force_include"][str(path)] = f"keyferry/{path.name}"
