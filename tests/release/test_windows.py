@@ -1,6 +1,4 @@
-"""The Windows archives of `build.py --all-platforms`, run under wine. Set KEYFERRY_DIST to their
-folder.
-"""
+"""The Windows files of a release, run under wine. Set KEYFERRY_DIST to their folder."""
 
 import os
 import re
@@ -9,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import EXAMPLES, ROOT, run, snapshot
+from support import EXAMPLES, ROOT, report, run, snapshot
 
 DIST = os.environ.get("KEYFERRY_DIST")
 NUMBER = re.compile(rb"-?\d+(?:\.\d+)?")
@@ -53,6 +51,11 @@ def windows(tmp_path_factory):
     return folder
 
 
+def wine(windows, program, *arguments, cwd):
+    environment = os.environ | {"WINEPREFIX": str(windows / "prefix"), "WINEDEBUG": "-all"}
+    return subprocess.Popen(["wine", windows / program, *arguments], cwd=cwd, env=environment)
+
+
 @pytest.mark.parametrize("example", ["windmill", "robot_arm"])
 @pytest.mark.parametrize("program", ["keyferry.exe", "convert.exe"])
 def test_windows_writes_what_linux_does(windows, tmp_path, program, example):
@@ -62,14 +65,7 @@ def test_windows_writes_what_linux_does(windows, tmp_path, program, example):
         "keyferry.exe": ["convert", f"Z:{source}", "-o", r"windows\farm", "--to", "rvgl"],
         "convert.exe": [f"Z:{source}", r"windows\farm", '{"to": "rvgl"}'],
     }[program]
-    environment = os.environ | {"WINEPREFIX": str(windows / "prefix"), "WINEDEBUG": "-all"}
-    subprocess.run(
-        ["wine", windows / program, *arguments],
-        cwd=tmp_path,
-        env=environment,
-        check=True,
-        timeout=300,
-    )
+    assert wine(windows, program, *arguments, cwd=tmp_path).wait(300) == 0
 
     theirs, ours = snapshot(tmp_path / "windows"), snapshot(tmp_path / "linux")
     assert theirs.keys() == ours.keys()
@@ -81,3 +77,16 @@ def test_windows_writes_what_linux_does(windows, tmp_path, program, example):
         [*map(float, NUMBER.findall(texts[1]))], abs=1e-3
     )
     assert theirs == ours
+
+
+def test_exports_at_once_all_land_and_can_be_removed(windows, tmp_path):
+    names = ["one", "two", "three"]
+    export = ["convert", f"Z:{EXAMPLES / 'train.glb'}", "-o", "farm", "--to", "rvgl"]
+    jobs = [
+        wine(windows, "keyferry.exe", *export, f"--set=name={it}", cwd=tmp_path) for it in names
+    ]
+    assert [job.wait(300) for job in jobs] == [0, 0, 0]
+    assert {it["name"] for it in report("info", tmp_path / "farm")["exports"]} == set(names)
+    for name in names:
+        assert wine(windows, "keyferry.exe", "remove", "farm", name, cwd=tmp_path).wait(300) == 0
+    assert [name for name in snapshot(tmp_path) if not name.endswith(".bak")] == []
