@@ -44,6 +44,13 @@ def main() -> None:
         track = import_module("rvgl.surfaces").write_furnished_track(Path(folder) / "demo")
         files = samples.bundle(track, track / "custom_animations.txt")
         save("world", "demo", bundle({f"demo/{path}": data for path, data in files.items()}))
+        vehicles = import_module("tpf.test_vehicles")
+        # The fuzzer exports under the name `model`, and so over this vehicle's own marks.
+        source = vehicles.railcar(Path(folder) / "model.glb")
+        path, _ = vehicles.write(source, Path(folder), "tf3", menu_group="Group")
+        files = samples.bundle(Path(folder) / "units_1", path)
+        small = {path: data for path, data in files.items() if not path.endswith(".tga")}
+        save("tpf", "vehicle", bundle(small))
     for name, (target, _) in samples.FIXTURES.items():
         save(target, name, bundle(samples.fixture(name)))
     for name, files in TABLES.items():

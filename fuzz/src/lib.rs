@@ -75,6 +75,13 @@ pub fn redo_clips(data: &[u8]) {
     }
 }
 
+/// Takes the export called `model` out of a bundle, which reads the marks in all its files.
+pub fn remove(format: &str, data: &[u8]) {
+    let Some((path, files)) = unbundle(data) else { return };
+    let target = Target::Memory { path: &path, files: &files };
+    _ = Job::new(&REGISTRY, &settings(None, format)).remove(target, "model");
+}
+
 /// Converts a small scene with a bundle's main file as the value of `option`.
 pub fn with_table(option: &str, data: &[u8]) {
     let Some((path, mut files)) = unbundle(data) else { return };

@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from glb import Glb
+from PIL import Image
 from support import DATA, assert_valid, convert, corpus, needs_corpus, run, snapshot
 from tpf.game import (
     Model,
@@ -98,3 +99,24 @@ def test_adding_a_clip_only_inserts_text_and_adding_it_again_does_nothing(tmp_pa
     before = snapshot(tmp_path)
     convert(tmp_path / "clip.glb", target)
     assert snapshot(tmp_path) == before
+
+
+MUST_EXPORT = [
+    "gltf/khronos/BoxAnimated.glb",
+    "gltf/khronos/CesiumMan.glb",
+    "gltf/khronos/Fox.glb",
+    "gltf/khronos/RiggedSimple.glb",
+    "gltf/khronos/*/CesiumMilkTruck.gltf",
+    "gltf/khronos/*/InterpolationTest.gltf",
+    "gltf/characters/RobotExpressive.glb",
+]
+
+
+@pytest.mark.parametrize("path", corpus(*MUST_EXPORT))
+def test_these_models_export_within_their_error_with_pictures_that_the_editor_takes(tmp_path, path):
+    clip = convert(path, tmp_path / "content/model.mdl")["clips"][0]
+    written = Model(tmp_path / "content/model.mdl")
+    assert from_gltf(written, clip["name"] or path.stem, path, 0, count=2) <= clip["max_error"]
+    for picture in map(Image.open, tmp_path.rglob("*.dds")):
+        picture.load()
+        assert set(picture.size) <= {2**power for power in range(4, 13)}

@@ -1,10 +1,13 @@
 """Whole vehicles: their metadata, their icons and their mod."""
 
 import json
+import random
 
 import numpy as np
 import pytest
 from glb import Glb, turn
+from job.samples import bundle
+from job.test_mutations import MUTANTS, write_mutant
 from PIL import Image
 from support import convert, diagnostics, report, run, snapshot
 from tpf.game import Model, load, save, square
@@ -305,3 +308,17 @@ def test_outside_a_mod_nothing_is_written_above_the_model(tmp_path):
     assert diagnostics(file, "tpf-layout") and "carrier" in assumed(file)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.glb", "loose"]
     assert report("check", tmp_path / "loose/unit.mdl")["status"] == "ok"
+
+
+@pytest.mark.parametrize("game", PLACES)
+def test_a_damaged_vehicle_is_exported_over_and_removed_or_refused(tmp_path, game):
+    source = railcar(tmp_path / "in.glb")
+    path, _ = write(source, tmp_path, game, menu_group="Group")
+    files, dice = bundle(tmp_path / "units_1", path), random.Random(game)
+    for number in range(MUTANTS // 10):
+        mutant = write_mutant(files, tmp_path / f"{number}/units_1", dice)
+        if number % 2:
+            file = convert(source, mutant, status=None)
+        else:
+            file = report("remove", mutant, "in", status=None)
+        assert not diagnostics(file, "internal-error")
