@@ -27,7 +27,7 @@ use crate::formats::rvgl::codes::TRACK_FULL;
 use crate::formats::rvgl::model::Model;
 use crate::formats::rvgl::options::Deform;
 use crate::limits;
-use crate::scene::{NodeId, Property, Track};
+use crate::scene::{Easing, NodeId, Property, Track};
 use crate::schedule::{Schedule, inner_times};
 
 /// Share of the tolerance that the first search may use. The rest is for what happens between its
@@ -230,7 +230,7 @@ impl Search<'_> {
     ) -> Result<Option<Draft>, Refused> {
         self.cx.checkpoint(log)?;
         let request = portion.request(self.request());
-        let skeleton = Skeleton::new(&request, sampled, free_models, log)?;
+        let (skeleton, rests) = skeleton_with_rests(&request, sampled, free_models, log)?;
         let sounds = sounds(&request);
         // A mesh that bends by more than the aim, and was let through, adds its error to it.
         let bending = skeleton.shape_change;
@@ -243,7 +243,7 @@ impl Search<'_> {
         let easings = request.easings();
         let goal = |limit: f64, most: usize| {
             let left = self.usable() * limit - bending - portion.period.gap;
-            Goal { tolerance: aim * left.max(0.05 * limit), easings: &easings, most }
+            Goal { tolerance: aim * left.max(0.05 * limit), easings: &easings, rests: &rests, most }
         };
         let fit_slot = |members: &Vec<(usize, bool)>| {
             let slot = SlotWriter::new(&request, &skeleton, members);
@@ -364,6 +364,31 @@ impl Search<'_> {
         }
         Ok(best)
     }
+}
+
+/// The skeleton, and the [`fit::rests`] of its slots, at which it has samples too.
+fn skeleton_with_rests(
+    request: &Request<'_>,
+    sampled: &Schedule,
+    free_models: usize,
+    log: &mut Diagnostics,
+) -> Result<(Skeleton, Vec<f64>), Refused> {
+    let skeleton = Skeleton::new(request, sampled, free_models, log)?;
+    let mut rests = Vec::new();
+    if request.easings().contains(&Easing::Smoothstep) {
+        for members in skeleton.slots(request) {
+            rests.extend(fit::rests(&SlotWriter::new(request, &skeleton, &members).motion));
+        }
+    }
+    if rests.is_empty() {
+        return Ok((skeleton, rests));
+    }
+    // Authors give times in whole ten-thousandths at the finest.
+    rests.iter_mut().for_each(|rest| *rest = (*rest * 1e4).round() / 1e4);
+    rests.sort_by(f64::total_cmp);
+    let mut sampled = sampled.clone();
+    sampled.add(rests.iter().copied());
+    Ok((Skeleton::new(request, &sampled, free_models, log)?, rests))
 }
 
 /// For a slot that cannot keep `limit` in the game's keyframes: spans within the least limit up to

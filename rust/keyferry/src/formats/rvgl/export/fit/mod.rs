@@ -3,19 +3,23 @@
 //! Within a keyframe each bone slides along a line and turns about one axis, by any number of
 //! turns, at a pace that the keyframe's easing sets. Greedy fitting does badly here: with easing, a
 //! long keyframe can fit where a shorter one does not. So the search is breadth first, one layer
-//! per keyframe, and keeps the few ends that reach farthest.
+//! per keyframe, and keeps the few ends that reach farthest, and any [`rests`] among the others.
 
+mod rests;
 mod sampled;
 mod trial;
 
 use std::cmp::Reverse;
 
+pub(crate) use self::rests::rests;
 pub(crate) use self::sampled::{Bone, SampledBones};
 use self::trial::Trial;
 use crate::scene::Easing;
 
 /// Ends kept per layer. On the motions in the tests, 8 come within 5 % of trying everything.
 const BEAM: usize = 8;
+/// Samples at rests that are tried on each side of the farthest end.
+const RESTS_KEPT: usize = 4;
 
 /// One keyframe: from one sample to a later one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +36,8 @@ pub(crate) struct Goal<'a> {
     pub(crate) tolerance: f64,
     /// Easings that may be used besides linear.
     pub(crate) easings: &'a [Easing],
+    /// Times at which an eased keyframe is likely to begin or end, rising.
+    pub(crate) rests: &'a [f64],
     /// The most keyframes there may be.
     pub(crate) most: usize,
 }
@@ -65,7 +71,8 @@ fn search(trial: &mut Trial<'_>, start: usize, end: usize, most: usize) -> Optio
         is_proven: true,
     }]];
     while let Some(beam) = layers.last_mut().filter(|beam| beam[0].span.to < end) {
-        let next = extend(trial, beam, end);
+        let mut next = extend(trial, beam, end);
+        add_rests(trial, beam, &mut next, end);
         if layers.len() > most {
             return None;
         }
@@ -116,6 +123,26 @@ fn extend(trial: &mut Trial<'_>, beam: &mut [Candidate], end: usize) -> Vec<Cand
         }
     }
     next
+}
+
+/// Adds to `next` the ends at the rests on either side of its farthest one. Where samples are dense
+/// they are not among the farthest, but only from there does the next eased keyframe fit.
+fn add_rests(trial: &mut Trial<'_>, beam: &[Candidate], next: &mut Vec<Candidate>, end: usize) {
+    let farthest = next[0].span;
+    let after = trial.rests().partition_point(|&rest| rest <= farthest.to);
+    let near = after.saturating_sub(RESTS_KEPT)..trial.rests().len().min(after + RESTS_KEPT);
+    let ends: Vec<usize> = trial.rests()[near].iter().copied().filter(|&to| to <= end).collect();
+    let is_rest =
+        |it: &&Candidate| it.is_proven && trial.rests().binary_search(&it.span.to).is_ok();
+    let mut starts: Vec<usize> = beam.iter().filter(is_rest).map(|it| it.span.to).collect();
+    starts.push(farthest.from);
+    for to in ends.into_iter().filter(|&to| to > beam[0].span.to) {
+        if let Some(span) = starts.iter().find_map(|&from| trial.feasible(from, to)) {
+            next.retain(|candidate| candidate.span.to != to);
+            next.push(Candidate { span, is_proven: true });
+        }
+    }
+    next.sort_by_key(|candidate| Reverse(candidate.span.to));
 }
 
 /// The search leaves each knot as late as it can be. This slides it to where the error is least,

@@ -44,7 +44,7 @@ fn arms(
 }
 
 fn goal(easings: &[Easing]) -> Goal<'_> {
-    Goal { tolerance: 0.005, easings, most: usize::MAX }
+    Goal { tolerance: 0.005, easings, rests: &[], most: usize::MAX }
 }
 
 /// The fewest keyframes there can be, by trying every pair of samples.

@@ -9,6 +9,9 @@ use crate::scene::{Easing, turn_about};
 /// Where in a keyframe to look first. Irrational shares cannot fall in step with a periodic motion.
 const PROBES: [f64; 3] = [0.382, 0.236, 0.764];
 
+/// Seconds by which a rest may have been misjudged.
+const NEAR_REST: f64 = 0.0005;
+
 /// One bone's part in the keyframe on trial.
 #[derive(Clone, Copy)]
 struct Step {
@@ -30,6 +33,8 @@ impl Step {
 pub(super) struct Trial<'a> {
     motion: &'a SampledBones,
     goal: Goal<'a>,
+    /// The samples at the goal's rests, rising.
+    rests: Vec<usize>,
     from: usize,
     to: usize,
     /// Worked out when first needed: most trials fail at one bone.
@@ -45,9 +50,17 @@ pub(super) struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     pub(super) fn new(motion: &'a SampledBones, goal: Goal<'a>) -> Self {
+        let at_rest = |rest: &f64| {
+            let first = |time: f64| motion.times.partition_point(|&sample| sample < time);
+            first(rest - NEAR_REST)..first(rest + NEAR_REST)
+        };
+        let mut rests: Vec<usize> = goal.rests.iter().flat_map(at_rest).collect();
+        rests.sort_unstable();
+        rests.dedup();
         Self {
             motion,
             goal,
+            rests,
             from: 0,
             to: 0,
             steps: vec![None; motion.bones.len()],
@@ -55,6 +68,10 @@ impl<'a> Trial<'a> {
             posed: vec![Isometry::IDENTITY; motion.bones.len()],
             witness: 0,
         }
+    }
+
+    pub(super) fn rests(&self) -> &[usize] {
+        &self.rests
     }
 
     /// A keyframe between two samples that keeps every sample within the tolerance, linear if
