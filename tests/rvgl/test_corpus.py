@@ -5,7 +5,7 @@ validator.
 import shutil
 
 import pytest
-from players import Animations, Gltf
+from players import Animations, Gltf, Track, distance
 from support import (
     DATA,
     EXAMPLES,
@@ -29,7 +29,42 @@ UNREADABLE = (
     "meshopt-khr.glb",
     "integer-as-float.gltf",
 )
-REFUSALS = {"not-rigid", "no-animation"}
+# Every other model must export.
+BENDING = {
+    "Animation_Skin_01.gltf",
+    "Animation_Skin_04.gltf",
+    "Animation_Skin_07.gltf",
+    "Animation_Skin_09.gltf",
+    "Animation_SkinType_00.gltf",
+    "Animation_SkinType_01.gltf",
+    "01_cs_morph.gltf",
+    "03_all_animations.gltf",
+    "03_skinned_cylinder.gltf",
+    "06_parent-inverse-anim.gltf",
+    "24_animation_pointer.gltf",
+    "Knight.glb",
+    "RobotExpressive.glb",
+    "CesiumMan-draco.glb",
+    "Fox-meshopt-ext.glb",
+    "Fox-meshopt-khr.glb",
+    "Fox-quantized.glb",
+    "eight-influences.gltf",
+    "zero-and-negative-scale.gltf",
+    "AnimatedMorphCube.glb",
+    "CesiumMan.glb",
+    "Fox.glb",
+    "InterpolationTest.gltf",
+    "RecursiveSkeletons.glb",
+    "RiggedSimple.glb",
+    "SimpleSkin.gltf",
+}
+STILL = {
+    "Animation_Skin_02.gltf",
+    "Animation_Skin_03.gltf",
+    "Animation_Skin_06.gltf",
+    "Animation_Skin_11.gltf",
+    "SimpleSparseAccessor.gltf",
+}
 
 
 def install(text, tmp_path):
@@ -112,21 +147,23 @@ def test_merging_into_a_released_track_keeps_all_its_lines(text, tmp_path):
 
 
 @needs_corpus
-def test_the_template_refits_from_its_curves_alone(tmp_path):
-    convert(install(DATA / "rvgl/official_template.txt", tmp_path), tmp_path / "opened.glb")
+@pytest.mark.parametrize("tolerance", ["0.1mm", "1mm", "1cm"])
+def test_the_template_refits_from_its_curves_alone(tmp_path, tolerance):
+    template = install(DATA / "rvgl/official_template.txt", tmp_path)
+    convert(template, tmp_path / "opened.glb", "--tolerance", tolerance)
     plain = edit.strip_extras(tmp_path / "opened.glb")
     file = convert(plain, tmp_path / "refit", "--to", "rvgl", "--tolerance", "1cm", easing=True)
     *exact, robot = (clip["keys_out"] for clip in file["clips"])
-    assert exact == [1, 1, 4, 1, 1] and robot <= 12
+    assert (exact, robot) == ([1, 1, 4, 1, 1], 5)
 
 
 @pytest.mark.parametrize("model", corpus("gltf/**/*.gltf", "gltf/**/*.glb"))
 def test_a_published_model_exports_within_its_reported_error_or_is_told_why_not(model, tmp_path):
-    file = convert(model, tmp_path / "track", "--to", "rvgl", status=None)
-    if file["status"] == "failed":
-        assert {
-            found["code"] for found in file["diagnostics"] if found["severity"] == "error"
-        } <= REFUSALS
+    is_refused = model.name in BENDING | STILL
+    file = convert(model, tmp_path / "track", "--to", "rvgl", status=int(is_refused))
+    if is_refused:
+        errors = {found["code"] for found in file["diagnostics"] if found["severity"] == "error"}
+        assert errors == {"not-rigid" if model.name in BENDING else "no-animation"}
         assert not (tmp_path / "track").exists()
         return
     slots = rvgl.slots(tmp_path / "track")
@@ -187,3 +224,15 @@ def test_the_rigid_clips_of_a_refused_model_export_alone(name, rigid, tmp_path):
             )
             exported += 1
     assert exported == rigid
+
+
+@needs_corpus
+def test_the_milk_truck_goes_into_a_real_track_within_its_reported_error(tmp_path):
+    truck = DATA / "gltf/khronos/CesiumMilkTruck/CesiumMilkTruck.gltf"
+    track = tmp_path / "supermarkit2"
+    shutil.copytree(DATA / "rvgl/tracks/supermarkit2", track, copy_function=shutil.copyfile)
+    for folder in track.glob("**/"):
+        folder.chmod(0o755)
+    (clip,) = convert(truck, track, "--to", "rvgl")["clips"]
+    for reverse in (False, True):
+        assert distance(Gltf(truck), Track(track, reverse=reverse)) <= clip["max_error"] <= 0.01
