@@ -28,15 +28,20 @@ BOX = {"centre": [40, 1, -40], "size": [6, 2, 1]}
 FIRST_RELEASE = Path(__file__).with_name("fixtures") / "first_release"
 
 
+def of_clip(name, **fields):
+    """A node's extras that hold the RVGL settings of a clip."""
+    return {"keyferry": {"version": 1, "clips": {name: {"rvgl": fields}}}}
+
+
 def props(*trees, **extras):
     """A clip for each tree, as a host hands them over. A tree is (id, name, x, size)."""
     model, meshes = Glb(), {}
     for key, name, x, size in trees:
         if size not in meshes:
             meshes[size] = model.box(size=(size, 0.5, 0.2))
-        node = model.node(name, mesh=meshes[size], translation=[x, 0, 0])
-        clip = model.clip(name, sway(model, node))
-        model.json["animations"][clip]["extras"] = settings(id=key, **extras.get(key, {}))
+        own = of_clip(name, id=key, **extras.get(key, {}))
+        node = model.node(name, mesh=meshes[size], translation=[x, 0, 0], extras=own)
+        model.clip(name, sway(model, node))
     return model
 
 
@@ -115,7 +120,7 @@ def test_each_clip_may_have_its_own_tolerance_and_deform(track):
     node = model.node("Lung", mesh=model.box())
     model.clip("Breathe", model.track(node, "scale", [0, 1, 2], np.outer([1, 2, 1], (1, 1, 1))))
     assert diagnostics(export(model, track, status=1), "not-rigid")
-    model.json["animations"][0]["extras"] = settings(deform="flipbook")
+    model.json["nodes"][node]["extras"] = of_clip("Breathe", deform="flipbook")
     assert diagnostics(export(model, track), "approximated")
 
 
@@ -140,7 +145,7 @@ def test_a_sound_is_copied_updated_and_removed_with_its_export(track, tmp_path):
     assert list(snapshot(track)) == ["demo.inf"]
 
     Path(sound).write_bytes(b"OggS")
-    assert "no WAV" in export(model, track, sounds=[sound], status=1)["diagnostics"][0]["message"]
+    assert "no WAV" in export(model, track, sounds=[sound], status=1)["diagnostics"][-1]["message"]
 
 
 def test_info_lists_exports_other_slots_and_budgets(harbour):

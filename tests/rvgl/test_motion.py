@@ -46,11 +46,11 @@ def test_a_small_thing_may_ease_a_long_way(track):
 
 
 def test_the_aim_widens_no_further_than_one_slot_needs(track):
-    times = np.arange(601) / 30
-    circle = 25 * np.c_[np.cos(times * np.pi / 10), 0 * times, np.sin(times * np.pi / 10)]
-    file = played(box(("translation", times, circle * 3)), track)
+    times = np.arange(2401) / 120
+    circle = 50 * np.c_[np.cos(times * np.pi / 10), 0 * times, np.sin(times * np.pi / 10)]
+    file = played(box(("translation", times, circle)), track)
     (note,) = diagnostics(file, "tolerance-widened")
-    assert note["severity"] == "note" and 230 <= keyframes(track)[0] <= 256
+    assert note["severity"] == "note" and 0.002 < note["distance"] < 0.006
     assert len(keyframes(track)) == 1
 
 
@@ -95,12 +95,12 @@ def test_jumps_and_blinking_repeat_too(track):
 
 
 TIMES = np.arange(361) / 30
-SWING = np.sin(np.pi * TIMES)
+SWING = 0.2 * np.sin(np.pi * TIMES)
 NEAR_REPEATS = {
-    "one larger swing": SWING * np.where((TIMES > 6) & (TIMES < 7), 1.02, 1),
-    "one stray key": SWING + 0.02 * (np.arange(361) == 250),
-    "a slow drift": SWING + 0.015 * np.sin(np.pi * TIMES / 12),
-    "a changing pace": np.sin(np.pi * (TIMES + 0.01 * np.sin(np.pi * TIMES / 12))),
+    "one larger swing": SWING * np.where((TIMES > 6) & (TIMES < 7), 1.05, 1),
+    "one stray key": SWING + 0.005 * (np.arange(361) == 250),
+    "a slow drift": SWING + 0.005 * np.sin(np.pi * TIMES / 12),
+    "a changing pace": 0.2 * np.sin(np.pi * (TIMES + 0.01 * np.sin(np.pi * TIMES / 12))),
 }
 
 

@@ -167,7 +167,7 @@ def test_imported_copies_and_boxes_can_be_moved_and_deleted(track):
 
 def test_only_the_chosen_slots_are_imported(harbour):
     assert [clip["name"] for clip in Gltf(opened(harbour, slots=[4])).clips] == ["Beacon"]
-    file = convert(harbour, harbour.parent / "a.glb", slots=[3], status=1)
+    file = convert(harbour, harbour.parent / "a.glb", slots=[3], status=2)
     assert "no slot 3" in file["diagnostics"][-1]["message"]
 
 
@@ -202,7 +202,7 @@ def test_any_export_restores_the_records_that_a_tool_dropped(track):
     for name in ("demo.fob", "demo.tri"):
         (track / name).write_bytes(bytes(4))
     file = export(fan(), track, file="fan")
-    assert Track(track).records[:3].tobytes() == ours.records.tobytes()
+    assert Track(track).records[1:].tobytes() == ours.records.tobytes()
     assert Track(track).boxes.tobytes() == ours.boxes.tobytes()
     assert sum("restored" in text for text in messages(file, "rvgl-track")) == 2
 
@@ -234,7 +234,15 @@ def test_more_objects_than_the_game_takes_are_refused_with_the_budget(track):
 
 @pytest.mark.parametrize(
     ("folder", "words"),
-    [("levels", '"levels/demo"'), (".", '"levels/demo"'), ("levels/demo/custom", "folder above")],
+    [
+        ("levels", '"levels/demo"'),
+        (".", '"levels/demo"'),
+        ("levels/demo/custom", '"demo"'),
+    ],
+        ("levels", '"levels/demo"'),
+        (".", '"levels/demo"'),
+        ("levels/demo/custom", 'above it, "demo"'),
+    ],
 )
 def test_a_folder_that_is_no_tracks_own_is_a_warning_that_names_the_right_one(track, folder, words):
     source = fan().save(track / "fan.glb")

@@ -4,12 +4,14 @@ use glam::DQuat;
 
 use super::{NodeSettings, Request};
 use crate::diagnostic::Diagnostics;
+use crate::format::Context;
 use crate::formats::rvgl::animation::{Animation, Assets};
 use crate::formats::rvgl::binary::records::Record;
+use crate::formats::rvgl::codes::TRACK_CONFLICT;
 use crate::formats::rvgl::syntax;
 use crate::formats::rvgl::track::{ImportedRecords, RecordList};
 use crate::rig::Isometry;
-use crate::scene::{NodeId, Scene};
+use crate::scene::{Clip, NodeId, Scene};
 use crate::text::Text;
 
 /// The animation that a tree was imported from.
@@ -24,7 +26,7 @@ pub(crate) struct Imported {
 impl Imported {
     /// `None` unless the root has an import's text and it still reads; the curves alone are then
     /// used.
-    pub(super) fn of(
+    fn of(
         scene: &Scene,
         root: NodeId,
         nodes: &[NodeId],
@@ -42,6 +44,38 @@ impl Imported {
             bones,
         })
     }
+}
+
+/// The import that a clip is: that of the first of its `roots` to have one. The trees of other
+/// slots that only stand by are taken out of `nodes` if the track already has them.
+pub(super) fn choose(
+    scene: &Scene,
+    clip: &Clip,
+    roots: &[NodeId],
+    nodes: &mut Vec<NodeId>,
+    settings: &[NodeSettings],
+    cx: &Context<'_>,
+    log: &mut Diagnostics,
+) -> Option<Imported> {
+    let source = |root: NodeId| settings[root.0].extras.source.as_ref();
+    let import = roots.iter().find_map(|&root| Imported::of(scene, root, nodes, settings))?;
+    let animated = scene.animated_trees([clip]);
+    for &root in
+        roots.iter().filter(|&&it| source(it).is_some() && source(it) != source(import.root))
+    {
+        if !animated[root.0] && settings[root.0].is_from(cx) {
+            nodes.retain(|&node| scene.lineage(node).last() != Some(root));
+            continue;
+        }
+        let name = scene.label(root);
+        let message = format!(
+            "{name:?}, which was imported from another slot, becomes part of {:?}",
+            clip.name
+        );
+        let help = "give it a clip of its own or leave it out, or it may show twice";
+        log.push(TRACK_CONFLICT.with(message).object(name).clip(&clip.name).help(help));
+    }
+    Some(import)
 }
 
 impl Request<'_> {

@@ -17,12 +17,12 @@ use crate::export::allowance::Allowance;
 use crate::format::Context;
 use crate::formats::rvgl::animation::Mode;
 use crate::formats::rvgl::binary::collision::Surface;
-use crate::formats::rvgl::codes::{BAD_SETTING, TRACK_CONFLICT};
+use crate::formats::rvgl::codes::BAD_SETTING;
 use crate::formats::rvgl::extras::{ClipExtras, EXTRAS};
 use crate::formats::rvgl::guesses::EASINGS;
 use crate::formats::rvgl::look::LookOptions;
 use crate::formats::rvgl::options::{Deform, Settings, WriteOptions};
-use crate::formats::rvgl::track::{self, SlotChoice};
+use crate::formats::rvgl::track::SlotChoice;
 use crate::length::Length;
 use crate::rig::Isometry;
 use crate::scene::axes::Axes;
@@ -146,20 +146,7 @@ impl<'a> Request<'a> {
                 .fold(common.clone(), |settings, root| settings.or(&node_settings[root.0].settings))
         };
 
-        let mut imports =
-            roots.iter().filter_map(|&root| Imported::of(scene, root, &nodes, &node_settings));
-        let import = imports.next();
-        let slot = import.as_ref().map(|import| import.animation.slot);
-        for other in imports.filter(|other| Some(other.animation.slot) != slot) {
-            let name = scene.label(other.root);
-            let message = format!(
-                "{name:?}, imported from slot {}, becomes part of {:?}",
-                other.animation.slot, clip.name
-            );
-            let help = "give it a clip of its own or leave it out, or it may show twice";
-            log.push(TRACK_CONFLICT.with(message).object(name).clip(&clip.name).help(help));
-        }
-
+        let import = imported::choose(scene, clip, &roots, &mut nodes, &node_settings, cx, log);
         let is_box = |node: &mut NodeId| node_settings[node.0].extras.trigger_box.is_some();
         let boxes: Vec<NodeId> = nodes.extract_if(.., is_box).collect();
         let size = scene.size([clip]);
@@ -209,12 +196,12 @@ impl<'a> Request<'a> {
         let came_with_another = *name != self.clip.name
             && animated[import.root.0]
             && self.scene.clips.iter().any(|other| other.name == *name);
-        let track = self.node_settings[import.root.0].extras.track.as_ref();
+
         if came_with_another {
             SlotChoice::From(0)
         } else if slot != import.animation.slot {
             SlotChoice::Outright(slot)
-        } else if track.is_some_and(|track| track.eq_ignore_ascii_case(track::name(cx))) {
+        } else if self.node_settings[import.root.0].is_from(cx) {
             SlotChoice::Home(slot)
         } else {
             SlotChoice::IfFree(slot)

@@ -1,10 +1,12 @@
 //! What each node's extras say.
 
 use crate::diagnostic::{Diagnostics, Severity};
+use crate::format::Context;
 use crate::formats::rvgl::codes::BAD_SETTING;
 use crate::formats::rvgl::extras::{EXTRAS, NodeExtras};
 use crate::formats::rvgl::import::PLACEHOLDER_FACES;
 use crate::formats::rvgl::options::Settings;
+use crate::formats::rvgl::track;
 use crate::scene::Scene;
 
 /// What one node's extras say.
@@ -12,6 +14,13 @@ use crate::scene::Scene;
 pub(crate) struct NodeSettings {
     pub(crate) settings: Settings,
     pub(crate) extras: NodeExtras,
+}
+
+impl NodeSettings {
+    /// Whether it is the root of an import from the track that is being written.
+    pub(super) fn is_from(&self, cx: &Context<'_>) -> bool {
+        self.extras.track.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(track::name(cx)))
+    }
 }
 
 /// Reads every node's extras, and hands collision and surface down the trees.
