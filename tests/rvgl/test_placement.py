@@ -239,10 +239,6 @@ def test_more_objects_than_the_game_takes_are_refused_with_the_budget(track):
         (".", '"levels/demo"'),
         ("levels/demo/custom", '"demo"'),
     ],
-        ("levels", '"levels/demo"'),
-        (".", '"levels/demo"'),
-        ("levels/demo/custom", 'above it, "demo"'),
-    ],
 )
 def test_a_folder_that_is_no_tracks_own_is_a_warning_that_names_the_right_one(track, folder, words):
     source = fan().save(track / "fan.glb")
