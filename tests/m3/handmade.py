@@ -7,9 +7,11 @@ import numpy as np
 
 TRANSLATION, ROTATION, SCALE, VISIBILITY = range(4)
 SHELVES = {
-    3: (2, "SD3V", "VEC3", "f4"),
-    4: (3, "SD4Q", "QUAT", "f4"),
-    1: (11, "SDFG", "FLAG", "u4"),
+    (2, "f"): (1, "SD2V", "VEC2", "f4"),
+    (3, "f"): (2, "SD3V", "VEC3", "f4"),
+    (4, "f"): (3, "SD4Q", "QUAT", "f4"),
+    (1, "f"): (5, "SDR3", "REAL", "f4"),
+    (1, "i"): (11, "SDFG", "FLAG", "u4"),
 }
 
 
@@ -33,11 +35,47 @@ class TrackSet:
     tracks: dict = field(default_factory=dict)
     priority: int = 0
     concurrent: int = 0
+    # The name of the event at each millisecond.
+    events: dict = field(default_factory=dict)
+
+
+EVENTS = 0x063F_6D59
 
 
 def channel(bone, slot):
     """The id that a bone's channel has by default; above 2³¹, where signed integers end."""
     return 0x9000_0000 + 4 * bone + slot
+
+
+DIFFUSE, SPECULAR, EMISSIVE, EMISSIVE_2, ALPHA, NORMAL = 0, 2, 3, 4, 7, 9
+MULTIPLY, OFFSET = 48, 180
+
+
+@dataclass
+class Layer:
+    path: str = ""
+    channels: int = 0
+    flags: int = 0xEC
+    # Blue, green, red and alpha.
+    color: tuple = (0, 0, 0, 0)
+    multiply: float = 1
+    offset: tuple = (0, 0)
+    tiling: tuple = (1, 1)
+
+
+@dataclass
+class Material:
+    layers: dict = field(
+        default_factory=lambda: {DIFFUSE: Layer("Assets\\Textures\\Hull_Diff.dds")}
+    )
+    blend: int = 0
+    glow: float = 1
+    # Of the two emissive layers.
+    modes: tuple = (2, 2)
+
+
+def layer_id(slot, place):
+    return 0x7000_0000 + 1000 * slot + place
 
 
 def record(size, *fields):
@@ -46,6 +84,11 @@ def record(size, *fields):
     for offset, layout, *values in fields:
         struct.pack_into("<" + layout, data, offset, *values)
     return bytes(data)
+
+
+def kind_of(value):
+    """Its place among the shelves. A whole number alone is a flag."""
+    return np.size(value), "i" if isinstance(value, int) else "f"
 
 
 class File:
@@ -80,13 +123,24 @@ class File:
             (140, "HHII", 0, 0, first + 3, 1),
         )
 
-    def track_set(self, clip, track_set):
+    def track_set(self, clip, track_set, number):
+        """The set's record, and the list of its ids."""
         fields, located = [], {}
-        for width, (shelf, tag, value_tag, dtype) in SHELVES.items():
+        if track_set.events:
+            events = [
+                record(104, self.text(0, name), self.text(88, "loud"))
+                for name in track_set.events.values()
+            ]
+            times = self.array(0, "I32_", list(track_set.events), "i4")
+            fields.append(
+                self.ref(48, "SDEV", [record(32, times, self.ref(20, "EVNT", events, 1))])
+            )
+            located[EVENTS] = 0
+        for kind, (shelf, tag, value_tag, dtype) in SHELVES.items():
             tracks = {
                 id: keys
                 for id, keys in track_set.tracks.items()
-                if np.size(next(iter(keys.values()))) == width
+                if kind_of(next(iter(keys.values()))) == kind
             }
             located |= {id: shelf << 16 | place for place, id in enumerate(tracks)}
             records = [
@@ -101,17 +155,23 @@ class File:
         return record(
             204,
             self.text(0, f"{clip}_{track_set.name}"),
-            (12, "HH", track_set.concurrent, track_set.priority),
+            (12, "4H", track_set.concurrent, track_set.priority, number, number),
             self.array(20, "U32_", list(located), "u4"),
             self.array(32, "U32_", list(located.values()), "u4"),
             *fields,
-        )
+        ), record(28, self.array(0, "U32_", list(located), "u4"))
 
-    def triangle(self, bone, switch, vertex_flags):
+    def triangle(self, bone, switch, vertex_flags, material):
         """One triangle that follows a bone, with one material."""
         corners = [(0, 0, 1), (1, 0, 1), (0, 0, 2)]
         vertices = b"".join(
-            record(32, (0, "3f", *corner), (12, "B", 255), (20, "3B", 128, 0, 128))
+            record(
+                32,
+                (0, "3f", *corner),
+                (12, "B", 255),
+                (20, "3B", 128, 0, 128),
+                (24, "2h", 2048 * corner[0], 0),
+            )
             for corner in corners
         )
         division = record(
@@ -120,20 +180,41 @@ class File:
             self.ref(12, "REGN", [record(36, (8, "4I3H", 0, 3, 0, 3, 1, 0, 1))], 3),
             self.ref(24, "BAT_", [record(14, (12, "h", switch))], 1),
         )
-        layer = record(356, self.text(4, "Assets\\Textures\\Hull_Diff.dds"))
         return [
             (96, "I", vertex_flags),
             self.array(100, "U8__", list(vertices), "u1"),
             self.ref(112, "DIV_", [division], 2),
             self.array(124, "U16_", [bone], "u2"),
             self.ref(300, "MATM", [record(8, (0, "I", 1))]),
-            self.ref(
-                312,
-                "MAT_",
-                [record(268, self.text(0, "Hull"), self.ref(52, "LAYR", [layer], 22))],
-                15,
-            ),
+            self.ref(312, "MAT_", [self.material(material)], 15),
         ]
+
+    def material(self, material):
+        layers = [
+            self.ref(52 + 12 * slot, "LAYR", [self.layer(slot, layer)], 22)
+            for slot, layer in material.layers.items()
+        ]
+        settings = [
+            (20, "I", material.blend),
+            (44, "2f", 1, material.glow),
+            (212, "3I", 2, *material.modes),
+        ]
+        return record(268, self.text(0, "Hull"), *settings, *layers)
+
+    def layer(self, slot, layer):
+        def animated(at, layout, *value):
+            return (at, "HHI" + layout, 1, 0, layer_id(slot, at), *value)
+
+        return record(
+            356,
+            self.text(4, layer.path),
+            (36, "3I", layer.flags, 0, layer.channels),
+            animated(16, "4B", *layer.color),
+            animated(MULTIPLY, "f", layer.multiply),
+            animated(OFFSET, "2f", *layer.offset),
+            animated(244, "2f", *layer.tiling),
+            animated(312, "f", 1),
+        )
 
 
 def write(
@@ -144,6 +225,7 @@ def write(
     triangle_on=None,
     switch=-1,
     vertex_flags=0x0182007D,
+    material=None,
     particles=0,
     repeats=1,
 ):
@@ -154,7 +236,7 @@ def write(
     for name, members in clips.items():
         listed = list(range(len(sets), len(sets) + len(members))) * repeats
         groups.append(record(24, file.text(0, name), file.array(12, "U32_", listed, "u4")))
-        sets += [file.track_set(name, member) for member in members]
+        sets += [file.track_set(name, member, len(sets) + n) for n, member in enumerate(members)]
     sequences = [
         record(92, file.text(8, name), (24, "IfII3I", 1000, 225, 3, 40, 2, 5, 150))
         for name in clips
@@ -163,7 +245,8 @@ def write(
     model = record(
         784,
         file.ref(16, "SEQS", sequences, 2),
-        file.ref(28, "STC_", sets, 4),
+        file.ref(28, "STC_", [found for found, _ in sets], 4),
+        file.ref(68, "STS_", [ids for _, ids in sets]),
         file.ref(40, "STG_", groups),
         file.ref(80, "BONE", [file.bone(index, bone) for index, bone in enumerate(bones)], 1),
         file.ref(
@@ -171,7 +254,11 @@ def write(
         ),
         file.ref(396, "PAR_", [bytes(8)] * particles, 99),
         file.array(576, "IREF", binds, "f4"),
-        *([] if triangle_on is None else file.triangle(triangle_on, switch, vertex_flags)),
+        *(
+            []
+            if triangle_on is None
+            else file.triangle(triangle_on, switch, vertex_flags, material or Material())
+        ),
     )
     root = file.ref(12, "MODL", [model], 23)
     file.data[:24] = record(24, (0, "4sII", b"43DM", len(file.data), len(file.index)), root)

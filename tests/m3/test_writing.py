@@ -83,11 +83,16 @@ def test_output_is_the_same_at_any_thread_count_and_needs_no_backup(tmp_path):
     assert snapshot(tmp_path) == first
 
 
-def test_a_global_loop_plays_over_other_clips(tmp_path):
+@pytest.mark.parametrize("name", ["GLstand", "GLDead"])
+def test_a_global_loop_plays_over_other_clips(tmp_path, name):
     glb = spinner()
-    glb.json["animations"][0]["name"] = "GLstand"
+    glb.json["animations"][0]["name"] = name
     (clip,) = export(tmp_path, glb)[0].clips
-    assert (clip["flags"], clip["sets"][0]["concurrent"], clip["sets"][0]["priority"]) == (4, 1, 12)
+    assert (clip["flags"] & 4, clip["sets"][0]["concurrent"], clip["sets"][0]["priority"]) == (
+        4,
+        1,
+        12,
+    )
 
 
 def test_a_track_that_holds_the_default_is_kept(tmp_path):

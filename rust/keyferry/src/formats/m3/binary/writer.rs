@@ -10,18 +10,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use bytemuck::Pod;
 
 use super::container::{
-    Draft, Entry, Fault, HEADER_SIZE, INDEX_OFFSET, Kind, Reader, Ref, SIGNATURE, packed, unpacked,
+    Draft, Entry, Fault, HEADER_SIZE, INDEX_OFFSET, Kind, Reader, Ref, SIGNATURE, packed,
 };
 use super::modl;
 
 const PADDING: u8 = 0xAA;
 
-/// Sections that hold no reference, and those of clips, whose references are known one by one.
-const NOT_SEARCHED: [&str; 38] = [
+/// Sections that hold no reference.
+const PLAIN: [&str; 20] = [
     "CHAR", "U8__", "I16_", "U16_", "I32_", "U32_", "REAL", "FLAG", "COL", "VEC2", "VEC3", "VEC4",
-    "QUAT", "IREF", "BNDS", "REGN", "BAT_", "MSEC", "MATM", "MD34", "SEQS", "STG_", "STC_", "STS_",
-    "EVNT", "SDEV", "SD2V", "SD3V", "SD4Q", "SDCC", "SDR3", "SDU8", "SDS6", "SDU6", "SDS3", "SDU3",
-    "SDFG", "SDMB",
+    "QUAT", "IREF", "BNDS", "REGN", "BAT_", "MSEC", "MATM", "MD34",
+];
+/// Sections that only clips have, and whose references are known one by one.
+const OF_CLIPS: [&str; 18] = [
+    "SEQS", "STG_", "STC_", "STS_", "EVNT", "SDEV", "SD2V", "SD3V", "SD4Q", "SDCC", "SDR3", "SDU8",
+    "SDS6", "SDU6", "SDS3", "SDU3", "SDFG", "SDMB",
 ];
 
 #[derive(Clone, Default)]
@@ -33,6 +36,12 @@ struct Section<'a> {
     bytes: Cow<'a, [u8]>,
     /// Where it stays; `None` if it goes after all that stay.
     offset: Option<usize>,
+}
+
+impl Section<'_> {
+    fn is_one_of(&self, tags: &[&str]) -> bool {
+        tags.iter().any(|tag| packed(tag) == self.tag)
+    }
 }
 
 pub(super) struct Writer<'a> {
@@ -170,7 +179,9 @@ impl<'a> Writer<'a> {
         let referrers = self.referrers();
         for &number in &numbers {
             let mut sharers = referrers.get(&number).into_iter().flatten();
-            if sharers.all(|(section, _)| numbers.contains(section)) {
+            let is_of_clips =
+                self.sections.get(number as usize).is_some_and(|it| it.is_one_of(&OF_CLIPS));
+            if is_of_clips || sharers.all(|(section, _)| numbers.contains(section)) {
                 self.discard(number);
             }
         }
@@ -190,13 +201,13 @@ impl<'a> Writer<'a> {
     fn referrers(&self) -> BTreeMap<u32, Vec<(u32, usize)>> {
         let mut referrers: BTreeMap<u32, Vec<_>> = BTreeMap::new();
         for (section, number) in self.sections.iter().zip(0..) {
-            if NOT_SEARCHED.contains(&unpacked(section.tag).as_str()) {
+            if section.is_one_of(&PLAIN) || section.is_one_of(&OF_CLIPS) {
                 continue;
             }
             for (word, pair) in section.bytes.windows(8).step_by(4).enumerate() {
                 let [count, target]: [u32; 2] = bytemuck::pod_read_unaligned(pair);
                 let held = self.sections.get(target as usize).map_or(0, |target| target.count);
-                if (1..=held).contains(&count) {
+                if count == held && count > 0 {
                     referrers.entry(target).or_default().push((number, 4 * word));
                 }
             }

@@ -7,7 +7,7 @@ use glam::{Vec2, Vec3, Vec4};
 use super::ids::NO_ID;
 use crate::diagnostic::Diagnostics;
 use crate::export::losses::NOT_CARRIED;
-use crate::formats::m3::model::{Field, Keys, Slot, StandardMaterial};
+use crate::formats::m3::model::{Field, Keys, Slot, StandardMaterial, seconds};
 use crate::formats::m3::playback::materials::{at_rest, flat_opacity};
 use crate::scene::{
     Clip, Interpolation, MaterialId, MaterialPose, MaterialProperty, MaterialTrack, Scene,
@@ -160,12 +160,18 @@ impl Link {
         let keys = |((slot, field), tracks): ((Slot, Field), Vec<&MaterialTrack>)| {
             let animated = material.layers[&slot][field];
             let is_product = tracks.len() > 1 || field == Field::Color;
+            // A step counts from its own millisecond, however its time was rounded.
+            let slack = if tracks.iter().any(|it| it.interpolation == Interpolation::Step) {
+                2e-6
+            } else {
+                0.0
+            };
             let sample = |millisecond: u32| {
                 // The last key is the source's, wherever that lay, so that a loop stays closed.
                 let time = if millisecond == length {
                     f64::MAX
                 } else {
-                    f64::from(millisecond) / 1000.0 + 1e-6
+                    f64::from(seconds(millisecond.into())) + slack
                 };
                 let pose =
                     MaterialPose::at(&scene[source], source, clip, time.min(clip.duration + 1.0));
