@@ -98,7 +98,8 @@ def export_properties(
 def write_options(target: Format) -> list[options.Option]:
     # An option that shares a name with one of the add-on's own cannot be told from it.
     taken = {"scope", "collection", "clips", "tolerance", "directory", "filepath", "selection"}
-    return [option for option in _options(target, target.write_options) if option.name not in taken]
+    schemas = {**target.write_options, **games.of(target).further_options}
+    return [option for option in _options(target, schemas) if option.name not in taken]
 
 
 def read_options(source: Format) -> list[options.Option]:

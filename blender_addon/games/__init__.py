@@ -45,6 +45,8 @@ class Game:
     """
     hidden_options: frozenset[str] = frozenset()
     """Write options that only scripts see, because a panel offers the same."""
+    further_options: Mapping[str, Any] = {}
+    """The schemas of edits that any export can make, where this game's artists need them."""
     place_options: frozenset[str] = frozenset()
     """Write options about files at the destination. The preview, which writes into an empty folder,
     goes without.

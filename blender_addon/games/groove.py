@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, IntProperty
 
+from ..fields import USUAL
 from ..panels import Sidebar, paragraph
 from ..problems import Fix, Problem
 from ..records import ClipRecord, Extras, entry, extras_of, own_objects
@@ -13,8 +14,6 @@ from ..wording import Wording
 from . import Game, saved_settings
 
 _KEY = "groove"
-_USUAL = "usual"
-"""The choice that stays out of the extras, which leaves the matter to the library."""
 _NO_SLOT = -1
 _HIGHEST_SLOT = 35
 
@@ -24,7 +23,7 @@ _CHOICES = {
         "How near the camera must be for the groove to run",
         [
             (
-                _USUAL,
+                USUAL,
                 "As Usual",
                 "Near the camera on a car, and within the view distance on a track",
             ),
@@ -40,7 +39,7 @@ _CHOICES = {
         "Face Camera",
         "Turn this part to the camera, as a lollipop",
         [
-            (_USUAL, "No", "Keep its own rotation"),
+            (USUAL, "No", "Keep its own rotation"),
             (
                 "y",
                 "About Z",
@@ -54,11 +53,21 @@ _CHOICES = {
         "Wheel",
         "Let the car's physics spin, spring and steer this part. The car must face +Y",
         [
-            (_USUAL, "No", "Not a wheel"),
+            (USUAL, "No", "Not a wheel"),
             ("front-left", "Front Left", "Becomes FLWHEEL.ACT under FLPIVOT.ACT"),
             ("front-right", "Front Right", "Becomes FRWHEEL.ACT under FRPIVOT.ACT"),
             ("rear-left", "Rear Left", "Becomes RLWHEEL.ACT"),
             ("rear-right", "Rear Right", "Becomes RRWHEEL.ACT"),
+        ],
+    ),
+    "steering": (
+        "Steers",
+        "How this wheel follows the steering",
+        [
+            (USUAL, "As Usual", "Front wheels steer, and the others do not"),
+            ("none", "No", "It stays straight"),
+            ("normal", "With the Front", "It turns as the front wheels do"),
+            ("opposite", "The Other Way", "It turns against the front wheels"),
         ],
     ),
 }
@@ -168,9 +177,7 @@ class Groove(Game):
 
     def export_node(self, owner: Any, extras: Extras, timebases: dict[str, Timebase]) -> None:
         values = {field: getattr(owner.keyferry_groove, field) for field in (*_CHOICES, *_SLOTS)}
-        chosen = {
-            field: value for field, value in values.items() if value not in (_USUAL, _NO_SLOT)
-        }
+        chosen = {field: value for field, value in values.items() if value not in (USUAL, _NO_SLOT)}
         # Left unsaid, the lollipop of an imported groove would stay.
         was_lollipop = any("not a lollipop" not in lines for lines in _imported_grooves(extras))
         if fields := ({"lollipop": "none"} if was_lollipop else {}) | chosen:

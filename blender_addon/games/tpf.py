@@ -7,6 +7,7 @@ import bpy
 from .. import curves
 from ..exporting import Export
 from ..exporting.clips import Clip
+from ..fields import USUAL, export_settings, fixed, import_settings
 from ..library import formats
 from ..operators.base import Guarded
 from ..panels import Sidebar, paragraph
@@ -22,6 +23,8 @@ _DRIVERS = [
     ("distance", "Distance", "Play one second of it for each metre travelled"),
     ("speed", "Speed", "Go from its start at a standstill to its end at the top speed"),
     ("none", "Nothing", "Leave it to a script of your own"),
+    ("flight", "Flight", "Play it when an aircraft takes off, and back when it lands"),
+    ("time_of_day", "Time of Day", "Go from its start to its end in the course of a day"),
 ]
 
 
@@ -32,6 +35,7 @@ def _known(option: str, key: str) -> list[str]:
 
 _EVENTS = _known("drivers", "x-events")
 _CASES = _known("positions", "x-cases")
+_KINDS = _known("parts", "x-kinds")
 
 
 def _event_of(clip_name: str) -> str:
@@ -85,6 +89,12 @@ class KeyferryTpfPart(bpy.types.PropertyGroup):
             options={"ENUM_FLAG"},
             get=_get_cases,
             set=_set_cases,
+        ),
+        "part": fixed(
+            bpy.props.EnumProperty,
+            "Vehicle Part",
+            "What this is in a whole vehicle",
+            items=[(USUAL, "By Its Name", ""), *((kind, title(kind), "") for kind in _KINDS)],
         ),
     }
 
@@ -197,7 +207,7 @@ class KEYFERRY_PT_tpf_events(Sidebar, bpy.types.Panel):
             ).track = index
             if event not in _EVENTS:
                 chosen = context.scene.keyferry_tpf.drivers.get(event)
-                text = f"By {chosen.driver.title()}" if chosen else "Played By"
+                text = f"By {title(chosen.driver)}" if chosen else "Played By"
                 row.operator_menu_enum(
                     "keyferry.tpf_drive_event", "driver", text=text
                 ).event = event
@@ -213,13 +223,14 @@ class KEYFERRY_PT_tpf_events(Sidebar, bpy.types.Panel):
 
 
 class KEYFERRY_PT_tpf_position(Sidebar, bpy.types.Panel):
-    bl_label = "Position in the Train"
+    bl_label = "Part of the Vehicle"
     bl_order = 11
     bl_options = {"DEFAULT_CLOSED"}
     formats = (_KEY,)
 
     def draw(self, context: Any) -> None:
         if owner := context.active_pose_bone or context.object:
+            self.layout.prop(owner.keyferry_tpf, "part")
             self.layout.label(text=f"Show {owner.name} only as:", translate=False)
             self.layout.grid_flow(columns=2, align=True).prop(
                 owner.keyferry_tpf, "cases", expand=True
@@ -260,7 +271,7 @@ class TransportFever(Game):
     settings = {"Scene": KeyferryTpfScene, "Object": KeyferryTpfPart, "PoseBone": KeyferryTpfPart}
     is_whole_model = True
     has_morphs = False
-    hidden_options = frozenset(("drivers", "positions"))
+    hidden_options = frozenset(("drivers", "positions", "parts"))
     place_options = frozenset(("mode",))
     wording = Wording(
         labels={
@@ -270,6 +281,11 @@ class TransportFever(Game):
             "mode=auto": "Automatic",
             "mode=add": "Add Events",
             "carrier": "Vehicle Type",
+            "vehicle": "Whole Vehicle",
+            "power": "Power (kW)",
+            "tractive_effort": "Traction (kN)",
+            "weight": "Weight (t)",
+            "top_speed": "Speed (km/h)",
             "lod": "Level of Detail",
             "front": "Front Faces",
             "front=x": "+X",
@@ -277,7 +293,8 @@ class TransportFever(Game):
         },
         places={
             "drivers": "Played By in the Events panel",
-            "positions": "the panel Position in the Train",
+            "positions": "Show Only As in the panel Part of the Vehicle",
+            "parts": "Vehicle Part in the panel Part of the Vehicle",
         },
     )
     fixes = {
@@ -290,9 +307,10 @@ class TransportFever(Game):
 
     @property
     def usual_folder(self) -> str:  # type: ignore[override]
-        return (
-            "res/models/model" if bpy.context.scene.keyferry_export_tpf.game == "tf2" else "content"
-        )
+        saved = bpy.context.scene.keyferry_export_tpf
+        older = "res/models/model"
+        is_implied = saved.game != "tf3" and older in saved.filepath.replace("\\", "/")
+        return older if saved.game == "tf2" or is_implied else "content"
 
     def clip_source(self, scene: Any) -> str:
         return "NLA" if _tracks(own_objects(scene)) else "SCENE"
@@ -304,10 +322,12 @@ class TransportFever(Game):
         return clips
 
     def export_node(self, owner: Any, extras: Extras, timebases: dict[str, Timebase]) -> None:
+        export_settings(owner.keyferry_tpf, ("part",), extras, _KEY)
         if position := owner.keyferry_tpf.position:
             extras[_KEY] = entry(extras, _KEY) | {"position": position}
 
     def import_node(self, owner: Any, extras: Extras, timebase: Timebase) -> None:
+        import_settings(owner.keyferry_tpf, ("part",), extras, _KEY)
         if isinstance((fields := entry(extras, _KEY)).get("position"), str):
             owner.keyferry_tpf.position = fields.pop("position")
             extras[_KEY] = fields

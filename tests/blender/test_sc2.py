@@ -250,3 +250,30 @@ def test_a_real_model_keeps_its_names_settings_and_motion(blender, tmp_path):
     assert [problem for problem in outcome["problems"] if problem["distance"]] == []
     assert settings(result) == settings(source)
     run("diff", source, result, "--tolerance=0.2%")
+
+
+def test_the_settings_of_a_unit_reach_the_model_and_come_back(blender, tmp_path):
+    def unit(kit, path):
+        import bpy
+
+        body = kit.fan("Body")
+        *_, shader = kit.material(body)
+        kit.key(shader.inputs["Alpha"], "default_value", None, {0: 1, 12: 0.25, 24: 1})
+        body.active_material.keyferry_sc2.additive = True
+        bpy.context.scene.keyferry.clip_name = "Stand"
+        options = {"height": 3, "facing": "-z", "attachments": True}
+        kit.succeed("export_scene.keyferry_m3", filepath=path, **options)
+        kit.clear()
+        kit.succeed("import_scene.keyferry", filepath=path)
+        (material,) = bpy.data.materials
+        (fade,) = kit.curves(material.node_tree)
+        bones = [bone.name for armature in bpy.data.armatures for bone in armature.bones]
+        heights = kit.play(step=50)["vertices"][0][:, 1]
+        return (
+            material.keyferry_sc2.additive,
+            round(fade.evaluate(12), 2),
+            round(float(heights.max() - heights.min()), 2),
+            "Ref_Origin" in bones + bpy.data.objects.keys(),
+        )
+
+    assert blender(unit, tmp_path / "unit.m3") == [True, 0.25, 3, True]

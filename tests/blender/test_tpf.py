@@ -110,3 +110,18 @@ def test_a_model_goes_through_blender_and_takes_a_new_event(blender, tmp_path):
     assert len(inserted(text, path.read_text())) == 8 and list(
         Model(path).named["fan"]["animations"]
     ) == ["forever"]
+
+
+def test_a_whole_vehicle_takes_its_settings_and_its_parts_from_the_panels(blender, tmp_path):
+    def cart(kit, path):
+        body = kit.box("Body", (0, 0, 1), size=(4, 2, 1))
+        for name, x in (("Fore", 1.5), ("Aft", -1.5)):
+            kit.box(name, (x, 0, -0.5), body, (1, 2, 1)).keyferry_tpf.part = "axle"
+        options = {"vehicle": True, "carrier": "train", "title": "Ore Cart", "weight": 7.5}
+        return kit.succeed("export_scene.keyferry_tpf", filepath=path, **options)
+
+    path = tmp_path / "mod/content/vehicle/train/cart/cart.mdl"
+    outcome = blender(cart, path)
+    metadata = str(Model(path).table["metadata"])
+    assert "Ore Cart" in metadata and "axles" in metadata
+    assert not [one for one in problems(outcome, "tpf-assumed") if "weight" in one["advice"]]

@@ -13,6 +13,7 @@ from ...exporting.clips import Clip
 from ...exporting.parts import Part
 from ...exporting.scope import Movers, has_own_clip, objects_in, root_of, tree_of
 from ...exporting.surfaces import Styling
+from ...fields import export_settings, import_settings
 from ...library import keyferry
 from ...problems import Fix, Outcome, Problem
 from ...records import ClipRecord, Extras, entry, name_of, own_objects
@@ -22,7 +23,9 @@ from ...wording import Wording
 from .. import Game, saved_settings
 from . import community, effects, panels, track, track_panel
 from .settings import (
+    MATERIAL_FIELDS,
     KeyferryRvglEffect,
+    KeyferryRvglMaterial,
     KeyferryRvglPart,
     KeyferryRvglSlot,
     part_fields,
@@ -83,6 +86,7 @@ class Rvgl(Game):
         KeyferryRvglSlot,
         KeyferryRvglEffect,
         KeyferryRvglPart,
+        KeyferryRvglMaterial,
         *panels.CLASSES,
         *track_panel.CLASSES,
     )
@@ -90,6 +94,7 @@ class Rvgl(Game):
         "Scene": KeyferryRvglSlot,
         "Object": KeyferryRvglPart,
         "PoseBone": KeyferryRvglPart,
+        "Material": KeyferryRvglMaterial,
     }
     hidden_options = frozenset(
         {"name", "id", "sync", "keep", "adopt", "sounds", "triggers", "effects", "slot", "mode"}
@@ -272,6 +277,12 @@ class Rvgl(Game):
         extras[_KEY] = fields
         if part.is_trigger_box and isinstance(owner, bpy.types.Object):
             owner.empty_display_type, owner.empty_display_size = "CUBE", 1
+
+    def export_material(self, material: Any, extras: Extras) -> None:
+        export_settings(material.keyferry_rvgl, MATERIAL_FIELDS, extras, _KEY)
+
+    def import_material(self, material: Any, extras: Extras) -> None:
+        import_settings(material.keyferry_rvgl, MATERIAL_FIELDS, extras, _KEY)
 
     def left_out(self, path: Path, scene: keyferry.Scene) -> Iterable[Problem]:
         folder = path if path.is_dir() else path.parent

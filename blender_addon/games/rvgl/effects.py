@@ -12,9 +12,9 @@ from mathutils import Matrix
 from ... import curves
 from ...exporting.clips import Clip
 from ...exporting.pictures import srgb
+from ...fields import Fields
 from ...problems import Problem
 from ...timebase import Timebase, metres_per_unit
-from .settings import Fields
 
 _OFF, _OMNI, _SPOT = -1, 1, 3
 """The kinds of light that, like Blender's, reach only the faces that are turned to them."""

@@ -9,7 +9,7 @@ from ...operators.base import Guarded, select_only
 from ...panels import Sidebar, paragraph
 from ...problems import Refusal
 from .effects import is_effect
-from .settings import EFFECT_FIELDS, ICONS, kind_property
+from .settings import EFFECT_FIELDS, ICONS, MATERIAL_FIELDS, kind_property
 from .slots import free_trigger_id, sidebar_source, slot_settings
 
 _NEEDS_VERSION = "Needs RVGL 21.0905a or later."
@@ -202,6 +202,10 @@ class KEYFERRY_PT_rvgl_part(_RvglPanel, bpy.types.Panel):
             layout.prop(part, "collision")
             if part.collision:
                 layout.prop(part, "surface")
+            if material := getattr(owner, "active_material", None):
+                column = layout.column(heading=material.name, align=True)
+                for name in MATERIAL_FIELDS:
+                    column.prop(material.keyferry_rvgl, name)
             _draw_effects(layout, part)
             if part.effects:
                 paragraph(layout, context, _NEEDS_VERSION, "INFO")

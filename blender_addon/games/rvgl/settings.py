@@ -1,7 +1,4 @@
-"""RVGL's settings as Blender properties, and their way to and from extras.
-
-A property that was never set stays out of the extras: the game tells "absent" from "default".
-"""
+"""RVGL's settings as Blender properties, and their way to and from extras."""
 
 import math
 from typing import Any
@@ -18,12 +15,11 @@ from bpy.props import (
     StringProperty,
 )
 
+from ...fields import Fields, fixed, given, same_names, take
 from ...library import formats
 from ...options import Option
-from ...timebase import Timebase, typed
+from ...timebase import Timebase
 from ...wording import Wording
-
-Fields = dict[str, Any]
 
 SLOT_FIELDS = (
     "mode",
@@ -34,6 +30,7 @@ SLOT_FIELDS = (
     "start_delay",
     "hide_in_time_trial",
 )
+MATERIAL_FIELDS = ("additive", "environment")
 EFFECT_FIELDS = {
     "sound": {"name": "sound", "range": "range", "looping": "looping"},
     "spark": {
@@ -88,13 +85,8 @@ _KINDS = [
 ICONS = {kind[0]: kind[3] for kind in _KINDS}
 
 
-def _fixed(make: Any, name: str, description: str, **details: Any) -> Any:
-    """A property that cannot be keyed, since the game would not play that."""
-    return make(name=name, description=description, options=set(), **details)
-
-
 def kind_property() -> Any:
-    return _fixed(EnumProperty, "Effect", "", items=_KINDS)
+    return fixed(EnumProperty, "Effect", "", items=_KINDS)
 
 
 def _surfaces() -> list[tuple[str, str, str]]:
@@ -108,7 +100,7 @@ def _surfaces() -> list[tuple[str, str, str]]:
 
 class KeyferryRvglSlot(bpy.types.PropertyGroup):
     __annotations__ = {
-        "slot": _fixed(
+        "slot": fixed(
             IntProperty,
             "Slot",
             "The animation's number in the track. Whatever holds that number there is replaced",
@@ -116,25 +108,23 @@ class KeyferryRvglSlot(bpy.types.PropertyGroup):
             max=255,
             update=lambda settings, _context: setattr(settings, "use_slot", True),
         ),
-        "use_slot": _fixed(
+        "use_slot": fixed(
             BoolProperty,
             "Choose Slot Number",
             "Otherwise it keeps its slot, or takes the first free one",
         ),
-        "mode": _fixed(EnumProperty, "Mode", "What happens at the end", items=_MODES),
-        "needs_trigger": _fixed(
+        "mode": fixed(EnumProperty, "Mode", "What happens at the end", items=_MODES),
+        "needs_trigger": fixed(
             BoolProperty, "Wait for Trigger", "Stand still until a car drives into a trigger box"
         ),
-        "trigger_id": _fixed(
+        "trigger_id": fixed(
             IntProperty, "Trigger ID", "The trigger boxes of this ID start it", min=0, max=255
         ),
-        "trigger_once": _fixed(
-            BoolProperty, "Only Once", "Ignore the trigger after the first time"
-        ),
-        "pre_countdown": _fixed(
+        "trigger_once": fixed(BoolProperty, "Only Once", "Ignore the trigger after the first time"),
+        "pre_countdown": fixed(
             BoolProperty, "Before Countdown", "In multiplayer, start before the race does"
         ),
-        "start_delay": _fixed(
+        "start_delay": fixed(
             FloatProperty,
             "Delay (s)",
             "How long it waits before it starts",
@@ -142,8 +132,8 @@ class KeyferryRvglSlot(bpy.types.PropertyGroup):
             precision=1,
             step=10,
         ),
-        "hide_in_time_trial": _fixed(BoolProperty, "Hide in Time Trial", "Show it only in races"),
-        "deform": _fixed(
+        "hide_in_time_trial": fixed(BoolProperty, "Hide in Time Trial", "Show it only in races"),
+        "deform": fixed(
             EnumProperty, "Deform", "What to do with meshes that change shape", items=_DEFORMS
         ),
     }
@@ -168,22 +158,22 @@ def _strength(effect: Any) -> float:
 class KeyferryRvglEffect(bpy.types.PropertyGroup):
     __annotations__ = {
         "kind": kind_property(),
-        "frame": _fixed(
+        "frame": fixed(
             FloatProperty, "Frame", "When it starts. It lasts until the next of its kind", step=100
         ),
-        "sound": _fixed(
+        "sound": fixed(
             StringProperty,
             "Sound",
             "A .wav in the track's custom folder, without .wav. Empty stops it",
         ),
-        "range": _fixed(
+        "range": fixed(
             FloatProperty, "Range", "Multiplies how far the sound carries", min=0, max=100
         ),
-        "looping": _fixed(BoolProperty, "Loop", "Repeat the sound until it is stopped"),
-        "spark_type": _fixed(
+        "looping": fixed(BoolProperty, "Loop", "Repeat the sound until it is stopped"),
+        "spark_type": fixed(
             IntProperty, "Number", "0 to 30 are the game's own particles; -1 stops", min=-1, max=63
         ),
-        "spark_kind": _fixed(
+        "spark_kind": fixed(
             EnumProperty,
             "Type",
             "Which particles it throws",
@@ -191,7 +181,7 @@ class KeyferryRvglEffect(bpy.types.PropertyGroup):
             get=lambda effect: min(effect.spark_type + 1, len(_SPARKS) - 1),
             set=lambda effect, number: setattr(effect, "spark_type", number - 1),
         ),
-        "picked_color": _fixed(
+        "picked_color": fixed(
             FloatVectorProperty,
             "Color",
             "The color of the light",
@@ -201,48 +191,57 @@ class KeyferryRvglEffect(bpy.types.PropertyGroup):
             get=_picked_color,
             set=_pick_color,
         ),
-        "average_speed": _fixed(
+        "average_speed": fixed(
             FloatProperty, "Speed", "How fast the particles fly", min=0, max=200
         ),
-        "variable_speed": _fixed(
+        "variable_speed": fixed(
             FloatProperty, "Randomness", "How much their speed varies", min=0, max=200
         ),
-        "frequency": _fixed(
+        "frequency": fixed(
             FloatProperty, "Frequency", "How thickly they come; 0 is one burst", min=0, max=200
         ),
-        "light_type": _fixed(EnumProperty, "Type", "", items=_LIGHTS),
-        "color": _fixed(
+        "light_type": fixed(EnumProperty, "Type", "", items=_LIGHTS),
+        "color": fixed(
             FloatVectorProperty,
             "Red, Green, Blue",
             "255 is bright; below 0 darkens",
             min=-1024,
             max=1024,
         ),
-        "reach": _fixed(FloatProperty, "Reach", "How far it shines, in game units", min=0),
-        "cone_size": _fixed(
+        "reach": fixed(FloatProperty, "Reach", "How far it shines, in game units", min=0),
+        "cone_size": fixed(
             FloatProperty, "Cone", "The width of a spot, in degrees", min=0, max=180
         ),
-        "flicker_speed": _fixed(
+        "flicker_speed": fixed(
             FloatProperty, "Flicker", "How fast it flickers; 0 is steady", min=0, max=255
         ),
+    }
+
+
+class KeyferryRvglMaterial(bpy.types.PropertyGroup):
+    __annotations__ = {
+        "additive": fixed(
+            BoolProperty, "Additive", "Add its color to what lies behind, as fire does"
+        ),
+        "environment": fixed(BoolProperty, "Shiny", "Reflect the track's environment map"),
     }
 
 
 class KeyferryRvglPart(bpy.types.PropertyGroup):
     __annotations__ = {
         "animation": PointerProperty(type=KeyferryRvglSlot),
-        "collision": _fixed(
+        "collision": fixed(
             BoolProperty,
             "Collision",
             "Cars bump into this part and can drive on it. Disabled in renders, it is not drawn",
         ),
-        "surface": _fixed(EnumProperty, "Surface", "How it grips and sounds", items=_surfaces()),
+        "surface": fixed(EnumProperty, "Surface", "How it grips and sounds", items=_surfaces()),
         "effects": CollectionProperty(type=KeyferryRvglEffect),
-        "active_effect": _fixed(IntProperty, "Effect", ""),
-        "is_trigger_box": _fixed(
+        "active_effect": fixed(IntProperty, "Effect", ""),
+        "is_trigger_box": fixed(
             BoolProperty, "Trigger Box", "A car that drives into this box starts animations"
         ),
-        "box_id": _fixed(
+        "box_id": fixed(
             IntProperty,
             "Trigger ID",
             "It starts the animations that wait for this ID",
@@ -252,49 +251,19 @@ class KeyferryRvglPart(bpy.types.PropertyGroup):
         "starts": PointerProperty(
             type=bpy.types.Object, name="Starts", description="The object that this box sets off"
         ),
-        "loop_sound": _fixed(BoolProperty, "Loop", "Repeat the speaker's sound for ever"),
-        "box_lap": _fixed(IntProperty, "Lap", "0 is every lap, and -1 the last", min=-1, max=32767),
+        "loop_sound": fixed(BoolProperty, "Loop", "Repeat the speaker's sound for ever"),
+        "box_lap": fixed(IntProperty, "Lap", "0 is every lap, and -1 the last", min=-1, max=32767),
     }
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, float):
-        return typed(value)
-    return value if isinstance(value, (str, int)) else [typed(number) for number in value]
-
-
-def _given(settings: Any, names: dict[str, str]) -> Fields:
-    return {
-        key: _plain(getattr(settings, name))
-        for key, name in names.items()
-        if settings.is_property_set(name)
-    }
-
-
-def _take(settings: Any, names: dict[str, str], fields: Fields) -> None:
-    """Moves fields into properties. One that its property cannot hold stays, for the library to
-    judge on export.
-    """
-    for key in names.keys() & fields.keys():
-        try:
-            setattr(settings, names[key], fields[key])
-        except (TypeError, ValueError):
-            continue
-        del fields[key]
-
-
-def _same_names(*names: str) -> dict[str, str]:
-    return {name: name for name in names}
 
 
 def slot_fields(settings: Any) -> Fields:
-    return _given(settings, _same_names(*SLOT_FIELDS)) | (
+    return given(settings, same_names(*SLOT_FIELDS)) | (
         {"slot": settings.slot} if settings.use_slot else {}
     )
 
 
 def take_slot_fields(settings: Any, fields: Fields) -> None:
-    _take(settings, _same_names("slot", *SLOT_FIELDS), fields)
+    take(settings, same_names("slot", *SLOT_FIELDS), fields)
 
 
 def _moment(frame: float, timebases: dict[str, Timebase]) -> Fields:
@@ -311,29 +280,29 @@ def _moment(frame: float, timebases: dict[str, Timebase]) -> Fields:
 
 
 def part_fields(part: Any, timebases: dict[str, Timebase]) -> Fields:
-    fields = _given(part, _same_names("collision", "surface"))
+    fields = given(part, same_names("collision", "surface"))
     if part.is_trigger_box:
         fields["trigger_box"] = {"id": part.box_id, "lap": part.box_lap}
     effects: dict[float, Fields] = {}
     for effect in sorted(part.effects, key=lambda effect: effect.frame):
-        given = _given(effect, EFFECT_FIELDS[effect.kind])
-        given |= {"type": int(given["type"])} if "type" in given else {}
-        effects.setdefault(effect.frame, _moment(effect.frame, timebases))[effect.kind] = given
+        said = given(effect, EFFECT_FIELDS[effect.kind])
+        said |= {"type": int(said["type"])} if "type" in said else {}
+        effects.setdefault(effect.frame, _moment(effect.frame, timebases))[effect.kind] = said
     return fields | ({"effects": list(effects.values())} if effects else {})
 
 
 def take_part_fields(part: Any, fields: Fields, timebase: Timebase) -> None:
-    _take(part, _same_names("collision", "surface"), fields)
+    take(part, same_names("collision", "surface"), fields)
     if isinstance(fields.get("trigger_box"), dict):
         part.is_trigger_box = True
-        _take(part, {"id": "box_id", "lap": "box_lap"}, dict(fields.pop("trigger_box")))
+        take(part, {"id": "box_id", "lap": "box_lap"}, dict(fields.pop("trigger_box")))
     if _is_effect_list(fields.get("effects")):
         for entry in fields.pop("effects"):
             for kind in (kind for kind in EFFECT_FIELDS if kind in entry):
-                effect, given = part.effects.add(), dict(entry[kind])
+                effect, said = part.effects.add(), dict(entry[kind])
                 effect.kind, effect.frame = kind, timebase.frame(entry["time"])
-                given |= {"type": str(given["type"])} if kind == "light" and "type" in given else {}
-                _take(effect, EFFECT_FIELDS[kind], given)
+                said |= {"type": str(said["type"])} if kind == "light" and "type" in said else {}
+                take(effect, EFFECT_FIELDS[kind], said)
 
 
 def _is_effect_list(value: Any) -> bool:

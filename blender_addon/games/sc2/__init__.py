@@ -3,27 +3,65 @@
 from collections.abc import Iterable
 from typing import Any
 
+import bpy
+
 from ... import curves
 from ...exporting import Export
 from ...exporting.clips import Clip
-from ...records import ClipRecord, own_objects
+from ...fields import export_settings, import_settings
+from ...records import ClipRecord, Extras, own_objects
 from ...settings import Request
+from ...timebase import Timebase
 from ...wording import Wording
 from .. import Game
-from . import clip_list, fixes, names, panels
+from . import clip_list, fixes, names, panels, parts
 
-_ATTACHMENTS = ("ref_", "vol_")
+_KEY = "m3"
+_ATTACHMENTS = ("ref_", *parts.SHAPE_NAMES)
 
 
 class StarCraft(Game):
     formats = panels.FORMATS
-    classes = (clip_list.KeyferrySc2Clip, clip_list.KeyferrySc2Scene, *panels.CLASSES)
-    settings = {"Scene": clip_list.KeyferrySc2Scene}
+    classes = (
+        clip_list.KeyferrySc2Clip,
+        clip_list.KeyferrySc2Scene,
+        parts.KeyferrySc2Part,
+        parts.KeyferrySc2Material,
+        parts.KEYFERRY_PT_sc2_part,
+        *panels.CLASSES,
+    )
+    settings = {
+        "Scene": clip_list.KeyferrySc2Scene,
+        "Object": parts.KeyferrySc2Part,
+        "Material": parts.KeyferrySc2Material,
+    }
+    further_options = {
+        "height": {
+            "type": "number",
+            "minimum": 0.001,
+            "description": "Resizes the model to this height. A Marine is about 0.8 tall",
+        },
+        "facing": {
+            "type": "string",
+            "enum": ["+z", "-z", "+x", "-x"],
+            "description": "The way that the model faces in Blender. It is turned to the game's",
+        },
+    }
+    place_options = frozenset(("mode",))
     fixes = fixes.FIXES
     is_whole_model = True
     has_morphs = False
     wording = Wording(
-        labels={"base": "Base Model", "animations": "Clips (.m3a)", "collapse": "Collapse Empties"},
+        labels={
+            "base": "Base Model",
+            "animations": "Clips (.m3a)",
+            "collapse": "Collapse Empties",
+            "mode": "Existing Model",
+            "mode=add": "Add Clips",
+            "attachments": "Usual Attachments",
+            "facing=+z": "-Y",
+            "facing=-z": "+Y",
+        },
         places={
             "rename": "Game Name in the Clips panel",
             "collapse": "Collapse Empties in the Clips panel",
@@ -65,6 +103,23 @@ class StarCraft(Game):
     def export_options(self, export: Export, options: dict[str, Any]) -> None:
         if export.scene.keyferry_sc2.collapse:
             options["collapse"] = True
+
+    def is_collider(self, obj: Any) -> bool:
+        return parts.is_shape(obj)
+
+    def export_node(self, owner: Any, extras: Extras, timebases: dict[str, Timebase]) -> None:
+        if isinstance(owner, bpy.types.Object):
+            export_settings(owner.keyferry_sc2, ("shape",), extras, _KEY)
+
+    def import_node(self, owner: Any, extras: Extras, timebase: Timebase) -> None:
+        if isinstance(owner, bpy.types.Object):
+            import_settings(owner.keyferry_sc2, ("shape",), extras, _KEY)
+
+    def export_material(self, material: Any, extras: Extras) -> None:
+        export_settings(material.keyferry_sc2, parts.MATERIAL_FIELDS, extras, _KEY)
+
+    def import_material(self, material: Any, extras: Extras) -> None:
+        import_settings(material.keyferry_sc2, parts.MATERIAL_FIELDS, extras, _KEY)
 
     def import_clip(self, scene: Any, clip: ClipRecord, actions: list[Any]) -> None:
         clip_list.add_imported(scene, clip, has_actions=bool(actions))

@@ -21,10 +21,11 @@ from bpy.props import (
 from ...exporting.clips import Clip, clips_of
 from ...exporting.parts import parts_of
 from ...exporting.scope import Movers, objects_in
+from ...fields import given, same_names
 from ...problems import Refusal
 from ...records import ClipRecord, Extras
 from ...settings import Request
-from ...timebase import Timebase, typed
+from ...timebase import Timebase
 from . import names
 
 _LOOPING = [
@@ -174,7 +175,8 @@ def _apply(entry: Any, clip: Clip) -> None:
         extras.pop("as_imported", None)
     if entry.looping != "BY_NAME":
         extras["looping"] = entry.looping == "YES"
-    clip.extras = extras | {"frequency": entry.frequency, "move_speed": typed(entry.move_speed)}
+    # What is not set keeps the value of the model that a clip is added to.
+    clip.extras = extras | given(entry, same_names("frequency", "move_speed"))
 
 
 def _keyed(clips: list[Clip]) -> Iterator[tuple[str, Clip]]:
