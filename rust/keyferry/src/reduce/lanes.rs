@@ -131,18 +131,16 @@ macro_rules! lanes {
                 Self(simd, simd.$splat(number))
             }
 
-            /// The first of `numbers`.
+            /// Those of `numbers` from `start` on.
             #[inline(always)]
-            pub(super) fn load(simd: S, numbers: &[$number]) -> Self {
-                let bytes = bytemuck::cast_slice(&numbers[..Self::COUNT]);
-                Self(simd, bytemuck::pod_read_unaligned(bytes))
+            pub(super) fn load(simd: S, numbers: &[$number], start: usize) -> Self {
+                Self(simd, bytemuck::cast_slice(&numbers[start..start + Self::COUNT])[0])
             }
 
-            /// Overwrites the first of `numbers`.
+            /// Overwrites those of `numbers` from `start` on.
             #[inline(always)]
-            pub(super) fn store(self, numbers: &mut [$number]) {
-                let lanes = bytemuck::cast_slice(std::slice::from_ref(&self.1));
-                numbers[..Self::COUNT].copy_from_slice(lanes);
+            pub(super) fn store(self, numbers: &mut [$number], start: usize) {
+                bytemuck::cast_slice_mut(&mut numbers[start..start + Self::COUNT])[0] = self.1;
             }
         }
 

@@ -7,7 +7,7 @@ use glam::DQuat;
 use super::curve::value;
 use super::reach::Reach;
 use super::spans;
-use crate::scene::{Clip, Interpolation, NodeId, Property, Track, angle_between};
+use crate::scene::{Array, Clip, Interpolation, NodeId, Property, Track, angle_between};
 use crate::schedule::inner_times;
 
 /// [`Track::is_constant`] at the speed of memory, which is what most baked tracks deserve.
@@ -36,7 +36,7 @@ pub(super) fn tidy(clip: &Clip, largest_turn: f64) -> Clip {
 fn tidy_track(track: &Track, largest_turn: f64) -> Track {
     match track.interpolation {
         _ if track.values.is_empty() => track.clone(),
-        _ if holds_still(track) => held(track, track.key(0)),
+        _ if holds_still(track) => held(track),
         Interpolation::Step => {
             let edges = (0..track.times.len())
                 .filter(|&key| key == 0 || track.key(key) != track.key(key - 1));
@@ -52,18 +52,21 @@ fn tidy_track(track: &Track, largest_turn: f64) -> Track {
     }
 }
 
-/// The track with one key.
-pub(super) fn held(track: &Track, value: &[f32]) -> Track {
+/// The track with its first key alone.
+pub(super) fn held(track: &Track) -> Track {
     let interpolation = if track.interpolation == Interpolation::Step {
         Interpolation::Step
     } else {
         Interpolation::Linear
     };
+    let share = |all: &Array<f32>, part: &[f32]| {
+        Array::from_bytes(all.bytes().slice_ref(bytemuck::cast_slice(part)))
+    };
     Track {
         interpolation,
-        times: vec![track.times[0]].into(),
-        values: value.to_vec().into(),
-        ..track.clone()
+        times: share(&track.times, &track.times[..1]),
+        values: share(&track.values, track.key(0)),
+        ..*track
     }
 }
 

@@ -72,7 +72,7 @@ pub(super) fn keep(track: &Track, keys: &[usize]) -> Track {
         4 => pick::<4>(&track.values, keys),
         _ => keys.iter().flat_map(|&key| track.key(key)).copied().collect(),
     };
-    Track { times: pick::<1>(&track.times, keys).into(), values: values.into(), ..track.clone() }
+    Track { times: pick::<1>(&track.times, keys).into(), values: values.into(), ..*track }
 }
 
 #[cfg(test)]

@@ -202,13 +202,13 @@ fn play<S: Simd>(simd: S, limb: &Limb, versions: [&Curves<'_>; 2], times: &[f64]
             let per_metre = part.allowed.max(f64::MIN_POSITIVE).recip();
             let mut farthest = zero;
             for place in (0..own.len()).step_by(lanes) {
-                let distance = Doubles::load(simd, &own[place..]);
+                let distance = Doubles::load(simd, &own, place);
                 farthest = farthest.max(distance);
-                raise(simd, &mut distances[place..], distance);
-                raise(simd, &mut loads[place..], distance * per_metre);
+                raise(simd, &mut distances, place, distance);
+                raise(simd, &mut loads, place, distance * per_metre);
             }
             let mut by_lane = [0.0; MOST_LANES];
-            farthest.store(&mut by_lane);
+            farthest.store(&mut by_lane, 0);
             errors.blame((part.node, by_lane.into_iter().fold(0.0, f64::max)));
         }
         let places = (0..lanes).flat_map(|lane| (lane..margins.len()).step_by(lanes));
@@ -233,6 +233,7 @@ fn slots(limb: &Limb) -> Vec<(Option<usize>, usize)> {
 }
 
 /// For each stretch, lane by lane. A jump has no times between its ends, so it needs no margin.
+#[inline(always)]
 fn margins(runs: &Runs<'_>, lanes: usize) -> Vec<f64> {
     let margin = |place: usize| {
         let (stretch, lane) = (place / lanes, place % lanes);
@@ -243,8 +244,8 @@ fn margins(runs: &Runs<'_>, lanes: usize) -> Vec<f64> {
 }
 
 #[inline(always)]
-fn raise<S: Simd>(simd: S, numbers: &mut [f64], least: Doubles<S>) {
-    Doubles::load(simd, numbers).max(least).store(numbers);
+fn raise<S: Simd>(simd: S, numbers: &mut [f64], place: usize, least: Doubles<S>) {
+    Doubles::load(simd, numbers, place).max(least).store(numbers, place);
 }
 
 /// Turns the `twins` of a part's parent into its own.
@@ -296,12 +297,12 @@ fn bound_part<S: Simd>(
         let linear = (end.linear - middle.linear) - (middle.linear - start.linear);
         let central = (end.central - middle.central) - (middle.central - start.central);
         let bend = central.length() + linear.norm() * radius;
-        let bulge = bend * Doubles::load(simd, &margins[place..]);
+        let bulge = bend * Doubles::load(simd, margins, place);
         let distance = top_of_arch(start.distance.max(end.distance), middle.distance, bulge);
         let distance = distance * (SAFETY / part.share);
         // Overflow must not pass for a small error.
         let most = radius.constant(f64::MAX);
-        distance.if_below(most, distance, most).store(&mut distances[place..]);
+        distance.if_below(most, distance, most).store(distances, place);
         start = end;
     }
 }

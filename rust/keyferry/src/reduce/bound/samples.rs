@@ -21,11 +21,12 @@ pub(super) struct Runs<'a> {
 
 impl<'a> Runs<'a> {
     /// The last runs are filled up with stretches of no length.
+    #[inline(always)]
     pub(super) fn new(times: &'a [f64], lanes: usize) -> Self {
         let length = (times.len() - 1).div_ceil(lanes);
         let mut runs = Self { times, length, ends: Vec::new(), lanes };
-        let places = (0..=length).flat_map(|end| (0..lanes).map(move |lane| (lane, end)));
-        runs.ends = places.map(|(lane, end)| times[runs.index(lane, end)]).collect();
+        let time = |place: usize| times[runs.index(place % lanes, place / lanes)];
+        runs.ends = (0..(length + 1) * lanes).map(time).collect();
         runs
     }
 
@@ -35,12 +36,16 @@ impl<'a> Runs<'a> {
         (lane * self.length + stretch).min(self.times.len() - 1)
     }
 
+    #[inline(always)]
     pub(super) fn time(&self, lane: usize, stretch: usize) -> f64 {
         self.ends[stretch * self.lanes + lane]
     }
 
     /// The key from which on a track has exactly these times, as baked ones do.
     fn first_of(&self, keys: &[f32]) -> Option<usize> {
+        if keys.len() < self.times.len() {
+            return None;
+        }
         let first = keys.partition_point(|&key| f64::from(key) < self.times[0]);
         let same = are_same(keys.get(first..first + self.times.len())?, self.times);
         let is_jump = keys.get(first + self.times.len()) == keys.get(first + self.times.len() - 1);
@@ -149,8 +154,8 @@ impl<S: Simd> Samples<S> {
                 (from[lane], begins[lane]) = (keys.value(key), keys.times[key].into());
                 (to[lane], ends[lane]) = (keys.value(next), keys.times[next].into());
             }
-            let (begin, finish) = (Doubles::load(simd, &begins), Doubles::load(simd, &ends));
-            let time = Doubles::load(simd, times).min(finish);
+            let (begin, finish) = (Doubles::load(simd, &begins, 0), Doubles::load(simd, &ends, 0));
+            let time = Doubles::load(simd, times, 0).min(finish);
             let share = begin.if_below(time, (time - begin) / (finish - begin), time.constant(0.0));
             // The places of the middles are free so far.
             self.steps[2 * end] = gather(simd, &from);
@@ -228,9 +233,9 @@ fn gather<S: Simd>(simd: S, values: &[[f64; 4]; MOST_LANES]) -> Quaternion<Doubl
         [columns[0][lane], columns[1][lane], columns[2][lane], columns[3][lane]] = *value;
     }
     Quaternion([
-        Doubles::load(simd, &columns[0]),
-        Doubles::load(simd, &columns[1]),
-        Doubles::load(simd, &columns[2]),
-        Doubles::load(simd, &columns[3]),
+        Doubles::load(simd, &columns[0], 0),
+        Doubles::load(simd, &columns[1], 0),
+        Doubles::load(simd, &columns[2], 0),
+        Doubles::load(simd, &columns[3], 0),
     ])
 }

@@ -189,7 +189,7 @@ impl<'a, 'b> Planner<'a, 'b> {
             return None;
         }
         if trial.hold(first) {
-            return Some(Some(lossless::held(track, track.key(0))));
+            return Some(Some(lossless::held(track)));
         }
         let kept = trial.thin(self.job.storage.most_keys_worth_thinning(track), played)?;
         Some(Some(spans::keep(track, &kept)))

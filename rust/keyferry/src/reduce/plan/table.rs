@@ -43,7 +43,7 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
     fn reshape(&mut self, stride: usize, row_mask: usize) {
         (self.stride, self.row_mask) = (stride, row_mask);
         if self.numbers.len() < COLUMNS * stride {
-            self.numbers.resize(COLUMNS * stride, 0.0);
+            self.numbers = vec![0.0; COLUMNS * stride];
         }
     }
 
@@ -51,6 +51,12 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
         self.reshape(other.stride, other.row_mask);
         self.numbers[..COLUMNS * other.stride]
             .copy_from_slice(&other.numbers[..COLUMNS * other.stride]);
+    }
+
+    /// In 32 bits the compiler sees that nothing overflows, and leaves out half of its checks.
+    #[inline(always)]
+    fn place(&self, column: usize, row: usize) -> usize {
+        column * (self.stride as u32 as usize) + (row & self.row_mask) as u32 as usize
     }
 
     pub(super) fn is_still(&self) -> bool {
@@ -61,7 +67,7 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
     pub(super) fn row(&self, row: usize) -> [f32; COLUMNS] {
         let mut numbers = [0.0; COLUMNS];
         for (column, number) in numbers.iter_mut().enumerate() {
-            *number = self.numbers[column * self.stride + (row & self.row_mask)];
+            *number = self.numbers[self.place(column, row)];
         }
         numbers
     }
@@ -84,8 +90,7 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
     pub(super) fn get<S: Simd>(&self, simd: S, row: usize) -> [Singles<S>; COLUMNS] {
         let mut columns = [Singles::splat(simd, 0.0); COLUMNS];
         for (column, lanes) in columns.iter_mut().enumerate() {
-            let start = column * self.stride + (row & self.row_mask);
-            *lanes = Singles::load(simd, &self.numbers[start..]);
+            *lanes = Singles::load(simd, &self.numbers, self.place(column, row));
         }
         columns
     }
@@ -93,7 +98,8 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
     #[inline(always)]
     pub(super) fn set<S: Simd>(&mut self, row: usize, columns: [Singles<S>; COLUMNS]) {
         for (column, lanes) in columns.iter().enumerate() {
-            lanes.store(&mut self.numbers[column * self.stride + row..]);
+            let place = self.place(column, row);
+            lanes.store(&mut self.numbers, place);
         }
     }
 }

@@ -146,10 +146,10 @@ impl Trial<'_> {
             let mut search = spans::Search::new(1, longest, length);
             if length <= SHORT_SPAN {
                 if start >= known_to {
-                    self.reaches(simd, start).store(&mut reaches);
+                    self.reaches(simd, start).store(&mut reaches, 0);
                     (known_from, known_to) = (start, start + Singles::<S>::COUNT);
                 }
-                let reach = reaches[start - known_from] as usize;
+                let reach = usize::from(reaches[start - known_from] as u8);
                 let good = if is_baked {
                     reach.min(longest)
                 } else {
@@ -284,5 +284,5 @@ struct Span<L> {
 
 #[inline(always)]
 fn lane_numbers<S: Simd>(simd: S) -> Singles<S> {
-    Singles::load(simd, &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0])
+    Singles::load(simd, &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0], 0)
 }

@@ -5,10 +5,9 @@
 
 use std::ops::Range;
 
-use glam::{Affine3A, Mat3A, Quat, Vec3A, Vec4};
+use glam::{Affine3A, Mat3A, Quat, Vec3, Vec3A, Vec4};
 
 use crate::reduce::POSE;
-use crate::reduce::algebra::stretch;
 use crate::reduce::curve::Curves;
 use crate::reduce::limb::Limb;
 use crate::scene::Property;
@@ -28,9 +27,15 @@ struct Spot {
 }
 
 impl Spot {
-    #[inline]
     fn error(&self) -> f32 {
         self.shift.length() + self.turn.length() * self.radius + self.loose
+    }
+
+    /// Whether the error is within the limit, with one root less.
+    #[inline]
+    fn fits(&self) -> bool {
+        let left = self.limit - self.loose - self.turn.length() * self.radius;
+        self.shift.length_squared() <= left * left.abs()
     }
 }
 
@@ -39,7 +44,9 @@ impl Spot {
 struct Joint {
     /// The linear part of its parent's world matrix.
     parent: Mat3A,
-    origin: Vec3A,
+    origin: Vec3,
+    /// What undoes the scale of `parent`. A turn keeps its size, and changes its sense in a mirror.
+    for_turns: f32,
 }
 
 /// What a change of one track's error does in the world.
@@ -118,12 +125,15 @@ impl Field {
                 let world = parent * local;
                 chain[part.depth + 1][time] = world;
                 let place = time * count + index;
-                joints[place] = Joint { parent: parent.matrix3, origin: world.translation };
+                let for_turns = largest_scale(&parent.matrix3).max(1e-20).recip();
+                joints[place] = Joint {
+                    parent: parent.matrix3,
+                    origin: world.translation.into(),
+                    for_turns: for_turns.copysign(parent.matrix3.determinant()),
+                };
                 spots[place] = Spot {
                     centre: world.transform_point3a(centre),
-                    radius: (part.ball.radius
-                        * stretch(&glam::Mat3::from(world.matrix3).as_dmat3()))
-                        as f32,
+                    radius: part.ball.radius as f32 * largest_scale(&world.matrix3),
                     limit: part.limit() as f32 * room,
                     ..Spot::default()
                 };
@@ -139,15 +149,11 @@ impl Field {
 
     #[inline]
     fn effect(&self, part: usize, time: usize, property: Property, change: Vec3A) -> Effect {
-        let Joint { parent, origin } = self.joints[time * self.families.len() + part];
-        let still = Effect { origin, ..Effect::default() };
+        let Joint { parent, origin, for_turns } = self.joints[time * self.families.len() + part];
+        let still = Effect { origin: origin.into(), ..Effect::default() };
         match property {
             Property::Translation => Effect { shift: parent * change, ..still },
-            Property::Rotation => {
-                // A turn keeps its size at any scale, and changes its sense in a mirror.
-                let axis = (parent * change).normalize_or_zero();
-                Effect { turn: axis * change.length().copysign(parent.determinant()), ..still }
-            }
+            Property::Rotation => Effect { turn: parent * change * for_turns, ..still },
             _ => Effect { loose: change.x, ..still },
         }
     }
@@ -164,8 +170,8 @@ impl Field {
         let effect = self.effect(part, time, property, change);
         // The ends of the chains come last, and are the likeliest to object.
         self.spots[self.places(part, time)].iter().rev().all(|spot| {
-            let error = effect.on(spot).error();
-            error <= spot.limit || error <= spot.error()
+            let changed = effect.on(spot);
+            changed.fits() || changed.error() <= spot.error()
         })
     }
 
@@ -181,11 +187,11 @@ impl Field {
         let times = self.spots.len() / self.families.len();
         let mut lever = 0.0_f32;
         for time in (0..times).step_by(times.div_ceil(8)) {
-            let Joint { parent, origin } = self.joints[time * self.families.len() + part];
+            let Joint { parent, origin, .. } = self.joints[time * self.families.len() + part];
             for spot in &self.spots[self.places(part, time)] {
                 let metres = match property {
-                    Property::Translation => stretch(&glam::Mat3::from(parent).as_dmat3()) as f32,
-                    _ => spot.centre.distance(origin) + spot.radius,
+                    Property::Translation => largest_scale(&parent),
+                    _ => spot.centre.distance(origin.into()) + spot.radius,
                 };
                 lever = lever.max(metres / spot.limit);
             }
@@ -197,6 +203,12 @@ impl Field {
     pub(super) fn family_size(&self, part: usize) -> usize {
         self.families[part].len()
     }
+}
+
+#[inline]
+fn largest_scale(matrix: &Mat3A) -> f32 {
+    let [x, y, z] = [matrix.x_axis, matrix.y_axis, matrix.z_axis].map(Vec3A::length_squared);
+    x.max(y).max(z).sqrt()
 }
 
 pub(super) fn families(limb: &Limb) -> Vec<Range<usize>> {

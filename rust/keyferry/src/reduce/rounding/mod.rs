@@ -22,7 +22,7 @@ use super::{ClipJob, POSE};
 use crate::scene::{Interpolation, Property, Track};
 
 /// The share of the allowance that the first steps of a moving track take.
-const FINEST_STEP: f32 = 0.15;
+const FINEST_STEP: f32 = 0.3;
 /// The same for a track that holds still, which is not worth more than noise.
 const STILL_STEP: f32 = 0.03;
 /// Steps that take more than this share never fit.
@@ -267,11 +267,11 @@ impl<'a> Rounding<'a> {
         for (key, (&wanted, &error)) in self.keys.iter().zip(&self.errors).enumerate() {
             let before = changes.last().copied();
             let change_to = |value: Vec4| local_error(property, wanted, value) - error;
-            let fits = |&value: &Vec4| {
+            let fits = |value: Vec4| {
                 let mut changes = self.spread(key, before, change_to(value), times);
                 changes.all(|(time, change)| field.allows(self.part, time, property, change))
             };
-            let Some(value) = precision.neighbours(wanted).find(fits) else { return false };
+            let Some(value) = precision.round(wanted, fits) else { return false };
             rounded.push(value);
             changes.push(change_to(value));
         }

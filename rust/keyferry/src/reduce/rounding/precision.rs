@@ -3,10 +3,12 @@
 use std::f32::consts::{FRAC_1_SQRT_2, SQRT_2};
 use std::ops::RangeInclusive;
 
-use glam::{DVec4, IVec3, Vec3, Vec4};
+use glam::{DVec4, Vec3, Vec4, Vec4Swizzles};
 
 /// The 1 of a rotation in 16 bits.
 const UNIT: f32 = i16::MAX as f32;
+/// Over the largest component, in units of its last bit, how far decoders may differ in it.
+const ROOT_DOUBT: f64 = 250.0;
 /// With 16 bits the smallest three would be finer than the numbers that they decode to.
 pub(crate) const ROTATION_BITS: RangeInclusive<u32> = 4..=15;
 /// The largest whole number that an exponent is stored with.
@@ -25,45 +27,48 @@ pub(super) enum Precision {
 }
 
 impl Precision {
-    /// The values around `key`, nearest first. A rotation must have unit length.
-    pub(super) fn neighbours(self, key: Vec4) -> impl Iterator<Item = Vec4> {
+    /// The nearest of the values around `key` that `fits`. A rotation must have unit length.
+    #[inline]
+    pub(super) fn round(self, key: Vec4, mut fits: impl FnMut(Vec4) -> bool) -> Option<Vec4> {
         let largest = key.abs().max_position();
         let scaled = match self {
-            Self::Shorts => key.truncate() * UNIT,
+            Self::Shorts => key.xyz() * UNIT,
             Self::SmallestThree(bits) => SmallestThree::scaled(key, largest, bits),
-            Self::Steps(steps) => key.truncate() / steps,
+            Self::Steps(steps) => key.xyz() / steps,
         };
-        let value = move |whole: Vec3| match self {
-            Self::Shorts => Some(whole.extend(nearest(key.w * UNIT)) / UNIT)
-                .filter(|value| value.abs().max_element() <= 1.0),
-            Self::SmallestThree(bits) => {
-                SmallestThree { three: whole.as_ivec3(), largest, bits }.decode()
-            }
-            Self::Steps(steps) => Some((whole * steps).extend(0.0))
-                .filter(|_| whole.abs().max_element() <= LARGEST_MANTISSA),
+        let mut try_with = |whole: Vec3| {
+            let value = match self {
+                Self::Shorts => Some(whole.extend(nearest(key.w * UNIT)) / UNIT)
+                    .filter(|value| value.abs().max_element() <= 1.0),
+                Self::SmallestThree(bits) => SmallestThree { three: whole, largest, bits }.decode(),
+                Self::Steps(steps) => Some((whole * steps).extend(0.0))
+                    .filter(|_| whole.abs().max_element() <= LARGEST_MANTISSA),
+            };
+            value.filter(|&value| fits(value))
         };
-        corners(scaled).filter_map(value)
+        let first = scaled.map(nearest);
+        try_with(first).or_else(|| other_corners(scaled, first).find_map(try_with))
     }
 }
 
-/// Half away from 0, and never -0. `f32::round` would be a call into the system's library.
+/// Never -0. `f32::round` would be a call into the system's library, whereas a sum this large has
+/// no digits after the point.
+#[inline]
 fn nearest(number: f32) -> f32 {
-    (number + 0.5_f32.copysign(number)) as i32 as f32
+    const WHOLE: f32 = (1 << 23) as f32;
+    (number.abs() + WHOLE - WHOLE).copysign(number) + 0.0
 }
 
-/// The whole numbers around `point`, about nearest first. An axis that is whole already stays.
-fn corners(point: Vec3) -> impl Iterator<Item = Vec3> {
-    let first = point.map(nearest);
-    let others = std::iter::once(()).flat_map(move |()| {
-        let away = point - first;
-        let mut axes = [0, 1, 2];
-        axes.sort_by(|&a, &b| away[b].abs().total_cmp(&away[a].abs()));
-        let [a, b, c] = axes.map(|axis| Vec3::AXES[axis] * away[axis].signum());
-        let free = axes.iter().filter(|&&axis| away[axis] != 0.0).count();
-        let steps = [a, b, a + b, c, a + c, b + c, a + b + c];
-        steps.into_iter().take((1 << free) - 1).map(move |step| first + step)
-    });
-    std::iter::once(first).chain(others)
+/// The whole numbers around `point` after the nearest, about in order of their distance. An axis
+/// that is whole already stays.
+fn other_corners(point: Vec3, nearest: Vec3) -> impl Iterator<Item = Vec3> {
+    let away = point - nearest;
+    let mut axes = [0, 1, 2];
+    axes.sort_by(|&a, &b| away[b].abs().total_cmp(&away[a].abs()));
+    let [a, b, c] = axes.map(|axis| Vec3::AXES[axis] * away[axis].signum());
+    let free = axes.iter().filter(|&&axis| away[axis] != 0.0).count();
+    let steps = [a, b, a + b, c, a + c, b + c, a + b + c];
+    steps.into_iter().take((1 << free) - 1).map(move |step| nearest + step)
 }
 
 /// A rotation without its largest component, which follows from the others and is never negative.
@@ -71,7 +76,7 @@ fn corners(point: Vec3) -> impl Iterator<Item = Vec3> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SmallestThree {
     /// The components after the largest, times √2, as whole numbers of `bits` bits.
-    three: IVec3,
+    three: Vec3,
     largest: usize,
     bits: u32,
 }
@@ -81,13 +86,20 @@ impl SmallestThree {
         (1 << (bits - 1)) - 1
     }
 
+    #[inline]
     fn scaled(rotation: Vec4, largest: usize, bits: u32) -> Vec3 {
-        let three = Vec3::from([1, 2, 3].map(|after| rotation[(largest + after) % 4]));
-        three * (SQRT_2 * Self::one(bits) as f32).copysign(rotation[largest])
+        let from_largest = match largest {
+            0 => rotation,
+            1 => rotation.yzwx(),
+            2 => rotation.zwxy(),
+            _ => rotation.wxyz(),
+        };
+        from_largest.yzw() * (SQRT_2 * Self::one(bits) as f32).copysign(from_largest.x)
     }
 
     /// Those with the fewest bits that decode to exactly these rotations, if there are any.
     pub(crate) fn exactly(rotations: &[Vec4]) -> Option<Vec<Self>> {
+        rotations.iter().all(|&rotation| is_multiple(rotation, UNIT)).then_some(())?;
         let all_with = |bits: u32, side: Side| {
             rotations
                 .iter()
@@ -107,11 +119,11 @@ impl SmallestThree {
         let mut order = [0, 1, 2, 3];
         order.sort_by(|&a, &b| rotation[b].total_cmp(&rotation[a]));
         let with = |largest: usize| {
-            let three = Self::scaled(rotation, largest, bits).map(nearest).as_ivec3();
+            let three = Self::scaled(rotation, largest, bits).map(nearest);
             Self { three, largest, bits }
         };
         let mut candidates = order.into_iter().take_while(|&it| rotation[it] > 0.2).map(with);
-        candidates.find(|candidate| whole / UNIT == rotation && candidate.gives(whole, side))
+        candidates.find(|candidate| candidate.gives(whole, side))
     }
 
     pub(super) fn bits(self) -> u32 {
@@ -121,20 +133,21 @@ impl SmallestThree {
     /// As it is stored.
     pub(crate) fn words(self) -> [i16; 4] {
         let last = Self::one(self.bits) & !3 | self.largest as i32;
-        self.three.extend(last).to_array().map(|word| word as i16)
+        self.three.as_ivec3().extend(last).to_array().map(|word| word as i16)
     }
 
     /// The rotation in units of the last of 16 bits, and by how much decoders may differ before
     /// they round it. They work in single precision, each in its own order.
+    #[inline]
     fn unrounded(self) -> Option<(DVec4, DVec4)> {
         let one = Self::one(self.bits);
-        if self.three.abs().max_element() > one {
+        if self.three.abs().max_element() > one as f32 {
             return None;
         }
         let three = self.three.as_dvec3() * (std::f64::consts::FRAC_1_SQRT_2 / f64::from(one));
         let exact = three.extend((1.0 - three.length_squared()).max(0.0).sqrt()) * f64::from(UNIT);
         // The root magnifies the rounding of the sum under it, the more the smaller it is.
-        let doubt = (exact.truncate().abs() * 2.5e-7).extend(250.0 / exact.w.max(1.0));
+        let doubt = (exact.truncate().abs() * 2.5e-7).extend(ROOT_DOUBT / exact.w.max(1.0));
         let in_order = |DVec4 { x, y, z, w }| match self.largest {
             0 => DVec4::new(w, x, y, z),
             1 => DVec4::new(z, w, x, y),
@@ -153,6 +166,7 @@ impl SmallestThree {
     }
 
     /// `None` if it lies so close to a tie that decoders might not agree.
+    #[inline]
     fn decode(self) -> Option<Vec4> {
         let (exact, doubt) = self.unrounded()?;
         let whole = exact.as_vec4().map(nearest);
@@ -171,9 +185,11 @@ enum Side {
 
 /// Whether a rotation is stored in 8 or 16 bits already.
 pub(super) fn is_short(rotation: Vec4) -> bool {
-    [f32::from(i8::MAX), UNIT]
-        .into_iter()
-        .any(|unit| (rotation * unit).map(nearest) / unit == rotation)
+    is_multiple(rotation, i8::MAX.into()) || is_multiple(rotation, UNIT)
+}
+
+fn is_multiple(rotation: Vec4, unit: f32) -> bool {
+    (rotation * unit).map(nearest) / unit == rotation
 }
 
 /// The angle between two neighbouring rotations of this precision, in radians.
@@ -197,7 +213,13 @@ mod tests {
             let turn = Vec3::new(0.37, 1.91, 0.073) * index as f32;
             let key = Vec4::from(Quat::from_scaled_axis(turn.map(|angle| 3.0 * angle.sin())));
             let precision = Precision::SmallestThree(bits);
-            for rounded in precision.neighbours(key) {
+            let mut neighbours = Vec::new();
+            precision.round(key, |value| {
+                neighbours.push(value);
+                false
+            });
+            assert!(!neighbours.is_empty());
+            for rounded in neighbours {
                 let error = rounded.distance(key).min(rounded.distance(-key));
                 assert!(error < 2.0 * rotation_step(precision), "{error} with {bits} bits");
                 let words = SmallestThree::exactly(&[rounded]).unwrap()[0].words();

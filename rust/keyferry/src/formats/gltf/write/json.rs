@@ -59,7 +59,10 @@ impl<'a> Json<'a> {
     /// A value that will not be edited further. Floats get the fewest digits that read back the
     /// same.
     pub(super) fn of(value: &(impl Serialize + ?Sized)) -> Self {
-        Self::Text(serde_json::to_string(value).unwrap_or_default().into())
+        let mut text = serde_json::to_string(value).unwrap_or_default();
+        // Most are a few bytes in a buffer of 128, and a baked file has thousands.
+        text.shrink_to_fit();
+        Self::Text(text.into())
     }
 
     /// Valid JSON text.
@@ -267,6 +270,7 @@ impl<'a> Visitor<'a> for MembersVisitor {
         while let Some((Key(key), value)) = map.next_entry::<_, &RawValue>()? {
             members.push((key, Json::raw(value.get())));
         }
+        members.shrink_to_fit();
         Ok(members)
     }
 }
