@@ -1,22 +1,14 @@
 """Compressed files, made and unpacked by gltf-transform, whose codecs are the reference ones."""
 
-import subprocess
-
 import numpy as np
 import pytest
 from glb import Glb, turn
-from support import TOOLS, assert_valid, convert, report
+from support import assert_valid, convert, report
 
 from .documents import Document
+from .figures import transform
 
 JOINTS = 8
-
-
-def transform(command, source, output):
-    subprocess.run(
-        [TOOLS / "node/node_modules/.bin/gltf-transform", command, source, output], check=True
-    )
-    return output
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """Every real file passes through whole, and loses nothing but keys to a tolerance."""
 
 import json
+import os
 from collections import Counter
 
 import numpy as np
@@ -9,13 +10,20 @@ from players import Gltf
 from support import DATA, corpus, needs_corpus, run, validator_errors
 
 from .documents import Document, without
+from .figures import transform, unpacked
 
 CORPUS = DATA / "gltf"
 MODELS = corpus("gltf/**/*.gltf", "gltf/**/*.glb")
-VARIANTS = {"glb": [], "gltf": [], "1mm": ["--tolerance", "1mm"], "0.1%": ["--tolerance", "0.1%"]}
-COMPRESSED = ("meshopt", "draco")
-# Sampling all 76 clips of the largest file would take a minute.
-MOST_CLIPS = 6
+VARIANTS = {
+    "glb": [],
+    "gltf": [],
+    "1mm": ["--tolerance", "1mm"],
+    "0.1%": ["--tolerance", "0.1%"],
+    "quantize": ["--tolerance", "1mm", "--set", "pack=quantize"],
+    "meshopt": ["--tolerance", "1mm", "--set", "pack=meshopt"],
+}
+# Playing all 76 clips of the largest file would take a minute, so that must be asked for.
+MOST_CLIPS = int(os.environ.get("KEYFERRY_CORPUS_CLIPS", 4))
 
 
 @pytest.fixture(scope="module")
@@ -35,16 +43,28 @@ def converted(tmp_path_factory):
     return results
 
 
+@pytest.fixture(scope="module")
+def decoded(converted):
+    """For each GLB output, a copy that other tools have decompressed."""
+    outputs = [output for (variant, _), (output, _) in converted.items() if variant != "gltf"]
+    copies = dict(zip(outputs, unpacked(*outputs), strict=True))
+    for copy in copies.values():
+        document = Document(copy)
+        if document["animations"] and "KHR_draco_mesh_compression" in document["extensionsUsed"]:
+            transform("dequantize", copy, copy)
+    return copies
+
+
 @needs_corpus
-def test_no_output_has_a_new_validator_error(converted):
-    paths = [*{source for _, source in converted}, *(output for output, _ in converted.values())]
+def test_no_output_has_a_new_validator_error(converted, decoded):
+    pairs = [(source, output) for (_, source), (output, _) in converted.items()]
+    # The validator sees compressed data only once it is decoded.
+    for source in {source for source, _ in pairs}:
+        pairs.append(tuple(decoded[converted[it, source][0]] for it in ("glb", "meshopt")))
+    paths = list({path for pair in pairs for path in pair})
     errors = dict(zip(paths, validator_errors(*paths), strict=True))
     codes = {path: Counter(error.split()[0] for error in errors[path]) for path in paths}
-    assert {
-        output: errors[output]
-        for (_, source), (output, _) in converted.items()
-        if codes[output] - codes[source]
-    } == {}
+    assert {after: errors[after] for before, after in pairs if codes[after] - codes[before]} == {}
 
 
 @pytest.mark.parametrize("source", MODELS)
@@ -79,17 +99,30 @@ def moves_no_node(target):
 
 
 @pytest.mark.parametrize("source", MODELS)
-def test_no_vertex_strays_beyond_the_reported_error(source, converted):
-    if any(word in source.name for word in COMPRESSED):
-        pytest.skip("the independent player cannot read it")
-    before, outputs = Gltf(source), [converted[variant, source] for variant in ("1mm", "0.1%")]
-    results = [(Gltf(output), file["clips"]) for output, file in outputs]
+def test_packing_changes_nothing_but_keys(source, converted, decoded):
+    before, *others = (
+        without(Document(decoded[converted[variant, source][0]]).content(), "animations")
+        for variant in ("glb", "quantize", "meshopt")
+    )
+    assert others == [before, before]
+
+
+@pytest.mark.parametrize("source", MODELS)
+def test_no_vertex_strays_beyond_the_reported_error(source, converted, decoded):
+    # `test_everything_passes_through` shows that the plain GLB is the source.
+    before = Gltf(decoded[converted["glb", source][0]])
+    outputs = [converted[variant, source] for variant in ("1mm", "0.1%", "quantize", "meshopt")]
+    results = [(Gltf(decoded[output]), file["clips"]) for output, file in outputs]
     for index in range(0, len(before.clips), max(1, -(-len(before.clips) // MOST_CLIPS))):
         duration = before.duration(before.clips[index])
-        times = duration * np.sort(np.random.default_rng(index).random(24))
-        wanted = before.vertices(before.clips[index], times)
+        # Rounding errors peak at the keys, and those of removed keys where they were.
+        random = np.random.default_rng(index)
+        keys = before.accessor(before.clips[index]["samplers"][-1]["input"])[:, 0]
+        times = np.r_[duration * random.random(12), random.permutation(keys)[:12]]
+        nodes = before.nodes_of(before.clips[index])
+        wanted = before.vertices(before.clips[index], times, nodes)
         for after, reports in results:
-            played = after.vertices(after.clips[index], times)
+            played = after.vertices(after.clips[index], times, nodes)
             assert after.duration(after.clips[index]) == duration
             assert np.array_equal(np.isnan(played), np.isnan(wanted))
             error = np.nan_to_num(np.linalg.norm(played - wanted, axis=-1)).max(initial=0)

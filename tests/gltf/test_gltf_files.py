@@ -163,7 +163,8 @@ def places(value):
         yield from places(value[key])
 
 
-def test_no_damage_to_any_member_causes_a_crash(tmp_path):
+@pytest.mark.parametrize("pack", ["none", "meshopt"])
+def test_no_damage_to_any_member_causes_a_crash(tmp_path, pack):
     source, choose = model(tmp_path / "in"), random.Random(1)
     document = json.loads(source.read_text("utf-8"))
     for index, (owner, key) in enumerate(list(places(document)) * 4):
@@ -182,6 +183,7 @@ def test_no_damage_to_any_member_causes_a_crash(tmp_path):
         "glb",
         "--tolerance",
         "1mm",
+        f"--set=pack={pack}",
         "--json",
         status=1,
     )
@@ -200,3 +202,50 @@ def test_endless_lists_are_refused_before_they_are_parsed(tmp_path, kind, count)
         f"[{','.join(['{}'] * count)}]}}"
     )
     assert str(count) in diagnostics(report("check", source, status=1), "too-large")[0]["message"]
+
+
+@pytest.mark.parametrize("suffix", [".vrm", ".VRMA"])
+def test_vrm_files_are_gltf(tmp_path, suffix):
+    convert(model(tmp_path), tmp_path / f"in/avatar{suffix}")
+    assert (tmp_path / f"in/avatar{suffix}").read_bytes()[:4] == b"glTF"
+    convert(tmp_path / "in", tmp_path / "out", "--to", "gltf")
+    assert Document(tmp_path / "out/avatar.gltf")["animations"][0]["name"] == "Mühle"
+
+
+def test_a_file_that_only_an_extension_names_is_reported_unless_it_lies_beside_the_output(tmp_path):
+    audio = {"KHR_audio": {"audio": [{"uri": "door%20bell.mp3"}, {"uri": "data:,"}]}}
+    source = model(
+        tmp_path, edit=lambda document: document.update(extensionsUsed=[*audio], extensions=audio)
+    )
+    (tmp_path / "door bell.mp3").write_bytes(b"ring")
+    assert convert(source, tmp_path / "beside.glb")["diagnostics"] == []
+    (warning,) = convert(source, tmp_path / "far/away.glb")["diagnostics"]
+    assert (warning["severity"], "door bell.mp3" in warning["message"]) == ("warning", True)
+
+
+@pytest.mark.parametrize("name", ["a.gltf", "a.bin", "a.textures/my_paint.png", "a.glb"])
+def test_every_hand_edit_of_an_output_gets_a_copy_and_an_untouched_output_none(tmp_path, name):
+    output = tmp_path / "out" / ("a.glb" if name == "a.glb" else "a.gltf")
+    convert(model(tmp_path / "blue", color="blue"), output)
+    source = model(tmp_path / "red")
+    assert convert(source, output)["diagnostics"] == []
+    edited = tmp_path / "out" / name
+    for letter, copy in ((b"x", ".bak"), (b"y", ".2.bak")):
+        old = edited.read_bytes()
+        mine = old.replace(b"Part", b"Par" + letter) if b"Part" in old else old + letter
+        edited.write_bytes(mine)
+        (warning,) = diagnostics(convert(source, output), "edited-output")
+        assert warning["severity"] == "warning"
+        assert edited.with_name(edited.name + copy).read_bytes() == mine
+    assert len(list(output.parent.rglob("*.bak"))) == 2
+
+
+def test_an_output_of_the_first_release_and_an_input_converted_in_place_get_a_copy(tmp_path):
+    source, unmarked = model(tmp_path), tmp_path / "old.gltf"
+    convert(source, unmarked)
+    unmarked.write_text(unmarked.read_text("utf-8").rstrip() + "\n", "utf-8")
+    for output in (unmarked, source):
+        before = output.read_bytes()
+        file = convert(source, output, "--strict")
+        assert {note["severity"] for note in diagnostics(file, "edited-output")} == {"note"}
+        assert output.with_suffix(".gltf.bak").read_bytes() == before
