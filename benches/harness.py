@@ -21,6 +21,7 @@ CLI = Path(os.environ.get("KEYFERRY_CLI", BUILD / "keyferry"))
 TOOLS = Path(os.environ.get("KEYFERRY_TOOLS", Path.home() / ".cache/keyferry"))
 SHARED = Path(os.environ.get("KEYFERRY_CORPUS", ROOT.parent / "shared"))
 GLTF_TRANSFORM = TOOLS / "node/node_modules/.bin/gltf-transform"
+NPM_GLTFPACK = TOOLS / "node/node_modules/.bin/gltfpack"
 
 Command = Sequence[object]
 
@@ -30,24 +31,26 @@ class Cost:
     """What one run of a command took."""
 
     seconds: float
+    cpu_seconds: float
     megabytes: float
     stdout: str
 
     def __str__(self) -> str:
-        return f"{self.seconds:.3f} s, {self.megabytes:.0f} MB"
+        return f"{self.seconds:.3f} s, {self.cpu_seconds:.2f} s of CPU, {self.megabytes:.0f} MB"
 
 
 def cost(command: Command) -> Cost:
     """Runs a command once. Memory is its peak resident size, mapped files included."""
     # A child of this process would start out as large as Python is, so GNU time starts it.
-    with tempfile.NamedTemporaryFile("r") as memory:
+    with tempfile.NamedTemporaryFile("r") as usage:
         start = time.perf_counter()
-        words = ["/usr/bin/time", "-f", "%M", "-o", memory.name, *map(str, command)]
+        words = ["/usr/bin/time", "-f", "%U %S %M", "-o", usage.name, *map(str, command)]
         done = subprocess.run(words, capture_output=True, text=True)
         seconds = time.perf_counter() - start
         if done.returncode:
             raise RuntimeError(f"{' '.join(words[5:])} failed:\n{done.stderr}")
-        return Cost(seconds, int(memory.read()) * 1024 / 1e6, done.stdout)
+        user, system, kibibytes = map(float, usage.read().split())
+        return Cost(seconds, user + system, kibibytes * 1024 / 1e6, done.stdout)
 
 
 def race(
