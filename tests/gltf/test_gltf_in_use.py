@@ -237,3 +237,16 @@ def test_a_sampler_that_only_an_extension_names_keeps_its_number(tmp_path, pack)
     assert document.array(sampler["output"]).ravel().tolist() == [7, 8]
     assert strayed(source, output, [0]) <= 0.001
     assert_valid(output)
+
+
+def test_clips_shipped_without_meshes_keep_still_channels_and_lose_those_of_materials(tmp_path):
+    glb = figure()
+    glb.material()
+    glb.clip(
+        "Dull", pointer(glb, "/materials/0/pbrMetallicRoughness/metallicFactor", [0, 1], [1, 0])
+    )
+    glb.json["animations"].insert(1, glb.json["animations"].pop())
+    _, output, file = reduce(glb, tmp_path, meshes=False, pack="meshopt")
+    assert still_channels(output) == [1, 1]
+    assert 0 < file["clips"][-1]["max_error"] <= 0.001
+    assert_valid(output)

@@ -106,11 +106,10 @@ impl SmallestThree {
                 .map(|&rotation| Self::find(rotation, bits, side))
                 .collect::<Option<_>>()
         };
-        // Keys that another tool has filtered may lie on a tie. They then decode as they did
-        // before.
-        let mut tries =
-            [Side::Safe, Side::Either].into_iter().flat_map(|side| ROTATION_BITS.zip([side; 16]));
-        tries.find_map(|(bits, side)| all_with(bits, side))
+        let fewest = |side: Side| ROTATION_BITS.into_iter().find_map(|bits| all_with(bits, side));
+        // Keys that another tool has filtered may lie on a tie, and then decode as they did before.
+        // A few keys may only look like that by chance.
+        fewest(Side::Safe).or_else(|| (rotations.len() > 3).then(|| fewest(Side::Either))?)
     }
 
     fn find(rotation: Vec4, bits: u32, side: Side) -> Option<Self> {

@@ -58,7 +58,7 @@ impl Writer<'_> {
             finished = whole;
         }
 
-        let written = read::clips_of(&finished.json, &finished.binary, log)?;
+        let written = written_clips(&finished, &reduced.clips, log)?;
         let report = |index: usize, allowance: &Allowance| {
             let (clip, written) = (&set.clips()[index], &written[index]);
             // The reducer has played its result already, and the same keys play the same.
@@ -170,6 +170,19 @@ impl Writer<'_> {
             larger.to_string().replace(' ', ""),
         )
     }
+}
+
+/// What the output holds of each of `clips`. One that moves no node may have gone with the meshes.
+fn written_clips(
+    finished: &Finished,
+    clips: &[Clip],
+    log: &mut Diagnostics,
+) -> Result<Vec<Clip>, Refused> {
+    let moves_nodes = |clip: &Clip| !clip.tracks.is_empty();
+    let written = read::clips_of(&finished.json, &finished.binary, log)?;
+    let mut written = written.into_iter().filter(moves_nodes);
+    let find = |clip: &Clip| if moves_nodes(clip) { written.next() } else { Some(clip.clone()) };
+    Ok(clips.iter().map(find).map(Option::unwrap_or_default).collect())
 }
 
 /// The metres that reducing `clip` may move the vertices of each node.
