@@ -52,7 +52,9 @@ pub fn round_trip_with(format: &str, switches: &[&str], data: &[u8]) {
         (Input::Memory { path: &path, files: &files }, settings(Some(format), format));
     let mut plain = own.clone();
     plain.to = None;
-    plain.options.0.extend(switches.iter().map(|&name| (name.to_owned(), true.into())));
+    for &name in switches {
+        plain.options.0.insert(name.to_owned(), true.into());
+    }
     _ = Job::new(&REGISTRY, &plain).check(&[input]);
     let Ok((Some(scene), _)) = Job::new(&REGISTRY, &plain).load(input) else { return };
     let scene = [Input::Scene { name: "model", scene: &scene }];

@@ -183,6 +183,13 @@ def test_a_new_page_comes_after_the_last_that_anything_uses(track, path, content
     assert (track / path).read_bytes() == content
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_particles_page_is_found_however_its_file_was_saved(track, encoding):
+    (track / "PROPERTIES.TXT").write_bytes("texturepage\t3.0\r; TexturePage 6 é".encode(encoding))
+    export(sign(plain(RED)), track)
+    assert set(polygons(track)["page"]) == {4}
+
+
 def test_no_page_is_missing_before_ours(track):
     give_pages(track, "abcdefghij")
     (track / "tree.prm").write_bytes(mesh_bytes(10))
@@ -209,6 +216,13 @@ def test_exports_share_a_page_and_give_their_room_back(track):
     assert (track / "demoa.bmp").read_bytes() == alone
     export(sign(), track, "red")
     assert not pages(track) and not list(track.rglob("*.bmp.bak"))
+
+
+def test_many_exports_take_ever_larger_pages(track):
+    for index in range(5):
+        export(sign(plain((index + 1, 0, 0), 512)), track, f"sign{index}")
+    sides = [Image.open(track / f"demo{page}.bmp").width for page in pages(track)]
+    assert sides == [1024, 1024, 2048]
 
 
 def test_a_picture_stays_while_any_mesh_shows_it(track):

@@ -5,11 +5,8 @@ use std::borrow::Cow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::codes::BAD_SETTING;
-use crate::scene::extras::Entry;
+use super::extras::EXTRAS;
 use crate::scene::{Node, Scene};
-
-pub(super) const EXTRAS: Entry = Entry { key: super::extras::KEY, code: BAD_SETTING };
 
 /// Options for writing meshes and their pictures.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -11,7 +11,8 @@ use crate::formats::rvgl::binary::mesh::{
     ADDITIVE, ANIMATED_TEXTURE, DOUBLE_SIDED, Polygon, QUAD, TRANSLUCENT,
 };
 use crate::formats::rvgl::binary::world::World;
-use crate::formats::rvgl::look::{EXTRAS, MaterialExtras};
+use crate::formats::rvgl::extras::EXTRAS;
+use crate::formats::rvgl::look::MaterialExtras;
 use crate::formats::rvgl::track::pages::{self, Sampling};
 use crate::formats::rvgl::track::{self, world};
 use crate::scene::{Alpha, Image, ImageId, Material, MaterialId, Scene};

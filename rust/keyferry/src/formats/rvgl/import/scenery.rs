@@ -10,7 +10,7 @@ use crate::formats::rvgl::binary;
 use crate::formats::rvgl::binary::mesh::Mesh;
 use crate::formats::rvgl::binary::world::{Instance, World};
 use crate::formats::rvgl::codes::MISSING_MODEL;
-use crate::formats::rvgl::look::EXTRAS;
+use crate::formats::rvgl::extras::EXTRAS;
 use crate::formats::rvgl::track;
 use crate::formats::rvgl::track::listing::Listing;
 use crate::limits;

@@ -14,7 +14,8 @@ use crate::formats::rvgl::codes::TRACK_CONFLICT;
 use crate::formats::rvgl::export::flipbook;
 use crate::formats::rvgl::export::request::Request;
 use crate::formats::rvgl::export::tiling::Axis;
-use crate::formats::rvgl::look::{EXTRAS, MaterialExtras};
+use crate::formats::rvgl::extras::EXTRAS;
+use crate::formats::rvgl::look::MaterialExtras;
 use crate::formats::rvgl::track::pages::{LARGEST_SIDE, MOST_PAGES};
 use crate::formats::rvgl::track::{self, Pages, SlotChoice};
 use crate::scene::{

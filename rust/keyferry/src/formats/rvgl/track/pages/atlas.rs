@@ -107,6 +107,11 @@ impl Atlas {
         file.into()
     }
 
+    /// Whether it holds pictures with padding, as opposed to one that fills it.
+    pub(super) fn is_shared(&self) -> bool {
+        self.cells.iter().any(|cell| cell.size.x < self.side)
+    }
+
     /// The cells that these UVs lie on. `None` if one lies on no cell.
     pub(super) fn cells_under(&self, uvs: &[Vec2]) -> Option<Vec<Cell>> {
         let holds = |cell: &Cell, uv: Vec2| {

@@ -193,7 +193,8 @@ impl Pages {
                 continue;
             }
             let Some(number) = self.free_number(&usage) else {
-                let message = format!("the track has no room for more than {MOST_PAGES} textures");
+                let message =
+                    format!("the track has no free texture page left of its {MOST_PAGES}");
                 let help = "use smaller pictures, which share a page, or those that the track has";
                 let full = Budget { used: usize::from(MOST_PAGES) + 1, ..self.budget() };
                 return Err(log.refuse(TRACK_FULL.with(message).help(help).budgets(vec![full])));
@@ -316,7 +317,7 @@ impl Pages {
             *side > first.size().max_element()
                 && homeless.all(|(hash, it)| trial.insert(*hash, it.size()).is_some())
         };
-        let shared = self.atlases().filter(|(_, atlas)| atlas.cells.len() > 1).count();
+        let shared = self.atlases().filter(|(_, atlas)| atlas.is_shared()).count();
         let sides = (0..).map(|doublings| FIRST_SIDE << doublings);
         let mut sides = sides.take_while(|&side| side < LARGEST_SIDE).skip(shared);
         let mut atlas = match first.fills_page {

@@ -46,10 +46,11 @@ impl Sampling {
 /// The small whole numbers that follow each use of a keyword in one of the game's text files.
 pub(super) fn numbers_after(keyword: &str, file: &[u8]) -> Vec<Vec<u8>> {
     let text = Text::decode("", file);
+    let whole_part = |word: &str| word.split(['.', ',', '}']).next()?.parse().ok();
     let numbers = |line: &str| {
         let mut words = line.split(';').next()?.split_whitespace();
         words.find(|word| word.eq_ignore_ascii_case(keyword))?;
-        Some(words.map_while(|word| word.parse().ok()).collect())
+        Some(words.map_while(whole_part).collect())
     };
     text.lines().filter_map(|line| numbers(&text.string[line])).collect()
 }
