@@ -2,6 +2,8 @@
 
 use glam::{DMat3, DVec2, DVec3};
 
+use crate::scene::body::Bounds;
+
 /// The longest side of a picture, in pixels.
 pub(crate) const LONGEST_SIDE: u32 = 4096;
 
@@ -50,11 +52,9 @@ pub(super) struct Extent {
 impl Extent {
     pub(super) fn add(&mut self, point: DVec3) {
         let seen = self.view_from_world * point;
-        if seen.is_finite() {
-            let widening = (self.slope * self.framing.fill * seen.z).extend(0.0);
-            self.high = self.high.max(widening + seen);
-            self.low = self.low.max(widening - seen);
-        }
+        let widening = (self.slope * self.framing.fill * seen.z).extend(0.0);
+        self.high = self.high.max(widening + seen);
+        self.low = self.low.max(widening - seen);
     }
 
     pub(super) fn camera(self) -> Camera {
@@ -72,6 +72,7 @@ impl Extent {
                 view_from_world: self.view_from_world,
                 eye: centre.extend(z),
                 pixels_per_unit: f64::from(height) / (2.0 * self.slope.y),
+                shift: DVec2::ZERO,
                 near: Some(0.02 * (z - high.z)),
             };
         }
@@ -83,6 +84,7 @@ impl Extent {
             view_from_world: self.view_from_world,
             eye: centre.extend(high.z + depth),
             pixels_per_unit: fill * (DVec2::from(size.map(f64::from)) / (2.0 * half)).min_element(),
+            shift: DVec2::ZERO,
             near: None,
         }
     }
@@ -99,6 +101,8 @@ pub(crate) struct Camera {
     eye: DVec3,
     /// In perspective, at a distance of 1.
     pixels_per_unit: f64,
+    /// Of the whole picture, in pixels.
+    shift: DVec2,
     /// In perspective, the distance within which nothing is drawn.
     pub(super) near: Option<f64>,
 }
@@ -112,7 +116,16 @@ impl Camera {
     /// A seen point's place in pixels from the top left, and how much distance shrinks it.
     pub(super) fn project(&self, seen: DVec3) -> (DVec2, f64) {
         let shrink = if self.near.is_some() { -1.0 / seen.z } else { 1.0 };
-        let middle = DVec2::from(self.size.map(f64::from)) / 2.0;
-        (middle + DVec2::new(seen.x, -seen.y) * (self.pixels_per_unit * shrink), shrink)
+        let offset = DVec2::new(seen.x, -seen.y) * (self.pixels_per_unit * shrink);
+        (self.middle() + self.shift + offset, shrink)
+    }
+
+    /// With a box of pixels moved to the middle of the picture.
+    pub(super) fn centred_on(self, outline: Bounds) -> Self {
+        Self { shift: self.shift + self.middle() - outline.centre().truncate(), ..self }
+    }
+
+    fn middle(&self) -> DVec2 {
+        DVec2::from(self.size.map(f64::from)) / 2.0
     }
 }

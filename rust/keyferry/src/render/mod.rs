@@ -18,6 +18,7 @@ use self::surface::{Surface, Textures};
 use self::triangles::Part;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::limits::Limit;
+use crate::scene::body::Bounds;
 use crate::scene::{Clip, Extras, Interpolation, MaterialId, NodeId, Player, Pose, Scene, Track};
 
 const DRAWN: Limit = Limit { what: "vertices and triangles for a picture", most: 12_000_000 };
@@ -25,12 +26,17 @@ const DRAWN: Limit = Limit { what: "vertices and triangles for a picture", most:
 /// draws.
 const UNSEEN: [&str; 3] = ["collision_only", "trigger_box", "shape"];
 
+/// A power of two, so that multiplying distances by it keeps their order exactly.
+const FAR_BEHIND: f32 = (1_u64 << 40) as f32;
+
 /// A scene that is ready to be drawn many times.
 pub(crate) struct Renderer<'a> {
     scene: &'a Scene,
     clips: Vec<&'a Clip>,
     parts: Vec<Part<'a>>,
     textures: Textures,
+    /// `false` keeps the scenery behind all else, however near it is. Default: `true`.
+    pub(crate) scenery_hides: bool,
 }
 
 impl<'a> Renderer<'a> {
@@ -50,29 +56,42 @@ impl<'a> Renderer<'a> {
             let is_scenery = scene.lineage(id).any(|id| is_marked(&scene[id].extras, "world"));
             Part::new(scene, id, is_scenery)
         };
+        let mut parts: Vec<Part<'a>> = meshes().map(part).collect();
+        // A world on its own is what the picture is of.
+        if parts.iter().all(|part| part.is_scenery) {
+            parts.iter_mut().for_each(|part| part.is_scenery = false);
+        }
         let textures = Textures::load(scene, primitives().filter_map(|it| it.material), log);
-        Ok(Self { scene, clips, parts: meshes().map(part).collect(), textures })
+        Ok(Self { scene, clips, parts, textures, scenery_hides: true })
     }
 
     /// Whether a track's world stands behind what the picture is of.
     pub(crate) fn has_backdrop(&self) -> bool {
-        let any = |is_scenery| self.parts.iter().any(|part| part.is_scenery == is_scenery);
-        any(true) && any(false)
+        self.parts.iter().any(|part| part.is_scenery)
     }
 
-    /// A camera that has all that is visible at `times` in its picture, a backdrop aside.
+    /// A camera that has all that is visible at `times` in its picture, scenery aside.
     pub(crate) fn frame(&self, framing: &Framing, times: &[f64]) -> Camera {
-        let has_backdrop = self.has_backdrop();
         let mut extent = framing.empty_extent();
+        self.visit_subject(times, |point| extent.add(point));
+        let camera = extent.camera();
+        // Perspective leaves the subject off centre along the side that it does not fill.
+        let mut outline = Bounds::EMPTY;
+        self.visit_subject(times, |point| {
+            outline = outline.with([camera.project(camera.see(point)).0.extend(0.0)]);
+        });
+        camera.centred_on(outline)
+    }
+
+    fn visit_subject(&self, times: &[f64], mut visit: impl FnMut(DVec3)) {
         let mut points = Vec::new();
         for &time in times {
             let pose = self.pose(&self.moment(time));
-            for part in self.parts.iter().filter(|part| !(has_backdrop && part.is_scenery)) {
+            for part in self.parts.iter().filter(|part| !part.is_scenery) {
                 part.place(&pose, &mut points);
-                points.iter().for_each(|&point| extent.add(point));
+                points.iter().copied().filter(|point| point.is_finite()).for_each(&mut visit);
             }
         }
-        extent.camera()
     }
 
     /// The picture at `time`, from `samples` by `samples` points in each pixel. Without a
@@ -109,6 +128,10 @@ impl<'a> Renderer<'a> {
         let mut triangles = Vec::new();
         for part in &self.parts {
             part.project(&pose, camera, samples, &surfaces, &mut triangles);
+        }
+        if !self.scenery_hides {
+            let scenery = triangles.iter_mut().filter(|triangle| triangle.is_scenery);
+            scenery.flat_map(|it| &mut it.corners).for_each(|corner| corner.distance *= FAR_BEHIND);
         }
         finish(&Canvas::new(camera.size, samples, triangles))
     }

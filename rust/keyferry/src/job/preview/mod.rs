@@ -23,6 +23,11 @@ codes! {
     /// The preview shows only its background. At that time everything is hidden, transparent, or
     /// faces away from the camera. Try another time or view, or a GIF.
     EMPTY_PICTURE = Warning "empty-picture";
+
+    /// In a preview with the track's world, floors or walls cover most of the animated objects.
+    /// The picture shows them in front all the same. In the game they may be out of sight: check
+    /// their height against the floor, which in many tracks is not at 0.
+    HIDDEN_BY_WORLD = Warning "hidden-by-world";
 }
 
 const REPORT_PICTURE: [u32; 2] = [360, 270];

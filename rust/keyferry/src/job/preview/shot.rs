@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use image::RgbaImage;
 
-use super::PreviewSettings;
+use super::{HIDDEN_BY_WORLD, PreviewSettings};
 use super::encoding::Kind;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::render::{Camera, Framing, Renderer, toward_camera};
@@ -26,6 +26,8 @@ const VIEWS: [[f64; 2]; 8] = [
 ];
 /// A view will do if it shows this share of what the best one shows.
 const GOOD_ENOUGH: f64 = 0.6;
+/// Objects of which less than this share is seen from any side are drawn in front of the world.
+const MOSTLY_HIDDEN: f64 = 0.25;
 const TRIAL_SIDE: u32 = 64;
 /// In seconds, unless more is asked for.
 const USUAL_FILM: f64 = 12.0;
@@ -55,7 +57,7 @@ impl<'a> Shot<'a> {
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
         let clips = playing_together(scene);
-        let renderer = Renderer::new(scene, clips.clone(), log)?;
+        let mut renderer = Renderer::new(scene, clips.clone(), log)?;
         let longest = clips.iter().map(|clip| clip.duration).fold(0.0, f64::max);
         let (usual_size, samples, seconds) = match kind {
             Kind::Png => ([800, 600], 3, 0.0),
@@ -70,7 +72,18 @@ impl<'a> Shot<'a> {
 
         let size = settings.size.unwrap_or(usual_size);
         let views = settings.view.as_ref().map_or(&VIEWS[..], std::slice::from_ref);
-        let (view, coverage) = best_view(&renderer, views, &times);
+        let (mut view, mut coverage) = best_view(&renderer, views, &times);
+        if renderer.has_backdrop() {
+            renderer.scenery_hides = false;
+            let unhidden = best_view(&renderer, views, &times);
+            renderer.scenery_hides = coverage as f64 >= MOSTLY_HIDDEN * unhidden.1 as f64;
+            if !renderer.scenery_hides {
+                (view, coverage) = unhidden;
+                let message = "the track's world hides most of the objects, so they are drawn in \
+                               front of it";
+                log.push(HIDDEN_BY_WORLD.with(message).help("they may be under its floor"));
+            }
+        }
         let camera = renderer.frame(&framing(&renderer, view, size), &times);
         // A speck may fall between the samples of a trial.
         let is_empty = coverage == 0 && renderer.coverage(&camera, times[0]) == 0;
