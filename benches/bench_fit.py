@@ -36,14 +36,27 @@ def build(path: Path, seconds: float, pace: float) -> Path:
     return model.save(path)
 
 
+def build_flags(path: Path, count: int) -> Path:
+    """Copies of one flag, which sways every 4 s for a minute."""
+    model, tracks = Glb(), []
+    times = np.arange(60 * RATE + 1) / RATE
+    cloth = model.box()
+    for index in range(count):
+        pole = model.node(f"Pole {index}", translation=[5 * index, 0, 0])
+        flag = model.node(f"Flag {index}", pole, mesh=cloth)
+        sway = turn((0, 1, 0), 25 * np.sin(np.pi * times / 2))
+        tracks.append(model.track(flag, "rotation", times, sway))
+    model.clip("Wind", *tracks)
+    return model.save(path)
+
+
 def run(folder: Path) -> None:
     track = folder / "track"
 
     def export(source: Path, *options: str) -> list[object]:
         return [CLI, "convert", source, "--to", "rvgl", "-o", track, "--json", *options]
 
-    # The game allows 256 keyframes however long the clip, so the ten-minute rig moves ten times as
-    # slowly.
+    # The ten-minute rig moves ten times as slowly, so that it too fits into one slot.
     short, minute, long = (
         build(folder / f"{s}.glb", s, pace) for s, pace in [(6, 1), (60, 1), (600, 0.1)]
     )
@@ -52,6 +65,7 @@ def run(folder: Path) -> None:
         "keyferry, 60 s": export(minute),
         "keyferry, 600 s": export(long),
         "keyferry, 60 s, easing=true": export(minute, "--set", "easing=true"),
+        "keyferry, 60 s of 15 repeating copies": export(build_flags(folder / "flags.glb", 15)),
     }
     *costs, peer = race(
         *commands.values(),

@@ -21,8 +21,12 @@ pub(super) fn find(
 ) -> Option<DVec3> {
     let local = |sample: usize| parent[sample].inverse() * world[sample];
     let stays = |point: DVec3| {
-        let place = |sample: usize| local(sample).translation + local(sample).rotation * point;
-        (1..count).all(|sample| place(sample).distance(place(0)) <= slack)
+        let in_world = |sample: usize| world[sample].translation + world[sample].rotation * point;
+        let in_parent = |sample: usize| {
+            parent[sample].rotation.conjugate() * (in_world(sample) - parent[sample].translation)
+        };
+        let first = in_parent(0);
+        (1..count).all(|sample| in_parent(sample).distance_squared(first) <= slack * slack)
     };
     if world.is_constant() || stays(DVec3::ZERO) {
         return None;

@@ -43,7 +43,7 @@ pub(super) fn give(
     }
     if attempts.len() > 1 {
         advice.push(TRACK_NOTE.with(format!(
-            "{:?} is {} objects that move independently, which takes fewer keyframes",
+            "{:?} is {} objects that move independently, each with its own keyframes",
             whole.clip.name,
             attempts.len()
         )));

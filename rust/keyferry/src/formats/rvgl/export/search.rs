@@ -6,6 +6,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use std::ops::RangeInclusive;
+
 use rayon::prelude::*;
 
 use super::fit::{self, Goal, SampledBones, Span};
@@ -35,6 +37,8 @@ use crate::schedule::{Schedule, inner_times};
 const FIRST_AIM: f64 = 0.9;
 /// How often a search that missed is done again.
 const RETRIES: usize = 4;
+/// How many times its aim a slot may stray so that branches can share it.
+const WIDENING_TO_SHARE: f64 = 2.0;
 /// How dense the samples may get. A search with easing looks much farther ahead from each, and so
 /// gets a twentieth.
 const MOST_SAMPLES: usize = 200_000;
@@ -72,6 +76,7 @@ pub(super) struct Attempt {
 /// What to do about a slot that needs more than the game's keyframes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Overflow {
+    /// Widen an aim a little, and then give up.
     GiveUp,
     /// Widen an aim, and then hand over to further slots.
     CarryOn,
@@ -240,6 +245,10 @@ impl Search<'_> {
             true => limit,
             false => limit.max(self.widest_aim - request.clip.bake_error),
         };
+        let widest = match overflow {
+            Overflow::GiveUp => widest.min(WIDENING_TO_SHARE * limit),
+            Overflow::CarryOn => widest,
+        };
         let easings = request.easings();
         let goal = |limit: f64, most: usize| {
             let left = self.usable() * limit - bending - portion.period.gap;
@@ -247,11 +256,7 @@ impl Search<'_> {
         };
         let fit_slot = |members: &Vec<(usize, bool)>| {
             let slot = SlotWriter::new(&request, &skeleton, members);
-            let (spans, limit) = match fit::fit(&slot.motion, goal(limit, MOST_KEYFRAMES)) {
-                Some(spans) => (spans, limit),
-                None if overflow == Overflow::GiveUp => return None,
-                None => widened(&slot.motion, limit, widest, &goal)?,
-            };
+            let (spans, limit) = spans_within(&slot.motion, limit..=widest, overflow, &goal)?;
             Some((slot.write(&spans, &sounds), limit))
         };
         let fits: Option<Vec<_>> = skeleton.slots(&request).par_iter().map(fit_slot).collect();
@@ -391,20 +396,30 @@ fn skeleton_with_rests(
     Ok((Skeleton::new(request, &sampled, free_models, log)?, rests))
 }
 
-/// For a slot that cannot keep `limit` in the game's keyframes: spans within the least limit up to
-/// `widest` that it can keep, or else as many as `widest` takes. Comes with that limit.
-fn widened<'a>(
+/// Spans within the least of `limits` that the game's keyframes can keep, or else as many as the
+/// widest takes. Comes with that limit.
+fn spans_within<'a>(
     bones: &SampledBones,
-    limit: f64,
-    widest: f64,
+    limits: RangeInclusive<f64>,
+    overflow: Overflow,
     goal: &impl Fn(f64, usize) -> Goal<'a>,
 ) -> Option<(Vec<Span>, f64)> {
-    let loosest = fit::fit(bones, goal(widest, MOST_SLOTS * LONGEST_RUN))?;
-    // A curve takes twice the keyframes at a quarter of the tolerance.
-    let enough = widest * (loosest.len() as f64 / (0.95 * MOST_KEYFRAMES as f64)).powi(2);
-    let closer =
-        (limit..widest).contains(&enough).then(|| fit::fit(bones, goal(enough, MOST_KEYFRAMES)));
-    Some(closer.flatten().map_or((loosest, widest), |spans| (spans, enough)))
+    let (least, widest) = limits.into_inner();
+    let fit = |limit: f64, most: usize| Some((fit::fit(bones, goal(limit, most))?, limit));
+    if widest > least {
+        // A curve takes half the keyframes at four times the tolerance.
+        let count = fit::rough_count(bones, goal(least, 4 * MOST_KEYFRAMES)) as f64;
+        let enough = least * (count / MOST_KEYFRAMES as f64).powi(2);
+        let first = if enough <= least { least } else { 1.1 * enough };
+        let mut limits = [first, 1.3 * first].into_iter().filter(|&limit| limit < widest);
+        if let Some(found) = limits.find_map(|limit| fit(limit, MOST_KEYFRAMES)) {
+            return Some(found);
+        }
+    }
+    fit(
+        widest,
+        if overflow == Overflow::GiveUp { MOST_KEYFRAMES } else { MOST_SLOTS * LONGEST_RUN },
+    )
 }
 
 fn too_long(request: &Request<'_>, log: &mut Diagnostics) -> Refused {

@@ -6,7 +6,7 @@ use super::copies::{self, TreeCopy};
 use super::request::Request;
 use crate::formats::rvgl::animation::MOST_BONES;
 use crate::rig::Isometry;
-use crate::scene::{Clip, MaterialId, NodeId, Scene};
+use crate::scene::{Clip, Interpolation, MaterialId, NodeId, Scene, Track};
 
 /// Nodes of one request that are fitted once and placed together.
 pub(super) struct Group {
@@ -191,12 +191,20 @@ pub(super) fn clip_of(scene: &Scene, clip: &Clip, nodes: &[NodeId]) -> Clip {
     Clip {
         name: clip.name.clone(),
         duration: clip.duration,
-        tracks: tracks.cloned().collect(),
+        tracks: tracks.map(shortened).collect(),
         material_tracks: material_tracks.cloned().collect(),
         extras: clip.extras.clone(),
         bake_error: clip.bake_error,
         ..Clip::default()
     }
+}
+
+/// Exporters bake still channels too. One key says the same, and is quicker to ask about.
+fn shortened(track: &Track) -> Track {
+    if !track.is_constant() {
+        return track.clone();
+    }
+    Track::new(track.node, track.property, Interpolation::Step, vec![0.0], track.key(0).to_vec())
 }
 
 fn shows(scene: &Scene, node: NodeId, material: MaterialId) -> bool {

@@ -55,6 +55,35 @@ pub(crate) fn fit(motion: &SampledBones, goal: Goal<'_>) -> Option<Vec<Span>> {
     Some(spans)
 }
 
+/// About how many linear keyframes [`fit`] will need, up to `goal.most`, for a tenth of its time. 0
+/// with easings, which a greedy search cannot judge.
+pub(crate) fn rough_count(motion: &SampledBones, goal: Goal<'_>) -> usize {
+    if !goal.easings.is_empty() {
+        return 0;
+    }
+    let mut trial = Trial::new(motion, goal);
+    let mut count = 0;
+    let mut length = 1;
+    for stretch in motion.knots.windows(2) {
+        let (mut from, end) = (stretch[0], stretch[1]);
+        while from < end && count < goal.most {
+            let (mut fits, mut too_far) = (from + 1, trial.horizon(from, length, end) + 1);
+            while too_far - fits > 1 {
+                let middle = fits.midpoint(too_far);
+                if trial.promising(from, middle).is_some() {
+                    fits = middle
+                } else {
+                    too_far = middle
+                }
+            }
+            length = fits - from;
+            from = fits;
+            count += 1;
+        }
+    }
+    count
+}
+
 /// The last keyframe of a path.
 #[derive(Clone, Copy)]
 struct Candidate {
