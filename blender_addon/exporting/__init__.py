@@ -123,7 +123,7 @@ class Export:
         self, scene: keyferry.Scene, action: str, destination: str, options: dict[str, Any]
     ) -> Steps[keyferry.Report]:
         has_failed = any(problem.severity == "error" for problem in self.problems)
-        settings = {
+        settings: dict[str, Any] = {
             "to": self.request.target.name,
             "name": self.name,
             "tolerance": self.request.tolerance,

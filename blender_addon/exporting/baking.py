@@ -44,7 +44,9 @@ def bake(obj: Any, mesh: Any, material: Any, faces: Any) -> Baked:
     key = _fingerprint(obj, mesh, material, faces)
     if key is None:
         return _bake(obj, mesh, material, faces)
-    _remembered[key] = _remembered.pop(key, None) or _bake(obj, mesh, material, faces)
+    # Entered anew, so that the first entry is always the one longest unused.
+    earlier = _remembered.pop(key, None)
+    _remembered[key] = earlier or _bake(obj, mesh, material, faces)
     if len(_remembered) > _MOST_REMEMBERED:
         del _remembered[next(iter(_remembered))]
     return _remembered[key]

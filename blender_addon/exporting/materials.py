@@ -177,9 +177,9 @@ class Materials:
     def _metal_and_roughness(self, material: Any, look: Look, obj: Any) -> dict[str, Any]:
         """They share one picture, in which roughness is green and metal is blue."""
         found = {
-            place: (name.lower(), *channel)
+            place: (name.lower(), *read)
             for place, name in ((1, "Roughness"), (2, "Metallic"))
-            if (channel := _channel_at(look.input(name)))
+            if (read := _channel_at(look.input(name)))
         }
         if not found:
             return {}

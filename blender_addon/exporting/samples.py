@@ -64,7 +64,8 @@ class SharedSamples:
     def fill(self, samples: Samples, parts: list[Part], frames: list[float]) -> list[int]:
         """Copies what it has of these frames, and returns the rows that are still to be taken."""
         rows = np.array([self._rows.get(frame, -1) for frame in frames])
-        known = np.ix_(rows[rows >= 0], [self._columns[part] for part in parts])
+        columns = np.array([self._columns[part] for part in parts], int)
+        known = np.ix_(rows[rows >= 0], columns)
         samples.world[rows >= 0] = self._samples.world[known]
         samples.visible[rows >= 0] = self._samples.visible[known]
         return list(np.flatnonzero(rows < 0).tolist())

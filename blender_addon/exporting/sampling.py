@@ -114,7 +114,7 @@ class Sampling:
             )
             if clip.root and not deforms and not materials.of_parts(clip.parts):
                 groups[clip.start, clip.end].append(number)
-        shared = {}
+        shared: dict[int, SharedSamples] = {}
         for numbers in (numbers for numbers in groups.values() if len(numbers) > 1):
             parts = [part for own in numbers for part in self._sampled_parts(self._clips[own])]
             shared |= dict.fromkeys(numbers, SharedSamples(parts))
@@ -203,7 +203,7 @@ class _Moments:
         frames = clip.start + np.asarray(times) * self.timebase.fps
         is_whole = np.abs(frames - frames.round()) <= 1.2e-7 * (frames - clip.start)
         snapped = np.minimum(np.where(is_whole, frames.round(), frames), clip.end).tolist()
-        found = list(map(self._exact.get, times, snapped))
+        found = [self._exact.get(time, frame) for time, frame in zip(times, snapped, strict=True)]
         if clip.wraps_at is None:
             return found
         return [frame - (clip.end - clip.start) * (frame > clip.wraps_at) for frame in found]

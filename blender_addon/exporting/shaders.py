@@ -248,7 +248,7 @@ def _read_opacity(socket: Any) -> tuple[Layer, float | None]:
     """Also the cutoff, where a test makes it all or nothing."""
     node = fed.node if (fed := source(socket)) else None
     operation = node.operation if node and node.type == "MATH" else None
-    if operation == "SUBTRACT" and number(node.inputs[0], 0) == 1:
+    if node and operation == "SUBTRACT" and number(node.inputs[0], 0) == 1:
         # Blender's glTF importer spells the test as 1 - (alpha < cutoff).
         inner = fed.node if (fed := source(node.inputs[1])) else None
         if getattr(inner, "operation", None) == "LESS_THAN":

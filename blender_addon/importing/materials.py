@@ -138,7 +138,7 @@ class _Graph:
         self._feed(target, product)
         self._allow_keys(channel, (Keyable(last, index, index) for index in range(3)))
 
-    def _times(self, value: Any, number: float, column: int, row: int) -> Any:
+    def _times(self, value: Any, number: Any, column: int, row: int) -> Any:
         node = self._node("Math", column, row, operation="MULTIPLY")
         self._feed(node.inputs[0], value)
         self._feed(node.inputs[1], number)
@@ -163,7 +163,7 @@ class _Graph:
     def _add_opacity(self, factors: list[Any]) -> None:
         source, target = self._source, self._shader.inputs["Alpha"]
         if len(factors) == 2:
-            factors = [self._times(*factors, 2, 1).outputs[0]]
+            factors = [self._times(factors[0], factors[1], 2, 1).outputs[0]]
         opacity, holder = (factors or [source.color[3]])[0], None
         if factors and (source.color[3] < 1 or "color" in self._keyed):
             node = self._times(opacity, source.color[3], 2, 2)

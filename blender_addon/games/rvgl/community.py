@@ -38,7 +38,7 @@ def styling(mesh: Any) -> Styling | None:
     kinds, of_faces = np.unique(np.c_[flags, pages], axis=0, return_inverse=True)
     colors = _colors(mesh)
     is_painted = colors is not None and bool((colors[:, :3] < 1).any())
-    styles = [_style(*kind, is_painted) for kind in kinds.tolist()]
+    styles = [_style(own_flags, page, is_painted) for own_flags, page in kinds.tolist()]
     return Styling(styles, of_faces.ravel(), colors)
 
 
