@@ -33,12 +33,13 @@ use self::shapes::Shape;
 pub use self::space::{Space, Up};
 use crate::diagnostic::{Diagnostics, Refused, codes};
 use crate::length::Length;
+use crate::limits;
 use crate::scene::validate::{INVALID_SCENE, check_track, in_range};
 use crate::scene::{
     Clip, Image, ImageId, Interpolation, Material, MaterialId, MaterialTrack, MeshId, Node, NodeId,
     Scene, Skin, SkinId, Timeline, Track, Transform,
 };
-use crate::{limits, texture};
+use crate::texture;
 
 codes! {
     /// An object's motion could not be pinned down by sampling it: it shakes faster than it can be

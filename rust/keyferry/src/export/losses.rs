@@ -278,26 +278,3 @@ fn leaves_texture(primitives: &[&Primitive], axis: usize) -> bool {
     let mut uvs = primitives.iter().flat_map(|primitive| primitive.uvs.iter());
     uvs.any(|uv| !(-UV_SLACK..=1.0 + UV_SLACK).contains(&uv[axis]))
 }
-
-/// The losses that formats shared before each listed its features.
-pub(crate) fn report_not_carried(
-    scene: &Scene,
-    format: &str,
-    handles: &[Feature],
-    log: &mut Diagnostics,
-) {
-    use Feature::*;
-    let basic = [
-        Visibility,
-        VertexColors,
-        ManyInfluences,
-        Unlit,
-        DoubleSided,
-        AlphaMask,
-        AlphaBlend,
-        ColorMaps,
-        Shine,
-        Wrap(crate::scene::Wrap::Repeat),
-    ];
-    Carried { format, features: &[&basic, handles].concat() }.report_losses(scene, log);
-}

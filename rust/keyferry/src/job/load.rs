@@ -20,7 +20,8 @@ use crate::format::Context;
 use crate::scene::Scene;
 use crate::timeline::TimelineOptions;
 
-use crate::{rules, timeline};
+use crate::rules;
+use crate::timeline;
 
 /// Reads for one source, and remembers what was asked for.
 pub(super) struct Reading<'a> {

@@ -98,7 +98,7 @@ fn file_row((index, file): (usize, &FileReport)) -> [String; 6] {
 }
 
 fn clip_row(clip: &ClipReport) -> [String; 6] {
-    let budget = |budget: &crate::Budget| {
+    let budget = |budget: &crate::format::Budget| {
         format!("{} of {} {}", budget.used, budget.limit, escaped(&budget.name))
     };
     [

@@ -9,7 +9,8 @@ use super::settings::{UsageError, suggestion};
 use crate::diagnostic::Code;
 use crate::files::name_of;
 use crate::format::{Description, Format};
-use crate::{formats, rules};
+use crate::formats;
+use crate::rules;
 
 /// Extensions so common that they say nothing about a file's content.
 const VAGUE_EXTENSIONS: [&str; 3] = ["txt", "json", "xml"];

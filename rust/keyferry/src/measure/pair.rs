@@ -44,7 +44,7 @@ impl Pair {
         result: &Body,
         result_from_source: DAffine3,
     ) -> Self {
-        debug_assert!(
+        assert!(
             source.is_rigid() && result.is_rigid() && source.points.len() == result.points.len()
         );
         let gaps = source
@@ -68,7 +68,7 @@ impl Pair {
 
     /// Any two bodies with the same points in the same order, compared point by point.
     pub(crate) fn deforming(name: impl Into<String>, source: Body, result: Body) -> Self {
-        debug_assert_eq!(source.points.len(), result.points.len());
+        assert_eq!(source.points.len(), result.points.len());
         Self { name: name.into(), source, result, rigid: None, is_shell: false }
     }
 

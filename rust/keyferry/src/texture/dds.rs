@@ -9,7 +9,7 @@ use image::RgbaImage;
 use rayon::prelude::*;
 use texpresso::{Algorithm, Format, Params};
 
-use super::{is_opaque, rebuild_normal_z, resized, to_powers_of_two};
+use super::{rebuild_normal_z, resized, to_powers_of_two};
 use crate::limits;
 
 pub(crate) const SIGNATURE: &[u8; 4] = b"DDS ";
@@ -49,15 +49,9 @@ pub(crate) enum Compression {
     Bc5,
 }
 
-/// Encodes as DXT1, or as DXT5 if some pixel needs alpha.
-pub(crate) fn encode(pixels: RgbaImage) -> Bytes {
-    let compression = if is_opaque(&pixels) { Compression::Dxt1 } else { Compression::Dxt5 };
-    encode_as(pixels, compression, BLOCK..=limits::IMAGE_SIDE)
-}
-
 /// Encodes with rows in their order. Each side is resampled to the nearest power of two within
 /// `sides`, since that is all older engines take.
-pub(crate) fn encode_as(
+pub(crate) fn encode(
     pixels: RgbaImage,
     compression: Compression,
     sides: RangeInclusive<u32>,
@@ -128,10 +122,11 @@ mod tests {
 
     #[test]
     fn another_decoder_sees_the_same_picture() {
-        for (alpha, format) in [(255, b"DXT1"), (100, b"DXT5")] {
+        let kinds = [(255, Compression::Dxt1, b"DXT1"), (100, Compression::Dxt5, b"DXT5")];
+        for (alpha, compression, format) in kinds {
             let picture =
                 RgbaImage::from_fn(32, 16, |x, y| Rgba([x as u8 * 4, y as u8 * 4, 200, alpha]));
-            let file = encode(picture.clone());
+            let file = encode(picture.clone(), compression, 4..=4096);
             assert_eq!(&file[84..88], format);
             assert!(
                 decode(&file)
@@ -146,13 +141,14 @@ mod tests {
     #[test]
     fn a_normal_map_of_two_channels_gets_its_third_back() {
         let tilted = RgbaImage::from_pixel(4, 4, Rgba([204, 128, 0, 255]));
-        let read = decode(&encode_as(tilted, Compression::Bc5, 16..=4096)).unwrap();
+        let read = decode(&encode(tilted, Compression::Bc5, 16..=4096)).unwrap();
         assert_eq!((read.dimensions(), read[(3, 9)].0), ((16, 16), [204, 128, 229, 255]));
     }
 
     #[test]
     fn odd_sizes_become_powers_of_two_with_every_mipmap() {
-        let file = encode(RgbaImage::from_pixel(15, 1, Rgba([9, 9, 9, 255])));
+        let grey = RgbaImage::from_pixel(15, 1, Rgba([9, 9, 9, 255]));
+        let file = encode(grey, Compression::Dxt1, 4..=4096);
         assert_eq!(decode(&file).unwrap().dimensions(), (16, 4));
         assert_eq!((file[28], file.len()), (5, 128 + 8 * (4 + 2 + 1 + 1 + 1)));
     }

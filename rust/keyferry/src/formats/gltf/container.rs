@@ -11,6 +11,8 @@ use crate::text::Text;
 /// VRM avatars and their animations are GLB files under other names.
 pub(super) const BINARY_EXTENSIONS: [&str; 3] = ["glb", "vrm", "vrma"];
 const MAGIC: &[u8] = b"glTF";
+const JSON_CHUNK: [u8; 4] = *b"JSON";
+const BINARY_CHUNK: [u8; 4] = *b"BIN\0";
 const HEADER: usize = 12;
 const CHUNK_HEADER: usize = 8;
 const FILE_SIZE: Limit = Limit { what: "bytes in one GLB file", most: u32::MAX as usize };
@@ -66,21 +68,41 @@ pub(super) fn open(bytes: &Bytes, path: &str, log: &mut Diagnostics) -> Result<C
 
 /// A GLB's two chunks, and the length it claims.
 fn split(bytes: &Bytes) -> Result<(Bytes, Option<Bytes>, usize), String> {
-    let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
-    let length = match (word(4), word(8)) {
+    let length = match (word(bytes, 4), word(bytes, 8)) {
         (Some(2), Some(length)) if length > bytes.len() => {
             return Err(format!("is cut short: it has {} of its {length} bytes", bytes.len()));
         }
-        // The crate subtracts the header from the length unchecked.
         (Some(2), Some(length)) if length >= HEADER => length,
         (Some(version), _) if version != 2 => {
             return Err(format!("is GLB version {version}; only version 2 is read"));
         }
         _ => return Err("has a damaged header".into()),
     };
-    let glb = gltf::Glb::from_slice(&bytes[..length])
-        .map_err(|error| format!("has a damaged chunk: {error}"))?;
-    Ok((bytes.slice_ref(&glb.json), glb.bin.map(|binary| bytes.slice_ref(&binary)), length))
+    let mut rest = bytes.slice(HEADER..length);
+    let (kind, json) = next_chunk(&mut rest)?;
+    if kind != JSON_CHUNK {
+        return Err("has a damaged chunk: the first one is not JSON".into());
+    }
+    let second = if rest.is_empty() { None } else { Some(next_chunk(&mut rest)?) };
+    let binary = second.filter(|(kind, _)| *kind == BINARY_CHUNK).map(|(_, binary)| binary);
+    Ok((json, binary, length))
+}
+
+/// Takes a chunk off the front: its kind and its content.
+fn next_chunk(rest: &mut Bytes) -> Result<([u8; 4], Bytes), String> {
+    let (Some(length), Some(kind)) = (word(rest, 0), word(rest, 4)) else {
+        return Err("has a damaged chunk: its header is cut short".into());
+    };
+    let left = rest.len() - CHUNK_HEADER;
+    if length > left {
+        return Err(format!("has a damaged chunk: it claims {length} bytes, and {left} are left"));
+    }
+    let content = rest.split_to(CHUNK_HEADER + length).slice(CHUNK_HEADER..);
+    Ok(((kind as u32).to_le_bytes(), content))
+}
+
+fn word(bytes: &[u8], at: usize) -> Option<usize> {
+    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
 }
 
 fn utf8(bytes: Bytes) -> Bytes {
@@ -99,11 +121,11 @@ pub(super) fn glb(
     let padded = json.len().next_multiple_of(4);
     let mut between = vec![b' '; padded - json.len()];
     if binary.len() > 0 {
-        between.extend([word(binary.len()), *b"BIN\0"].as_flattened());
+        between.extend([word(binary.len()), BINARY_CHUNK].as_flattened());
     }
     let length = HEADER + CHUNK_HEADER + json.len() + between.len() + binary.len();
     FILE_SIZE.check(length, log)?;
-    let head = [MAGIC, &word(2), &word(length), &word(padded), b"JSON"].concat();
+    let head = [MAGIC, &word(2), &word(length), &word(padded), &JSON_CHUNK].concat();
     Ok([head.into(), json.clone(), between.into()]
         .into_iter()
         .chain(binary.pieces().iter().cloned())

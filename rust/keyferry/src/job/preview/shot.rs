@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use image::RgbaImage;
 
-use super::{HIDDEN_BY_WORLD, PreviewSettings};
 use super::encoding::Kind;
+use super::{HIDDEN_BY_WORLD, PreviewSettings};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::render::{Camera, Framing, Renderer, toward_camera};
 use crate::scene::body::Body;

@@ -95,7 +95,7 @@ impl<'a> Textures<'a> {
         }
         let has_alpha = treatment == Treatment::NormalMap || !texture::is_opaque(&pixels);
         let compression = if has_alpha { Compression::Dxt5 } else { Compression::Dxt1 };
-        let bytes = dds::encode_as(pixels, compression, 4..=limits::IMAGE_SIDE);
+        let bytes = dds::encode(pixels, compression, 4..=limits::IMAGE_SIDE);
 
         let own = match stem_of(&image.name) {
             "" => slot.name().to_owned(),

@@ -100,7 +100,7 @@ impl Picture {
         }
         // The game keeps its DDS pictures upside down.
         imageops::flip_vertical_in_place(&mut pixels);
-        let mut file = dds::encode_as(pixels, compression, SIDES).to_vec();
+        let mut file = dds::encode(pixels, compression, SIDES).to_vec();
         seal(&mut file, DDS_SEAL_AT);
         file
     }
