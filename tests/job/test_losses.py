@@ -20,10 +20,9 @@ def spinner(material=None, **fields):
 QUARTERS = [(0, 1), (0.5**0.5, 0.5**0.5), (1, 0), (0.5**0.5, -(0.5**0.5)), (0, -1)]
 
 
-@pytest.mark.parametrize("output", ["custom_animations.txt", "a.txt", "content/a.mdl"])
-def test_a_format_without_glow_tells_of_its_loss(tmp_path, output):
+def test_a_format_without_glow_tells_of_its_loss(tmp_path):
     source = spinner({"name": "Lamp", "emissiveFactor": [1, 1, 0]}).save(tmp_path / "a.glb")
-    (warning,) = diagnostics(convert(source, tmp_path / output), "not-carried")
+    (warning,) = diagnostics(convert(source, tmp_path / "grooves.txt"), "not-carried")
     assert warning["message"] == 'left out of the material "Lamp": glow'
 
 

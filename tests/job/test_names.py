@@ -33,7 +33,7 @@ def test_exports_of_one_name_do_not_replace_each_other_in_a_track(tmp_path):
 def test_a_slot_takes_only_one_input(tmp_path):
     a, b = slider(tmp_path / "a.glb"), slider(tmp_path / "b.glb")
     flags = ["--to=rvgl", "-o", tmp_path / "t", "--set=slot=3"]
-    assert "2 inputs into one slot" in run("convert", a, b, *flags, status=2).stderr
+    assert "all 2 inputs one slot" in run("convert", a, b, *flags, status=2).stderr
     assert not snapshot(tmp_path / "t")
     run("convert", a, *flags)
 

@@ -24,7 +24,7 @@ pub(crate) struct Text {
 impl Text {
     /// Decodes a file by its byte-order mark, or else as the encoding that suits its bytes best.
     pub(crate) fn decode(path: &str, bytes: &[u8]) -> Self {
-        let (string, encoding) = decode(bytes);
+        let (string, encoding) = decode(bytes, true);
         let bom = bytes[..Encoding::for_bom(bytes).map_or(0, |(_, length)| length)].to_vec();
         let ends_line =
             |&(i, end): &(usize, &str)| end == "\n" || !string[i + 1..].starts_with('\n');
@@ -37,7 +37,7 @@ impl Text {
 
     /// The start of a file as text, for telling formats apart without decoding all of it.
     pub(crate) fn head(bytes: &[u8], length: usize) -> String {
-        decode(&bytes[..bytes.len().min(length)]).0
+        decode(&bytes[..bytes.len().min(length)], false).0
     }
 
     /// Encodes an edited copy of [`Text::string`] as the file was encoded.
@@ -93,10 +93,10 @@ impl Text {
     }
 }
 
-fn decode(bytes: &[u8]) -> (String, &'static Encoding) {
+/// Unless it `is_whole`, the text may end inside a character.
+fn decode(bytes: &[u8], is_whole: bool) -> (String, &'static Encoding) {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    // Not the last bytes, for these may be the start of a file, cut inside a character.
-    detector.feed(bytes, false);
+    detector.feed(bytes, is_whole);
     let (string, encoding, _) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
     (string.into_owned(), encoding)
 }
@@ -165,6 +165,11 @@ mod tests {
     #[test]
     fn a_head_that_ends_inside_a_character_is_still_utf8() {
         assert!(Text::head("Вагон".as_bytes(), 7).starts_with("Ваг"));
+    }
+
+    #[test]
+    fn a_file_that_ends_in_its_only_accent_is_no_cut_utf8() {
+        assert_eq!(Text::decode("a.txt", b"; caf\xE9").string, "; café");
     }
 
     #[test]

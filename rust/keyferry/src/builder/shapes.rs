@@ -207,13 +207,14 @@ impl Series {
     /// How far a vertex may leave the straight way from one shape to the next, in metres. A
     /// parabola is a quarter as far off over one step as over two.
     pub(super) fn bulge(&self) -> f64 {
-        let bulge = |[from, middle, to]: &[Shape; 3]| {
+        let bulge = |three: &[Shape]| {
+            let (from, middle, to) = (&three[0], &three[1], &three[2]);
             if !from.morphs_into(middle) || !from.morphs_into(to) {
                 return 0.0;
             }
             farthest(between(from, to, middle.time.into()), middle.points()) / 4.0
         };
-        self.scale * self.shapes.array_windows().map(bulge).fold(0.0, f64::max)
+        self.scale * self.shapes.windows(3).map(bulge).fold(0.0, f64::max)
     }
 
     /// The time at which it is farthest from `rest`, and how far in metres: infinite if it has

@@ -49,27 +49,18 @@ impl Job<'_> {
             OUTSIDE_ROOT.with(format!("{path:?} would lie outside the output's folder"))
         }))?;
         paths().for_each(|path| view.assume(path));
-        let backups = backups::plan(written, destination, view, log);
         self.stop_on_findings(log)?;
         self.checkpoint(log)?;
 
         let folder = destination.folder().filter(|_| !self.settings.dry_run);
         let transaction = folder.map(|folder| Transaction::new(folder, workspace));
         let mut delivery = Delivery { transaction, paths: Vec::new() };
-        let mut refuse =
-            |path: &str, error| log.refuse(unwritable(destination.shown(path), &error));
-        if let Some(transaction) = &mut delivery.transaction {
-            for backup in &backups {
-                view.assume(&backup.copy);
-                let copied = transaction.back_up(&backup.original, &backup.copy);
-                copied.map_err(|error| refuse(&backup.copy, error))?;
-                report.backups.push(destination.shown(&backup.copy));
-            }
-        }
+        let failure = |path: &str, error: io::Error| unwritable(destination.shown(path), &error);
         // The main file goes after those it refers to, and before those it no longer refers to are
         // removed.
         for file in written.files.iter().rev() {
-            let changes = delivery.write(file, view).map_err(|error| refuse(&file.path, error))?;
+            let changes = delivery.write(file, view);
+            let changes = changes.map_err(|error| log.refuse(failure(&file.path, error)))?;
             if !changes {
                 report.unchanged.insert(0, destination.shown(&file.path));
             }
@@ -80,9 +71,20 @@ impl Job<'_> {
             |path: &str| written.files.iter().any(|file| file.path.eq_ignore_ascii_case(path));
         for path in written.removed.iter().filter(|path| !is_written(path)) {
             if let Some(transaction) = &mut delivery.transaction {
-                transaction.remove(path).map_err(|error| refuse(path, error))?;
+                transaction.remove(path).map_err(|error| log.refuse(failure(path, error)))?;
             }
             delivery.paths.push((path.clone(), true));
+        }
+        // This comes last, so that an export which cannot be written tells of no copy.
+        let backups = backups::plan(written, destination, view, log);
+        self.stop_on_findings(log)?;
+        if let Some(transaction) = &mut delivery.transaction {
+            for backup in &backups {
+                view.assume(&backup.copy);
+                let copied = transaction.back_up(&backup.original, &backup.copy);
+                copied.map_err(|error| log.refuse(failure(&backup.copy, error)))?;
+                report.backups.push(destination.shown(&backup.copy));
+            }
         }
         report.outputs = written.files.iter().map(|file| destination.shown(&file.path)).collect();
         report.removed = written.removed.iter().map(|path| destination.shown(path)).collect();

@@ -10,7 +10,7 @@ use super::registry::{Entry, option_names};
 use super::{Job, PreviewSettings, WRONG_USAGE};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Refused};
 use crate::length::Length;
-use crate::names::nearest;
+use crate::names::{did_you_mean, nearest};
 use crate::options::{BAD_OPTION, Options};
 use crate::rules::Selection;
 
@@ -141,11 +141,10 @@ impl UsageError {
 /// Help for a name that is not `known`: the nearest, else all of them, else the command that lists
 /// them.
 pub(super) fn suggestion(typed: &str, known: &[&str], command: &str) -> String {
-    match nearest(typed, known.iter().copied()) {
-        Some(near) => format!("did you mean {near:?}?"),
-        None if (1..=16).contains(&known.len()) => format!("choose from {}", known.join(", ")),
-        None => format!("`{command}` lists what there is"),
-    }
+    did_you_mean(typed, known.iter().copied()).unwrap_or_else(|| match known.len() {
+        1..=16 => format!("choose from {}", known.join(", ")),
+        _ => format!("`{command}` lists what there is"),
+    })
 }
 
 impl Job<'_> {

@@ -9,7 +9,7 @@ use super::{CODES, RULES, Rule, needless_transform};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Refused};
 use crate::edit::EditOptions;
 use crate::format::Context;
-use crate::names::nearest;
+use crate::names::did_you_mean;
 use crate::options::{BAD_OPTION, schema};
 use crate::scene::{Extras, NodeId, Scene};
 use crate::timeline::TimelineOptions;
@@ -89,7 +89,7 @@ impl Selection {
 }
 
 fn unknown(kind: &str, typed: &str, known: &[&str]) -> Diagnostic {
-    let near = nearest(typed, known.iter().copied()).map(|near| format!("did you mean {near}?"));
+    let near = did_you_mean(typed, known.iter().copied());
     let help = near.unwrap_or_else(|| format!("choose from {}", known.join(", ")));
     BAD_OPTION.with(format!("there is no {kind} {typed:?}")).help(help)
 }
@@ -263,6 +263,6 @@ mod tests {
     fn a_slip_in_a_code_gets_the_nearest() {
         let mut log = Diagnostics::default();
         assert!(Selection::new(Some("sc2"), None, &["zero_scale".into()], &mut log).is_err());
-        assert_eq!(log.as_slice()[0].help, "did you mean zero-scale?");
+        assert_eq!(log.as_slice()[0].help, r#"did you mean "zero-scale"?"#);
     }
 }

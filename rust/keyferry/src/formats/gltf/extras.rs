@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::BAD_EXTRAS;
 use crate::diagnostic::Diagnostics;
-use crate::names::nearest;
+use crate::names::did_you_mean;
 use crate::scene::{Clip, Extras, NodeId, Scene, Timeline};
 
 pub(super) const KEY: &str = "keyferry";
@@ -128,11 +128,8 @@ fn take_clips(
         if let Some(&index) = keys.get(&key) {
             scene.clips[index].extras.extend(settings);
         } else {
-            let near = nearest(&key, scene.clips.iter().map(|clip| clip.name.as_str()));
-            let help = near.map_or_else(
-                || "give them the name that the clip has now".to_owned(),
-                |near| format!("did you mean {near:?}?"),
-            );
+            let help = did_you_mean(&key, scene.clips.iter().map(|clip| clip.name.as_str()))
+                .unwrap_or_else(|| "give them the name that the clip has now".to_owned());
             log.push(
                 BAD_EXTRAS
                     .with(format!("there are settings for {key:?}, but no clip of that name"))

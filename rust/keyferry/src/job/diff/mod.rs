@@ -90,7 +90,7 @@ impl Job<'_> {
                     least_size: self.least_size([&first, &second]),
                     cx,
                 };
-                report.clips = comparison.run(&self.settings.clips, judge, log)?;
+                report.clips = comparison.run(&self.settings.clips, report_clip, log)?;
                 Ok(())
             })
         })?;
@@ -204,7 +204,7 @@ impl FileComparison<'_> {
 }
 
 /// The verdict of `diff` on one clip.
-fn judge(outcome: Outcome<'_>, log: &mut Diagnostics) -> Result<ClipReport, Refused> {
+fn report_clip(outcome: Outcome<'_>, log: &mut Diagnostics) -> Result<ClipReport, Refused> {
     let Outcome { clips: [first, second], allowance, deviation } = outcome;
     let mut report = allowance.figures(&deviation, second.key_count());
     report.duration = first.duration.max(second.duration);

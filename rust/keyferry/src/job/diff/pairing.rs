@@ -63,15 +63,15 @@ pub(super) fn repeated(file: &Loaded<'_>, clip: &Clip, duration: f64) -> Option<
     })
 }
 
-/// The clips of `first` that `wishes` select, each with its counterpart. Those left over are
+/// The clips of `first` that `patterns` select, each with its counterpart. Those left over are
 /// reported.
 pub(super) fn chosen(
     first: &Loaded<'_>,
     second: &Loaded<'_>,
-    wishes: &[String],
+    patterns: &[String],
     log: &mut Diagnostics,
 ) -> Result<Vec<(usize, usize)>, Refused> {
-    let selected = crate::job::clips::select(&first.clip_names, wishes, log)?;
+    let selected = crate::job::clips::select(&first.clip_names, patterns, log)?;
     let partners = partners(&first.clip_names, &selected, &second.clip_names);
     let mut pairs = Vec::new();
     for (clip, name) in first.clip_names.iter().enumerate().filter(|(clip, _)| selected[*clip]) {
@@ -85,7 +85,7 @@ pub(super) fn chosen(
     }
     let unpaired =
         second.clip_names.iter().enumerate().filter(|(other, _)| !partners.contains(&Some(*other)));
-    for (_, name) in unpaired.filter(|_| wishes.is_empty()) {
+    for (_, name) in unpaired.filter(|_| patterns.is_empty()) {
         let note = UNPAIRED_CLIP
             .with(format!("only the second file has {name:?}, so it was not compared"));
         log.push(note.severity(Severity::Note).clip(name));

@@ -39,16 +39,13 @@ impl Lock {
     ) -> Result<Self, Box<Diagnostic>> {
         let place = folder.root().join(folder.lock_name());
         let mut had_holder = place.exists();
-        let mut denials = 0;
+        let mut denials_left = DENIALS_TO_OUTWAIT;
         let file = loop {
             match try_acquire(&place, workspace) {
                 Ok(Some(file)) => break Some(file),
                 Ok(None) => had_holder = true,
-                Err(error)
-                    if error.kind() == ErrorKind::PermissionDenied
-                        && denials < DENIALS_TO_OUTWAIT =>
-                {
-                    denials += 1
+                Err(error) if error.kind() == ErrorKind::PermissionDenied && denials_left > 0 => {
+                    denials_left -= 1;
                 }
                 Err(_) => break None,
             }

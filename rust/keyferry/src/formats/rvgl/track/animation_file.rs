@@ -204,10 +204,13 @@ impl AnimationFile {
     ) -> Result<Assets, Refused> {
         let (mut spare, mut assets) = self.assets();
         let wanted = || entries.iter().flat_map(|entry| &entry.assets);
-        let is_wanted = |key: &(Kind, usize), name: &mut String| {
-            wanted().any(|(it, wanted)| it.0 == key.0 && same(wanted, name))
-        };
-        assets.extend(spare.extract_if(.., is_wanted));
+        spare.retain(|key, name| {
+            let is_wanted = wanted().any(|(it, wanted)| it.0 == key.0 && same(wanted, name));
+            if is_wanted {
+                assets.insert(*key, name.clone());
+            }
+            !is_wanted
+        });
         let known = assets.clone();
         let animations = self.renumbered(entries, &mut assets, log)?;
 

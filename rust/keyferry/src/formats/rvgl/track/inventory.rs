@@ -52,14 +52,14 @@ pub(crate) fn read(cx: &Context<'_>, log: &mut Diagnostics) -> Result<Inventory,
     let pages = Pages::open(cx, &BTreeSet::new(), &[], &[], log)?.budget();
 
     let assets = file.document.names();
-    let mut inventory = Inventory::default();
-    inventory.budgets = vec![
+    let mut budgets = vec![
         budget("slots", file.document.slots().len(), MOST_SLOTS),
         budget("models", names(&assets, Kind::Model).count(), MOST_ASSETS),
         budget("sounds", names(&assets, Kind::Sound).count(), MOST_ASSETS),
         pages.clone(),
     ];
-    inventory.budgets.extend(placements.budgets());
+    budgets.extend(placements.budgets());
+    let mut inventory = Inventory { budgets, ..Inventory::default() };
     for listed in list(file) {
         let clips = clips(&listed, file, &placements);
         let info = ExportInfo {

@@ -66,7 +66,7 @@ fn pieces(scene: &Scene, mesh: MeshId, skin: SkinId) -> Vec<Piece> {
         path
     };
     let paths: Vec<Vec<NodeId>> = scene[skin].joints.iter().map(path).collect();
-    let mut groups: BTreeMap<BTreeSet<&[NodeId]>, Vec<(usize, [u32; 3])>> = BTreeMap::new();
+    let mut groups: BTreeMap<BTreeSet<&[NodeId]>, Vec<_>> = BTreeMap::new();
     for (index, primitive) in scene[mesh].primitives.iter().enumerate() {
         for &triangle in primitive.triangles.iter() {
             let influences = triangle

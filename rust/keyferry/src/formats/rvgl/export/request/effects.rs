@@ -8,7 +8,7 @@ use crate::export::losses::NOT_CARRIED;
 use crate::formats::rvgl::codes::{BAD_SETTING, TRACK_NOTE};
 use crate::formats::rvgl::effects::Effects;
 use crate::formats::rvgl::options::Cue;
-use crate::names::{nearest, slug};
+use crate::names::{did_you_mean, slug};
 use crate::scene::{NodeId, Scene};
 use crate::wording::decimal;
 
@@ -71,10 +71,8 @@ fn unknown_node(scene: &Scene, cue: &Cue) -> Option<Diagnostic> {
     if names().any(|name| name == wanted) {
         return None;
     }
-    let help = match nearest(wanted, names()) {
-        Some(name) => format!("did you mean {name:?}?"),
-        None => "keyferry info lists the nodes".to_owned(),
-    };
+    let help = did_you_mean(wanted, names());
+    let help = help.unwrap_or_else(|| "keyferry info lists the nodes".to_owned());
     let message = format!("{} names no node of the model", subject(cue, wanted));
     Some(BAD_SETTING.with(message).help(help))
 }
