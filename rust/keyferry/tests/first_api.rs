@@ -92,7 +92,7 @@ const _: fn(&'static str, &'static dyn Resolver, &'static Options) -> Context<'s
 const _: fn(&Context<'static>, &str, &mut Diagnostics) -> Result<Option<File>, Refused> =
     Context::find;
 const _: fn(&Context<'static>, &mut Diagnostics) -> Result<(), Refused> = Context::checkpoint;
-const _: fn(String, impl Into<Bytes>) -> Output = Output::new;
+const _: fn(String, Bytes) -> Output = Output::new;
 const _: fn(&Output) -> Bytes = Output::bytes;
 const _: fn(&Clip) -> ClipReport = ClipReport::new;
 const _: fn(&Job<'static>, &[Input<'_>], Target<'_>) -> Result<Report, UsageError> = Job::convert;
