@@ -45,7 +45,10 @@ def out(tmp_path):
     return tmp_path / "out.glb"
 
 
-@pytest.mark.parametrize("prefix", ["mixamorig:", "mixamorig1:", "mixamorig", "Rig|", ""])
+@pytest.mark.parametrize(
+    "prefix",
+    ["mixamorig:", "mixamorig1:", "mixamorig", "Rig|", "Character1_", "CC_Base_", "Bip01 ", ""],
+)
 def test_added_clips_bind_whatever_their_prefix(hero, out, tmp_path, prefix):
     clips = Figure(prefix, skin=False).bow("Armature|mixamo.com|Layer0").save(tmp_path / "Bow.glb")
     file = convert(hero, out, "--strict", add_clips=clips)
@@ -53,6 +56,30 @@ def test_added_clips_bind_whatever_their_prefix(hero, out, tmp_path, prefix):
     wanted = Figure().bow("Bow").save(tmp_path / "wanted.glb")
     assert np.abs(played(out, "Bow") - played(wanted, "Bow")).max() < 1e-6
     assert_valid(out)
+
+
+def test_parts_that_only_begin_alike_are_not_taken_for_each_other(out, tmp_path):
+    def car(kind):
+        g = Glb()
+        body = g.node("Car", mesh=g.box())
+        parts = [g.node(f"{kind}_{side}", body, mesh=0) for side in ("left", "right", "rear")]
+        g.clip("Turn", g.track(parts[0], "rotation", TIMES, turn([1, 0, 0], 90 * SWAY)))
+        return g.save(tmp_path / f"{kind}.glb")
+
+    file = convert(car("door"), out, add_clips=car("wheel"), status=1)
+    assert diagnostics(file, "unmatched-node")
+
+
+@pytest.mark.parametrize("stock", ["CINEMA_4D_Main", "All Animations", "HipsAction.001"])
+def test_a_stock_name_becomes_the_files(hero, out, tmp_path, stock):
+    convert(hero, out, add_clips=Figure(skin=False).bow(stock).save(tmp_path / "Bow.glb"))
+    assert names(out) == ["Idle", "Walk", "Bow"]
+
+
+def test_the_files_name_goes_to_the_clip_that_moves(hero, out, tmp_path):
+    clips = Figure(skin=False).bow("Take 001", 0).bow("mixamo.com").save(tmp_path / "Bow.glb")
+    convert(hero, out, add_clips=clips)
+    assert np.ptp(played(out, "Bow"), axis=1).max() > 0.1
 
 
 def test_a_wildcard_passes_over_the_model_the_output_and_other_files(hero, out, tmp_path):
@@ -160,6 +187,51 @@ def test_without_meshes_the_nodes_and_clips_stay_as_they_were(out, tmp_path):
     assert_valid(out)
 
 
+@pytest.mark.parametrize("options", [{}, {"file_per_clip": True}, {"pack": "quantize"}])
+def test_clips_without_meshes_keep_the_tolerance_on_their_model(out, tmp_path, options):
+    g = Figure().bow("Bow")
+    g.node("Pike", g.spine, mesh=g.box([5, 5, 600], [0, 0, -300]))
+    model = g.save(tmp_path / "guard.glb")
+    clips = tmp_path / "clips/guard.glb"
+    file = convert(model, clips, "--tolerance", "1cm", meshes=False, **options)
+    convert(model, out, add_clips=clips.parent)
+    error = np.linalg.norm(played(out, "Bow") - played(model, "Bow"), axis=-1).max()
+    assert 0 < error <= file["clips"][0]["max_error"] <= 0.01
+
+
+def test_leaving_meshes_out_tells_what_may_miss_them(out, tmp_path):
+    g = Figure().walk()
+    g.material()
+    rough = fading(g, [1, 0])
+    rough["sampler"]["output"] = g.accessor([1, 0])
+    pointer = "/materials/0/pbrMetallicRoughness/roughnessFactor"
+    rough["target"]["extensions"]["KHR_animation_pointer"]["pointer"] = pointer
+    g.clip("Wet", rough, g.track(g.leg, "rotation", TIMES, turn([1, 0, 0], 9 * SWAY)))
+    g.json["extensionsUsed"].append("VRM")
+    g.json["extensions"] = {"VRM": {"firstPerson": {"meshAnnotations": [{"mesh": 0}]}}}
+    file = convert(g.save(tmp_path / "a.vrm"), out, meshes=False)
+    assert pointer in messages(file, "not-carried")[0]
+    assert messages(file, "gltf-unknown-extension")[0].startswith("meshes were removed")
+    assert len(Gltf(out).clip("Wet")["samplers"]) == 1
+    assert_valid(out)
+
+
+def test_clips_in_files_of_their_own_keep_the_tolerance_together(out, tmp_path):
+    g = Glb()
+    turret = g.node("Turret", mesh=g.box())
+    hook = g.node("Hook", turret, mesh=0)
+    resting = g.track(turret, "scale", TIMES, np.ones((len(TIMES), 3)))
+    g.clip("Turn", g.track(turret, "rotation", TIMES, turn([0, 1, 0], 20 * SWAY)), resting)
+    g.clip("Reach", g.track(hook, "translation", TIMES, np.outer(SWAY, [20, 0, 0])))
+    source = Gltf(g.save(tmp_path / "crane.glb"))
+    convert(source.path, tmp_path / "clips/a.glb", "--tolerance", "2cm", file_per_clip=True)
+    convert(source.path, out, add_clips=tmp_path / "clips")
+    result = Gltf(out)
+    gaps = result.vertices(result.clips, PROBES) - source.vertices(source.clips, PROBES)
+    assert np.linalg.norm(gaps, axis=-1).max() <= 0.02
+    assert len(result.clip("Turn")["channels"]) == 2
+
+
 @pytest.mark.parametrize("extension", ["glb", "gltf", "m3"])
 def test_each_clip_gets_a_file(tmp_path, extension):
     source = Figure().bow("Stand").walk().bow("../Stand: low").save(tmp_path / "hero.glb")
@@ -193,6 +265,65 @@ def test_material_tracks_are_trimmed_joined_and_split(out, tmp_path):
     convert(tmp_path / "joined.glb", out, "--strict", timeline="split")
     assert opacity(out, "Reach", 0.5) == pytest.approx(0.75)
     assert COLOUR not in Gltf(out).channels(Gltf(out).clip("Turn"), [0])
+
+
+LIGHT = "/extensions/KHR_lights_punctual/lights/0/color"
+ZOOM = "/cameras/0/perspective/yfov"
+SWITCH = "/nodes/0/extensions/KHR_node_selectability/selectable"
+
+
+def studio(path):
+    """A turntable, a lamp and a camera, each with a clip of its own."""
+
+    def pointing(pointer, values, mode="LINEAR"):
+        target = {"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": pointer}}}
+        return g.track(0, "scale", [0, 1, 2], values, mode) | {"target": target}
+
+    g = Glb()
+    table = g.node("Table", mesh=g.box(), extensions={"KHR_node_selectability": {}})
+    g.node("Lamp", extensions={"KHR_lights_punctual": {"light": 0}})
+    lens = {"type": "perspective", "perspective": {"yfov": 0.7, "znear": 0.1}}
+    g.node("Camera", camera=g.add("cameras", lens))
+    g.json["extensions"] = {"KHR_lights_punctual": {"lights": [{"type": "point"}]}}
+    g.json["extensionsUsed"] = [
+        f"KHR_{name}" for name in ("animation_pointer", "lights_punctual", "node_selectability")
+    ]
+    switch = pointing(SWITCH, [1, 0, 1], "STEP")
+    switch["sampler"]["output"] = g.accessor([1, 0, 1], "uint8")
+    g.clip("Turn", g.track(table, "rotation", TIMES, turn([0, 1, 0], 80 * SWAY)), switch)
+    g.clip("Dusk", pointing(LIGHT, [[1, 1, 1], [1, 0.5, 0], [0, 0, 0.2]]))
+    g.clip("Zoom", pointing(ZOOM, [0, 0.7, 0, -0.1, 0.5, -0.1, 0, 0.2, 0], "CUBICSPLINE"))
+    g.json["animations"][0]["extras"] = {"author": "Ann"}
+    return g.save(path)
+
+
+@pytest.mark.parametrize("options", [{}, {"merge_clips": "All"}, {"pack": "quantize"}])
+def test_lamps_lenses_and_extras_are_trimmed_and_merged_too(out, tmp_path, options):
+    source, times = Gltf(studio(tmp_path / "a.glb")), np.linspace(0, 0.99, 12)
+    file = convert(source.path, out, "--tolerance", "1mm", trim="0.5..1.5", **options)
+    result = Gltf(out)
+    assert not diagnostics(file, "not-carried") and result.clips[0]["extras"] == {"author": "Ann"}
+    assert "extras" in messages(file, "edited")[1]
+    assert {result.duration(clip) for clip in result.clips} == {1}
+    wanted, found = source.channels(source.clips, times + 0.5), result.channels(result.clips, times)
+    assert set(found) == set(wanted)
+    for pointer in (LIGHT, ZOOM, SWITCH):
+        assert np.abs(found[pointer] - wanted[pointer]).max() < 1e-6
+    assert_valid(out)
+
+
+def test_a_range_takes_its_part_of_a_lamps_channel(out, tmp_path):
+    (tmp_path / "ranges.csv").write_text("Late,30,60")
+    convert(studio(tmp_path / "a.glb"), out, ranges=tmp_path / "ranges.csv")
+    colours = Gltf(out).channels(Gltf(out).clip("Late"), [0, 1])[LIGHT]
+    assert np.abs(colours - [[1, 0.5, 0], [0, 0, 0.2]]).max() < 1e-6
+
+
+def test_a_channel_that_cannot_be_trimmed_goes_with_a_warning(out, tmp_path):
+    g = Figure().walk()
+    del g.json["animations"][0]["channels"][1]["target"]["node"]
+    file = convert(g.save(tmp_path / "a.glb"), out, trim="..1")
+    assert diagnostics(file, "not-carried") and Gltf(out).duration(Gltf(out).clip(0)) == 1
 
 
 @pytest.mark.parametrize(("how", "sway"), [("remove", 0), ("remove_drift", 0.05)])
@@ -270,6 +401,13 @@ def test_a_wrong_value_is_refused(hero, out, options):
 def test_an_option_that_does_nothing_says_so(hero, out, options):
     (message,) = messages(convert(hero, out, **options), "unused-option")
     assert message.startswith(f"the option {next(iter(options))} was not used")
+
+
+@pytest.mark.parametrize("options", [{"facing": "+z"}, {"turn": 360}, {"trim": "Walk:..9"}])
+def test_an_edit_that_changes_nothing_says_so(hero, out, options):
+    (message,) = messages(convert(hero, out, **options), "edited")
+    assert "not turned" in message or "keeps all" in message
+    assert np.array_equal(played(out, "Walk"), played(hero, "Walk"))
 
 
 @needs_corpus

@@ -31,9 +31,8 @@ def reduced(tmp_path):
         source, output = glb.save(tmp_path / "in.glb"), tmp_path / "out.glb"
         file = convert(source, output, "--tolerance", "1mm")
         assert_valid(output)
-        for claimed, measured in zip(
-            file["clips"], report("diff", source, output)["clips"], strict=True
-        ):
+        compared = report("diff", source, output, "--tolerance", "1mm")
+        for claimed, measured in zip(file["clips"], compared["clips"], strict=True):
             assert measured["max_error"] <= claimed["max_error"] * 1.03 + 1e-6
             assert claimed["max_error"] <= 0.001
         assert output.stat().st_size < source.stat().st_size

@@ -23,10 +23,13 @@ pub(crate) fn add_clips(
     for (path, donor) in files {
         let path = path.replace('\\', "/");
         let file = name_of(&path);
-        let clips = Donor::new(model, &donor, file).clips(log)?;
+        let mut clips = Donor::new(model, &donor, file).clips(log)?;
+        let is_stock = |clip: &Clip| is_stock_name(&clip.name) || is_only_action(&donor, clip);
+        // Mixamo's files hold a still "Take 001" too, which must not take the file's name.
+        clips.sort_by_key(|clip| is_stock(clip) && clip.tracks.iter().all(Track::is_constant));
         let mut names = Vec::new();
         for mut clip in clips {
-            let is_unnamed = is_stock_name(&clip.name) || added.holds(&clip.name);
+            let is_unnamed = is_stock(&clip) || added.holds(&clip.name);
             clip.name =
                 added.claim(if is_unnamed { stem_of(file) } else { &clip.name }, usize::MAX);
             names.push(clip.name.clone());
@@ -38,6 +41,13 @@ pub(crate) fn add_clips(
         }
     }
     Ok(())
+}
+
+/// Whether a file's only clip has the name that Blender makes of its object's, as `RigAction.001`.
+fn is_only_action(donor: &Scene, clip: &Clip) -> bool {
+    let unnumbered = clip.name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
+    let object = unnumbered.strip_suffix("Action");
+    donor.clips.len() == 1 && donor.nodes.iter().any(|node| Some(node.name.as_str()) == object)
 }
 
 fn put(model: &mut Scene, clip: Clip, file: &str, log: &mut Diagnostics) {
@@ -75,7 +85,7 @@ impl<'a> Donor<'a> {
             log.push(problem.severity(Severity::Warning).help("export it with its animation"));
             return Ok(Vec::new());
         }
-        self.scene.clips.iter().for_each(|clip| report_losses(clip, log));
+        self.scene.clips.iter().for_each(|clip| report_losses(clip, &[], log));
         let clips: Vec<Clip> =
             self.scene.clips.iter().map(|clip| self.rebound(clip)).filter(has_tracks).collect();
         if clips.is_empty() {

@@ -1,6 +1,6 @@
 //! Finds the model's node for each node of a file of clips, and compares their rest poses.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::length::Length;
 use crate::scene::{NodeId, Scene, angle_between};
@@ -10,24 +10,26 @@ use crate::wording::decimal;
 const SAME_TURN: f64 = 1.0_f64.to_radians();
 /// The same for a bone's offset and scale, as a share of them.
 const SAME_SHARE: f64 = 0.02;
+/// Words in the prefix of a rig.
+const MOST_WORDS: usize = 4;
 
 /// For each node of `donor`, the node of `model` that has its name. No node is taken twice.
 pub(super) fn by_name(model: &Scene, donor: &Scene) -> Vec<Option<NodeId>> {
     let mut bound: Vec<Option<NodeId>> = vec![None; donor.nodes.len()];
     let mut is_taken = vec![false; model.nodes.len()];
-    for spelling in [str::to_owned, bare_name] {
-        let mut free: HashMap<String, Vec<NodeId>> = HashMap::new();
+    for (ours, theirs) in spellings(model).iter().zip(spellings(donor)) {
+        let mut free: HashMap<&str, Vec<NodeId>> = HashMap::new();
         for id in model.parents_first().into_iter().filter(|id| !is_taken[id.0]) {
-            free.entry(spelling(&model[id].name)).or_default().push(id);
+            free.entry(&ours[id.0]).or_default().push(id);
         }
         for id in donor.parents_first() {
-            let namesakes = free.get_mut(&spelling(&donor[id].name));
+            let namesakes = free.get_mut(theirs[id.0].as_str());
             let Some(namesakes) = namesakes.filter(|_| bound[id.0].is_none()) else { continue };
             // Of several nodes with one name, or with none, the one under the right parent is
             // meant.
             let parent = donor[id].parent.map(|parent| bound[parent.0]);
             let is_in_place = |other: &NodeId| model[*other].parent.map(Some) == parent;
-            let by_name_alone = (!donor[id].name.is_empty() && !namesakes.is_empty()).then_some(0);
+            let by_name_alone = (!theirs[id.0].is_empty() && !namesakes.is_empty()).then_some(0);
             if let Some(index) = namesakes.iter().position(is_in_place).or(by_name_alone) {
                 let found = namesakes.remove(index);
                 bound[id.0] = Some(found);
@@ -36,6 +38,36 @@ pub(super) fn by_name(model: &Scene, donor: &Scene) -> Vec<Option<NodeId>> {
         }
     }
     bound
+}
+
+/// The names of all nodes in three spellings, the most exact first.
+fn spellings(scene: &Scene) -> [Vec<String>; 3] {
+    let exact: Vec<String> = scene.nodes.iter().map(|node| node.name.clone()).collect();
+    let bare: Vec<String> = exact.iter().map(|name| bare_name(name)).collect();
+    let prefix = rig_prefix(scene, &bare);
+    let shorten = |name: &String| name.strip_prefix(prefix).unwrap_or(name).to_owned();
+    let short = bare.iter().map(shorten).collect();
+    [exact, bare, short]
+}
+
+/// The words that the bones of a rig begin with, such as `character1_` or `bip01 `, or else none.
+///
+/// At least half of the nodes that have a parent must share them with it. Parts that only lie side
+/// by side, such as `wheel_left` and `wheel_right`, are no rig.
+fn rig_prefix<'a>(scene: &Scene, names: &'a [String]) -> &'a str {
+    let mut links = 0;
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    for (node, name) in scene.nodes.iter().zip(names) {
+        let Some(parent) = node.parent else { continue };
+        links += 1;
+        let prefixes = name.match_indices(['_', ' ', '-']).map(|(end, _)| &name[..=end]);
+        let shared = prefixes.take(MOST_WORDS).filter(|it| names[parent.0].starts_with(it));
+        for prefix in shared {
+            *counts.entry(prefix).or_default() += 1;
+        }
+    }
+    let common = counts.into_iter().filter(|&(_, count)| count >= 2 && 2 * count >= links);
+    common.max_by_key(|&(prefix, count)| (count, prefix.len())).map_or("", |(prefix, _)| prefix)
 }
 
 /// A name in lower case, without a namespace such as `mixamorig:` or `Armature|`. Some exporters

@@ -20,7 +20,8 @@ pub(super) fn apply(scene: &mut Scene, name: &str, log: &mut Diagnostics) {
         };
         let shared = match clash {
             Clash::Node(node) => scene.label(node),
-            Clash::Material(material) => scene[material].name.clone(),
+            Clash::Material(material) => scene.material_label(material),
+            Clash::Pointer(pointer) => pointer,
         };
         let own = clip_name(scene, index);
         let message =
@@ -36,11 +37,14 @@ pub(super) fn apply(scene: &mut Scene, name: &str, log: &mut Diagnostics) {
     // The first clip lives on under the new name, so what only its source knows of it stays.
     let mut base = scene.clips[first].clone();
     Properties::pin_track_sets(scene, &mut base);
-    let Clip { duration, tracks, material_tracks, bake_error, .. } = merger.finish();
-    let mut merged =
-        Clip { name: name.to_owned(), duration, tracks, material_tracks, bake_error, ..base };
+    let Clip { extras, segments, has_payload, origin, .. } = base;
+    let mut merged = Clip { extras, segments, has_payload, origin, ..merger.finish() };
+    let duration = merged.duration;
+    merged.other_channels.extend(base.other_channels);
+    merged.other_channels.sort();
+    merged.other_channels.dedup();
     for clip in members[1..].iter().map(|&index| &scene.clips[index]) {
-        report_losses(clip, log);
+        report_losses(clip, &clip.pointer_tracks, log);
         merged.segments.extend(&clip.segments);
         for (key, value) in &clip.extras {
             merged.extras.entry(key).or_insert_with(|| value.clone());

@@ -2,12 +2,15 @@
 
 use super::clip_name;
 use crate::diagnostic::Diagnostics;
+use crate::export::allowance::remember_sizes;
 use crate::export::losses::NOT_CARRIED;
+use crate::reduce::Reducer;
 use crate::scene::{Property, Scene};
 use crate::tokens::Properties;
 
 /// Skins stay, since they tell editors and engines which nodes are bones.
 pub(super) fn leave_out(scene: &mut Scene, log: &mut Diagnostics) {
+    remember_meshes(scene);
     for index in 0..scene.clips.len() {
         let mut clip = scene.clips[index].clone();
         let end = clip.last_key();
@@ -38,4 +41,16 @@ pub(super) fn leave_out(scene: &mut Scene, log: &mut Diagnostics) {
     scene.meshes.clear();
     scene.materials.clear();
     scene.images.clear();
+}
+
+/// The clips are meant for these meshes, so a tolerance must still hold on them.
+fn remember_meshes(scene: &mut Scene) {
+    if scene.meshes.is_empty() {
+        return;
+    }
+    remember_sizes(scene);
+    let balls = Reducer::new(scene).balls();
+    for (node, ball) in scene.nodes.iter_mut().zip(balls) {
+        node.left_out = Some(ball);
+    }
 }

@@ -9,12 +9,14 @@ use crate::diagnostic::{Diagnostics, Refused};
 use crate::length::Length;
 use crate::options::BAD_OPTION;
 use crate::scene::body::{Body, Bounds};
-use crate::scene::{Player, Property, Scene, Transform};
+use crate::scene::{Player, Property, Scene, Transform, angle_between};
 use crate::tokens::is_volume;
 use crate::wording::decimal;
 
 /// Beyond these, single precision no longer holds a model of ordinary size.
 const FACTORS: std::ops::RangeInclusive<f64> = 1e-6..=1e6;
+/// Degrees below which a turn is only the rounding of turns that cancel.
+const LEAST_TURN: f64 = 1e-9;
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 pub(super) enum Facing {
@@ -53,8 +55,12 @@ pub(super) fn turn(
     .map(f64::to_radians);
     let rotation =
         DQuat::from_euler(EulerRot::XYZEx, x, y, z) * DQuat::from_rotation_y(to_front.to_radians());
-    if rotation != DQuat::IDENTITY {
+    let angle = angle_between(rotation, DQuat::IDENTITY).to_degrees();
+    if angle > LEAST_TURN {
         fold_into_roots(scene, Transform::rigid(DVec3::ZERO, rotation));
+        log.push(EDITED.with(format!("turned the model by {} degrees", decimal(angle, 3))));
+    } else if facing.is_some() || !degrees.is_empty() {
+        log.push(EDITED.with("the model already faces that way, so it was not turned"));
     }
     Ok(())
 }
@@ -121,6 +127,10 @@ fn scale_lengths(scene: &mut Scene, factor: f64) {
     for node in &mut scene.nodes {
         node.rest.translation *= factor;
         node.matrix.iter_mut().for_each(|matrix| matrix.translation *= factor);
+        if let Some(ball) = &mut node.left_out {
+            ball.centre *= factor;
+            ball.radius *= factor;
+        }
     }
     for bind in scene.skins.iter_mut().flat_map(|skin| &mut skin.inverse_binds) {
         bind.translation *= factor;

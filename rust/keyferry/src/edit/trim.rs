@@ -88,11 +88,25 @@ pub(super) fn apply(
         } else if start > 0.0 || end < clip.duration {
             let message = format!("kept {from} s to {to} s of the {length} s of {name:?}");
             log.push(EDITED.with(message).clip(name));
-            log.extend(unmoved_times(scene, &clip.extras, name).filter(|_| start > 0.0));
+            if start > 0.0 {
+                log.extend(unmoved_times(scene, &clip.extras, name));
+                log.extend(clip.has_payload.then(|| unmoved_payload(name)));
+            }
             scene.clips[index] = trimmed(scene, clip, [start, end], fps, log);
+        } else {
+            let message = format!("trimming keeps all the {length} s of {name:?}");
+            log.push(EDITED.with(message).clip(name));
         }
     }
     log.refuse_all(faults)
+}
+
+fn unmoved_payload(clip: &str) -> Diagnostic {
+    let problem = EDITED.with(format!(
+        "{clip:?} keeps the extras and extensions that other programs gave it as they were"
+    ));
+    let help = "if they hold times, move those by what was trimmed off";
+    problem.severity(Severity::Warning).clip(clip).help(help)
 }
 
 /// The warning for a clip whose settings, or whose nodes', name moments of it.

@@ -14,7 +14,7 @@ use crate::edit::{self, EditOptions};
 use crate::files;
 use crate::format::{Context, Written};
 use crate::names::UniqueNames;
-use crate::scene::Scene;
+use crate::scene::{Clip, Property, Scene, Track};
 
 /// The most characters of a clip's name that go into a file's.
 const LONGEST_NAME: usize = 100;
@@ -134,6 +134,7 @@ pub(super) fn write_each_clip(
         let path = format!("{stem}_{suffix}.{extension}");
         let name = format!("{}_{suffix}", cx.name);
         single.clips = vec![clip.clone()];
+        single.clips_elsewhere = Some(on_other_channels(scene, clip));
 
         let mut its_log = Diagnostics::default();
         let written = writer.format.write(
@@ -159,6 +160,14 @@ pub(super) fn write_each_clip(
         all.displaced.extend(written.displaced);
     }
     Ok(all)
+}
+
+/// The clips that share no channel with `clip`.
+fn on_other_channels(scene: &Scene, clip: &Clip) -> Vec<Clip> {
+    let moves = clip.tracks.iter().filter(|track| track.property != Property::Visibility);
+    let channels: HashSet<_> = moves.map(|track| (track.node, track.property)).collect();
+    let is_shared = |track: &Track| channels.contains(&(track.node, track.property));
+    scene.clips.iter().filter(|other| !other.tracks.iter().any(is_shared)).cloned().collect()
 }
 
 /// A clip's name with nothing that a file system or a shell would trip over.

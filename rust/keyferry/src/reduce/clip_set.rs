@@ -33,7 +33,7 @@ pub(crate) enum StillChannels {
 /// The clips of a [`Reducer`]'s scene.
 pub(crate) struct ClipSet<'a> {
     reducer: &'a Reducer<'a>,
-    /// After the steps that lose nothing.
+    /// The scene's own and then those in other files, after the steps that lose nothing.
     clips: Vec<Clip>,
     roster: Roster<'a>,
     /// For each channel, up to two clips that take it away from the rest pose.
@@ -51,8 +51,9 @@ impl<'a> ClipSet<'a> {
         storage: Storage,
     ) -> Self {
         let (reach, scene) = (&reducer.reach, reducer.reach.scene);
-        let clips: Vec<Clip> =
-            scene.clips.par_iter().map(|clip| lossless::tidy(clip, LARGEST_TURN)).collect();
+        let elsewhere = scene.clips_elsewhere.as_deref().unwrap_or_default();
+        let all = scene.clips.par_iter().chain(elsewhere);
+        let clips: Vec<Clip> = all.map(|clip| lossless::tidy(clip, LARGEST_TURN)).collect();
         let mut movers: HashMap<_, Vec<usize>> = HashMap::new();
         for (index, clip) in clips.iter().enumerate() {
             for track in clip.tracks.iter().filter(|track| POSE.contains(&track.property)) {
@@ -64,8 +65,9 @@ impl<'a> ClipSet<'a> {
         }
         // Clips without a mesh are meant for a rig in another file, which may rest differently.
         let has_mesh = scene.nodes.iter().any(|node| node.mesh.is_some());
+        let is_self_contained = has_mesh && scene.clips_elsewhere.is_none();
         let still_channels = match still_channels {
-            StillChannels::Auto if !has_mesh => StillChannels::Keep,
+            StillChannels::Auto if !is_self_contained => StillChannels::Keep,
             chosen => chosen,
         };
         Self { reducer, roster: Roster::of(reach, &clips), clips, movers, still_channels, storage }
@@ -73,7 +75,7 @@ impl<'a> ClipSet<'a> {
 
     /// They play as the scene's do, and are quicker to go through.
     pub(crate) fn clips(&self) -> &[Clip] {
-        &self.clips
+        &self.clips[..self.reducer.reach.scene.clips.len()]
     }
 
     /// A clip with fewer keys, and how far it strays alone or with the error of its companions at
@@ -113,7 +115,9 @@ impl<'a> ClipSet<'a> {
     /// errors is no more than the largest of them over its share.
     pub(crate) fn in_company(&self, index: usize, found: &[Deviation], rooms: &[f64]) -> Deviation {
         let companions = self.roster.companions(index).into_iter();
-        let worst = companions.map(|other| found[other].distance).fold(0.0, f64::max);
+        // A clip in another file may take all of its share.
+        let error_of = |other: usize| found.get(other).map_or(f64::INFINITY, |it| it.distance);
+        let worst = companions.map(error_of).fold(0.0, f64::max);
         let mut deviation = found[index].clone();
         for (node, part) in &mut deviation.parts {
             // What exceeds this room lies in another tree, which has a larger one.

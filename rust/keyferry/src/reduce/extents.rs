@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use glam::{DAffine3, DVec3};
 
 use super::algebra::stretch;
-use super::reach::{Ball, Reach};
+use super::reach::Reach;
+use crate::scene::body::Ball;
 use crate::scene::{Interpolation, NodeId, Property, Scene, Track};
 
 /// The rest pose always counts, since any clip may be switched off.

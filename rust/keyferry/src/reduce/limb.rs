@@ -4,8 +4,9 @@ use glam::{DMat3, DVec3};
 
 use super::company::Company;
 use super::extents::Extents;
-use super::reach::{Ball, Reach};
+use super::reach::Reach;
 use crate::scene::NodeId;
+use crate::scene::body::Ball;
 
 /// A posed node and the posed nodes below it, as far as no other clip comes between.
 ///

@@ -26,6 +26,7 @@ mod tests;
 
 use self::clip_job::{ClipJob, Request};
 pub(crate) use self::clip_set::{ClipSet, StillChannels};
+use self::extents::Extents;
 pub(crate) use self::extents::largest;
 use self::lanes::Width;
 pub(crate) use self::reach::Details;
@@ -33,6 +34,7 @@ use self::reach::Reach;
 use self::rounding::Storage;
 use crate::diagnostic::codes;
 use crate::measure::Deviation;
+use crate::scene::body::Ball;
 use crate::scene::{Clip, Property, Scene};
 
 codes! {
@@ -98,6 +100,13 @@ impl<'a> Reducer<'a> {
         let (mut reduced, _) = request.reduce();
         reduced.hold_until(clip.last_key());
         reduced
+    }
+
+    /// In each node's space, a ball around the vertices that it moves, however the clips morph them.
+    pub(crate) fn balls(&self) -> Vec<Ball> {
+        let scene = self.reach.scene;
+        let extents = Extents::of(&self.reach, scene.clips.iter().flat_map(|clip| &clip.tracks));
+        self.reach.grown_balls(&extents, &vec![0.0; scene.nodes.len()])
     }
 
     /// How far `result`, a clip on the same nodes, strays from `clip`. Hidden parts count as shown,

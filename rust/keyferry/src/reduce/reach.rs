@@ -7,7 +7,7 @@ use glam::{DAffine3, DVec3, Vec3};
 
 use super::algebra::stretch;
 use super::extents::Extents;
-use crate::scene::body::{Body, Bounds, Size};
+use crate::scene::body::{Ball, Body, Bounds, Size};
 use crate::scene::{MeshId, NodeId, Player, Primitive, Scene};
 
 /// What depends on the motion of a scene, but is no part of it.
@@ -20,12 +20,6 @@ pub(crate) struct Details {
     pub(crate) shading: HashMap<MeshId, Vec<f64>>,
     /// The size that each morph weight of a node reaches through channels that are no tracks.
     pub(crate) weights: HashMap<NodeId, Vec<f64>>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Ball {
-    pub(super) centre: DVec3,
-    pub(super) radius: f64,
 }
 
 impl Ball {
@@ -107,11 +101,12 @@ impl<'a> Reach<'a> {
             let arms = Body::shell(id.0, &rest[id.0], shell).points;
             let shell =
                 Ball::around_origin(arms.iter().map(|arm| arm.length()).fold(0.0, f64::max));
-            match (bounds[id.0] == Bounds::EMPTY, scene[id].mesh) {
+            let present = match (bounds[id.0] == Bounds::EMPTY, scene[id].mesh) {
                 (true, _) => shell,
                 (false, None) => own.with(shell),
                 (false, Some(_)) => own,
-            }
+            };
+            scene[id].left_out.map_or(present, |left_out| present.with(left_out))
         };
         let balls = scene.node_ids().map(ball).collect();
         let morphing = scene.node_ids().filter_map(|id| morphing(scene, id, &details)).collect();

@@ -174,6 +174,13 @@ impl Bounds {
     }
 }
 
+/// A solid sphere.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Ball {
+    pub(crate) centre: DVec3,
+    pub(crate) radius: f64,
+}
+
 /// How large the moving part of a scene is, which relative tolerances and shells go by.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Size {

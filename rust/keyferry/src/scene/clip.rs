@@ -28,6 +28,8 @@ pub struct Clip {
     /// Channels that are no track of either kind (a lamp's colour, say), by their JSON pointer.
     /// Only glTF output carries them.
     pub(crate) other_channels: Vec<String>,
+    /// The keys of those `other_channels` that can be moved in time.
+    pub(crate) pointer_tracks: Vec<PointerTrack>,
     /// Its glTF source has extras or extensions, which go only where the clip stays one animation.
     pub(crate) has_payload: bool,
     /// Index among the animations of the scene's glTF source.
@@ -53,6 +55,19 @@ impl Clip {
     pub fn key_count(&self) -> usize {
         self.tracks.iter().map(|track| track.times.len()).sum()
     }
+}
+
+/// The keys of a channel that only glTF can play.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct PointerTrack {
+    /// What it drives, by the numbers of the scene's glTF source.
+    pub(crate) pointer: String,
+    /// As a track of weights, since those may have any width.
+    pub(crate) keys: Track,
+    /// Numbers in one element of its accessor, from 1 to 4. A list of weights has 1.
+    pub(crate) components: usize,
+    /// Whether it drives a switch, whose keys are bytes.
+    pub(crate) is_switch: bool,
 }
 
 /// What a track replaces in its node.

@@ -26,6 +26,8 @@ use std::sync::Arc;
 use glam::DAffine3;
 
 pub use self::array::Array;
+use self::body::Ball;
+pub(crate) use self::clip::PointerTrack;
 pub use self::clip::{Clip, ClipRange, Easing, Interpolation, Property, Segment, Timeline, Track};
 pub use self::geometry::{Influences, Mesh, Primitive, Skin};
 pub(crate) use self::material::MaterialPose;
@@ -56,6 +58,9 @@ pub struct Scene {
     pub clips: Vec<Clip>,
     /// Named ranges of the first clip, when several clips were laid end to end in it.
     pub timeline: Option<Timeline>,
+    /// `Some` if other clips of the model go to other files. It lists those that share no channel
+    /// with this scene's, and so may play along.
+    pub(crate) clips_elsewhere: Option<Vec<Clip>>,
     /// The factor by which an edit has changed every length. Sizes that a format keeps in extras
     /// are still the old ones.
     pub(crate) resized: Option<f64>,
@@ -98,6 +103,9 @@ pub struct Node {
     pub(crate) protected: bool,
     /// The diagonal of its tree before the rules' fixes changed the rest pose, in metres.
     pub(crate) tree_size: Option<f64>,
+    /// In its space, around the vertices that it moved before an edit left the meshes out. The
+    /// clips will be played on them again, so key reduction still counts them.
+    pub(crate) left_out: Option<Ball>,
     /// Index among the nodes of [`Scene::source`].
     pub(crate) origin: Option<usize>,
 }
@@ -119,6 +127,7 @@ impl Node {
             has_foreign_extras: false,
             protected: false,
             tree_size: None,
+            left_out: None,
             origin: None,
         }
     }

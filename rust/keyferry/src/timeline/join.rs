@@ -41,7 +41,7 @@ pub(crate) fn join(
     let mut channels: BTreeMap<(NodeId, Property), TracksByClip> = BTreeMap::new();
     let mut of_materials: BTreeMap<(MaterialId, MaterialProperty), TracksByClip> = BTreeMap::new();
     for (index, clip) in scene.clips.iter().enumerate() {
-        report_losses(clip, log);
+        report_losses(clip, &[], log);
         for track in &clip.tracks {
             channels.entry((track.node, track.property)).or_default().insert(index, track.clone());
         }

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use crate::scene::{Clip, MaterialId, MaterialProperty, NodeId, Property, Track};
 
 /// A channel that two clips drive differently.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Clash {
     Node(NodeId),
     Material(MaterialId),
+    Pointer(String),
 }
 
 /// The clips merged so far.
@@ -17,12 +18,18 @@ pub(crate) struct Merger {
     /// Indices into the tracks of `clip`.
     of_nodes: HashMap<(NodeId, Property), usize>,
     of_materials: HashMap<(MaterialId, MaterialProperty), usize>,
+    of_pointers: HashMap<String, usize>,
 }
 
 impl Merger {
     pub(crate) fn new(name: &str) -> Self {
         let clip = Clip::new(name, Vec::new());
-        Self { clip, of_nodes: HashMap::new(), of_materials: HashMap::new() }
+        Self {
+            clip,
+            of_nodes: HashMap::new(),
+            of_materials: HashMap::new(),
+            of_pointers: HashMap::new(),
+        }
     }
 
     /// Adds the tracks of `clip`, or none of them if one clashes with a track that is there.
@@ -41,6 +48,13 @@ impl Merger {
                 merged.material_tracks.len() - 1
             });
         }
+        for track in &clip.pointer_tracks {
+            self.of_pointers.entry(track.pointer.clone()).or_insert_with(|| {
+                merged.other_channels.push(track.pointer.clone());
+                merged.pointer_tracks.push(track.clone());
+                merged.pointer_tracks.len() - 1
+            });
+        }
         merged.duration = merged.duration.max(clip.duration);
         merged.bake_error = merged.bake_error.max(clip.bake_error);
         Ok(())
@@ -51,13 +65,21 @@ impl Merger {
             let known = &self.clip.tracks[*self.of_nodes.get(&(track.node, track.property))?];
             (!play_alike(known, track)).then_some(Clash::Node(track.node))
         });
-        of_node.or_else(|| {
+        let of_material = || {
             clip.material_tracks.iter().find_map(|track| {
                 let index = *self.of_materials.get(&(track.material, track.property))?;
                 let known = self.clip.material_tracks[index].keys();
                 (!play_alike(&known, &track.keys())).then_some(Clash::Material(track.material))
             })
-        })
+        };
+        let of_pointer = || {
+            clip.pointer_tracks.iter().find_map(|track| {
+                let known = &self.clip.pointer_tracks[*self.of_pointers.get(&track.pointer)?];
+                let differs = !play_alike(&known.keys, &track.keys);
+                differs.then(|| Clash::Pointer(track.pointer.clone()))
+            })
+        };
+        of_node.or_else(of_material).or_else(of_pointer)
     }
 
     pub(crate) fn finish(self) -> Clip {

@@ -10,6 +10,8 @@ mod split;
 mod straighten;
 pub(crate) mod table;
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -23,7 +25,7 @@ use crate::export::losses::NOT_CARRIED;
 use crate::format::Context;
 use crate::limits;
 use crate::options::BAD_OPTION;
-use crate::scene::{Clip, ClipRange, Scene, Timeline};
+use crate::scene::{Clip, ClipRange, PointerTrack, Scene, Timeline};
 use crate::wording::{counted, decimal};
 
 codes! {
@@ -224,7 +226,7 @@ fn merge_parallel_clips(scene: &mut Scene, log: &mut Diagnostics) {
         );
         return log.push(TIMELINE_CHANGED.with(message).clip(&first.name));
     }
-    scene.clips.iter().for_each(|clip| report_losses(clip, log));
+    scene.clips.iter().for_each(|clip| report_losses(clip, &clip.pointer_tracks, log));
     let message = format!(
         "the ranges cut all {} clips together, since no two move the same thing",
         scene.clips.len()
@@ -268,12 +270,15 @@ fn validate(
     Ok(())
 }
 
-/// Warns of what stays behind when the tracks of `clip` go into another one.
-pub(crate) fn report_losses(clip: &Clip, log: &mut Diagnostics) {
-    if let Some(first) = clip.other_channels.first() {
-        let channels = counted(clip.other_channels.len(), "channel");
+/// Warns of what stays behind when the tracks of `clip` go into another one, and with them the
+/// pointer tracks `carried`.
+pub(crate) fn report_losses(clip: &Clip, carried: &[PointerTrack], log: &mut Diagnostics) {
+    let carried: HashSet<&String> = carried.iter().map(|track| &track.pointer).collect();
+    let lost: Vec<_> = clip.other_channels.iter().filter(|it| !carried.contains(it)).collect();
+    if let Some(first) = lost.first() {
+        let channels = counted(lost.len(), "channel");
         let message = format!(
-            "{:?} loses {channels} that cannot be moved in time, such as {first}",
+            "{:?} loses {channels} that cannot be moved into another clip, such as {first}",
             clip.name
         );
         log.push(

@@ -7,7 +7,9 @@ use super::keys::{Stretch, difference, rest_value, value_at};
 use super::{BAD_TIMELINE, Straightener, TIMELINE_CHANGED, report_losses, span};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::limits;
-use crate::scene::{Clip, ClipRange, MaterialPose, MaterialTrack, Scene, Timeline, Track};
+use crate::scene::{
+    Clip, ClipRange, MaterialPose, MaterialTrack, PointerTrack, Scene, Timeline, Track,
+};
 use crate::tokens::Properties;
 
 /// The share of the usual tolerance spent where joining or splitting has to resample a curve.
@@ -42,11 +44,9 @@ fn cut_all(
         let problem = BAD_TIMELINE.with(format!("{} ends before it starts", span(range)));
         problem.clip(&range.name).help("give its first frame, then its last")
     }))?;
-    limits::BAKED_KEYS.check(
-        timeline.clips.len().saturating_mul(2 * (whole.tracks.len() + whole.material_tracks.len())),
-        log,
-    )?;
-    report_losses(whole, log);
+    let tracks = whole.tracks.len() + whole.material_tracks.len() + whole.pointer_tracks.len();
+    limits::BAKED_KEYS.check(timeline.clips.len().saturating_mul(2 * tracks), log)?;
+    report_losses(whole, &whole.pointer_tracks, log);
 
     let fps = timeline.fps;
     let stretch = |range: &ClipRange| Stretch {
@@ -61,19 +61,24 @@ fn cut_all(
         log.push(made_linear(&span(range), node).clip(&range.name));
     });
 
-    let (mut clips, mut keys, original_keys) = (Vec::new(), 0, source.key_count());
+    let (mut clips, mut keys, original_keys) = (Vec::new(), 0, stored_keys(&source));
     for range in &timeline.clips {
         source.extras.clone_from(&range.extras);
         let listed = Properties::listed_tracks(scene, &source);
         Properties::pin_track_sets(scene, &mut source);
         let clip =
             Clip { name: range.name.clone(), ..cut(scene, &source, stretch(range), &listed) };
-        keys += clip.key_count();
+        keys += stored_keys(&clip);
         limits::BAKED_KEYS.check(keys.saturating_sub(original_keys), log)?;
         clips.push(clip);
     }
     clips.extend_from_slice(others);
     Ok(clips)
+}
+
+fn stored_keys(clip: &Clip) -> usize {
+    let of_pointers = clip.pointer_tracks.iter().map(|track| track.keys.times.len());
+    clip.key_count() + of_pointers.sum::<usize>()
 }
 
 /// The part of `clip` from `start` to `end` seconds, with all its channels.
@@ -84,13 +89,14 @@ pub(crate) fn trimmed(
     fps: f64,
     log: &mut Diagnostics,
 ) -> Clip {
-    report_losses(clip, log);
     let stretch = Stretch { start, end, to: 0.0, fps };
     let mut source = ready_to_cut(scene, clip, &[stretch], |_, node| {
         log.push(made_linear(&format!("trimming {:?}", clip.name), node).clip(&clip.name));
     });
     Properties::pin_track_sets(scene, &mut source);
-    Clip { name: clip.name.clone(), ..piece(&source, stretch) }
+    // It is still the same animation, so what only its source knows of it stays.
+    let Clip { name, other_channels, has_payload, origin, .. } = source.clone();
+    Clip { name, other_channels, has_payload, origin, ..piece(&source, stretch) }
 }
 
 /// `clip` with linear keys for each cubic turn that one of `stretches` would break. `tell` is given
@@ -120,10 +126,14 @@ fn made_linear(cut: &str, node: String) -> Diagnostic {
 
 fn piece(whole: &Clip, stretch: Stretch) -> Clip {
     let of_material = |track: &MaterialTrack| track.with_keys(stretch.of(&track.keys()));
+    let of_pointer =
+        |track: &PointerTrack| PointerTrack { keys: stretch.of(&track.keys), ..track.clone() };
     Clip {
         duration: stretch.end - stretch.start,
         tracks: whole.tracks.iter().map(|track| stretch.of(track)).collect(),
         material_tracks: whole.material_tracks.iter().map(of_material).collect(),
+        other_channels: whole.pointer_tracks.iter().map(|track| track.pointer.clone()).collect(),
+        pointer_tracks: whole.pointer_tracks.iter().map(of_pointer).collect(),
         extras: whole.extras.clone(),
         bake_error: whole.bake_error,
         ..Clip::default()

@@ -49,12 +49,14 @@ pub(crate) fn suggest(foreign: &str) -> Option<Suggestion> {
 
 /// Whether an exporter made this name up, so that it says nothing about the clip.
 pub(crate) fn is_stock_name(name: &str) -> bool {
-    const STOCK: [&str; 10] = [
+    const STOCK: [&str; 12] = [
         "",
         "action",
+        "allanimations",
         "anim",
         "animation",
         "armatureaction",
+        "cinemadmain",
         "clip",
         "defaulttake",
         "motion",

@@ -33,9 +33,9 @@ codes! {
 
     /// The file uses a glTF extension that Keyferry does not know. glTF output keeps its data as it
     /// is, and other formats ignore it. This is reported where that may matter: when the file
-    /// declares that it cannot be shown without the extension, when nodes or clips that the
-    /// extension might refer to by number were renumbered, or when it names a file that is not
-    /// beside the output.
+    /// declares that it cannot be shown without the extension, when nodes, clips or meshes that
+    /// the extension might refer to by number were removed or renumbered, or when it names a file
+    /// that is not beside the output.
     UNKNOWN_EXTENSION = Warning "gltf-unknown-extension";
 
     /// The settings under `extras.keyferry` are damaged, or come from a newer Keyferry, so they are

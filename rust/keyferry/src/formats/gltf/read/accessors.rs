@@ -43,6 +43,16 @@ impl Shape {
         self.width * self.component.size()
     }
 
+    /// Whether its numbers are floats, or stand for fractions.
+    pub(super) fn is_fractional(self) -> bool {
+        self.normalized || self.component == ComponentType::F32
+    }
+
+    /// Whether it is stored as animation pointers store true and false.
+    pub(super) fn is_switch(self) -> bool {
+        self.width == 1 && self.component == ComponentType::U8 && !self.normalized
+    }
+
     /// What a stored number is divided by.
     pub(super) fn unit(self) -> f32 {
         match self.component {

@@ -12,7 +12,8 @@ use crate::formats::gltf::extensions::{node_pointer, path_of, property_at};
 use crate::formats::gltf::schema::{Animation, Root, Sampler, Target};
 use crate::formats::gltf::{EARLY_KEYS, REPEATED_CHANNEL, material_paths};
 use crate::scene::{
-    Clip, Interpolation, MaterialProperty, MaterialTrack, NodeId, Property, Scene, Track,
+    Clip, Interpolation, MaterialProperty, MaterialTrack, NodeId, PointerTrack, Property, Scene,
+    Track,
 };
 use crate::wording::{counted, decimal};
 
@@ -50,12 +51,36 @@ fn clip(animation: &Animation, root: &Root, data: &Data<'_>) -> Result<Clip, Fau
             }
             Driven::Other(pointer) => match material_track(&pointer, sampler, root, data)? {
                 Some(track) if add_material_track(&mut clip, &track) => {}
-                _ => clip.other_channels.push(pointer),
+                _ => {
+                    clip.pointer_tracks.extend(pointer_track(&channel.target, sampler, data));
+                    clip.other_channels.push(pointer);
+                }
             },
             Driven::Nothing => {}
         }
     }
     Ok(clip)
+}
+
+/// `None` for keys that cannot be played, or not be written again as they were.
+fn pointer_track(target: &Target, sampler: &Sampler, data: &Data<'_>) -> Option<PointerTrack> {
+    let pointer = target.pointer()?.to_owned();
+    let shape = data.shape(sampler.output).ok()?;
+    let keys = any_keys(sampler, data)?;
+    let is_switch = shape.is_switch() && keys.interpolation == Interpolation::Step;
+    let is_usual = is_switch || shape.is_fractional() && shape.width <= 4;
+    let is_whole = keys.width().is_multiple_of(shape.width);
+    let is_in_order = keys.times.iter().all(|time| time.is_finite()) && keys.times.is_sorted();
+    let track = PointerTrack { pointer, keys, components: shape.width, is_switch };
+    (is_usual && is_whole && is_in_order).then_some(track)
+}
+
+/// A sampler's keys as a track of weights, since those may have any width. `None` if it does not
+/// have the same number of values for each time.
+pub(super) fn any_keys(sampler: &Sampler, data: &Data<'_>) -> Option<Track> {
+    let keys = track(NodeId(0), Property::Weights, sampler, data).ok()?;
+    let expected = keys.times.len() * keys.values_per_key() * keys.width();
+    (expected > 0 && keys.values.len() == expected).then_some(keys)
 }
 
 /// `None` for a channel that is no track of a material, or that does not fit its target.
@@ -159,7 +184,7 @@ fn driven(target: &Target) -> Driven {
     }
 }
 
-pub(super) fn track(
+fn track(
     node: NodeId,
     property: Property,
     sampler: &Sampler,

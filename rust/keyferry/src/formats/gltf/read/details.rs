@@ -12,7 +12,7 @@ use crate::formats::gltf::Original;
 use crate::formats::gltf::extensions::LIGHTS;
 use crate::formats::gltf::schema::{self, Root, index};
 use crate::reduce::{Details, largest};
-use crate::scene::{MeshId, NodeId, Property, Scene, Track};
+use crate::scene::{MeshId, Scene, Track};
 
 /// A camera may miss by one of this many rows of pixels.
 const ROWS: f64 = 1080.0;
@@ -76,14 +76,8 @@ fn pointers<'a>(root: &'a Root, data: &Data<'_>) -> Pointers<'a> {
     for animation in &root.animations {
         for channel in &animation.channels {
             let Some(pointer) = channel.target.pointer() else { continue };
-            // Tracks of weights are the ones that may have any width.
-            let sampler = &animation.samplers[channel.sampler];
-            let keys = clips::track(NodeId(0), Property::Weights, sampler, data).ok();
-            let is_whole = |keys: &Track| {
-                keys.width() > 0
-                    && keys.values.len() == keys.times.len() * keys.values_per_key() * keys.width()
-            };
-            pointers.entry(pointer).or_default().extend(keys.filter(is_whole));
+            let keys = clips::any_keys(&animation.samplers[channel.sampler], data);
+            pointers.entry(pointer).or_default().extend(keys);
         }
     }
     pointers

@@ -6,13 +6,14 @@ use std::collections::HashMap;
 use serde_json::json;
 
 use super::material_tracks::is_material_channel;
+use super::pointer_tracks::pointer_of;
 use super::samplers::Samplers;
 use super::{Editor, Json};
 use crate::diagnostic::Diagnostics;
 use crate::export::losses::NOT_CARRIED;
-use crate::formats::gltf::extensions::{POINTER, node_pointer, path_of};
+use crate::formats::gltf::extensions::{node_pointer, path_of};
 use crate::formats::gltf::options::Pack;
-use crate::scene::{Clip, NodeId, Property, Track};
+use crate::scene::{Clip, NodeId, PointerTrack, Property, Track};
 
 const POINTER_PATH: &str = "extensions/KHR_animation_pointer/pointer";
 
@@ -28,6 +29,7 @@ impl<'a> Editor<'a> {
         let mut unwritten: HashMap<(NodeId, Property), &Track> =
             clip.tracks.iter().map(|track| ((track.node, track.property), track)).collect();
         let renews_materials = clip.material_tracks != before.material_tracks;
+        let (pointers, old_pointers) = (by_pointer(clip), by_pointer(before));
         let repeated = before.origin.map_or(&[][..], |origin| &self.source.repeated[origin]);
         let mut old_tracks = before.tracks.iter().peekable();
         let mut stored = json.take_list("channels");
@@ -41,6 +43,10 @@ impl<'a> Editor<'a> {
             {
                 continue;
             }
+            let pointer = pointer_of(&mut channel).unwrap_or_default();
+            // Keys that no track holds were not cut with the clip, and would play out of step.
+            let is_uncut =
+                clip.duration < before.duration && !is_material_channel(&mut channel, before);
             let has_node = self.follow_node(channel.entry(&["target"]));
             let sampler = match old_tracks.next_if(|old| old.origin == Some(index)) {
                 Some(old) => {
@@ -49,14 +55,21 @@ impl<'a> Editor<'a> {
                     let Some(track) = track else { continue };
                     self.play(track, Some((old, sampler)), &mut samplers)
                 }
-                None if has_node => samplers.keep(sampler),
-                None => {
-                    let name = &clip.name;
-                    let message =
-                        format!("a channel of {name:?} is dropped with the node that it animated");
-                    log.push(NOT_CARRIED.with(message).clip(name));
+                None if !has_node => {
+                    report_dropped(clip, "with the node that it animated", log);
                     continue;
                 }
+                None => match (old_pointers.get(&*pointer), pointers.get(&*pointer)) {
+                    (Some(old), Some(&track)) if *old != track => {
+                        let json = self.pointer_sampler(samplers.stored(sampler), track);
+                        samplers.add(Some(sampler), json)
+                    }
+                    (None, _) if is_uncut => {
+                        report_dropped(clip, "since its keys cannot be trimmed", log);
+                        continue;
+                    }
+                    _ => samplers.keep(sampler),
+                },
             };
             channel.set("sampler", sampler);
             channels.push(channel);
@@ -72,6 +85,20 @@ impl<'a> Editor<'a> {
                 let sampler = samplers.add(None, sampler);
                 channels.push(json!({"sampler": sampler, "target": target}).into());
             }
+        }
+        for track in
+            clip.pointer_tracks.iter().filter(|it| !old_pointers.contains_key(&*it.pointer))
+        {
+            let mut target = Json::from(self.pointer_target(&track.pointer));
+            if !self.follow_node(&mut target) {
+                report_dropped(clip, "with the node that it animated", log);
+                continue;
+            }
+            let mut channel = Json::default();
+            channel
+                .set("sampler", samplers.add(None, self.pointer_sampler(Json::default(), track)));
+            channel.set("target", target);
+            channels.push(channel);
         }
         json.put_list("channels", channels);
         json.put_list("samplers", samplers.finish());
@@ -133,7 +160,15 @@ impl<'a> Editor<'a> {
         if track.property != Property::Visibility {
             return json!({"node": node, "path": path});
         }
-        self.declare(POINTER);
-        json!({"path": "pointer", "extensions": {POINTER: {"pointer": format!("/nodes/{node}/{path}")}}})
+        self.pointer_target(&format!("/nodes/{node}/{path}"))
     }
+}
+
+fn by_pointer(clip: &Clip) -> HashMap<&str, &PointerTrack> {
+    clip.pointer_tracks.iter().map(|track| (track.pointer.as_str(), track)).collect()
+}
+
+fn report_dropped(clip: &Clip, why: &str, log: &mut Diagnostics) {
+    let name = &clip.name;
+    log.push(NOT_CARRIED.with(format!("a channel of {name:?} is dropped {why}")).clip(name));
 }

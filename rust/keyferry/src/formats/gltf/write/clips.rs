@@ -36,6 +36,8 @@ impl<'a> Editor<'a> {
                 || self.pack == Pack::Meshopt
                 || clip.tracks != before.tracks
                 || clip.material_tracks != before.material_tracks
+                || clip.pointer_tracks != before.pointer_tracks
+                || clip.duration < before.duration
             {
                 self.channels(&mut json, clip, before, log);
             }

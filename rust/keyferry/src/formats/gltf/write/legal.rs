@@ -39,9 +39,14 @@ pub(super) fn scene(scene: &Scene, before: &Scene) -> Scene {
             // Channels that are no tracks may be what makes the clip so long.
             let outlasted =
                 |old: &Clip| old.last_key() < old.duration as f32 && old.duration == clip.duration;
-            if !original.is_some_and(outlasted) {
+            let mut ends = clip.pointer_tracks.iter().filter_map(|it| it.keys.times.last());
+            let has_its_length = ends.any(|&end| end >= clip.duration as f32);
+            if !has_its_length && !original.is_some_and(outlasted) {
                 keep_length(&mut clip, &scene);
             }
+        }
+        if original.is_none_or(|original| original.pointer_tracks != clip.pointer_tracks) {
+            clip.pointer_tracks.iter_mut().for_each(|it| track(&mut it.keys));
         }
         scene.clips[index] = clip;
     }

@@ -1,24 +1,18 @@
 //! The tracks of materials, as channels of `KHR_animation_pointer`.
 
 use gltf_json::accessor::Type;
-use serde_json::json;
 
+use super::pointer_tracks::pointer_of;
 use super::store::{Accessor, Purpose};
 use super::{Editor, Json};
-use crate::formats::gltf::extensions::POINTER;
 use crate::formats::gltf::material_paths::{self, OFFSET};
 use crate::scene::{Array, Clip, Interpolation, MaterialTrack};
 
 /// Whether a channel of the clip `before` was read as one of its material tracks.
 pub(super) fn is_material_channel(channel: &mut Json<'_>, before: &Clip) -> bool {
-    let mut found = false;
-    channel.visit("target/extensions/KHR_animation_pointer/pointer", &mut |json| {
-        found = json.string().is_some_and(|pointer| {
-            material_paths::target_of(&pointer).is_some()
-                && !before.other_channels.contains(&pointer)
-        });
-    });
-    found
+    pointer_of(channel).is_some_and(|pointer| {
+        material_paths::target_of(&pointer).is_some() && !before.other_channels.contains(&pointer)
+    })
 }
 
 impl<'a> Editor<'a> {
@@ -35,8 +29,7 @@ impl<'a> Editor<'a> {
             let values = Accessor::floats(Purpose::Keys, kind, values.bytes());
             let sampler = self.keys(Json::default(), &track.keys(), values);
             let pointer = format!("/materials/{}/{}", track.material.0, path.join("/"));
-            self.declare(POINTER);
-            (sampler, json!({"path": "pointer", "extensions": {POINTER: {"pointer": pointer}}}))
+            (sampler, self.pointer_target(&pointer))
         };
         paths.into_iter().map(channel).collect()
     }

@@ -14,6 +14,7 @@ mod materials;
 mod meshes;
 mod no_meshes;
 mod nodes;
+mod pointer_tracks;
 mod reduced;
 mod references;
 mod samplers;
@@ -47,6 +48,9 @@ pub(super) fn write(
     let writer = Writer { original, earlier: Earlier::find(original, cx), kind, options, cx };
     if cx.tolerance.is_none() {
         warn_of_idle_options(options, log);
+    } else if scene.clips.is_empty() && options.pack == Pack::Quantize {
+        let idle = UNUSED_OPTION.with("no key was quantised, since there are no clips");
+        log.push(idle.severity(Severity::Note));
     }
     let legal = legal::scene(scene, &original.scene);
     let (finished, mut clips) = if cx.tolerance.is_some() && !scene.clips.is_empty() {
@@ -74,8 +78,8 @@ fn warn_of_idle_options(options: WriteOptions, log: &mut Diagnostics) {
             say(exact.severity(Severity::Note), "make them much smaller");
         }
     }
-    if options.still_channels == StillChannels::Drop {
-        say(unused("no still channel was removed, since that needs a tolerance"), "give one");
+    if options.still_channels != StillChannels::Auto {
+        say(unused("still channels keep all their keys, since there is no tolerance"), "give one");
     }
 }
 
@@ -103,8 +107,8 @@ impl<'a> Writer<'a> {
         editor.skins();
         editor.nodes(&meshes);
         editor.clips(log);
-        if scene.meshes.is_empty() && !self.original.scene.meshes.is_empty() {
-            no_meshes::clear(&mut editor.json);
+        if editor.loses_meshes() {
+            no_meshes::clear(&mut editor.json, log);
         }
         editor.warn_of_renumbering(log);
         if !editor.unknown.is_empty() {
@@ -175,17 +179,22 @@ impl<'a> Editor<'a> {
         }
     }
 
+    fn loses_meshes(&self) -> bool {
+        self.scene.meshes.is_empty() && !self.source.scene.meshes.is_empty()
+    }
+
     fn warn_of_renumbering(&self, log: &mut Diagnostics) {
         let origin = |index: usize| self.scene.clips.get(index).and_then(|clip| clip.origin);
-        let what = match (
-            self.renumbers_nodes,
-            (0..self.source.scene.clips.len()).any(|i| origin(i) != Some(i)),
-        ) {
-            (false, false) => return,
-            (true, false) => "nodes",
-            (false, true) => "clips",
-            (true, true) => "nodes and clips",
-        };
+        let lists = [
+            ("nodes", self.renumbers_nodes),
+            ("clips", (0..self.source.scene.clips.len()).any(|i| origin(i) != Some(i))),
+            ("meshes", self.loses_meshes()),
+        ];
+        let changed: Vec<&str> = lists.iter().filter(|it| it.1).map(|it| it.0).collect();
+        if changed.is_empty() {
+            return;
+        }
+        let what = changed.join(" and ");
         for name in &self.unknown {
             let message = format!(
                 "{what} were removed or reordered, and the unknown extension {name:?} may refer \
