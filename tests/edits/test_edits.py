@@ -149,6 +149,15 @@ def test_clips_that_play_together_merge_and_one_that_clashes_stays(out, tmp_path
     assert_valid(out)
 
 
+@pytest.mark.parametrize("trim", ["1.25..1.75", "Work:1.25..1.75"])
+def test_a_merged_clip_is_trimmed_as_a_whole(out, tmp_path, trim):
+    source, whole = crane(tmp_path / "crane.glb"), tmp_path / "whole.glb"
+    convert(source, whole, merge_clips="Work")
+    convert(source, out, merge_clips="Work", trim=trim)
+    times = np.linspace(0, 0.5, 9)
+    assert np.abs(played(out, "Work", times) - played(whole, "Work", times + 1.25)).max() < 1e-5
+
+
 @pytest.mark.parametrize(
     ("flags", "kept"),
     [
@@ -197,6 +206,18 @@ def test_clips_without_meshes_keep_the_tolerance_on_their_model(out, tmp_path, o
     convert(model, out, add_clips=clips.parent)
     error = np.linalg.norm(played(out, "Bow") - played(model, "Bow"), axis=-1).max()
     assert 0 < error <= file["clips"][0]["max_error"] <= 0.01
+
+
+def test_a_clip_that_only_faded_disturbs_no_other_without_meshes(out, tmp_path):
+    g = Figure().walk()
+    g.material()
+    g.clip("Fade", fading(g, [1, 0]))
+    source = Gltf(g.save(tmp_path / "a.glb"))
+    convert(source.path, out, meshes=False)
+    result = Gltf(out)
+    assert result.duration(result.clip("Fade")) == 2
+    poses = [gltf.pose(gltf.clips, PROBES)[0] for gltf in (source, result)]
+    assert np.abs(poses[0] - poses[1]).max() < 1e-6
 
 
 def test_leaving_meshes_out_tells_what_may_miss_them(out, tmp_path):
@@ -303,7 +324,8 @@ def test_lamps_lenses_and_extras_are_trimmed_and_merged_too(out, tmp_path, optio
     file = convert(source.path, out, "--tolerance", "1mm", trim="0.5..1.5", **options)
     result = Gltf(out)
     assert not diagnostics(file, "not-carried") and result.clips[0]["extras"] == {"author": "Ann"}
-    assert "extras" in messages(file, "edited")[1]
+    (warning,) = (it for it in file["diagnostics"] if it["severity"] == "warning")
+    assert "keeps the extras" in warning["message"]
     assert {result.duration(clip) for clip in result.clips} == {1}
     wanted, found = source.channels(source.clips, times + 0.5), result.channels(result.clips, times)
     assert set(found) == set(wanted)

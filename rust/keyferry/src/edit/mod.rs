@@ -138,9 +138,15 @@ impl EditOptions {
         keeps_geometry: bool,
         log: &mut Diagnostics,
     ) -> Result<(), Refused> {
-        trim::apply(scene, &self.trim, fps, log)?;
         if let Some(name) = &self.merge_clips {
+            // A part of the merged clip may begin after some of its members have ended.
+            let is_of_merged = |cut: &String| trim::clips_named(cut).is_none_or(|it| it == name);
+            let (late, early): (Vec<_>, Vec<_>) = self.trim.iter().cloned().partition(is_of_merged);
+            trim::apply(scene, &early, fps, log)?;
             merge::apply(scene, name, log);
+            trim::apply(scene, &late, fps, log)?;
+        } else {
+            trim::apply(scene, &self.trim, fps, log)?;
         }
         // First upright, since the ground and the height depend on it.
         placement::turn(scene, self.facing, &self.turn, log)?;

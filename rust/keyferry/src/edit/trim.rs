@@ -23,8 +23,7 @@ struct Cut<'a> {
 
 impl<'a> Cut<'a> {
     fn parse(text: &'a str, fps: f64) -> Option<Self> {
-        let (clips, span) =
-            text.rsplit_once(':').map_or((None, text), |(a, b)| (Some(a.trim()), b));
+        let (clips, span) = (clips_named(text), text.rsplit(':').next()?);
         let (start, end) = span.split_once("..")?;
         let time = |text: &str| match text.trim() {
             "" => Some(None),
@@ -44,6 +43,11 @@ fn seconds(text: &str, fps: f64) -> Option<f64> {
         "f" => Some(number / fps),
         _ => None,
     }
+}
+
+/// The name or pattern with which an entry of the option begins. `None` stands for all clips.
+pub(super) fn clips_named(cut: &str) -> Option<&str> {
+    cut.rsplit_once(':').map(|(clips, _)| clips.trim())
 }
 
 /// Whether an entry of the option depends on the frame rate.
