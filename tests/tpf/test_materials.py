@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from glb import Glb
 from PIL import Image
+from players import Gltf
 from support import assert_valid, convert, diagnostics, report
+from tpf import dds_kinds
 from tpf.game import Model, gltf_json, load, save
 from tpf.mods import PLACES, export, leaf, model, plain, png
 
@@ -218,3 +220,17 @@ def test_a_model_written_into_a_new_mod_takes_its_textures_along(tmp_path, betwe
         assert written.picture(key)[0, 0, :channels] == pytest.approx(color[:channels], abs=5), key
     assert written.sampler("rust")["fileName"] == "::/shared/rust.dds"
     assert not report("check", path)["diagnostics"]
+
+
+def test_every_kind_of_dds_reads_as_pillow_reads_it(tmp_path):
+    convert(dds_kinds.write_model(tmp_path), tmp_path / "back.glb", "--strict")
+    scene = Gltf(tmp_path / "back.glb")
+    materials = {material["name"]: material for material in scene.json["materials"]}
+    for kind, content in dds_kinds.KINDS.items():
+        index = materials[kind]["pbrMetallicRoughness"]["baseColorTexture"]["index"]
+        picture = Image.fromarray(np.asarray(scene.picture(index), "u1"))
+        ours = np.asarray(picture.convert("RGBA"), int)[::-1]
+        theirs = np.asarray(Image.open(io.BytesIO(content)).convert("RGBA"), int)
+        # Pillow leaves the third channel of a normal map empty.
+        channels = slice(2 if kind.startswith("bc5") else 4)
+        assert np.abs(ours - theirs)[..., channels].max() <= 2, kind

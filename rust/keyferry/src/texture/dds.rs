@@ -21,19 +21,33 @@ const BLOCK: u32 = 4;
 pub(super) fn decode(bytes: &[u8]) -> Result<RgbaImage, String> {
     // Many tools fill in the header carelessly, and games do not mind.
     let options = dds::header::ParseOptions::new_permissive(Some(bytes.len() as u64));
-    let mut decoder = dds::Decoder::new_with_options(Cursor::new(bytes), &options)
+    let decoder = dds::Decoder::new_with_options(Cursor::new(bytes), &options)
         .map_err(|error| error.to_string())?;
-    let size = decoder.main_size();
+    let (size, format) = (decoder.main_size(), decoder.format());
     if size.is_empty() || size.width.max(size.height) > limits::IMAGE_SIDE {
         let (width, height, most) = (size.width, size.height, limits::IMAGE_SIDE);
         return Err(format!("it is {width} by {height} pixels, and a side must be 1 to {most}"));
     }
-    let mut pixels = RgbaImage::new(size.width, size.height);
-    let view = dds::ImageViewMut::new(&mut pixels, size, dds::ColorFormat::RGBA_U8)
-        .expect("the buffer was made for this size");
-    decoder.read_surface(view).map_err(|error| error.to_string())?;
-    if matches!(decoder.format(), dds::Format::BC5_UNORM | dds::Format::BC5_SNORM) {
-        rebuild_normal_z(&mut pixels);
+    let data = decoder.into_reader();
+    let read_as = |format: dds::Format| {
+        let mut pixels = RgbaImage::new(size.width, size.height);
+        let view = dds::ImageViewMut::new(&mut pixels, size, dds::ColorFormat::RGBA_U8)
+            .expect("the buffer was made for this size");
+        let outcome = dds::decode(&mut data.clone(), view, format, &dds::DecodeOptions::default());
+        outcome.map(|()| pixels).map_err(|error| error.to_string())
+    };
+    let mut pixels = read_as(format)?;
+    match format {
+        dds::Format::BC5_UNORM | dds::Format::BC5_SNORM => rebuild_normal_z(&mut pixels),
+        // The crate gives some blocks of DXT5 the three colours and black that only DXT1 has. DXT3
+        // stores its colours as DXT5 does, and is read rightly.
+        dds::Format::BC3_UNORM => {
+            let colors = read_as(dds::Format::BC2_UNORM)?;
+            for (pixel, color) in pixels.pixels_mut().zip(colors.pixels()) {
+                pixel.0[..3].copy_from_slice(&color.0[..3]);
+            }
+        }
+        _ => {}
     }
     Ok(pixels)
 }
