@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from glb import Glb, turn
+from groove.samples import edit_json
 from m3.handmade import (
     DIFFUSE,
     EVENTS,
@@ -233,3 +234,19 @@ def test_clips_of_one_name_in_two_files_are_reported(tmp_path, model):
         convert(model, tmp_path / "all.glb", animations=more), "m3-same-clip-name"
     )
     assert (warning["severity"], warning["clip"]) == ("warning", "attack")
+
+
+def test_clips_that_come_back_unchanged_are_left_alone(tmp_path, model):
+    convert(model, source := tmp_path / "all.glb")
+    before = snapshot(tmp_path)
+    convert(source, model, "--strict", mode="add")
+    assert snapshot(tmp_path) == before
+
+    old = Sections(model).clips()
+    edit_json(
+        source, lambda document: document["animations"][0]["channels"][0]["target"].update(node=1)
+    )
+    (warning,) = diagnostics(convert(source, model, mode="add"), "edited-output")
+    new = Sections(model).clips()
+    assert '"Stand"' in warning["message"]
+    assert [name for name in old if new[name] != old[name]] == ["Stand"]

@@ -161,6 +161,14 @@ def test_clips_go_into_a_real_model_and_all_else_stays(tmp_path, path):
     assert list(Sections(model).clips()) == list(old_clips) and Sections(model).unreferenced() == []
 
 
+@pytest.mark.parametrize("path", [model for model in MODELS if model.id.endswith(".m3")])
+def test_a_real_models_own_clips_do_not_change_it(tmp_path, path):
+    shutil.copyfile(path, model := tmp_path / "unit.m3")
+    if convert(model, tmp_path / "unit.glb")["clips"]:
+        convert(tmp_path / "unit.glb", model, mode="add")
+    assert model.read_bytes() == path.read_bytes()
+
+
 @needs_corpus
 def test_an_m3a_for_a_real_unit_keeps_the_owners_of_its_effect_tracks(tmp_path):
     path = DATA / "sc2/m3/ValkyrieSCBW.m3"

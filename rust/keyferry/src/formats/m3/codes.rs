@@ -41,7 +41,7 @@ codes! {
 
     /// Two files of one model have a clip of the same name. The game keeps both, unless it loads
     /// the .m3a as an override. To change a clip for good, write it into the model with
-    /// `--set mode=add`.
+    /// `--set mode=add`. That leaves alone each clip that would play as it already does.
     SAME_CLIP_NAME = Warning "m3-same-clip-name";
 
     /// A unit needs the attachment points `Ref_Origin`, `Ref_Center`, `Ref_Overhead` and

@@ -12,6 +12,7 @@ use super::material_keys::Link;
 use super::outline::{self, Outline};
 use super::replay::Replay;
 use super::request::Request;
+use super::unchanged::Versions;
 use super::{files, within_limit};
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::export::losses::NOT_CARRIED;
@@ -92,8 +93,13 @@ pub(in crate::formats::m3) fn add(
     let (fitted, outlines) = outlines(fitted, &base.model, &places, log);
     let container = Container::Existing { file: &base.bytes, places: &places };
     let encoded = encode(source, &fitted, base.model.clone(), outlines, container, cx, log)?;
+    let (encoded, places) = without_unchanged(encoded, &places, &base, log)?;
 
     let mut edit = Edit::new(&base, cx);
+    if encoded.clips.is_empty() {
+        edit.outputs.merge(cx.path, base.bytes.clone(), true);
+        return Ok(edit.outputs.finish(encoded.reports, log));
+    }
     let replaced: Vec<usize> = places.into_iter().flatten().collect();
     for &place in &replaced {
         let (what, ownership) = edit.take_out(&base.model.sequences[place]);
@@ -102,6 +108,33 @@ pub(in crate::formats::m3) fn add(
     edit.merged.clips.extend(encoded.clips.iter().map(|clip| (clip.name.clone(), clip.checksum())));
     let outputs = edit.finish(encoded.bytes, &replaced, log)?;
     Ok(outputs.finish(encoded.reports, log))
+}
+
+/// The file again with only the clips that differ from the model's own, and the places of those.
+fn without_unchanged(
+    encoded: Encoded,
+    places: &[Option<usize>],
+    base: &ModelFile,
+    log: &mut Diagnostics,
+) -> Result<(Encoded, Vec<Option<usize>>), Refused> {
+    let old = &base.model;
+    let new = binary::read_again(&old.file, &encoded.bytes, log)?;
+    let versions = Versions { old: Channels::new(old, old), new: Channels::new(&new, &new) };
+    let differs = |(clip, place): &(Sequence, Option<usize>)| {
+        place.is_none_or(|place| !versions.agree_on(&old.sequences[place], clip))
+    };
+    let all = encoded.clips.into_iter().zip(places.iter().copied());
+    let (clips, changed): (Vec<_>, Vec<_>) = all.filter(differs).unzip();
+    if changed.len() == places.len() {
+        return Ok((Encoded { clips, ..encoded }, changed));
+    }
+    let count = counted(places.len() - changed.len(), "clip");
+    let message = format!("left {count} of {:?} alone, which the source has not changed", old.file);
+    log.push(SAME_CLIP_NAME.with(message).severity(Severity::Note));
+    let model = Model { sequences: clips, ..new };
+    let container = Container::Existing { file: &base.bytes, places: &changed };
+    let bytes = binary::write(&model, container, log)?;
+    Ok((Encoded { bytes, clips: model.sequences, ..encoded }, changed))
 }
 
 /// The clips that were added to the model at `cx.path`; `None` if there are none.

@@ -25,6 +25,7 @@ mod shading;
 mod shapes;
 mod skeleton;
 mod textures;
+mod unchanged;
 
 use self::bounds::Extent;
 use self::clips::ClipWriter;

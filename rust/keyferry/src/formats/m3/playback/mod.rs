@@ -102,7 +102,7 @@ impl<'a> Channels<'a> {
         Clip::new(&sequence.name, tracks)
     }
 
-    fn track(&self, (bone, slot): Place, keys: &Keys) -> Track {
+    pub(super) fn track(&self, (bone, slot): Place, keys: &Keys) -> Track {
         // A model often calls a channel stepped only because it never animates it.
         let channel = match self.in_file.get(&keys.id) {
             Some(&(bone, slot)) => self.file.bones[bone].channels[slot],
