@@ -531,3 +531,12 @@ def test_a_mistake_in_extras_is_a_warning_that_costs_only_that_setting(tmp_path)
         "warning"
     ] * 2
     assert Model(path).events == ["has_next_off", "has_next_on"]
+
+
+def test_a_stray_vertex_far_out_does_not_ask_for_endless_keys(tmp_path):
+    scene = Glb()
+    hub = scene.node("hub", mesh=scene.box())
+    scene.node("stray", hub, mesh=scene.box(), translation=[1e30, 0, 0])
+    scene.clip("forever", scene.track(hub, "rotation", [0, 1], turn((0, 1, 0), [0, 90])))
+    file = convert(scene.save(tmp_path / "in.glb"), tmp_path / "content/a.mdl")
+    assert file["clips"][0]["keys_out"] < 5000

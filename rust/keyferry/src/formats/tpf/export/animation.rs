@@ -162,22 +162,35 @@ impl<'a> ClipFitter<'a, '_> {
         let Export { scene, cx, .. } = self.animator.export;
         let mut attempt = |reduced: Option<&Clip>, share: f64| {
             cx.checkpoint(log)?;
-            let levels = self.levels(reduced, allowance, share, log)?;
+            self.levels(reduced, allowance, share, log)
+        };
+        let measured = |levels: Vec<LevelKeys<'a>>| {
             let deviation =
                 self.animator.deviation(self.index, &levels, self.animator.model, |level, part| {
                     level.keys.get(&part)
                 });
-            Ok(ClipKeys { levels, deviation })
+            ClipKeys { levels, deviation }
+        };
+        let keys_of = |levels: &[LevelKeys<'_>]| {
+            Vec::from_iter(levels.iter().map(|level| level.keys.clone()))
         };
         let room = allowance.least_room() * REDUCTION_SHARE;
         let goal = Goal { largest_turn: 120.0_f64.to_radians(), ..Goal::within(room) };
         let reduced = self.reducer.reduce(&scene.clips[self.index], goal);
-        let mut best = attempt(Some(&reduced), TRACK_SHARES[0])?;
+        let mut best = measured(attempt(Some(&reduced), TRACK_SHARES[0])?);
+        let mut last_keys = keys_of(&best.levels);
         for &share in &TRACK_SHARES[1..] {
             if allowance.is_met(&best.deviation) {
                 break;
             }
-            let finer = attempt(None, share)?;
+            let levels = attempt(None, share)?;
+            // Measuring takes the time, and a smaller share often gives the same keys.
+            let keys = keys_of(&levels);
+            if keys == last_keys {
+                continue;
+            }
+            last_keys = keys;
+            let finer = measured(levels);
             if allowance.used(&finer.deviation) < allowance.used(&best.deviation) {
                 best = finer;
             }

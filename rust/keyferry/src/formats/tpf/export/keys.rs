@@ -6,7 +6,7 @@ use super::offset::{MovedPart, Offsets};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::formats::tpf::guesses::blend;
 use crate::formats::tpf::track::{Keys, gap};
-use crate::limits;
+use crate::limits::Limit;
 use crate::scene::{Interpolation, Track};
 use crate::schedule::{JUMP_SECONDS, inner_times};
 
@@ -15,6 +15,11 @@ use crate::schedule::{JUMP_SECONDS, inner_times};
 const LARGEST_TURN: f64 = 5.0_f64.to_radians();
 /// Times are written in whole microseconds.
 const TICKS_PER_SECOND: f64 = 1e6;
+/// Matrices are written with six places, so keys that follow a turn more closely than this share of
+/// the part's reach are wasted. One stray vertex far out could otherwise ask for millions.
+const FINEST_SHARE: f64 = 1e-7;
+/// More would make a file that is too long to be read back.
+const KEYS: Limit = Limit { what: "keys in one track", most: 500_000 };
 
 /// One part in one clip.
 pub(super) struct TrackFitter<'a> {
@@ -149,7 +154,7 @@ impl TrackFitter<'_> {
         let finest = (end - start) * TICKS_PER_SECOND / 2.0;
         let mut pieces = 1;
         loop {
-            limits::SAMPLES.check(keys_so_far.saturating_add(pieces), log)?;
+            KEYS.check(keys_so_far.saturating_add(pieces), log)?;
             let time = |piece: usize| start + (end - start) * piece as f64 / pieces as f64;
             let excess = (0..pieces)
                 .map(|piece| self.excess(time(piece), time(piece + 1)))
@@ -173,7 +178,8 @@ impl TrackFitter<'_> {
         let turn = self.offsets.turn(self.moved, start, time(0.5))
             + self.offsets.turn(self.moved, time(0.5), end);
         let error = [0.25, 0.5, 0.75].map(stray).into_iter().fold(0.0, f64::max);
-        f64::max(turn / LARGEST_TURN, (error / self.allowed).sqrt())
+        let allowed = self.allowed.max(FINEST_SHARE * self.reach * self.scale);
+        f64::max(turn / LARGEST_TURN, (error / allowed).sqrt())
     }
 
     /// Of times that round to the same tick the last counts, so that a jump keeps its outcome.
