@@ -322,3 +322,48 @@ def test_a_damaged_vehicle_is_exported_over_and_removed_or_refused(tmp_path, gam
         else:
             file = report("remove", mutant, "in", status=None)
         assert not diagnostics(file, "internal-error")
+
+
+def test_a_vehicle_that_stands_sideways_is_told_and_facing_turns_it(tmp_path):
+    scene = Glb()
+    scene.node("body", mesh=scene.box((2, 2, 8), (0, 1, -1)))
+    scene.node("FLWHEEL", 0, mesh=scene.box((0.3, 1, 1), (0, 0, 0)), translation=[-1, 0.5, -3])
+    source = scene.save(tmp_path / "in.glb")
+
+    def is_told(file):
+        return any("stands sideways" in it["message"] for it in file["diagnostics"])
+
+    assert is_told(write(source, tmp_path, "tf3", "bus")[1])
+    path, file = write(source, tmp_path, "tf3", "bus", facing="-z")
+    metadata = load(path)["metadata"]
+    assert not is_told(file) and metadata["extent"]["bbMax"][0] == 5
+    assert metadata["roadVehicle"]["config"]["wheels"] == ["FLWHEEL"]
+
+
+@pytest.mark.parametrize("game", PLACES)
+def test_a_lorry_whose_axles_hang_in_holders_passes_the_check(tmp_path, game):
+    path, _ = write(railcar(tmp_path / "in.glb"), tmp_path, game, "truck")
+    run("check", path, "--strict")
+
+
+def test_a_capacity_follows_the_seats_unless_it_was_given(tmp_path):
+    def capacity(*seats, **options):
+        path, _ = write(railcar(tmp_path / "in.glb", *seats), tmp_path, "tf2", **options)
+        return load(path)["metadata"]["transportVehicle"]["compartments"][0][0][0]["capacity"]
+
+    assert [capacity(), capacity("seat_2"), capacity(capacity=50), capacity()] == [1, 2, 50, 50]
+
+
+@pytest.mark.parametrize(("old", "new"), [("tf2", "tf3"), ("tf3", "tf2")])
+def test_a_vehicle_takes_its_figures_axles_and_seats_to_the_other_game(tmp_path, old, new):
+    source = railcar(tmp_path / "in.glb")
+    options = {"power": 250, "weight": 12, "capacity": 77, "parts": "nose:axle"}
+    first, _ = write(source, tmp_path / "old", old, **options)
+    wanted, _ = write(source, tmp_path / "direct", new, **options)
+    # Seats of a real vehicle have no nodes.
+    for name in ("driver", "driver.001", "Seat.001"):
+        edit(first, f'name = "{name}"', f'name = "once a {name}"')
+    convert(first, tmp_path / "ported.glb")
+    path, file = write(tmp_path / "ported.glb", tmp_path / "new", new)
+    assert load(path)["metadata"] == load(wanted)["metadata"]
+    assert assumed(file) == set()

@@ -162,7 +162,7 @@ ASSUMED = Note "tpf-assumed";
 
 /// Which nodes were taken for a vehicle's axles, wheels and seats. As a warning, something keeps
 /// the game from turning a part as meant: it rolls each about the node's own sideways axis, through
-/// its origin.
+/// its origin. A vehicle that is wider than it is long gets the warning too.
 VEHICLE_PARTS = Note "tpf-vehicle-parts";
 
 /// The output is a model that somebody else, or another input, made. The clips were added to

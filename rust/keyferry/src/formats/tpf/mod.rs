@@ -101,7 +101,13 @@ impl Format for TransportFever {
         cx: &Context<'_>,
         log: &mut Diagnostics,
     ) -> Result<Written, Refused> {
-        export::write(scene, &cx.options.parse(log)?, cx, log)
+        let mut options: WriteOptions = cx.options.parse(log)?;
+        let is_given = |key: &str| cx.options.0.get(key).is_some_and(|value| !value.is_null());
+        // That edit has turned the model to face +Z.
+        if is_given("facing") && !is_given("front") {
+            options.front = options::Front::Z;
+        }
+        export::write(scene, &options, cx, log)
     }
 
     fn exports(

@@ -49,7 +49,7 @@ pub(super) struct WriteOptions {
     #[schemars(extend("x-cases" = STATES.each_ref().map(State::short_name)))]
     pub(super) positions: Vec<String>,
     /// The glTF axis that a vehicle's front points along. With `x`, Blender shows the game's own
-    /// coordinates.
+    /// coordinates. It is `z` once `facing` has turned the model.
     pub(super) front: Front,
     /// Write a whole rail or road vehicle: its metadata, its icons, and the mod's own file if there
     /// is none. Default: as the last export did.

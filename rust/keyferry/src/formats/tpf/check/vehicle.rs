@@ -241,6 +241,8 @@ impl Checker<'_> {
                 [a, b] if a == b => warning(
                     FAKE_BOGIES.with(format!("both fake bogies of {name:?} have the same pivot")),
                 ),
+                // One fake bogie is how a road vehicle follows its lane, whatever holds its wheels.
+                [_] if carrier_of(model) == Some(Carrier::Road) => continue,
                 _ if pivots.len() + real > 2 => warning(
                     FAKE_BOGIES.with(format!("the fake bogies of {name:?} override its real ones")),
                 ),

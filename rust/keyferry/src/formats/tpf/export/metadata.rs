@@ -59,9 +59,10 @@ pub(super) fn document(
     trees: &[Tree],
     meshes: &HashMap<MeshId, String>,
     game: Game,
+    is_vehicle: bool,
     log: &mut Diagnostics,
 ) -> Result<Value, Refused> {
-    let mut document = kept(export, trees, game, log)?;
+    let mut document = kept(export, trees, game, is_vehicle, log)?;
     *document.slot("version") = game.version().into();
     let metadata = document.slot("metadata").table_mut();
     for (_, vehicle) in
@@ -104,6 +105,7 @@ fn kept(
     export: &Export<'_>,
     trees: &[Tree],
     game: Game,
+    is_vehicle: bool,
     log: &mut Diagnostics,
 ) -> Result<Value, Refused> {
     let Some(text) = export.request.nodes.iter().find_map(|node| node.model.as_ref()) else {
@@ -114,8 +116,12 @@ fn kept(
         && document["metadata"].fields().next().is_some()
     {
         let written_for = document["version"].count().map_or(1, |version| version + 1);
+        let fate = match is_vehicle {
+            true => "only its figures, running gear and seats go into a vehicle",
+            false => "is left out of a model",
+        };
         let message = format!(
-            "the metadata is Transport Fever {written_for}'s, and is left out of a model for {}",
+            "the metadata is Transport Fever {written_for}'s, and {fate} for {}",
             game.number()
         );
         let problem = NOT_CARRIED.with(message);

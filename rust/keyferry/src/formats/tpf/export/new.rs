@@ -91,7 +91,8 @@ impl Plan<'_> {
         let Export { scene, cx, axes, .. } = *export;
         let mut new_files = NewFiles::new(cx, game);
         let (lods, meshes) = nodes::write(trees, rest, export, &mut new_files, log)?;
-        let mut document = metadata::document(export, trees, &meshes, game, log)?;
+        let is_vehicle = self.vehicle.is_some();
+        let mut document = metadata::document(export, trees, &meshes, game, is_vehicle, log)?;
         *document.slot("lods") = lods;
         new_files.set_model(lua::resource(&document));
         log.stop_on_error()?;

@@ -2,10 +2,11 @@
 
 use super::figures::{Figures, PASSENGERS};
 use super::gear::Gear;
+use super::imported::PART_LISTS;
 use crate::formats::tpf::events::Carrier;
 use crate::formats::tpf::export::metadata::Field;
 use crate::formats::tpf::lua::{Value, table};
-use crate::formats::tpf::options::{PartKind, WriteOptions};
+use crate::formats::tpf::options::WriteOptions;
 use crate::formats::tpf::references::Game;
 use crate::scene::body::Bounds;
 
@@ -22,6 +23,8 @@ pub(super) struct Description<'a> {
     pub(super) figures: Figures,
     /// For each level of detail, from near to far.
     pub(super) gear: Vec<Gear<'a>>,
+    /// They count unless some node is a seat.
+    pub(super) imported_seats: Value,
     /// Around the nearest level at rest, in the game's axes.
     pub(super) extent: Bounds,
     pub(super) reversible: bool,
@@ -145,7 +148,8 @@ impl Description<'_> {
         fields.add("seatProvider.crewModels", table! {});
         fields.add("seatProvider.drivingLicense", licence);
         let reverses = self.reversible && self.carrier.is_on_rails();
-        fields.add("seatProvider.seats", self.gear[0].seats(reverses));
+        let own = Some(self.gear[0].seats(reverses)).filter(|seats| !seats.list().is_empty());
+        fields.add("seatProvider.seats", own.unwrap_or_else(|| self.imported_seats.clone()));
     }
 
     fn compartments(&self) -> Value {
@@ -165,12 +169,7 @@ impl Description<'_> {
         let on_rails = self.carrier.is_on_rails();
         let ends = [self.extent.min.x, self.extent.max.x];
         let fake_bogies = |gear: &Gear<'_>| gear.fake_bogies(&self.gear[0], on_rails, ends);
-        let lists = [
-            ("axles", PartKind::Axle),
-            ("wheels", PartKind::Wheel),
-            ("steeringParts", PartKind::Steering),
-        ];
-        let lists = if on_rails { &lists[..1] } else { &lists };
+        let lists = if on_rails { &PART_LISTS[..1] } else { &PART_LISTS };
         if self.game == Game::Tf3 {
             for &(key, kind) in lists {
                 let items = self.gear.iter().flat_map(|gear| gear.list(kind));

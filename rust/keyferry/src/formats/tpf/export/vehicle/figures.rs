@@ -49,7 +49,7 @@ pub(super) struct Shown {
 
 /// Picks figures, and reports the ones that it assumes.
 struct Chooser<'a> {
-    /// The metadata that there is, in either game's form, the one that counts first.
+    /// The metadata of the earlier export, which counts first, and of an import, in either game's form.
     present: [&'a Value; 2],
     log: &'a mut Diagnostics,
 }
@@ -77,7 +77,14 @@ impl Figures {
                 .or_else(|| text(load(it)["cargoTypeSet"]["cargoClassesIncluded"].nth(1)))
         };
         let seats = u32::try_from(shown.passenger_seats).ok().filter(|&seats| seats > 0);
-        let capacity = |it: &Value| seats.or_else(|| load(it)["capacity"].count()?.try_into().ok());
+        let capacity = |it: &Value| {
+            let capacity = load(it)["capacity"].count()?;
+            let listed = it["seatProvider"]["seats"].list().iter();
+            let listed = listed.filter(|seat| !seat["crew"].is(true)).count();
+            // It follows the seats, unless somebody has set it apart from them.
+            let is_chosen = listed > 0 && listed != capacity;
+            capacity.try_into().ok().filter(|_| seats.is_none() || is_chosen)
+        };
         let by_length = (shown.length * CAPACITY_A_METRE).round().max(1.0) as u32;
         let stem = stem_of(export.cx.path).to_owned();
         Self {
@@ -139,8 +146,10 @@ impl Chooser<'_> {
         read: impl Fn(&Value) -> Option<T>,
         default: T,
     ) -> T {
-        let present = || self.present.into_iter().find_map(&read).filter(|it| *it != default);
-        given.or_else(present).unwrap_or_else(|| {
+        let [earlier, imported] = self.present.map(read);
+        let is_imported = imported.as_ref() == Some(&default);
+        let present = earlier.or(imported).filter(|it| is_imported || *it != default);
+        given.or(present).unwrap_or_else(|| {
             let what = match option {
                 "year_from" => "first year".to_owned(),
                 "year_to" => "last year".to_owned(),

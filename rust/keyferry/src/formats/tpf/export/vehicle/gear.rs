@@ -39,7 +39,7 @@ impl<'a> Gear<'a> {
     }
 
     /// What the metadata calls a part.
-    fn reference(&self, part: usize) -> Value {
+    pub(super) fn reference(&self, part: usize) -> Value {
         if self.game == Game::Tf3 {
             self.lod.parts[part].label.as_str().into()
         } else {

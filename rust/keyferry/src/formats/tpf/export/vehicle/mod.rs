@@ -4,6 +4,7 @@ mod fields;
 mod figures;
 mod gear;
 mod icons;
+mod imported;
 mod listing;
 mod parts;
 
@@ -13,14 +14,15 @@ use self::fields::{Description, Doors};
 use self::figures::{Figures, Shown};
 use self::gear::Gear;
 pub(super) use self::icons::remove as remove_icons;
+use self::imported::Imported;
 use self::listing::Head;
+use super::Export;
 use super::animation::{Animator, ClipKeys};
 use super::earlier::Earlier;
 use super::files::NewFiles;
 use super::metadata::Field;
 use super::paths::Paths;
 use super::tree::Tree;
-use super::{Export, kept_table};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::export::losses::NOT_CARRIED;
 use crate::export::outputs::Outputs;
@@ -40,6 +42,7 @@ pub(super) struct Vehicle {
     pub(super) carrier: Carrier,
     /// For each node of the source.
     kinds: Vec<PartKind>,
+    imported: Imported,
 }
 
 /// Whether an earlier export wrote a vehicle.
@@ -72,16 +75,17 @@ impl Vehicle {
             let problem = BAD_OPTION.with("the input has no mesh to make a vehicle of");
             return Err(log.refuse(problem.advise("write a plain model", "vehicle", false)));
         }
-        let given = &source.request.parts;
+        let imported = Imported::of(source, log)?;
+        let given = &imported.kinds(source);
         let mut kinds = parts::named_kinds(scene, given);
-        let carrier = carrier(source, earlier, &kinds, log)?;
+        let carrier = carrier(source, earlier, &imported, &kinds, log)?;
         parts::settle(&mut kinds, given, scene, carrier, &source.axes);
         parts::report(scene, &kinds, &source.axes, log);
         parts::drop_turns(scene, &kinds, log);
         if game == Game::Tf2 {
             parts::separate_meshes(scene, &kinds);
         }
-        Ok(Some(Self { carrier, kinds }))
+        Ok(Some(Self { carrier, kinds, imported }))
     }
 
     /// Writes the files beside the model, and returns its metadata. What no option gives is taken
@@ -102,26 +106,31 @@ impl Vehicle {
         let resting =
             corners(&animator.shapes[0].rest).map(|corner| export.axes.inverse().point(corner));
         let extent = Bounds::of(resting);
+        parts::report_sideways(extent, log);
         let shown = Shown {
             carrier: self.carrier,
             passenger_seats: gear[0].parts(PartKind::Seat).count(),
             length: extent.max.x - extent.min.x,
         };
-        let of_present = |key: &str| present.map(|metadata| &metadata["transportVehicle"][key]);
+        // Figures hold in the other game too, and references do not.
+        let [earlier, kept] = present;
+        let known =
+            [earlier, if kept.fields().next().is_some() { kept } else { &self.imported.metadata }];
+        let was_reversible = known.iter().any(|it| it["transportVehicle"]["reversible"].is(true));
         let runs_backward =
             self.carrier.is_on_rails() && (gear[0].has_rear_cab() || has_backward_parts(export));
         let head = options.menu_group.as_ref().map(|group| Head::of(group, paths));
-        let present_group = of_present("groupFileName").into_iter().find_map(Value::text);
+        let present_group =
+            present.iter().find_map(|it| it["transportVehicle"]["groupFileName"].text());
         let description = Description {
             game,
             carrier: self.carrier,
             options,
-            figures: Figures::of(export, &shown, present, log),
+            figures: Figures::of(export, &shown, known, log),
+            imported_seats: self.imported.seats(&trees[0], export, |part| gear[0].reference(part)),
             gear,
             extent,
-            reversible: options
-                .reversible
-                .unwrap_or(runs_backward || of_present("reversible").iter().any(|it| it.is(true))),
+            reversible: options.reversible.unwrap_or(runs_backward || was_reversible),
             doors: doors(export, clips),
             group: head
                 .as_ref()
@@ -147,15 +156,13 @@ impl Vehicle {
 fn carrier(
     source: &Export<'_>,
     earlier: &Earlier,
+    imported: &Imported,
     kinds: &[PartKind],
     log: &mut Diagnostics,
 ) -> Result<Carrier, Refused> {
-    let imported = source.request.nodes.iter().find_map(|node| node.model.as_ref());
-    let imported =
-        imported.map(|text| kept_table(text, "the root node", source.cx, log)).transpose()?;
     let said = (source.carrier)
         .or_else(|| Carrier::of(&earlier.value["metadata"]))
-        .or_else(|| Carrier::of(&imported?["metadata"]))
+        .or_else(|| Carrier::of(&imported.metadata))
         .or_else(|| Carrier::of_folder(source.cx.path));
     match said {
         Some(carrier @ (Carrier::Rail | Carrier::Tram | Carrier::Road)) => Ok(carrier),

@@ -57,13 +57,14 @@ fn by_name(name: &str) -> PartKind {
         }
         spaced.push(letter);
     }
-    let spaced = spaced.to_lowercase();
+    // The word may be joined to its place, as in `FLWHEEL`.
+    let spaced = spaced.to_lowercase().replace("wheel", " wheel");
     let words = spaced.split(|c: char| !c.is_alphabetic());
     let words: Vec<&str> = words.filter(|word| word.len() > 1 && !PLACES.contains(word)).collect();
     match words[..] {
         _ if words.iter().any(|word| FITTINGS.contains(word)) => PartKind::None,
         ["axle" | "wheelset" | "wheels", ..] => Axle,
-        ["wheel", ..] => Wheel,
+        ["wheel" | "tyre" | "tire", ..] => Wheel,
         ["steering"] | ["steering", "knuckle" | "part", ..] => Steering,
         ["bogie", ..] => Bogie,
         ["driver"] | ["crew" | "driver", "seat", ..] | ["seat", "crew" | "driver", ..] => Driver,
@@ -212,6 +213,19 @@ pub(super) fn report(scene: &Scene, kinds: &[PartKind], axes: &Axes, log: &mut D
     }
 }
 
+/// `extent` is in the game's axes, where a vehicle travels along X.
+pub(super) fn report_sideways(extent: Bounds, log: &mut Diagnostics) {
+    let size = extent.max - extent.min;
+    if size.y > size.x {
+        let [long, wide] = [size.x, size.y].map(Length::Metres);
+        let problem = VEHICLE_PARTS.with(format!(
+            "the vehicle is {wide} wide and only {long} long, so it probably stands sideways"
+        ));
+        let problem = problem.severity(Severity::Warning);
+        log.push(problem.advise("say which way its front points", "facing", "AXIS"));
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -221,6 +235,10 @@ mod tests {
         let names =
             ["axle_front_1", "Wheel.FL", "RearWheels.001", "SeatDriver", "seat 12", "Bogie_A"];
         assert_eq!(names.map(by_name), [Axle, Wheel, Axle, Driver, Seat, Bogie]);
+        assert_eq!(
+            ["FLWHEEL.ACT", "Tyre_L", "flywheel"].map(by_name),
+            [Wheel, Wheel, PartKind::None]
+        );
         let others = ["wheel_arch", "steering_wheel", "axle_box", "seats", "spare_wheel", "front"];
         assert_eq!(others.map(by_name), [PartKind::None; 6]);
     }
