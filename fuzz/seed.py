@@ -35,12 +35,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name in samples.SAMPLES:
             files = samples.make(name, Path(folder))
-            # Texture pages are large, and their decoders are not ours.
-            save(
-                TARGETS.get(name, name),
-                name,
-                bundle({path: data for path, data in files.items() if len(data) < 50_000}),
-            )
+            # RVGL's texture pages are large, and their decoder is not ours.
+            small = {path: data for path, data in files.items() if not path.endswith(".bmp")}
+            save(TARGETS.get(name, name), name, bundle(small))
+        for name, (target, make, _) in import_module("job.pictures").SAMPLES.items():
+            (own_folder := Path(folder) / name).mkdir()
+            save(target, name, bundle(make(own_folder)))
         track = import_module("rvgl.surfaces").write_furnished_track(Path(folder) / "demo")
         files = samples.bundle(track, track / "custom_animations.txt")
         save("world", "demo", bundle({f"demo/{path}": data for path, data in files.items()}))

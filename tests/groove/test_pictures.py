@@ -5,8 +5,6 @@ import shutil
 import numpy as np
 import pytest
 from groove import game, samples
-from job.samples import bundle
-from job.test_mutations import assert_read_or_refused
 from PIL import Image
 from players import Gltf
 from support import DATA, assert_valid, convert, diagnostics, needs_corpus, run, snapshot
@@ -160,11 +158,3 @@ def test_a_real_car_shows_its_pictures_and_goes_back_unchanged(tmp_path):
     assert len(pictures_of(tmp_path / "car.glb")) >= 12
     convert(tmp_path / "car.glb", path)
     assert snapshot(path.parent) == before
-
-
-def test_damaged_pictures_palettes_and_lists_are_read_or_refused(tmp_path):
-    path = samples.carmageddon_1(tmp_path / "game")
-    convert(fan(tmp_path / "fan.glb", mesh=painted), path)
-    files = bundle(tmp_path / "game", path)
-    files = {name: data for name, data in files.items() if not name.endswith(".bak")}
-    assert_read_or_refused(files, "groove", ["glb"], tmp_path)

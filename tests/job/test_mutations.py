@@ -10,10 +10,10 @@ import re
 import struct
 
 import pytest
-from job import samples
+from job import pictures, samples
 from job.scenes import capped, codes
 from rvgl import surfaces
-from support import run
+from support import diagnostics, run
 
 MUTANTS = int(os.environ.get("KEYFERRY_MUTANTS", 150))
 NUMBERS = [
@@ -59,9 +59,11 @@ def drop_or_repeat(content, dice):
     return content[:start] + content[start:end] * dice.choice([0, 2, 50]) + content[end:]
 
 
-def write_mutant(files, folder, dice):
-    """Damages the main file half of the time, and else any."""
-    victim = dice.choice([next(iter(files)), dice.choice([path for path in files if files[path]])])
+def write_mutant(files, folder, dice, victim=None):
+    """Damages `victim`. Without one it is the main file half of the time, and else any."""
+    victim = victim or dice.choice(
+        [next(iter(files)), dice.choice([path for path in files if files[path]])]
+    )
     mutate = dice.choice(
         [truncate, overwrite_word, overwrite_word, replace_number, replace_number, drop_or_repeat]
     )
@@ -100,6 +102,24 @@ def test_damaged_exports_are_read_or_refused(format, tmp_path):
 @pytest.mark.parametrize("name", samples.FIXTURES)
 def test_damaged_examples_are_read_or_refused(name, tmp_path):
     assert_read_or_refused(samples.fixture(name), samples.FIXTURES[name][0], ["glb"], tmp_path)
+
+
+@pytest.mark.parametrize("name", pictures.SAMPLES)
+def test_damaged_pictures_and_archives_are_read_or_reported(name, tmp_path):
+    format, make, endings = pictures.SAMPLES[name]
+    files, dice = make(tmp_path), random.Random(name)
+    victims = [path for path in files if path.endswith(endings)]
+    mutants = [
+        write_mutant(files, tmp_path / f"mutants/{index}", dice, dice.choice(victims))
+        for index in range(MUTANTS)
+    ]
+    reports = capped("check", *mutants, "--from", format, "--to=glb", seconds=60 + MUTANTS)
+    assert [file["input"] for file in reports if "internal-error" in codes(file)] == []
+    assert {bool(diagnostics(file, "unreadable-texture")) for file in reports} == {True, False}
+
+
+def test_a_damaged_car_of_carmageddon_1_is_read_or_refused(tmp_path):
+    assert_read_or_refused(pictures.palette_and_pix(tmp_path), "groove", ["glb"], tmp_path)
 
 
 def furnished_track(folder):
