@@ -41,6 +41,8 @@ def main() -> None:
         for name, (target, make, _) in import_module("job.pictures").SAMPLES.items():
             (own_folder := Path(folder) / name).mkdir()
             save(target, name, bundle(make(own_folder)))
+        car = import_module("groove.samples").car_with_door(Path(folder) / "car")
+        save("groove", "car", bundle(samples.bundle(car.parent, car)))
         track = import_module("rvgl.surfaces").write_furnished_track(Path(folder) / "demo")
         files = samples.bundle(track, track / "custom_animations.txt")
         save("world", "demo", bundle({f"demo/{path}": data for path, data in files.items()}))

@@ -164,6 +164,14 @@ def one_part(folder, *grooves, rest=None, before="", after=""):
     return save(folder / "part.txt", before + section(*grooves) + after, root, [BOX])
 
 
+def car_with_door(folder, kind="flap"):
+    """A car of Carmageddon 2, whose WAM gives the box `&A` this kind of crush data."""
+    header = CAR_HEADER.replace("100 //", "kart.wam\r\n100 //")
+    path = one_part(folder, before=header, after="START OF MECHANICS STUFF\r\n")
+    (folder / "KART.WAM").write_text(f"VERSION 4\n1\n&A // Actor\nnormal\n{kind}\n0\n1\n2\n")
+    return path
+
+
 def edit_json(path, change):
     """Applies `change` to the JSON of a GLB file, in place."""
     data = path.read_bytes()

@@ -115,9 +115,7 @@ def test_a_new_body_makes_the_crush_points_of_carmageddon_1_stale(tmp_path):
 
 @pytest.mark.parametrize(("kind", "warned"), [("flap", True), ("boring", False)])
 def test_a_new_door_makes_its_hinges_stale(tmp_path, kind, warned):
-    header = samples.CAR_HEADER.replace("100 //", "kart.wam\r\n100 //")
-    path = samples.one_part(tmp_path, before=header, after=MECHANICS)
-    (tmp_path / "KART.WAM").write_text(f"VERSION 4\n1\n&A // Actor\nnormal\n{kind}\n0\n1\n2\n")
+    path = samples.car_with_door(tmp_path, kind)
     file = convert(fan(tmp_path / "a.glb", "&A"), path)
     assert bool(diagnostics(file, "groove-stale-crush-data")) == warned
 

@@ -10,10 +10,12 @@ import re
 import struct
 
 import pytest
+from groove.samples import car_with_door
 from job import pictures, samples
 from job.scenes import capped, codes
 from rvgl import surfaces
 from support import diagnostics, run
+from support.scenes import fan
 
 MUTANTS = int(os.environ.get("KEYFERRY_MUTANTS", 150))
 NUMBERS = [
@@ -120,6 +122,15 @@ def test_damaged_pictures_and_archives_are_read_or_reported(name, tmp_path):
 
 def test_a_damaged_car_of_carmageddon_1_is_read_or_refused(tmp_path):
     assert_read_or_refused(pictures.palette_and_pix(tmp_path), "groove", ["glb"], tmp_path)
+
+
+def test_an_export_copes_with_damaged_crush_data(tmp_path):
+    files = samples.bundle(tmp_path / "car", car_with_door(tmp_path / "car"))
+    source, dice = fan(tmp_path / "door.glb", "&A"), random.Random("crush")
+    for index in range(MUTANTS // 10):
+        car = write_mutant(files, tmp_path / f"mutants/{index}", dice, "KART.WAM")
+        (file,) = capped("convert", source, "-o", car)
+        assert file["status"] == "ok", car
 
 
 def furnished_track(folder):
