@@ -61,9 +61,10 @@ impl Request<'_> {
     pub(crate) fn flags_of(&self, node: NodeId) -> ObjectFlags {
         let root = self.scene.lineage(node).last().unwrap_or(node);
         let own = self.common.clone().or(&self.node_settings[root.0].settings);
-        let delay = own.start_delay.unwrap_or(0.0);
+        // Not `round`: the optimiser calls it on a `None` too, which Valgrind reports to hosts.
+        let tenths = (10.0 * own.start_delay.unwrap_or(0.0) + 0.5) as i32;
         ObjectFlags {
-            delay_tenths: ((delay * 10.0).round() as i32).clamp(0, LONGEST_DELAY),
+            delay_tenths: tenths.clamp(0, LONGEST_DELAY),
             is_hidden_in_time_trial: own.hide_in_time_trial.unwrap_or(false),
             trigger_id: own.trigger_id.or(self.settings.trigger_id).unwrap_or(0),
         }
