@@ -147,12 +147,15 @@ def test_merging_into_a_released_track_keeps_all_its_lines(text, tmp_path):
 
 
 @needs_corpus
-@pytest.mark.parametrize("tolerance", ["0.1mm", "1mm", "1cm"])
-def test_the_template_refits_from_its_curves_alone(tmp_path, tolerance):
+@pytest.mark.parametrize(
+    ("tolerance", "refit"), [("0.1mm", "1cm"), ("1mm", "1cm"), ("5mm", "1cm"), ("1cm", "1.5cm")]
+)
+def test_the_template_refits_from_its_curves_alone(tmp_path, tolerance, refit):
+    """An import strays from its keyframes by nearly its tolerance, so a refit needs a wider one."""
     template = install(DATA / "rvgl/official_template.txt", tmp_path)
     convert(template, tmp_path / "opened.glb", "--tolerance", tolerance)
     plain = edit.strip_extras(tmp_path / "opened.glb")
-    file = convert(plain, tmp_path / "refit", "--to", "rvgl", "--tolerance", "1cm", easing=True)
+    file = convert(plain, tmp_path / "refit", "--to", "rvgl", "--tolerance", refit, easing=True)
     *exact, robot = (clip["keys_out"] for clip in file["clips"])
     assert (exact, robot) == ([1, 1, 4, 1, 1], 5)
 
