@@ -218,11 +218,14 @@ def test_exports_share_a_page_and_give_their_room_back(track):
     assert not pages(track) and not list(track.rglob("*.bmp.bak"))
 
 
-def test_many_exports_take_ever_larger_pages(track):
-    for index in range(5):
-        export(sign(plain((index + 1, 0, 0), 512)), track, f"sign{index}")
-    sides = [Image.open(track / f"demo{page}.bmp").width for page in pages(track)]
-    assert sides == [1024, 1024, 2048]
+@pytest.mark.parametrize(
+    ("picture", "count", "expected"),
+    [(160, 11, [512, 512]), (256, 11, [512, 1024, 1024]), (512, 2, [1024, 2048])],
+)
+def test_further_pages_hold_many_pictures_and_are_no_larger(track, picture, count, expected):
+    for index in range(count):
+        export(sign(plain((index + 1, 0, 0), picture)), track, f"sign{index}")
+    assert [Image.open(track / f"demo{page}.bmp").width for page in pages(track)] == expected
 
 
 def test_a_picture_stays_while_any_mesh_shows_it(track):

@@ -4,6 +4,7 @@
 //! file. So later exports can fill the page up and clear it out, and can tell when somebody has
 //! painted on it.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use bytes::{Buf, BufMut, Bytes};
@@ -21,6 +22,7 @@ pub(crate) const LARGEST_SIDE: u32 = 2048;
 pub(crate) const PADDING: u32 = 4;
 /// Anything but black, which would eat holes into the edges of far pictures.
 const BACKGROUND: Rgba<u8> = Rgba([128, 128, 128, u8::MAX]);
+const WHITE: Rgba<u8> = Rgba([u8::MAX; 4]);
 
 /// The signature and the header chunk, which every PNG starts with.
 const PNG_HEAD_SIZE: usize = 33;
@@ -85,14 +87,23 @@ impl Atlas {
         (side <= LARGEST_SIDE).then_some(Self { side, is_blended, cells })
     }
 
-    /// The file, with `pixels_of` giving each cell's picture.
-    pub(super) fn to_bytes(&self, pixels_of: impl Fn(&Cell) -> RgbaImage) -> Bytes {
+    /// The file. A cell whose hash is not among the `pictures` stays as the `old` page has it.
+    pub(super) fn to_bytes(
+        &self,
+        pictures: &HashMap<u64, RgbaImage>,
+        old: Option<&RgbaImage>,
+    ) -> Bytes {
+        let old = old.filter(|old| old.dimensions() == (self.side, self.side));
         // White is what the game shows for a page that is missing.
-        let fill = if self.cells.is_empty() { Rgba([u8::MAX; 4]) } else { BACKGROUND };
+        let fill = if self.cells.is_empty() { WHITE } else { BACKGROUND };
         let mut page = RgbaImage::from_pixel(self.side, self.side, fill);
         let mut list = if self.is_blended { "blended" } else { "keyed" }.to_owned();
         for cell in &self.cells {
-            cell.paint(&pixels_of(cell), &mut page);
+            match (pictures.get(&cell.hash), old) {
+                (Some(picture), _) => cell.paint(picture, &mut page),
+                (None, Some(old)) => cell.copy(old, &mut page),
+                (None, None) => cell.paint(&RgbaImage::from_pixel(1, 1, WHITE), &mut page),
+            }
             let Cell { hash, corner, size } = cell;
             _ = write!(list, "\n{hash:016x} {} {} {} {}", corner.x, corner.y, size.x, size.y);
         }
@@ -178,6 +189,18 @@ impl Cell {
     fn extent(&self) -> [UVec2; 2] {
         let min = self.corner.saturating_sub(UVec2::splat(PADDING));
         [min, min + padded(self.size)]
+    }
+
+    /// Copies it with its padding between two pages of one size.
+    fn copy(&self, from: &RgbaImage, to: &mut RgbaImage) {
+        let [min, end] = self.extent();
+        let end = end.min(from.dimensions().into());
+        let byte_at = |x: u32, y: u32| 4 * (y * from.width() + x) as usize;
+        let to: &mut [u8] = to;
+        for y in min.y..end.y {
+            let row = byte_at(min.x, y)..byte_at(end.x, y);
+            to[row.clone()].copy_from_slice(&from.as_raw()[row]);
+        }
     }
 
     fn paint(&self, picture: &RgbaImage, page: &mut RgbaImage) {

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use glam::Vec2;
 use image::{Rgba, RgbaImage};
 
-use self::atlas::{Atlas, Cell};
+use self::atlas::Atlas;
 pub(crate) use self::atlas::{LARGEST_SIDE, PADDING, Picture};
 pub(crate) use self::sampling::Sampling;
 use self::usage::Usage;
@@ -30,9 +30,13 @@ use crate::texture;
 pub(crate) const MOST_PAGES: u8 = 64;
 /// From this page on, which is `k`, the game stops loading at the first one that is missing.
 const FIRST_WITHOUT_GAPS: u8 = 10;
-/// Of a track's first shared page, in pixels. Each further one is twice as wide, so that one small
-/// prop costs little and many do not use up the numbers.
-const FIRST_SIDE: u32 = 512;
+/// Of a shared page, in pixels. An export writes each page that it adds to anew, so pages are kept
+/// small for as long as the numbers last.
+const SMALLEST_SIDE: u32 = 512;
+/// With each this many shared pages in the track, the smallest side doubles.
+const PAGES_OF_A_SIDE: usize = 8;
+/// Every shared page but the first has room for this many pictures like its first in a row.
+const PICTURES_ACROSS: u32 = 3;
 
 /// `mytracka.bmp` to `mytrackz.bmp`; after that the first of two letters runs fastest.
 pub(crate) fn page_name(cx: &Context<'_>, page: u8) -> String {
@@ -314,12 +318,15 @@ impl Pages {
             let alike = waiting.iter().filter(|(_, it)| it.is_blended == first.is_blended);
             let mut homeless =
                 alike.filter(|(hash, it)| !it.fills_page && self.spot_of(*hash).is_none());
-            *side > first.size().max_element()
-                && homeless.all(|(hash, it)| trial.insert(*hash, it.size()).is_some())
+            homeless.all(|(hash, it)| trial.insert(*hash, it.size()).is_some())
         };
         let shared = self.atlases().filter(|(_, atlas)| atlas.is_shared()).count();
-        let sides = (0..).map(|doublings| FIRST_SIDE << doublings);
-        let mut sides = sides.take_while(|&side| side < LARGEST_SIDE).skip(shared);
+        let across = if shared == 0 { 1 } else { PICTURES_ACROSS };
+        let least = across * (first.size().max_element() + 2 * PADDING);
+        let mut sides = (shared / PAGES_OF_A_SIDE..)
+            .map(|doublings| SMALLEST_SIDE << doublings)
+            .take_while(|&side| side < LARGEST_SIDE)
+            .filter(|&side| side >= least);
         let mut atlas = match first.fills_page {
             true => empty(first.size().x),
             false => empty(sides.find(holds_all).unwrap_or(LARGEST_SIDE)),
@@ -386,12 +393,7 @@ impl Pages {
     fn file_of(&self, atlas: &Atlas, old: Option<&File>) -> bytes::Bytes {
         let is_needed = atlas.cells.iter().any(|cell| !self.pictures.contains_key(&cell.hash));
         let old = old.filter(|_| is_needed).and_then(|file| texture::decode(&file.bytes).ok());
-        let old = old.filter(|it| it.dimensions() == (atlas.side, atlas.side));
-        atlas.to_bytes(|cell: &Cell| match (self.pictures.get(&cell.hash), &old) {
-            (Some(pixels), _) => pixels.clone(),
-            (None, Some(old)) => cell.cut_from(old),
-            (None, None) => RgbaImage::from_pixel(1, 1, Rgba([u8::MAX; 4])),
-        })
+        atlas.to_bytes(&self.pictures, old.as_ref())
     }
 }
 
