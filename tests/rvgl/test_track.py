@@ -303,6 +303,18 @@ def test_the_reversed_race_and_the_copy_in_custom_get_the_object_too(harbour, tm
     assert types == [[30], [30, 76], [30, 76]]
 
 
+def test_a_reversed_race_in_custom_wins_and_gets_the_object(harbour, tmp_path):
+    for folder in ["reversed", "custom/reversed"]:
+        (harbour / folder).mkdir()
+        (harbour / folder / MAIN).write_bytes((harbour / MAIN).read_bytes())
+    before = snapshot(harbour)
+    export(flag(tmp_path), harbour)
+    assert rvgl.slots(harbour / "custom/reversed") == rvgl.slots(harbour)
+    assert (harbour / "reversed" / MAIN).read_bytes() == before[MAIN]
+    run("remove", harbour, "flag")
+    assert (harbour / "custom/reversed" / MAIN).read_bytes() == before[MAIN]
+
+
 def test_several_inputs_merge_in_order_with_the_same_bytes_on_any_number_of_threads(track):
     results = []
     for jobs in (1, 4):

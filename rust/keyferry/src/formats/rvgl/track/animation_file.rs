@@ -59,7 +59,7 @@ impl AnimationFile {
     pub(super) fn open_all(cx: &Context<'_>, log: &mut Diagnostics) -> Result<Vec<Self>, Refused> {
         let main = cx.find(name_of(cx.path), log)?;
         let mut files = vec![Self::open(cx.path, main, cx.memo, log)?];
-        if let Some(file) = cx.find(&format!("{REVERSED}{MAIN_FILE}"), log)? {
+        if let Some(file) = super::find_winner(cx, REVERSED, MAIN_FILE, log)? {
             files.push(Self::open("", Some(file), cx.memo, log)?);
         }
         Ok(files)
