@@ -205,6 +205,34 @@ def test_an_export_looks_like_its_source(draw, tmp_path, output):
     assert red > 150 and green < 10 and blue < 10
 
 
+def in_a_world(path, at):
+    """A red square at the origin, and a blue wall of scenery."""
+    glb = Glb()
+    red, blue = (
+        glb.material(color, doubleSided=True, **UNLIT) for color in ([1, 0, 0, 1], [0, 0, 1, 1])
+    )
+    glb.node("Sign", mesh=square(glb, red))
+    scenery = {"keyferry": {"version": 1, "rvgl": {"world": True}}}
+    glb.node("World", mesh=square(glb, blue, 20, at), extras=scenery)
+    glb.json["extensionsUsed"] = ["KHR_materials_unlit"]
+    return glb.save(path)
+
+
+@pytest.mark.parametrize(("depth", "warnings"), [(-0.1, []), (0.1, ["hidden-by-world"])])
+def test_what_the_world_hides_is_drawn_in_front_with_a_warning(draw, tmp_path, depth, warnings):
+    source = in_a_world(tmp_path / "a.glb", (0, 0, depth))
+    picture = draw(source)
+    assert (at(picture, 0.5, 0.5), at(picture, 0, 0)) == (RED, BLUE)
+    file = report("preview", source, "-o", tmp_path / "p.png", "--size=8x8", "--view=front")
+    assert codes(file) == warnings
+
+
+@pytest.mark.parametrize("depth", [-15, 15])
+def test_the_usual_view_has_the_world_behind_an_object_outside_it(draw, tmp_path, depth):
+    picture = draw(in_a_world(tmp_path / "a.glb", (0, 0, depth)), view=None)
+    assert at(picture, 0.5, 0.5) == RED and (picture == BLUE).all(axis=2).mean() > 0.1
+
+
 def test_a_file_without_meshes_shows_its_nodes(draw, tmp_path):
     convert(EXAMPLES / "gnome.glb", tmp_path / "gnome.m3a")
     assert covered(draw(tmp_path / "gnome.m3a")).any()

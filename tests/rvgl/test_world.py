@@ -48,6 +48,8 @@ def test_the_world_and_its_instances_come_as_scenery_and_never_go_back(track):
 
 def test_a_world_opens_without_any_animation(track):
     (track / "demo.w").write_bytes(world_bytes(mesh_bytes()))
+    (error,) = diagnostics(convert(track, track.parent / "a.glb", status=1), "no-animation")
+    assert "world=true" in error["help"]
     assert [node["name"] for node in Gltf(opened(track, world=True)).nodes] == ["World"]
 
 

@@ -14,6 +14,7 @@ use image::RgbaImage;
 
 pub(crate) use self::camera::{Camera, Framing, LONGEST_SIDE};
 use self::raster::Canvas;
+pub(crate) use self::raster::Coverage;
 use self::surface::{Surface, Textures};
 use self::triangles::Part;
 use crate::diagnostic::{Diagnostics, Refused};
@@ -106,8 +107,8 @@ impl<'a> Renderer<'a> {
         self.with_canvas(camera, time, samples, |canvas| canvas.picture(background))
     }
 
-    /// How many pixels show something other than scenery.
-    pub(crate) fn coverage(&self, camera: &Camera, time: f64) -> usize {
+    /// In pixels.
+    pub(crate) fn coverage(&self, camera: &Camera, time: f64) -> Coverage {
         self.with_canvas(camera, time, 1, |canvas| canvas.coverage())
     }
 

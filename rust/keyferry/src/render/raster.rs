@@ -24,6 +24,14 @@ pub(super) struct Canvas<'a> {
     bands: Vec<Vec<usize>>,
 }
 
+/// How many samples of a picture show what.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Coverage {
+    /// Anything but scenery.
+    pub(crate) subject: usize,
+    pub(crate) scenery: usize,
+}
+
 #[derive(Clone, Copy)]
 struct Sample {
     /// sRGB times alpha, and alpha.
@@ -73,10 +81,16 @@ impl<'a> Canvas<'a> {
         picture
     }
 
-    /// How many samples show something other than scenery.
-    pub(super) fn coverage(&self) -> usize {
-        let samples = (0..self.bands.len()).flat_map(|band| self.draw_band(band));
-        samples.filter(|sample| sample.shows_subject).count()
+    pub(super) fn coverage(&self) -> Coverage {
+        let mut coverage = Coverage::default();
+        for sample in (0..self.bands.len()).flat_map(|band| self.draw_band(band)) {
+            if sample.shows_subject {
+                coverage.subject += 1;
+            } else if sample.distance.is_finite() {
+                coverage.scenery += 1;
+            }
+        }
+        coverage
     }
 
     fn draw_band(&self, band: usize) -> Vec<Sample> {

@@ -7,7 +7,7 @@ use image::RgbaImage;
 use super::encoding::Kind;
 use super::{HIDDEN_BY_WORLD, PreviewSettings};
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::render::{Camera, Framing, Renderer, toward_camera};
+use crate::render::{Camera, Coverage, Framing, Renderer, toward_camera};
 use crate::scene::body::Body;
 use crate::scene::{Clip, Mesh, Player, Primitive, Scene};
 
@@ -86,7 +86,7 @@ impl<'a> Shot<'a> {
         }
         let camera = renderer.frame(&framing(&renderer, view, size), &times);
         // A speck may fall between the samples of a trial.
-        let is_empty = coverage == 0 && renderer.coverage(&camera, times[0]) == 0;
+        let is_empty = coverage == 0 && renderer.coverage(&camera, times[0]).subject == 0;
         Ok(Self { clips, times, delay: delay as u16, is_empty, camera, renderer, samples })
     }
 
@@ -122,19 +122,31 @@ fn framing(renderer: &Renderer<'_>, [around, above]: [f64; 2], size: [u32; 2]) -
     Framing { toward_camera, width: Some(width), height, field_of_view, fill }
 }
 
-/// The first of `views` that no wall hides and that sees no flat thing from behind, and how much
-/// it shows.
+/// The first of `views` that no wall hides, that sees no flat thing from behind and that has the
+/// world behind its subject, with how much of the subject it shows.
 fn best_view(renderer: &Renderer<'_>, views: &[[f64; 2]], times: &[f64]) -> ([f64; 2], usize) {
     let times: Vec<f64> = times.iter().copied().step_by(times.len().div_ceil(4)).collect();
-    let coverage = |&view: &[f64; 2]| -> usize {
+    let trial = |&view: &[f64; 2]| {
         let camera = renderer.frame(&framing(renderer, view, [TRIAL_SIDE; 2]), &times);
-        times.iter().map(|&time| renderer.coverage(&camera, time)).sum()
+        let mut total = Coverage::default();
+        for &time in &times {
+            let coverage = renderer.coverage(&camera, time);
+            total.subject += coverage.subject;
+            total.scenery += coverage.scenery;
+        }
+        (view, total)
     };
-    let coverages: Vec<usize> = views.iter().map(coverage).collect();
-    let best = coverages.iter().copied().max().unwrap_or(0);
-    let will_do = |coverage: &usize| *coverage as f64 >= GOOD_ENOUGH * best as f64;
-    let chosen = coverages.iter().position(will_do).unwrap_or(0);
-    (views[chosen], coverages[chosen])
+    let mut trials: Vec<([f64; 2], Coverage)> = views.iter().map(trial).collect();
+    keep_good_enough(&mut trials, |coverage| coverage.subject);
+    keep_good_enough(&mut trials, |coverage| coverage.scenery);
+    let (view, coverage) = trials[0];
+    (view, coverage.subject)
+}
+
+/// Keeps the views that show nearly as much of something as the best one.
+fn keep_good_enough(trials: &mut Vec<([f64; 2], Coverage)>, shown: impl Fn(&Coverage) -> usize) {
+    let best = trials.iter().map(|(_, coverage)| shown(coverage)).max().unwrap_or(0);
+    trials.retain(|(_, coverage)| shown(coverage) as f64 >= GOOD_ENOUGH * best as f64);
 }
 
 /// Gives a file that holds only motion something to show it with: a small gem at each node.

@@ -40,6 +40,10 @@ pub(super) fn read(
     }
     let document = syntax::parse(&text, log)?;
     let SceneryOptions { world } = cx.options.parse(log)?;
+    if bytes.is_empty() && !world {
+        let problem = NO_ANIMATION.with(format!("{} is missing or empty", cx.path));
+        return Err(log.refuse(problem.advise("show the track's world alone", "world", true)));
+    }
     if document.animations.is_empty() && !world {
         let problem = NO_ANIMATION.with(format!("{} holds no ANIMATION block", cx.path));
         return Err(log.refuse(
