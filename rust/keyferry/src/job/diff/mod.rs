@@ -81,8 +81,8 @@ impl Job<'_> {
                     found
                 }));
                 let (mut first, mut second) = (first?, second?);
-                pairing::rejoin(&mut first, &second.clip_names);
-                pairing::rejoin(&mut second, &first.clip_names);
+                pairing::rejoin(&mut first, &second);
+                pairing::rejoin(&mut second, &first);
                 let cx = Context { tolerance: Some(tolerance), ..self.context("", &NoFiles) };
                 let comparison = FileComparison {
                     first: &first,

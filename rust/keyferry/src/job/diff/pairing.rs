@@ -7,29 +7,34 @@ use crate::limits;
 use crate::scene::{Clip, Track};
 use crate::schedule::JUMP_SECONDS;
 
-/// Undoes the split of a clip that had too many parts for one object of a game. `Wave_2` is more of
-/// `Wave` if it is as long and moves other trees, unless the other file, whose clips are `others`,
-/// has it too.
-pub(super) fn rejoin(file: &mut Loaded<'_>, others: &[String]) {
+/// Undoes the split of a clip into several objects of a game. `Wave_2` is more of `Wave` if it moves
+/// other trees and is as long, or both repeat within the `other` file's `Wave`, unless that file has
+/// it too.
+pub(super) fn rejoin(file: &mut Loaded<'_>, other: &Loaded<'_>) {
     for part in (0..file.clip_names.len()).rev() {
         let name = &file.clip_names[part];
-        let stem = name
+        let split = name
             .rsplit_once('_')
-            .filter(|(_, number)| number.parse::<u8>().is_ok() && !others.contains(name));
-        let Some(whole) =
-            stem.and_then(|(stem, _)| file.clip_names[..part].iter().position(|name| name == stem))
-        else {
+            .filter(|(_, number)| number.parse::<u8>().is_ok() && !other.clip_names.contains(name));
+        let Some((stem, _)) = split else { continue };
+        let Some(whole) = file.clip_names[..part].iter().position(|name| name == stem) else {
             continue;
         };
-        let [ours, theirs] = [whole, part].map(|clip| &file.scene.clips[clip]);
-        let trees = [ours, theirs].map(|clip| file.scene.animated_trees([clip]));
+        let source = other.clip_names.iter().position(|name| name == stem);
+        let at_full_length = |index: usize| {
+            let clip = &file.scene.clips[index];
+            let repeat = |source: usize| repeated(file, clip, other.scene.clips[source].duration);
+            source.and_then(repeat).unwrap_or_else(|| clip.clone())
+        };
+        let [mut ours, theirs] = [whole, part].map(at_full_length);
+        let trees = [&ours, &theirs].map(|clip| file.scene.animated_trees([clip]));
         let share_a_tree = trees[0].iter().zip(&trees[1]).any(|(&a, &b)| a && b);
         if !share_a_tree && (ours.duration - theirs.duration).abs() <= JUMP_SECONDS {
+            ours.bake_error = ours.bake_error.max(theirs.bake_error);
+            ours.tracks.extend(theirs.tracks);
+            file.scene.clips[whole] = ours;
             file.clip_names.remove(part);
-            let part = file.scene.clips.remove(part);
-            let whole = &mut file.scene.clips[whole];
-            whole.bake_error = whole.bake_error.max(part.bake_error);
-            whole.tracks.extend(part.tracks);
+            file.scene.clips.remove(part);
         }
     }
 }
