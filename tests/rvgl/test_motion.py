@@ -5,7 +5,7 @@ import pytest
 from glb import Glb, turn
 from players import Gltf, Track, gap, moments
 from scipy.spatial.transform import Rotation
-from support import convert, diagnostics, edit, rvgl
+from support import convert, diagnostics, edit, run, rvgl
 from support.props import (
     X,
     Y,
@@ -43,6 +43,15 @@ def test_a_small_thing_may_ease_a_long_way(track):
     keys = [still] * 4 + [(19, 0, 0)] + [still] * 4
     model.clip("Fly", model.track(bird, "translation", [0, 5, 10], keys, "CUBICSPLINE"))
     assert warnings(played(model, track)) == [] and len(keyframes(track)) == 1
+
+
+def test_a_dash_between_two_frames_of_a_long_clip_is_followed(track):
+    keys = np.zeros((4, 3, 3))
+    keys[2, 1] = 100 * X
+    model = box(("translation", [0, 90, 90 + 1 / 30, 180], keys.reshape(-1, 3), "CUBICSPLINE"))
+    assert warnings(played(model, track)) == []
+    source, dash = Gltf(track.parent / "thing.glb"), 90 + moments(1 / 30)
+    assert gap(source.vertices(source.clip(0), dash), Track(track).vertices(dash)) <= 0.01
 
 
 def test_the_aim_widens_no_further_than_one_slot_needs(track):
@@ -84,6 +93,9 @@ def test_each_tree_is_written_for_its_own_period(track):
     file = played(model, track)
     assert lengths(track) == pytest.approx([2, 3])
     assert any("repeats every 3 s" in text for text in messages(file, "rvgl-track"))
+    assert (
+        "unpaired" not in run("diff", track.parent / "thing.glb", track, "--tolerance=5mm").stderr
+    )
 
 
 def test_jumps_and_blinking_repeat_too(track):
@@ -133,6 +145,15 @@ def test_a_period_that_does_not_divide_the_clip_is_not_looped(track):
     model.clip("Wind", sway(model, model.node("Sign", mesh=model.box()), seconds=7, period=2))
     played(model, track)
     assert lengths(track) == pytest.approx([7])
+
+
+def test_a_period_between_two_frames_is_looped_rather_than_handed_over(track):
+    model, times = Glb(), np.arange(1441) / 24
+    sign = model.node("Sign", mesh=model.box(size=(2, 1, 0.1), at=(1, 0, 0)))
+    angles = 30 * np.sin(2 * np.pi * times * 37 / 60)
+    model.clip("Wind", model.track(sign, "rotation", times, turn(Y, angles)))
+    assert diagnostics(played(model, track), "tolerance-widened")
+    assert lengths(track) == pytest.approx([60 / 37])
 
 
 def tumbler():

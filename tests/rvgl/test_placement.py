@@ -225,8 +225,16 @@ def test_a_stale_record_does_not_place_the_next_export(track):
     assert list(rvgl.slots(track)) == [1]
 
 
+@pytest.mark.parametrize(("free", "records"), [(3, 3), (2, 1)])
+def test_copies_are_bones_where_the_track_has_too_few_objects_left(track, free, records):
+    write_records(track / "demo.fob", np.zeros(1024 - free, OBJECT))
+    for _ in range(2):
+        played(flags(3), track)
+        assert len(Track(track).records) == records
+
+
 def test_more_objects_than_the_game_takes_are_refused_with_the_budget(track):
-    write_records(track / "demo.fob", np.zeros(1023, OBJECT))
+    write_records(track / "demo.fob", np.zeros(1024, OBJECT))
     before = snapshot(track)
     (error,) = diagnostics(export(flags(3), track, file="flags", status=1), "rvgl-track-full")
     assert "1024" in error["message"] and snapshot(track) == before

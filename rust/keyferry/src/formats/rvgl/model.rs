@@ -17,6 +17,7 @@ pub(super) struct Model {
     /// Of each polygon.
     pub(super) drawing: Vec<Drawing>,
 }
+
 /// How a polygon shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Drawing {

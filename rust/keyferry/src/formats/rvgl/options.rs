@@ -1,7 +1,6 @@
 //! What users can set, as options or in `extras.keyferry.rvgl`.
 
 use schemars::JsonSchema;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -13,7 +12,6 @@ use super::look::{LookOptions, SceneryOptions};
 use super::playback::gltf_from_game;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::format::Context;
-
 use crate::options::{self, BAD_OPTION};
 use crate::scene::Scene;
 use crate::scene::axes::Axes;

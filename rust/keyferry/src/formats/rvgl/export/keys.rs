@@ -11,7 +11,6 @@ use crate::formats::rvgl::animation::{
     Animation, Bone, Keyframe, MOST_BONES, MOST_KEYFRAMES, Mode, Move,
 };
 use crate::formats::rvgl::effects::Effects;
-
 use crate::formats::rvgl::playback::Leg;
 use crate::rig::{Isometry, Piece, Series};
 use crate::scene::{Easing, shortest_turn};

@@ -83,7 +83,11 @@ pub(super) fn write(
     log.extend(advice::overlap(&requests));
 
     let looks = materials::looks(&requests, &mut track.pages, cx, log)?;
-    let room = Room { slots: track.free_slots(), models: track.free_models() };
+    let room = Room {
+        slots: track.free_slots(),
+        models: track.free_models(),
+        records: track.free_records(),
+    };
     let Made { mut objects, errors } = object::make_all(&requests, &looks, room, cx, log)?;
     shading::bake(&mut objects, given.look.shading, &axes);
     warnings::give(&requests, &objects, log);
@@ -151,15 +155,13 @@ fn report(
     counts: Counts,
     log: &mut Diagnostics,
 ) -> Result<ClipReport, Refused> {
-    let remedy = |miss: Diagnostic| {
-        // Within one game unit, a wider aim is how the game's limits are meant to be met.
-        let is_within_unit = miss.distance.is_some_and(|distance| distance <= *AIMS.end());
-        match miss.code == TOLERANCE_WIDENED.name && is_within_unit {
-            true => miss.severity(Severity::Note),
-            false => miss.help("shorten or simplify the motion"),
-        }
-    };
     let exact = exact.plus(gap);
+    // Within one game unit, a wider aim is how the game's limits are meant to be met.
+    let is_within_unit = exact.total(request.clip) <= *AIMS.end();
+    let remedy = |miss: Diagnostic| match miss.code == TOLERANCE_WIDENED.name && is_within_unit {
+        true => miss.severity(Severity::Note),
+        false => miss.help("shorten or simplify the motion"),
+    };
     let mut report = request.allowance.report(&exact, counts.keyframes, remedy, log)?;
     if approximate.distance > 0.0 {
         let all = exact.max(approximate.plus(gap)).report(request.clip, report.tolerance, 0);

@@ -25,6 +25,7 @@ use crate::schedule::Schedule;
 pub(super) struct Room {
     pub(super) slots: usize,
     pub(super) models: usize,
+    pub(super) records: usize,
 }
 
 /// The objects of an export.
@@ -32,6 +33,17 @@ pub(super) struct Made {
     pub(super) objects: Vec<Object>,
     /// How far each request's objects stray.
     pub(super) errors: Vec<Replayed>,
+}
+
+impl Made {
+    fn slots(&self) -> usize {
+        self.objects.iter().map(|object| object.slots.len()).sum()
+    }
+
+    fn records(&self) -> usize {
+        let placed = self.objects.iter().filter(|object| object.is_placed);
+        placed.map(|object| object.slots.len() * object.placements.len()).sum()
+    }
 }
 
 pub(super) fn make_all(
@@ -42,19 +54,31 @@ pub(super) fn make_all(
     log: &mut Diagnostics,
 ) -> Result<Made, Refused> {
     let last_resort = requests.iter().map(|request| request.last_resort).fold(0.0, f64::max);
-    let mut maker = Maker { requests, looks, widest_aim: *AIMS.end(), saves_slots: false, cx };
+    let mut maker = Maker {
+        requests,
+        looks,
+        widest_aim: *AIMS.end(),
+        saves_slots: false,
+        places_copies: true,
+        cx,
+    };
     loop {
         let mut problems = Diagnostics::default();
         let made = maker.make(room.models, &mut problems);
-        let slots =
-            |made: &Made| made.objects.iter().map(|object| object.slots.len()).sum::<usize>();
-        let fits = made.as_ref().map_or(true, |made| slots(made) <= room.slots);
-        // An aim is no reason to refuse, so it gives way where the track runs out of slots.
-        if fits || maker.saves_slots && maker.widest_aim >= last_resort {
+        let lacks_slots = made.as_ref().is_ok_and(|made| made.slots() > room.slots);
+        let has_too_many_copies =
+            made.as_ref().is_ok_and(|made| made.records() > room.records.max(made.slots()));
+        if has_too_many_copies && maker.places_copies {
+            // As bones, many of them share a record.
+            maker.places_copies = false;
+        } else if lacks_slots && !maker.saves_slots {
+            maker.saves_slots = true;
+        } else if lacks_slots && maker.widest_aim < last_resort {
+            // An aim is no reason to refuse, so it gives way where the track runs out of slots.
+            maker.widest_aim = last_resort.min(4.0 * maker.widest_aim);
+        } else {
             log.extend(rig::once_per_mesh(problems.into_iter().collect()));
             return made;
-        } else if std::mem::replace(&mut maker.saves_slots, true) {
-            maker.widest_aim = last_resort.min(4.0 * maker.widest_aim);
         }
     }
 }
@@ -64,15 +88,16 @@ struct Maker<'a> {
     looks: &'a Looks,
     widest_aim: f64,
     saves_slots: bool,
+    places_copies: bool,
     cx: &'a Context<'a>,
 }
 
 impl Maker<'_> {
     /// A group that fails does not stop the others, so that all problems are told at once.
     fn make(&self, free_models: usize, log: &mut Diagnostics) -> Result<Made, Refused> {
-        let Self { requests, looks, widest_aim, saves_slots, cx } = *self;
+        let Self { requests, looks, widest_aim, saves_slots, places_copies, cx } = *self;
         // Flipbooks come last, and share the models that the others leave.
-        let mut groups = trees::groups(requests);
+        let mut groups = trees::groups(requests, places_copies);
         groups.sort_by_cached_key(|group| may_need_pages(&requests[group.request]));
         let mut groups = VecDeque::from(groups);
         let mut made =

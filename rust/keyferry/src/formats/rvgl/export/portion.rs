@@ -52,6 +52,14 @@ impl Portion {
         Self { period, ..self }
     }
 
+    /// The same nodes with another tolerance, and the period that they have within that. `whole` is
+    /// the request that it is a portion of.
+    pub(super) fn with_tolerance(&self, tolerance: f64, whole: &Request<'_>) -> Self {
+        let portion = Self { tolerance, ..self.clone() }.with_period(Period::WHOLE_CLIP);
+        let period = period::find(&portion.request(whole), &portion.schedule);
+        portion.with_period(period)
+    }
+
     /// The times to sample one period at.
     pub(super) fn period_schedule(&self) -> Schedule {
         if self.period.repeats == 1 { self.schedule.clone() } else { Schedule::of(&self.clip) }

@@ -5,7 +5,6 @@
 //! limit, can make it so.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-
 use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
@@ -62,6 +61,10 @@ pub(super) struct Draft {
 impl Draft {
     fn keyframes(&self) -> usize {
         self.chains.iter().flat_map(|chain| &chain.slots).map(|slot| slot.keyframes.len()).sum()
+    }
+
+    fn hands_over(&self) -> bool {
+        self.chains.iter().any(|chain| chain.slots.len() > 1)
     }
 }
 
@@ -218,8 +221,24 @@ impl Search<'_> {
                 let whole = self.first_draft(whole, Overflow::GiveUp, free_models, log)?;
                 Ok(whole.filter(|whole| whole.keyframes() <= draft.keyframes()).or(Some(draft)))
             }
+            Some(draft) if draft.hands_over() => self.or_looser_period(draft, log).map(Some),
             draft => Ok(draft),
         }
+    }
+
+    /// A motion may repeat within the aim that `draft` had to widen to, though not within its own.
+    /// That is so when its period is no whole number of the frames that it was baked at.
+    fn or_looser_period(&self, draft: Draft, log: &mut Diagnostics) -> Result<Draft, Refused> {
+        let widened = draft.limit.min(self.widest_aim);
+        if self.request().allowance.is_given() || widened <= draft.portion.tolerance {
+            return Ok(draft);
+        }
+        let looser = draft.portion.with_tolerance(widened, self.request());
+        if looser.period.repeats <= draft.portion.period.repeats {
+            return Ok(draft);
+        }
+        let looped = self.first_draft(looser, Overflow::CarryOn, draft.free_models, log)?;
+        Ok(looped.filter(|looped| looped.keyframes() < draft.keyframes()).unwrap_or(draft))
     }
 
     /// Fits each slot alone, since only its own bones share key times. `aim` is the share of the
@@ -326,6 +345,25 @@ impl Search<'_> {
         attempt.replayed.exact.distance / (self.usable() * attempt.draft.limit)
     }
 
+    /// Times to add to `sampled` after an attempt has missed, up to `most` in all. They go
+    /// everywhere if there is room, and otherwise only where it missed.
+    fn finer_times(&self, attempt: &Attempt, sampled: &Schedule, most: usize) -> Vec<f64> {
+        let wanted = (2.0 * self.miss(attempt).sqrt()).clamp(2.0, 8.0) as usize;
+        let mut gaps: Vec<&[f64]> = sampled.times.windows(2).collect();
+        if wanted * gaps.len() > most {
+            let curve = &attempt.replayed.exact.curve;
+            let limit = self.usable() * attempt.draft.limit;
+            let has_missed = |time: &f64| {
+                let point = time / self.request().clip.duration * curve.len() as f64;
+                curve.get(point as usize).is_some_and(|&error| f64::from(error) > limit)
+            };
+            gaps.retain(|gap| gap.iter().any(has_missed));
+        }
+        let room = most.saturating_sub(sampled.times.len());
+        let pieces = wanted.min(1 + room / gaps.len().max(1));
+        gaps.into_iter().flat_map(|gap| inner_times(gap[0], gap[1], pieces)).collect()
+    }
+
     /// Replays a draft, and fits it again for as long as it misses. Ends with the closest.
     fn confirm(&self, draft: Draft, log: &mut Diagnostics) -> Result<Attempt, Refused> {
         let request = self.request();
@@ -343,13 +381,7 @@ impl Search<'_> {
                 return Ok(best);
             }
             // Something happens between the samples: look closer, and leave more room for it.
-            let pieces = ((2.0 * miss.sqrt()).clamp(2.0, 8.0) as usize)
-                .min(most_samples / sampled.times.len());
-            let finer: Vec<f64> = sampled
-                .times
-                .windows(2)
-                .flat_map(|gap| inner_times(gap[0], gap[1], pieces))
-                .collect();
+            let finer = self.finer_times(&best, &sampled, most_samples);
             aim *= if finer.is_empty() { 0.6 } else { 0.9 };
             sampled.add(finer);
             let draft =

@@ -29,9 +29,9 @@ impl Group {
     }
 }
 
-/// A group for each tree that has copies, in any of the requests, and one for the rest of each
-/// request. An imported tree comes first among its request's.
-pub(super) fn groups(requests: &[Request<'_>]) -> Vec<Group> {
+/// If it `finds_copies`, a group for each tree that has some in any of the requests, and one for the
+/// rest of each request. An imported tree comes first among its request's.
+pub(super) fn groups(requests: &[Request<'_>], finds_copies: bool) -> Vec<Group> {
     let mut moving = Vec::new();
     let mut rest = Vec::new();
     for (index, request) in requests.iter().enumerate() {
@@ -42,8 +42,11 @@ pub(super) fn groups(requests: &[Request<'_>]) -> Vec<Group> {
             if moves { &mut moving } else { &mut rest }.push(Group::new(index, nodes));
         }
     }
+    if finds_copies {
+        moving = copies::gather(requests, moving);
+    }
     let (mut groups, single): (Vec<Group>, Vec<Group>) =
-        copies::gather(requests, moving).into_iter().partition(|group| !group.copies.is_empty());
+        moving.into_iter().partition(|group| !group.copies.is_empty());
 
     // Trees share a slot only if their records would say the same.
     let mut joined: BTreeMap<_, HashSet<NodeId>> = BTreeMap::new();

@@ -140,6 +140,10 @@ impl<'a> Track<'a> {
         MOST_SLOTS.saturating_sub(slots::occupied(&self.files).len())
     }
 
+    pub(crate) fn free_records(&self) -> usize {
+        self.placements.free_objects(&self.files[0].released)
+    }
+
     pub(crate) fn free_models(&self) -> usize {
         let used = self.files.iter().map(|file| names(&file.assets().1, Kind::Model).count());
         MOST_ASSETS.saturating_sub(used.max().unwrap_or(0))

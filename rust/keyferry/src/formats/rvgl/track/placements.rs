@@ -110,6 +110,16 @@ impl Placements {
         [self.directions[0].objects.budget(), self.directions[0].triggers.budget()]
     }
 
+    /// How many objects both races have room for, once those of the `released` slots are gone.
+    pub(super) fn free_objects(&self, released: &BTreeSet<usize>) -> usize {
+        let free = |Direction { objects, .. }: &Direction| {
+            let leaves = |record: &Record| released.iter().any(|&slot| record.is_of(slot));
+            let unused = MOST_RECORDS.saturating_sub(objects.budget().used);
+            unused + objects.records().filter(leaves).count()
+        };
+        self.directions.iter().map(free).min().unwrap_or(0)
+    }
+
     pub(super) fn is_placed_by_hand(&self, slot: usize, mark: &Mark) -> bool {
         self.directions.iter().any(|direction| direction.is_placed_by_hand(slot, Some(mark)))
     }
