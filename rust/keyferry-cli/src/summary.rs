@@ -309,11 +309,15 @@ fn description_of(file: &FileReport, scene: &SceneInfo) -> String {
     } else {
         table(file.clips.iter().enumerate().map(clip_row))
     };
+    let heading = format!("{BOLD}{input}{BOLD:#}: {format}");
+    if scene.nodes.is_empty() {
+        return format!("{heading}, with no animated objects\n{}", inventory_of(file));
+    }
+    let size = Length::Metres(scene.diagonal);
+    let tree = table(shortened(&scene.nodes, LISTED_NODES, "node", node_row));
     format!(
-        "{BOLD}{input}{BOLD:#}: {format}, {counts}, {} \
-         across\n\n{BOLD}Tree{BOLD:#}\n{}\n{BOLD}Clips{BOLD:#}\n{clips}{}",
-        Length::Metres(scene.diagonal),
-        table(shortened(&scene.nodes, LISTED_NODES, "node", node_row)),
+        "{heading}, {counts}, {size} across\n\n{BOLD}Tree{BOLD:#}\n{tree}\n\
+         {BOLD}Clips{BOLD:#}\n{clips}{}",
         inventory_of(file),
     )
 }

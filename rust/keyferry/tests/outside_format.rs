@@ -15,6 +15,9 @@ use keyferry::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+/// Times, and three coordinates for each.
+type Keys = (Vec<f32>, Vec<f32>);
+
 const SIGNATURE: &str = "paths 1\n";
 const BAD_LINE: Code = Code::new("path-bad-line", Severity::Error, "A line cannot be read.");
 
@@ -54,7 +57,7 @@ impl Format for Paths {
         log: &mut Diagnostics,
     ) -> Result<Scene, Refused> {
         let text = String::from_utf8_lossy(bytes);
-        let mut clips: BTreeMap<&str, BTreeMap<NodeId, (Vec<f32>, Vec<f32>)>> = BTreeMap::new();
+        let mut clips: BTreeMap<&str, BTreeMap<NodeId, Keys>> = BTreeMap::new();
         let mut scene = Scene::default();
         for (index, line) in text.lines().enumerate().skip(1) {
             let cells: Vec<&str> = line.split('\t').collect();

@@ -288,7 +288,7 @@ mod tests {
 
     #[test]
     fn the_series_is_spherical_interpolation_up_to_half_a_turn() {
-        for angle in [2e-4, 0.4, 1.6, 3.14] {
+        for angle in [2e-4, 0.4, 1.6, std::f64::consts::PI - 0.001] {
             for share in [0.0, 0.3, 0.5, 0.9] {
                 let to = Quaternion((-DQuat::from_rotation_x(angle)).to_array());
                 let blend = Quaternion(DQuat::IDENTITY.to_array()).slerp::<5>(to, share);

@@ -20,7 +20,9 @@ pub(crate) mod tree;
 pub(crate) mod validate;
 
 use std::any::Any;
+use std::fmt::Debug;
 use std::ops::{Index, IndexMut};
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use glam::DAffine3;
@@ -69,8 +71,11 @@ pub struct Scene {
     ///
     /// Nodes, clips and tracks remember their place in it by `origin`. Meshes, materials, images
     /// and skins do so by index: edit or append them, but never remove or reorder them.
-    pub(crate) source: Option<Arc<dyn Any + Send + Sync>>,
+    pub(crate) source: Option<Arc<dyn Source>>,
 }
+
+/// What a format remembers of the file that it read. Only that format knows the type.
+pub(crate) trait Source: Any + Debug + Send + Sync + RefUnwindSafe {}
 
 /// A place in the hierarchy.
 #[derive(Clone, Debug, PartialEq)]

@@ -17,13 +17,15 @@ mod schema;
 mod tests;
 mod write;
 
+use std::any::Any;
+
 use bytes::Bytes;
 
 use self::extras::Notes;
 use self::rope::Rope;
 use crate::diagnostic::{Diagnostics, Refused, codes};
 use crate::format::{Context, Description, Format, Written};
-use crate::scene::Scene;
+use crate::scene::{Scene, Source};
 
 codes! {
     /// The file is not valid glTF 2.0: it is cut short, its JSON is broken, or one part refers to
@@ -127,6 +129,9 @@ struct Original {
 
 impl Original {
     fn of(scene: &Scene) -> Option<&Self> {
-        scene.source.as_deref()?.downcast_ref()
+        let source: &dyn Any = scene.source.as_deref()?;
+        source.downcast_ref()
     }
 }
+
+impl Source for Original {}
