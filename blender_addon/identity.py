@@ -26,15 +26,41 @@ class Ids:
     def __init__(self, scene: Any) -> None:
         self._scene = scene
         owners = _owners(bpy.data.scenes, lambda other: other.keyferry)
-        self.scene = owners.get(scene) or _given.get(scene.session_uid) or _new_id(scene, owners)
+        known = owners.get(scene) or _given.get(scene.session_uid)
+        self._is_new, self._taken = not known, set(owners.values())
+        self.scene = known or _new_id(scene, self._taken)
         self._objects = _owners(bpy.data.objects, lambda obj: obj.keyferry_tree)
 
+    def avoid(self, exported: Iterable[tuple[str | None, str | None, str]]) -> None:
+        """Keeps a new id from being that of another file, which once had this one's path.
+
+        `exported` has the scene's id, the tree's id and the name of all that a game's files hold.
+        An id with none of this scene's objects is another file's.
+        """
+        if not self._is_new:
+            return
+        objects = self._scene.objects
+        trees = {_unused(obj.name_full, ()) for obj in objects}
+        held = [(own, tree in trees or name in objects) for own, tree, name in exported if own]
+        others = {own for own, _ in held} - {own for own, is_here in held if is_here}
+        self.scene = _new_id(self._scene, self._taken | others)
+
     def of(self, tree: list[Any]) -> str:
-        """The id of a tree, whose root comes first. It stays when the tree gets a new root."""
+        """The id of some objects: the first that any of them has, or a new one for the first."""
         if known := next((self._objects[obj] for obj in tree if obj in self._objects), None):
             return known
         made = self._objects[tree[0]] = _unused(tree[0].name_full, self._objects.values())
         return made
+
+    def of_tree(self, tree: list[Any]) -> str:
+        """The id of a tree, whose root comes first. It stays when the tree gets a new root, and
+        the ids of trees that have joined it are given up.
+        """
+        own = self.of(tree)
+        for obj in tree:
+            if self._objects.get(obj, own) != own:
+                del self._objects[obj]
+        return own
 
     def all_trees(self) -> set[str]:
         """Those of the scene's objects."""
@@ -76,9 +102,9 @@ def _owners(blocks: Iterable[Any], settings_of: Callable[[Any], Any]) -> dict[An
     return {min(blocks, key=newness): stored for stored, blocks in holders.items()}
 
 
-def _new_id(scene: Any, owners: dict[Any, str]) -> str:
+def _new_id(scene: Any, taken: set[str]) -> str:
     place = bpy.data.filepath or secrets.token_hex()
-    return _unused(f"{place}\n{scene.name}", owners.values())
+    return _unused(f"{place}\n{scene.name}", taken)
 
 
 def _unused(seed: str, taken: Iterable[str]) -> str:

@@ -24,7 +24,7 @@ _FEW_BUDGETS = 3
 
 
 class Sidebar:
-    """Mix it into a panel of the Keyferry tab. Games' panels take `bl_order` 10 and up."""
+    """Mix it into a panel of the Keyferry tab. Games' panels take `bl_order` 3 to 99."""
 
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
@@ -203,7 +203,8 @@ class KEYFERRY_PT_options(Sidebar, bpy.types.Panel):
 
 class KEYFERRY_PT_budgets(Sidebar, bpy.types.Panel):
     bl_label = "Budgets"
-    bl_order = 1
+    # It comes last, since its bars would push the problems and the settings off the screen.
+    bl_order = 100
 
     @classmethod
     def poll(cls, context: Any) -> bool:
@@ -214,7 +215,6 @@ class KEYFERRY_PT_budgets(Sidebar, bpy.types.Panel):
         outcome = last_outcome(context)
         clips = outcome.clips if outcome else []
         if len(clips) > _FEW_BUDGETS:
-            # A character's two dozen clips would push the problems off the screen.
             row, shows_all = self.layout.row(), context.scene.keyferry.all_budgets
             row.label(
                 text=counted(len(clips), "animation")

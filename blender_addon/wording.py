@@ -88,6 +88,9 @@ def in_frames(message: str, timebase: Timebase, unnamed_clip: str | None) -> str
     if unnamed_clip is not None:
         for joint in ("of", "in"):
             message = message.replace(f' s {joint} "{unnamed_clip}"', " s")
+        message = message.removesuffix(f' in "{unnamed_clip}"')
+        if message.startswith(opening := f'"{unnamed_clip}" '):
+            message = message.replace(f": {opening}", ": it ")
         message = message.replace(f'the clip "{unnamed_clip}"', f'"{unnamed_clip}"')
     words = message.split(" ")
     for place in reversed(range(len(words) - 2)):

@@ -15,7 +15,7 @@ from ..timebase import Timebase
 from ..wording import in_frames
 from ..work import Progress, Steps, in_background
 from . import losses
-from .clips import Clip, blocks_of, clips_of
+from .clips import Clip, blocks_of, clips_of, split_by_loops
 from .parts import Part, parts_of
 from .sampling import SAMPLING_DONE, Sampling
 from .scope import Movers, armature_of, objects_in, root_of, still_meshes
@@ -38,7 +38,7 @@ class Export:
             part.turn = None if part.bone else self._game.turn_of(part.object)
         self.ids = Ids(self.scene)
         self.problems: list[Problem] = []
-        self.clips = clips_of(self.scene, self._parts, request.clips, self._movers.dependencies)
+        self.clips = self._find_clips()
         for clip in self.clips:
             clip.shape_rate = self._game.shape_rate(request, clip)
         self.clips = self._game.export_clips(self, self.clips)
@@ -48,6 +48,13 @@ class Export:
             self.problems += losses.of_loose_actions(blocks_of(self._parts))
         if self._game.is_whole_model and request.scope == "MOVING":
             self._warn_of_still_objects()
+
+    def _find_clips(self) -> list[Clip]:
+        dependencies = self._movers.dependencies
+        clips = clips_of(self.scene, self._parts, self.request.clips, dependencies)
+        if self.request.clips != "OBJECTS" or not self._game.clip_per_tree:
+            return clips
+        return [own for clip in clips for own in split_by_loops(self.scene, clip, dependencies)]
 
     def _choose_reshaped_parts(self) -> None:
         """Taking a mesh shape by shape costs it its skin and its shape keys, which is worth it
@@ -160,7 +167,7 @@ class Export:
             problem.object = part.in_scene.name
             problem.bone = None if part.instancer else part.bone
         elif clip and clip.root and diagnostic.clip:
-            problem.object = clip.root.name
+            problem.object = (clip.parts[0].in_scene if clip.is_branch else clip.root).name
         if clip:
             timebase = Timebase.of(self.scene, clip.start)
             if diagnostic.time is not None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -15,10 +15,10 @@ from ..problems import Refusal
 from ..records import ClipRecord, Extras
 from ..timebase import END_MARKER, LAST_FRAME, Timebase, last_whole_frame, typed
 from .dependencies import Dependencies
-from .loops import Loop, loop_of
+from .loops import Loop, fits_into, loop_of
 from .parts import Part
 from .playback import selection_preserved
-from .scope import has_own_clip, root_of, tree_of
+from .scope import armature_of, has_own_clip, root_of, tree_of
 
 _STASH = "[Action Stash]"
 
@@ -36,6 +36,8 @@ class Clip:
     """The exact length of an imported clip; frames have too few digits for it."""
     root: Any = None
     """The object at the top of a separate animation."""
+    is_branch: bool = False
+    """It holds only a branch of its root's tree, which has a loop of its own."""
     tolerance: float | None = None
     """In place of the export's."""
     may_repeat_sooner: bool = False
@@ -135,6 +137,49 @@ def _separate(scene: Any, root: Any, parts: list[Part], dependencies: Dependenci
         wraps_at=loop.wraps_at,
     )
     return clip.restore(record, timebase)
+
+
+def split_by_loops(scene: Any, clip: Clip, dependencies: Dependencies) -> list[Clip]:
+    """A tree's clip, and one for each branch that goes on for ever at a pace that it does not fit.
+
+    Artists group unrelated props under one empty, or put several on one building. What is keyed
+    to play once stays together, since it is timed against the rest. A branch that leaves loses
+    its parent.
+    """
+    root = clip.root
+    if not root or root.keyferry_tree.use_end or ClipRecord.of(root):
+        return [clip]
+    branches = _moving_branches(clip.parts)
+    if len(branches) < 2 or any(armature_of(part.object) for part in clip.parts):
+        return [clip]
+    whole, apart = Loop(clip.end, clip.may_repeat_sooner), []
+    for branch in branches:
+        loop = loop_of(scene, dependencies.behind(part.object for part in branch), clip.start, None)
+        if loop.goes_on and not fits_into(loop, whole, clip.start):
+            apart.append(branch)
+    if len(apart) == len(branches):
+        del apart[0]
+    if not apart:
+        return [clip]
+    leaving = {part for branch in apart for part in branch}
+    staying = [part for part in clip.parts if part not in leaving]
+    clips = [_separate(scene, root, staying, dependencies)]
+    for branch in apart:
+        branch[0].parent = None
+        own = _separate(scene, root, branch, dependencies)
+        clips.append(replace(own, name=branch[0].name, is_branch=True))
+    return clips
+
+
+def _moving_branches(parts: list[Part]) -> list[list[Part]]:
+    """Each starts with a part that may move, and whose parent does not."""
+    tops: dict[Part | None, Part] = {}
+    branches: dict[Part, list[Part]] = {}
+    for part in parts:
+        if part.parent in tops or part.may_move:
+            top = tops[part] = tops.get(part.parent, part)
+            branches.setdefault(top, []).append(part)
+    return list(branches.values())
 
 
 def _scene_range(scene: Any, parts: list[Part]) -> Clip:

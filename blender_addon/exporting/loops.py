@@ -1,17 +1,22 @@
-"""The frames of one tree's own loop, as far as its keys and their modifiers tell them."""
+"""The frames of one tree's own loop, as far as its keys, modifiers and drivers tell them."""
 
 import math
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
+import bpy
+
 from .. import curves
-from .dependencies import reads_the_clock
+from .dependencies import active_modifiers, reads_the_clock
+from .expressions import Expression
 
 _MOST_CYCLES = 4
 """A loop that all cycles fit into may be this many times the longest, or as long as the scene."""
 _MOST_STEPS = 360
 """A turn that is added up step by step must come round within this many."""
+_LONGEST_PERIOD = 100_000
+"""In frames. What takes longer to come round is not played to its end."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,8 @@ class Loop:
     """It may repeat sooner, which only playing it shows."""
     wraps_at: float | None = None
     """Its keys begin a frame before its start, so that frame is played after this one."""
+    goes_on: bool = False
+    """Blender plays it for ever, and no part of it only once."""
 
 
 @dataclass
@@ -47,17 +54,25 @@ def loop_of(scene: Any, blocks: list[Any], start: float, end: float | None) -> L
         rounds = [(end + 1 - start) / period for period in timing.periods]
         closes_later = end + 1 in ends or (rounds and all(map(_is_whole, rounds)))
         return Loop(max(end + 1 if closes_later else end, start))
+    period = _common_period(timing.periods, scene.frame_end + 1 - start)
     if timing.is_endless:
-        longest = start + max(timing.periods, default=0)
-        return Loop(max(scene.frame_end + 1, longest, *ends), is_guess=True)
+        last = max(scene.frame_end + 1, start + period, *ends)
+        return Loop(last, is_guess=True, goes_on=not ends)
     if ends:
         last = max(ends if timing.periods else ends + timing.holds)
         if _closes_between(blocks, start - 1, last):
             return Loop(last + 1, wraps_at=last)
         return Loop(last)
-    if timing.periods:
-        return Loop(start + _common_period(timing.periods, scene.frame_end + 1 - start))
+    if period:
+        return Loop(start + period, goes_on=True)
     return Loop(max((last for last in timing.holds if last > start), default=scene.frame_end))
+
+
+def fits_into(loop: Loop, longer: Loop, start: float) -> bool:
+    """Whether a loop is known to be back at its start when another one is."""
+    if loop.is_guess or longer.is_guess:
+        return False
+    return _is_whole((longer.end - start) / (loop.end - start))
 
 
 def _is_whole(number: float) -> bool:
@@ -65,6 +80,8 @@ def _is_whole(number: float) -> bool:
 
 
 def _common_period(periods: list[float], scene_length: float) -> float:
+    if not periods:
+        return 0
     longest = max(periods)
     for cycles in range(1, max(_MOST_CYCLES, int(scene_length / longest)) + 1):
         if all(_is_whole(cycles * longest / period) for period in periods):
@@ -89,27 +106,63 @@ def _is_angle(curve: Any) -> bool:
 
 
 def _add_block(timing: _Timing, block: Any, start: float) -> None:
+    for wave in (modifier for modifier in active_modifiers(block) if modifier.type == "WAVE"):
+        if wave.use_cyclic and wave.speed:
+            _add_period(timing, 2 * wave.width / abs(wave.speed))
     if not getattr(block, "animation_data", None):
         return
+    for curve in (curve for curve in block.animation_data.drivers if not curve.mute):
+        _add_driver(timing, block, curve)
     for track, strip in curves.strips_of(block):
         if block.animation_data.use_nla and not (track.mute or strip.mute):
             timing.ends.append(strip.frame_end)
     for curve in curves.playing_curves(block):
-        modifiers = [modifier for modifier in curve.modifiers if not modifier.mute]
-        last = curve.range()[1]
-        if len(modifiers) == 1 and modifiers[0].type == "CYCLES":
-            _add_cycles(timing, block, curve, modifiers[0], start)
-        elif len(modifiers) == 1 and _is_line(modifiers[0]):
-            _add_drift(timing, block, curve, 1, modifiers[0].coefficients[1])
-        elif any(modifier.type not in ("LIMITS", "STEPPED") for modifier in modifiers):
-            timing.is_endless = True
-        elif curve.extrapolation == "LINEAR" and (slope := _last_slope(curve)):
-            if len(curve.keyframe_points) == 2 and slope == _mean_slope(curve):
-                _add_drift(timing, block, curve, 1, _exact_slope(curve))
-            else:
-                timing.is_endless = True
+        _add_curve(timing, block, curve, start)
+
+
+def _add_period(timing: _Timing, frames: float) -> None:
+    if 0 < frames <= _LONGEST_PERIOD:
+        timing.periods.append(round(frames) if frames > 1 and _is_whole(frames) else frames)
+    else:
+        timing.is_endless = True
+
+
+def _add_driver(timing: _Timing, block: Any, curve: Any) -> None:
+    """Its periods only say how long it must be played. The library finds where it repeats."""
+    expression = Expression(curve.driver)
+    for frames in expression.periods():
+        _add_period(timing, frames)
+    _add_drift(timing, block, curve, 1, expression.slope)
+
+
+def _add_curve(timing: _Timing, block: Any, curve: Any, start: float) -> None:
+    modifiers = [modifier for modifier in curve.modifiers if not modifier.mute]
+    moving = [modifier for modifier in modifiers if modifier.type not in ("LIMITS", "STEPPED")]
+    if moving and len(modifiers) > 1:
+        timing.is_endless = True
+    for modifier in moving:
+        _add_modifier(timing, block, curve, modifier, start)
+    if moving:
+        return
+    if curve.extrapolation == "LINEAR" and (slope := _last_slope(curve)):
+        if len(curve.keyframe_points) == 2 and slope == _mean_slope(curve):
+            _add_drift(timing, block, curve, 1, _exact_slope(curve))
         else:
-            (timing.ends if curves.changes(curve) else timing.holds).append(last)
+            timing.is_endless = True
+    else:
+        (timing.ends if curves.changes(curve) else timing.holds).append(curve.range()[1])
+
+
+def _add_modifier(timing: _Timing, block: Any, curve: Any, modifier: Any, start: float) -> None:
+    if modifier.type == "CYCLES":
+        _add_cycles(timing, block, curve, modifier, start)
+    elif _is_line(modifier):
+        _add_drift(timing, block, curve, 1, modifier.coefficients[1])
+    else:
+        timing.is_endless = True
+        is_wave = modifier.type == "FNGENERATOR" and modifier.function_type in ("SIN", "COS")
+        if is_wave and modifier.phase_multiplier:
+            _add_period(timing, math.tau / abs(modifier.phase_multiplier))
 
 
 def _is_line(modifier: Any) -> bool:
@@ -156,20 +209,39 @@ def _add_drift(
     timing: _Timing, block: Any, curve: Any, frames: float, change: float, in_steps: bool = False
 ) -> None:
     """For a curve that gains `change` every so many `frames`, steadily or in equal steps."""
-    lap = math.tau if _is_angle(curve) else None
-    if curve.data_path == "eval_time" and hasattr(block, "path_duration"):
-        lap = block.path_duration
     if abs(change) < 1e-9:
         timing.periods += [frames] if in_steps else []
-    elif lap is None:
+    elif not (lap := _lap(block, curve)):
         timing.is_endless = True
     elif not in_steps:
-        period = frames * lap / abs(change)
-        timing.periods.append(round(period) if _is_whole(period) else period)
+        _add_period(timing, frames * lap / abs(change))
     elif _is_whole((steps := _steps_round(change / lap)) * change / lap):
-        timing.periods.append(frames * steps)
+        _add_period(timing, frames * steps)
     else:
         timing.is_endless = True
+
+
+def _lap(block: Any, curve: Any) -> float | None:
+    """What a curve must gain for all to look as before: a turn, a lap of a path, or a picture."""
+    if _is_angle(curve):
+        return math.tau
+    for channel, _ in curves.channels(block, [curve]):
+        holder, name = channel.holder, channel.name
+        if isinstance(holder, bpy.types.Curve) and name == "eval_time":
+            return float(holder.path_duration)
+        if isinstance(holder, bpy.types.FollowPathConstraint) and holder.target:
+            return {"offset": holder.target.data.path_duration, "offset_factor": 1.0}.get(name)
+        if isinstance(holder, bpy.types.NodeSocket) and holder.node.type == "MAPPING":
+            return {"Location": _picture_lap(holder.node), "Rotation": math.tau}.get(holder.name)
+    return None
+
+
+def _picture_lap(mapping: Any) -> float | None:
+    """A mirrored image comes round after two widths, and a procedural texture may never."""
+    fed = [link.to_node for link in mapping.outputs[0].links]
+    if mapping.vector_type != "POINT" or any(node.type != "TEX_IMAGE" for node in fed):
+        return None
+    return 2.0 if any(node.extension == "MIRROR" for node in fed) else 1.0
 
 
 def _steps_round(laps: float) -> int:

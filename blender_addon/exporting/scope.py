@@ -198,11 +198,12 @@ def objects_in(scene: Any, request: Request, movers: Movers) -> list[Any]:
         whole = [root for root in map(root_of, picked) if has_own_clip(root, request.clips)]
         chosen = set(_with_descendants(picked + whole, children))
     else:
-        moving = (
+        moving = [
             obj
             for obj in available
             if obj.keyferry_tree.own_clip or (_shows(obj) and movers.may_move(obj))
-        )
+        ]
+        moving += games.of(request.target).changing_effects(available, movers)
         chosen = set(_with_descendants({root_of(obj) for obj in moving}, children))
 
     chosen.update(filter(None, [armature_of(obj) for obj in chosen]))

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ..exporting import Export
     from ..exporting.clips import Clip
     from ..exporting.parts import Part
+    from ..exporting.scope import Movers
     from ..exporting.surfaces import Styling
     from ..settings import Request
 
@@ -88,6 +89,10 @@ class Game:
 
     def companions(self, scene: Any, request: "Request", objects: list[Any]) -> Iterable[Any]:
         """Further objects that an export of these needs."""
+        return ()
+
+    def changing_effects(self, objects: list[Any], movers: "Movers") -> Iterable[Any]:
+        """The lamps and the like for whose sake What Moves takes a tree that stands still."""
         return ()
 
     def is_collider(self, obj: Any) -> bool:

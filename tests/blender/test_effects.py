@@ -103,3 +103,41 @@ def test_a_mesh_that_is_disabled_in_renders_serves_as_collision(blender, tmp_pat
     assert not problems(outcome, "not-rendered") and len(list(tmp_path.glob("custom/*.ncp"))) == 1
     drawn = Track(tmp_path).vertices(played["times"])[:, 0]
     assert np.ptp(drawn, axis=0) == pytest.approx(np.ptp(played["vertices"][0], axis=0), abs=0.01)
+
+
+@pytest.mark.parametrize("way", ["keyed", "driven", "hidden"])
+def test_a_lamp_that_blinks_on_a_still_post_is_among_what_moves(blender, tmp_path, way):
+    def beacon(kit, folder, way):
+        import bpy
+
+        bpy.context.scene.frame_end = 23
+        bpy.ops.object.light_add(type="POINT")
+        lamp = bpy.context.object
+        lamp.parent = kit.box("Post")
+        if way == "keyed":
+            kit.key(lamp.data, "energy", None, {0: 100, 6: 0, 24: 100}, "CONSTANT")
+        elif way == "driven":
+            lamp.data.driver_add("energy").driver.expression = "100 * (fmod(frame, 24) < 6)"
+        else:
+            kit.key(lamp, "hide_viewport", None, {0: False, 6: True, 24: False}, "CONSTANT")
+        kit.export_track(folder)
+
+    blender(beacon, tmp_path, way)
+    switches = [(time, fields["type"]) for time, _, fields in effects(tmp_path, "LIGHT")]
+    assert switches == [(0, ["1"]), (pytest.approx(0.25, abs=2e-3), ["-1"])]
+
+
+def test_a_lamp_that_turns_on_a_still_tower_is_among_what_moves(blender, tmp_path):
+    def lighthouse(kit, folder):
+        import bpy
+
+        bpy.ops.object.light_add(type="SPOT", rotation=(1.5708, 0, 0))
+        lamp = bpy.context.object
+        lamp.parent = kit.box("Tower")
+        kit.spin(lamp, 2, {0: 0, 24: 360})
+        kit.export_track(folder)
+
+    blender(lighthouse, tmp_path)
+    ((_, bone, _),) = effects(tmp_path, "LIGHT")
+    world, _ = Track(tmp_path).animations.pose(0, np.array([0, 0.5]))[bone]
+    assert world[:, 2, 2] == pytest.approx([1, -1], abs=1e-3)

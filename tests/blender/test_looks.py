@@ -307,10 +307,35 @@ def test_a_fix_keeps_a_prop_out_of_the_community_add_ons_world(blender):
             fixed = kit.succeed("keyferry.fix", index=codes.index("frozen-in-world"))
         finally:
             del bpy.types.Scene.texture_animations
-        return fixed, [obj.name for obj in bpy.data.objects if obj.get("is_bbox")]
+        marked = [obj for obj in bpy.data.objects if obj.get("is_bbox")]
+        pages = {one.value for one in marked[0].data.attributes["Texture Number"].data}
+        return fixed, [obj.name for obj in marked], list(pages)
 
-    fixed, marked = blender(beside_it)
+    fixed, marked, pages = blender(beside_it)
     assert marked == ["Fan"] and not problems(fixed, "frozen-in-world")
+    assert pages == [-1], "its exports would replace the material of faces without a page"
+
+
+def test_a_material_that_the_community_add_ons_first_page_hides_is_named(blender, tmp_path):
+    def repainted(kit, folder):
+        _, _, shader = kit.material(fan := kit.fan("Fan"))
+        shader.inputs["Base Color"].default_value = (1, 0, 0, 1)
+        kit.material(sign := kit.fan("Sign", 5), "farma.bmp")
+        for obj in (fan, sign):
+            obj.data.attributes.new("Texture Number", "INT", "FACE")
+        before = kit.export_track(folder)
+        codes = [one["code"] for one in before["problems"]]
+        kit.succeed("keyferry.fix", index=codes.index("page-over-material"))
+        return before, kit.succeed("keyferry.export_again")
+
+    before, after = blender(repainted, tmp_path)
+    assert [one["object"] for one in problems(before, "page-over-material")] == ["Fan"]
+    assert not problems(after, "page-over-material")
+    fan, sign = sorted(
+        (one.polygons[0] for one in Track(tmp_path).meshes()), key=lambda one: one["page"]
+    )
+    assert (fan["page"], sign["page"]) == (-1, 0)
+    assert fan["bgra"][0, 2] > 60 > fan["bgra"][0, 1] and fan["flags"] & rvgl_files.DOUBLE_SIDED
 
 
 def test_the_games_look_is_shown_in_place_without_mesh_objects(blender):

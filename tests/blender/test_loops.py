@@ -35,6 +35,40 @@ def driven(kit):
     kit.box("Rotor").driver_add("rotation_euler", 2).driver.expression = "frame * 0.4"
 
 
+def driven_slowly(kit):
+    kit.box("Wheel").driver_add("rotation_euler", 2).driver.expression = "-radians(frame - 1) * 4"
+
+
+def driven_by_waves(kit):
+    boat = kit.box("Boat")
+    boat.driver_add("location", 2).driver.expression = "0.5 * sin(frame / 10)"
+    boat.driver_add("rotation_euler", 0).driver.expression = "cos(frame / 15 + pi) / 4"
+
+
+def driven_by_a_remainder(kit):
+    kit.box("Bucket").driver_add("location", 0).driver.expression = "abs(fmod(frame, 70) - 35) / 9"
+
+
+def generated_wave(kit):
+    wave = kit.key(kit.box("Buoy"), "location", 2, {0: 0}).modifiers.new("FNGENERATOR")
+    wave.phase_multiplier = 0.1
+
+
+def stepped_cycles(kit):
+    curve = kit.spin(kit.box("Hand"), 2, {0: 0, 72: 360})
+    curve.modifiers.new("CYCLES")
+    curve.modifiers.new("STEPPED").frame_step = 6
+
+
+def offset_along_a_path(kit):
+    import bpy
+
+    bpy.ops.curve.primitive_bezier_circle_add(radius=3)
+    path = bpy.context.object
+    (follow := kit.box("Car").constraints.new("FOLLOW_PATH")).target = path
+    kit.key(follow, "offset", None, {0: 0, 8: -10}).extrapolation = "LINEAR"
+
+
 def driven_by_another(kit):
     kit.spin(lever := kit.empty("Lever"), 2, {0: 0, 15: 60, 30: 0}).modifiers.new("CYCLES")
     driver = kit.box("Gate").driver_add("location", 2).driver
@@ -91,6 +125,12 @@ def seamless_from_0(kit):
         (extrapolated, 40, 100),
         (ticking, 36, 100),
         (driven, math.tau / 0.4, 100),
+        (driven_slowly, 90, 200),
+        (driven_by_waves, 30 * math.tau, 400),
+        (driven_by_a_remainder, 70, 150),
+        (generated_wave, 10 * math.tau, 150),
+        (stepped_cycles, 72, 150),
+        (offset_along_a_path, 80, 170),
         (driven_by_another, 30, 100),
         (on_a_path, 60, 130),
         (on_an_animated_path, 50, 130),
@@ -108,6 +148,34 @@ def test_a_tree_loops_as_blender_plays_it(blender, tmp_path, scene, frames, unti
     repeats = frames / 24 / clip["duration"]
     assert repeats == pytest.approx(max(round(repeats), 1), abs=1e-3)
     assert distance(played, Track(tmp_path).vertices) <= 0.01
+
+
+def test_props_under_one_still_parent_keep_their_own_loops(blender, tmp_path):
+    def fairground(kit, folder):
+        props = kit.box("Props", (4, 2, 0))
+        props.rotation_euler.z, props.keyferry_rvgl.animation.hide_in_time_trial = 0.5, True
+        for x, (name, frames) in enumerate({"Fan": 35, "Wheel": 70, "Buoy": 53}.items()):
+            prop = kit.box(name, (3 * x, 0, 1), props, (1, 0.6 + x / 9, 0.3))
+            kit.spin(prop, 2, {0: 0, frames: 360}).modifiers.new("CYCLES")
+        kit.export_track(folder)
+        return kit.succeed("keyferry.export_again"), kit.play(end=160, step=3.7)
+
+    outcome, played = blender(fairground, tmp_path)
+    track = Track(tmp_path)
+    lengths = {clip["name"]: round(24 * clip["duration"]) for clip in outcome["clips"]}
+    assert lengths == {"Props": 70, "Buoy": 53} and not problems(outcome, "open-loop")
+    assert distance(played, track.vertices) <= 0.01
+    assert len(track.records) == 2 and (track.records["flags"][:, 1:] != 0).any(axis=1).all()
+
+
+def test_parts_that_are_keyed_to_play_once_stay_in_step(blender, tmp_path):
+    def gate(kit, folder):
+        frame = kit.box("Gate")
+        kit.spin(kit.box("Left", (-2, 0, 0), frame), 2, {0: 0, 10: 90, 20: 0})
+        kit.spin(kit.box("Right", (2, 0, 0), frame), 2, {5: 0, 15: -90, 27: 0})
+        return kit.export_track(folder)["clips"]
+
+    assert [round(24 * clip["duration"]) for clip in blender(gate, tmp_path)] == [27]
 
 
 def test_start_end_and_tolerance_are_each_trees_own(blender, tmp_path):

@@ -88,6 +88,35 @@ def test_an_export_that_was_never_saved_is_found_again(blender, tmp_path):
     assert names(tmp_path / "farm") == ["Door", "Mill", "Spare"]
 
 
+def test_a_new_file_in_the_place_of_a_renamed_one_keeps_its_own(blender, tmp_path):
+    def start(kit, name):
+        kit.clear()
+        kit.fan(name, len(name))
+
+    for name in ("Mill", "Crane"):
+        blender(start, name)
+        blender(save, tmp_path / "anim.blend")
+        for _ in range(2):
+            blender(reopen, tmp_path / "anim.blend")
+            blender(export, tmp_path / "farm", {})
+        blender(save, tmp_path / f"{name}.blend")
+    assert names(tmp_path / "farm") == ["Crane", "Mill"]
+
+
+def test_a_tree_that_joins_another_leaves_a_collections_export(blender, tmp_path):
+    def join(kit, folder):
+        import bpy
+
+        whole = {"scope": "COLLECTION", "collection": bpy.context.scene.collection.name}
+        kit.export_track(folder, **whole)
+        bpy.data.objects["Spare"].parent = bpy.data.objects["Mill"]
+        kit.export_track(folder, **whole)
+
+    blender(three_fans)
+    blender(join, tmp_path)
+    assert names(tmp_path) == ["Door", "Mill"]
+
+
 def test_deleting_the_last_object_empties_the_track(blender, harbour):
     def delete_all(kit):
         import bpy

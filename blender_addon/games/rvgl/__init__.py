@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ... import identity, upgrading
+from ... import curves, identity, upgrading
 from ...exporting import Export
 from ...exporting.clips import Clip
 from ...exporting.parts import Part
@@ -15,6 +15,7 @@ from ...exporting.scope import Movers, has_own_clip, objects_in, root_of, tree_o
 from ...exporting.surfaces import Styling
 from ...fields import export_settings, import_settings
 from ...library import keyferry
+from ...operators.base import in_object_mode
 from ...problems import Fix, Outcome, Problem
 from ...records import ClipRecord, Extras, entry, name_of, own_objects
 from ...settings import Request
@@ -74,7 +75,14 @@ def _apply_box_size(_context: Any, problem: Problem) -> None:
 
 
 def _keep_out_of_world(context: Any, _problem: Problem) -> None:
-    community.keep_out_of_world(objects_in(context.scene, Request.of_sidebar(context), Movers()))
+    objects = objects_in(context.scene, Request.of_sidebar(context), Movers())
+    with in_object_mode(context):
+        community.keep_out_of_world(objects)
+
+
+def _use_material(context: Any, problem: Problem) -> None:
+    with in_object_mode(context):
+        community.use_own_materials(_object(problem).data)
 
 
 _FLIPBOOK = Fix("Export as Flipbook", _use_flipbook)
@@ -123,6 +131,9 @@ class Rvgl(Game):
             "Move Size to Scale", _apply_box_size, lambda _context, problem: bool(_object(problem))
         ),
         "frozen-in-world": Fix("Keep Out of the World", _keep_out_of_world),
+        "page-over-material": Fix(
+            "Use the Material", _use_material, lambda _context, problem: bool(_object(problem))
+        ),
     }
     folder_hint = "Open your track's folder, in levels"
     clip_per_tree = True
@@ -155,6 +166,10 @@ class Rvgl(Game):
         starting = [box for box in boxes(own) if box_id(scene, box, source) in awaited]
         return starting + [obj for obj in own if effects.is_effect(obj) and obj.parent in chosen]
 
+    def changing_effects(self, objects: list[Any], movers: Movers) -> Iterable[Any]:
+        carried = (obj for obj in objects if obj.parent and effects.is_effect(obj))
+        return [obj for obj in carried if movers.may_move(obj) or curves.changing(obj.data)]
+
     def has_effects(self, obj: Any) -> bool:
         return bool(obj.keyferry_rvgl.effects) or any(map(effects.is_effect, obj.children))
 
@@ -180,7 +195,10 @@ class Rvgl(Game):
         for clip in clips:
             fields = {"id": _clip_id(export, clip), "tolerance": clip.tolerance}
             fields["deform"] = _own_deform(clip)
-            if not clip.root:
+            if clip.is_branch:
+                # It plays as its tree does, but a slot that was chosen is the tree's.
+                fields |= slot_fields(clip.root.keyferry_rvgl.animation) | {"slot": None}
+            elif not clip.root:
                 fields |= shared
                 shared = shared | ({"slot": shared["slot"] + 1} if "slot" in shared else {})
             slots = {slot_settings(scene, part.in_scene, source) for part in clip.parts}
@@ -201,7 +219,7 @@ class Rvgl(Game):
         if "name" in options:
             # A script that names its export tells it from the scene's others by that name.
             return
-        options.setdefault("id", export.ids.scene)
+        options.setdefault("id", _scene_id(export.ids, request))
         if request.scope in _WHOLE:
             options.setdefault("sync", True)
         elif (request.scope, request.clips) == ("COLLECTION", "OBJECTS"):
@@ -212,7 +230,7 @@ class Rvgl(Game):
             options.setdefault("adopt", name)
 
     def export_nothing(self, scene: Any, request: Request) -> Outcome | None:
-        own, folder = identity.Ids(scene).scene, Path(request.destination)
+        own, folder = _scene_id(identity.Ids(scene), request), Path(request.destination)
         is_there = any(item.export_id == own for item in track.listing(folder).items)
         if request.scope not in _WHOLE or not is_there:
             return None
@@ -228,6 +246,7 @@ class Rvgl(Game):
 
     def check(self, export: Export) -> Iterable[Problem]:
         yield from community.frozen_props(export.objects)
+        yield from community.overruled_materials(export.objects)
         for box in boxes(export.objects):
             if box.type == "EMPTY" and box.empty_display_size != 1:
                 message = (
@@ -317,19 +336,29 @@ def _clip_id(export: Export, clip: Clip) -> str:
     # A tree that is only scenery must not give its id to the clip.
     movers = {tree_of(part.in_scene) for part in clip.parts if part.may_move}
     objects.sort(key=lambda obj: tree_of(obj) not in movers)
-    own = export.ids.of([clip.root, *objects] if clip.root else objects)
+    if clip.root:
+        own = export.ids.of_tree(objects if clip.is_branch else [clip.root, *objects])
+    else:
+        own = export.ids.of(objects)
     is_named = export.request.clips not in ("SCENE", "OBJECTS")
     name = clip.name if is_named else export.scene.keyferry.clip_name
     is_whole = export.request.scope in _WHOLE and not is_named
     return own if clip.root or is_whole or not name else identity.derived(own, name)
 
 
+def _track_items(request: Request) -> list[track.Item]:
+    return track.listing(Path(request.destination) if request.destination else None).items
+
+
+def _scene_id(ids: identity.Ids, request: Request) -> str:
+    ids.avoid((item.export_id, item.id, item.name) for item in _track_items(request))
+    return ids.scene
+
+
 def _name_to_adopt(export: Export) -> str:
     """The name under which the track holds this scene's exports from before it had an id."""
-    folder = Path(export.request.destination) if export.request.destination else None
-    older = [
-        item for item in track.listing(folder).items if not (item.export_id or item.is_foreign)
-    ]
+    items = _track_items(export.request)
+    older = [item for item in items if not (item.export_id or item.is_foreign)]
     if any(item.export == export.scene.keyferry.former_name for item in older):
         return str(export.scene.keyferry.former_name)
     # The scene may never have been saved after its export. Then only the names tell.

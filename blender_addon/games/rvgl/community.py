@@ -2,6 +2,7 @@
 the world.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,9 @@ from ...problems import Problem, counted
 _QUAD, _DOUBLE_SIDED, _TRANSLUCENT = 0x1, 0x2, 0x4
 _KEPT_OUT = "is_bbox"
 """The custom property with which its world and collision exports skip a mesh."""
+_PAGES, _NO_PAGE = "Texture Number", -1
+_ITS_MATERIALS = re.compile(r"(\.bmp|_Col|_Alpha|_Env|_RGBModelColor|_NCP)(\.\d+)?$", re.IGNORECASE)
+"""The names of the materials through which it shows its attributes."""
 
 
 def _layer(mesh: Any, name: str, *kinds: str) -> Any:
@@ -29,12 +33,14 @@ def _face_numbers(mesh: Any, name: str) -> Any:
 
 def styling(mesh: Any) -> Styling | None:
     """The flags, pages, colours and alpha that it keeps on a mesh, if it does."""
-    flags, pages = _face_numbers(mesh, "Type"), _face_numbers(mesh, "Texture Number")
-    if flags is None and pages is None:
+    flags, pages = _face_numbers(mesh, "Type"), _face_numbers(mesh, _PAGES)
+    has_pages = pages is not None and bool((pages != _NO_PAGE).any())
+    has_colors = pages is not None and any(name in mesh.attributes for name in ("Col", "Alpha"))
+    if flags is None and not (has_pages or has_colors):
         return None
     count = len(mesh.polygons)
     flags = np.zeros(count, np.int32) if flags is None else flags & 0xFFFF & ~_QUAD
-    pages = np.full(count, -1) if pages is None else pages.clip(-1)
+    pages = np.full(count, _NO_PAGE) if pages is None else pages.clip(_NO_PAGE)
     kinds, of_faces = np.unique(np.c_[flags, pages], axis=0, return_inverse=True)
     colors = _colors(mesh)
     is_painted = colors is not None and bool((colors[:, :3] < 1).any())
@@ -92,3 +98,35 @@ def keep_out_of_world(objects: list[Any]) -> None:
         obj[_KEPT_OUT] = True
         if hasattr(obj, _KEPT_OUT):
             setattr(obj, _KEPT_OUT, True)
+        if _PAGES not in obj.data.attributes and not obj.data.library:
+            # Its exports give page 0 to every mesh that has no pages, even to one that they skip.
+            layer = obj.data.attributes.new(_PAGES, "INT", "FACE")
+            layer.data.foreach_set("value", np.full(len(layer.data), _NO_PAGE, np.int32))
+
+
+def _overruled_faces(mesh: Any) -> Any:
+    """Those on page 0, which it gives to faces unasked, that show a material of the artist's."""
+    pages = _face_numbers(mesh, _PAGES)
+    if pages is None or len(pages) != len(mesh.polygons) or not mesh.materials:
+        return np.zeros(0, bool)
+    is_own = np.array([bool(one) and not _ITS_MATERIALS.search(one.name) for one in mesh.materials])
+    slots = read(mesh.polygons, "material_index", np.int32).clip(0, len(is_own) - 1)
+    return (pages == 0) & is_own[slots]
+
+
+def overruled_materials(objects: list[Any]) -> Iterator[Problem]:
+    users = {obj.data: obj for obj in reversed(objects) if obj.type == "MESH"}
+    for obj in reversed(users.values()):
+        if _overruled_faces(obj.data).any():
+            message = (
+                f'"{obj.name}" shows the track\'s first texture page instead of its material, '
+                "because the Re-Volt add-on's Texture Number of its faces is 0"
+            )
+            help_text = "set that number to -1 to use the material"
+            yield Problem("page-over-material", "warning", message, help_text, obj.name)
+
+
+def use_own_materials(mesh: Any) -> None:
+    if (faces := _overruled_faces(mesh)).any():
+        pages = np.where(faces, _NO_PAGE, _face_numbers(mesh, _PAGES))
+        mesh.attributes[_PAGES].data.foreach_set("value", pages.astype(np.int32))

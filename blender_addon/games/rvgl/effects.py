@@ -11,7 +11,10 @@ from mathutils import Matrix
 
 from ... import curves
 from ...exporting.clips import Clip
+from ...exporting.dependencies import Dependencies
 from ...exporting.pictures import srgb
+from ...exporting.playback import Playback
+from ...exporting.shapes import playing_copy
 from ...fields import Fields
 from ...problems import Problem
 from ...timebase import Timebase, metres_per_unit
@@ -31,13 +34,20 @@ def is_effect(obj: Any) -> bool:
     return bool(obj.type == "SPEAKER" and obj.data.sound and not obj.data.muted)
 
 
-def _value(owner: Any, name: str, frame: float) -> Any:
-    """A property as its keys have it on a frame."""
-    value = np.array(getattr(owner, name), float, ndmin=1)
-    for curve in curves.playing_curves(owner):
-        if curve.data_path == name:
-            value[curve.array_index] = curve.evaluate(frame)
-    return value
+def _glow(lamp: Any, is_hidden: bool = False) -> tuple[float, Any]:
+    """Its power and its colour."""
+    return 0 if is_hidden or lamp.hide_render else lamp.data.energy, np.array(lamp.data.color)
+
+
+def _played_glows(scene: Any, lamp: Any, frames: list[float]) -> list[tuple[float, Any]]:
+    with Playback(scene, Dependencies().behind([lamp])) as playback:
+        source, glows = playing_copy(playback, lamp), []
+        playback.show([source])
+        for frame in frames:
+            playback.go_to(frame)
+            shown = source.evaluated_get(playback.depsgraph)
+            glows.append(_glow(shown, shown.hide_viewport))
+        return glows
 
 
 def light_cues(scene: Any, lamp: Any, clip: Clip, metres_per_game_unit: float) -> Iterator[Fields]:
@@ -47,12 +57,8 @@ def light_cues(scene: Any, lamp: Any, clip: Clip, metres_per_game_unit: float) -
         curve.data_path in curves.VISIBILITY for curve in curves.changing(lamp)
     )
     frames = np.arange(clip.start, clip.end).tolist() if is_keyed else []
-    frames = frames or [clip.start]
-    powers = [
-        0 if _value(lamp, "hide_render", frame)[0] else _value(light, "energy", frame)[0]
-        for frame in frames
-    ]
-    most = max(map(abs, powers))
+    glows = _played_glows(scene, lamp, frames) if frames else [_glow(lamp)]
+    most = max(abs(power) for power, _ in glows)
     # At the root of its watts in metres, a point lamp has faded to about a fiftieth of white.
     reach = light.cutoff_distance if light.use_custom_distance else math.sqrt(most)
     is_spot = light.type in ("SPOT", "AREA")
@@ -64,8 +70,8 @@ def light_cues(scene: Any, lamp: Any, clip: Clip, metres_per_game_unit: float) -
         cone = light.spot_size if light.type == "SPOT" else light.spread
         steady["cone_size"] = max(round(math.degrees(cone)), 1)
     shown = None
-    for frame, power in zip(frames, powers, strict=True):
-        color = (255 * srgb(_value(light, "color", frame).clip(0, 1)) * power / (most or 1)).round()
+    for frame, (power, hue) in zip(frames or [clip.start], glows, strict=True):
+        color = (255 * srgb(hue.clip(0, 1)) * power / (most or 1)).round()
         is_switched = shown is None or color.any() != shown.any()
         if is_switched or np.abs(color - shown).max() >= _SMALLEST_CHANGE:
             shown = color

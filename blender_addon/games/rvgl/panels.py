@@ -167,11 +167,10 @@ class KEYFERRY_PT_rvgl_slot(_RvglPanel, bpy.types.Panel):
 def _draw_tree(layout: Any, tree: Any) -> None:
     for end in ("start", "end"):
         row = layout.row(heading=end.title(), align=True)
-        row.prop(tree, f"use_{end}", text="")
-        if getattr(tree, f"use_{end}"):
+        is_chosen = getattr(tree, f"use_{end}")
+        row.prop(tree, f"use_{end}", text="" if is_chosen else "Choose Frame")
+        if is_chosen:
             row.prop(tree, f"frame_{end}", text="")
-        else:
-            row.label(text="Automatic")
     layout.prop(tree, "tolerance", text="Tolerance (m)" if tree.tolerance else "Tolerance: Auto")
 
 
