@@ -16,6 +16,7 @@ import bpy
 
 from .registration import add_callback
 
+_DIGITS = 12
 _given: dict[int, str] = {}
 """The ids of scenes by their session's number, which undo leaves alone."""
 
@@ -30,6 +31,9 @@ class Ids:
         self._is_new, self._taken = not known, set(owners.values())
         self.scene = known or _new_id(scene, self._taken)
         self._objects = _owners(bpy.data.objects, lambda obj: obj.keyferry_tree)
+        self._roots: dict[Any, str] = {}
+        self.covered: set[str] = set()
+        """The ids of the trees in this export, and of those that have become part of them."""
 
     def avoid(self, exported: Iterable[tuple[str | None, str | None, str]]) -> None:
         """Keeps a new id from being that of another file, which once had this one's path.
@@ -56,11 +60,21 @@ class Ids:
         """The id of a tree, whose root comes first. It stays when the tree gets a new root, and
         the ids of trees that have joined it are given up.
         """
-        own = self.of(tree)
-        for obj in tree:
-            if self._objects.get(obj, own) != own:
-                del self._objects[obj]
+        own = self._roots[tree[0]] = self.of(tree)
+        self._cover(own, tree)
         return own
+
+    def of_branch(self, root: Any, objects: list[Any], name: str) -> str:
+        """The id of a further clip of a tree. It begins with the tree's, which must be known."""
+        own = self._roots[root]
+        self._cover(own, objects)
+        return own + derived(own, name)
+
+    def _cover(self, own: str, objects: list[Any]) -> None:
+        self.covered.add(own)
+        for obj in objects:
+            if self._objects.get(obj, own) != own:
+                self.covered.add(self._objects.pop(obj))
 
     def all_trees(self) -> set[str]:
         """Those of the scene's objects."""
@@ -74,10 +88,15 @@ class Ids:
                 _store(obj, obj.keyferry_tree, self._objects.get(obj, ""))
 
 
-def object_with(scene: Any, tree_id: str) -> Any:
-    """The object of a scene that has this id, if any."""
+def tree_id(clip_id: str) -> str:
+    """A branch's id begins with its tree's."""
+    return clip_id[:_DIGITS]
+
+
+def object_with(scene: Any, clip_id: str) -> Any:
+    """The object of a scene that has the id of this clip's tree, if any."""
     owners = _owners(scene.objects, lambda obj: obj.keyferry_tree)
-    return next((obj for obj, own in owners.items() if own == tree_id), None)
+    return next((obj for obj, own in owners.items() if own == tree_id(clip_id)), None)
 
 
 def present_names(scene: Any, names: list[str]) -> list[str]:
@@ -109,7 +128,7 @@ def _new_id(scene: Any, taken: set[str]) -> str:
 
 def _unused(seed: str, taken: Iterable[str]) -> str:
     used = set(taken)
-    made = (hashlib.sha256(f"{seed}\n{salt}".encode()).hexdigest()[:12] for salt in count())
+    made = (hashlib.sha256(f"{seed}\n{salt}".encode()).hexdigest()[:_DIGITS] for salt in count())
     return next(one for one in made if one not in used)
 
 
@@ -126,7 +145,7 @@ def _store(block: Any, settings: Any, value: str) -> None:
 
 def renew(scene: Any) -> None:
     """Makes a scene a stranger to all that it has exported."""
-    _store(scene, scene.keyferry, secrets.token_hex(6))
+    _store(scene, scene.keyferry, secrets.token_hex(_DIGITS // 2))
     scene.keyferry.former_name = ""
 
 

@@ -124,8 +124,7 @@ def _separate(scene: Any, root: Any, parts: list[Part], dependencies: Dependenci
         # An import's keys span its clip exactly, and its Cycles modifiers only show the mode.
         loop = Loop(max(key_frames(parts), default=timebase.frame(record.seconds)))
     else:
-        blocks = dependencies.behind(part.object for part in parts)
-        loop = loop_of(scene, blocks, timebase.start, end)
+        loop = loop_of(scene, _blocks_behind(parts, dependencies), timebase.start, end)
     clip = Clip(
         record.name if record else records.name_of(root),
         timebase.start,
@@ -139,12 +138,17 @@ def _separate(scene: Any, root: Any, parts: list[Part], dependencies: Dependenci
     return clip.restore(record, timebase)
 
 
+def _blocks_behind(parts: list[Part], dependencies: Dependencies) -> list[Any]:
+    """A still instance is left out, since it depends on all of its collection."""
+    own = (part for part in parts if part.may_move or not part.object.instance_collection)
+    return dependencies.behind(part.object for part in own)
+
+
 def split_by_loops(scene: Any, clip: Clip, dependencies: Dependencies) -> list[Clip]:
     """A tree's clip, and one for each branch that goes on for ever at a pace that it does not fit.
 
     Artists group unrelated props under one empty, or put several on one building. What is keyed
-    to play once stays together, since it is timed against the rest. A branch that leaves loses
-    its parent.
+    to play once stays together, since it is timed against the rest.
     """
     root = clip.root
     if not root or root.keyferry_tree.use_end or ClipRecord.of(root):
@@ -154,7 +158,7 @@ def split_by_loops(scene: Any, clip: Clip, dependencies: Dependencies) -> list[C
         return [clip]
     whole, apart = Loop(clip.end, clip.may_repeat_sooner), []
     for branch in branches:
-        loop = loop_of(scene, dependencies.behind(part.object for part in branch), clip.start, None)
+        loop = loop_of(scene, _blocks_behind(branch, dependencies), clip.start, None)
         if loop.goes_on and not fits_into(loop, whole, clip.start):
             apart.append(branch)
     if len(apart) == len(branches):
@@ -165,7 +169,7 @@ def split_by_loops(scene: Any, clip: Clip, dependencies: Dependencies) -> list[C
     staying = [part for part in clip.parts if part not in leaving]
     clips = [_separate(scene, root, staying, dependencies)]
     for branch in apart:
-        branch[0].parent = None
+        branch[0].is_detached = True
         own = _separate(scene, root, branch, dependencies)
         clips.append(replace(own, name=branch[0].name, is_branch=True))
     return clips

@@ -20,6 +20,8 @@ class Part:
     instancer: "Part | None"
     """The collection instance that shows it, if it is seen through one."""
     may_move: bool
+    is_detached: bool = False
+    """It is exported as a root, although it has a parent."""
     is_reshaped: bool = False
     """Its mesh is taken shape by shape."""
     loses_shapes: bool = False
@@ -85,7 +87,8 @@ def _add_objects(
     made: dict[tuple[Any, str | None], Part] = {}
 
     def add(obj: Any, bone: str | None, parent: Part | None) -> Part:
-        moves = movers.may_move(obj) or bool(instancer and instancer.may_move)
+        moves = movers.may_move(obj) and not movers.is_still_instance(obj)
+        moves = moves or bool(instancer and instancer.may_move)
         part = made[obj, bone] = Part(len(parts), obj, bone, parent, instancer, moves)
         parts.append(part)
         return part

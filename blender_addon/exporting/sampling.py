@@ -81,7 +81,7 @@ class Sampling:
                 part.shape_keys, own_weights = None, []
             builder.add_node(
                 part.name,
-                parent=part.parent.index if part.parent else None,
+                parent=part.parent.index if part.parent and not part.is_detached else None,
                 world=world[part.index],
                 visible=bool(visible[part.index]),
                 mesh=mesh,

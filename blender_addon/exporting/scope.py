@@ -55,7 +55,15 @@ class Movers:
             moves = self._known[link] = moves or self._moves_by_itself(link)
         return moves
 
+    def is_still_instance(self, obj: Any) -> bool:
+        """Whether it shows a collection, and stands still itself."""
+        is_carried = obj.parent and self.may_move(obj.parent)
+        return bool(instanced_by(obj)) and not (is_carried or self._is_driven(obj))
+
     def _moves_by_itself(self, obj: Any) -> bool:
+        return self._is_driven(obj) or any(map(self.may_move, instanced_by(obj)))
+
+    def _is_driven(self, obj: Any) -> bool:
         if any(curves.all_curves(block) for block in curves.animated_blocks(obj)):
             return True
         if self.changes_shape(obj):
@@ -73,8 +81,7 @@ class Movers:
             for constraint in holder.constraints
         ):
             return True
-        followed = [armature_of(obj), *instanced_by(obj)]
-        return any(self.may_move(other) for other in followed if other)
+        return bool(armature_of(obj)) and self.may_move(armature_of(obj))
 
     def changes_shape(self, obj: Any) -> bool:
         """Whether other things than bones and the values of shape keys may reshape it."""

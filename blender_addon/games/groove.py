@@ -134,11 +134,18 @@ def _allow_open_loops(context: Any, _problem: Problem) -> None:
     saved_settings(context).open_loops = True
 
 
+def _add_idle_grooves(context: Any, _problem: Problem) -> None:
+    saved_settings(context).idle_grooves = True
+
+
 class Groove(Game):
     formats = ("groove",)
     classes = (KeyferryGroovePart, KEYFERRY_PT_groove_part)
     settings = {"Object": KeyferryGroovePart, "PoseBone": KeyferryGroovePart}
-    fixes = {"groove-one-shot": Fix("Repeat It Anyway", _allow_open_loops)}
+    fixes = {
+        "groove-one-shot": Fix("Repeat It Anyway", _allow_open_loops),
+        "idle_grooves=true": Fix("Add Idle Grooves", _add_idle_grooves),
+    }
     has_morphs = False
     further_extensions = ("act",)
     place_options = frozenset(("act", "parent"))

@@ -141,3 +141,22 @@ def test_a_lamp_that_turns_on_a_still_tower_is_among_what_moves(blender, tmp_pat
     ((_, bone, _),) = effects(tmp_path, "LIGHT")
     world, _ = Track(tmp_path).animations.pose(0, np.array([0, 0.5]))[bone]
     assert world[:, 2, 2] == pytest.approx([1, -1], abs=1e-3)
+
+
+def test_the_box_of_a_duplicated_object_takes_an_id_of_its_own(blender, tmp_path):
+    def two_doors(kit, folder):
+        import bpy
+
+        kit.select(door := kit.fan("Door"))
+        kit.succeed("keyferry.rvgl_add_trigger_box")
+        kit.select(door)
+        bpy.ops.object.duplicate()
+        bpy.context.object.location.y = 8
+        for y in (8, 12):
+            bpy.context.scene.cursor.location.y = y
+            kit.succeed("keyferry.rvgl_add_trigger_box")
+        kit.export_track(folder)
+
+    blender(two_doors, tmp_path)
+    track = Track(tmp_path)
+    assert (sorted(track.boxes["id"]), sorted(track.records["flags"][:, 3])) == ([0, 1, 1], [0, 1])

@@ -1,7 +1,7 @@
 """Carmageddon grooves into and out of Blender, judged by a second player of the game's files."""
 
 import pytest
-from blender.harness import distance, problems
+from blender.harness import distance, distance_between, problems
 from groove import game, samples
 from groove.samples import writable_copy
 from support import corpus, needs_corpus, snapshot
@@ -119,3 +119,26 @@ def test_the_panels_settings_reach_the_file_and_come_back(blender, tmp_path):
     assert (was, panel[:3]) == ("y", ["TREE.ACT", "Runs", "Face Camera"])
     assert not blender(export, path)["error"]
     assert game.grooves_in(path) == [wheel]
+
+
+def test_a_wheel_steers_the_other_way_and_an_act_opens_alone(blender, tmp_path):
+    def build(kit):
+        body = kit.box("Body")
+        for x, side in ((-1, "left"), (1, "right")):
+            wheel = kit.box("Tyre", (x, -2, 0), body).keyferry_groove
+            wheel.wheel, wheel.steering = f"rear-{side}", "opposite"
+
+    def reopen(kit, path):
+        kit.clear()
+        kit.succeed("import_scene.keyferry", filepath=path)
+        return kit.play(step=50)
+
+    path = tmp_path / "cart.txt"
+    blender(build)
+    before = blender(play, 0, 1)
+    assert not blender(export, path)["error"]
+    steered = [part for *_, part in game.grooves_in(path) if part and part[0] == "rock"]
+    assert len(steered) == 2
+    path.unlink()
+    (act,) = (one for one in tmp_path.iterdir() if one.suffix.lower() == ".act")
+    assert distance_between(before, blender(reopen, act)) < 1e-3

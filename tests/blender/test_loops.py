@@ -154,6 +154,7 @@ def test_props_under_one_still_parent_keep_their_own_loops(blender, tmp_path):
     def fairground(kit, folder):
         props = kit.box("Props", (4, 2, 0))
         props.rotation_euler.z, props.keyferry_rvgl.animation.hide_in_time_trial = 0.5, True
+        props.keyferry_rvgl.collision = True
         for x, (name, frames) in enumerate({"Fan": 35, "Wheel": 70, "Buoy": 53}.items()):
             prop = kit.box(name, (3 * x, 0, 1), props, (1, 0.6 + x / 9, 0.3))
             kit.spin(prop, 2, {0: 0, frames: 360}).modifiers.new("CYCLES")
@@ -165,7 +166,30 @@ def test_props_under_one_still_parent_keep_their_own_loops(blender, tmp_path):
     lengths = {clip["name"]: round(24 * clip["duration"]) for clip in outcome["clips"]}
     assert lengths == {"Props": 70, "Buoy": 53} and not problems(outcome, "open-loop")
     assert distance(played, track.vertices) <= 0.01
-    assert len(track.records) == 2 and (track.records["flags"][:, 1:] != 0).any(axis=1).all()
+    assert (track.records["flags"][:, 1:] != 0).any(axis=1).all(), "hidden in time trials"
+    assert len(list(tmp_path.glob("custom/*.ncp"))) == 4
+
+
+def test_props_in_a_collection_instance_keep_their_own_loops(blender, tmp_path):
+    def stalls(kit, folder):
+        import bpy
+
+        source = bpy.data.collections.new("Stall")
+        for x, frames in enumerate((0, 48, 74)):
+            prop = kit.box("Prop", (3 * x, 0, 1))
+            if frames:
+                kit.spin(prop, 2, {0: 0, frames: 360}).modifiers.new("CYCLES")
+            source.objects.link(prop)
+            bpy.context.scene.collection.objects.unlink(prop)
+        for y in (0, 5):
+            instance = kit.empty("Stall", (0, y, 0))
+            instance.instance_type, instance.instance_collection = "COLLECTION", source
+        return kit.export_track(folder), kit.play(end=160, step=3.7)
+
+    outcome, played = blender(stalls, tmp_path)
+    assert not problems(outcome, "open-loop")
+    assert distance(played, Track(tmp_path).vertices) <= 0.01
+    assert len(Track(tmp_path).vertices([0])) == 3 * len(played["vertices"][0])
 
 
 def test_parts_that_are_keyed_to_play_once_stay_in_step(blender, tmp_path):

@@ -117,6 +117,28 @@ def test_a_tree_that_joins_another_leaves_a_collections_export(blender, tmp_path
     assert names(tmp_path) == ["Door", "Mill"]
 
 
+def test_a_selection_takes_back_the_branches_that_its_trees_no_longer_have(blender, tmp_path):
+    def two_houses(kit, folder):
+        for x, name in ((0, "House"), (9, "Barn")):
+            house = kit.box(name, (x, 0, 0))
+            for part, frames in (("fan", 48 + x), ("vane", 37 + x)):
+                spun = kit.box(f"{name} {part}", (0, frames / 9, 2), house)
+                kit.spin(spun, 2, {0: 0, frames: 360}).modifiers.new("CYCLES")
+        kit.export_track(folder)
+
+    def without_the_vane(kit, folder):
+        import bpy
+
+        bpy.data.objects.remove(bpy.data.objects["House vane"])
+        kit.succeed("keyferry.rvgl_select", item="House vane")
+        kit.export_track(folder, scope="SELECTION")
+
+    blender(two_houses, tmp_path)
+    assert names(tmp_path) == ["Barn", "Barn vane", "House", "House vane"]
+    blender(without_the_vane, tmp_path)
+    assert names(tmp_path) == ["Barn", "Barn vane", "House"]
+
+
 def test_deleting_the_last_object_empties_the_track(blender, harbour):
     def delete_all(kit):
         import bpy

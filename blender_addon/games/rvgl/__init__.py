@@ -13,7 +13,7 @@ from ...exporting.clips import Clip
 from ...exporting.parts import Part
 from ...exporting.scope import Movers, has_own_clip, objects_in, root_of, tree_of
 from ...exporting.surfaces import Styling
-from ...fields import export_settings, import_settings
+from ...fields import Fields, export_settings, import_settings
 from ...library import keyferry
 from ...operators.base import in_object_mode
 from ...problems import Fix, Outcome, Problem
@@ -29,6 +29,7 @@ from .settings import (
     KeyferryRvglMaterial,
     KeyferryRvglPart,
     KeyferryRvglSlot,
+    collision_fields,
     part_fields,
     slot_fields,
     take_part_fields,
@@ -222,10 +223,9 @@ class Rvgl(Game):
         options.setdefault("id", _scene_id(export.ids, request))
         if request.scope in _WHOLE:
             options.setdefault("sync", True)
-        elif (request.scope, request.clips) == ("COLLECTION", "OBJECTS"):
-            # Other collections have exporters of their own, so only deleted trees go.
+        elif request.clips == "OBJECTS" and (kept := _ids_to_keep(export)) is not None:
             options.setdefault("sync", True)
-            options.setdefault("keep", sorted(export.ids.all_trees()))
+            options.setdefault("keep", kept)
         if name := _name_to_adopt(export):
             options.setdefault("adopt", name)
 
@@ -271,6 +271,8 @@ class Rvgl(Game):
         obj, fields = part.object, entry(extras, _KEY)
         if part.bone:
             return
+        if part.is_detached:
+            fields = _inherited_collision(part) | fields
         if obj.keyferry_rvgl.is_trigger_box:
             fields["trigger_box"]["id"] = box_id(scene, obj, request.clips)
         if obj.hide_render and not part.hiding_flags and self.is_collider(obj):
@@ -321,6 +323,13 @@ def _own_deform(clip: Clip) -> str | None:
     return deform if deform and deform != "usual" else None
 
 
+def _inherited_collision(part: Part) -> Fields:
+    """A part's collision holds for its children, and also for those that are exported apart."""
+    if not part.parent:
+        return {}
+    return _inherited_collision(part.parent) | collision_fields(part.parent.owner.keyferry_rvgl)
+
+
 def _has_later_effects(part: Part, clip: Clip) -> bool:
     """A loop that is cut shorter could lose them."""
     obj = part.object
@@ -336,14 +345,15 @@ def _clip_id(export: Export, clip: Clip) -> str:
     # A tree that is only scenery must not give its id to the clip.
     movers = {tree_of(part.in_scene) for part in clip.parts if part.may_move}
     objects.sort(key=lambda obj: tree_of(obj) not in movers)
+    if clip.is_branch:
+        return export.ids.of_branch(clip.root, objects, clip.name)
     if clip.root:
-        own = export.ids.of_tree(objects if clip.is_branch else [clip.root, *objects])
-    else:
-        own = export.ids.of(objects)
+        return export.ids.of_tree([clip.root, *objects])
+    own = export.ids.of(objects)
     is_named = export.request.clips not in ("SCENE", "OBJECTS")
     name = clip.name if is_named else export.scene.keyferry.clip_name
     is_whole = export.request.scope in _WHOLE and not is_named
-    return own if clip.root or is_whole or not name else identity.derived(own, name)
+    return own if is_whole or not name else identity.derived(own, name)
 
 
 def _track_items(request: Request) -> list[track.Item]:
@@ -353,6 +363,21 @@ def _track_items(request: Request) -> list[track.Item]:
 def _scene_id(ids: identity.Ids, request: Request) -> str:
     ids.avoid((item.export_id, item.id, item.name) for item in _track_items(request))
     return ids.scene
+
+
+def _ids_to_keep(export: Export) -> list[str] | None:
+    """What the track holds of the scene beside some of its trees; `None` if nothing is to go.
+
+    Their own earlier clips go. A collection also takes back the trees that were deleted.
+    """
+    ids = export.ids
+    held = {item.id for item in _track_items(export.request) if item.export_id == ids.scene}
+    kept = {own for own in held if own and identity.tree_id(own) not in ids.covered}
+    if export.request.scope == "COLLECTION":
+        present = ids.all_trees()
+        return sorted(own for own in kept if identity.tree_id(own) in present)
+    written = {clip.extras[_KEY]["id"] for clip in export.clips}
+    return sorted(kept) if held - kept - written - {None} else None
 
 
 def _name_to_adopt(export: Export) -> str:

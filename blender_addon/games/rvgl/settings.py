@@ -279,8 +279,12 @@ def _moment(frame: float, timebases: dict[str, Timebase]) -> Fields:
     )
 
 
+def collision_fields(part: Any) -> Fields:
+    return given(part, same_names("collision", "surface"))
+
+
 def part_fields(part: Any, timebases: dict[str, Timebase]) -> Fields:
-    fields = given(part, same_names("collision", "surface"))
+    fields = collision_fields(part)
     if part.is_trigger_box:
         fields["trigger_box"] = {"id": part.box_id, "lap": part.box_lap}
     effects: dict[float, Fields] = {}

@@ -36,12 +36,17 @@ def box_id(scene: Any, box: Any, source: str) -> int:
 
 
 def free_trigger_id(scene: Any, slot: Any) -> int:
-    """One that neither the scene nor the track uses, unless the slot has one already."""
+    """One that neither the scene nor the track uses, unless the slot has one of its own."""
     source, objects = sidebar_source(scene), own_objects(scene)
     unlinked = {box.keyferry_rvgl.box_id for box in boxes(objects) if not box.keyferry_rvgl.starts}
     slots = {slot_settings(scene, obj, source) for obj in objects} - {slot}
     taken = {other.trigger_id for other in slots if other.needs_trigger}
-    if slot.is_property_set("trigger_id") or (slot.needs_trigger and 0 in unlinked - taken):
+    targets = (box.keyferry_rvgl.starts for box in boxes(objects))
+    linked = {slot_settings(scene, target, source) for target in targets if target}
+    # A duplicate comes with the id of its original, which has a box of its own.
+    is_borrowed = slot not in linked and any(one.trigger_id == slot.trigger_id for one in linked)
+    has_id = slot.is_property_set("trigger_id") or (slot.needs_trigger and 0 in unlinked - taken)
+    if has_id and not is_borrowed:
         return int(slot.trigger_id)
     taken |= {box_id(scene, box, source) for box in boxes(objects)}
     taken |= {item.trigger_id for item in track.listing(track.folder_of(scene)).items}
