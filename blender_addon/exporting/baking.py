@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ _PIXELS_PER_METRE = 64
 _SIDES = (256, 1024)
 _MOST_REMEMBERED = 32
 _READ_THE_WORLD = {"NEW_GEOMETRY", "OBJECT_INFO", "VECT_TRANSFORM"}
+_WITHOUT_DIFFUSE = {"BSDF_GLOSSY", "BSDF_METALLIC", "BSDF_GLASS", "BSDF_REFRACTION", "BSDF_SHEEN"}
 _NO_SETTINGS = {"rna_type", "select", "location", "location_absolute", "dimensions", "width"}
 
 
@@ -65,8 +66,13 @@ def _bake(obj: Any, mesh: Any, material: Any, faces: Any) -> Baked:
         stack.callback(lambda: bpy.data.batch_remove(made))
         paint = temporary(material.copy())
         paint.node_tree.animation_data_clear()
+        look = shaders.look_of(paint)
+        if look.color.socket is None:
+            _make_matte(paint.node_tree, temporary)
         model = temporary(bpy.data.objects.new(_NAME, temporary(mesh.copy())))
         model.matrix_world, model.color = obj.matrix_world, obj.color
+        for name in set(shaders.object_properties(material)) & set(obj.keys()):
+            model[name] = obj[name]
         _give_material(model.data, paint, temporary(bpy.data.materials.new(_NAME)), faces)
         scene = temporary(bpy.data.scenes.new(_NAME))
         stack.enter_context(_alone_in(scene, model))
@@ -75,13 +81,33 @@ def _bake(obj: Any, mesh: Any, material: Any, faces: Any) -> Baked:
         uv_map = render_uv_map(model.data).name if keeps_uvs else _unwrap(model.data, faces)
         side = _side(model, paint, faces)
         pixels = {}
-        for name, kind in _passes(paint):
+        for name, kind in _passes(paint, look):
             image = temporary(bpy.data.images.new(_NAME, side, side, is_data=name == "opacity"))
             _bake_into(image, paint, kind, uv_map)
             pixels[name] = pixels_of(image)
         return Baked(
             read(model.data.uv_layers[uv_map].uv, "vector", np.float32, 2), keeps_uvs, pixels
         )
+
+
+def _make_matte(tree: Any, temporary: Callable[[Any], Any]) -> None:
+    """Cycles bakes the diffuse colour, of which metal and glass have none. Groups are copied."""
+    for node in list(tree.nodes):
+        if getattr(node, "node_tree", None):
+            node.node_tree = temporary(node.node_tree.copy())
+            _make_matte(node.node_tree, temporary)
+        elif node.type == "BSDF_PRINCIPLED":
+            for name in ("Metallic", "Transmission Weight"):
+                for link in node.inputs[name].links:
+                    tree.links.remove(link)
+                node.inputs[name].default_value = 0
+        elif node.type in _WITHOUT_DIFFUSE and not node.mute:
+            matte = tree.nodes.new("ShaderNodeBsdfDiffuse")
+            matte.inputs[0].default_value = node.inputs[0].default_value
+            if fed := shaders.source(node.inputs[0]):
+                tree.links.new(fed, matte.inputs[0])
+            for target in [link.to_socket for link in node.outputs[0].links]:
+                tree.links.new(matte.outputs[0], target)
 
 
 def _give_material(mesh: Any, paint: Any, other: Any, faces: Any) -> None:
@@ -157,9 +183,9 @@ def _side(model: Any, paint: Any, faces: Any) -> int:
     return int(2 ** round(math.log2(np.clip(wanted, *_SIDES))))
 
 
-def _passes(paint: Any) -> Iterator[tuple[str, str]]:
+def _passes(paint: Any, look: shaders.Look) -> Iterator[tuple[str, str]]:
     """Wires up each layer that must be baked in turn, and gives its name and Cycles' pass."""
-    tree, look, output = paint.node_tree, shaders.look_of(paint), shaders.output_of(paint)
+    tree, output = paint.node_tree, shaders.output_of(paint)
     for node in [node for node in tree.nodes if node.type == output.type and node != output]:
         tree.nodes.remove(node)
     output.target = "ALL"
@@ -192,12 +218,18 @@ def _bake_into(image: Any, paint: Any, kind: str, uv_map: str) -> None:
     )
 
 
+def tints(obj: Any, material: Any) -> str:
+    """Differs for objects that give one material other colours, and so cannot share its bake."""
+    readers = (node for node in shaders.nodes_of(material) if node.type == "OBJECT_INFO")
+    values = [obj.get(name) for name in shaders.object_properties(material)]
+    if any(node.outputs[name].is_linked for node in readers for name in ("Color", "Alpha")):
+        values.append(obj.color)
+    return repr([np.array(value).tolist() for value in values])
+
+
 def _fingerprint(obj: Any, mesh: Any, material: Any, faces: Any) -> bytes | None:
     """Differs wherever the bake would. `None` while an image holds unsaved paint."""
-    trees = [material.node_tree]
-    for tree in trees:
-        trees += [inner for node in tree.nodes if (inner := getattr(node, "node_tree", None))]
-    nodes = [node for tree in trees for node in tree.nodes]
+    trees, nodes = shaders.trees_of(material), shaders.nodes_of(material)
     if any(image.is_dirty for node in nodes if (image := getattr(node, "image", None))):
         return None
     links = [
@@ -206,7 +238,7 @@ def _fingerprint(obj: Any, mesh: Any, material: Any, faces: Any) -> bytes | None
         for link in tree.links
     ]
     is_placed = any(node.type in _READ_THE_WORLD or getattr(node, "object", None) for node in nodes)
-    place = (np.array(obj.matrix_world).tolist(), tuple(obj.color)) if is_placed else None
+    place = (np.array(obj.matrix_world).tolist() if is_placed else None, tints(obj, material))
     digest = hashlib.sha256(repr((links, place, [_settings(node) for node in nodes])).encode())
     digest.update(faces.tobytes())
     for array in _mesh_arrays(mesh):

@@ -64,8 +64,10 @@ class Materials:
                 if surface.uvs is None:
                     surface.uvs = np.zeros((len(of_corners), 2), np.float32)
                 surface.uvs[corners] = uvs[corners] * (1, -1) + (0, 1)
-            if paint.has_own_colors and surface.colors is not None:
+            if surface.colors is not None and paint.has_own_colors:
                 surface.colors[corners] = 1
+            elif surface.colors is not None and not styling and (named := _colors(paint, mesh)):
+                surface.colors[corners] = corner_colors(mesh, named)[corners]
 
     def _paint_for(
         self, material: Any, style: FaceStyle | None, obj: Any, mesh: Any, faces: Any
@@ -138,11 +140,11 @@ class Materials:
         paint.baked_uvs = baked.uvs
         assert paint.look
         color = paint.look.color
-        socket = color.socket or shaders.output_of(material).inputs["Surface"]
-        reads_colors = any(
-            node.type in ("VERTEX_COLOR", "ATTRIBUTE") for node in shaders.upstream(socket)
-        )
-        paint.has_own_colors = color.must_bake and reads_colors
+        kinds = {node.type for node in shaders.nodes_of(material)}
+        paint.has_own_colors = color.must_bake and bool(kinds & {"VERTEX_COLOR", "ATTRIBUTE"})
+        if color.must_bake and not color.socket and shaders.is_see_through(material):
+            help_text = "give its transparency to the Alpha of one Principled BSDF, in no group"
+            self._warn(material, obj, "is baked without its transparency", help_text)
         side = len(next(iter(baked.pixels.values())))
         message = (
             f'the material "{material.name}" of "{obj.name}" is baked to {side} by {side} pixels'
@@ -239,6 +241,11 @@ def _restyle(fields: dict[str, Any], style: FaceStyle) -> None:
     fields["double_sided"] = style.is_double_sided
     if style.is_blended:
         fields["alpha"] = "blend"
+
+
+def _colors(paint: Paint, mesh: Any) -> Any:
+    """The colour attribute that this paint asks for by name, if the mesh has it."""
+    return paint.look and mesh.color_attributes.get(paint.look.color.attribute)
 
 
 def _uvs(paint: Paint, mesh: Any) -> Any:

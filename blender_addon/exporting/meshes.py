@@ -14,6 +14,7 @@ from .. import curves, games, records
 from ..library import keyferry
 from ..problems import Problem
 from . import losses
+from .baking import tints
 from .materials import Materials
 from .parts import Part, bind_helpers
 from .playback import Playback
@@ -114,7 +115,8 @@ class Meshes:
         source = None if part.bone else self._sources.get(part.object)
         if source is None:
             return None
-        slots = (slot.material for slot in source.material_slots)
+        materials = (slot.material for slot in source.material_slots)
+        slots = ((material, tints(source, material)) for material in materials)
         key = (source.data, *slots) if is_plain(source) else source
         if key not in self._added:
             self._added[key] = self._add(part, source), part.object

@@ -57,6 +57,8 @@ class Layer:
     """The input. A layer that must be baked has none where the whole shader is too complex."""
     constants: list[Any] = field(default_factory=list)
     """The sockets that `factor` was read from."""
+    attribute: str = ""
+    """The mesh's colour attribute that it is multiplied by, if it names one."""
 
 
 @dataclass
@@ -118,6 +120,35 @@ def upstream(socket: Any) -> list[Any]:
         feeding = (fed.node for own in node.inputs if own.enabled and (fed := source(own)))
         nodes += [other for other in dict.fromkeys(feeding) if other not in nodes]
     return nodes
+
+
+def trees_of(material: Any) -> list[Any]:
+    """Its nodes' tree, and those of the groups in it."""
+    trees = [material.node_tree] if material and material.node_tree else []
+    for tree in trees:
+        inner = (getattr(node, "node_tree", None) for node in tree.nodes)
+        trees += [group for group in dict.fromkeys(inner) if group and group not in trees]
+    return trees
+
+
+def nodes_of(material: Any) -> list[Any]:
+    return [node for tree in trees_of(material) for node in tree.nodes]
+
+
+def object_properties(material: Any) -> list[str]:
+    """The names of what Attribute nodes read from the object."""
+    readers = (node for node in nodes_of(material) if node.type == "ATTRIBUTE")
+    return [node.attribute_name for node in readers if node.attribute_type != "GEOMETRY"]
+
+
+def is_see_through(material: Any) -> bool:
+    def lets_through(node: Any) -> bool:
+        if node.type == "BSDF_PRINCIPLED":
+            return number(node.inputs["Alpha"], 0) < 1
+        return bool(node.type == "BSDF_TRANSPARENT")
+
+    used = (node for node in nodes_of(material) if any(own.is_linked for own in node.outputs))
+    return any(map(lets_through, used))
 
 
 def look_of(material: Any) -> Look:
@@ -232,7 +263,11 @@ def _read_product(socket: Any, output: str, factor: Any) -> Layer:
             kind = fed.node.type if fed and fed.name == output else None
             if kind == "TEX_IMAGE" and not layer.picture:
                 layer.picture = _picture(fed.node) if fed.node.image else None
-            elif kind not in ("VERTEX_COLOR", "ATTRIBUTE"):
+            elif kind == "VERTEX_COLOR":
+                layer.attribute = fed.node.layer_name
+            elif kind == "ATTRIBUTE" and fed.node.attribute_type == "GEOMETRY":
+                layer.attribute = fed.node.attribute_name
+            else:
                 value = np.atleast_1d(_constant(own, layer.constants))[:3]
                 layer.factor = layer.factor * (value if np.ndim(factor) else value.mean())
     except _TooComplex:

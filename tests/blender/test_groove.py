@@ -142,3 +142,19 @@ def test_a_wheel_steers_the_other_way_and_an_act_opens_alone(blender, tmp_path):
     path.unlink()
     (act,) = (one for one in tmp_path.iterdir() if one.suffix.lower() == ".act")
     assert distance_between(before, blender(reopen, act)) < 1e-3
+
+
+def test_a_fix_gives_a_large_part_of_a_car_an_idle_groove(blender, tmp_path):
+    def hull(kit, path):
+        import bpy
+
+        kit.grid("Hull", 40).parent = kit.box("Body")
+        bpy.context.scene.keyferry.format = "groove"
+        before = kit.call("export_scene.keyferry_groove", filepath=path, carmageddon="c2")
+        codes = [problem["code"] for problem in before["problems"]]
+        kit.succeed("keyferry.fix", index=codes.index("groove-large-model"))
+        return kit.succeed("keyferry.export_again")
+
+    path = samples.one_part(tmp_path, "&A|no|constant|no|no", before=samples.CAR_HEADER)
+    assert not problems(blender(hull, path), "groove-large-model")
+    assert "HULL.ACT" in [actor for actor, *_ in game.grooves_in(path)]

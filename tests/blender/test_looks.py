@@ -65,7 +65,34 @@ def painted(kit, kind):
         color = checker.outputs["Color"]
     if kind == "checker without UVs":
         square.data.uv_layers.remove(square.data.uv_layers[0])
+    if kind == "named attribute":
+        for name, corner in (("Mask", (0, 0, 1, 1)), ("Paint", (1, 0, 0, 1))):
+            layer = square.data.color_attributes.new(name, "FLOAT_COLOR", "CORNER")
+            layer.data.foreach_set("color", corner * len(layer.data))
+        (reader := nodes.new("ShaderNodeVertexColor")).layer_name = "Paint"
+        color = reader.outputs["Color"]
+    if kind == "object property":
+        square["tint"], reader = (0.0, 1.0, 0.0), nodes.new("ShaderNodeAttribute")
+        reader.attribute_type, reader.attribute_name = "OBJECT", "tint"
+        color = reader.outputs["Color"]
     links.new(color, shader.inputs["Base Color"])
+    if kind == "glass":
+        links.new(color, (glass := nodes.new("ShaderNodeBsdfGlass")).inputs["Color"])
+        links.new(glass.outputs[0], nodes["Material Output"].inputs["Surface"])
+    if kind == "metal in a group":
+        import bpy
+
+        tree = bpy.data.node_groups.new("Metal", "ShaderNodeTree")
+        tree.interface.new_socket("Color", in_out="INPUT", socket_type="NodeSocketColor")
+        tree.interface.new_socket("Shader", in_out="OUTPUT", socket_type="NodeSocketShader")
+        kinds = ("NodeGroupInput", "ShaderNodeBsdfPrincipled", "NodeGroupOutput")
+        start, metal, end = map(tree.nodes.new, kinds)
+        metal.inputs["Metallic"].default_value = 1
+        tree.links.new(start.outputs[0], metal.inputs["Base Color"])
+        tree.links.new(metal.outputs[0], end.inputs[0])
+        (group := nodes.new("ShaderNodeGroup")).node_tree = tree
+        links.new(color, group.inputs[0])
+        links.new(group.outputs[0], nodes["Material Output"].inputs["Surface"])
     if kind == "mixed shaders":
         mix = nodes.new("ShaderNodeMixShader")
         mix.inputs[0].default_value = 0
@@ -83,6 +110,10 @@ def painted(kit, kind):
         ("mapping", [BLUE, RED, WHITE, GREEN], False),
         ("inverted", 255 - np.array([RED, GREEN, BLUE, WHITE]), True),
         ("mixed shaders", [RED, GREEN, BLUE, WHITE], True),
+        ("glass", [RED, GREEN, BLUE, WHITE], True),
+        ("metal in a group", [RED, GREEN, BLUE, WHITE], True),
+        ("named attribute", [RED] * 4, False),
+        ("object property", [GREEN] * 4, True),
         ("checker", [RED, BLUE, BLUE, RED], True),
         ("checker without UVs", [RED, BLUE, BLUE, RED], True),
     ],
@@ -92,6 +123,36 @@ def test_a_material_has_its_colours_where_blender_does(blender, tmp_path, kind, 
     outcome = blender(export, tmp_path, {"shading": "none"})
     assert bool(problems(outcome, "baked")) == is_baked and not problems(outcome, "not-carried")
     assert np.abs(quarters(tmp_path) - wanted).max() <= 12
+
+
+def test_linked_duplicates_keep_their_object_colours(blender, tmp_path):
+    def cars(kit):
+        import bpy
+
+        nodes, links, shader = kit.material(red := kit.grid("Red", 1))
+        links.new(nodes.new("ShaderNodeObjectInfo").outputs["Color"], shader.inputs["Base Color"])
+        bpy.context.scene.collection.objects.link(green := red.copy())
+        red.color, green.color, green.location.x = (1, 0, 0, 1), (0, 1, 0, 1), 5
+
+    blender(cars)
+    blender(export, tmp_path, {"shading": "none"})
+    track = Track(tmp_path)
+    shown = [track.colours(mesh.polygons[0], np.full(3, 1 / 3))[0] for mesh in track.meshes()]
+    assert np.abs(np.array(sorted(map(tuple, shown))) - [GREEN, RED]).max() <= 12
+
+
+def test_transparency_that_a_bake_loses_is_named(blender, tmp_path):
+    def veil(kit):
+        nodes, links, shader = kit.material(kit.grid("Veil", 1))
+        shader.inputs["Alpha"].default_value = 0.3
+        mix = nodes.new("ShaderNodeMixShader")
+        links.new(shader.outputs[0], mix.inputs[1])
+        links.new(nodes.new("ShaderNodeBsdfDiffuse").outputs[0], mix.inputs[2])
+        links.new(mix.outputs[0], nodes["Material Output"].inputs["Surface"])
+
+    blender(veil)
+    (problem,) = problems(blender(export, tmp_path, {}), "not-carried")
+    assert problem["object"] == "Veil" and "transparency" in problem["message"]
 
 
 def test_a_bake_is_remembered_until_its_material_changes(blender):
