@@ -30,7 +30,7 @@ T = TypeVar("T")
 #: Calls kf_scene_<part> with indices, and returns the struct that it fills in.
 Query = Callable[..., Any]
 
-_STRUCTS: dict[str, type[ctypes.Structure]] = {
+_STRUCTS: dict[str, Callable[[], Any]] = {
     "primitive": _abi.Geometry,
     "material_maps": _abi.MaterialMaps,
     "material_track": _abi.MaterialTrack,

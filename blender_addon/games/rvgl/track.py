@@ -65,7 +65,8 @@ def listing(folder: Path | None) -> Listing:
 @lru_cache(maxsize=1)
 def _read(folder: Path, _changed: tuple[int, ...]) -> Listing:
     try:
-        (found,) = keyferry.info(folder, from_="rvgl").json["files"]
+        # Asked about a game, the library would fit every slot anew to count its keyframes.
+        (found,) = keyferry.info(folder, from_="rvgl", to="glb").json["files"]
     except keyferry.Error as error:
         (found,) = error.report.json["files"]
     errors = [one["message"] for one in found["diagnostics"] if one["severity"] == "error"]
