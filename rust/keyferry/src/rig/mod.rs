@@ -139,7 +139,7 @@ impl Rig {
         let Selection { still, changing, leaders } = Selection::new(options, &cuts);
 
         let needed: Vec<NodeId> = [&still[..], &changing, options.cast].concat();
-        let player = Player::new(scene, Some(clip)).only(&with_ancestors(scene, needed));
+        let player = Player::new(scene, Some(clip)).only(&scene.with_ancestors(needed));
         let samples = samples::choose(options, &player);
         let mut factored = vec![None; scene.nodes.len()];
         let mut sample = |nodes: &[NodeId], factored: &mut [Option<Factored>]| {
@@ -247,24 +247,4 @@ pub(crate) fn leaders(scene: &Scene, clip: &Clip) -> Vec<Option<NodeId>> {
         leaders[node.0] = leaders[node.0].or(scene[node].parent.and_then(|it| leaders[it.0]));
     }
     leaders
-}
-
-/// All that must be posed to place `nodes`: they, the joints of their skins, and the ancestors of
-/// both.
-pub(crate) fn with_ancestors(
-    scene: &Scene,
-    nodes: impl IntoIterator<Item = NodeId>,
-) -> Vec<NodeId> {
-    let mut is_needed = vec![false; scene.nodes.len()];
-    for node in nodes {
-        let joints = scene[node].skin.iter().flat_map(|&skin| scene[skin].joints.iter().copied());
-        for start in joints.chain([node]) {
-            for above in scene.lineage(start) {
-                if std::mem::replace(&mut is_needed[above.0], true) {
-                    break;
-                }
-            }
-        }
-    }
-    scene.node_ids().filter(|node| is_needed[node.0]).collect()
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DMat3, DQuat};
 use rayon::prelude::*;
 
-use super::{Isometry, RigOptions, with_ancestors};
+use super::{Isometry, RigOptions};
 use crate::scene::{NodeId, Player, Pose};
 use crate::schedule::JUMP_SECONDS;
 
@@ -205,7 +205,7 @@ pub(super) fn factor(
         return;
     }
     let scene = options.scene;
-    let posed = with_ancestors(scene, nodes.iter().copied());
+    let posed = scene.with_ancestors(nodes.iter().copied());
     let player = Player::new(scene, Some(options.clip)).only(&posed);
     let read = |pose: &mut Pose, sample: &Sample| {
         sample.read(&player, pose);

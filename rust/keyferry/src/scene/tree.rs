@@ -32,6 +32,23 @@ impl Scene {
         std::iter::successors(Some(node), |&id| self[id].parent)
     }
 
+    /// All that must be posed to place `nodes`: they, the joints of their skins, and the ancestors
+    /// of both.
+    pub(crate) fn with_ancestors(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<NodeId> {
+        let mut is_needed = vec![false; self.nodes.len()];
+        for node in nodes {
+            let joints = self[node].skin.iter().flat_map(|&skin| self[skin].joints.iter().copied());
+            for start in joints.chain([node]) {
+                for above in self.lineage(start) {
+                    if std::mem::replace(&mut is_needed[above.0], true) {
+                        break;
+                    }
+                }
+            }
+        }
+        self.node_ids().filter(|node| is_needed[node.0]).collect()
+    }
+
     /// The root of each node's tree.
     pub(crate) fn roots(&self) -> Vec<NodeId> {
         let mut roots: Vec<NodeId> = self.node_ids().collect();

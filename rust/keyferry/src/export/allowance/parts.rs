@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::measure::travel::{Probe, glimpses, travels};
 use crate::measure::{Deviation, Pair, Travel};
-use crate::rig::with_ancestors;
 use crate::scene::body::Body;
 use crate::scene::{Clip, Interpolation, NodeId, Playback, Player, Property, Scene, Track};
 use crate::schedule::Schedule;
@@ -71,7 +70,7 @@ impl MovingParts {
         let probes = self.probes(scene);
         let probes: Vec<&Probe> = probes.iter().collect();
         // With a clip for each tree, posing all the other trees would take most of the time.
-        let player = Player::new(scene, Some(clip)).only(&with_ancestors(scene, self.nodes()));
+        let player = Player::new(scene, Some(clip)).only(&scene.with_ancestors(self.nodes()));
         let found = travels(&player, &probes, &Schedule::of(clip).times);
         let mut farthest: HashMap<NodeId, f64> = HashMap::new();
         for (part, travel) in self.parts.values().zip(found) {

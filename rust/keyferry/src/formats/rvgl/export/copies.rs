@@ -5,7 +5,7 @@ use super::likeness::{self, Counterparts};
 use super::request::Request;
 use super::trees::{self, Group};
 use crate::formats::rvgl::track::SlotChoice;
-use crate::rig::{self, Isometry};
+use crate::rig::Isometry;
 use crate::scene::{Clip, NodeId, Player, Pose, Transform};
 use crate::schedule::Schedule;
 
@@ -129,7 +129,7 @@ impl<'a> Tree<'a> {
         let scene = self.request.scene;
         let trees = [self, other];
         let players = trees.map(|tree| {
-            let posed = rig::with_ancestors(scene, tree.nodes.iter().copied());
+            let posed = scene.with_ancestors(tree.nodes.iter().copied());
             Player::new(scene, Some(&tree.clip)).only(&posed)
         });
         let probes = || likeness::probes(PROBES).map(|share| share * self.clip.duration);
@@ -164,7 +164,7 @@ impl<'a> Tree<'a> {
         // The still nodes have now been seen to agree.
         watched.retain(|it| movers[0][it.nodes[0].0] || movers[1][it.nodes[1].0]);
         let players = [0, 1].map(|side| {
-            let posed = rig::with_ancestors(scene, watched.iter().map(|it| it.nodes[side]));
+            let posed = scene.with_ancestors(watched.iter().map(|it| it.nodes[side]));
             players[side].clone().only(&posed)
         });
         let mut schedule = Schedule::of(&self.clip);

@@ -8,7 +8,6 @@ use super::likeness::{self, Counterparts};
 use super::request::Request;
 use super::{flipbook, trees};
 use crate::formats::rvgl::animation::Mode;
-use crate::rig;
 use crate::scene::{Player, Pose};
 use crate::schedule::{JUMP_SECONDS, Schedule};
 
@@ -103,7 +102,7 @@ impl<'a> Comparer<'a> {
             .filter(|(node, _)| is_mover[node.0])
             .map(|(&node, reach)| Counterparts { nodes: [node; 2], reach })
             .collect();
-        let player = player.only(&rig::with_ancestors(scene, movers.iter().map(|it| it.nodes[0])));
+        let player = player.only(&scene.with_ancestors(movers.iter().map(|it| it.nodes[0])));
         Self { request, schedule, player, movers, poses: Default::default() }
     }
 

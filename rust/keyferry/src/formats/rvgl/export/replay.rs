@@ -123,7 +123,7 @@ impl<'a> ReadBack<'a> {
             let schedule = result.with_keyframes(original.schedule);
             let measure = |pairs: &[Pair], schedule: &Schedule, is_exact: bool| {
                 let nodes = pairs.iter().flat_map(|pair| [pair.source.node, pair.source.anchor]);
-                let source = player.clone().only(&rig::with_ancestors(scene, nodes.map(NodeId)));
+                let source = player.clone().only(&scene.with_ancestors(nodes.map(NodeId)));
                 let pass = |result: &dyn Playback| match is_exact {
                     true => {
                         original.allowance.measure_except(&source, result, pairs, schedule, &spared)

@@ -187,7 +187,7 @@ fn partition(
 
 /// The clip with only the tracks that `nodes` feel.
 pub(super) fn clip_of(scene: &Scene, clip: &Clip, nodes: &[NodeId]) -> Clip {
-    let posed = crate::rig::with_ancestors(scene, nodes.iter().copied());
+    let posed = scene.with_ancestors(nodes.iter().copied());
     let tracks = clip.tracks.iter().filter(|track| posed.binary_search(&track.node).is_ok());
     let is_shown = |material| nodes.iter().any(|&node| shows(scene, node, material));
     let material_tracks = clip.material_tracks.iter().filter(|track| is_shown(track.material));
