@@ -7,7 +7,8 @@ use crate::scene::{Clip, Interpolation, Property, Track, angle_between};
 /// How long a jump may take, in seconds.
 pub(crate) const JUMP_SECONDS: f64 = 0.001;
 
-const GRID_RATE: f64 = 60.0;
+/// Times a second at which any clip is looked at.
+pub(crate) const GRID_RATE: f64 = 60.0;
 /// The grid widens in clips so long that it would have more times than this.
 const LARGEST_GRID: f64 = 20_000.0;
 /// Radians a track may turn between two times. Whole turns are invisible in a pose, so they must be

@@ -7,8 +7,6 @@ use glam::{DAffine3, DVec3};
 use crate::scene::body::Body;
 use crate::scene::{Playback, Pose};
 
-/// Times in the first look at a clip, which is enough for most parts.
-const GLIMPSES: u32 = 12;
 /// The golden ratio's multiples fall in step with no rhythm of the clip.
 const GOLDEN: f64 = 0.618_033_988_749_895;
 /// Evenly spread vertices that stand for a mesh that bends.
@@ -47,9 +45,9 @@ fn greatest(points: &[DVec3], key: impl Fn(DVec3) -> f64) -> Option<usize> {
     (0..points.len()).max_by(|&a, &b| key(points[a]).total_cmp(&key(points[b])))
 }
 
-/// A few times of a clip. What [`travels`] finds at them is never too much, and costs little.
-pub(crate) fn glimpses(duration: f64) -> Vec<f64> {
-    (0..GLIMPSES).map(|index| duration * (f64::from(index) * GOLDEN).fract()).collect()
+/// So many times of a clip. What [`travels`] finds at them is never too much, and costs little.
+pub(crate) fn glimpses(duration: f64, count: usize) -> Vec<f64> {
+    (0..count).map(|index| duration * (index as f64 * GOLDEN).fract()).collect()
 }
 
 /// For each probe, the greatest distance between two places of one of its points, in metres. Times

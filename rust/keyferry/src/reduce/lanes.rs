@@ -10,8 +10,9 @@ use std::ops::{Add, Div, Mul, Sub};
 
 use pulp::Simd;
 
-/// Lanes of the widest vector.
-pub(super) const MOST_LANES: usize = 8;
+/// Lanes of the widest vector, in single and in double precision.
+pub(super) const MOST_SINGLES: usize = 16;
+pub(super) const MOST_DOUBLES: usize = 8;
 
 /// The vector instructions to use.
 #[derive(Clone, Copy, Debug)]
@@ -20,15 +21,23 @@ pub(super) enum Width {
     Narrow,
     #[cfg(target_arch = "x86_64")]
     Avx2(pulp::x86::V3),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(pulp::x86::V4),
 }
 
 impl Width {
-    pub(super) fn widest() -> Self {
+    /// Those that this processor has, the narrowest first.
+    pub(super) fn available() -> Vec<Self> {
         #[cfg(target_arch = "x86_64")]
-        if let Some(simd) = pulp::x86::V3::try_new() {
-            return Self::Avx2(simd);
-        }
-        Self::Narrow
+        let wider =
+            [pulp::x86::V3::try_new().map(Self::Avx2), pulp::x86::V4::try_new().map(Self::Avx512)];
+        #[cfg(not(target_arch = "x86_64"))]
+        let wider = [None];
+        [Self::Narrow].into_iter().chain(wider.into_iter().flatten()).collect()
+    }
+
+    pub(super) fn widest() -> Self {
+        Self::available().pop().unwrap_or(Self::Narrow)
     }
 }
 
@@ -37,6 +46,12 @@ impl Width {
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 pub(super) fn with_avx2<T>(simd: pulp::x86::V3, work: impl FnOnce() -> T) -> T {
+    simd.vectorize(work)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(super) fn with_avx512<T>(simd: pulp::x86::V4, work: impl FnOnce() -> T) -> T {
     simd.vectorize(work)
 }
 
@@ -50,6 +65,12 @@ macro_rules! with_lanes {
             }
             #[cfg(target_arch = "x86_64")]
             $crate::reduce::lanes::Width::Avx2($simd) => $crate::reduce::lanes::with_avx2(
+                $simd,
+                #[inline(always)]
+                || $work,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            $crate::reduce::lanes::Width::Avx512($simd) => $crate::reduce::lanes::with_avx512(
                 $simd,
                 #[inline(always)]
                 || $work,
@@ -171,7 +192,7 @@ macro_rules! lanes {
             #[inline(always)]
             fn any_below(self, limit: Self) -> bool {
                 let mask = self.0.$above(limit.1, self.1);
-                bytemuck::bytes_of(&mask) != &[0; 4 * MOST_LANES][..size_of_val(&mask)]
+                bytemuck::bytes_of(&mask) != &[0; 4 * MOST_SINGLES][..size_of_val(&mask)]
             }
         }
 

@@ -181,10 +181,13 @@ proptest! {
 
     #[test]
     fn every_width_gives_the_same_bits(scene in rigs(), digits in 1.0..3.5, storage in storages()) {
-        let [narrow, widest] = [Width::Narrow, Width::widest()].map(|width| {
+        let reduce = |width| {
             reduce_all(&Reducer { width, ..Reducer::new(&scene) }, 0.1_f64.powf(digits), storage)
-        });
-        prop_assert_eq!(narrow, widest);
+        };
+        let narrow = reduce(Width::Narrow);
+        for width in Width::available().into_iter().skip(1) {
+            prop_assert_eq!(&reduce(width), &narrow, "{:?}", width);
+        }
     }
 }
 

@@ -6,13 +6,17 @@ use crate::measure::travel::{Probe, glimpses, travels};
 use crate::measure::{Deviation, Pair, Travel};
 use crate::scene::body::Body;
 use crate::scene::{Clip, Interpolation, NodeId, Playback, Player, Property, Scene, Track};
-use crate::schedule::Schedule;
+use crate::schedule::{GRID_RATE, Schedule};
 
 /// Metres of travel that may be lost without a word.
 pub(super) const SMALLEST_TRAVEL: f64 = 0.001;
 /// To lose half its travel, a part must stray by a quarter of it against its parent, and the parent
 /// may stray as well. So one that travels more than this many times the error has lost nothing.
 const SAFE_TRAVEL: f64 = 8.0;
+/// Times in the first look for lost motion, which is enough for most parts.
+const FIRST_GLIMPSES: usize = 12;
+/// Times at which a long clip is played for its aims. A travel that they miss only tightens an aim.
+const GLIMPSES_FOR_AIMS: usize = 256;
 /// Exporters bake still channels with noise up to this.
 const NOISE: f32 = 1e-5;
 
@@ -71,7 +75,11 @@ impl MovingParts {
         let probes: Vec<&Probe> = probes.iter().collect();
         // With a clip for each tree, posing all the other trees would take most of the time.
         let player = Player::new(scene, Some(clip)).only(&scene.with_ancestors(self.nodes()));
-        let found = travels(&player, &probes, &Schedule::of(clip).times);
+        let times = match clip.duration > GLIMPSES_FOR_AIMS as f64 / GRID_RATE {
+            true => glimpses(clip.duration, GLIMPSES_FOR_AIMS),
+            false => Schedule::of(clip).times,
+        };
+        let found = travels(&player, &probes, &times);
         let mut farthest: HashMap<NodeId, f64> = HashMap::new();
         for (part, travel) in self.parts.values().zip(found) {
             let known = farthest.entry(part.mover).or_default();
@@ -169,7 +177,9 @@ fn compare(
     deviation: &mut Deviation,
 ) {
     let probes: Vec<&Probe> = parts.iter().map(|part| &part.source).collect();
-    for (part, travel) in parts.iter().zip(travels(source, &probes, &glimpses(duration))) {
+    for (part, travel) in
+        parts.iter().zip(travels(source, &probes, &glimpses(duration, FIRST_GLIMPSES)))
+    {
         if travel > SAFE_TRAVEL * deviation.distance {
             let kept = Travel { name: part.name.clone(), source: travel, result: travel };
             deviation.add_travel(part.mover, kept);

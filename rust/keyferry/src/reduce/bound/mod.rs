@@ -15,7 +15,7 @@ use super::POSE;
 use super::algebra::{Matrix, Vector};
 use super::curve::Curves;
 use super::grid::Grid;
-use super::lanes::{Doubles, Lanes, MOST_LANES, Width, with_lanes};
+use super::lanes::{Doubles, Lanes, MOST_DOUBLES, Width, with_lanes};
 use super::limb::{Limb, Part};
 use crate::measure::{CURVE_POINTS, Deviation, PartError};
 use crate::scene::{NodeId, Scene};
@@ -207,7 +207,7 @@ fn play<S: Simd>(simd: S, limb: &Limb, versions: [&Curves<'_>; 2], times: &[f64]
                 raise(simd, &mut distances, place, distance);
                 raise(simd, &mut loads, place, distance * per_metre);
             }
-            let mut by_lane = [0.0; MOST_LANES];
+            let mut by_lane = [0.0; MOST_DOUBLES];
             farthest.store(&mut by_lane, 0);
             errors.blame((part.node, by_lane.into_iter().fold(0.0, f64::max)));
         }

@@ -6,7 +6,7 @@ use pulp::Simd;
 use crate::reduce::algebra::{Pick, Quaternion};
 use crate::reduce::curve::Curve;
 use crate::reduce::grid::are_same;
-use crate::reduce::lanes::{Doubles, Lanes, MOST_LANES};
+use crate::reduce::lanes::{Doubles, Lanes, MOST_DOUBLES};
 use crate::scene::{Interpolation, Property, Track};
 
 /// Times of the grid, dealt out so that each lane has a run of its own.
@@ -82,7 +82,7 @@ impl<S: Simd> Samples<S> {
         let track = match curve {
             Curve::Moving(track) => track,
             Curve::Still(value) => {
-                self.steps[0] = gather(simd, &[value.to_array(); MOST_LANES]);
+                self.steps[0] = gather(simd, &[value.to_array(); MOST_DOUBLES]);
                 self.last = 0;
                 return;
             }
@@ -105,7 +105,7 @@ impl<S: Simd> Samples<S> {
     #[inline(always)]
     fn fill_one_by_one(&mut self, simd: S, track: &Track, runs: &Runs<'_>) {
         for (step, sample) in self.steps[..=self.last].iter_mut().enumerate() {
-            let mut values = [[0.0; 4]; MOST_LANES];
+            let mut values = [[0.0; 4]; MOST_DOUBLES];
             for (lane, value) in values[..Doubles::<S>::COUNT].iter_mut().enumerate() {
                 let time = runs.time(lane, step / 2).midpoint(runs.time(lane, step.div_ceil(2)));
                 track.sample(time, &mut value[..track.width()]);
@@ -124,7 +124,7 @@ impl<S: Simd> Samples<S> {
         runs: &Runs<'_>,
     ) {
         for end in 0..runs.length + 1 {
-            let mut values = [[0.0; 4]; MOST_LANES];
+            let mut values = [[0.0; 4]; MOST_DOUBLES];
             for (lane, value) in values[..Doubles::<S>::COUNT].iter_mut().enumerate() {
                 *value = keys.value(first + runs.index(lane, end));
             }
@@ -138,15 +138,15 @@ impl<S: Simd> Samples<S> {
         let lanes = Doubles::<S>::COUNT;
         let last = keys.times.len() - 1;
         self.shares.clear();
-        let mut reached = [0; MOST_LANES];
+        let mut reached = [0; MOST_DOUBLES];
         for (lane, key) in reached[..lanes].iter_mut().enumerate() {
             let passed = keys.times.partition_point(|&key| f64::from(key) <= runs.time(lane, 0));
             *key = passed.saturating_sub(1);
         }
         for end in 0..runs.length + 1 {
             let times = &runs.ends[end * lanes..][..lanes];
-            let [mut from, mut to] = [[[0.0; 4]; MOST_LANES]; 2];
-            let [mut begins, mut ends] = [[0.0; MOST_LANES]; 2];
+            let [mut from, mut to] = [[[0.0; 4]; MOST_DOUBLES]; 2];
+            let [mut begins, mut ends] = [[0.0; MOST_DOUBLES]; 2];
             for lane in 0..lanes {
                 let key = keys.advance(reached[lane], times[lane]);
                 let next = (key + 1).min(last);
@@ -227,8 +227,8 @@ impl Keys<'_> {
 
 /// One value for each lane.
 #[inline(always)]
-fn gather<S: Simd>(simd: S, values: &[[f64; 4]; MOST_LANES]) -> Quaternion<Doubles<S>> {
-    let mut columns = [[0.0; MOST_LANES]; 4];
+fn gather<S: Simd>(simd: S, values: &[[f64; 4]; MOST_DOUBLES]) -> Quaternion<Doubles<S>> {
+    let mut columns = [[0.0; MOST_DOUBLES]; 4];
     for (lane, value) in values[..Doubles::<S>::COUNT].iter().enumerate() {
         [columns[0][lane], columns[1][lane], columns[2][lane], columns[3][lane]] = *value;
     }

@@ -5,11 +5,11 @@ use pulp::Simd;
 
 use crate::reduce::algebra::Quaternion;
 use crate::reduce::curve::Curve;
-use crate::reduce::lanes::{MOST_LANES, Singles, Width, with_lanes};
+use crate::reduce::lanes::{MOST_SINGLES, Singles, Width, with_lanes};
 use crate::scene::{Interpolation, Property};
 
 /// Rows after the last, which lanes may read and write to no effect.
-pub(super) const PADDING: usize = 2 * MOST_LANES;
+pub(super) const PADDING: usize = 2 * MOST_SINGLES;
 
 #[derive(Clone, Default)]
 pub(super) struct Table<const COLUMNS: usize> {
@@ -29,8 +29,8 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
 
     /// Makes it the same at all times.
     pub(super) fn hold(&mut self, row: [f32; COLUMNS]) {
-        self.reshape(MOST_LANES, 0);
-        for (column, number) in self.numbers.chunks_mut(MOST_LANES).zip(row) {
+        self.reshape(MOST_SINGLES, 0);
+        for (column, number) in self.numbers.chunks_mut(MOST_SINGLES).zip(row) {
             column.fill(number);
         }
     }
@@ -147,7 +147,7 @@ impl Table<4> {
         let last = self.row(rows - 1);
         (rows..rows + PADDING).for_each(|row| self.set_row(row, last));
         if track.property == Property::Rotation {
-            with_lanes!(width, |simd| self.normalize(simd, rows + MOST_LANES));
+            with_lanes!(width, |simd| self.normalize(simd, rows + MOST_SINGLES));
         }
     }
 

@@ -7,7 +7,7 @@ use super::table::{Table, blocks, splat};
 use super::{Drift, Levers};
 use crate::reduce::algebra::{Pick, Quaternion};
 use crate::reduce::grid::{are_same, places};
-use crate::reduce::lanes::{Lanes, MOST_LANES, Singles, Width, with_lanes};
+use crate::reduce::lanes::{Lanes, MOST_SINGLES, Singles, Width, with_lanes};
 use crate::reduce::spans;
 use crate::scene::{Property, Track};
 
@@ -140,7 +140,7 @@ impl Trial<'_> {
         kept.push(0);
         let (mut from, mut length) = (0, 1);
         // How many stretches a span may have, for each start from `known_from` up to `known_to`.
-        let (mut reaches, mut known_from, mut known_to) = ([0.0; MOST_LANES], 0, 0);
+        let (mut reaches, mut known_from, mut known_to) = ([0.0; MOST_SINGLES], 0, 0);
         while from + 1 < keys.len() {
             let (start, longest) = (places[from], keys.len() - 1 - from);
             let mut search = spans::Search::new(1, longest, length);
@@ -284,5 +284,7 @@ struct Span<L> {
 
 #[inline(always)]
 fn lane_numbers<S: Simd>(simd: S) -> Singles<S> {
-    Singles::load(simd, &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0], 0)
+    const NUMBERS: [f32; MOST_SINGLES] =
+        [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 11.0, 12.0, 13.0, 14.0, 15.0];
+    Singles::load(simd, &NUMBERS, 0)
 }

@@ -38,6 +38,8 @@ const FIRST_AIM: f64 = 0.9;
 const RETRIES: usize = 4;
 /// How many times its aim a slot may stray so that branches can share it.
 const WIDENING_TO_SHARE: f64 = 2.0;
+/// A rough count of keyframes from which the full search will not get down to the game's limit.
+const HOPELESS_COUNT: usize = MOST_KEYFRAMES * 5 / 4;
 /// How dense the samples may get. A search with easing looks much farther ahead from each, and so
 /// gets a twentieth.
 const MOST_SAMPLES: usize = 200_000;
@@ -448,10 +450,11 @@ fn spans_within<'a>(
             return Some(found);
         }
     }
-    fit(
-        widest,
-        if overflow == Overflow::GiveUp { MOST_KEYFRAMES } else { MOST_SLOTS * LONGEST_RUN },
-    )
+    if overflow == Overflow::CarryOn {
+        return fit(widest, MOST_SLOTS * LONGEST_RUN);
+    }
+    let is_hopeless = fit::rough_count(bones, goal(widest, HOPELESS_COUNT)) == HOPELESS_COUNT;
+    if is_hopeless { None } else { fit(widest, MOST_KEYFRAMES) }
 }
 
 fn too_long(request: &Request<'_>, log: &mut Diagnostics) -> Refused {

@@ -214,6 +214,6 @@ impl<'a> Trial<'a> {
 /// The few samples of a keyframe most likely to show an error.
 fn suspects(from: usize, to: usize, witness: Option<usize>) -> impl Iterator<Item = usize> {
     let probes =
-        PROBES.into_iter().map(move |share| from + ((to - from) as f64 * share).round() as usize);
+        PROBES.into_iter().map(move |share| from + ((to - from) as f64 * share + 0.5) as usize);
     probes.chain(witness.filter(|&witness| from < witness && witness < to))
 }
