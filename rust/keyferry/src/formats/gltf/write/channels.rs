@@ -43,12 +43,15 @@ impl<'a> Editor<'a> {
             {
                 continue;
             }
-            let pointer = pointer_of(&mut channel).unwrap_or_default();
+            let old_track = old_tracks.next_if(|old| old.origin == Some(index));
+            // Looking for a pointer opens the target, which thousands of plain channels can spare.
+            let pointer = if old_track.is_none() { pointer_of(&mut channel) } else { None };
+            let pointer = pointer.unwrap_or_default();
             // Keys that no track holds were not cut with the clip, and would play out of step.
             let is_uncut =
                 clip.duration < before.duration && !is_material_channel(&mut channel, before);
             let has_node = self.follow_node(channel.entry(&["target"]));
-            let sampler = match old_tracks.next_if(|old| old.origin == Some(index)) {
+            let sampler = match old_track {
                 Some(old) => {
                     let node = self.new_ids[old.node.0];
                     let track = node.and_then(|node| unwritten.remove(&(node, old.property)));

@@ -130,6 +130,12 @@ impl<'a> Opened<'a> {
         let mut json = Json::raw(str::from_utf8(&original.json).unwrap_or(EMPTY_DOCUMENT));
         Self { store: Store::new(&mut json), json }
     }
+
+    /// Opened further, for an edit of every clip.
+    fn with_channels(mut self) -> Self {
+        self.json.visit("animations/*/channels/*/sampler", &mut |_| {});
+        self
+    }
 }
 
 /// A document on its way from the source to the scene.

@@ -41,7 +41,7 @@ impl Writer<'_> {
         let is_exact = self.clips_that_move_instances(scene, log);
         // Opening the document needs no keys, so it is done while they are chosen.
         let (opened, (set, found)) = rayon::join(
-            || Opened::new(self.original),
+            || Opened::new(self.original).with_channels(),
             || {
                 let set =
                     ClipSet::new(&reducer, &usual_rooms, self.options.still_channels, storage);

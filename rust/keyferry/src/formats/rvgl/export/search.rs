@@ -36,8 +36,6 @@ use crate::schedule::{Schedule, inner_times};
 const FIRST_AIM: f64 = 0.9;
 /// How often a search that missed is done again.
 const RETRIES: usize = 4;
-/// How many times its aim a slot may stray so that branches can share it.
-const WIDENING_TO_SHARE: f64 = 2.0;
 /// A rough count of keyframes from which the full search will not get down to the game's limit.
 const HOPELESS_COUNT: usize = MOST_KEYFRAMES * 5 / 4;
 /// How dense the samples may get. A search with easing looks much farther ahead from each, and so
@@ -81,7 +79,7 @@ pub(super) struct Attempt {
 /// What to do about a slot that needs more than the game's keyframes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Overflow {
-    /// Widen an aim a little, and then give up.
+    /// Widen an aim, and then give up.
     GiveUp,
     /// Widen an aim, and then hand over to further slots.
     CarryOn,
@@ -265,10 +263,6 @@ impl Search<'_> {
         let widest = match request.allowance.is_given() {
             true => limit,
             false => limit.max(self.widest_aim - request.clip.bake_error),
-        };
-        let widest = match overflow {
-            Overflow::GiveUp => widest.min(WIDENING_TO_SHARE * limit),
-            Overflow::CarryOn => widest,
         };
         let easings = request.easings();
         let goal = |limit: f64, most: usize| {
