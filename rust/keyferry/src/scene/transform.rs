@@ -81,8 +81,14 @@ impl Default for Transform {
 
 /// The rotation whose axes point along `axes`, in `previous`'s hemisphere. Zero axes are filled in.
 fn orientation(axes: [DVec3; 3], previous: DQuat) -> DQuat {
+    let lengths = axes.map(DVec3::length_squared);
     let mut order = [0, 1, 2];
-    order.sort_by(|&a, &b| axes[b].length_squared().total_cmp(&axes[a].length_squared()));
+    // Longest first. Every sample of a host comes through here, so it is sorted without a call.
+    for place in [0, 1, 0] {
+        if lengths[order[place]] < lengths[order[place + 1]] {
+            order.swap(place, place + 1);
+        }
+    }
     let [first, second, third] = order;
     let Some(longest) = axes[first].try_normalize() else { return previous };
     let rotation = match axes[second].reject_from_normalized(longest) {

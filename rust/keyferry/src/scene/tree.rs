@@ -69,11 +69,9 @@ impl Scene {
         for track in clips.into_iter().flat_map(|clip| &clip.tracks) {
             animated[roots[track.node.0].0] = true;
         }
-        for id in self.node_ids() {
-            if let Some(skin) = self[id].skin {
-                animated[roots[id.0].0] |=
-                    self[skin].joints.iter().any(|joint| animated[roots[joint.0].0]);
-            }
+        for (node, root) in self.nodes.iter().zip(&roots) {
+            let mut joints = node.skin.iter().flat_map(|&skin| &self[skin].joints);
+            animated[root.0] |= joints.any(|joint| animated[roots[joint.0].0]);
         }
         roots.iter().map(|root| animated[root.0]).collect()
     }

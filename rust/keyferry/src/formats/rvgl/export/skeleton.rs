@@ -90,100 +90,36 @@ impl Skeleton {
         free_models: usize,
         log: &mut Diagnostics,
     ) -> Result<Self, Refused> {
-        let (scene, clip) = (request.scene, request.clip);
-        let imported =
-            request.import.iter().flat_map(|import| &import.bones).map(|(node, _)| *node);
-        let mut own_parts: Vec<NodeId> =
-            imported.chain(request.effects.iter().map(|effect| effect.node)).collect();
-        let mut knots: Vec<f64> = request
-            .effects
-            .iter()
-            .map(|effect| effect.time.min(clip.duration - JUMP_SECONDS))
-            .collect();
-        let whole = RigOptions {
-            largest_piece: geometry::largest_piece(scene, &request.nodes),
-            waits: request.needs_trigger(),
-            keep_hidden: request.import.is_some(),
-            free_pivots: true,
-            ..RigOptions::new(
-                scene,
-                clip,
-                &request.nodes,
-                schedule,
-                request.tolerance,
-                request.shell,
-            )
-        };
+        let (mut own_parts, mut knots) = pinned(request);
+        let whole = rig_options(request, schedule);
         let (mut rig, mut notes) =
             lean_rig(&RigOptions { own_parts: &own_parts, knots: &knots, ..whole }, log)?;
 
-        // An aim is no reason to refuse a mesh that bends too little to be seen.
-        let tolerance = match request.deform {
-            Deform::Refuse => request.tolerance.max(request.last_resort),
-            _ => request.tolerance,
-        };
-        let (bending, nearly_rigid): (Vec<Deformation>, Vec<Deformation>) = rig
-            .deformations
-            .iter()
-            .cloned()
-            .partition(|deformation| deformation.distance > RIGID_ENOUGH * tolerance);
-        let bent: Vec<NodeId> = bending.iter().map(|deformation| deformation.node).collect();
+        let (bent, shape_change) = bent_nodes(request, &rig, log)?;
         let approximated = flipbook::nodes(request, &bent);
         let mut flipbook = None;
-        match request.deform {
-            Deform::Refuse => {
-                let refusal = |deformation: &Deformation| {
-                    deformation
-                        .refusal(scene, clip, "RVGL")
-                        .help("to hide a part, step its scale to 0 with constant keys")
-                        .advise("cut it into rigid pieces", "deform", "rigid")
-                        .advise("show a series of still meshes", "deform", "flipbook")
-                };
-                log.refuse_all(bending.iter().map(refusal))?;
-            }
-            Deform::Flipbook if !approximated.is_empty() => {
-                let others = rig
-                    .parts
-                    .iter()
-                    .filter(|part| {
-                        part.pieces.iter().any(|piece| !approximated.contains(&piece.node))
-                    })
-                    .count();
-                let book = flipbook.insert(Flipbook::plan(
-                    request,
-                    &approximated,
-                    &bent,
-                    free_models.saturating_sub(others),
-                ));
-                own_parts.extend(&book.carriers);
-                knots.extend(&book.turns);
-                (rig, notes) = lean_rig(
-                    &RigOptions {
-                        own_parts: &own_parts,
-                        knots: &knots,
-                        without_geometry: &approximated,
-                        keep_bare: false,
-                        ..whole
-                    },
-                    log,
-                )?;
-            }
-            _ => {}
+        if request.deform == Deform::Flipbook && !approximated.is_empty() {
+            let is_exact = |piece: &Piece| !approximated.contains(&piece.node);
+            let others = rig.parts.iter().filter(|part| part.pieces.iter().any(is_exact)).count();
+            let pages = free_models.saturating_sub(others);
+            let book = flipbook.insert(Flipbook::plan(request, &approximated, &bent, pages));
+            own_parts.extend(&book.carriers);
+            knots.extend(&book.turns);
+            let options = RigOptions {
+                own_parts: &own_parts,
+                knots: &knots,
+                without_geometry: &approximated,
+                keep_bare: false,
+                ..whole
+            };
+            (rig, notes) = lean_rig(&options, log)?;
         }
-        for name in rig.never_seen.iter().map(|&node| scene.label(node)) {
-            notes.push(
-                TRACK_NOTE
-                    .with(format!("{name:?} is hidden throughout {:?}, and is left out", clip.name))
-                    .object(name)
-                    .clip(&clip.name),
-            );
-        }
+        notes.extend(rig.never_seen.iter().map(|&node| left_out(request, node)));
+
         let mut members = members(request, &rig);
         if let Some(book) = flipbook {
             members.extend(book.pages(request, &rig));
         }
-        let shape_change =
-            nearly_rigid.iter().map(|deformation| deformation.distance).fold(0.0, f64::max);
         let members = rooted(members);
         let is_turntable = |&index: &usize| members[index].is_turntable(request, rig.samples.len());
         let turntables = (0..members.len()).filter(is_turntable).collect();
@@ -316,4 +252,55 @@ fn rooted(mut members: Vec<Member>) -> Vec<Member> {
         depths.push(member.parent.map_or(0, |parent| depths[parent] + 1));
     }
     members
+}
+
+/// The nodes that must be bones, and the times that must be keyframes.
+fn pinned(request: &Request<'_>) -> (Vec<NodeId>, Vec<f64>) {
+    let imported = request.import.iter().flat_map(|import| &import.bones).map(|(node, _)| *node);
+    let nodes = imported.chain(request.effects.iter().map(|effect| effect.node));
+    let latest = request.clip.duration - JUMP_SECONDS;
+    (nodes.collect(), request.effects.iter().map(|effect| effect.time.min(latest)).collect())
+}
+
+fn rig_options<'a>(request: &'a Request<'_>, schedule: &'a Schedule) -> RigOptions<'a> {
+    let Request { scene, clip, tolerance, shell, .. } = *request;
+    RigOptions {
+        largest_piece: geometry::largest_piece(scene, &request.nodes),
+        waits: request.needs_trigger(),
+        keep_hidden: request.import.is_some(),
+        free_pivots: true,
+        ..RigOptions::new(scene, clip, &request.nodes, schedule, tolerance, shell)
+    }
+}
+
+/// The nodes whose meshes are not rigid enough, and how far from rigid the others are, in metres.
+/// Refuses the first kind, unless an approximation was asked for.
+fn bent_nodes(
+    request: &Request<'_>,
+    rig: &Rig,
+    log: &mut Diagnostics,
+) -> Result<(Vec<NodeId>, f64), Refused> {
+    let refuses = request.deform == Deform::Refuse;
+    // An aim is no reason to refuse a mesh that bends too little to be seen.
+    let tolerance =
+        if refuses { request.tolerance.max(request.last_resort) } else { request.tolerance };
+    let (bending, nearly_rigid): (Vec<&Deformation>, Vec<&Deformation>) =
+        rig.deformations.iter().partition(|it| it.distance > RIGID_ENOUGH * tolerance);
+    if refuses {
+        log.refuse_all(bending.iter().map(|deformation| {
+            deformation
+                .refusal(request.scene, request.clip, "RVGL")
+                .help("to hide a part, step its scale to 0 with constant keys")
+                .advise("cut it into rigid pieces", "deform", "rigid")
+                .advise("show a series of still meshes", "deform", "flipbook")
+        }))?;
+    }
+    let shape_change = nearly_rigid.iter().map(|it| it.distance).fold(0.0, f64::max);
+    Ok((bending.iter().map(|it| it.node).collect(), shape_change))
+}
+
+fn left_out(request: &Request<'_>, node: NodeId) -> Diagnostic {
+    let (name, clip) = (request.scene.label(node), &request.clip.name);
+    let message = format!("{name:?} is hidden throughout {clip:?}, and is left out");
+    TRACK_NOTE.with(message).object(name).clip(clip)
 }

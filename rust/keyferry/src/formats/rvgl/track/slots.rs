@@ -6,7 +6,7 @@ use super::animation_file::AnimationFile;
 use super::mark::{ClipName, ExportName, Mark};
 use super::placements::ImportedRecords;
 use super::{Object, budget};
-use crate::diagnostic::{Diagnostics, Refused};
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::formats::rvgl::animation::{Animation, MOST_SLOTS};
 use crate::formats::rvgl::binary::records::Record;
 use crate::formats::rvgl::codes::{TRACK_CONFLICT, TRACK_FULL, TRACK_NOTE};
@@ -180,31 +180,66 @@ impl Clips<'_> {
         let mut taken = occupied(files);
         let in_use = taken.len();
         let mut numbers = vec![Vec::new(); objects.len()];
-        let choice = |object: &Object| self.requests[object.placements[0].clip].slot_choice;
-        for (object, numbers) in objects.iter().zip(&mut numbers) {
-            if let SlotChoice::Outright(slot) | SlotChoice::Home(slot) = choice(object)
-                && objects
-                    .iter()
-                    .find(|it| choice(it) == choice(object))
-                    .is_some_and(|it| std::ptr::eq(it, object))
+        for (index, object) in objects.iter().enumerate() {
+            let choice = self.choice(object);
+            if let SlotChoice::Outright(slot) | SlotChoice::Home(slot) = choice
+                && objects[..index].iter().all(|earlier| self.choice(earlier) != choice)
             {
                 taken.insert(slot);
+                numbers[index].push(slot);
+            }
+        }
+        self.keep_earlier_slots(objects, &files[0], &mut numbers, &mut taken);
+        for (object, numbers) in objects.iter().zip(&mut numbers).filter(|(_, it)| it.is_empty()) {
+            if let SlotChoice::IfFree(slot) = self.choice(object)
+                && taken.insert(slot)
+            {
                 numbers.push(slot);
             }
         }
 
-        let released = files[0].marks.iter().filter(|(slot, _)| files[0].released.contains(slot));
+        for (object, numbers) in objects.iter().zip(&mut numbers) {
+            let from = match self.choice(object) {
+                SlotChoice::From(slot) | SlotChoice::Outright(slot) => slot,
+                _ => 0,
+            };
+            let free = (from..MOST_SLOTS).chain(0..from).filter(|slot| !taken.contains(slot));
+            let suited = free.clone().filter(|&slot| suits(slot, object));
+            let others = free.filter(|&slot| !suits(slot, object));
+            let missing = object.slots.len() - numbers.len();
+            numbers.extend(suited.chain(others).take(missing));
+            if numbers.len() < object.slots.len() {
+                let wanted: usize = objects.iter().map(|object| object.slots.len()).sum();
+                return Err(log.refuse(self.no_room_for(object, in_use + wanted)));
+            }
+            taken.extend(numbers.iter());
+        }
+        Ok(numbers)
+    }
+
+    fn choice(&self, object: &Object) -> SlotChoice {
+        self.requests[object.placements[0].clip].slot_choice
+    }
+
+    /// Gives objects the slots that their clips had, first those that held some of their nodes.
+    fn keep_earlier_slots(
+        &self,
+        objects: &[Object],
+        file: &AnimationFile,
+        numbers: &mut [Vec<usize>],
+        taken: &mut BTreeSet<usize>,
+    ) {
+        let released = file.marks.iter().filter(|(slot, _)| file.released.contains(slot));
         let earlier: Vec<(usize, &Mark, Vec<usize>)> =
             released.map(|(&slot, mark)| (slot, mark, self.replacing(mark))).collect();
-        let lowest = |object: &Object| {
-            if let SlotChoice::From(lowest) = choice(object) { lowest } else { 0 }
-        };
         for by_nodes in [true, false] {
-            for (object, numbers) in objects.iter().zip(&mut numbers) {
+            for (object, numbers) in objects.iter().zip(&mut *numbers) {
                 let nodes = object.node_sums();
+                let lowest =
+                    if let SlotChoice::From(slot) = self.choice(object) { slot } else { 0 };
                 for (slot, mark, clips) in &earlier {
                     if numbers.len() < object.slots.len()
-                        && *slot >= lowest(object)
+                        && *slot >= lowest
                         && clips.iter().any(|&clip| object.is_of(clip))
                         && !(by_nodes && mark.nodes.is_disjoint(&nodes))
                         && taken.insert(*slot)
@@ -214,45 +249,16 @@ impl Clips<'_> {
                 }
             }
         }
-        for (object, numbers) in objects.iter().zip(&mut numbers).filter(|(_, it)| it.is_empty()) {
-            if let SlotChoice::IfFree(slot) = choice(object)
-                && taken.insert(slot)
-            {
-                numbers.push(slot);
-            }
-        }
+    }
 
-        for (object, numbers) in objects.iter().zip(&mut numbers) {
-            let from = if let SlotChoice::From(slot) | SlotChoice::Outright(slot) = choice(object) {
-                slot
-            } else {
-                0
-            };
-            let free = (from..MOST_SLOTS).chain(0..from).filter(|slot| !taken.contains(slot));
-            let suited = free.clone().filter(|&slot| suits(slot, object));
-            let others = free.filter(|&slot| !suits(slot, object));
-            numbers.extend(
-                suited.chain(others).take(object.slots.len() - numbers.len()).collect::<Vec<_>>(),
-            );
-            if numbers.len() < object.slots.len() {
-                let clip = &self.requests[object.placements[0].clip].name.name;
-                let needed =
-                    in_use + objects.iter().map(|object| object.slots.len()).sum::<usize>();
-                let message = format!(
-                    "{clip:?} would give the track {needed} animations, and it has room for \
-                     {MOST_SLOTS}"
-                );
-                let problem = TRACK_FULL
-                    .with(message)
-                    .clip(clip)
-                    .budgets(vec![budget("slots", needed, MOST_SLOTS)]);
-                return Err(
-                    log.refuse(problem.help("export fewer objects, or shorten their motion"))
-                );
-            }
-            taken.extend(numbers.iter());
-        }
-        Ok(numbers)
+    fn no_room_for(&self, object: &Object, needed: usize) -> Diagnostic {
+        let clip = &self.requests[object.placements[0].clip].name.name;
+        let message = format!(
+            "{clip:?} would give the track {needed} animations, and it has room for {MOST_SLOTS}"
+        );
+        let problem = TRACK_FULL.with(message).clip(clip);
+        let problem = problem.budgets(vec![budget("slots", needed, MOST_SLOTS)]);
+        problem.help("export fewer objects, or shorten their motion")
     }
 }
 
