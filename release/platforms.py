@@ -77,6 +77,8 @@ def cross_build(target: Platform) -> Path:
     environment = {
         "CARGO_ENCODED_RUSTFLAGS": "\x1f".join(flags),
         "MACOSX_DEPLOYMENT_TARGET": OLDEST_MACOS,
+        # Slower to build, but it holds each generic function once, and so is the smallest.
+        "CARGO_PROFILE_RELEASE_CODEGEN_UNITS": "1",
     }
     if not (sysroot() / "lib/rustlib" / target.triple).is_dir():
         # With no standard library for the target installed, it is built from rust-src.

@@ -1,13 +1,15 @@
 """The Windows files of a release, run under wine. Set KEYFERRY_DIST to their folder."""
 
+import json
 import os
 import re
 import subprocess
 import zipfile
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
-from support import EXAMPLES, ROOT, report, run, snapshot
+from support import EXAMPLES, ROOT, diagnostics, report, run, snapshot
 
 DIST = os.environ.get("KEYFERRY_DIST")
 NUMBER = re.compile(rb"-?\d+(?:\.\d+)?")
@@ -16,6 +18,17 @@ RANDOM = """
 int SystemFunction036(void *, unsigned long);
 __declspec(dllexport) int ProcessPrng(void *bytes, unsigned long long count) {
     return SystemFunction036(bytes, count);
+}
+"""
+# Opens a file as a game does, for reading and with no sharing of writes, until its input ends.
+HOLD = """
+#include <stdio.h>
+#include <windows.h>
+int main(int count, char **arguments) {
+    HANDLE file = CreateFileA(arguments[1], GENERIC_READ, FILE_SHARE_READ, 0, OPEN_EXISTING, 0, 0);
+    puts(file == INVALID_HANDLE_VALUE ? "failed" : "held");
+    fflush(stdout);
+    return getchar() != EOF;
 }
 """
 
@@ -36,7 +49,9 @@ def windows(tmp_path_factory):
         (library,) = (name for name in archive.namelist() if name.endswith(".dll"))
         (folder / "keyferry.dll").write_bytes(archive.read(library))
     (folder / "random.c").write_text(RANDOM)
+    (folder / "hold.c").write_text(HOLD)
     for arguments in (
+        ["hold.c", "-o", "hold.exe"],
         ["-shared", "random.c", "-ladvapi32", "-o", "bcryptprimitives.dll"],
         [
             ROOT / "bindings/c/convert.c",
@@ -51,9 +66,9 @@ def windows(tmp_path_factory):
     return folder
 
 
-def wine(windows, program, *arguments, cwd):
+def wine(windows, program, *arguments, **options):
     environment = os.environ | {"WINEPREFIX": str(windows / "prefix"), "WINEDEBUG": "-all"}
-    return subprocess.Popen(["wine", windows / program, *arguments], cwd=cwd, env=environment)
+    return subprocess.Popen(["wine", windows / program, *arguments], env=environment, **options)
 
 
 @pytest.mark.parametrize("example", ["windmill", "robot_arm"])
@@ -90,3 +105,18 @@ def test_exports_at_once_all_land_and_can_be_removed(windows, tmp_path):
     for name in names:
         assert wine(windows, "keyferry.exe", "remove", "farm", name, cwd=tmp_path).wait(300) == 0
     assert [name for name in snapshot(tmp_path) if not name.endswith(".bak")] == []
+
+
+def test_a_file_that_the_game_holds_open_is_named_and_nothing_changes(windows, tmp_path):
+    run("convert", EXAMPLES / "windmill.glb", "-o", tmp_path / "farm", "--to", "rvgl")
+    before = snapshot(tmp_path)
+    pipes = {"cwd": tmp_path, "stdin": PIPE, "stdout": PIPE, "text": True}
+    export = ["convert", f"Z:{EXAMPLES / 'train.glb'}", "-o", "farm", "--to", "rvgl", "--json"]
+    with wine(windows, "hold.exe", r"farm\custom_animations.txt", **pipes) as game:
+        assert game.stdout.readline().strip() == "held"
+        (file,) = json.loads(wine(windows, "keyferry.exe", *export, **pipes).communicate()[0])[
+            "files"
+        ]
+    (error,) = diagnostics(file, "unwritable-file")
+    assert "custom_animations.txt" in error["message"] and "has it open" in error["help"]
+    assert snapshot(tmp_path) == before

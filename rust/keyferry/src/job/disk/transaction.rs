@@ -214,8 +214,12 @@ impl<'a> Transaction<'a> {
         Ok(temporary)
     }
 
-    /// A second name for the file at `place`, or a copy of it where the disk has no links.
+    /// A second name for the file at `place`, or else a copy of it.
     fn keep(&mut self, place: &Path) -> io::Result<PathBuf> {
+        // On Windows, no name of a file can be removed while a game holds it open by another.
+        if cfg!(windows) {
+            return self.copy(place);
+        }
         let link = self.temporary();
         fs::hard_link(place, &link).map(|()| link).or_else(|_| self.copy(place))
     }
