@@ -454,8 +454,8 @@ typedef struct kf_sampling {
     size_t size;
     // In place of the builder's, or NULL.
     const char *tolerance;
-    // Cut the clip to the shortest loop that plays all of it, if there is one and no node has a keyed
-    // track.
+    // Cut the clip to the shortest loop that plays all of it, if there is one and no node has a
+    // keyed track.
     bool find_loop;
     // Still meshes a second, for a mesh that changes its faces. Above 0, one that only bends gets
     // morph targets. At 0 a changing mesh is carried only if it is rigid.
@@ -855,7 +855,8 @@ void kf_context_cancel(const struct kf_context *context);
 void kf_context_free(struct kf_context *context);
 
 // Reads a file of any format, whole: the scene does not refer to it afterwards. Always gives a
-// result. Of the settings, `from`, `clips`, `exclude_clips`, `root`, `strict`, the clip edits and the options for reading apply.
+// result. Of the settings, `from`, `clips`, `exclude_clips`, `root`, `strict`, the clip edits and
+// the options for reading apply.
 kf_status kf_scene_load(const struct kf_context *context,
                         const char *input,
                         const char *settings,

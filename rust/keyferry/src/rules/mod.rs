@@ -193,10 +193,11 @@ pub fn fix(
     timeline::split_if_implied(scene, &setting.timeline, log)?;
     if setting.rules().any(|(_, rule)| rule.fix.is_some()) {
         allowance::remember_sizes(scene);
-    }
-    for fix in setting.rules().filter_map(|(_, rule)| rule.fix) {
-        cx.checkpoint(log)?;
-        fix(scene, &setting, log);
+        for fix in setting.rules().filter_map(|(_, rule)| rule.fix) {
+            cx.checkpoint(log)?;
+            fix(scene, &setting, log);
+        }
+        allowance::forget_unchanged_sizes(scene);
     }
     timeline::join_if_asked(scene, &setting.timeline, log)?;
     let (errors, others): (Vec<_>, Vec<_>) =

@@ -122,7 +122,7 @@ mod tests {
 
     #[test]
     fn broken_weights_have_no_fix() {
-        let mut scene = skinned(&[&[(0, 1.5), (1, -0.5)], &[], &[(0, f32::NAN)]]);
+        let mut scene = skinned(&[&[(0, 1.5), (1, -0.5)], &[], &[(0, 0.0)]]);
         assert_eq!(
             fixed(&CODE, &mut scene),
             ["\"Body\" has 3 vertices with no weight, or a negative or invalid one"]

@@ -12,7 +12,7 @@ mod sizes;
 use std::ops::RangeInclusive;
 
 use self::parts::{MovingParts, SMALLEST_TRAVEL};
-pub(crate) use self::sizes::remember_sizes;
+pub(crate) use self::sizes::{forget_unchanged_sizes, remember_sizes};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity, codes};
 use crate::format::{ClipReport, Context};
 use crate::length::Length;

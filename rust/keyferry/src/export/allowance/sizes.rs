@@ -61,6 +61,19 @@ pub(crate) fn remember_sizes(scene: &mut Scene) {
     }
 }
 
+/// Takes the notes of [`remember_sizes`] off again if no size has changed since, so that the nodes
+/// are as they were.
+pub(crate) fn forget_unchanged_sizes(scene: &mut Scene) {
+    let remembered: Vec<_> = scene.nodes.iter_mut().map(|node| node.tree_size.take()).collect();
+    let diagonals = diagonals(scene, &trees(scene));
+    let has_changed = |(old, &now): (&Option<f64>, &f64)| old.is_some_and(|old| old != now);
+    if remembered.iter().zip(&diagonals).any(has_changed) {
+        for (node, size) in scene.nodes.iter_mut().zip(remembered) {
+            node.tree_size = size;
+        }
+    }
+}
+
 /// What is known of the size of one tree, best first.
 #[derive(Clone, Copy)]
 struct Extent {

@@ -220,7 +220,9 @@ mod tests {
             assert!(!neighbours.is_empty());
             for rounded in neighbours {
                 let error = rounded.distance(key).min(rounded.distance(-key));
-                assert!(error < 2.0 * rotation_step(precision), "{error} with {bits} bits");
+                // At (½, ½, ½, ½), the farthest corner of 4 bits takes the fourth component to 0.
+                let steps = if bits <= 5 { 2.7 } else { 2.0 };
+                assert!(error < steps * rotation_step(precision), "{error} with {bits} bits");
                 let words = SmallestThree::exactly(&[rounded]).unwrap()[0].words();
                 let mut bytes = bytemuck::bytes_of(&words).to_vec();
                 codec::decode_filter_quat(&mut bytes, 1, 8, &mut Workspace::default()).unwrap();
